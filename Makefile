@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+PACKAGES := libdw libelf json-c hwloc
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	    -Wno-unused-parameter -Werror
+MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib $(shell pkg-config --cflags $(PACKAGES))
+MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CFLAGS)
+MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+LIB_SOURCES := $(wildcard lib/*/*.c lib/*/x86/*.c)
+CTL_SOURCES := $(wildcard tools/memwatchctl/*.c)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
+
+objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
+
+.PHONY: all unit-tests clean print-cppflags
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/memwatchctl
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(MW_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(MW_CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/libmemwatch.a: $(call objects,obj,$(LIB_SOURCES))
+$(BUILD)/sanitized/libmemwatch.a: $(call objects,sanitized,$(LIB_SOURCES))
+%/libmemwatch.a:
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/memwatchctl: $(call objects,obj,$(CTL_SOURCES)) $(BUILD)/obj/libmemwatch.a
+	$(CC) $(LDFLAGS) -o $@ $^ $(MW_LIBS)
+
+$(BUILD)/sanitized/memwatchctl: $(call objects,sanitized,$(CTL_SOURCES)) \
+				$(BUILD)/sanitized/libmemwatch.a
+	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS)
+
+$(BUILD)/unit/%: $(call objects,sanitized,tests/unit/%.c tests/unit/main.c) \
+		 $(BUILD)/sanitized/libmemwatch.a
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS) $(shell pkg-config --libs check)
+
+unit-tests: $(UNIT_TESTS)
+
+-include tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
+
+print-cppflags:
+	@echo $(MW_CPPFLAGS)
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
