@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "process/symbols_private.h"
+
+/* The kernel's loader takes no more than 64 KiB of program headers. */
+#define MAX_SEGMENTS (65536 / sizeof(Elf32_Phdr))
+
+/* The frames at one address, kept because hot instructions are asked about again and again. */
+struct answer {
+	uint64_t address;
+	int count;
+	struct mw_source_frame frames[];
+};
+
+static bool read_segments(struct mw_symbols *symbols)
+{
+	size_t count;
+
+	if (elf_getphdrnum(symbols->main.elf, &count) || count > MAX_SEGMENTS)
+		return false;
+	if (!count)
+		return true;
+	symbols->segments = calloc(count, sizeof(*symbols->segments));
+	if (!symbols->segments)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		GElf_Phdr header;
+
+		if (!gelf_getphdr(symbols->main.elf, (int)i, &header))
+			return false;
+		if (header.p_type == PT_LOAD)
+			symbols->segments[symbols->nr_segments++] = header;
+	}
+	return true;
+}
+
+struct mw_symbols *mw_symbols_open(int fd, const char *path)
+{
+	struct mw_symbols *symbols = calloc(1, sizeof(*symbols));
+	const char *soname;
+	GElf_Ehdr header;
+
+	if (!symbols)
+		return NULL;
+	if (!mw_elf_open(&symbols->main, fcntl(fd, F_DUPFD_CLOEXEC, 0)) ||
+	    !gelf_getehdr(symbols->main.elf, &header) || !read_segments(symbols)) {
+		mw_symbols_close(symbols);
+		return NULL;
+	}
+	symbols->machine = header.e_machine;
+	symbols->path = path ? strdup(path) : NULL;
+	symbols->build_id = mw_elf_build_id(symbols->main.elf);
+
+	/* Rust's standard library may have no soname. */
+	soname = mw_elf_soname(symbols->main.elf);
+	if (!soname && path)
+		soname = basename(path);
+	symbols->is_runtime = soname && mw_is_runtime_library(soname);
+	return symbols;
+}
+
+void mw_symbols_close(struct mw_symbols *symbols)
+{
+	if (!symbols)
+		return;
+	tdestroy(symbols->answers, free);
+	tdestroy(symbols->strings, free);
+	mw_dwarf_free_units(symbols);
+	free(symbols->variables.items);
+	free(symbols->functions.items);
+	if (symbols->eh_frame)
+		dwarf_cfi_end(symbols->eh_frame);
+	mw_elf_close(&symbols->main);
+	mw_elf_close(&symbols->split_debug);
+	mw_elf_close(&symbols->dwz_common);
+	free(symbols->segments);
+	free(symbols->build_id);
+	free(symbols->path);
+	free(symbols);
+}
+
+const char *mw_symbols_build_id(struct mw_symbols *symbols)
+{
+	return symbols->build_id;
+}
+
+static int compare_strings(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+const char *mw_symbols_keep(struct mw_symbols *symbols, char *text)
+{
+	char **kept = text ? tsearch(text, &symbols->strings, compare_strings) : NULL;
+
+	if (kept && *kept == text)
+		return text;
+	free(text);
+	return kept ? *kept : NULL;
+}
+
+static bool within(uint64_t position, uint64_t start, uint64_t size)
+{
+	return position >= start && position - start < size;
+}
+
+/* The last match wins, because the padding of lld's RELRO segment runs over the .bss after it. */
+static bool find_address(const struct mw_symbols *symbols, uint64_t offset, unsigned int flag,
+			 bool with_bss, uint64_t *address)
+{
+	for (size_t i = symbols->nr_segments; i--;) {
+		const GElf_Phdr *segment = &symbols->segments[i];
+		uint64_t size = with_bss ? segment->p_memsz : segment->p_filesz;
+
+		if (segment->p_flags & flag && within(offset, segment->p_offset, size)) {
+			*address = segment->p_vaddr + (offset - segment->p_offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool mw_symbols_code_address(const struct mw_symbols *symbols, uint64_t offset, uint64_t *address)
+{
+	return find_address(symbols, offset, PF_X, false, address);
+}
+
+static bool data_address(const struct mw_symbols *symbols, uint64_t offset, uint64_t *address)
+{
+	return find_address(symbols, offset, PF_W, false, address) ||
+	       find_address(symbols, offset, PF_W, true, address);
+}
+
+bool mw_symbols_is_code(const struct mw_symbols *symbols, uint64_t address)
+{
+	for (size_t i = 0; i < symbols->nr_segments; i++) {
+		const GElf_Phdr *segment = &symbols->segments[i];
+
+		if (segment->p_flags & PF_X && within(address, segment->p_vaddr, segment->p_memsz))
+			return true;
+	}
+	return false;
+}
+
+static struct answer *resolve(struct mw_symbols *symbols, uint64_t address)
+{
+	struct mw_source_frame frames[MW_MAX_DIE_DEPTH], symbol = { 0 };
+	int count = mw_dwarf_frames(symbols, address, frames);
+	struct answer *answer;
+
+	if ((!count || !frames[count - 1].function) && mw_symtab_frame(symbols, address, &symbol)) {
+		if (!count)
+			frames[count++] = symbol;
+		frames[count - 1].function = symbol.function;
+	}
+
+	answer = malloc(sizeof(*answer) + count * sizeof(*frames));
+	if (!answer)
+		return NULL;
+	answer->address = address;
+	answer->count = count;
+	for (int i = 0; i < count; i++) {
+		answer->frames[i] = frames[i];
+		answer->frames[i].system = symbols->is_runtime || mw_is_system_frame(&frames[i]);
+	}
+	return answer;
+}
+
+static int compare_answers(const void *left, const void *right)
+{
+	const struct answer *a = left, *b = right;
+
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+static const struct answer *find_answer(struct mw_symbols *symbols, uint64_t address)
+{
+	struct answer key = { .address = address };
+	struct answer **known = tfind(&key, &symbols->answers, compare_answers);
+	struct answer *answer;
+
+	if (known)
+		return *known;
+	answer = resolve(symbols, address);
+	if (answer && tsearch(answer, &symbols->answers, compare_answers))
+		return answer;
+	free(answer);
+	return NULL;
+}
+
+int mw_symbols_frames(struct mw_symbols *symbols, uint64_t offset, struct mw_source_frame *frames,
+		      int max)
+{
+	const struct answer *answer;
+	uint64_t address;
+	int count;
+
+	if (max <= 0 || !mw_symbols_code_address(symbols, offset, &address))
+		return 0;
+	answer = find_answer(symbols, address);
+	if (!answer)
+		return 0;
+	count = answer->count < max ? answer->count : max;
+	memcpy(frames, answer->frames + (answer->count - count), count * sizeof(*frames));
+	return count;
+}
+
+bool mw_symbols_is_static(struct mw_symbols *symbols, uint64_t offset)
+{
+	uint64_t address;
+
+	return data_address(symbols, offset, &address);
+}
+
+bool mw_symbols_variable(struct mw_symbols *symbols, uint64_t offset, struct mw_variable *variable)
+{
+	uint64_t address;
+
+	return data_address(symbols, offset, &address) &&
+	       mw_symtab_variable(symbols, address, variable);
+}
+
+Dwarf_Frame *mw_symbols_frame_rules(struct mw_symbols *symbols, uint64_t offset)
+{
+	Dwarf_Frame *rules;
+	uint64_t address;
+
+	if (!mw_symbols_code_address(symbols, offset, &address))
+		return NULL;
+	if (!symbols->tried_eh_frame)
+		symbols->eh_frame = mw_elf_load_eh_frame(&symbols->main);
+	symbols->tried_eh_frame = true;
+	if (!dwarf_cfi_addrframe(symbols->eh_frame, address, &rules))
+		return rules;
+
+	if (mw_elf_has_debug_section(mw_symbols_debug_file(symbols)->elf, "frame") &&
+	    !dwarf_cfi_addrframe(dwarf_getcfi(mw_symbols_dwarf(symbols)), address, &rules))
+		return rules;
+	return NULL;
+}
