@@ -11,7 +11,7 @@ MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CF
 MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-LIB_SOURCES := $(wildcard lib/*/*.c lib/*/x86/*.c)
+LIB_SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c)
 CTL_SOURCES := $(wildcard tools/memwatchctl/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 

@@ -62,6 +62,11 @@ struct mw_symbols *mw_symbols_open(int fd, const char *path)
 	return symbols;
 }
 
+bool mw_symbols_is_runtime(const struct mw_symbols *symbols)
+{
+	return symbols->is_runtime;
+}
+
 void mw_symbols_close(struct mw_symbols *symbols)
 {
 	if (!symbols)

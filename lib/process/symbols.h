@@ -68,6 +68,9 @@ struct mw_stack_copy {
 struct mw_symbols *mw_symbols_open(int fd, const char *path);
 void mw_symbols_close(struct mw_symbols *symbols);
 
+/* Whether this is the shared library of a language or threading runtime. */
+bool mw_symbols_is_runtime(const struct mw_symbols *symbols);
+
 /* Lower-case hex, or NULL if the file has none. */
 const char *mw_symbols_build_id(struct mw_symbols *symbols);
 

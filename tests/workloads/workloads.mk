@@ -25,7 +25,7 @@ $(BUILD)/$(1)/%$(3): $(WL_DIR)/%.cpp $(BUILD)/$(1)/harness.o
 	$$(CXX) $$(WL_CXXFLAGS) -O$(2) $(4) -o $$@ $$^
 
 $(BUILD)/$(1)/%$(3): $(WL_DIR)/%.rs $(WL_DIR)/harness.rs $(BUILD)/$(1)/harness.o
-	$$(RUSTC) $$(WL_RUSTFLAGS) -C opt-level=$(2) $(5) \
+	MAKEFLAGS= $$(RUSTC) $$(WL_RUSTFLAGS) -C opt-level=$(2) $(5) \
 		-C link-arg=$(BUILD)/$(1)/harness.o -C link-arg=-lc -o $$@ $$<
 endef
 

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef MW_BASE_FILE_H
+#define MW_BASE_FILE_H
+
+#include "base/util.h"
+
+/*
+ * Opens a path that a target chose, for reading. Anything but a regular file is refused unopened,
+ * since opening a device or a pipe can block or have effects. Returns a negative errno on failure.
+ */
+__printf(1, 2) int mw_open_regular(const char *format, ...);
+
+/* Reads the start of a small file as a string, less a final newline. 0 or a negative errno. */
+__printf(3, 4) int mw_read_text(char *text, size_t size, const char *format, ...);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef MW_BASE_TEXT_H
+#define MW_BASE_TEXT_H
+
+#include "base/util.h"
+
+/*
+ * Makes a target's text safe for terminals and JSON, in place: control characters and bytes that
+ * are not UTF-8 become '?', tabs become spaces. Returns @text, which may be NULL.
+ */
+char *mw_text_defuse(char *text);
+
+/* A defused copy; NULL gives NULL. */
+char *mw_text_copy(const char *text);
+
+/* Either may be NULL. */
+bool mw_text_equal(const char *a, const char *b);
+bool mw_text_starts_with(const char *text, const char *prefix);
+const char *mw_path_name(const char *path);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "machine/perf.h"
+
+/* The highest setting at which users may sample their own processes. */
+#define PARANOID_OWN_PROCESSES 2
+
+int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd)
+{
+	long fd = syscall(SYS_perf_event_open, attr, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : (int)fd;
+}
+
+static bool capable(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+void mw_perf_read_rights(struct mw_perf_rights *rights)
+{
+	char text[16];
+
+	mw_read_text(text, sizeof(text), "/proc/sys/kernel/perf_event_paranoid");
+	*rights = (struct mw_perf_rights){
+		.paranoid = (int)strtol(text, NULL, 10),
+		.sys_admin = capable(CAP_SYS_ADMIN),
+		.perfmon = capable(CAP_PERFMON),
+		.sys_ptrace = capable(CAP_SYS_PTRACE),
+		.seccomp = prctl(PR_GET_SECCOMP) > 0,
+	};
+}
+
+static void explain_denial(struct mw_error *why, int err, const struct mw_perf_rights *rights,
+			   bool own_process)
+{
+	const char *name = strerror(-err);
+
+	if (rights->paranoid > PARANOID_OWN_PROCESSES && !rights->sys_admin)
+		mw_fail(why, err,
+			"%s: kernel.perf_event_paranoid is %d; use sudo (CAP_SYS_ADMIN), or run: sudo sysctl kernel.perf_event_paranoid=%d",
+			name, rights->paranoid, PARANOID_OWN_PROCESSES);
+	else if (!own_process && !rights->sys_ptrace)
+		mw_fail(why, err,
+			"%s: the process is another user's or is not dumpable; use sudo, or get CAP_PERFMON and CAP_SYS_PTRACE",
+			name);
+	else if (rights->seccomp)
+		mw_fail(why, err,
+			"%s: a seccomp filter blocks perf_event_open; start the container with --cap-add PERFMON",
+			name);
+	else
+		mw_fail(why, err,
+			"%s: a security policy blocks perf_event_open; see the audit log, or get CAP_PERFMON and CAP_SYS_PTRACE",
+			name);
+}
+
+void mw_perf_explain(struct mw_error *why, int err, const struct mw_perf_rights *rights,
+		     bool own_process)
+{
+	struct rlimit files = {};
+
+	switch (-err) {
+	case EACCES:
+	case EPERM:
+		explain_denial(why, err, rights, own_process);
+		break;
+	case EMFILE:
+		getrlimit(RLIMIT_NOFILE, &files);
+		mw_fail(why, err,
+			"%s (EMFILE): the limit is %lu, and each thread takes one per CPU; raise it with ulimit -n",
+			strerror(-err), files.rlim_cur);
+		break;
+	case ENFILE:
+		mw_fail(why, err, "%s (ENFILE); raise the fs.file-max sysctl", strerror(-err));
+		break;
+	case ENOSPC:
+		mw_fail(why, err,
+			"the debug registers are taken (ENOSPC); stop the debugger or profiler that holds them");
+		break;
+	case ENOBUFS:
+		mw_fail(why, err,
+			"no ring buffer can be locked in memory; raise ulimit -l or the kernel.perf_event_mlock_kb sysctl");
+		break;
+	case ENODATA:
+		mw_fail(why, err,
+			"breakpoints never fire; the hypervisor must pass on the debug registers");
+		break;
+	case ENOSYS:
+		mw_fail(why, err,
+			"this kernel or sandbox has no perf_event_open (ENOSYS); use a kernel with CONFIG_PERF_EVENTS");
+		break;
+	default:
+		mw_fail(why, err, "%s (%s)", strerror(-err), strerrorname_np(-err));
+	}
+}

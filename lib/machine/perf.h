@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* perf_event_open(), and why it says no. */
+#ifndef MW_MACHINE_PERF_H
+#define MW_MACHINE_PERF_H
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* Returns a descriptor or a negative errno. */
+int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd);
+
+/**
+ * struct mw_perf_rights - what decides whether perf_event_open() is allowed
+ * @paranoid: kernel.perf_event_paranoid
+ * @sys_admin: we have CAP_SYS_ADMIN
+ * @perfmon: we have CAP_PERFMON
+ * @sys_ptrace: we have CAP_SYS_PTRACE
+ * @seccomp: a seccomp filter is in force
+ */
+struct mw_perf_rights {
+	int paranoid;
+	bool sys_admin;
+	bool perfmon;
+	bool sys_ptrace;
+	bool seccomp;
+};
+
+void mw_perf_read_rights(struct mw_perf_rights *rights);
+
+/*
+ * Gives the cause of @err, from opening an event, and the way out. @own_process tells whether the
+ * target was memwatch itself or its fresh child, which ownership cannot have stood in the way of.
+ */
+void mw_perf_explain(struct mw_error *why, int err, const struct mw_perf_rights *rights,
+		     bool own_process);
+
+#endif

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "process/model.h"
+
+#define MAX_THREADS 262144
+
+struct mw_process *mw_process_get(struct mw_process *process)
+{
+	process->refs++;
+	return process;
+}
+
+void mw_process_put(struct mw_process *process)
+{
+	if (!process || --process->refs)
+		return;
+	mw_space_clear(&process->space);
+	free(process);
+}
+
+static struct mw_process *add_process(struct mw_model *model, pid_t pid, pid_t parent_pid)
+{
+	const struct mw_process *parent = mw_model_process(model, parent_pid);
+	struct mw_process *process = mw_zalloc(sizeof(*process));
+
+	process->id = ++model->last_process_id;
+	process->pid = pid;
+	if (parent) {
+		memcpy(process->name, parent->name, sizeof(process->name));
+		mw_space_copy(&process->space, &parent->space);
+	}
+	mw_table_set(&model->processes, pid, mw_process_get(process));
+	model->nr_processes_seen++;
+	return process;
+}
+
+void mw_model_end_thread(struct mw_model *model, pid_t tid)
+{
+	struct mw_thread *thread = mw_table_remove(&model->threads, tid);
+
+	if (thread && !--thread->process->nr_threads)
+		mw_process_put(mw_table_remove(&model->processes, thread->process->pid));
+	free(thread);
+}
+
+/* Ends the threads of @process, or all threads if it is NULL. */
+static void end_threads(struct mw_model *model, const struct mw_process *process)
+{
+	MW_VEC(pid_t) tids = {};
+	struct mw_thread *thread;
+
+	mw_table_for_each(thread, &model->threads)
+		if (!process || thread->process == process)
+			*mw_vec_push(&tids) = thread->tid;
+	mw_vec_for_each(tid, &tids)
+		mw_model_end_thread(model, *tid);
+	mw_vec_free(&tids);
+}
+
+void mw_model_uninit(struct mw_model *model)
+{
+	end_threads(model, NULL);
+	mw_table_free(&model->threads);
+	mw_table_free(&model->processes);
+	mw_table_free(&model->images);
+}
+
+void mw_model_start_thread(struct mw_model *model, pid_t pid, pid_t tid, pid_t parent_pid,
+			   uint64_t time)
+{
+	struct mw_thread *thread = mw_model_thread(model, tid);
+	struct mw_process *process;
+
+	if (thread && thread->process->pid == pid)
+		return;
+	/* A reused tid, whose exit record was lost. */
+	mw_model_end_thread(model, tid);
+	if (model->threads.count >= MAX_THREADS) {
+		model->nr_refused++;
+		return;
+	}
+
+	process = mw_model_process(model, pid) ?: add_process(model, pid, parent_pid);
+	process->nr_threads++;
+	thread = mw_zalloc(sizeof(*thread));
+	*thread = (struct mw_thread){ .tid = tid, .process = process, .active_at = time };
+	mw_table_set(&model->threads, tid, thread);
+	model->nr_threads_seen++;
+}
+
+void mw_model_exec(struct mw_model *model, pid_t pid, uint64_t time)
+{
+	const struct mw_process *old = mw_model_process(model, pid);
+	uint64_t cpu_clock_ns = old ? old->cpu_clock_ns : 0;
+	struct mw_process *process;
+
+	if (old) {
+		/* Nearly every exec has one thread, and need not search for the others. */
+		if (old->nr_threads == 1 && mw_model_thread(model, pid))
+			mw_model_end_thread(model, pid);
+		else
+			end_threads(model, old);
+		model->nr_processes_seen--;
+		model->nr_threads_seen--;
+	}
+	mw_model_start_thread(model, pid, pid, 0, time);
+	process = mw_model_process(model, pid);
+	if (process)
+		process->cpu_clock_ns = cpu_clock_ns;
+}
+
+void mw_model_rename(struct mw_model *model, pid_t pid, const char *name)
+{
+	struct mw_process *process = mw_model_process(model, pid);
+
+	if (process)
+		snprintf(process->name, sizeof(process->name), "%s", name);
+}
+
+void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *event)
+{
+	/* System V segments use their ids, from 0, as inode numbers on a device that has others. */
+	bool system_v = mw_text_starts_with(event->path, "/SYSV");
+	uint64_t file_key = mw_hash(mw_hash(event->device, event->inode), system_v);
+	struct mw_process *process = mw_model_process(model, pid);
+	struct mw_mapping mapping = {
+		.start = event->start,
+		.end = event->end,
+		.writable = event->writable,
+		.stack = !strcmp(event->path, "[stack]"),
+	};
+
+	if (!process || event->start >= event->end)
+		return;
+	if (event->inode || system_v) {
+		mapping.image =
+			mw_image_intern(&model->images, file_key, event->inode, event->path);
+		mapping.offset = event->offset;
+		mapping.shared = event->shared;
+	}
+	if (!mw_space_map(&process->space, &mapping))
+		model->nr_refused++;
+	mw_image_put(mapping.image);
+}
+
+struct mw_process *mw_model_sample(struct mw_model *model, pid_t pid, pid_t tid, uint64_t time,
+				   uint64_t period_ns)
+{
+	struct mw_thread *thread;
+
+	/* In case its birth was among lost records. */
+	mw_model_start_thread(model, pid, tid, 0, time);
+	thread = mw_model_thread(model, tid);
+	if (!thread)
+		return NULL;
+
+	thread->active_at = time;
+	thread->process->sampled_ns += period_ns;
+	mw_heat_add(&thread->process->heat, time, period_ns);
+	return thread->process;
+}
+
+uint64_t mw_model_cpu_clock(struct mw_model *model, pid_t pid, uint64_t clock_ns)
+{
+	struct mw_process *process = mw_model_process(model, pid);
+	uint64_t advance;
+
+	if (!process)
+		return 0;
+	advance = mw_since(clock_ns, process->cpu_clock_ns);
+	process->cpu_clock_ns += advance;
+	process->cpu_ns += advance;
+	return advance;
+}
+
+struct mw_place mw_process_place(const struct mw_process *process, uint64_t address)
+{
+	const struct mw_mapping *mapping = mw_space_find(&process->space, address);
+
+	if (mapping && mapping->shared)
+		return (struct mw_place){ mapping->image->id << 1 | 1,
+					  mw_mapping_offset(mapping, address) };
+	return (struct mw_place){ process->id << 1, address };
+}
+
+uint64_t mw_process_address(const struct mw_process *process, struct mw_place place)
+{
+	const struct mw_mapping *mapping;
+
+	if (!mw_place_is_shared(place))
+		return place.backing >> 1 == process->id ? place.offset : 0;
+	mapping = mw_space_find_shared(&process->space, place.backing >> 1, place.offset);
+	return mapping ? mapping->start + (place.offset - mapping->offset) : 0;
+}

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The watched processes and threads, as the stream describes them. It does no I/O. */
+#ifndef MW_PROCESS_MODEL_H
+#define MW_PROCESS_MODEL_H
+
+#include "base/heat.h"
+#include "process/space.h"
+
+#define MW_NAME_SIZE 16
+
+/**
+ * struct mw_process - one program run by one process: an exec starts a new one
+ * @id: never reused, unlike @pid
+ * @nr_threads: live ones; at 0 only references keep the process, for naming what was found in it
+ * @cpu_ns: user and kernel time since it was first seen, by the process's clock
+ * @cpu_clock_ns: that clock's last reading
+ * @sampled_ns: the user time that its samples stand for
+ * @heat: the recent part of @sampled_ns
+ */
+struct mw_process {
+	uint64_t id;
+	pid_t pid;
+	char name[MW_NAME_SIZE];
+	struct mw_space space;
+	unsigned int nr_threads;
+	unsigned int refs;
+	uint64_t cpu_ns;
+	uint64_t cpu_clock_ns;
+	uint64_t sampled_ns;
+	struct mw_heat heat;
+};
+
+/* @active_at is the time of its last sample, or of its birth. */
+struct mw_thread {
+	pid_t tid;
+	struct mw_process *process;
+	uint64_t active_at;
+};
+
+/* @nr_refused counts threads and mappings that found their table full. All zeroes is empty. */
+struct mw_model {
+	struct mw_table processes;
+	struct mw_table threads;
+	struct mw_table images;
+	uint64_t last_process_id;
+	uint64_t nr_processes_seen;
+	uint64_t nr_threads_seen;
+	uint64_t nr_refused;
+};
+
+/* A mapping as the kernel reports it, in /proc/PID/maps or a perf record. */
+struct mw_map_event {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t device;
+	uint64_t inode;
+	bool writable;
+	bool shared;
+	const char *path;
+};
+
+/**
+ * struct mw_place - memory, whichever address it is reached by
+ * @backing: a process for private memory, a file for a shared mapping
+ * @offset: the address in the first case, the file offset in the second
+ */
+struct mw_place {
+	uint64_t backing;
+	uint64_t offset;
+};
+
+/* All references to processes must have been dropped. */
+void mw_model_uninit(struct mw_model *model);
+
+/* @parent_pid is 0 for a thread that was there first. A new process copies its parent's space. */
+void mw_model_start_thread(struct mw_model *model, pid_t pid, pid_t tid, pid_t parent_pid,
+			   uint64_t time);
+void mw_model_end_thread(struct mw_model *model, pid_t tid);
+void mw_model_exec(struct mw_model *model, pid_t pid, uint64_t time);
+void mw_model_rename(struct mw_model *model, pid_t pid, const char *name);
+void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *event);
+
+/* Counts a sample of @period_ns, and returns its process. NULL if there is no room for it. */
+struct mw_process *mw_model_sample(struct mw_model *model, pid_t pid, pid_t tid, uint64_t time,
+				   uint64_t period_ns);
+/* Takes a reading of the process's CPU clock, and returns how far it advanced. */
+uint64_t mw_model_cpu_clock(struct mw_model *model, pid_t pid, uint64_t clock_ns);
+
+static inline struct mw_process *mw_model_process(const struct mw_model *model, pid_t pid)
+{
+	return mw_table_get(&model->processes, pid);
+}
+
+static inline struct mw_thread *mw_model_thread(const struct mw_model *model, pid_t tid)
+{
+	return mw_table_get(&model->threads, tid);
+}
+
+struct mw_process *mw_process_get(struct mw_process *process);
+/* Takes NULL too. */
+void mw_process_put(struct mw_process *process);
+
+/* The clock misses a process's last moments, and samples miss its time in the kernel. */
+static inline uint64_t mw_process_cpu_ns(const struct mw_process *process)
+{
+	return max(process->cpu_ns, process->sampled_ns);
+}
+
+struct mw_place mw_process_place(const struct mw_process *process, uint64_t address);
+/* Where @process reaches @place, or 0 if it cannot. */
+uint64_t mw_process_address(const struct mw_process *process, struct mw_place place);
+
+static inline bool mw_place_is_shared(struct mw_place place)
+{
+	return place.backing & 1;
+}
+
+static inline bool mw_place_equal(struct mw_place a, struct mw_place b)
+{
+	return a.backing == b.backing && a.offset == b.offset;
+}
+
+#endif

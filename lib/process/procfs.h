@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What /proc says of a process: the state that the stream of changes starts from. */
+#ifndef MW_PROCESS_PROCFS_H
+#define MW_PROCESS_PROCFS_H
+
+#include "process/model.h"
+
+struct mw_pids {
+	MW_VEC(pid_t) list;
+};
+
+/**
+ * struct mw_task_status - one thread
+ * @pid: of its process
+ * @dead: it has exited, and waits to be reaped
+ */
+struct mw_task_status {
+	pid_t pid;
+	bool dead;
+	bool kernel_thread;
+};
+
+/* All of these return 0 or a negative errno; lists are appended to. */
+int mw_procfs_status(pid_t tid, struct mw_task_status *status);
+int mw_procfs_threads(pid_t pid, struct mw_pids *tids);
+int mw_procfs_children(pid_t pid, pid_t tid, struct mw_pids *children);
+
+/* Gives @model the name and mappings of @pid, read through its live thread @tid. */
+int mw_procfs_describe(struct mw_model *model, pid_t pid, pid_t tid);
+
+/* 0 if the process is gone. */
+uint64_t mw_cpu_clock_of(pid_t pid);
+
+#endif

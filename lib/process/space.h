@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An address space: mappings in order, without overlaps. */
+#ifndef MW_PROCESS_SPACE_H
+#define MW_PROCESS_SPACE_H
+
+#include "base/vec.h"
+#include "process/image.h"
+
+/**
+ * struct mw_mapping - one range of addresses
+ * @offset: in the file, of @start
+ * @image: NULL for private anonymous memory; shared anonymous memory is a file to the kernel
+ * @shared: writes reach every process that maps the file
+ * @stack: the main thread's stack
+ */
+struct mw_mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	struct mw_image *image;
+	bool writable;
+	bool shared;
+	bool stack;
+};
+
+struct mw_space {
+	MW_VEC(struct mw_mapping) mappings;
+};
+
+/*
+ * Replaces whatever @mapping overlaps: the kernel reports no unmapping, so old ranges linger until
+ * they are reused. Takes its own reference to the image. Returns false if the space is at its cap.
+ */
+bool mw_space_map(struct mw_space *space, const struct mw_mapping *mapping);
+void mw_space_copy(struct mw_space *copy, const struct mw_space *space);
+void mw_space_clear(struct mw_space *space);
+
+/* The results hold until the space next changes. */
+const struct mw_mapping *mw_space_find(const struct mw_space *space, uint64_t address);
+const struct mw_mapping *mw_space_find_shared(const struct mw_space *space, uint64_t image_id,
+					      uint64_t offset);
+
+/* Like mw_space_find(), but anonymous memory right after a file may be its .bss: gives that file. */
+const struct mw_mapping *mw_space_find_data_file(const struct mw_space *space, uint64_t address);
+
+static inline uint64_t mw_mapping_offset(const struct mw_mapping *mapping, uint64_t address)
+{
+	return address - mapping->start + mapping->offset;
+}
+
+#endif
