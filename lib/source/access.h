@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What every source yields, and every detector reads. */
+#ifndef MW_SOURCE_ACCESS_H
+#define MW_SOURCE_ACCESS_H
+
+#include <sys/types.h>
+
+#include "base/util.h"
+#include "process/symbols.h"
+
+enum mw_origin {
+	/* Stands for a period of its thread's time. */
+	MW_ORIGIN_SAMPLE,
+	/* A data breakpoint: tells who and which bytes, never cost. */
+	MW_ORIGIN_WATCH,
+	/* An execute breakpoint: tells which addresses an instruction uses, never cost. */
+	MW_ORIGIN_PROBE,
+};
+
+enum mw_precision {
+	MW_ADDRESS_EXACT,
+	/* The registers do not tell, but a probe of the instruction would. */
+	MW_ADDRESS_NEEDS_PROBE,
+	/* Somewhere in the watched bytes; narrower breakpoints would tell. */
+	MW_ADDRESS_IN_CELL,
+};
+
+/**
+ * struct mw_access - one use of memory
+ * @period_ns: the time that a sample stands for; 0 for a hit
+ * @ip: of the accessing instruction
+ * @cell: the address of the data breakpoint that was hit
+ * @field_offset: how far @address lies past a plain pointer that the code holds, else 0
+ * @write: true for a read-modify-write too
+ * @queued: the thread waited for its store buffer, and this store may be what held that up
+ * @frame: where the thread stood, for finding the instruction's callers in @stack
+ * @stack: may be empty; valid only during the call that delivers the access
+ */
+struct mw_access {
+	uint64_t time;
+	uint64_t period_ns;
+	uint64_t ip;
+	uint64_t address;
+	uint64_t cell;
+	pid_t pid;
+	pid_t tid;
+	unsigned int cpu;
+	enum mw_origin origin;
+	enum mw_precision precision;
+	uint16_t size;
+	uint8_t field_offset;
+	bool write;
+	bool atomic;
+	bool queued;
+	bool stack_relative;
+	struct mw_frame_regs frame;
+	struct mw_stack_copy stack;
+};
+
+#endif

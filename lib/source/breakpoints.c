@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "source/breakpoints.h"
+
+/* Holds every hit that the quotas allow. */
+#define RING_SIZE ((size_t)64 << 10)
+
+static void stop_thread(struct mw_armed_thread *armed)
+{
+	while (armed->nr_fds)
+		close(armed->fds[--armed->nr_fds]);
+}
+
+static void release_thread(struct mw_breakpoints *breakpoints, struct mw_armed_thread *armed)
+{
+	stop_thread(armed);
+	mw_ring_unmap(breakpoints->rings, &armed->ring);
+	close(armed->leader_fd);
+}
+
+static int add_breakpoint(struct mw_armed_thread *armed, pid_t tid,
+			  const struct mw_breakpoint *breakpoint, unsigned int quota)
+{
+	struct perf_event_attr attr;
+	int fd;
+
+	mw_perf_breakpoint_attr(&attr, breakpoint->address, breakpoint->size);
+	fd = mw_perf_open(&attr, tid, -1, armed->leader_fd);
+	if (fd < 0)
+		return fd;
+	armed->fds[armed->nr_fds++] = fd;
+
+	/* The kernel enforces the quota, so it holds even if we are stopped. */
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, armed->leader_fd) ||
+	    ioctl(fd, PERF_EVENT_IOC_REFRESH, quota))
+		return -errno;
+	return 0;
+}
+
+static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_window *window,
+			  unsigned int index)
+{
+	const struct mw_window_thread *thread = &window->threads[index];
+	struct mw_armed_thread *armed = &breakpoints->threads[index];
+	struct perf_event_attr attr;
+	int err;
+
+	/* A breakpoint cannot lead: running out of quota would stop its whole group. */
+	mw_perf_dummy_attr(&attr);
+	*armed = (struct mw_armed_thread){ .leader_fd = mw_perf_open(&attr, thread->tid, -1, -1) };
+	if (armed->leader_fd < 0)
+		return armed->leader_fd;
+
+	err = mw_ring_map(breakpoints->rings, &armed->ring, armed->leader_fd, RING_SIZE);
+	if (err == -EPERM)
+		err = -ENOBUFS;
+	armed->ring.origin = window->kind == MW_WINDOW_PROBE ? MW_ORIGIN_PROBE : MW_ORIGIN_WATCH;
+	armed->ring.watched = thread;
+	for (unsigned int i = 0; !err && i < thread->nr_breakpoints; i++)
+		err = add_breakpoint(armed, thread->tid, &thread->breakpoints[i], window->quota);
+	if (err)
+		release_thread(breakpoints, armed);
+	return err;
+}
+
+int mw_breakpoints_prepare(struct mw_breakpoints *breakpoints, struct mw_window *window)
+{
+	int refusal = 0;
+
+	while (breakpoints->nr_threads < window->nr_threads) {
+		int err = prepare_thread(breakpoints, window, breakpoints->nr_threads);
+
+		if (!err) {
+			breakpoints->nr_threads++;
+			continue;
+		}
+		if (err != -ESRCH)
+			refusal = err;
+		window->threads[breakpoints->nr_threads] = window->threads[--window->nr_threads];
+	}
+	return refusal;
+}
+
+void mw_breakpoints_start(struct mw_breakpoints *breakpoints)
+{
+	for (unsigned int i = 0; i < breakpoints->nr_threads; i++)
+		ioctl(breakpoints->threads[i].leader_fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void mw_breakpoints_stop(struct mw_breakpoints *breakpoints)
+{
+	for (unsigned int i = 0; i < breakpoints->nr_threads; i++)
+		stop_thread(&breakpoints->threads[i]);
+}
+
+void mw_breakpoints_release(struct mw_breakpoints *breakpoints)
+{
+	while (breakpoints->nr_threads)
+		release_thread(breakpoints, &breakpoints->threads[--breakpoints->nr_threads]);
+}

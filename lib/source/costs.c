@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "source/breakpoints.h"
+#include "source/costs.h"
+
+#define NR_TRIALS 16
+#define TRIAL_PERIOD_NS (100 * NSEC_PER_USEC)
+#define RING_SIZE ((size_t)16 << 10)
+
+static int compare_times(const void *a, const void *b)
+{
+	return mw_compare(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Noise only ever adds, so the lower quartile is nearer the truth than the median. */
+static uint64_t typical(uint64_t times[NR_TRIALS])
+{
+	qsort(times, NR_TRIALS, sizeof(*times), compare_times);
+	return max(times[NR_TRIALS / 4], 1);
+}
+
+/* Reads the clock for more than a period; the longest gap is the interrupt. */
+static uint64_t time_one_sample(void)
+{
+	uint64_t previous = mw_now(), end = previous + TRIAL_PERIOD_NS * 5 / 4, longest = 0;
+
+	while (previous < end) {
+		uint64_t now = mw_now();
+
+		longest = max(longest, now - previous);
+		previous = now;
+	}
+	return longest;
+}
+
+int mw_measure_sample_cost(uint64_t *cost_ns)
+{
+	struct mw_ring_set *rings = mw_zalloc(sizeof(*rings));
+	struct perf_event_attr attr;
+	uint64_t times[NR_TRIALS];
+	struct mw_ring ring = {};
+	int fd;
+
+	mw_perf_timer_attr(&attr, TRIAL_PERIOD_NS, false);
+	fd = mw_perf_open(&attr, 0, -1, -1);
+	if (fd >= 0) {
+		/* Without a ring the figure is only a little low. */
+		mw_ring_map(rings, &ring, fd, RING_SIZE);
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		for (unsigned int i = 0; i < NR_TRIALS; i++)
+			times[i] = time_one_sample();
+		mw_ring_unmap(rings, &ring);
+		close(fd);
+		*cost_ns = typical(times);
+	}
+	free(rings);
+	return min(fd, 0);
+}
+
+static void count_hit(void *nr_hits, const struct mw_record *record)
+{
+	*(unsigned int *)nr_hits += record->type == MW_RECORD_SAMPLE;
+}
+
+int mw_measure_trap_cost(uint64_t *cost_ns)
+{
+	struct mw_breakpoints breakpoints = { .rings = mw_zalloc(sizeof(*breakpoints.rings)) };
+	struct mw_window window = { .quota = NR_TRIALS, .nr_threads = 1 };
+	unsigned int nr_hits = 0;
+	static volatile uint64_t word;
+	uint64_t times[NR_TRIALS];
+	int err;
+
+	window.threads[0].nr_breakpoints = 1;
+	window.threads[0].breakpoints[0] = (struct mw_breakpoint){ (uintptr_t)&word, sizeof(word) };
+	err = mw_breakpoints_prepare(&breakpoints, &window);
+	if (!err) {
+		mw_breakpoints_start(&breakpoints);
+		for (unsigned int i = 0; i < NR_TRIALS; i++) {
+			uint64_t start = mw_now();
+
+			word = start;
+			times[i] = mw_now() - start;
+		}
+		mw_breakpoints_stop(&breakpoints);
+		mw_ring_set_drain(breakpoints.rings, mw_now(),
+				  &(struct mw_record_sink){ count_hit, &nr_hits });
+		*cost_ns = typical(times);
+		err = nr_hits ? 0 : -ENODATA;
+	}
+	mw_breakpoints_release(&breakpoints);
+	free(breakpoints.rings);
+	return err;
+}

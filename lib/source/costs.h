@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What an interruption costs its thread, measured on memwatch itself in a few milliseconds. It is
+ * ten times more in some virtual machines than on bare metal, so no constant would do.
+ */
+#ifndef MW_SOURCE_COSTS_H
+#define MW_SOURCE_COSTS_H
+
+#include "base/util.h"
+
+/* These return 0, or the negative errno with which the kernel refuses such events. */
+int mw_measure_sample_cost(uint64_t *cost_ns);
+/* -ENODATA if a breakpoint can be set but never fires, as under some hypervisors. */
+int mw_measure_trap_cost(uint64_t *cost_ns);
+
+#endif

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "source/decoder.h"
+
+#define CACHE_SLOTS 16384
+#define PAGE_SIZE 4096
+
+/**
+ * struct cached_landing - one analysed ip
+ * @key: for code in a file, the same in every process that maps it
+ * @fingerprint: of the nearby bytes, for code that can be rewritten
+ */
+struct cached_landing {
+	uint64_t key;
+	uint64_t fingerprint;
+	struct mw_landing landing;
+};
+
+/* @memory_fd is the last process's /proc/PID/mem; JIT samples come in runs. */
+struct mw_decoder {
+	struct cached_landing *cache;
+	uint64_t memory_owner;
+	int memory_fd;
+	int error;
+};
+
+/* Where to read code from: @position in @fd, no further than @first and @end. */
+struct code_source {
+	int fd;
+	uint64_t first;
+	uint64_t position;
+	uint64_t end;
+};
+
+struct mw_decoder *mw_decoder_new(void)
+{
+	struct mw_decoder *decoder = mw_zalloc(sizeof(*decoder));
+
+	decoder->cache = mw_zalloc(CACHE_SLOTS * sizeof(*decoder->cache));
+	decoder->memory_fd = -1;
+	return decoder;
+}
+
+void mw_decoder_free(struct mw_decoder *decoder)
+{
+	if (!decoder)
+		return;
+	if (decoder->memory_fd >= 0)
+		close(decoder->memory_fd);
+	free(decoder->cache);
+	free(decoder);
+}
+
+/* A file outlives its process, and reading it takes no right to trace that process. */
+static bool find_in_file(const struct mw_process *process, const struct mw_mapping *mapping,
+			 uint64_t ip, struct code_source *source)
+{
+	struct mw_image *image = mapping->image;
+
+	if (!image || mapping->writable || mapping->shared ||
+	    mw_text_starts_with(image->path, "/memfd:"))
+		return false;
+	if (image->fd < 0 && (!image->open_error || image->open_error == -EMFILE))
+		mw_image_open(image, process->pid, mapping->start, mapping->end);
+	*source = (struct code_source){
+		.fd = image->fd,
+		.first = mapping->offset,
+		.position = mw_mapping_offset(mapping, ip),
+		.end = mw_mapping_offset(mapping, mapping->end),
+	};
+	return image->fd >= 0;
+}
+
+static bool find_in_memory(struct mw_decoder *decoder, const struct mw_record *record,
+			   const struct mw_process *process, const struct mw_mapping *mapping,
+			   uint64_t ip, struct code_source *source)
+{
+	uint64_t page = ip - ip % PAGE_SIZE;
+	char path[48];
+
+	if (decoder->memory_owner != process->id || decoder->memory_fd < 0) {
+		if (decoder->memory_fd >= 0)
+			close(decoder->memory_fd);
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/mem", record->pid, record->tid);
+		decoder->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
+		decoder->memory_owner = process->id;
+	}
+	*source = (struct code_source){
+		.fd = decoder->memory_fd,
+		.first = mapping ? mapping->start : page,
+		.position = ip,
+		.end = mapping ? mapping->end : page + PAGE_SIZE,
+	};
+	return source->fd >= 0;
+}
+
+/* @bytes has room for twice @reach. */
+static bool read_code(const struct code_source *source, size_t reach, uint8_t *bytes,
+		      struct mw_code *code)
+{
+	size_t before = min(reach, source->position - source->first);
+	size_t after = min(reach, source->end - source->position);
+	ssize_t size = pread(source->fd, bytes, before + after, (off_t)(source->position - before));
+
+	*code = (struct mw_code){ .bytes = bytes, .size = size, .at = before };
+	if (size >= 0)
+		errno = EIO;
+	return size > (ssize_t)before;
+}
+
+static uint64_t fingerprint_of(const struct mw_code *code)
+{
+	uint64_t fingerprint = 0;
+
+	for (size_t i = 0; i < code->size; i++)
+		fingerprint = mw_hash(fingerprint, code->bytes[i]);
+	return fingerprint;
+}
+
+/* Sets errno if it returns NULL. */
+static const struct mw_landing *landing_at(struct mw_decoder *decoder,
+					   const struct mw_process *process,
+					   const struct mw_record *record, uint64_t ip)
+{
+	const struct mw_mapping *mapping = mw_space_find(&process->space, ip);
+	uint8_t bytes[2 * MW_CODE_REACH];
+	uint64_t key, fingerprint = 0;
+	struct cached_landing *cached;
+	struct code_source source;
+	struct mw_code code;
+
+	if (mapping && find_in_file(process, mapping, ip, &source)) {
+		key = mw_hash(mapping->image->id << 1, source.position);
+	} else if (find_in_memory(decoder, record, process, mapping, ip, &source) &&
+		   read_code(&source, MW_CODE_NEARBY, bytes, &code)) {
+		key = mw_hash(process->id << 1 | 1, ip);
+		fingerprint = fingerprint_of(&code);
+	} else {
+		return NULL;
+	}
+
+	cached = &decoder->cache[key % CACHE_SLOTS];
+	if (cached->key != key || cached->fingerprint != fingerprint) {
+		if (!read_code(&source, MW_CODE_REACH, bytes, &code))
+			return NULL;
+		mw_arch_analyse(&code, &cached->landing);
+		cached->key = key;
+		cached->fingerprint = fingerprint;
+	}
+	return &cached->landing;
+}
+
+static void decode_hit(struct mw_decoder *decoder, const struct mw_process *process,
+		       const struct mw_record *record, const struct mw_landing *landing,
+		       struct mw_accesses *accesses)
+{
+	uint64_t return_address = mw_arch_return_address(&accesses->blank.stack);
+
+	mw_arch_decode_hit(landing, record->sample.regs, record->sample.cell_size, accesses);
+	if (accesses->count || !mw_space_find(&process->space, return_address))
+		return;
+	landing = landing_at(decoder, process, record, return_address);
+	if (landing)
+		mw_arch_decode_call_hit(landing, return_address, accesses);
+}
+
+enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *process,
+			   const struct mw_record *record, struct mw_accesses *accesses)
+{
+	const struct mw_sample *sample = &record->sample;
+	struct mw_access *blank = &accesses->blank;
+	const struct mw_landing *landing;
+
+	accesses->count = 0;
+	if (!sample->regs) {
+		decoder->error = -ENOEXEC;
+		return MW_DECODED_UNREADABLE;
+	}
+
+	*blank = (struct mw_access){
+		.time = record->time,
+		.period_ns = sample->period_ns,
+		.cell = sample->cell,
+		.pid = record->pid,
+		.tid = record->tid,
+		.cpu = sample->cpu,
+		.origin = sample->origin,
+	};
+	mw_arch_frame_regs(sample->regs, &blank->frame);
+	blank->stack = (struct mw_stack_copy){ blank->frame.sp, sample->stack_size, sample->stack };
+
+	landing = landing_at(decoder, process, record, blank->frame.ip);
+	if (!landing) {
+		decoder->error = -errno;
+		return MW_DECODED_UNREADABLE;
+	}
+	if (sample->origin == MW_ORIGIN_SAMPLE)
+		return mw_arch_decode_stall(landing, sample->regs, accesses);
+
+	if (sample->origin == MW_ORIGIN_PROBE)
+		mw_arch_decode_probe(landing, sample->regs, accesses);
+	else
+		decode_hit(decoder, process, record, landing, accesses);
+	return accesses->count ? MW_DECODED_ACCESS : MW_DECODED_NO_ACCESS;
+}
+
+int mw_decoder_error(const struct mw_decoder *decoder)
+{
+	return decoder->error;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Turns samples and hits into accesses, by decoding the target's code where they landed. */
+#ifndef MW_SOURCE_DECODER_H
+#define MW_SOURCE_DECODER_H
+
+#include "source/record.h"
+
+struct mw_decoder;
+
+struct mw_decoder *mw_decoder_new(void);
+void mw_decoder_free(struct mw_decoder *decoder);
+
+/* @record is a sample, of @process. The result says what became of a timer sample's own address. */
+enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *process,
+			   const struct mw_record *record, struct mw_accesses *accesses);
+
+/* Why the last unreadable code was so, as a negative errno; -ENOEXEC for a 32-bit thread. */
+int mw_decoder_error(const struct mw_decoder *decoder);
+
+#endif
