@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The sharing detector. Stalls make suspects, it asks for breakpoint windows on them, and the hits
+ * decide. It reads no clock and does no I/O: its state follows from the stream alone.
+ * docs/method.md gives the reasoning.
+ */
+#ifndef MW_DETECT_SHARING_H
+#define MW_DETECT_SHARING_H
+
+#include "machine/topology.h"
+#include "source/window.h"
+
+enum mw_kind {
+	MW_FALSE_SHARING,
+	MW_TRUE_SHARING,
+	MW_MIXED_SHARING,
+	MW_NR_KINDS,
+};
+
+/**
+ * struct mw_accessor - one thread's use of some bytes of a line, by one instruction
+ * @process: a reference
+ * @line_address: where that process maps the line
+ * @unit_offset: where the indivisible thing starts that the bytes are part of, such as a mutex
+ * @regular: it took part in the contention, unlike a monitor that looks now and then
+ * @stack: an owned copy, possibly empty, that goes with @frame
+ */
+struct mw_accessor {
+	struct mw_process *process;
+	pid_t tid;
+	uint64_t ip;
+	uint64_t line_address;
+	uint8_t offset;
+	uint8_t size;
+	uint8_t unit_offset;
+	bool write;
+	bool atomic;
+	bool regular;
+	uint64_t nr_samples;
+	uint64_t nr_hits;
+	uint64_t first_at;
+	uint64_t last_at;
+	struct mw_frame_regs frame;
+	struct mw_stack_copy stack;
+};
+
+/**
+ * struct mw_conflict - a contended line, or an instruction that sweeps over many
+ * @line: for a sweep, an example
+ * @cost_ns: stalled time, as far as sharing explains it
+ * @pooled_ns: the part of that which a sweep over this line would count again
+ * @watched: the bytes that breakpoints covered; 0 if the verdict rests on stalls alone
+ * @truly_shared: the bytes that one thread writes and another uses
+ * @refusal: the errno with which breakpoints were last refused, or 0
+ * @accessors: those that took part; they borrow from the detector until it is next fed
+ */
+struct mw_conflict {
+	enum mw_kind kind;
+	bool sweep;
+	struct mw_place line;
+	uint64_t cost_ns;
+	uint64_t pooled_ns;
+	uint64_t watched;
+	uint64_t truly_shared;
+	int refusal;
+	MW_VEC(struct mw_accessor) accessors;
+};
+
+/**
+ * struct mw_conflicts - the detector's conclusions so far
+ * @nr_undecided: costly suspects that could be neither convicted nor cleared
+ * @nr_evicted: lines, instructions and suspects that were forgotten for lack of room
+ */
+struct mw_conflicts {
+	MW_VEC(struct mw_conflict) list;
+	unsigned int nr_undecided;
+	uint64_t nr_evicted;
+};
+
+struct mw_sharing;
+
+struct mw_sharing *mw_sharing_new(const struct mw_model *model, const struct mw_topology *topology);
+void mw_sharing_free(struct mw_sharing *sharing);
+
+/* The stream. Hits come between the begin and end of their window, which a refused one has too. */
+void mw_sharing_access(struct mw_sharing *sharing, struct mw_process *process,
+		       const struct mw_access *access);
+void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window);
+void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *window);
+
+/* The most useful window to open at @now, if any. */
+bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, struct mw_window *window);
+/* Threads whose samples are too few for a verdict or its cost. Returns how many. */
+unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing, uint64_t now, pid_t *tids,
+				   unsigned int max_tids);
+
+void mw_sharing_conclude(const struct mw_sharing *sharing, struct mw_conflicts *conflicts);
+void mw_conflicts_uninit(struct mw_conflicts *conflicts);
+
+#endif

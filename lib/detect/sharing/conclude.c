@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From suspects to conflicts: a stall is a cost only as far as sharing explains it. */
+#include "detect/sharing/suspect.h"
+
+/* Fewer cannot tell 1% from nothing. */
+#define MIN_SAMPLES 8
+
+/* A suspect with this much of its process's time must not go unmentioned for lack of a verdict. */
+#define COSTLY_ONE_IN 20
+
+/* Returns the explained share of the line's stall. */
+static double judge_line(const struct suspect *suspect, struct mw_conflict *conflict)
+{
+	const struct hot_line *line = &suspect->line;
+	const struct tally *tally = suspect->tally;
+	double explained_ns;
+
+	if (!line->settled)
+		return suspect->refusal ? evidence_judge_stalls(line->evidence, conflict) : 0;
+	if (!suspect_is_contended(suspect))
+		return 0;
+
+	evidence_judge(line->evidence, conflict);
+	explained_ns = line->explained_cpus / line->nr_counted *
+		       (double)(suspect->last_at - tally->first_at);
+	return min(1.0, explained_ns / (double)stall_ns(&tally->stall));
+}
+
+/* A specimen is seldom sampled itself, so each thread's first access stands for all its lines. */
+static void credit_samples(const struct suspect *suspect, struct mw_conflict *conflict)
+{
+	for (unsigned int i = 0; i < MAX_SAMPLERS; i++) {
+		mw_vec_for_each(accessor, &conflict->accessors) {
+			if (accessor->tid == suspect->samplers[i].tid &&
+			    site_key(accessor->process, accessor->ip, 0).position ==
+				    suspect->tally->key.position) {
+				accessor->nr_samples = suspect->samplers[i].nr_samples;
+				break;
+			}
+		}
+	}
+}
+
+static bool judge(const struct suspect *suspect, struct mw_conflict *conflict)
+{
+	const struct tally *tally = suspect->tally;
+	double explained;
+
+	if (tally->key.kind == TALLY_BLIND || tally->stall.nr_samples < MIN_SAMPLES)
+		return false;
+	conflict->sweep = tally->key.kind == TALLY_SITE;
+	explained = conflict->sweep ? sweep_judge(&suspect->sweep, conflict) :
+				      judge_line(suspect, conflict);
+	if (conflict->sweep)
+		credit_samples(suspect, conflict);
+
+	conflict->cost_ns = (uint64_t)(explained * (double)stall_ns(&tally->stall));
+	conflict->pooled_ns =
+		min(conflict->cost_ns, (uint64_t)(explained * (double)tally->pooled_ns));
+	conflict->refusal = suspect->refusal;
+	return conflict->cost_ns && conflict->accessors.count;
+}
+
+static bool is_undecided(const struct suspect *suspect)
+{
+	const struct tally *tally = suspect->tally;
+	struct stall stall = tally->key.kind == TALLY_BLIND ? probe_backlog(suspect) : tally->stall;
+
+	if (stall.direct_ns * COSTLY_ONE_IN < mw_process_cpu_ns(suspect->process))
+		return false;
+	if (tally->key.kind == TALLY_LINE && suspect_is_contended(suspect))
+		return true;
+	if (tally->key.kind == TALLY_SITE &&
+	    2 * sweep_nr_contended(&suspect->sweep) > suspect->sweep.nr_specimens)
+		return true;
+	/* Refused, or sampled in two threads and never reached within the budget. */
+	return !suspect->nr_windows &&
+	       (suspect->refusal || (tally->key.kind == TALLY_LINE && suspect->samplers[1].tid));
+}
+
+void mw_sharing_conclude(const struct mw_sharing *sharing, struct mw_conflicts *conflicts)
+{
+	*conflicts = (struct mw_conflicts){ .nr_evicted = sharing->tallies.nr_evicted };
+	mw_vec_for_each(suspect, &sharing->suspects) {
+		struct mw_conflict conflict = {};
+
+		if (judge(*suspect, &conflict)) {
+			*mw_vec_push(&conflicts->list) = conflict;
+			continue;
+		}
+		mw_vec_free(&conflict.accessors);
+		conflicts->nr_undecided += is_undecided(*suspect);
+	}
+}
+
+void mw_conflicts_uninit(struct mw_conflicts *conflicts)
+{
+	mw_vec_for_each(conflict, &conflicts->list)
+		mw_vec_free(&conflict->accessors);
+	mw_vec_free(&conflicts->list);
+}

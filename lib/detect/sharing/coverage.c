@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "detect/sharing/coverage.h"
+
+/* Bytes are truly shared if at least one in so many contended windows shows it. */
+#define SHARED_ONE_IN 4
+
+/*
+ * Words of even parity, then of odd. Either half straddles every 8, 16 and 32-byte boundary, so it
+ * sees both owners of interleaved elements of any size, where four words in a row would not.
+ */
+static const uint8_t word_order[NR_WORDS] = { 0, 3, 5, 6, 1, 2, 4, 7 };
+
+struct cell coverage_cell_at(const struct coverage *coverage, unsigned int offset)
+{
+	unsigned int size =
+		MW_BREAKPOINT_MAX_SIZE >> coverage->splits[offset / MW_BREAKPOINT_MAX_SIZE];
+
+	return (struct cell){ offset - offset % size, size };
+}
+
+/* Lower comes first: never watched, then used but not verified, then used, then the rest. */
+static uint64_t rank_of(const struct coverage *coverage, struct cell cell)
+{
+	uint64_t nr_watched = coverage->nr_watched[cell.offset];
+
+	if (!(coverage->used & mw_byte_mask(cell.offset, cell.size)))
+		return 16 * nr_watched + 1;
+	return (coverage->nr_verified[cell.offset] ? 4 : 2) * nr_watched;
+}
+
+void coverage_choose(const struct coverage *coverage, unsigned int focus,
+		     struct cell cells[MW_NR_BREAKPOINTS])
+{
+	uint64_t taken = 0;
+
+	for (unsigned int chosen = 0; chosen < MW_NR_BREAKPOINTS; chosen++) {
+		uint64_t best = UINT64_MAX;
+
+		for (unsigned int i = 0; i < MW_LINE_SIZE; i++) {
+			unsigned int word = word_order[i / MW_BREAKPOINT_MAX_SIZE];
+			unsigned int offset =
+				word * MW_BREAKPOINT_MAX_SIZE + i % MW_BREAKPOINT_MAX_SIZE;
+			struct cell cell = coverage_cell_at(coverage, offset ^ focus);
+
+			if (!(taken >> cell.offset & 1) && rank_of(coverage, cell) < best) {
+				best = rank_of(coverage, cell);
+				cells[chosen] = cell;
+			}
+		}
+		taken |= UINT64_C(1) << cells[chosen].offset;
+	}
+}
+
+void coverage_record(struct coverage *coverage, uint64_t watched, bool contended, uint64_t shared)
+{
+	mw_for_each_bit(byte, watched) {
+		coverage->nr_watched[byte]++;
+		coverage->nr_verified[byte] += contended;
+		coverage->nr_shared[byte] += contended && shared >> byte & 1;
+	}
+}
+
+void coverage_split(struct coverage *coverage, unsigned int offset, unsigned int size)
+{
+	unsigned int word = offset / MW_BREAKPOINT_MAX_SIZE;
+
+	if (coverage_cell_at(coverage, offset).size <= size)
+		return;
+	while (coverage_cell_at(coverage, offset).size > size)
+		coverage->splits[word]++;
+	mw_for_each_bit(byte, mw_byte_mask(word * MW_BREAKPOINT_MAX_SIZE, MW_BREAKPOINT_MAX_SIZE))
+		coverage->nr_watched[byte] = coverage->nr_verified[byte] =
+			coverage->nr_shared[byte] = 0;
+}
+
+uint64_t coverage_watched(const struct coverage *coverage)
+{
+	uint64_t watched = 0;
+
+	for (unsigned int byte = 0; byte < MW_LINE_SIZE; byte++)
+		watched |= (uint64_t) !!coverage->nr_watched[byte] << byte;
+	return watched;
+}
+
+uint64_t coverage_truly_shared(const struct coverage *coverage)
+{
+	uint64_t shared = 0;
+
+	for (unsigned int byte = 0; byte < MW_LINE_SIZE; byte++)
+		if (coverage->nr_shared[byte] &&
+		    coverage->nr_shared[byte] * SHARED_ONE_IN >= coverage->nr_verified[byte])
+			shared |= UINT64_C(1) << byte;
+	return shared;
+}
+
+bool coverage_is_complete(const struct coverage *coverage)
+{
+	mw_for_each_bit(byte, coverage->used)
+		if (!coverage->nr_verified[byte])
+			return false;
+	return !~coverage_watched(coverage);
+}

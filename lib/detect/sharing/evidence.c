@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "detect/sharing/evidence.h"
+#include "detect/sharing/verdict.h"
+
+/* Without breakpoints: the samples that make an accessor count, and what counts as at once. */
+#define MIN_ACCESSOR_SAMPLES 2
+#define CLOSE_SAMPLES_NS (100 * NSEC_PER_USEC)
+#define MIN_CLOSE_SAMPLES 4
+#define MIN_CLOSE_OF_EXPECTED 0.4
+
+struct evidence *evidence_new(struct mw_place line)
+{
+	struct evidence *evidence = mw_zalloc(sizeof(*evidence));
+
+	evidence->line = line;
+	return evidence;
+}
+
+static void accessor_uninit(struct mw_accessor *accessor)
+{
+	mw_process_put(accessor->process);
+	free((void *)accessor->stack.bytes);
+}
+
+void evidence_free(struct evidence *evidence)
+{
+	if (!evidence)
+		return;
+	mw_vec_for_each(accessor, &evidence->accessors)
+		accessor_uninit(accessor);
+	mw_vec_free(&evidence->accessors);
+	free(evidence);
+}
+
+uint64_t access_bytes(const struct mw_access *access, uint64_t line_address)
+{
+	uint64_t start = max(access->address, line_address);
+
+	if (start - line_address >= MW_LINE_SIZE)
+		return 0;
+	return mw_byte_mask(start - line_address, mw_since(access->address + access->size, start));
+}
+
+/* What the C library reaches through one pointer is one thing to the program: a mutex, say. */
+static unsigned int unit_offset_of(const struct mw_process *process, const struct mw_access *access,
+				   unsigned int offset)
+{
+	const struct mw_mapping *code = mw_space_find(&process->space, access->ip);
+
+	if (code && code->image && code->image->is_c_library)
+		return mw_since(offset, access->field_offset);
+	return offset;
+}
+
+/* When the table is full, the longest idle accessor goes, unless it was seen after @keep_since. */
+static struct mw_accessor *make_room(struct evidence *evidence, uint64_t keep_since)
+{
+	struct mw_accessor *idlest = evidence->accessors.items;
+
+	if (evidence->accessors.count < MAX_ACCESSORS)
+		return mw_vec_push(&evidence->accessors);
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->last_at < idlest->last_at)
+			idlest = accessor;
+	if (idlest->last_at >= keep_since)
+		return NULL;
+	accessor_uninit(idlest);
+	return idlest;
+}
+
+static struct mw_accessor *find_accessor(struct evidence *evidence, const struct mw_accessor *like)
+{
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->ip == like->ip && accessor->tid == like->tid &&
+		    accessor->offset == like->offset && accessor->write == like->write &&
+		    accessor->process == like->process)
+			return accessor;
+	return NULL;
+}
+
+static struct mw_accessor *note_access(struct evidence *evidence, struct mw_process *process,
+				       const struct mw_access *access, uint64_t line_address,
+				       uint64_t keep_since)
+{
+	uint64_t bytes = access_bytes(access, line_address);
+	struct mw_accessor *accessor, fresh = {
+		.process = process,
+		.tid = access->tid,
+		.ip = access->ip,
+		.line_address = line_address,
+		.offset = bytes ? __builtin_ctzll(bytes) : 0,
+		.size = __builtin_popcountll(bytes),
+		.write = access->write,
+		.atomic = access->atomic,
+		.first_at = access->time,
+		.frame = access->frame,
+	};
+
+	if (!bytes)
+		return NULL;
+	evidence->coverage.used |= bytes;
+
+	accessor = find_accessor(evidence, &fresh);
+	if (!accessor) {
+		accessor = make_room(evidence, keep_since);
+		if (!accessor)
+			return NULL;
+		*accessor = fresh;
+		accessor->unit_offset =
+			unit_offset_of(mw_process_get(process), access, fresh.offset);
+	}
+	accessor->last_at = max(accessor->last_at, access->time);
+	if (!accessor->stack.size && access->stack.size) {
+		accessor->frame = access->frame;
+		accessor->stack = access->stack;
+		accessor->stack.bytes = mw_memdup(access->stack.bytes, access->stack.size);
+	}
+	return accessor;
+}
+
+void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
+			 const struct mw_access *access, const struct stall *stall,
+			 unsigned int core)
+{
+	/* A window may be open, and none lasts a second. */
+	struct mw_accessor *accessor =
+		note_access(evidence, process, access, mw_line_of(access->address),
+			    mw_since(access->time, NSEC_PER_SEC));
+
+	if (accessor)
+		accessor->nr_samples += stall->nr_samples;
+	evidence->stall_at[access->address % MW_LINE_SIZE] += stall_ns(stall);
+
+	if (core != evidence->last_sample_core &&
+	    access->time - evidence->last_sample_at < CLOSE_SAMPLES_NS)
+		evidence->nr_close_samples++;
+	evidence->last_sample_at = access->time;
+	evidence->last_sample_core = core;
+}
+
+int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
+		     const struct mw_access *access, uint64_t since)
+{
+	struct mw_accessor *accessor;
+
+	if (access->precision != MW_ADDRESS_EXACT)
+		return -1;
+	accessor = note_access(evidence, process, access, mw_line_of(access->cell), since);
+	if (!accessor)
+		return -1;
+	accessor->nr_hits++;
+	return (int)(accessor - evidence->accessors.items);
+}
+
+int evidence_favourite(const struct evidence *evidence, pid_t tid)
+{
+	const struct mw_accessor *best = NULL;
+
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->tid == tid && (!best || accessor->nr_samples + accessor->nr_hits >
+							      best->nr_samples + best->nr_hits))
+			best = accessor;
+	return best ? best->offset : -1;
+}
+
+void evidence_judge(const struct evidence *evidence, struct mw_conflict *conflict)
+{
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->regular)
+			*mw_vec_push(&conflict->accessors) = *accessor;
+	conflict->line = evidence->line;
+	conflict->watched = coverage_watched(&evidence->coverage);
+	conflict->truly_shared = coverage_truly_shared(&evidence->coverage);
+	conflict->kind = verdict_for(conflict, evidence->stall_at);
+}
+
+/* Whether two threads' uses overlap in time, and one of them writes. */
+static bool may_contend(const struct mw_accessor *a, const struct mw_accessor *b)
+{
+	return a->tid != b->tid && (a->write || b->write) && a->first_at <= b->last_at &&
+	       b->first_at <= a->last_at;
+}
+
+/*
+ * Threads that run at once are sampled independently, so chance puts a known number of their
+ * samples close together. Threads that take turns fall far short of it.
+ */
+static bool samples_coincide(const struct evidence *evidence, const struct mw_conflict *conflict)
+{
+	uint64_t first = UINT64_MAX, last = 0;
+	double nr_pairs = 0;
+
+	mw_vec_for_each(a, &conflict->accessors) {
+		first = min(first, a->first_at);
+		last = max(last, a->last_at);
+		mw_vec_for_each(b, &conflict->accessors)
+			if (a->tid != b->tid)
+				nr_pairs += (double)a->nr_samples * (double)b->nr_samples;
+	}
+	return evidence->nr_close_samples >= MIN_CLOSE_SAMPLES &&
+	       (double)evidence->nr_close_samples * (double)(last - first) >=
+		       MIN_CLOSE_OF_EXPECTED * nr_pairs * CLOSE_SAMPLES_NS;
+}
+
+double evidence_judge_stalls(const struct evidence *evidence, struct mw_conflict *conflict)
+{
+	uint64_t total = 0, busiest = 0;
+	bool contended = false;
+
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->nr_samples >= MIN_ACCESSOR_SAMPLES)
+			*mw_vec_push(&conflict->accessors) = *accessor;
+
+	mw_vec_for_each(a, &conflict->accessors) {
+		uint64_t of_thread = 0;
+
+		mw_vec_for_each(b, &conflict->accessors) {
+			of_thread += a->tid == b->tid ? b->nr_samples : 0;
+			if (!may_contend(a, b))
+				continue;
+			contended = true;
+			conflict->truly_shared |=
+				mw_byte_mask(a->offset, a->size) & mw_byte_mask(b->offset, b->size);
+		}
+		total += a->nr_samples;
+		busiest = max(busiest, of_thread);
+	}
+	if (!contended || !samples_coincide(evidence, conflict))
+		return 0;
+
+	conflict->line = evidence->line;
+	conflict->kind = verdict_for(conflict, evidence->stall_at);
+	/* Each time another thread waits for the line, the busiest one waits to get it back. */
+	return min(1.0, 2.0 * (double)(total - busiest) / (double)total);
+}

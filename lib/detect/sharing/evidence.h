@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that is known of who uses one line, and the verdict that follows. */
+#ifndef MW_DETECT_SHARING_EVIDENCE_H
+#define MW_DETECT_SHARING_EVIDENCE_H
+
+#include "detect/sharing.h"
+#include "detect/sharing/coverage.h"
+#include "detect/sharing/tally.h"
+
+#define MAX_ACCESSORS 192
+
+/* Hits further apart than this do not contend. */
+#define CONTENTION_SPAN_NS (5 * NSEC_PER_MSEC)
+
+/**
+ * struct evidence - one line
+ * @stall_at: sampled time, by the access's first byte
+ * @nr_close_samples: samples that came right after one from another core
+ */
+struct evidence {
+	struct mw_place line;
+	struct coverage coverage;
+	MW_VEC(struct mw_accessor) accessors;
+	uint64_t stall_at[MW_LINE_SIZE];
+	uint64_t nr_close_samples;
+	uint64_t last_sample_at;
+	unsigned int last_sample_core;
+};
+
+struct evidence *evidence_new(struct mw_place line);
+void evidence_free(struct evidence *evidence);
+
+/* @access has an exact address, and starts on the line. */
+void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
+			 const struct mw_access *access, const struct stall *stall,
+			 unsigned int core);
+/* Returns the accessor's index, which holds for a window that began at @since; -1 if there is none. */
+int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
+		     const struct mw_access *access, uint64_t since);
+
+/* The offset that @tid uses most, or -1. */
+int evidence_favourite(const struct evidence *evidence, pid_t tid);
+
+/* These fill in the kind, line, byte masks and accessors of @conflict. */
+void evidence_judge(const struct evidence *evidence, struct mw_conflict *conflict);
+/* Without breakpoints. Returns the share of the line's stall that other threads explain. */
+double evidence_judge_stalls(const struct evidence *evidence, struct mw_conflict *conflict);
+
+/* The bytes of the line at @line_address that @access covers. */
+uint64_t access_bytes(const struct mw_access *access, uint64_t line_address);
+
+#endif

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "detect/sharing/exchange.h"
+
+/* A typical core-to-core transfer in a server. It only bounds a cost that samples measure. */
+#define TRANSFER_NS 100.0
+
+/* A hot line must go there and back twice; threads that take turns hand it over once. */
+#define MIN_TRANSFERS 4
+
+/* Traps vary this much between cores and moments, so a shorter gap means no gap. */
+#define TRAP_TOLERANCE 1.5
+
+/* An accessor is regular if it keeps up with one in so many transfers, or with this rate. */
+#define REGULAR_ONE_IN 16
+#define ALWAYS_REGULAR_PER_NS (1.0 / (16 * NSEC_PER_USEC))
+
+/* In a sweep, one that makes this fraction of the visits. */
+#define REGULAR_VISITS_ONE_IN 4
+
+/* One breakpoint of one thread. @first_trap and @last_trap count that thread's traps. */
+struct tap {
+	unsigned int nr_hits;
+	unsigned int nr_writes;
+	uint64_t first_at;
+	uint64_t last_at;
+	unsigned int first_trap;
+	unsigned int last_trap;
+	double per_ns;
+};
+
+struct thread_study {
+	struct tap taps[MW_NR_BREAKPOINTS];
+	unsigned int nr_traps;
+	uint64_t last_at;
+	bool takes_part;
+	uint64_t regular_uses;
+	uint64_t regular_writes;
+};
+
+/* One accessor's hits on its busiest tap; a wide access sets off several at once. */
+struct accessor_study {
+	uint8_t nr_hits[MW_NR_BREAKPOINTS];
+	uint8_t thread;
+	uint8_t busiest;
+};
+
+struct study {
+	const struct mw_window *window;
+	struct thread_study threads[MW_WINDOW_MAX_THREADS];
+	struct accessor_study accessors[MAX_ACCESSORS];
+	struct exchange exchange;
+	double transfers_per_ns;
+};
+
+static void count_hit(struct study *study, const struct hit *hit)
+{
+	struct thread_study *thread = &study->threads[hit->thread];
+	struct tap *tap = &thread->taps[hit->breakpoint];
+	struct accessor_study *accessor;
+
+	/* Records this close together came from one trap. */
+	thread->nr_traps += hit->time - thread->last_at > study->window->trap_ns / 3;
+	thread->last_at = hit->time;
+
+	if (!tap->nr_hits++) {
+		tap->first_at = hit->time;
+		tap->first_trap = thread->nr_traps;
+	}
+	tap->nr_writes += hit->write;
+	tap->last_at = hit->time;
+	tap->last_trap = thread->nr_traps;
+
+	if (hit->accessor < 0)
+		return;
+	accessor = &study->accessors[hit->accessor];
+	accessor->thread = hit->thread;
+	if (++accessor->nr_hits[hit->breakpoint] > accessor->nr_hits[accessor->busiest])
+		accessor->busiest = hit->breakpoint;
+	study->exchange.nr_visits =
+		max(study->exchange.nr_visits, accessor->nr_hits[accessor->busiest]);
+}
+
+/* Replays the coherence protocol: a write needs the line alone, a read needs a current copy. */
+static void count_transfers(struct study *study, const struct hits *hits)
+{
+	const struct hit *previous = NULL;
+	uint64_t copies = 0;
+	bool written = false;
+
+	for (const struct hit *hit = hits->items; hit < hits->items + hits->count; hit++) {
+		uint64_t self = UINT64_C(1) << hit->thread;
+		bool needs_line = hit->write ? copies & ~self : written && !(copies & self);
+
+		/* Threads of one core share its cache. */
+		if (needs_line && previous && previous->core != hit->core &&
+		    previous->thread != hit->thread &&
+		    hit->time - previous->time <= CONTENTION_SPAN_NS) {
+			study->exchange.nr_transfers++;
+			study->threads[hit->thread].takes_part = true;
+			study->threads[previous->thread].takes_part = true;
+		}
+		copies = hit->write ? self : copies | self;
+		written |= hit->write;
+		previous = hit;
+	}
+}
+
+/* How often the thread would use the tap's bytes if nothing trapped. */
+static double untrapped_rate(const struct mw_window *window, const struct thread_study *thread,
+			     const struct tap *tap)
+{
+	bool ran_out = tap->nr_hits >= window->quota;
+	double nr_gaps = ran_out ? tap->nr_hits - 1 : tap->nr_hits;
+	double nr_traps = ran_out ? tap->last_trap - tap->first_trap : thread->nr_traps;
+	double span =
+		(double)(ran_out ? tap->last_at - tap->first_at : window->end - window->begin);
+
+	if (!tap->nr_hits)
+		return 0;
+	span -= nr_traps * TRAP_TOLERANCE * (double)window->trap_ns;
+	return nr_gaps / max(span, nr_gaps * TRANSFER_NS);
+}
+
+/* The line moves at most twice per write, and twice per access by any thread but the busiest. */
+static void bound_transfers(struct study *study)
+{
+	double total = 0, busiest = 0, writes = 0, nr_threads = 0;
+
+	for (unsigned int i = 0; i < study->window->nr_threads; i++) {
+		struct thread_study *thread = &study->threads[i];
+		double of_thread = 0;
+
+		for (struct tap *tap = thread->taps; tap < thread->taps + MW_NR_BREAKPOINTS;
+		     tap++) {
+			tap->per_ns = untrapped_rate(study->window, thread, tap);
+			of_thread += tap->per_ns;
+			if (thread->takes_part && tap->nr_hits)
+				writes += tap->per_ns * tap->nr_writes / tap->nr_hits;
+		}
+		if (!thread->takes_part)
+			continue;
+		nr_threads++;
+		total += of_thread;
+		busiest = max(busiest, of_thread);
+	}
+	/* A write takes the line from every reader. */
+	study->transfers_per_ns = min(2 * (total - busiest), nr_threads * writes);
+	study->exchange.explained_cpus = min(nr_threads, study->transfers_per_ns * TRANSFER_NS);
+}
+
+static bool is_regular(const struct study *study, const struct accessor_study *accessor)
+{
+	const struct tap *tap = &study->threads[accessor->thread].taps[accessor->busiest];
+	unsigned int nr_hits = accessor->nr_hits[accessor->busiest];
+
+	if (study->window->kind == MW_WINDOW_SWEEP)
+		return nr_hits && nr_hits * REGULAR_VISITS_ONE_IN >= study->exchange.nr_visits;
+	return nr_hits > 1 &&
+	       tap->per_ns * nr_hits / tap->nr_hits >=
+		       min(study->transfers_per_ns / REGULAR_ONE_IN, ALWAYS_REGULAR_PER_NS);
+}
+
+/* Marks the regular accessors, and returns the bytes that one of them writes and another uses. */
+static uint64_t find_shared_bytes(struct study *study, struct evidence *evidence)
+{
+	uint64_t uses = 0, writes = 0, shared = 0;
+
+	for (size_t i = 0; i < evidence->accessors.count; i++) {
+		struct thread_study *thread = &study->threads[study->accessors[i].thread];
+		struct mw_accessor *accessor = &evidence->accessors.items[i];
+		uint64_t bytes = mw_byte_mask(accessor->offset, accessor->size);
+
+		if (!is_regular(study, &study->accessors[i]))
+			continue;
+		accessor->regular = true;
+		thread->regular_uses |= bytes;
+		thread->regular_writes |= accessor->write ? bytes : 0;
+	}
+	for (unsigned int i = 0; i < study->window->nr_threads; i++) {
+		const struct thread_study *thread = &study->threads[i];
+
+		shared |= (thread->regular_writes & uses) | (thread->regular_uses & writes);
+		uses |= thread->regular_uses;
+		writes |= thread->regular_writes;
+	}
+	return shared;
+}
+
+static uint64_t bytes_of(const struct mw_breakpoint *breakpoint)
+{
+	return mw_byte_mask(breakpoint->address % MW_LINE_SIZE, breakpoint->size);
+}
+
+static uint64_t watched_in_all_threads(const struct mw_window *window)
+{
+	uint64_t common = ~UINT64_C(0);
+
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		uint64_t watched = 0;
+
+		for (unsigned int j = 0; j < window->threads[i].nr_breakpoints; j++)
+			watched |= bytes_of(&window->threads[i].breakpoints[j]);
+		common &= watched;
+	}
+	return common;
+}
+
+static void narrow_cells(const struct mw_window *window, const struct hits *hits,
+			 struct coverage *coverage)
+{
+	for (const struct hit *hit = hits->items; hit < hits->items + hits->count; hit++) {
+		const struct mw_breakpoint *cell =
+			&window->threads[hit->thread].breakpoints[hit->breakpoint];
+
+		if (!hit->unplaced_size)
+			continue;
+		coverage->used |= bytes_of(cell);
+		coverage_split(coverage, cell->address % MW_LINE_SIZE, hit->unplaced_size);
+	}
+}
+
+struct exchange exchange_study(const struct mw_window *window, const struct hits *hits,
+			       struct evidence *evidence)
+{
+	struct study study = { .window = window };
+	struct exchange *exchange = &study.exchange;
+	uint64_t shared = 0;
+
+	for (unsigned int i = 0; i < hits->count; i++)
+		count_hit(&study, &hits->items[i]);
+	count_transfers(&study, hits);
+
+	/* A sweep visits each line seldom; it is costly if most visits find the line elsewhere. */
+	if (window->kind == MW_WINDOW_SWEEP)
+		exchange->contended =
+			exchange->nr_transfers && 2 * exchange->nr_transfers >= exchange->nr_visits;
+	else
+		exchange->contended = exchange->nr_transfers >= MIN_TRANSFERS;
+
+	if (exchange->contended) {
+		bound_transfers(&study);
+		shared = find_shared_bytes(&study, evidence);
+	}
+	/* With no hit at all, the threads were elsewhere, and silent bytes prove nothing. */
+	if (hits->count || coverage_watched(&evidence->coverage))
+		coverage_record(&evidence->coverage, watched_in_all_threads(window),
+				exchange->contended, shared);
+	narrow_cells(window, hits, &evidence->coverage);
+	return *exchange;
+}

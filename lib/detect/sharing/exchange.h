@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What one window's hits say of how a line moves between cores. */
+#ifndef MW_DETECT_SHARING_EXCHANGE_H
+#define MW_DETECT_SHARING_EXCHANGE_H
+
+#include "detect/sharing/evidence.h"
+
+/* An event can overrun its quota by one before the kernel stops it. */
+#define MAX_HITS (MW_WINDOW_MAX_THREADS * MW_NR_BREAKPOINTS * (MW_WINDOW_MAX_QUOTA + 1))
+
+/**
+ * struct hit - one breakpoint hit
+ * @accessor: its index in the line's evidence, or -1
+ * @thread: an index into the window's threads
+ * @breakpoint: and into that thread's breakpoints
+ * @unplaced_size: the size of an access that could lie anywhere in its cell, else 0
+ */
+struct hit {
+	uint64_t time;
+	int accessor;
+	unsigned int core;
+	uint8_t thread;
+	uint8_t breakpoint;
+	uint8_t unplaced_size;
+	bool write;
+};
+
+struct hits {
+	struct hit items[MAX_HITS];
+	unsigned int count;
+};
+
+/**
+ * struct exchange - the outcome of one window
+ * @nr_transfers: hits that had to take the line from another core
+ * @nr_visits: the most hits by one accessor
+ * @explained_cpus: how many CPUs' worth of stalling transfers at the measured rate can cause
+ */
+struct exchange {
+	bool contended;
+	unsigned int nr_transfers;
+	unsigned int nr_visits;
+	double explained_cpus;
+};
+
+/* Takes linear time. Updates the line's coverage, and marks its regular accessors. */
+struct exchange exchange_study(const struct mw_window *window, const struct hits *hits,
+			       struct evidence *evidence);
+
+#endif

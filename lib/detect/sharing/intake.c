@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The detector's side of the stream. */
+#include "base/hash.h"
+#include "detect/sharing/suspect.h"
+
+/* A line with this much of its process's time is judged alone, not as part of a sweep. */
+#define DOMINANT_ONE_IN 10
+
+#define SETTLING_WINDOWS 4
+/* By then the cost bound is steady, and any byte that is still unverified is seldom used. */
+#define AMPLE_WINDOWS 16
+#define AMPLE_SPECIMENS 6
+#define RETRY_REFUSED_NS NSEC_PER_SEC
+
+struct mw_sharing *mw_sharing_new(const struct mw_model *model, const struct mw_topology *topology)
+{
+	struct mw_sharing *sharing = mw_zalloc(sizeof(*sharing));
+
+	sharing->model = model;
+	sharing->topology = topology;
+	tallies_init(&sharing->tallies);
+	return sharing;
+}
+
+void mw_sharing_free(struct mw_sharing *sharing)
+{
+	if (!sharing)
+		return;
+	probe_drop_hits(sharing);
+	mw_vec_for_each(suspect, &sharing->suspects)
+		suspect_free(*suspect);
+	mw_vec_free(&sharing->suspects);
+	tallies_uninit(&sharing->tallies);
+	free(sharing);
+}
+
+/* The same instruction has the same key in every process, wherever its file is loaded. */
+struct tally_key site_key(const struct mw_process *process, uint64_t ip, uint64_t backing)
+{
+	const struct mw_mapping *code = mw_space_find(&process->space, ip);
+
+	if (code && code->image)
+		ip = mw_hash(code->image->id, mw_mapping_offset(code, ip));
+	return (struct tally_key){ TALLY_SITE, backing, ip };
+}
+
+struct tally_key blind_key(const struct mw_process *process, uint64_t ip)
+{
+	return (struct tally_key){ TALLY_BLIND, process->id, ip };
+}
+
+static struct tally_key line_key(struct mw_place place)
+{
+	return (struct tally_key){ TALLY_LINE, place.backing, mw_line_of(place.offset) };
+}
+
+void charge_stall(struct mw_sharing *sharing, struct mw_process *process,
+		  const struct mw_access *access, const struct stall *stall)
+{
+	struct mw_place place = mw_process_place(process, access->address);
+	struct tally *tally = tallies_add(&sharing->tallies, line_key(place), stall, access->time);
+	struct suspect *suspect;
+	bool repeat;
+
+	if (!tally)
+		return;
+	suspect = suspect_sighted(sharing, tally, process, access, stall);
+	if (suspect)
+		evidence_add_sample(suspect->line.evidence, process, access, stall,
+				    mw_core_of(sharing->topology, access->cpu));
+
+	if (access->stack_relative ||
+	    (suspect && mw_heat_at(&tally->heat, access->time) * DOMINANT_ONE_IN >=
+				mw_heat_at(&process->heat, access->time)))
+		return;
+	tally->pooled_ns += stall_ns(stall);
+	repeat = tally->nr_sightings > 1;
+
+	tally = tallies_add(&sharing->tallies, site_key(process, access->ip, place.backing), stall,
+			    access->time);
+	suspect = tally ? suspect_sighted(sharing, tally, process, access, stall) : NULL;
+	if (suspect)
+		sweep_add_sighting(&suspect->sweep, access, place.offset, repeat);
+}
+
+static void add_sample(struct mw_sharing *sharing, struct mw_process *process,
+		       const struct mw_access *access)
+{
+	struct stall stall = {
+		.direct_ns = access->queued ? 0 : access->period_ns,
+		.queued_ns = access->queued ? access->period_ns : 0,
+		.nr_samples = 1,
+	};
+	struct tally *tally;
+
+	if (access->precision == MW_ADDRESS_EXACT) {
+		charge_stall(sharing, process, access, &stall);
+		return;
+	}
+	tally = tallies_add(&sharing->tallies, blind_key(process, access->ip), &stall,
+			    access->time);
+	if (tally)
+		suspect_sighted(sharing, tally, process, access, &stall);
+}
+
+static bool find_breakpoint(const struct mw_window *window, const struct mw_access *access,
+			    struct hit *hit)
+{
+	for (hit->thread = 0; hit->thread < window->nr_threads; hit->thread++) {
+		const struct mw_window_thread *thread = &window->threads[hit->thread];
+
+		for (hit->breakpoint = 0; hit->breakpoint < thread->nr_breakpoints;
+		     hit->breakpoint++)
+			if (thread->tid == access->tid &&
+			    thread->breakpoints[hit->breakpoint].address == access->cell)
+				return true;
+	}
+	return false;
+}
+
+static void add_watch_hit(struct mw_sharing *sharing, struct mw_process *process,
+			  const struct mw_access *access)
+{
+	struct hit hit = {
+		.time = access->time,
+		.core = mw_core_of(sharing->topology, access->cpu),
+		.unplaced_size = access->precision == MW_ADDRESS_IN_CELL ? access->size : 0,
+		.write = access->write,
+	};
+
+	if (!sharing->watched_evidence || sharing->hits.count == MAX_HITS ||
+	    !find_breakpoint(&sharing->window, access, &hit))
+		return;
+	hit.accessor =
+		evidence_add_hit(sharing->watched_evidence, process, access, sharing->window.begin);
+	sharing->hits.items[sharing->hits.count++] = hit;
+}
+
+void mw_sharing_access(struct mw_sharing *sharing, struct mw_process *process,
+		       const struct mw_access *access)
+{
+	if (access->origin == MW_ORIGIN_SAMPLE)
+		add_sample(sharing, process, access);
+	else if (access->origin == MW_ORIGIN_WATCH)
+		add_watch_hit(sharing, process, access);
+	else if (sharing->window_open)
+		probe_add_hit(sharing, process, access);
+}
+
+void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window)
+{
+	struct tally_key sweep = { TALLY_SITE, window->line.backing, window->site };
+	const struct tally *tally;
+
+	sharing->window = *window;
+	sharing->window_open = true;
+	sharing->hits.count = 0;
+	sharing->last_probed = window->kind == MW_WINDOW_PROBE;
+	if (window->kind == MW_WINDOW_PROBE)
+		return;
+
+	tally = tallies_find(&sharing->tallies,
+			     window->kind == MW_WINDOW_SWEEP ? sweep : line_key(window->line));
+	sharing->watched = tally ? tally->suspect : NULL;
+	if (!sharing->watched || window->refusal)
+		return;
+	if (window->kind == MW_WINDOW_SWEEP)
+		sharing->watched_evidence = sweep_window_begin(&sharing->watched->sweep, window);
+	else
+		sharing->watched_evidence = sharing->watched->line.evidence;
+}
+
+static void end_line_window(struct suspect *suspect, const struct mw_window *window,
+			    const struct hits *hits)
+{
+	struct hot_line *line = &suspect->line;
+	struct exchange exchange = exchange_study(window, hits, line->evidence);
+
+	suspect->changes_hands |= exchange.nr_transfers > 0;
+	if (exchange.contended || (hits->count && suspect->nr_windows > NR_SURVEY_WINDOWS)) {
+		line->nr_counted++;
+		line->nr_contended += exchange.contended;
+		line->explained_cpus += exchange.explained_cpus;
+	}
+	line->settled |= line->nr_contended >= AMPLE_WINDOWS ||
+			 (line->nr_contended >= SETTLING_WINDOWS &&
+			  coverage_is_complete(&line->evidence->coverage));
+	suspect_reschedule(suspect, window->end, exchange.contended,
+			   line->nr_contended >= AMPLE_WINDOWS);
+}
+
+static void end_sweep_window(struct suspect *suspect, const struct mw_window *window,
+			     const struct hits *hits)
+{
+	enum sweep_outcome outcome = sweep_window_end(&suspect->sweep, window, hits);
+
+	suspect->changes_hands |= outcome == SWEEP_SPECIMEN_CONTENDED;
+	if (outcome != SWEEP_GOES_ON)
+		suspect_reschedule(suspect, window->end, outcome == SWEEP_SPECIMEN_CONTENDED,
+				   sweep_nr_contended(&suspect->sweep) >= AMPLE_SPECIMENS);
+}
+
+void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *window)
+{
+	struct suspect *suspect = sharing->watched;
+
+	sharing->window_open = false;
+	sharing->watched = NULL;
+	sharing->watched_evidence = NULL;
+	if (window->kind == MW_WINDOW_PROBE)
+		probe_end(sharing, window);
+	if (!suspect)
+		return;
+
+	suspect->refusal = window->refusal;
+	if (window->refusal) {
+		suspect->due_at = window->end + RETRY_REFUSED_NS;
+		return;
+	}
+	suspect->nr_windows++;
+	if (window->kind == MW_WINDOW_SWEEP)
+		end_sweep_window(suspect, window, &sharing->hits);
+	else
+		end_line_window(suspect, window, &sharing->hits);
+}

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Where the next breakpoints and faster samples should go. Planning changes no state. */
+#include <string.h>
+
+#include "base/hash.h"
+#include "detect/sharing/suspect.h"
+
+/* Long enough for every quota to run out on a line that matters. */
+#define SHORT_WINDOW_NS (2 * NSEC_PER_MSEC)
+
+/* A thread that has not been sampled for this long cannot be using a line often. */
+#define IDLE_NS (500 * NSEC_PER_MSEC)
+
+/* A probe waits for this many samples, and this fraction of those it has already placed. */
+#define MIN_BACKLOG 2
+#define BACKLOG_ONE_IN 8
+#define MAX_BACKLOG_NS NSEC_PER_SEC
+
+/* Enough to know a line's cost, and its split between fields, to a few percent. */
+#define AMPLE_SAMPLES 400
+#define AMPLE_UNWATCHED_SAMPLES 2000
+
+struct candidate {
+	const struct mw_thread *thread;
+	uint64_t address;
+	uint64_t rank;
+};
+
+struct crew {
+	struct candidate members[MW_WINDOW_MAX_THREADS];
+	unsigned int count;
+};
+
+/* Keeps the lowest ranks. */
+static void enlist(struct crew *crew, struct candidate candidate)
+{
+	unsigned int at = crew->count;
+
+	if (crew->count < MW_WINDOW_MAX_THREADS)
+		crew->count++;
+	for (; at && crew->members[at - 1].rank > candidate.rank; at--)
+		if (at < MW_WINDOW_MAX_THREADS)
+			crew->members[at] = crew->members[at - 1];
+	if (at < MW_WINDOW_MAX_THREADS)
+		crew->members[at] = candidate;
+}
+
+/*
+ * The busy threads that can reach @place. If they are too many, the known users mostly come first,
+ * and the other seats go round, so that a writer that never stalls gets its turn.
+ */
+static void choose_crew(const struct mw_sharing *sharing, const struct suspect *suspect,
+			struct mw_place place, uint64_t now, struct crew *crew)
+{
+	const struct evidence *evidence =
+		suspect->tally->key.kind == TALLY_LINE ? suspect->line.evidence : NULL;
+	const struct mw_thread *thread;
+
+	crew->count = 0;
+	mw_table_for_each(thread, &sharing->model->threads) {
+		struct candidate candidate = { thread, 0, mw_hash(now, thread->tid) };
+
+		if (mw_since(now, thread->active_at) > IDLE_NS)
+			continue;
+		candidate.address = mw_process_address(thread->process, place);
+		if (!candidate.address)
+			continue;
+		if (suspect_sampler(suspect, thread->tid) ||
+		    (evidence && evidence_favourite(evidence, thread->tid) >= 0))
+			candidate.rank /= sharing->model->threads.count;
+		enlist(crew, candidate);
+	}
+}
+
+static struct mw_window_thread *add_thread(struct mw_window *window, const struct mw_thread *thread)
+{
+	struct mw_window_thread *added = &window->threads[window->nr_threads++];
+
+	*added = (struct mw_window_thread){ .pid = thread->process->pid, .tid = thread->tid };
+	return added;
+}
+
+static bool has_cell(const struct cell *cells, unsigned int count, struct cell cell)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (cells[i].offset == cell.offset)
+			return true;
+	return false;
+}
+
+/* Contention shows only if each thread's own bytes are watched, so they get the last register. */
+static void keep_favourite(const struct evidence *evidence, pid_t tid,
+			   struct cell cells[MW_NR_BREAKPOINTS])
+{
+	int offset = evidence_favourite(evidence, tid);
+	struct cell cell;
+
+	if (offset < 0)
+		return;
+	cell = coverage_cell_at(&evidence->coverage, offset);
+	if (!has_cell(cells, MW_NR_BREAKPOINTS, cell))
+		cells[MW_NR_BREAKPOINTS - 1] = cell;
+}
+
+static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
+		       uint64_t now, struct mw_window *window)
+{
+	const struct tally_key *key = &suspect->tally->key;
+	struct cell common[MW_NR_BREAKPOINTS];
+	struct crew crew;
+
+	*window = (struct mw_window){
+		.line = { key->backing, key->position },
+		.quota = MW_WINDOW_MAX_QUOTA,
+		.duration_ns = SHORT_WINDOW_NS,
+	};
+	if (key->kind == TALLY_LINE) {
+		window->kind = MW_WINDOW_LINE;
+		coverage_choose(&suspect->line.evidence->coverage, 0, common);
+	} else {
+		window->kind = MW_WINDOW_SWEEP;
+		window->site = key->position;
+		sweep_plan(&suspect->sweep, now, window, common);
+	}
+
+	choose_crew(sharing, suspect, window->line, now, &crew);
+	for (const struct candidate *member = crew.members; member < crew.members + crew.count;
+	     member++) {
+		struct mw_window_thread *thread = add_thread(window, member->thread);
+		struct cell cells[MW_NR_BREAKPOINTS];
+
+		memcpy(cells, common, sizeof(cells));
+		if (key->kind == TALLY_LINE)
+			keep_favourite(suspect->line.evidence, thread->tid, cells);
+		for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
+			thread->breakpoints[thread->nr_breakpoints++] =
+				(struct mw_breakpoint){ member->address + cells[i].offset,
+							cells[i].size };
+	}
+	return crew.count > 1;
+}
+
+static bool is_active(const struct suspect *suspect, uint64_t now)
+{
+	return mw_since(now, suspect->last_at) <= IDLE_NS &&
+	       tally_is_hot(suspect->tally, suspect->process, now);
+}
+
+/* How much is to be learned, in stall time; 0 for nothing. */
+static uint64_t urge_to_probe(const struct suspect *suspect, uint64_t now)
+{
+	struct stall backlog;
+
+	if (!suspect->process->nr_threads)
+		return 0;
+	if (suspect->tally->key.kind == TALLY_SITE &&
+	    sweep_need(&suspect->sweep) == SWEEP_NEEDS_PROBE)
+		return mw_heat_at(&suspect->tally->heat, now);
+	if (suspect->tally->key.kind != TALLY_BLIND)
+		return 0;
+
+	backlog = probe_backlog(suspect);
+	if (backlog.nr_samples < MIN_BACKLOG ||
+	    stall_ns(&backlog) < min(stall_ns(&suspect->placed) / BACKLOG_ONE_IN, MAX_BACKLOG_NS))
+		return 0;
+	return backlog.direct_ns + backlog.queued_ns / 2;
+}
+
+static uint64_t urge_to_watch(const struct suspect *suspect, uint64_t now)
+{
+	uint64_t heat = mw_heat_at(&suspect->tally->heat, now);
+
+	if (suspect->tally->key.kind == TALLY_BLIND ||
+	    (suspect->tally->key.kind == TALLY_SITE &&
+	     sweep_need(&suspect->sweep) != SWEEP_NEEDS_WATCH))
+		return 0;
+	/* Finish one verdict before starting on the next, but let none hog the budget. */
+	if (suspect->changes_hands &&
+	    !(suspect->tally->key.kind == TALLY_LINE && suspect->line.settled))
+		heat *= 4;
+	return heat / (4 + suspect->nr_windows) + 1;
+}
+
+struct choice {
+	const struct suspect *suspect;
+	uint64_t urge;
+};
+
+struct choices {
+	struct choice items[MAX_SUSPECTS];
+	unsigned int count;
+};
+
+static int most_urgent_first(const void *a, const void *b)
+{
+	return mw_compare(((const struct choice *)b)->urge, ((const struct choice *)a)->urge);
+}
+
+static void rank_suspects(const struct mw_sharing *sharing, uint64_t now,
+			  uint64_t (*urge_of)(const struct suspect *, uint64_t),
+			  struct choices *choices)
+{
+	choices->count = 0;
+	mw_vec_for_each(entry, &sharing->suspects) {
+		const struct suspect *suspect = *entry;
+		uint64_t urge = suspect->due_at <= now && is_active(suspect, now) ?
+					urge_of(suspect, now) :
+					0;
+
+		if (urge)
+			choices->items[choices->count++] = (struct choice){ suspect, urge };
+	}
+	qsort(choices->items, choices->count, sizeof(*choices->items), most_urgent_first);
+}
+
+static bool plan_any_watch(const struct mw_sharing *sharing, uint64_t now, struct mw_window *window)
+{
+	struct choices choices;
+
+	rank_suspects(sharing, now, urge_to_watch, &choices);
+	for (unsigned int i = 0; i < choices.count; i++)
+		if (plan_watch(sharing, choices.items[i].suspect, now, window))
+			return true;
+	return false;
+}
+
+static void add_probe(struct mw_window_thread *thread, uint64_t ip)
+{
+	for (unsigned int i = 0; i < thread->nr_breakpoints; i++)
+		if (thread->breakpoints[i].address == ip)
+			return;
+	if (thread->nr_breakpoints < MW_NR_BREAKPOINTS)
+		thread->breakpoints[thread->nr_breakpoints++].address = ip;
+}
+
+static bool plan_probe(const struct mw_sharing *sharing, uint64_t now, struct mw_window *window)
+{
+	const struct suspect *first;
+	struct choices choices;
+	struct crew crew;
+
+	rank_suspects(sharing, now, urge_to_probe, &choices);
+	if (!choices.count)
+		return false;
+	first = choices.items[0].suspect;
+
+	*window = (struct mw_window){
+		.kind = MW_WINDOW_PROBE,
+		.quota = PROBE_QUOTA,
+		.duration_ns = SHORT_WINDOW_NS,
+	};
+	/* Only its own threads can reach a process's private memory. */
+	choose_crew(sharing, first, mw_process_place(first->process, first->ip), now, &crew);
+	for (unsigned int i = 0; i < crew.count; i++) {
+		struct mw_window_thread *thread;
+
+		if (crew.members[i].thread->process != first->process)
+			continue;
+		thread = add_thread(window, crew.members[i].thread);
+		for (unsigned int j = 0; j < choices.count; j++)
+			if (choices.items[j].suspect->process == first->process)
+				add_probe(thread, choices.items[j].suspect->ip);
+	}
+	return window->nr_threads;
+}
+
+bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, struct mw_window *window)
+{
+	if (sharing->last_probed)
+		return plan_any_watch(sharing, now, window) || plan_probe(sharing, now, window);
+	return plan_probe(sharing, now, window) || plan_any_watch(sharing, now, window);
+}
+
+static bool lacks_samples(const struct suspect *suspect)
+{
+	uint64_t nr_samples = suspect->tally->stall.nr_samples;
+
+	if (suspect->tally->key.kind != TALLY_LINE)
+		return false;
+	if (suspect_is_contended(suspect))
+		return nr_samples < AMPLE_SAMPLES;
+	/* Without breakpoints, samples are all there is to go on, if a second thread gives any. */
+	return suspect->refusal && suspect->samplers[1].tid && nr_samples < AMPLE_UNWATCHED_SAMPLES;
+}
+
+static bool has_tid(const pid_t *tids, unsigned int count, pid_t tid)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (tids[i] == tid)
+			return true;
+	return false;
+}
+
+unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing, uint64_t now, pid_t *tids,
+				   unsigned int max_tids)
+{
+	unsigned int count = 0;
+
+	mw_vec_for_each(entry, &sharing->suspects) {
+		const struct suspect *suspect = *entry;
+
+		if (!is_active(suspect, now) || !lacks_samples(suspect))
+			continue;
+		for (unsigned int i = 0; i < MAX_SAMPLERS && count < max_tids; i++) {
+			pid_t tid = suspect->samplers[i].tid;
+
+			if (mw_model_thread(sharing->model, tid) && !has_tid(tids, count, tid))
+				tids[count++] = tid;
+		}
+	}
+	return count;
+}

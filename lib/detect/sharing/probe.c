@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What execute breakpoints tell: the addresses of an instruction whose samples had none, and
+ * whether an instruction walks through memory or jumps about.
+ */
+#include "detect/sharing/suspect.h"
+
+#define NEARBY_STRIDE 512
+#define RETRY_NS (100 * NSEC_PER_MSEC)
+#define RETRY_SCATTERED_NS NSEC_PER_SEC
+
+/* One instruction's hits, in time order. */
+struct trail {
+	MW_VEC(const struct probe_hit *) hits;
+};
+
+void probe_add_hit(struct mw_sharing *sharing, struct mw_process *process,
+		   const struct mw_access *access)
+{
+	struct probe_hit *hit;
+
+	if (sharing->probe_hits.count == (size_t)MAX_PROBE_HITS)
+		return;
+	hit = mw_vec_push(&sharing->probe_hits);
+	*hit = (struct probe_hit){ mw_process_get(process), *access };
+	hit->access.stack = (struct mw_stack_copy){};
+}
+
+void probe_drop_hits(struct mw_sharing *sharing)
+{
+	mw_vec_for_each(hit, &sharing->probe_hits)
+		mw_process_put(hit->process);
+	mw_vec_free(&sharing->probe_hits);
+}
+
+struct stall probe_backlog(const struct suspect *suspect)
+{
+	const struct stall *total = &suspect->tally->stall;
+
+	return (struct stall){
+		.direct_ns = total->direct_ns - suspect->placed.direct_ns,
+		.queued_ns = total->queued_ns - suspect->placed.queued_ns,
+		.nr_samples = total->nr_samples - suspect->placed.nr_samples,
+	};
+}
+
+static struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key key)
+{
+	const struct tally *tally = tallies_find(&sharing->tallies, key);
+
+	return tally ? tally->suspect : NULL;
+}
+
+static bool same_line_and_thread(const struct probe_hit *a, const struct probe_hit *b)
+{
+	return a->access.tid == b->access.tid &&
+	       mw_line_of(a->access.address) == mw_line_of(b->access.address);
+}
+
+/* Part @first up to @last of @count equal parts. The parts add up exactly. */
+static uint64_t part_of(uint64_t whole, size_t first, size_t last, size_t count)
+{
+	return whole * last / count - whole * first / count;
+}
+
+/* Hits in a row on one line are not independent, so each thread and line is one sighting. */
+static void spread_backlog(struct mw_sharing *sharing, struct stall backlog,
+			   const struct trail *trail)
+{
+	const struct probe_hit *const *hits = trail->hits.items;
+	size_t count = trail->hits.count, done = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t before = done;
+		bool seen = false;
+
+		for (size_t j = 0; j < count && !seen; j++) {
+			if (!same_line_and_thread(hits[i], hits[j]))
+				continue;
+			seen = j < i;
+			done += !seen;
+		}
+		if (!seen)
+			charge_stall(sharing, hits[i]->process, &hits[i]->access,
+				     &(struct stall){
+					     part_of(backlog.direct_ns, before, done, count),
+					     part_of(backlog.queued_ns, before, done, count),
+					     part_of(backlog.nr_samples, before, done, count),
+				     });
+	}
+}
+
+static enum stride stride_of(const struct trail *trail)
+{
+	unsigned int nr_steps = 0, nr_steady = 0;
+	uint64_t previous_step = 0;
+
+	for (size_t i = 0; i < trail->hits.count; i++) {
+		const struct mw_access *from = &trail->hits.items[i]->access;
+		size_t next = i + 1;
+		uint64_t step;
+
+		while (next < trail->hits.count && trail->hits.items[next]->access.tid != from->tid)
+			next++;
+		if (next == trail->hits.count)
+			continue;
+		step = trail->hits.items[next]->access.address - from->address;
+		nr_steady += step == previous_step ||
+			     step + NEARBY_STRIDE <= UINT64_C(2) * NEARBY_STRIDE;
+		nr_steps++;
+		previous_step = step;
+	}
+	if (nr_steps < 2)
+		return STRIDE_UNKNOWN;
+	return 2 * nr_steady > nr_steps ? STRIDE_STEADY : STRIDE_SCATTERED;
+}
+
+static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *window,
+			   struct suspect *suspect, const struct trail *trail)
+{
+	struct stall backlog = probe_backlog(suspect);
+
+	suspect->refusal = window->refusal;
+	suspect->nr_windows += !window->refusal;
+	if (!trail->hits.count) {
+		suspect->due_at = window->end + (window->refusal ? RETRY_NS : 0);
+		suspect_reschedule(suspect, suspect->due_at, false, false);
+		return;
+	}
+	suspect->nr_misses = 0;
+	suspect->placed = suspect->tally->stall;
+	/* This may evict the suspect. */
+	if (backlog.nr_samples)
+		spread_backlog(sharing, backlog, trail);
+}
+
+static void conclude_sweeps(struct mw_sharing *sharing, const struct mw_window *window,
+			    const struct mw_process *process, uint64_t ip,
+			    const struct trail *trail)
+{
+	enum stride stride = stride_of(trail);
+
+	mw_vec_for_each(entry, &sharing->suspects) {
+		struct suspect *suspect = *entry;
+
+		if (suspect->tally->key.kind != TALLY_SITE ||
+		    suspect->sweep.stride == STRIDE_STEADY ||
+		    suspect->tally->key.position != site_key(process, ip, 0).position)
+			continue;
+		suspect->sweep.stride = stride;
+		if (sweep_need(&suspect->sweep) != SWEEP_NEEDS_PROBE)
+			continue;
+		suspect->refusal = window->refusal;
+		suspect->due_at =
+			window->end + (stride == STRIDE_UNKNOWN ? RETRY_NS : RETRY_SCATTERED_NS);
+	}
+}
+
+/* All threads of a probe are of one process, and have the same breakpoints. */
+void probe_end(struct mw_sharing *sharing, const struct mw_window *window)
+{
+	const struct mw_window_thread *thread = &window->threads[0];
+	const struct mw_process *process = mw_model_process(sharing->model, thread->pid);
+
+	for (unsigned int i = 0; process && i < thread->nr_breakpoints; i++) {
+		uint64_t ip = thread->breakpoints[i].address;
+		struct suspect *blind = find_suspect(sharing, blind_key(process, ip));
+		struct trail trail = {};
+
+		mw_vec_for_each(hit, &sharing->probe_hits)
+			if (hit->access.ip == ip && hit->process == process)
+				*mw_vec_push(&trail.hits) = hit;
+		if (blind)
+			conclude_blind(sharing, window, blind, &trail);
+		conclude_sweeps(sharing, window, process, ip, &trail);
+		mw_vec_free(&trail.hits);
+	}
+	probe_drop_hits(sharing);
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Who becomes a suspect, who stops being one, and how soon each is looked at again. */
+#include "detect/sharing/suspect.h"
+
+/* A little under the 1% that is worth reporting, since few samples measure it roughly. */
+#define HOT_ONE_IN 128
+#define MIN_SIGHTINGS 3
+#define MIN_SITE_SIGHTINGS 8
+
+/* A trap stretches time, so a brief visitor overlaps a window now and then by luck. */
+#define MIN_CONTENDED_WINDOWS 2
+#define CONTENDED_ONE_IN 5
+
+#define PATIENCE 3
+#define PATIENCE_IF_MOVING 12
+#define FIRST_BACKOFF_NS (20 * NSEC_PER_MSEC)
+#define MAX_BACKOFF_SHIFT 7
+#define RECHECK_NS (250 * NSEC_PER_MSEC)
+
+bool tally_is_hot(const struct tally *tally, const struct mw_process *process, uint64_t time)
+{
+	uint64_t heat = mw_heat_at(&tally->heat, time);
+
+	return heat && heat * HOT_ONE_IN >= mw_heat_at(&process->heat, time);
+}
+
+static bool maps_shared_memory(const struct mw_process *process)
+{
+	mw_vec_for_each(mapping, &process->space.mappings)
+		if (mapping->shared && mapping->writable)
+			return true;
+	return false;
+}
+
+static bool deserves_suspicion(const struct tally *tally, const struct mw_process *process,
+			       uint64_t time)
+{
+	if (tally->nr_sightings <
+		    (tally->key.kind == TALLY_SITE ? MIN_SITE_SIGHTINGS : MIN_SIGHTINGS) ||
+	    !tally_is_hot(tally, process, time))
+		return false;
+	if (process->nr_threads > 1)
+		return true;
+	if (tally->key.kind == TALLY_BLIND)
+		return maps_shared_memory(process);
+	return mw_place_is_shared((struct mw_place){ .backing = tally->key.backing });
+}
+
+bool suspect_is_contended(const struct suspect *suspect)
+{
+	const struct hot_line *line = &suspect->line;
+
+	if (suspect->tally->key.kind == TALLY_SITE)
+		return sweep_nr_contended(&suspect->sweep);
+	return suspect->tally->key.kind == TALLY_LINE &&
+	       line->nr_contended >= MIN_CONTENDED_WINDOWS &&
+	       line->nr_contended * CONTENDED_ONE_IN >= line->nr_counted;
+}
+
+void suspect_free(struct suspect *suspect)
+{
+	if (suspect->tally->key.kind == TALLY_LINE)
+		evidence_free(suspect->line.evidence);
+	else if (suspect->tally->key.kind == TALLY_SITE)
+		sweep_uninit(&suspect->sweep);
+	else
+		suspect->tally->stall = probe_backlog(suspect);
+	suspect->tally->suspect = NULL;
+	mw_process_put(suspect->process);
+	free(suspect);
+}
+
+/* A contended suspect is worth all that it has cost; another, only what it costs now. */
+static uint64_t worth_of(const struct suspect *suspect, uint64_t time)
+{
+	const struct tally *tally = suspect->tally;
+
+	return mw_heat_at(&tally->heat, time) +
+	       (suspect_is_contended(suspect) ? stall_ns(&tally->stall) : 0);
+}
+
+static bool make_room(struct mw_sharing *sharing, uint64_t heat, uint64_t time)
+{
+	struct suspect **least = NULL;
+
+	if (sharing->suspects.count < MAX_SUSPECTS)
+		return true;
+	mw_vec_for_each(entry, &sharing->suspects)
+		if (*entry != sharing->watched &&
+		    (!least || worth_of(*entry, time) < worth_of(*least, time)))
+			least = entry;
+
+	/* Equals would only push each other out before either was judged. */
+	if (!least || 2 * worth_of(*least, time) > heat)
+		return false;
+	sharing->tallies.nr_evicted++;
+	suspect_free(*least);
+	mw_vec_remove(&sharing->suspects, least - sharing->suspects.items);
+	return true;
+}
+
+static void note_sampler(struct suspect *suspect, const struct mw_access *access,
+			 uint64_t nr_samples)
+{
+	struct sampler *slot = suspect->samplers;
+
+	for (struct sampler *other = slot; other < suspect->samplers + MAX_SAMPLERS; other++)
+		if (other->tid == access->tid ||
+		    (slot->tid != access->tid && other->last_at < slot->last_at))
+			slot = other;
+	if (slot->tid != access->tid)
+		*slot = (struct sampler){ .tid = access->tid };
+	slot->nr_samples += nr_samples;
+	slot->last_at = access->time;
+}
+
+const struct sampler *suspect_sampler(const struct suspect *suspect, pid_t tid)
+{
+	for (unsigned int i = 0; i < MAX_SAMPLERS; i++)
+		if (suspect->samplers[i].tid == tid)
+			return &suspect->samplers[i];
+	return NULL;
+}
+
+struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
+				struct mw_process *process, const struct mw_access *access,
+				const struct stall *stall)
+{
+	struct suspect *suspect = tally->suspect;
+
+	if (!suspect) {
+		if (!deserves_suspicion(tally, process, access->time) ||
+		    !make_room(sharing, mw_heat_at(&tally->heat, access->time), access->time))
+			return NULL;
+		suspect = mw_zalloc(sizeof(*suspect));
+		suspect->tally = tally;
+		if (tally->key.kind == TALLY_LINE)
+			suspect->line.evidence = evidence_new(
+				(struct mw_place){ tally->key.backing, tally->key.position });
+		*mw_vec_push(&sharing->suspects) = tally->suspect = suspect;
+	}
+
+	mw_process_get(process);
+	mw_process_put(suspect->process);
+	suspect->process = process;
+	suspect->ip = access->ip;
+	suspect->last_at = max(suspect->last_at, access->time);
+	note_sampler(suspect, access, stall->nr_samples);
+	return suspect;
+}
+
+void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended, bool well_known)
+{
+	unsigned int patience = suspect->changes_hands ? PATIENCE_IF_MOVING : PATIENCE;
+
+	suspect->nr_misses = contended ? 0 : suspect->nr_misses + 1;
+	suspect->due_at = now + (well_known ? RECHECK_NS : 0);
+	if (suspect->nr_misses >= patience)
+		suspect->due_at += FIRST_BACKOFF_NS
+				   << min(suspect->nr_misses - patience, MAX_BACKOFF_SHIFT);
+}

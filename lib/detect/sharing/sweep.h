@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An instruction whose stalls are spread over many lines, none hot alone. A few of the lines are
+ * watched as specimens, and stand for the rest.
+ */
+#ifndef MW_DETECT_SHARING_SWEEP_H
+#define MW_DETECT_SHARING_SWEEP_H
+
+#include "detect/sharing/exchange.h"
+
+enum stride {
+	STRIDE_UNKNOWN,
+	STRIDE_STEADY,
+	STRIDE_SCATTERED,
+};
+
+struct track_point {
+	uint64_t time;
+	uint64_t offset;
+};
+
+/* One thread's latest samples, for as long as they move one way. */
+struct track {
+	pid_t tid;
+	unsigned int nr_points;
+	struct track_point first;
+	struct track_point last;
+};
+
+/**
+ * struct sweep - offsets are within the instruction's backing memory
+ * @lines_seen: a one-word Bloom filter
+ * @nr_repeats: sightings on a line that had been seen before
+ * @duration_ns: long enough for the threads to come round again; 0 until it has been tried
+ * @splits: how finely the last specimen had to be cut
+ * @nr_specimens: that were visited while watched
+ * @votes: the contended ones among them, by verdict
+ * @examples: the best known specimen of each verdict
+ */
+struct sweep {
+	uint64_t lowest;
+	uint64_t highest;
+	uint64_t latest;
+	uint64_t lines_seen;
+	uint64_t nr_sightings;
+	uint64_t nr_repeats;
+	struct track track;
+	enum stride stride;
+
+	uint64_t duration_ns;
+	uint8_t splits;
+	struct evidence *specimen;
+	unsigned int specimen_windows;
+	bool specimen_contended;
+
+	unsigned int nr_specimens;
+	unsigned int votes[MW_NR_KINDS];
+	struct evidence *examples[MW_NR_KINDS];
+};
+
+enum sweep_need {
+	SWEEP_NEEDS_NOTHING,
+	SWEEP_NEEDS_PROBE,
+	SWEEP_NEEDS_WATCH,
+};
+
+enum sweep_outcome {
+	SWEEP_GOES_ON,
+	SWEEP_SPECIMEN_CONTENDED,
+	SWEEP_SPECIMEN_CLEAR,
+};
+
+void sweep_uninit(struct sweep *sweep);
+void sweep_add_sighting(struct sweep *sweep, const struct mw_access *access, uint64_t offset,
+			bool repeat);
+
+enum sweep_need sweep_need(const struct sweep *sweep);
+/* Sets the window's line offset and duration, and the cells to watch. */
+void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *window,
+		struct cell cells[MW_NR_BREAKPOINTS]);
+
+/* Returns the evidence that the window's hits belong in. */
+struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window *window);
+enum sweep_outcome sweep_window_end(struct sweep *sweep, const struct mw_window *window,
+				    const struct hits *hits);
+
+unsigned int sweep_nr_contended(const struct sweep *sweep);
+/* Fills in @conflict as evidence_judge() does; returns the contended share of the lines, or 0. */
+double sweep_judge(const struct sweep *sweep, struct mw_conflict *conflict);
+
+#endif

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "detect/sharing/verdict.h"
+
+#define TRUE_SHARING_COST_PERCENT 90
+
+/* Bytes that padding cannot usefully part. Threads are sets of bits, by tid modulo 64. */
+struct group {
+	uint64_t bytes;
+	uint64_t writers;
+	uint64_t users;
+	bool atomic;
+	bool truly_shared;
+};
+
+struct groups {
+	struct group items[MW_LINE_SIZE + 1];
+	unsigned int count;
+};
+
+typedef bool belong_together_fn(const struct group *a, const struct group *b);
+
+static bool overlap(const struct group *a, const struct group *b)
+{
+	return a->bytes & b->bytes;
+}
+
+static bool is_one_thread(uint64_t threads)
+{
+	return __builtin_popcountll(threads) == 1;
+}
+
+/* Fields that one thread writes and the same others read travel together, as a message. */
+static bool form_message(const struct group *a, const struct group *b)
+{
+	return a->truly_shared && b->truly_shared && is_one_thread(a->writers) &&
+	       a->writers == b->writers && a->users == b->users;
+}
+
+/* Several threads can write @data without atomics only if a lock guards it. */
+static bool guards(const struct group *lock, const struct group *data)
+{
+	return lock->truly_shared && lock->atomic && data->truly_shared && !data->atomic &&
+	       !is_one_thread(data->writers);
+}
+
+static bool form_locked_data(const struct group *a, const struct group *b)
+{
+	return guards(a, b) || guards(b, a);
+}
+
+static void merge(struct groups *groups, belong_together_fn *belong_together)
+{
+	for (unsigned int i = 0; i < groups->count; i++) {
+		struct group *into = &groups->items[i];
+
+		for (unsigned int j = i + 1; j < groups->count; j++) {
+			const struct group *from = &groups->items[j];
+
+			if (!belong_together(into, from))
+				continue;
+			into->bytes |= from->bytes;
+			into->writers |= from->writers;
+			into->users |= from->users;
+			into->atomic |= from->atomic;
+			into->truly_shared |= from->truly_shared;
+			groups->items[j] = groups->items[--groups->count];
+			/* Grown, it may now take one that it passed over. */
+			j = i;
+		}
+	}
+}
+
+static void form_groups(const struct mw_conflict *conflict, struct groups *groups)
+{
+	mw_vec_for_each(accessor, &conflict->accessors) {
+		unsigned int size = accessor->offset + accessor->size - accessor->unit_offset;
+		uint64_t bytes = mw_byte_mask(accessor->unit_offset, size);
+		uint64_t thread = UINT64_C(1) << accessor->tid % 64;
+
+		groups->items[groups->count++] = (struct group){
+			.bytes = bytes,
+			.writers = accessor->write ? thread : 0,
+			.users = thread,
+			.atomic = accessor->atomic,
+			.truly_shared = bytes & conflict->truly_shared,
+		};
+		merge(groups, overlap);
+	}
+	merge(groups, form_message);
+	merge(groups, form_locked_data);
+}
+
+static uint64_t cost_of(uint64_t bytes, const uint64_t stall_at[MW_LINE_SIZE])
+{
+	uint64_t cost = 0;
+
+	mw_for_each_bit(byte, bytes)
+		cost += stall_at[byte];
+	return cost;
+}
+
+enum mw_kind verdict_for(const struct mw_conflict *conflict, const uint64_t stall_at[MW_LINE_SIZE])
+{
+	uint64_t total = 0, costliest_shared = 0;
+	struct groups groups = {};
+	bool any_shared = false;
+
+	form_groups(conflict, &groups);
+	for (unsigned int i = 0; i < groups.count; i++) {
+		uint64_t cost = cost_of(groups.items[i].bytes, stall_at);
+
+		total += cost;
+		if (groups.items[i].truly_shared) {
+			any_shared = true;
+			costliest_shared = max(costliest_shared, cost);
+		}
+	}
+
+	if (!any_shared)
+		return MW_FALSE_SHARING;
+	if (groups.count == 1 ||
+	    (total && costliest_shared * 100 >= total * TRUE_SHARING_COST_PERCENT))
+		return MW_TRUE_SHARING;
+	return MW_MIXED_SHARING;
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef MW_DETECT_SHARING_VERDICT_H
+#define MW_DETECT_SHARING_VERDICT_H
+
+#include "detect/sharing.h"
+
+/* False, true or mixed, from the accessors and truly shared bytes of a contended line. */
+enum mw_kind verdict_for(const struct mw_conflict *conflict, const uint64_t stall_at[MW_LINE_SIZE]);
+
+#endif
