@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "engine/budget.h"
+
+#define SLOW_SAMPLING_PART 0.35
+#define MIN_PERIOD_NS (2 * NSEC_PER_MSEC)
+
+/* The bucket holds what this much of the target's CPU time earns. */
+#define BURST_TARGET_NS (2 * NSEC_PER_SEC)
+
+static double capacity_of(const struct mw_budget *budget)
+{
+	return budget->share * BURST_TARGET_NS;
+}
+
+void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns)
+{
+	uint64_t period_ns = (uint64_t)((double)sample_ns / (share * SLOW_SAMPLING_PART));
+
+	*budget = (struct mw_budget){
+		.share = share,
+		.sample_ns = sample_ns,
+		.period_ns = max(period_ns, MIN_PERIOD_NS),
+	};
+	budget->balance_ns = capacity_of(budget);
+}
+
+void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns)
+{
+	double advance = (double)mw_since(target_ns, budget->target_ns);
+	/* The timer fires in the kernel too, where its samples are discarded. */
+	double sampling = advance * (double)budget->sample_ns / (double)budget->period_ns;
+
+	budget->target_ns = max(budget->target_ns, target_ns);
+	budget->spent_ns += sampling;
+	budget->balance_ns =
+		min(budget->balance_ns + advance * budget->share - sampling, capacity_of(budget));
+}
+
+void mw_budget_spend(struct mw_budget *budget, uint64_t ns)
+{
+	budget->spent_ns += (double)ns;
+	budget->balance_ns -= (double)ns;
+}
+
+void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns)
+{
+	double floor = min(budget->balance_ns, 0.0);
+
+	mw_budget_spend(budget, ns);
+	budget->balance_ns = max(budget->balance_ns, floor);
+}
+
+bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns)
+{
+	return budget->balance_ns > (double)ns;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The overhead budget: a token bucket, in nanoseconds of CPU time. The target's own CPU time fills
+ * it, it starts full, and the later stages of the funnel wait while it is empty.
+ */
+#ifndef MW_ENGINE_BUDGET_H
+#define MW_ENGINE_BUDGET_H
+
+#include "base/util.h"
+
+/**
+ * struct mw_budget - the account
+ * @share: of the target's CPU time
+ * @sample_ns: what one timer sample costs
+ * @period_ns: of the slow samples, chosen so that they take a fixed part of @share
+ * @target_ns: the target's CPU time so far
+ * @spent_ns: by all stages, and by the engine itself
+ */
+struct mw_budget {
+	double share;
+	uint64_t sample_ns;
+	uint64_t period_ns;
+	uint64_t target_ns;
+	double balance_ns;
+	double spent_ns;
+};
+
+void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns);
+/* @target_ns is a running total. This pays for the slow samples too. */
+void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns);
+void mw_budget_spend(struct mw_budget *budget, uint64_t ns);
+/* For work that cannot wait. It runs up no debt, or a quiet hour would delay the next finding. */
+void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns);
+bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns);
+
+#endif

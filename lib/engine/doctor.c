@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+#include <sys/resource.h>
+
+#include "engine/doctor.h"
+#include "machine/perf.h"
+#include "machine/pmu.h"
+#include "machine/topology.h"
+#include "source/costs.h"
+
+static struct mw_check *add_check(struct mw_checkup *checkup, const char *name, const char *title)
+{
+	struct mw_check *check = mw_vec_push(&checkup->checks);
+
+	check->name = name;
+	check->title = title;
+	return check;
+}
+
+/* An explanation reads "cause; next step". */
+static void fail_with(struct mw_check *check, const struct mw_error *why)
+{
+	const char *step = strstr(why->text, "; ");
+
+	check->detail =
+		mw_must(strndup(why->text, step ? (size_t)(step - why->text) : sizeof(why->text)));
+	check->remedy = step ? mw_strdup(step + 2) : NULL;
+}
+
+static void try_event(struct mw_check *check, int (*measure)(uint64_t *cost_ns), const char *gives,
+		      const struct mw_perf_rights *rights)
+{
+	struct mw_error why;
+	uint64_t cost_ns;
+	int err = measure(&cost_ns);
+
+	check->available = !err;
+	if (err) {
+		mw_perf_explain(&why, err, rights, true);
+		fail_with(check, &why);
+	} else {
+		check->detail = mw_format("%s; each costs %.1f us here", gives,
+					  (double)cost_ns / NSEC_PER_USEC);
+	}
+}
+
+static void check_reach(struct mw_check *check, const struct mw_perf_rights *rights,
+			bool can_sample)
+{
+	/* CAP_PERFMON gets the samples, but the maps and code are read through /proc. */
+	check->available =
+		can_sample && (rights->perfmon || rights->sys_admin) && rights->sys_ptrace;
+	if (check->available) {
+		check->detail = mw_strdup("any process can be watched");
+		return;
+	}
+	check->detail = mw_strdup(can_sample ? "only your own processes can be watched" :
+					       "no process can be watched");
+	check->remedy = mw_strdup("use sudo, or get CAP_PERFMON and CAP_SYS_PTRACE");
+}
+
+static void check_cores(struct mw_check *check)
+{
+	struct mw_topology topology;
+	struct rlimit files = {};
+	struct mw_error why;
+
+	if (mw_topology_init(&topology, &why)) {
+		fail_with(check, &why);
+		return;
+	}
+	getrlimit(RLIMIT_NOFILE, &files);
+	check->available = topology.nr_cores > 1;
+	if (check->available) {
+		check->detail = mw_format(
+			"%u cores with %u CPUs; the open-file limit allows attaching to about %lu threads",
+			topology.nr_cores, topology.nr_cpus, files.rlim_max / topology.nr_cpus);
+	} else {
+		check->detail =
+			mw_strdup("with one core no cache line moves, so no sharing can show");
+		check->remedy = mw_strdup("use a machine with two or more physical cores");
+	}
+	mw_topology_uninit(&topology);
+}
+
+static void check_pmu(struct mw_check *check, enum mw_pmu_feature feature)
+{
+	struct mw_error why;
+
+	if (mw_pmu_has(feature, &why))
+		check->detail = mw_strdup(
+			"this machine has it, but this version of memwatch does not use it");
+	else
+		fail_with(check, &why);
+}
+
+void mw_checkup_init(struct mw_checkup *checkup)
+{
+	struct mw_perf_rights rights;
+	struct mw_check *timer;
+
+	*checkup = (struct mw_checkup){};
+	mw_perf_read_rights(&rights);
+
+	timer = add_check(checkup, "timer", "Timer samples");
+	timer->required = true;
+	try_event(timer, mw_measure_sample_cost, "they find the cache lines that threads wait for",
+		  &rights);
+	try_event(add_check(checkup, "breakpoints", "Breakpoint hits"), mw_measure_trap_cost,
+		  "they show who reads and writes which bytes", &rights);
+	check_cores(add_check(checkup, "cores", "Separate cores"));
+	check_reach(add_check(checkup, "other_users", "Others' processes"), &rights,
+		    mw_checkup_passed(checkup));
+	check_pmu(add_check(checkup, "memory_sampling", "PEBS or IBS"), MW_PMU_MEMORY_SAMPLING);
+	check_pmu(add_check(checkup, "memory_controllers", "Memory controllers"),
+		  MW_PMU_MEMORY_CONTROLLERS);
+}
+
+void mw_checkup_uninit(struct mw_checkup *checkup)
+{
+	mw_vec_for_each(check, &checkup->checks) {
+		free(check->detail);
+		free(check->remedy);
+	}
+	mw_vec_free(&checkup->checks);
+}
+
+bool mw_checkup_passed(const struct mw_checkup *checkup)
+{
+	mw_vec_for_each(check, &checkup->checks)
+		if (check->required && !check->available)
+			return false;
+	return true;
+}

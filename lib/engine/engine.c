@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The funnel: when to read the rings, sample faster and arm breakpoints. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "engine/state.h"
+#include "source/costs.h"
+
+#define FLOODED_TICK_NS (2 * NSEC_PER_MSEC)
+#define BUSY_TICK_NS (10 * NSEC_PER_MSEC)
+#define QUIET_TICK_NS (50 * NSEC_PER_MSEC)
+/* Ticks are short at first, when a user is waiting for the first finding. */
+#define BUSY_NS (250 * NSEC_PER_MSEC)
+
+#define CLOCK_INTERVAL_NS (100 * NSEC_PER_MSEC)
+#define RESYNC_INTERVAL_NS NSEC_PER_SEC
+
+#define BOOST_NS (40 * NSEC_PER_MSEC)
+#define BOOST_PERIOD_NS (500 * NSEC_PER_USEC)
+/* Breakpoints decide verdicts, so faster sampling must leave as much again for them. */
+#define BOOST_RESERVE 2
+
+struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error)
+{
+	struct mw_engine *engine = mw_zalloc(sizeof(*engine));
+	struct mw_perf_rights rights;
+	struct mw_error why;
+	uint64_t sample_ns;
+	int err;
+
+	err = mw_measure_sample_cost(&sample_ns);
+	if (err) {
+		mw_perf_read_rights(&rights);
+		mw_perf_explain(&why, err, &rights, true);
+		mw_fail(error, err, "cannot sample: %s", why.text);
+	}
+	if (err || mw_topology_init(&engine->topology, error)) {
+		free(engine);
+		return NULL;
+	}
+
+	engine->refusal =
+		options->breakpoints ? mw_measure_trap_cost(&engine->trap_ns) : -ECANCELED;
+	engine->last_refusal = engine->refusal;
+	mw_budget_init(&engine->budget, options->budget, sample_ns);
+	mw_timer_init(&engine->timer, &engine->rings, &engine->topology, engine->budget.period_ns);
+	engine->breakpoints.rings = &engine->rings;
+	engine->decoder = mw_decoder_new();
+	engine->sharing = mw_sharing_new(&engine->model, &engine->topology);
+	return engine;
+}
+
+void mw_engine_free(struct mw_engine *engine)
+{
+	if (!engine)
+		return;
+	mw_breakpoints_release(&engine->breakpoints);
+	if (!engine->stopped_at)
+		mw_timer_uninit(&engine->timer);
+	mw_sharing_free(engine->sharing);
+	mw_decoder_free(engine->decoder);
+	mw_model_uninit(&engine->model);
+	mw_topology_uninit(&engine->topology);
+	free(engine);
+}
+
+static void close_window(struct mw_engine *engine)
+{
+	mw_breakpoints_stop(&engine->breakpoints);
+	engine->window.end = mw_now();
+	engine_drain(engine);
+	mw_breakpoints_release(&engine->breakpoints);
+	engine->window_open = false;
+	mw_sharing_window_end(engine->sharing, &engine->window);
+}
+
+/* Returns true if the window only has to be started. */
+static bool prepare_window(struct mw_engine *engine)
+{
+	struct mw_window *window = &engine->window;
+	int refusal;
+
+	while (mw_sharing_plan(engine->sharing, mw_now(), window)) {
+		unsigned int nr_needed = window->kind == MW_WINDOW_PROBE ? 1 : 2;
+
+		refusal = engine->refusal ?: mw_breakpoints_prepare(&engine->breakpoints, window);
+		engine->last_refusal = refusal ?: engine->last_refusal;
+		window->refusal = engine->breakpoints.nr_threads < nr_needed ? refusal : 0;
+		window->trap_ns = engine->trap_ns;
+		window->begin = mw_now();
+		mw_sharing_window_begin(engine->sharing, window);
+		if (!window->refusal) {
+			engine->window_open = true;
+			engine->counts.nr_windows++;
+			return true;
+		}
+		close_window(engine);
+		/* A refusal costs nothing only when it is known beforehand. */
+		if (!engine->refusal)
+			break;
+	}
+	return false;
+}
+
+static void start_boost(struct mw_engine *engine, uint64_t now)
+{
+	uint64_t thread_cost = engine->budget.sample_ns * (BOOST_NS / BOOST_PERIOD_NS);
+	pid_t tids[MW_MAX_BOOSTS];
+	unsigned int count = mw_sharing_plan_boost(engine->sharing, now, tids, ARRAY_SIZE(tids));
+	unsigned int nr_running = min(count, engine->topology.nr_cpus);
+
+	if (!mw_budget_allows(&engine->budget, BOOST_RESERVE * thread_cost * nr_running))
+		return;
+	/* A thread that cannot be boosted still has its slow samples. */
+	for (unsigned int i = 0; i < count; i++)
+		mw_timer_boost(&engine->timer, tids[i], BOOST_PERIOD_NS);
+	engine->boost_until = now + BOOST_NS;
+}
+
+static void end_boost(struct mw_engine *engine)
+{
+	mw_timer_stop_boosts(&engine->timer);
+	engine_drain(engine);
+	mw_timer_release_boosts(&engine->timer);
+}
+
+static uint64_t window_closes_at(const struct mw_engine *engine)
+{
+	return engine->window.begin + engine->window.duration_ns;
+}
+
+/* Ends what has run its time. Returns true if there was any. */
+static bool end_stages(struct mw_engine *engine, uint64_t now)
+{
+	bool window_over = engine->window_open && now >= window_closes_at(engine);
+	bool boost_over = engine->timer.nr_boosts && now >= engine->boost_until;
+
+	if (window_over)
+		close_window(engine);
+	if (boost_over)
+		end_boost(engine);
+	return window_over || boost_over;
+}
+
+static void update_budget(struct mw_engine *engine)
+{
+	mw_budget_earn(&engine->budget, max(engine->clocked_ns, engine->sampled_ns));
+}
+
+static uint64_t time_to_next_step(const struct mw_engine *engine, uint64_t now, bool flooded)
+{
+	uint64_t wait = now - engine->started_at < BUSY_NS ? BUSY_TICK_NS : QUIET_TICK_NS;
+
+	if (flooded)
+		wait = FLOODED_TICK_NS;
+	if (engine->timer.nr_boosts)
+		wait = min(wait, mw_since(engine->boost_until, now));
+	if (engine->window_open)
+		wait = min(wait, mw_since(window_closes_at(engine), now));
+	return wait;
+}
+
+uint64_t mw_engine_step(struct mw_engine *engine)
+{
+	uint64_t own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID), now = mw_now();
+	uint64_t nr_samples = engine->counts.nr_samples;
+	bool staged, flooded, starting = false;
+
+	staged = end_stages(engine, now);
+	flooded = engine_drain(engine);
+	if (engine->records_missing && now - engine->resynced_at >= RESYNC_INTERVAL_NS)
+		engine_resync(engine);
+	if (mw_since(now, engine->clocks_read_at) >= CLOCK_INTERVAL_NS)
+		engine_read_clocks(engine);
+	update_budget(engine);
+
+	if (!engine->timer.nr_boosts)
+		start_boost(engine, now);
+	if (!engine->window_open && mw_budget_allows(&engine->budget, 0))
+		starting = prepare_window(engine);
+
+	/* Waking up and arming interrupt the target about as a sample does. */
+	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - own_ns + 2 * engine->budget.sample_ns;
+	if (staged || starting)
+		mw_budget_spend(&engine->budget, own_ns);
+	else if (engine->counts.nr_samples > nr_samples)
+		mw_budget_spend_upkeep(&engine->budget, own_ns);
+
+	if (starting)
+		mw_breakpoints_start(&engine->breakpoints);
+	return time_to_next_step(engine, mw_now(), flooded);
+}
+
+void mw_engine_stop(struct mw_engine *engine)
+{
+	end_stages(engine, UINT64_MAX);
+	engine_drain(engine);
+	engine_read_clocks(engine);
+	update_budget(engine);
+	engine->stopped_at = mw_now();
+	mw_timer_uninit(&engine->timer);
+}
+
+bool mw_engine_has_targets(const struct mw_engine *engine)
+{
+	return engine->model.threads.count;
+}
+
+const struct mw_counts *mw_engine_counts(const struct mw_engine *engine)
+{
+	return &engine->counts;
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Wires the sources to the detectors, and runs the funnel within its budget. It never blocks. */
+#ifndef MW_ENGINE_ENGINE_H
+#define MW_ENGINE_ENGINE_H
+
+#include "engine/finding.h"
+
+/* @budget is a share of the target's CPU time. */
+struct mw_engine_options {
+	double budget;
+	bool breakpoints;
+};
+
+/**
+ * struct mw_counts - what went through the engine
+ * @by_decoding: every timer sample, by what became of its address
+ * @nr_loads: with @nr_stores, the samples that have an address or await a probe
+ * @nr_lost: records of any kind that a full ring dropped
+ */
+struct mw_counts {
+	uint64_t nr_samples;
+	uint64_t by_decoding[MW_NR_DECODINGS];
+	uint64_t nr_loads;
+	uint64_t nr_stores;
+	uint64_t nr_lost;
+	uint64_t nr_windows;
+	uint64_t nr_hits;
+};
+
+enum mw_detector_state {
+	MW_DETECTOR_OK,
+	MW_DETECTOR_TOO_FEW_SAMPLES,
+	MW_DETECTOR_UNAVAILABLE,
+};
+
+/**
+ * struct mw_summary - all that a report says; text is owned and safe to print
+ * @overhead: the estimated share of the target's CPU time that watching took
+ * @no_breakpoints: why they were last refused, or NULL
+ * @reason: for a @state that is not MW_DETECTOR_OK
+ * @nr_evicted: entries that any table dropped or refused for lack of room
+ * @warnings: what keeps the report from being whole
+ */
+struct mw_summary {
+	const char *sampler;
+	const char *transport;
+	pid_t pid;
+	char *name;
+	uint64_t duration_ns;
+	uint64_t cpu_ns;
+	uint64_t nr_processes;
+	uint64_t nr_threads;
+	struct mw_counts counts;
+	double budget;
+	double overhead;
+	char *no_breakpoints;
+
+	enum mw_detector_state state;
+	char *reason;
+	unsigned int nr_undecided;
+	uint64_t nr_evicted;
+	MW_VEC(char *) warnings;
+	struct mw_findings findings;
+};
+
+struct mw_engine;
+
+/* NULL on failure. */
+struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error);
+void mw_engine_free(struct mw_engine *engine);
+
+/* Follows a running process, its threads and its descendants, present and future. */
+int mw_engine_attach(struct mw_engine *engine, pid_t pid, struct mw_error *error);
+/* The same for our own child, from the exec that it has yet to make. */
+int mw_engine_adopt(struct mw_engine *engine, pid_t pid, struct mw_error *error);
+
+/*
+ * Does what is due, and returns the nanoseconds until more is. Sleep at once: on a busy machine we
+ * displace a target thread, which must run for the breakpoints just armed to show anything.
+ */
+uint64_t mw_engine_step(struct mw_engine *engine);
+/* Closes any open window and reads what is left. Only summaries may follow. */
+void mw_engine_stop(struct mw_engine *engine);
+
+bool mw_engine_has_targets(const struct mw_engine *engine);
+const struct mw_counts *mw_engine_counts(const struct mw_engine *engine);
+
+/* Cheap, and true if the findings may have changed since it last returned true. */
+bool mw_engine_has_news(struct mw_engine *engine);
+void mw_engine_summarise(struct mw_engine *engine, struct mw_summary *summary);
+void mw_summary_uninit(struct mw_summary *summary);
+
+#endif

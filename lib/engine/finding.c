@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "engine/advice.h"
+#include "engine/naming.h"
+#include "machine/perf.h"
+
+#define MIN_TIME_SHARE 0.01
+
+/**
+ * struct draft - a finding while conflicts are merged into it
+ * @lines_ns: the cost of its hot lines
+ * @pooled_ns: the part of that which @sweeps_ns holds too
+ * @site: the lowest among the writes; which of them is costliest would vary from run to run
+ */
+struct draft {
+	struct mw_finding finding;
+	uint64_t backing;
+	uint64_t lines_ns;
+	uint64_t pooled_ns;
+	uint64_t sweeps_ns;
+	uint64_t site;
+	MW_VEC(const struct mw_process *) processes;
+};
+
+const char *mw_kind_name(enum mw_kind kind)
+{
+	static const char *const names[MW_NR_KINDS] = {
+		[MW_FALSE_SHARING] = "false_sharing",
+		[MW_TRUE_SHARING] = "true_sharing",
+		[MW_MIXED_SHARING] = "mixed_sharing",
+	};
+
+	return names[kind];
+}
+
+char *mw_explain_refusal(int refusal)
+{
+	struct mw_perf_rights rights;
+	struct mw_error why;
+
+	if (refusal == -ECANCELED)
+		return mw_strdup("switched off with --no-breakpoints");
+	mw_perf_read_rights(&rights);
+	mw_perf_explain(&why, refusal, &rights, true);
+	return mw_strdup(why.text);
+}
+
+static void access_uninit(struct mw_finding_access *access)
+{
+	free(access->variable);
+	mw_location_uninit(&access->location);
+}
+
+static void finding_uninit(struct mw_finding *finding)
+{
+	mw_vec_for_each(access, &finding->accesses)
+		access_uninit(access);
+	mw_vec_free(&finding->accesses);
+	free(finding->process_name);
+	free(finding->no_breakpoints);
+	free(finding->object.name);
+	free(finding->advice);
+}
+
+bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
+{
+	if (a->line)
+		return a->line == b->line && mw_text_equal(a->file, b->file);
+	return a->module_offset == b->module_offset && mw_text_equal(a->module, b->module);
+}
+
+/* An unrolled loop has many instructions for what the source does once. Takes over @access. */
+static void add_access(struct mw_finding *finding, struct mw_finding_access *access)
+{
+	mw_vec_for_each(twin, &finding->accesses) {
+		if (twin->tid == access->tid && twin->write == access->write &&
+		    twin->offset == access->offset && twin->size == access->size &&
+		    mw_same_source(&twin->location, &access->location)) {
+			twin->nr_samples += access->nr_samples;
+			twin->nr_hits += access->nr_hits;
+			access_uninit(access);
+			return;
+		}
+	}
+	*mw_vec_push(&finding->accesses) = *access;
+}
+
+static void add_process(struct draft *draft, const struct mw_process *process)
+{
+	mw_vec_for_each(known, &draft->processes)
+		if (*known == process)
+			return;
+	*mw_vec_push(&draft->processes) = process;
+}
+
+static void add_accessor(struct draft *draft, const struct mw_accessor *accessor)
+{
+	struct mw_finding_access access = {
+		.pid = accessor->process->pid,
+		.tid = accessor->tid,
+		.write = accessor->write,
+		.atomic = accessor->atomic,
+		.offset = accessor->offset,
+		.size = accessor->size,
+		.nr_samples = accessor->nr_samples,
+		.nr_hits = accessor->nr_hits,
+	};
+	struct mw_object object;
+
+	mw_name_code(accessor, &access.location);
+	mw_name_data(accessor, &object, &access.variable_offset);
+	access.variable = object.name;
+	/* Only a stack's owner can tell it from the heap. */
+	if (object.storage == MW_STORAGE_STACK)
+		draft->finding.object.storage = MW_STORAGE_STACK;
+	if (access.write)
+		draft->site = min(draft->site, access.location.site);
+	add_process(draft, accessor->process);
+	add_access(&draft->finding, &access);
+}
+
+static enum mw_scope scope_of(const struct mw_finding *finding)
+{
+	enum mw_scope scope = MW_SCOPE_INTRA_OBJECT;
+
+	mw_vec_for_each(access, &finding->accesses) {
+		if (!access->variable)
+			return MW_SCOPE_UNKNOWN;
+		if (!mw_text_equal(access->variable, finding->object.name))
+			scope = MW_SCOPE_INTER_OBJECT;
+	}
+	return scope;
+}
+
+/* The accessor that speaks for the line: the same one from run to run, as far as can be. */
+static const struct mw_accessor *first_writer(const struct mw_conflict *conflict)
+{
+	const struct mw_accessor *first = conflict->accessors.items;
+
+	mw_vec_for_each(accessor, &conflict->accessors)
+		if (accessor->write != first->write ? accessor->write :
+						      accessor->offset < first->offset)
+			first = accessor;
+	return first;
+}
+
+static void draft_init(struct draft *draft, const struct mw_conflict *conflict)
+{
+	const struct mw_accessor *lead = first_writer(conflict);
+	struct mw_finding *finding = &draft->finding;
+	uint64_t offset;
+
+	*draft = (struct draft){
+		.backing = conflict->line.backing,
+		.lines_ns = conflict->sweep ? 0 : conflict->cost_ns,
+		.pooled_ns = conflict->pooled_ns,
+		.sweeps_ns = conflict->sweep ? conflict->cost_ns : 0,
+		.site = UINT64_MAX,
+	};
+	*finding = (struct mw_finding){
+		.kind = conflict->kind,
+		.pid = lead->process->pid,
+		.process_name = mw_text_copy(lead->process->name),
+		.line_address = lead->line_address,
+		.many_lines = conflict->sweep,
+		.watched = conflict->watched,
+		.truly_shared = conflict->truly_shared,
+		.no_breakpoints = conflict->watched ? NULL : mw_explain_refusal(conflict->refusal),
+	};
+	mw_name_data(lead, &finding->object, &offset);
+	mw_vec_for_each(accessor, &conflict->accessors)
+		add_accessor(draft, accessor);
+	finding->scope = scope_of(finding);
+}
+
+static bool belong_together(const struct draft *a, const struct draft *b)
+{
+	if (a->finding.kind != b->finding.kind || a->backing != b->backing ||
+	    a->finding.object.storage != b->finding.object.storage ||
+	    !mw_text_equal(a->finding.object.name, b->finding.object.name))
+		return false;
+	mw_vec_for_each(of_a, &a->finding.accesses)
+		mw_vec_for_each(of_b, &b->finding.accesses)
+			if (mw_same_source(&of_a->location, &of_b->location))
+				return true;
+	return false;
+}
+
+static void absorb(struct draft *into, struct draft *from)
+{
+	into->lines_ns += from->lines_ns;
+	into->pooled_ns += from->pooled_ns;
+	into->sweeps_ns += from->sweeps_ns;
+	into->site = min(into->site, from->site);
+	into->finding.many_lines = true;
+	mw_vec_for_each(process, &from->processes)
+		add_process(into, *process);
+	mw_vec_free(&from->processes);
+	finding_uninit(&from->finding);
+}
+
+static int in_reading_order(const void *left, const void *right)
+{
+	const struct mw_finding_access *a = left, *b = right;
+
+	return mw_compare(a->tid, b->tid)			      ?:
+		       mw_compare(a->offset, b->offset)		      ?:
+		       mw_compare(a->location.line, b->location.line) ?:
+		       mw_compare(a->write, b->write);
+}
+
+static void finish(struct draft *draft, struct mw_findings *findings)
+{
+	uint64_t cost_ns = draft->lines_ns + mw_since(draft->sweeps_ns, draft->pooled_ns),
+		 cpu_ns = 0;
+	struct mw_finding *finding = &draft->finding;
+
+	mw_vec_for_each(process, &draft->processes)
+		cpu_ns += mw_process_cpu_ns(*process);
+	mw_vec_free(&draft->processes);
+
+	finding->time_share = (double)cost_ns / (double)max(cpu_ns, cost_ns);
+	if (finding->time_share < MIN_TIME_SHARE) {
+		finding_uninit(finding);
+		return;
+	}
+	finding->id = mw_hash_text(draft->site, mw_kind_name(finding->kind));
+	mw_vec_sort(&finding->accesses, in_reading_order);
+	finding->advice = mw_advise(finding);
+	*mw_vec_push(&findings->list) = *finding;
+}
+
+static int costliest_conflict_first(const void *left, const void *right)
+{
+	const struct mw_conflict *a = left, *b = right;
+
+	return mw_compare(b->cost_ns, a->cost_ns);
+}
+
+static int costliest_finding_first(const void *left, const void *right)
+{
+	const struct mw_finding *a = left, *b = right;
+
+	return mw_compare(b->time_share, a->time_share);
+}
+
+void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflicts)
+{
+	MW_VEC(struct draft) drafts = {};
+
+	mw_vec_sort(&conflicts->list, costliest_conflict_first);
+	mw_vec_for_each(conflict, &conflicts->list) {
+		struct draft *fresh = mw_vec_push(&drafts), *earlier = drafts.items;
+
+		draft_init(fresh, conflict);
+		while (earlier < fresh && !belong_together(earlier, fresh))
+			earlier++;
+		if (earlier < fresh) {
+			absorb(earlier, fresh);
+			drafts.count--;
+		}
+	}
+
+	*findings = (struct mw_findings){};
+	mw_vec_for_each(draft, &drafts)
+		finish(draft, findings);
+	mw_vec_free(&drafts);
+	mw_vec_sort(&findings->list, costliest_finding_first);
+}
+
+void mw_findings_uninit(struct mw_findings *findings)
+{
+	mw_vec_for_each(finding, &findings->list)
+		finding_uninit(finding);
+	mw_vec_free(&findings->list);
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Getting hold of every thread of a target, and keeping the model true to it. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "engine/state.h"
+#include "process/procfs.h"
+
+/* A thread that we have not reached yet may start more; each pass leaves fewer such. */
+#define MAX_PASSES 8
+
+static bool is_alive(pid_t tid)
+{
+	struct mw_task_status status;
+	int err = mw_procfs_status(tid, &status);
+
+	return err ? err != -ENOENT && err != -ESRCH : !status.dead;
+}
+
+static int follow_thread(struct mw_engine *engine, pid_t pid, pid_t tid)
+{
+	bool first = !mw_model_process(&engine->model, pid);
+	struct mw_process *process;
+	int err;
+
+	err = mw_timer_follow(&engine->timer, tid, false);
+	if (err)
+		return err;
+	mw_model_start_thread(&engine->model, pid, tid, 0, 0);
+	process = mw_model_process(&engine->model, pid);
+	if (!first || !process)
+		return 0;
+
+	process->cpu_clock_ns = mw_cpu_clock_of(pid);
+	/* After the events are on, so that no mapping falls between the two. */
+	return mw_procfs_describe(&engine->model, pid, tid);
+}
+
+/* Returns how many threads were new, or an error. Leaves the process's threads in @tids. */
+static int follow_new_threads(struct mw_engine *engine, pid_t pid, struct mw_pids *tids)
+{
+	int err, nr_new = 0;
+
+	tids->list.count = 0;
+	err = mw_procfs_threads(pid, tids);
+	if (err)
+		return err == -ENOENT ? 0 : err;
+
+	/* Those that inherited events have been announced, and must not be sampled twice. */
+	engine_drain(engine);
+	mw_vec_for_each(tid, &tids->list) {
+		if (mw_model_thread(&engine->model, *tid))
+			continue;
+		err = follow_thread(engine, pid, *tid);
+		if (err && is_alive(*tid))
+			return err;
+		nr_new += !err;
+	}
+	return nr_new;
+}
+
+/* Appends the process's children to @pending. */
+static int follow_process(struct mw_engine *engine, pid_t pid, struct mw_pids *pending)
+{
+	struct mw_pids tids = {};
+	int nr_new = 1;
+
+	for (int pass = 0; nr_new > 0 && pass < MAX_PASSES; pass++)
+		nr_new = follow_new_threads(engine, pid, &tids);
+	mw_vec_for_each(tid, &tids.list)
+		mw_procfs_children(pid, *tid, pending);
+	mw_vec_free(&tids.list);
+	return min(nr_new, 0);
+}
+
+static int follow_tree(struct mw_engine *engine, pid_t root)
+{
+	struct mw_pids pending = {};
+	int err = follow_process(engine, root, &pending);
+
+	for (size_t i = 0; !err && i < pending.list.count; i++) {
+		pid_t child = pending.list.items[i];
+
+		if (child == getpid())
+			continue;
+		err = follow_process(engine, child, &pending);
+		/* Without descriptors nothing else would work either. */
+		if (err && err != -EMFILE && err != -ENFILE) {
+			engine->nr_unfollowed++;
+			engine->follow_error = err;
+			err = 0;
+		}
+	}
+	mw_vec_free(&pending.list);
+	return err;
+}
+
+static int refuse(struct mw_error *error, int err, pid_t pid, bool own_process)
+{
+	struct mw_perf_rights rights;
+	struct mw_error why;
+
+	mw_perf_read_rights(&rights);
+	mw_perf_explain(&why, err, &rights, own_process);
+	return mw_fail(error, err, "cannot watch process %d: %s", pid, why.text);
+}
+
+int mw_engine_attach(struct mw_engine *engine, pid_t pid, struct mw_error *error)
+{
+	const struct mw_process *process;
+	struct mw_task_status status;
+	int err;
+
+	err = mw_procfs_status(pid, &status);
+	if (err == -ENOENT || err == -ESRCH)
+		return mw_fail(error, -ESRCH, "no such process: %d; find its pid with pgrep or ps",
+			       pid);
+	if (err)
+		return refuse(error, err, pid, false);
+	if (status.kernel_thread)
+		return mw_fail(error, -EINVAL, "%d is a kernel thread; give the pid of a program",
+			       pid);
+	if (status.pid == getpid())
+		return mw_fail(error, -EINVAL, "%d is memwatch itself; give the pid of a program",
+			       pid);
+
+	/* A thread's id stands for its process. */
+	engine->pid = status.pid;
+	engine->started_at = mw_now();
+	err = follow_tree(engine, engine->pid);
+	if (err)
+		return refuse(error, err, pid, false);
+	if (!engine->model.nr_threads_seen)
+		return mw_fail(error, -ESRCH, "process %d has already exited", pid);
+
+	process = mw_model_process(&engine->model, engine->pid);
+	if (process)
+		memcpy(engine->name, process->name, sizeof(engine->name));
+	return 0;
+}
+
+int mw_engine_adopt(struct mw_engine *engine, pid_t pid, struct mw_error *error)
+{
+	int err = mw_timer_follow(&engine->timer, pid, true);
+
+	if (err)
+		return refuse(error, err, pid, true);
+	engine->pid = pid;
+	engine->started_at = mw_now();
+	mw_model_start_thread(&engine->model, pid, pid, 0, 0);
+	return 0;
+}
+
+/* Missed births need no repair: a thread joins the model with its first sample. */
+void engine_resync(struct mw_engine *engine)
+{
+	struct mw_table described = {};
+	struct mw_pids dead = {};
+	struct mw_thread *thread;
+
+	mw_table_for_each(thread, &engine->model.threads) {
+		pid_t pid = thread->process->pid;
+
+		if (!is_alive(thread->tid)) {
+			*mw_vec_push(&dead.list) = thread->tid;
+		} else if (!mw_table_get(&described, pid)) {
+			mw_table_set(&described, pid, thread);
+			mw_procfs_describe(&engine->model, pid, thread->tid);
+		}
+	}
+
+	/* The dead wrote their last records before we looked, and those still need them. */
+	engine->records_missing = false;
+	engine_drain(engine);
+	mw_vec_for_each(tid, &dead.list)
+		mw_model_end_thread(&engine->model, *tid);
+	mw_vec_free(&dead.list);
+	mw_table_free(&described);
+	engine->resynced_at = mw_now();
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What the engine has to say, and how far it can be trusted. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "engine/state.h"
+
+/* With fewer, a line that takes a tenth of the time could be missed. */
+#define MIN_SAMPLES 100
+
+bool mw_engine_has_news(struct mw_engine *engine)
+{
+	uint64_t news = 0, cost_ns = 0, before = engine->news;
+	struct mw_conflicts conflicts;
+
+	/* Naming could keep us from closing it on time. */
+	if (engine->window_open && engine->window.kind != MW_WINDOW_SWEEP)
+		return false;
+
+	mw_sharing_conclude(engine->sharing, &conflicts);
+	mw_vec_for_each(conflict, &conflicts.list) {
+		news += mw_hash(conflict->line.offset, conflict->kind);
+		cost_ns += conflict->cost_ns;
+	}
+	mw_conflicts_uninit(&conflicts);
+
+	/* A conflict may become a finding only later, as its cost grows. */
+	engine->news = cost_ns ? news + __builtin_clzll(cost_ns) : 0;
+	return engine->news && engine->news != before;
+}
+
+static char *explain_unreadable(const struct mw_engine *engine)
+{
+	int err = mw_decoder_error(engine->decoder);
+
+	if (err == -ENOEXEC)
+		return mw_strdup("only 64-bit programs can be decoded");
+	if (err == -EMFILE)
+		return mw_format("%s (EMFILE); raise the limit with ulimit -n", strerror(-err));
+	if (err == -EACCES || err == -EPERM)
+		return mw_format("%s; use sudo, or get CAP_SYS_PTRACE", strerror(-err));
+	return mw_strdup("it was unmapped, or its process ended, before it could be read");
+}
+
+static void assess(const struct mw_engine *engine, struct mw_summary *summary)
+{
+	const struct mw_counts *counts = &engine->counts;
+	uint64_t nr_unreadable = counts->by_decoding[MW_DECODED_UNREADABLE];
+	char *why = explain_unreadable(engine);
+
+	if (summary->findings.list.count) {
+		summary->state = MW_DETECTOR_OK;
+	} else if (2 * nr_unreadable > counts->nr_samples) {
+		summary->state = MW_DETECTOR_UNAVAILABLE;
+		summary->reason = mw_format("the target's code cannot be read: %s", why);
+	} else if (counts->nr_samples < MIN_SAMPLES) {
+		summary->state = MW_DETECTOR_TOO_FEW_SAMPLES;
+		summary->reason = mw_format(
+			"%" PRIu64
+			" samples of the %d needed; the target ran too briefly, or was idle or stopped, so watch it for longer and under load",
+			counts->nr_samples, MIN_SAMPLES);
+	}
+	if (summary->state == MW_DETECTOR_OK && 100 * nr_unreadable > counts->nr_samples)
+		*mw_vec_push(&summary->warnings) = mw_format(
+			"the code of %" PRIu64 " samples cannot be read: %s", nr_unreadable, why);
+	free(why);
+}
+
+static void warn_of_gaps(const struct mw_engine *engine, struct mw_summary *summary)
+{
+	if (summary->nr_undecided)
+		*mw_vec_push(&summary->warnings) =
+			mw_format("%u costly cache %s neither confirmed nor cleared; %s",
+				  summary->nr_undecided,
+				  summary->nr_undecided == 1 ? "line or instruction was" :
+							       "lines or instructions were",
+				  engine->last_refusal ? "that takes breakpoints" :
+							 "watch for longer, or raise --budget");
+	if (engine->nr_unfollowed)
+		*mw_vec_push(&summary->warnings) =
+			mw_format("%u child processes could not be watched: %s",
+				  engine->nr_unfollowed, strerror(-engine->follow_error));
+	if (engine->counts.nr_lost)
+		*mw_vec_push(&summary->warnings) = mw_format(
+			"%" PRIu64 " records were lost because memwatch could not keep up",
+			engine->counts.nr_lost);
+}
+
+void mw_engine_summarise(struct mw_engine *engine, struct mw_summary *summary)
+{
+	const struct mw_budget *budget = &engine->budget;
+	struct mw_conflicts conflicts;
+
+	mw_sharing_conclude(engine->sharing, &conflicts);
+	*summary = (struct mw_summary){
+		.sampler = "timer",
+		.transport = "perf",
+		.pid = engine->pid,
+		.name = mw_text_copy(engine->name),
+		.duration_ns = (engine->stopped_at ?: mw_now()) - engine->started_at,
+		.cpu_ns = budget->target_ns,
+		.nr_processes = engine->model.nr_processes_seen,
+		.nr_threads = engine->model.nr_threads_seen,
+		.counts = engine->counts,
+		.budget = budget->share,
+		.overhead = budget->target_ns ? budget->spent_ns / (double)budget->target_ns : 0,
+		.no_breakpoints =
+			engine->last_refusal ? mw_explain_refusal(engine->last_refusal) : NULL,
+		.nr_undecided = conflicts.nr_undecided,
+		.nr_evicted = conflicts.nr_evicted + engine->model.nr_refused,
+	};
+	mw_findings_init(&summary->findings, &conflicts);
+	mw_conflicts_uninit(&conflicts);
+	assess(engine, summary);
+	warn_of_gaps(engine, summary);
+}
+
+void mw_summary_uninit(struct mw_summary *summary)
+{
+	mw_findings_uninit(&summary->findings);
+	mw_vec_for_each(warning, &summary->warnings)
+		free(*warning);
+	mw_vec_free(&summary->warnings);
+	free(summary->name);
+	free(summary->no_breakpoints);
+	free(summary->reason);
+}

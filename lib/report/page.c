@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdarg.h>
+#include <string.h>
+
+#include "report/page.h"
+
+#define PAGE_WIDTH 80
+
+void page_styled(const struct page *page, const char *style, const char *format, ...)
+{
+	va_list args;
+
+	if (page->colour)
+		fprintf(page->out, "\033[%sm", style);
+	va_start(args, format);
+	vfprintf(page->out, format, args);
+	va_end(args);
+	if (page->colour)
+		fputs("\033[0m", page->out);
+}
+
+void page_paragraph(const struct page *page, const char *lead, const char *format, ...)
+{
+	size_t indent = strlen(lead), column = indent;
+	char *text, *rest;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+
+	fputs(lead, page->out);
+	for (char *word = strtok_r(mw_must(text), " ", &rest); word;
+	     word = strtok_r(NULL, " ", &rest)) {
+		if (column > indent && column + 1 + strlen(word) > PAGE_WIDTH) {
+			fprintf(page->out, "\n%*s", (int)indent, "");
+			column = indent;
+		}
+		column += fprintf(page->out, "%s%s", column > indent ? " " : "", word);
+	}
+	fputc('\n', page->out);
+	free(text);
+}

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The workloads, what each is expected to give, and how a report is judged against that."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("BUILD", "build")
+CTL = BUILD / "memwatchctl"
+SOURCES = ROOT / "tests" / "workloads"
+
+
+class Workload:
+    def __init__(self, source, directory="workloads"):
+        text = source.read_text()
+        self.name = source.stem
+        self.source = source
+        self.program = BUILD / directory / self.name
+        self.expected = re.search(r"expect: (\S+)", text).group(1).split("|")
+        self.silent = self.expected == ["silent"]
+        self.twin = None if self.silent else self.program.with_name(self.name + "-fixed")
+        self.lines = {n for n, line in enumerate(text.splitlines(), 1) if "/* contended */" in line}
+
+    def fault_in(self, report):
+        """What is wrong with a report on this workload, or None."""
+        if report["detectors"]["sharing"]["state"] != "ok":
+            return f"state {report['detectors']['sharing']}"
+        findings = report["findings"]
+        if self.silent:
+            return f"reported {describe(report)}" if findings else None
+        if not findings or findings[0]["kind"] not in self.expected:
+            return f"expected {'|'.join(self.expected)}, got {describe(report)}"
+        if "false_sharing" not in self.expected and has_false_sharing(report):
+            return f"also called it false sharing: {describe(report)}"
+        named = {(a["file"], a["line"]) for a in findings[0]["accesses"]}
+        if not named <= {(str(self.source), line) for line in self.lines}:
+            return f"named {sorted(named, key=str)}, expected only lines {sorted(self.lines)}"
+        return None
+
+
+def fault_in_twin(report):
+    if report["detectors"]["sharing"]["state"] != "ok":
+        return f"state {report['detectors']['sharing']}"
+    return f"reported {describe(report)}" if has_false_sharing(report) else None
+
+
+def has_false_sharing(report):
+    return any(finding["kind"] == "false_sharing" for finding in report["findings"])
+
+
+def describe(report):
+    found = [f"{f['kind']} {f['cost']['time_share']:.0%}" for f in report["findings"]]
+    return ", ".join(found) or "nothing"
+
+
+def load(directory="workloads", patterns=()):
+    sources = sorted(p for p in SOURCES.iterdir() if p.suffix in (".c", ".cpp", ".rs"))
+    return [
+        Workload(source, directory)
+        for source in sources
+        if source.stem != "harness" and (not patterns or any(p in source.stem for p in patterns))
+    ]
+
+
+def parse_rate(output):
+    return float(re.search(r"^rate (\S+)$", output, re.M).group(1))
+
+
+def rate_of(program, seconds):
+    return parse_rate(subprocess.check_output([program, str(seconds)], text=True))
+
+
+def watch(command, *options):
+    """Runs a command under memwatchctl, and returns the JSON report."""
+    with tempfile.NamedTemporaryFile() as output:
+        done = subprocess.run(
+            [CTL, "run", "--format", "json", "--output", output.name, *options, "--", *map(str, command)],
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, f"{command}: status {done.returncode}: {done.stderr}"
+        return json.load(output)

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "options.h"
+#include "output.h"
+#include "report/report.h"
+
+int command_doctor(const struct options *options)
+{
+	struct mw_checkup checkup;
+	struct output output;
+	bool passed;
+
+	if (options->nr_arguments)
+		return usage_error("doctor takes no arguments");
+	if (!output_open(&output, options->output))
+		return EXIT_FAILURE;
+
+	mw_checkup_init(&checkup);
+	if (options->format == FORMAT_JSON)
+		mw_checkup_json(output_begin(&output), &checkup);
+	else
+		mw_checkup_text(output_begin(&output), &checkup);
+	passed = mw_checkup_passed(&checkup);
+	mw_checkup_uninit(&checkup);
+	return output_finish(&output) && passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where the report goes. A file is opened early, to fail early, but emptied only when written. */
+#ifndef MEMWATCHCTL_OUTPUT_H
+#define MEMWATCHCTL_OUTPUT_H
+
+#include <stdio.h>
+
+#include "base/util.h"
+
+/* @created: the file is ours to remove if no report comes. */
+struct output {
+	FILE *stream;
+	const char *path;
+	bool created;
+};
+
+/* @path is NULL for standard output. The two that can fail say why, and return false. */
+bool output_open(struct output *output, const char *path);
+FILE *output_begin(struct output *output);
+bool output_finish(struct output *output);
+/* Does nothing after output_finish(). */
+void output_abandon(struct output *output);
+
+bool wants_colour(FILE *stream);
+bool is_capable_terminal(FILE *stream);
+
+#endif

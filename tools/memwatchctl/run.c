@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "session.h"
+
+/* Waits for a byte that says the events are in place. A failed exec sends back its errno. */
+static void become_command(int channel, char *const *argv)
+{
+	char go;
+	int err;
+
+	if (read(channel, &go, sizeof(go)) == sizeof(go)) {
+		execvp(argv[0], argv);
+		err = errno;
+		send(channel, &err, sizeof(err), MSG_NOSIGNAL);
+	}
+	_exit(EXIT_FAILURE);
+}
+
+/* Returns our end of the channel, or -1. */
+static int fork_command(char *const *argv, pid_t *child)
+{
+	sighandler_t inherited;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return -1;
+	/* With SIGCHLD ignored, the command's status would be lost. */
+	inherited = signal(SIGCHLD, SIG_DFL);
+	*child = fork();
+	if (!*child) {
+		signal(SIGCHLD, inherited);
+		close(ends[0]);
+		become_command(ends[1], argv);
+	}
+	close(ends[1]);
+	if (*child > 0)
+		return ends[0];
+	close(ends[0]);
+	return -1;
+}
+
+static bool start_command(struct session *session, pid_t child, int channel)
+{
+	struct mw_error error;
+	int err;
+
+	if (mw_engine_adopt(session->engine, child, &error)) {
+		mw_log("%s", error.text);
+		return false;
+	}
+	if (send(channel, "", 1, MSG_NOSIGNAL) == 1 &&
+	    read(channel, &err, sizeof(err)) == sizeof(err)) {
+		mw_log("cannot run '%s': %s; check its path and permissions",
+		       session->options->arguments[0], strerror(err));
+		return false;
+	}
+	return true;
+}
+
+int command_run(const struct options *options)
+{
+	int channel, status = EXIT_FAILURE;
+	struct session session;
+	bool started;
+	pid_t child;
+
+	if (!options->nr_arguments)
+		return usage_error("run takes a command, as in: memwatchctl run -- ./program");
+
+	/* First of all, so that the command gets our limits and signal settings as they came. */
+	channel = fork_command(options->arguments, &child);
+	if (channel < 0) {
+		mw_log("cannot start a process: %s; see ulimit -a", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	started = session_init(&session, options) && start_command(&session, child, channel);
+	close(channel);
+
+	session.child = child;
+	if (started)
+		status = session_watch(&session);
+	session_wait_for_child(&session);
+	session_uninit(&session);
+	return status ?: session.child_status;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What attach and run share: an engine, the loop that drives it, and the report. */
+#ifndef MEMWATCHCTL_SESSION_H
+#define MEMWATCHCTL_SESSION_H
+
+#include <signal.h>
+
+#include "options.h"
+#include "output.h"
+
+/**
+ * struct session - one watch
+ * @signals: blocked, and taken only when the session waits
+ * @child: the command that run started, until it is reaped; else 0
+ * @child_status: its exit status as a shell gives it
+ */
+struct session {
+	const struct options *options;
+	struct mw_engine *engine;
+	struct output output;
+	sigset_t signals;
+	pid_t child;
+	int child_status;
+};
+
+/* Says why, and returns false, on failure. Call session_uninit() either way. */
+bool session_init(struct session *session, const struct options *options);
+void session_uninit(struct session *session);
+
+/* Watches until the target or the duration ends or a signal comes, reports, and gives the status. */
+int session_watch(struct session *session);
+
+/* Waits for the child, passing signals on to it. */
+void session_wait_for_child(struct session *session);
+
+#endif
