@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 
 PACKAGES := libdw libelf json-c hwloc
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
-	    -Wno-unused-parameter -Werror
+	    -Wno-unused-parameter -Wno-missing-field-initializers -Werror
 MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib $(shell pkg-config --cflags $(PACKAGES))
 MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CFLAGS)
 MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm
@@ -14,10 +14,11 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fra
 LIB_SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c)
 CTL_SOURCES := $(wildcard tools/memwatchctl/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
+TEST_TARGETS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/targets/*.c))
 
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
-.PHONY: all unit-tests clean print-cppflags
+.PHONY: all demo test-programs sparse print-cppflags clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -49,9 +50,27 @@ $(BUILD)/unit/%: $(call objects,sanitized,tests/unit/%.c tests/unit/main.c) \
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS) $(shell pkg-config --libs check)
 
-unit-tests: $(UNIT_TESTS)
+$(BUILD)/demo/%: tools/demo/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(WARNINGS) -O2 -g -pthread -o $@ $<
 
--include tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
+$(BUILD)/demo/%-fixed: tools/demo/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(WARNINGS) -O2 -g -pthread -DFIXED -o $@ $<
+
+$(BUILD)/targets/%: tests/targets/%.c $(BUILD)/workloads/harness.o
+	@mkdir -p $(@D)
+	$(CC) $(MW_CPPFLAGS) $(WARNINGS) -O2 -g -pthread -o $@ $^
+
+demo: $(BUILD)/demo/server_stats $(BUILD)/demo/server_stats-fixed
+
+test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl demo workloads \
+	       workloads-O0
+
+sparse:
+	sparse -Wsparse-error -Wno-non-pointer-null $(MW_CPPFLAGS) $(LIB_SOURCES) $(CTL_SOURCES)
+
+-include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
 
 print-cppflags:
 	@echo $(MW_CPPFLAGS)

@@ -88,8 +88,9 @@ void mw_sharing_access(struct mw_sharing *sharing, struct mw_process *process,
 void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window);
 void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *window);
 
-/* The most useful window to open at @now, if any. */
-bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, struct mw_window *window);
+/* The most useful window to open at @now, if any. Only with @routine may it be a second opinion. */
+bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, bool routine,
+		     struct mw_window *window);
 /* Threads whose samples are too few for a verdict or its cost. Returns how many. */
 unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing, uint64_t now, pid_t *tids,
 				   unsigned int max_tids);

@@ -6,6 +6,7 @@
 
 /* The bucket holds what this much of the target's CPU time earns. */
 #define BURST_TARGET_NS (2 * NSEC_PER_SEC)
+#define AMPLE_PART 0.9
 
 static double capacity_of(const struct mw_budget *budget)
 {
@@ -53,4 +54,9 @@ void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns)
 bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns)
 {
 	return budget->balance_ns > (double)ns;
+}
+
+bool mw_budget_is_ample(const struct mw_budget *budget)
+{
+	return budget->balance_ns >= AMPLE_PART * capacity_of(budget);
 }

@@ -32,5 +32,7 @@ void mw_budget_spend(struct mw_budget *budget, uint64_t ns);
 /* For work that cannot wait. It runs up no debt, or a quiet hour would delay the next finding. */
 void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns);
 bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns);
+/* Routine work waits for this, which keeps the burst for new suspects and spares a clean target. */
+bool mw_budget_is_ample(const struct mw_budget *budget);
 
 #endif

@@ -78,9 +78,10 @@ static void close_window(struct mw_engine *engine)
 static bool prepare_window(struct mw_engine *engine)
 {
 	struct mw_window *window = &engine->window;
+	bool routine = mw_budget_is_ample(&engine->budget);
 	int refusal;
 
-	while (mw_sharing_plan(engine->sharing, mw_now(), window)) {
+	while (mw_sharing_plan(engine->sharing, mw_now(), routine, window)) {
 		unsigned int nr_needed = window->kind == MW_WINDOW_PROBE ? 1 : 2;
 
 		refusal = engine->refusal ?: mw_breakpoints_prepare(&engine->breakpoints, window);

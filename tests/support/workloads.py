@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 CTL = BUILD / "memwatchctl"
 SOURCES = ROOT / "tests" / "workloads"
+LEVELS = {"O2": "workloads", "O0": "workloads-O0"}
 
 
 class Workload:

@@ -3,8 +3,6 @@
  * Each thread accumulates into its own element of a std::vector. The sum might alias the input,
  * so the compiler stores it on every step. The fix aligns the elements.
  *
- * The usual partial-sums mistake, as in Sutter's "Eliminate False Sharing".
- *
  * expect: false_sharing
  */
 

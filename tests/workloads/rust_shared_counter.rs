@@ -2,8 +2,6 @@
 /*
  * Both threads draw identifiers from one static AtomicU64. The fix reserves them in blocks.
  *
- * After the identifier allocation example in Bos, "Rust Atomics and Locks".
- *
  * expect: true_sharing
  */
 

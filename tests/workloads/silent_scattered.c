@@ -3,8 +3,6 @@
  * Both threads increment random words of one 128 MiB table. Nearly every access misses, but they
  * almost never meet in a line.
  *
- * After RandomAccess in the HPC Challenge suite.
- *
  * expect: silent
  */
 

@@ -4,8 +4,6 @@
  * side reads the other's and writes its own for every byte. The fix splits the indices and moves
  * them once a batch, which leaves only the payload to cross between cores.
  *
- * After Lamport's single-producer queue, and the batching of Lee et al. (MCRingBuffer).
- *
  * expect: mixed_sharing
  */
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Each thread accounts for its memory in its own 8-byte slot, and a third sums the slots every
- * millisecond. That reader makes each slot truly shared, hence the verdict, but it costs next to
- * nothing: the fix only pads the slots.
+ * millisecond. That reader costs next to nothing, so it must not change the verdict: the fix only
+ * pads the slots.
  *
  * After Valkey (pull request 4107).
  *
- * expect: mixed_sharing
+ * expect: false_sharing
  */
 
 #include <stdatomic.h>

@@ -54,17 +54,18 @@ static struct tally_key line_key(struct mw_place place)
 	return (struct tally_key){ TALLY_LINE, place.backing, mw_line_of(place.offset) };
 }
 
-void charge_stall(struct mw_sharing *sharing, struct mw_process *process,
+bool charge_stall(struct mw_sharing *sharing, struct mw_process *process,
 		  const struct mw_access *access, const struct stall *stall)
 {
 	struct mw_place place = mw_process_place(process, access->address);
 	struct tally *tally = tallies_add(&sharing->tallies, line_key(place), stall, access->time);
 	struct suspect *suspect;
-	bool repeat;
+	bool repeat, contended;
 
 	if (!tally)
-		return;
+		return false;
 	suspect = suspect_sighted(sharing, tally, process, access, stall);
+	contended = suspect && suspect_is_contended(suspect);
 	if (suspect)
 		evidence_add_sample(suspect->line.evidence, process, access, stall,
 				    mw_core_of(sharing->topology, access->cpu));
@@ -72,7 +73,7 @@ void charge_stall(struct mw_sharing *sharing, struct mw_process *process,
 	if (access->stack_relative ||
 	    (suspect && mw_heat_at(&tally->heat, access->time) * DOMINANT_ONE_IN >=
 				mw_heat_at(&process->heat, access->time)))
-		return;
+		return contended;
 	tally->pooled_ns += stall_ns(stall);
 	repeat = tally->nr_sightings > 1;
 
@@ -81,6 +82,7 @@ void charge_stall(struct mw_sharing *sharing, struct mw_process *process,
 	suspect = tally ? suspect_sighted(sharing, tally, process, access, stall) : NULL;
 	if (suspect)
 		sweep_add_sighting(&suspect->sweep, access, place.offset, repeat);
+	return contended || (suspect && suspect_is_contended(suspect));
 }
 
 static void add_sample(struct mw_sharing *sharing, struct mw_process *process,

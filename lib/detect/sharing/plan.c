@@ -196,16 +196,15 @@ static int most_urgent_first(const void *a, const void *b)
 	return mw_compare(((const struct choice *)b)->urge, ((const struct choice *)a)->urge);
 }
 
-static void rank_suspects(const struct mw_sharing *sharing, uint64_t now,
+static void rank_suspects(const struct mw_sharing *sharing, uint64_t now, bool routine,
 			  uint64_t (*urge_of)(const struct suspect *, uint64_t),
 			  struct choices *choices)
 {
 	choices->count = 0;
 	mw_vec_for_each(entry, &sharing->suspects) {
 		const struct suspect *suspect = *entry;
-		uint64_t urge = suspect->due_at <= now && is_active(suspect, now) ?
-					urge_of(suspect, now) :
-					0;
+		bool due = suspect->due_at <= now && (routine || !suspect->routine);
+		uint64_t urge = due && is_active(suspect, now) ? urge_of(suspect, now) : 0;
 
 		if (urge)
 			choices->items[choices->count++] = (struct choice){ suspect, urge };
@@ -213,11 +212,12 @@ static void rank_suspects(const struct mw_sharing *sharing, uint64_t now,
 	qsort(choices->items, choices->count, sizeof(*choices->items), most_urgent_first);
 }
 
-static bool plan_any_watch(const struct mw_sharing *sharing, uint64_t now, struct mw_window *window)
+static bool plan_any_watch(const struct mw_sharing *sharing, uint64_t now, bool routine,
+			   struct mw_window *window)
 {
 	struct choices choices;
 
-	rank_suspects(sharing, now, urge_to_watch, &choices);
+	rank_suspects(sharing, now, routine, urge_to_watch, &choices);
 	for (unsigned int i = 0; i < choices.count; i++)
 		if (plan_watch(sharing, choices.items[i].suspect, now, window))
 			return true;
@@ -233,13 +233,14 @@ static void add_probe(struct mw_window_thread *thread, uint64_t ip)
 		thread->breakpoints[thread->nr_breakpoints++].address = ip;
 }
 
-static bool plan_probe(const struct mw_sharing *sharing, uint64_t now, struct mw_window *window)
+static bool plan_probe(const struct mw_sharing *sharing, uint64_t now, bool routine,
+		       struct mw_window *window)
 {
 	const struct suspect *first;
 	struct choices choices;
 	struct crew crew;
 
-	rank_suspects(sharing, now, urge_to_probe, &choices);
+	rank_suspects(sharing, now, routine, urge_to_probe, &choices);
 	if (!choices.count)
 		return false;
 	first = choices.items[0].suspect;
@@ -264,11 +265,14 @@ static bool plan_probe(const struct mw_sharing *sharing, uint64_t now, struct mw
 	return window->nr_threads;
 }
 
-bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, struct mw_window *window)
+bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, bool routine,
+		     struct mw_window *window)
 {
 	if (sharing->last_probed)
-		return plan_any_watch(sharing, now, window) || plan_probe(sharing, now, window);
-	return plan_probe(sharing, now, window) || plan_any_watch(sharing, now, window);
+		return plan_any_watch(sharing, now, routine, window) ||
+		       plan_probe(sharing, now, routine, window);
+	return plan_probe(sharing, now, routine, window) ||
+	       plan_any_watch(sharing, now, routine, window);
 }
 
 static bool lacks_samples(const struct suspect *suspect)

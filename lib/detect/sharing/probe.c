@@ -5,6 +5,9 @@
  */
 #include "detect/sharing/suspect.h"
 
+/* Enough for an instruction's lines to become suspects and be judged. */
+#define TRIAL_PROBES 8
+
 #define NEARBY_STRIDE 512
 #define RETRY_NS (100 * NSEC_PER_MSEC)
 #define RETRY_SCATTERED_NS NSEC_PER_SEC
@@ -63,15 +66,20 @@ static uint64_t part_of(uint64_t whole, size_t first, size_t last, size_t count)
 	return whole * last / count - whole * first / count;
 }
 
-/* Hits in a row on one line are not independent, so each thread and line is one sighting. */
-static void spread_backlog(struct mw_sharing *sharing, struct stall backlog,
+/*
+ * Hits in a row on one line are not independent, so each thread and line is one sighting.
+ * Returns true if any of the lines is contended.
+ */
+static bool spread_backlog(struct mw_sharing *sharing, struct stall backlog,
 			   const struct trail *trail)
 {
 	const struct probe_hit *const *hits = trail->hits.items;
 	size_t count = trail->hits.count, done = 0;
+	bool contended = false;
 
 	for (size_t i = 0; i < count; i++) {
 		size_t before = done;
+		struct stall part;
 		bool seen = false;
 
 		for (size_t j = 0; j < count && !seen; j++) {
@@ -80,14 +88,14 @@ static void spread_backlog(struct mw_sharing *sharing, struct stall backlog,
 			seen = j < i;
 			done += !seen;
 		}
-		if (!seen)
-			charge_stall(sharing, hits[i]->process, &hits[i]->access,
-				     &(struct stall){
-					     part_of(backlog.direct_ns, before, done, count),
-					     part_of(backlog.queued_ns, before, done, count),
-					     part_of(backlog.nr_samples, before, done, count),
-				     });
+		if (seen)
+			continue;
+		part.direct_ns = part_of(backlog.direct_ns, before, done, count);
+		part.queued_ns = part_of(backlog.queued_ns, before, done, count);
+		part.nr_samples = part_of(backlog.nr_samples, before, done, count);
+		contended |= charge_stall(sharing, hits[i]->process, &hits[i]->access, &part);
 	}
+	return contended;
 }
 
 static enum stride stride_of(const struct trail *trail)
@@ -129,9 +137,12 @@ static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *w
 	}
 	suspect->nr_misses = 0;
 	suspect->placed = suspect->tally->stall;
-	/* This may evict the suspect. */
-	if (backlog.nr_samples)
-		spread_backlog(sharing, backlog, trail);
+	/* New suspects must not evict this one. */
+	sharing->watched = suspect;
+	if (backlog.nr_samples && spread_backlog(sharing, backlog, trail))
+		suspect->changes_hands = true;
+	sharing->watched = NULL;
+	suspect->routine = !suspect->changes_hands && suspect->nr_windows >= TRIAL_PROBES;
 }
 
 static void conclude_sweeps(struct mw_sharing *sharing, const struct mw_window *window,

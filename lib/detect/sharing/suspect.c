@@ -154,6 +154,7 @@ void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended, b
 	unsigned int patience = suspect->changes_hands ? PATIENCE_IF_MOVING : PATIENCE;
 
 	suspect->nr_misses = contended ? 0 : suspect->nr_misses + 1;
+	suspect->routine = well_known || suspect->nr_misses >= patience;
 	suspect->due_at = now + (well_known ? RECHECK_NS : 0);
 	if (suspect->nr_misses >= patience)
 		suspect->due_at += FIRST_BACKOFF_NS

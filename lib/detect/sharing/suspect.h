@@ -40,7 +40,8 @@ struct hot_line {
  * @ip: the last sample's, in that process
  * @due_at: no window before this
  * @nr_misses: looks in a row that found no contention
- * @changes_hands: the line was seen to move between cores, so misses may be bad luck
+ * @changes_hands: its line was seen to move between cores, so misses may be bad luck
+ * @routine: its next window would only check on what is known
  * @refusal: of its last window
  * @placed: for TALLY_BLIND, the part of its stall that probes have dealt with
  */
@@ -55,6 +56,7 @@ struct suspect {
 	unsigned int nr_windows;
 	unsigned int nr_misses;
 	bool changes_hands;
+	bool routine;
 	int refusal;
 
 	union {
@@ -105,7 +107,8 @@ const struct sampler *suspect_sampler(const struct suspect *suspect, pid_t tid);
 void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended, bool well_known);
 
 /* intake.c */
-void charge_stall(struct mw_sharing *sharing, struct mw_process *process,
+/* Returns true if what the stall went to is known to be contended. */
+bool charge_stall(struct mw_sharing *sharing, struct mw_process *process,
 		  const struct mw_access *access, const struct stall *stall);
 struct tally_key site_key(const struct mw_process *process, uint64_t ip, uint64_t backing);
 struct tally_key blind_key(const struct mw_process *process, uint64_t ip);

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# The Debian packages that each job needs. Source this file.
+
+# shellcheck disable=SC2034 # The scripts that source this file use them.
+{
+	BUILD_PACKAGES=(gcc libc6-dev make pkg-config libdw-dev libelf-dev libhwloc-dev
+		libiberty-dev libjson-c-dev libzydis-dev libzycore-dev)
+	TEST_PACKAGES=(check clang dwz g++ libomp-dev lld python3 util-linux)
+	LINT_PACKAGES=(clang-format clang-tidy git linux-source-6.12 perl shellcheck sparse xz-utils)
+}
+
+# Large downloads and builds, kept outside the checkout.
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/memwatch
+export CACHE
+
+install_missing() {
+	local missing=() sudo=() package
+
+	if ! command -v dpkg-query >/dev/null; then
+		echo "Not a Debian system, so going on as if these were installed: $*" >&2
+		return
+	fi
+	for package; do
+		dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
+			grep -qx installed || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+
+	echo "Installing: ${missing[*]}" >&2
+	((EUID == 0)) || sudo=(sudo)
+	# One unreachable source must not stop us if the others have the packages.
+	"${sudo[@]}" apt-get update -qq || true
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}

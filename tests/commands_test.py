@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What attach, run and doctor promise."""
+
+import contextlib
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import unittest
+from pathlib import Path
+
+from support import machine
+from support.cli import CLEAN, CONTENDED, CTL, TARGETS, Case, wait_until
+from support.workloads import BUILD, ROOT
+
+
+@machine.needs_sampling
+class Run(Case):
+    def test_status_is_the_commands(self):
+        self.ctl("run", "--", "sh", "-c", "exit 7", status=7)
+        self.ctl("run", "--", "sh", "-c", "kill -TERM $$", status=128 + signal.SIGTERM)
+
+    def test_command_gets_its_input_arguments_and_settings(self):
+        script = 'cat; echo "$0"; ulimit -Sn; grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd'
+        outputs = []
+        for wrapper in ([], [CTL, "run", *self.to_json]):
+            limited = ["sh", "-c", 'ulimit -Sn 200; exec "$@"', "sh"]
+            process = self.start(*limited, *wrapper, "sh", "-c", script, "--format", stdin=subprocess.PIPE)
+            outputs.append(process.communicate("input\n")[0])
+        self.assertIn("input\n--format\n200\n", outputs[0])
+        self.assertEqual(outputs[1], outputs[0])
+
+    def test_duration_ends_the_watch_but_not_the_command(self):
+        out, _ = self.ctl("run", "--duration", 0.1, "--", "sh", "-c", "sleep 1; echo finished")
+        self.assertRegex(out, r"(?s)Samples:.*finished\n$")
+
+    def test_sigterm_is_passed_on(self):
+        ctl = self.start(CTL, "run", "--", "sh", "-c", "echo up; exec sleep 60")
+        ctl.stdout.readline()
+        ctl.terminate()
+        self.assertIn("Samples:", self.finish(ctl, 128 + signal.SIGTERM)[0])
+
+    def test_doctor(self):
+        checks = json.loads(self.ctl("doctor", "--format", "json")[0])["checks"]
+        self.assertEqual(checks["timer"]["state"], "ok")
+        if not list(Path("/sys/bus/event_source/devices").glob("[ua]*_[iu]mc*")):
+            self.assertIn("no memory-controller PMU", checks["memory_controllers"]["detail"])
+            self.assertTrue(checks["memory_controllers"]["remedy"])
+        self.assertRegex(self.ctl("doctor")[0], r"Timer samples +yes")
+
+
+@machine.needs_contention
+class Findings(Case):
+    def test_json_contract(self):
+        report = self.run_report(TARGETS / "two_globals", 1)
+        self.assertEqual((report["schema"], report["sampler"], report["transport"]), (1, "timer", "perf"))
+        samples = report["samples"]
+        self.assertIsNone(samples["hitm"])
+        self.assertEqual(samples["loads"] + samples["stores"], samples["memory"])
+        self.assertTrue(0 < samples["memory"] <= samples["total"])
+
+        finding = self.the_finding(report)
+        self.assertEqual(finding["evidence"], ["stall", "watchpoint"])
+        self.assertEqual(finding["scope"], "inter_object")
+        self.assertEqual(int(finding["line_address"], 16) % 64, 0)
+        self.assertTrue(0.01 <= finding["cost"]["time_share"] <= 1)
+        self.assertIsNone(finding["cost"]["speedup"])
+        self.assertEqual(
+            finding["object"],
+            {"storage": "global", "name": "apples", "type": None, "size": 8, "allocated_at": None},
+        )
+        self.assertCountEqual(
+            [(a["variable"], a["op"], a["offset"], a["size"], a["function"], a["field"]) for a in finding["accesses"]],
+            [("apples", "write", 0, 8, "worker", None), ("pears", "write", 8, 8, "worker", None)],
+        )
+        self.assertIn("`pears`", finding["advice"])
+        self.assertEqual(finding["process"], '?[2J"\\??')
+
+    def test_text_report(self):
+        out, err = self.ctl("run", "--", BUILD / "demo" / "server_stats")
+        self.assertRegex(err, r"^False sharing in the global `stats`.*server_stats\.c:\d+")
+        self.assertRegex(out, r"1\. False sharing: \d+% of CPU time")
+        self.assertRegex(out, r"tid \d+ +W{8}\.{56}\n +tid \d+ +\.{8}W{8}\.{48}\n")
+        self.assertRegex(out, r"server_stats\.c:\d+ in sender writes bytes 8-15\n +stats\.replies_sent\+\+;")
+        self.assertRegex(out, r"(?s)Fix: .*alignas\(64\)")
+        self.assertNotIn("\033", out + err)
+
+    def test_demo(self):
+        out, _ = self.finish(self.start(ROOT / "scripts" / "demo"))
+        self.assertRegex(out, r"(?s)1\. False sharing.*No false or true sharing.*times as fast")
+
+    def test_fail_on(self):
+        self.ctl("run", "--fail-on", "true_sharing,false_sharing", "--", CONTENDED, 1, status=3)
+        self.ctl("run", "--fail-on", "true_sharing", "--", CONTENDED, 1)
+        self.ctl("run", "--fail-on", "any", "--", CLEAN, 0.5)
+
+    def test_later_children_are_followed(self):
+        report = self.run_report("sh", "-c", f"{CLEAN} 0.2; {CONTENDED} 1; true")
+        self.assertNotEqual(self.the_finding(report)["pid"], report["target"]["pid"])
+
+    def test_existing_children_are_followed(self):
+        target = self.start(BUILD / "workloads" / "postgres_xid_scan", 3)
+        children = Path(f"/proc/{target.pid}/task/{target.pid}/children")
+        wait_until(lambda: len(children.read_text().split()) == 2)
+        self.finish(self.attach(target))
+        finding = self.the_finding(self.report())
+        self.assertEqual(finding["object"]["storage"], "shared")
+        self.assertEqual(len({access["pid"] for access in finding["accesses"]}), 2)
+
+    def test_rewritten_jit_code(self):
+        finding = self.the_finding(self.run_report(TARGETS / "jit", 1.5))
+        self.assertEqual(finding["object"]["name"], "counters")
+        self.assertEqual({access["module"] for access in finding["accesses"]}, {None})
+
+    def test_lines_that_are_visited_once(self):
+        findings = self.run_report(TARGETS / "one_pass", 1.2)["findings"]
+        self.assertEqual([(f["kind"], f["many_lines"]) for f in findings[:1]], [("false_sharing", True)])
+
+    def test_library_access_names_its_caller(self):
+        finding = self.run_report(BUILD / "workloads" / "mutex_counter", 1)["findings"][0]
+        self.assertTrue(any("mutex_lock" in (access["via"] or "") for access in finding["accesses"]))
+        self.assertEqual({access["function"] for access in finding["accesses"]}, {"worker"})
+
+    @unittest.skipUnless(os.geteuid() == 0, "needs root, to become another user")
+    def test_without_root(self):
+        if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+            self.skipTest("kernel.perf_event_paranoid is above 2")
+        self.scratch.chmod(0o755)
+        ctl, program = (shutil.copy(path, self.scratch) for path in (CTL, CONTENDED))
+        out, _ = self.finish(self.start(ctl, "run", "--", program, 1, user=65534, group=65534))
+        self.assertRegex(out, r"(?s)1\. False sharing.*ccbench_independent\.c:")
+
+    def test_terminal_shows_progress_and_ctrl_c_reports(self):
+        target = self.start(CONTENDED, 60)
+        keyboard, terminal = pty.openpty()
+        self.addCleanup(os.close, keyboard)
+        ctl = self.start(
+            *["setsid", "--ctty", CTL, "attach", target.pid],
+            **dict.fromkeys(["stdin", "stdout", "stderr"], terminal),
+            env=os.environ | {"TERM": "xterm"},
+        )
+        os.close(terminal)
+        screen = b""
+        while b"1 found" not in screen and b"Watching for 30 s" not in screen:
+            screen += os.read(keyboard, 4096)
+        os.write(keyboard, b"\x03")
+        with contextlib.suppress(OSError):
+            while True:
+                screen += os.read(keyboard, 4096)
+        self.finish(ctl)
+        self.assertRegex(screen.decode(), r"(?s)so far.*1 found.*1\. False sharing")
+        self.assertIsNone(target.poll())

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What this machine can run, found out without memwatch, so that its faults cause no skip."""
+
+import ctypes
+import functools
+import os
+import statistics
+import struct
+import unittest
+from pathlib import Path
+
+from . import workloads
+
+SYS_PERF_EVENT_OPEN = 298
+USER_MODE_ONLY = 1 << 5 | 1 << 6
+
+
+def perf_refusal(kind, breakpoint=(0, 0, 0)):
+    attr = struct.pack("IIQQQQQIIQQ", kind, 72, 0, 0, 0, 0, USER_MODE_ONLY, 0, *breakpoint)
+    fd = ctypes.CDLL(None, use_errno=True).syscall(SYS_PERF_EVENT_OPEN, attr, 0, -1, -1, 0)
+    if fd < 0:
+        return os.strerror(ctypes.get_errno())
+    os.close(fd)
+    return None
+
+
+def cannot_sample():
+    refusal = perf_refusal(1)
+    return refusal and f"perf_event_open is refused: {refusal}"
+
+
+def cores_are_separate():
+    """A hypervisor may put two virtual CPUs on one core, where no line ever moves."""
+    (neighbours,) = workloads.load(patterns=["ccbench_independent"])
+    gains = [workloads.rate_of(neighbours.twin, 0.1) / workloads.rate_of(neighbours.program, 0.1) for _ in range(3)]
+    return statistics.median(gains) > 1.2
+
+
+@functools.cache
+def cannot_contend():
+    cpus = Path("/sys/devices/system/cpu")
+    cores = {(cpus / f"cpu{n}/topology/thread_siblings_list").read_text() for n in os.sched_getaffinity(0)}
+    if len(cores) < 2:
+        return "needs two separate cores"
+    if cannot_sample():
+        return cannot_sample()
+    if refusal := perf_refusal(5, breakpoint=(3, 0x10000, 8)):
+        return f"breakpoints are refused: {refusal}"
+    return None if cores_are_separate() else "the CPUs do not behave as two separate cores"
+
+
+def needs_sampling(test):
+    return unittest.skipIf(cannot_sample(), cannot_sample())(test)
+
+
+def needs_contention(test):
+    return unittest.skipIf(cannot_contend(), cannot_contend())(test)

@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The detector against simulated threads: it plans the windows, and the test plays them out. */
+#include <errno.h>
+
+#include "base/hash.h"
+#include "detect/sharing.h"
+#include "unit.h"
+
+#define PID 100
+#define LINE UINT64_C(0x10000)
+#define PERIOD_NS (2 * NSEC_PER_MSEC)
+#define TRAP_NS (5 * NSEC_PER_USEC)
+#define HOT_GAP_NS 20
+#define NR_CPUS 4
+
+/**
+ * struct use - one instruction of one thread
+ * @cpu: also the thread's number
+ * @stall: the percentage of its thread's samples
+ * @gap_ns: between executions; 0 for back to back
+ * @blind: it overwrites its base register
+ */
+struct use {
+	unsigned int cpu;
+	unsigned int offset;
+	unsigned int size;
+	bool write;
+	unsigned int stall;
+	uint64_t gap_ns;
+	bool atomic;
+	bool blind;
+};
+
+/**
+ * struct scenario - a program, and what must be said of it
+ * @turn_ns: threads 0 and 1 run by turns of this length
+ * @siblings: CPUs 0 and 1 are one core
+ * @kind: MW_NR_KINDS for nothing
+ * @cost: the percentage of two CPUs, to within a fifth
+ */
+struct scenario {
+	const char *name;
+	struct use uses[5];
+	uint64_t turn_ns;
+	bool siblings;
+	int refusal;
+	enum mw_kind kind;
+	double cost;
+};
+
+#define SILENT .kind = MW_NR_KINDS
+
+static const struct scenario scenarios[] = {
+	{ "neighbours", { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } }, .cost = 90 },
+	{ "far ends", { { 0, 0, 1, true, 50 }, { 1, 63, 1, true, 50 } }, .cost = 50 },
+	{ "quiet writer", { { 0, 0, 8, false, 60 }, { 1, 40, 8, true, 0 } }, .cost = 30 },
+	{ "blind narrow reader",
+	  { { 0, 4, 2, false, 60, .blind = true }, { 1, 6, 2, true, 0 } },
+	  .cost = 30 },
+	{ "occasional monitor",
+	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 }, { 2, 0, 8, false, 0, NSEC_PER_MSEC } },
+	  .cost = 90 },
+	{ "slow writer bounds the cost",
+	  { { 0, 0, 8, true, 98 }, { 1, 8, 8, true, 0, 10 * NSEC_PER_USEC } },
+	  .cost = 1.2 },
+	{ "one counter",
+	  { { 0, 8, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .kind = MW_TRUE_SHARING,
+	  90 },
+	{ "overlapping widths",
+	  { { 0, 8, 8, true, 90 }, { 1, 12, 4, false, 90 } },
+	  .kind = MW_TRUE_SHARING,
+	  90 },
+	{ "counter with a cheap neighbour",
+	  { { 0, 0, 8, true, 95 }, { 1, 0, 8, true, 95 }, { 1, 16, 8, false, 2 } },
+	  .kind = MW_TRUE_SHARING,
+	  96 },
+	{ "counter with a costly neighbour",
+	  { { 0, 0, 8, true, 60 }, { 1, 0, 8, true, 60 }, { 1, 16, 8, false, 30 } },
+	  .kind = MW_MIXED_SHARING,
+	  75 },
+	{ "lock with its data",
+	  { { 0, 0, 4, true, 50, .atomic = true },
+	    { 1, 0, 4, true, 50, .atomic = true },
+	    { 0, 8, 8, true, 30 },
+	    { 1, 8, 8, true, 30 } },
+	  .kind = MW_TRUE_SHARING,
+	  80 },
+	{ "two counters",
+	  { { 0, 0, 8, true, 40, .atomic = true },
+	    { 1, 0, 8, true, 40, .atomic = true },
+	    { 0, 8, 8, true, 40, .atomic = true },
+	    { 1, 8, 8, true, 40, .atomic = true } },
+	  .kind = MW_MIXED_SHARING,
+	  80 },
+	{ "head and tail",
+	  { { 0, 0, 8, true, 5 },
+	    { 1, 0, 8, false, 40 },
+	    { 1, 8, 8, true, 5 },
+	    { 0, 8, 8, false, 40 } },
+	  .kind = MW_MIXED_SHARING,
+	  45 },
+	{ "readers", { { 0, 0, 8, false, 90 }, { 1, 8, 8, false, 90 } }, SILENT },
+	{ "padded", { { 0, 0, 8, true, 90 }, { 1, 64, 8, true, 90 } }, SILENT },
+	{ "rare reader", { { 0, 0, 8, true, 98 }, { 1, 8, 8, false, 0, NSEC_PER_MSEC } }, SILENT },
+	{ "SMT siblings",
+	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .siblings = true,
+	  SILENT },
+	{ "turns",
+	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .turn_ns = 700 * NSEC_PER_USEC,
+	  SILENT },
+	{ "refused",
+	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .refusal = -ENOSPC,
+	  .cost = 90 },
+	{ "refused, one counter",
+	  { { 0, 8, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .refusal = -ENOSPC,
+	  .kind = MW_TRUE_SHARING,
+	  90 },
+	{ "refused, turns",
+	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .refusal = -ENOSPC,
+	  .turn_ns = 3 * NSEC_PER_MSEC,
+	  SILENT },
+};
+
+static const struct scenario *scenario;
+static int core_of[NR_CPUS];
+static struct mw_topology topology = { core_of, NR_CPUS, NR_CPUS, NR_CPUS };
+static struct mw_model model;
+static struct mw_sharing *sharing;
+static uint64_t now;
+
+#define for_each_use(use) for (const struct use *use = scenario->uses; (use)->size; (use)++)
+
+static pid_t tid_of(unsigned int cpu)
+{
+	return PID + 1 + (int)cpu;
+}
+
+static struct mw_access access_of(const struct use *use, enum mw_origin origin, uint64_t time)
+{
+	return (struct mw_access){
+		.time = time,
+		.ip = 0x400000 + (use - scenario->uses),
+		.address = LINE + use->offset,
+		.pid = PID,
+		.tid = tid_of(use->cpu),
+		.cpu = use->cpu,
+		.origin = origin,
+		.size = use->size,
+		.write = use->write,
+		.atomic = use->atomic,
+	};
+}
+
+static bool is_running(unsigned int cpu, uint64_t time)
+{
+	return !scenario->turn_ns || time / scenario->turn_ns % 2 == cpu;
+}
+
+static void sample_thread(unsigned int cpu, uint64_t time)
+{
+	struct mw_process *process = mw_model_sample(&model, PID, tid_of(cpu), time, PERIOD_NS);
+	uint64_t luck = mw_hash(cpu, time) % 100;
+
+	for_each_use(use)
+	{
+		struct mw_access access = access_of(use, MW_ORIGIN_SAMPLE, time);
+
+		if (use->cpu != cpu)
+			continue;
+		access.period_ns = PERIOD_NS;
+		access.precision = use->blind ? MW_ADDRESS_NEEDS_PROBE : MW_ADDRESS_EXACT;
+		if (luck < use->stall)
+			mw_sharing_access(sharing, process, &access);
+		luck -= use->stall;
+	}
+}
+
+/* Returns whether the use sets off the breakpoint, and if so delivers the hit. */
+static bool try_breakpoint(const struct use *use, const struct mw_breakpoint *breakpoint,
+			   uint64_t time)
+{
+	struct mw_access access =
+		access_of(use, breakpoint->size ? MW_ORIGIN_WATCH : MW_ORIGIN_PROBE, time);
+
+	if (breakpoint->size ? access.address >= breakpoint->address + breakpoint->size ||
+				       access.address + use->size <= breakpoint->address :
+			       access.ip != breakpoint->address)
+		return false;
+	access.cell = breakpoint->address;
+	if (use->blind && use->size < breakpoint->size) {
+		access.precision = MW_ADDRESS_IN_CELL;
+		access.address = access.cell;
+	}
+	mw_sharing_access(sharing, mw_model_process(&model, PID), &access);
+	return true;
+}
+
+/* A thread's uses take turns, a trap holds up the whole thread, and time moves by microseconds. */
+static void play_window(const struct mw_window *window)
+{
+	unsigned int nr_hits[MW_WINDOW_MAX_THREADS][MW_NR_BREAKPOINTS] = {};
+	uint64_t busy_until[NR_CPUS] = {}, due_at[ARRAY_SIZE(scenario->uses)] = {};
+
+	for (uint64_t time = window->begin; time < window->end; time += NSEC_PER_USEC) {
+		for (unsigned int i = 0; i < window->nr_threads; i++) {
+			unsigned int cpu = window->threads[i].tid - tid_of(0);
+			uint64_t *due = NULL;
+			const struct use *next;
+
+			for_each_use(use) if (use->cpu == cpu &&
+					      (!due || due_at[use - scenario->uses] < *due)) due =
+				&due_at[use - scenario->uses];
+			if (!due || *due > time || busy_until[cpu] > time || !is_running(cpu, time))
+				continue;
+			next = &scenario->uses[due - due_at];
+			for (unsigned int j = 0; j < window->threads[i].nr_breakpoints; j++) {
+				if (nr_hits[i][j] < window->quota &&
+				    try_breakpoint(next, &window->threads[i].breakpoints[j],
+						   time + i)) {
+					nr_hits[i][j]++;
+					busy_until[cpu] = time + TRAP_NS;
+				}
+			}
+			*due = max(time, busy_until[cpu]) + (next->gap_ns ?: HOT_GAP_NS);
+		}
+	}
+}
+
+static void run_window(void)
+{
+	struct mw_window window;
+
+	if (!mw_sharing_plan(sharing, now, true, &window))
+		return;
+	window.begin = now;
+	window.end = now + window.duration_ns;
+	window.trap_ns = TRAP_NS;
+	window.refusal = scenario->refusal;
+	mw_sharing_window_begin(sharing, &window);
+	if (!window.refusal)
+		play_window(&window);
+	mw_sharing_window_end(sharing, &window);
+}
+
+/* The threads' timers drift against each other, as randomised ones do. */
+static void simulate(uint64_t duration_ns)
+{
+	for (uint64_t end = now + duration_ns; now < end; now += PERIOD_NS) {
+		uint64_t at[2] = { now + mw_hash(1, now) % PERIOD_NS,
+				   now + mw_hash(2, now) % PERIOD_NS };
+
+		for (unsigned int i = 0, cpu = at[1] < at[0]; i < 2; i++, cpu = !cpu)
+			if (is_running(cpu, at[cpu]))
+				sample_thread(cpu, at[cpu]);
+		/* A third thread is busy, but its time is left out of the costs. */
+		mw_model_sample(&model, PID, tid_of(2), now, 0);
+		run_window();
+	}
+}
+
+static void start(const struct scenario *chosen)
+{
+	scenario = chosen;
+	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+		core_of[cpu] = cpu - (scenario->siblings && cpu);
+	model = (struct mw_model){};
+	sharing = mw_sharing_new(&model, &topology);
+	now = 10 * NSEC_PER_SEC;
+}
+
+static void finish(struct mw_conflicts *conflicts)
+{
+	mw_conflicts_uninit(conflicts);
+	mw_sharing_free(sharing);
+	mw_model_uninit(&model);
+}
+
+START_TEST(scenario_gets_its_verdict_and_cost)
+{
+	const uint64_t duration_ns = 3 * NSEC_PER_SEC;
+	struct mw_conflicts conflicts;
+
+	start(&scenarios[_i]);
+	simulate(duration_ns);
+	mw_sharing_conclude(sharing, &conflicts);
+
+	ck_assert_msg(conflicts.list.count == (scenario->kind != MW_NR_KINDS), "%s: %zu conflicts",
+		      scenario->name, conflicts.list.count);
+	mw_vec_for_each(conflict, &conflicts.list) {
+		double cost = 100.0 * (double)conflict->cost_ns / 2 / (double)duration_ns;
+
+		ck_assert_msg(conflict->kind == scenario->kind, "%s: kind %d", scenario->name,
+			      conflict->kind);
+		ck_assert_msg(cost > 0.8 * scenario->cost && cost < 1.2 * scenario->cost,
+			      "%s: cost %f", scenario->name, cost);
+		ck_assert_uint_eq(conflict->line.offset, LINE);
+		ck_assert_uint_eq(conflict->watched, scenario->refusal ? 0 : UINT64_MAX);
+		ck_assert_int_eq(conflict->refusal, scenario->refusal);
+	}
+	/* Without breakpoints, a costly line is never declared clean. */
+	ck_assert_uint_eq(conflicts.nr_undecided, scenario->refusal && !conflicts.list.count);
+	finish(&conflicts);
+}
+
+START_TEST(a_hot_line_survives_a_flood_of_cold_ones)
+{
+	struct mw_conflicts conflicts;
+
+	start(&scenarios[0]);
+	for (uint64_t i = 0; i < 1000000; i++) {
+		struct mw_access cold = access_of(&scenario->uses[0], MW_ORIGIN_SAMPLE, now);
+
+		cold.address = (UINT64_C(1) << 32) + i * MW_LINE_SIZE;
+		cold.ip += mw_hash(0, i) % 5000;
+		cold.period_ns = 1;
+		mw_sharing_access(sharing, mw_model_sample(&model, PID, cold.tid, now, 1), &cold);
+		if (i > 500000 && i % 5000 == 0)
+			simulate(PERIOD_NS);
+	}
+	mw_sharing_conclude(sharing, &conflicts);
+	ck_assert_uint_gt(conflicts.nr_evicted, 900000);
+	ck_assert_uint_eq(conflicts.list.count, 1);
+	ck_assert_uint_eq(conflicts.list.items[0].line.offset, LINE);
+	finish(&conflicts);
+}
+
+void unit_add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, scenario_gets_its_verdict_and_cost, 0, ARRAY_SIZE(scenarios));
+	tcase_add_test(tests, a_hot_line_survives_a_flood_of_cold_ones);
+}
