@@ -5,7 +5,7 @@
 # shellcheck disable=SC2034 # The scripts that source this file use them.
 {
 	BUILD_PACKAGES=(gcc libc6-dev make pkg-config libdw-dev libelf-dev libhwloc-dev
-		libiberty-dev libjson-c-dev libzydis-dev libzycore-dev)
+		libiberty-dev libjson-c-dev libzydis-dev libzycore-dev libzstd-dev)
 	TEST_PACKAGES=(check clang dwz g++ libomp-dev lld python3 util-linux)
 	LINT_PACKAGES=(clang-format clang-tidy git linux-source-6.12 perl shellcheck sparse xz-utils)
 }

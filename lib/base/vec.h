@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-#define MW_VEC(type)             \
+#define MW_DECLARE_VEC(type)     \
 	struct {                 \
 		type *items;     \
 		size_t count;    \
@@ -31,8 +31,8 @@ void *mw_vec_reserve(void *items, size_t *capacity, size_t count, size_t item_si
 #define mw_vec_free(vec) \
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
-#define mw_vec_for_each(item, vec)                       \
-	for (typeof(*(vec)->items) *item = (vec)->items; \
-	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
+#define mw_vec_for_each(item, vec)                                                            \
+	for (__auto_type item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; \
+	     (item)++)
 
 #endif

@@ -63,7 +63,7 @@ struct mw_conflict {
 	uint64_t watched;
 	uint64_t truly_shared;
 	int refusal;
-	MW_VEC(struct mw_accessor) accessors;
+	MW_DECLARE_VEC(struct mw_accessor) accessors;
 };
 
 /**
@@ -72,7 +72,7 @@ struct mw_conflict {
  * @nr_evicted: lines, instructions and suspects that were forgotten for lack of room
  */
 struct mw_conflicts {
-	MW_VEC(struct mw_conflict) list;
+	MW_DECLARE_VEC(struct mw_conflict) list;
 	unsigned int nr_undecided;
 	uint64_t nr_evicted;
 };

@@ -23,7 +23,7 @@ struct mw_check {
 };
 
 struct mw_checkup {
-	MW_VEC(struct mw_check) checks;
+	MW_DECLARE_VEC(struct mw_check) checks;
 };
 
 void mw_checkup_init(struct mw_checkup *checkup);

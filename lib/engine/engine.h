@@ -59,7 +59,7 @@ struct mw_summary {
 	char *reason;
 	unsigned int nr_undecided;
 	uint64_t nr_evicted;
-	MW_VEC(char *) warnings;
+	MW_DECLARE_VEC(char *) warnings;
 	struct mw_findings findings;
 };
 

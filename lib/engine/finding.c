@@ -22,7 +22,7 @@ struct draft {
 	uint64_t pooled_ns;
 	uint64_t sweeps_ns;
 	uint64_t site;
-	MW_VEC(const struct mw_process *) processes;
+	MW_DECLARE_VEC(const struct mw_process *) processes;
 };
 
 const char *mw_kind_name(enum mw_kind kind)
@@ -249,7 +249,7 @@ static int costliest_finding_first(const void *left, const void *right)
 
 void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflicts)
 {
-	MW_VEC(struct draft) drafts = {};
+	MW_DECLARE_VEC(struct draft) drafts = {};
 
 	mw_vec_sort(&conflicts->list, costliest_conflict_first);
 	mw_vec_for_each(conflict, &conflicts->list) {

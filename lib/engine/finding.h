@@ -80,12 +80,12 @@ struct mw_finding {
 	char *no_breakpoints;
 	enum mw_scope scope;
 	struct mw_object object;
-	MW_VEC(struct mw_finding_access) accesses;
+	MW_DECLARE_VEC(struct mw_finding_access) accesses;
 	char *advice;
 };
 
 struct mw_findings {
-	MW_VEC(struct mw_finding) list;
+	MW_DECLARE_VEC(struct mw_finding) list;
 };
 
 /* Names, merges and ranks @conflicts, which it reorders. This reads debug info, and can be slow. */

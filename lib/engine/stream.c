@@ -21,16 +21,16 @@ static void count_sample(struct mw_counts *counts, enum mw_decoding decoding,
 
 static void take_sample(struct mw_engine *engine, struct mw_record record)
 {
-	bool timed = record.sample.origin == MW_ORIGIN_SAMPLE;
+	bool timed = record.sample.role == MW_EVENT_TIMER;
 	enum mw_decoding decoding = MW_DECODED_UNREADABLE;
 	struct mw_accesses accesses;
 	struct mw_process *process;
 
 	if (timed) {
-		record.sample.period_ns = mw_timer_weight(&engine->timer, &record);
-		engine->sampled_ns += record.sample.period_ns;
+		record.sample.period = mw_timer_weight(&engine->timer, &record);
+		engine->sampled_ns += record.sample.period;
 		process = mw_model_sample(&engine->model, record.pid, record.tid, record.time,
-					  record.sample.period_ns);
+					  record.sample.period);
 	} else {
 		engine->counts.nr_hits++;
 		process = mw_model_process(&engine->model, record.pid);

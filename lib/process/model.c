@@ -50,7 +50,7 @@ void mw_model_end_thread(struct mw_model *model, pid_t tid)
 /* Ends the threads of @process, or all threads if it is NULL. */
 static void end_threads(struct mw_model *model, const struct mw_process *process)
 {
-	MW_VEC(pid_t) tids = {};
+	MW_DECLARE_VEC(pid_t) tids = {};
 	struct mw_thread *thread;
 
 	mw_table_for_each(thread, &model->threads)

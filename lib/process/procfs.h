@@ -6,7 +6,7 @@
 #include "process/model.h"
 
 struct mw_pids {
-	MW_VEC(pid_t) list;
+	MW_DECLARE_VEC(pid_t) list;
 };
 
 /**

@@ -24,7 +24,7 @@ struct mw_mapping {
 };
 
 struct mw_space {
-	MW_VEC(struct mw_mapping) mappings;
+	MW_DECLARE_VEC(struct mw_mapping) mappings;
 };
 
 /*

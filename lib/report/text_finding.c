@@ -181,7 +181,7 @@ static int most_sampled_first(const void *left, const void *right)
 
 static void print_sources(const struct page *page, const struct mw_finding *finding)
 {
-	MW_VEC(struct source_row) rows = {};
+	MW_DECLARE_VEC(struct source_row) rows = {};
 	bool any_line = false, any_file = false;
 
 	mw_vec_for_each(access, &finding->accesses) {

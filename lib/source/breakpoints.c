@@ -45,6 +45,7 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 {
 	const struct mw_window_thread *thread = &window->threads[index];
 	struct mw_armed_thread *armed = &breakpoints->threads[index];
+	enum mw_event_role role = window->kind == MW_WINDOW_PROBE ? MW_EVENT_PROBE : MW_EVENT_WATCH;
 	struct perf_event_attr attr;
 	int err;
 
@@ -54,10 +55,12 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 	if (armed->leader_fd < 0)
 		return armed->leader_fd;
 
-	err = mw_ring_map(breakpoints->rings, &armed->ring, armed->leader_fd, RING_SIZE);
+	/* The records will be the breakpoints'. */
+	mw_perf_breakpoint_attr(&attr, 0, 0);
+	err = mw_ring_map(breakpoints->rings, &armed->ring, armed->leader_fd, RING_SIZE,
+			  mw_perf_layout_of(&attr, role));
 	if (err == -EPERM)
 		err = -ENOBUFS;
-	armed->ring.origin = window->kind == MW_WINDOW_PROBE ? MW_ORIGIN_PROBE : MW_ORIGIN_WATCH;
 	armed->ring.watched = thread;
 	for (unsigned int i = 0; !err && i < thread->nr_breakpoints; i++)
 		err = add_breakpoint(armed, thread->tid, &thread->breakpoints[i], window->quota);

@@ -49,7 +49,7 @@ int mw_measure_sample_cost(uint64_t *cost_ns)
 	fd = mw_perf_open(&attr, 0, -1, -1);
 	if (fd >= 0) {
 		/* Without a ring the figure is only a little low. */
-		mw_ring_map(rings, &ring, fd, RING_SIZE);
+		mw_ring_map(rings, &ring, fd, RING_SIZE, mw_perf_layout_of(&attr, MW_EVENT_TIMER));
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 		for (unsigned int i = 0; i < NR_TRIALS; i++)
 			times[i] = time_one_sample();

@@ -171,6 +171,13 @@ static void decode_hit(struct mw_decoder *decoder, const struct mw_process *proc
 		mw_arch_decode_call_hit(landing, return_address, accesses);
 }
 
+static enum mw_origin origin_of(enum mw_event_role role)
+{
+	if (role == MW_EVENT_TIMER)
+		return MW_ORIGIN_SAMPLE;
+	return role == MW_EVENT_WATCH ? MW_ORIGIN_WATCH : MW_ORIGIN_PROBE;
+}
+
 enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *process,
 			   const struct mw_record *record, struct mw_accesses *accesses)
 {
@@ -186,12 +193,12 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 
 	*blank = (struct mw_access){
 		.time = record->time,
-		.period_ns = sample->period_ns,
-		.cell = sample->cell,
+		.period_ns = sample->role == MW_EVENT_TIMER ? sample->period : 0,
+		.cell = sample->address,
 		.pid = record->pid,
 		.tid = record->tid,
 		.cpu = sample->cpu,
-		.origin = sample->origin,
+		.origin = origin_of(sample->role),
 	};
 	mw_arch_frame_regs(sample->regs, &blank->frame);
 	blank->stack = (struct mw_stack_copy){ blank->frame.sp, sample->stack_size, sample->stack };
@@ -201,10 +208,10 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 		decoder->error = -errno;
 		return MW_DECODED_UNREADABLE;
 	}
-	if (sample->origin == MW_ORIGIN_SAMPLE)
+	if (blank->origin == MW_ORIGIN_SAMPLE)
 		return mw_arch_decode_stall(landing, sample->regs, accesses);
 
-	if (sample->origin == MW_ORIGIN_PROBE)
+	if (blank->origin == MW_ORIGIN_PROBE)
 		mw_arch_decode_probe(landing, sample->regs, accesses);
 	else
 		decode_hit(decoder, process, record, landing, accesses);

@@ -1,36 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/hw_breakpoint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "base/clock.h"
+#include "base/hash.h"
 #include "source/perf_record.h"
 
-#define SAMPLE_TYPE                                                                \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | \
-	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER)
+#define WORD sizeof(uint64_t)
 
-/* The fixed start of a sample. Registers follow, and perhaps the stack. */
-struct sample_body {
-	uint32_t pid, tid;
-	uint64_t time;
-	uint64_t address;
-	uint32_t cpu, reserved;
-	uint64_t period;
-	uint64_t regs_abi;
-};
+/* One word each: the fields before a sample's time, and those after the time that ends a record. */
+#define BEFORE_SAMPLE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
+#define AFTER_TRAILER_TIME \
+	(PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-/* The end of every other record. */
-struct sample_id {
-	uint32_t pid, tid;
-	uint64_t time;
-	uint32_t cpu, reserved;
-};
+/* Newer than the oldest headers that we build against. */
+#define BRANCH_COUNTERS (UINT64_C(1) << 19)
 
-struct mmap2_body {
+struct mmap_body {
 	uint32_t pid, tid;
 	uint64_t start, length, offset;
+};
+
+/* With PERF_RECORD_MISC_MMAP_BUILD_ID, a build id takes the place of the device and inode. */
+struct mmap2_tail {
 	uint32_t device_major, device_minor;
 	uint64_t inode, inode_generation;
 	uint32_t protection, flags;
@@ -44,74 +36,23 @@ struct comm_body {
 	uint32_t pid, tid;
 };
 
-struct lost_body {
-	uint64_t id, count;
-};
-
+/* Reading past the end gives nothing and sets @overrun, so that one check at the end will do. */
 struct cursor {
 	const uint8_t *at;
 	size_t left;
+	bool overrun;
 };
 
-void mw_perf_dummy_attr(struct perf_event_attr *attr)
+struct mw_perf_layout mw_perf_layout_of(const struct perf_event_attr *attr, enum mw_event_role role)
 {
-	*attr = (struct perf_event_attr){
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(*attr),
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = SAMPLE_TYPE,
-		.sample_regs_user = MW_SAMPLE_REGS,
-		.disabled = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.sample_id_all = 1,
-		.use_clockid = 1,
-		.clockid = MW_CLOCK,
+	return (struct mw_perf_layout){
+		.role = role,
+		.sample_type = attr->sample_type,
+		.read_format = attr->read_format,
+		.branch_sample_type = attr->branch_sample_type,
+		.regs_user = attr->sample_regs_user,
+		.sample_id_all = attr->sample_id_all,
 	};
-}
-
-static void copy_stack(struct perf_event_attr *attr)
-{
-	attr->sample_type |= PERF_SAMPLE_STACK_USER;
-	attr->sample_stack_user = MW_STACK_COPY_SIZE;
-}
-
-void mw_perf_timer_attr(struct perf_event_attr *attr, uint64_t period_ns, bool with_stack)
-{
-	mw_perf_dummy_attr(attr);
-	attr->config = PERF_COUNT_SW_CPU_CLOCK;
-	attr->sample_period = period_ns;
-	if (with_stack)
-		copy_stack(attr);
-}
-
-void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, unsigned int size)
-{
-	mw_perf_dummy_attr(attr);
-	attr->type = PERF_TYPE_BREAKPOINT;
-	attr->config = 0;
-	attr->sample_period = 1;
-	attr->bp_type = size ? HW_BREAKPOINT_RW : HW_BREAKPOINT_X;
-	attr->bp_addr = address;
-	attr->bp_len = size ?: MW_EXECUTE_BREAKPOINT_SIZE;
-	copy_stack(attr);
-}
-
-/* NULL if the record ends too soon. */
-static const void *take(struct cursor *cursor, size_t size)
-{
-	const void *taken = cursor->at;
-
-	if (size > cursor->left)
-		return NULL;
-	cursor->at += size;
-	cursor->left -= size;
-	return taken;
-}
-
-static const char *take_text(const struct cursor *cursor)
-{
-	return memchr(cursor->at, '\0', cursor->left) ? (const char *)cursor->at : NULL;
 }
 
 static struct cursor body_of(const struct perf_event_header *header)
@@ -120,131 +61,238 @@ static struct cursor body_of(const struct perf_event_header *header)
 				mw_since(header->size, sizeof(*header)) };
 }
 
-uint64_t mw_perf_record_time(const struct perf_event_header *header)
+static const void *take(struct cursor *cursor, uint64_t size)
+{
+	const void *taken = cursor->at;
+
+	if (size > cursor->left || size % WORD) {
+		*cursor = (struct cursor){ .at = cursor->at, .overrun = true };
+		return NULL;
+	}
+	cursor->at += size;
+	cursor->left -= size;
+	return taken;
+}
+
+static uint64_t take_word(struct cursor *cursor)
+{
+	const uint64_t *word = take(cursor, WORD);
+
+	return word ? *word : 0;
+}
+
+static uint64_t take_word_if(struct cursor *cursor, uint64_t present)
+{
+	return present ? take_word(cursor) : 0;
+}
+
+/* No record is long enough for a count that is cut here, so the product cannot wrap. */
+static void skip_words(struct cursor *cursor, uint64_t count, unsigned int words_each)
+{
+	take(cursor, min(count, UINT16_MAX) * words_each * WORD);
+}
+
+static const char *take_text(struct cursor *cursor)
+{
+	if (memchr(cursor->at, '\0', cursor->left))
+		return (const char *)cursor->at;
+	cursor->overrun = true;
+	return NULL;
+}
+
+uint64_t mw_perf_record_time(const struct mw_perf_layout *layout,
+			     const struct perf_event_header *header)
 {
 	struct cursor cursor = body_of(header);
-	const struct sample_id *id;
+	uint64_t type = layout->sample_type;
 
-	/* A sample starts as the others end. */
-	if (header->type != PERF_RECORD_SAMPLE)
-		take(&cursor, mw_since(cursor.left, sizeof(*id)));
-	id = take(&cursor, sizeof(*id));
-	return id ? id->time : 0;
+	if (!(type & PERF_SAMPLE_TIME))
+		return 0;
+	if (header->type == PERF_RECORD_SAMPLE)
+		skip_words(&cursor, __builtin_popcountll(type & BEFORE_SAMPLE_TIME), 1);
+	else if (layout->sample_id_all)
+		skip_words(&cursor,
+			   cursor.left / WORD - 1 - __builtin_popcountll(type & AFTER_TRAILER_TIME),
+			   1);
+	else
+		return 0;
+	return take_word(&cursor);
 }
 
-static void parse_stack(struct cursor *cursor, struct mw_sample *sample)
+static void skip_counts(struct cursor *cursor, uint64_t format)
 {
-	const uint64_t *room = take(cursor, sizeof(*room));
-	const uint8_t *bytes = room && !(*room % sizeof(*room)) ? take(cursor, *room) : NULL;
-	const uint64_t *filled = bytes ? take(cursor, sizeof(*filled)) : NULL;
+	uint64_t nr_counters = format & PERF_FORMAT_GROUP ? take_word(cursor) : 1;
 
-	if (filled) {
-		sample->stack = bytes;
-		sample->stack_size = min(*filled, *room);
+	skip_words(cursor,
+		   __builtin_popcountll(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
+						  PERF_FORMAT_TOTAL_TIME_RUNNING)),
+		   1);
+	skip_words(cursor, nr_counters,
+		   1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+}
+
+static void skip_lists(struct cursor *cursor, const struct mw_perf_layout *layout)
+{
+	const unsigned int words_per_branch = sizeof(struct perf_branch_entry) / WORD;
+	uint64_t count;
+
+	if (layout->sample_type & PERF_SAMPLE_READ)
+		skip_counts(cursor, layout->read_format);
+	if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
+		skip_words(cursor, take_word(cursor), 1);
+	if (layout->sample_type & PERF_SAMPLE_RAW) {
+		/* The size takes half a word, and the data fills the other half. */
+		count = (uint32_t)take_word(cursor);
+		skip_words(cursor, (count + sizeof(uint32_t) - 1) / WORD, 1);
+	}
+	if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK) {
+		count = take_word(cursor);
+		take_word_if(cursor, layout->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+		skip_words(cursor, count,
+			   words_per_branch + !!(layout->branch_sample_type & BRANCH_COUNTERS));
 	}
 }
 
-static bool parse_sample(struct cursor *cursor, struct mw_record *record)
+static void take_user_state(struct cursor *cursor, const struct mw_perf_layout *layout,
+			    struct mw_sample *sample)
 {
-	const struct sample_body *body = take(cursor, sizeof(*body));
+	uint64_t abi = take_word_if(cursor, layout->sample_type & PERF_SAMPLE_REGS_USER), room,
+		 filled;
+	const void *regs =
+		abi ? take(cursor, __builtin_popcountll(layout->regs_user) * WORD) : NULL;
 
-	if (!body)
-		return false;
+	if (abi == PERF_SAMPLE_REGS_ABI_64 && layout->regs_user == MW_SAMPLE_REGS)
+		sample->regs = regs;
+
+	room = take_word_if(cursor, layout->sample_type & PERF_SAMPLE_STACK_USER);
+	if (room) {
+		sample->stack = take(cursor, room);
+		filled = take_word(cursor);
+		sample->stack_size = min(filled, room);
+	}
+}
+
+static void parse_sample(struct cursor *cursor, const struct mw_perf_layout *layout, uint16_t misc,
+			 struct mw_record *record)
+{
+	uint64_t type = layout->sample_type, ids, weight;
+	struct mw_sample *sample = &record->sample;
+
 	record->type = MW_RECORD_SAMPLE;
-	record->pid = (pid_t)body->pid;
-	record->tid = (pid_t)body->tid;
-	record->sample = (struct mw_sample){
-		.cpu = body->cpu,
-		.period_ns = body->period,
-		.cell = body->address,
-	};
-	if (body->regs_abi == PERF_SAMPLE_REGS_ABI_64) {
-		record->sample.regs = take(cursor, sizeof(struct mw_regs));
-		if (!record->sample.regs)
-			return false;
-		parse_stack(cursor, &record->sample);
-	}
-	return true;
+	sample->role = layout->role;
+	sample->kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+	take_word_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
+	sample->ip = take_word_if(cursor, type & PERF_SAMPLE_IP);
+	ids = take_word_if(cursor, type & PERF_SAMPLE_TID);
+	record->pid = (pid_t)ids;
+	record->tid = (pid_t)(ids >> 32);
+	record->time = take_word_if(cursor, type & PERF_SAMPLE_TIME);
+	sample->address = take_word_if(cursor, type & PERF_SAMPLE_ADDR);
+	take_word_if(cursor, type & PERF_SAMPLE_ID);
+	take_word_if(cursor, type & PERF_SAMPLE_STREAM_ID);
+	sample->cpu = type & PERF_SAMPLE_CPU ? (uint32_t)take_word(cursor) : MW_CPU_UNKNOWN;
+	sample->period = take_word_if(cursor, type & PERF_SAMPLE_PERIOD);
+	skip_lists(cursor, layout);
+	take_user_state(cursor, layout, sample);
+
+	/* In the struct form, only the low half is the cache latency. */
+	weight = take_word_if(cursor, type & PERF_SAMPLE_WEIGHT_TYPE);
+	sample->latency =
+		type & PERF_SAMPLE_WEIGHT_STRUCT ? (uint32_t)weight : min(weight, UINT32_MAX);
+	sample->data_src = take_word_if(cursor, type & PERF_SAMPLE_DATA_SRC);
 }
 
-static bool parse_mmap2(struct cursor *cursor, struct mw_record *record)
+static void parse_mapping(struct cursor *cursor, const struct perf_event_header *header,
+			  struct mw_record *record)
 {
-	const struct mmap2_body *body = take(cursor, sizeof(*body));
+	const struct mmap_body *body = take(cursor, sizeof(*body));
+	const struct mmap2_tail *tail =
+		header->type == PERF_RECORD_MMAP2 ? take(cursor, sizeof(*tail)) : NULL;
+	struct mw_map_event *map = &record->map;
 
-	if (!body)
-		return false;
+	map->path = take_text(cursor);
+	if (!body || !map->path)
+		return;
 	record->type = MW_RECORD_MAP;
 	record->pid = (pid_t)body->pid;
 	record->tid = (pid_t)body->tid;
-	record->map = (struct mw_map_event){
-		.start = body->start,
-		.end = body->start + body->length,
-		.offset = body->offset,
-		.device = makedev(body->device_major, body->device_minor),
-		.inode = body->inode,
-		.writable = body->protection & PROT_WRITE,
-		.shared = body->flags & MAP_SHARED,
-		.path = take_text(cursor),
-	};
-	return record->map.path;
+	map->start = body->start;
+	map->end = body->start + body->length;
+	map->offset = body->offset;
+	map->writable =
+		tail ? tail->protection & PROT_WRITE : header->misc & PERF_RECORD_MISC_MMAP_DATA;
+	map->shared = tail && tail->flags & MAP_SHARED;
+	if (tail && !(header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
+		map->device = makedev(tail->device_major, tail->device_minor);
+		map->inode = tail->inode;
+	} else if (map->path[0] == '/' && map->path[1] != '/') {
+		/* The name is all that tells files apart. "//anon" is none. */
+		map->inode = mw_hash_text(0, map->path);
+	}
 }
 
-static bool parse_task(struct cursor *cursor, enum mw_record_type type, struct mw_record *record)
+static void parse_task(struct cursor *cursor, enum mw_record_type type, struct mw_record *record)
 {
 	const struct task_body *body = take(cursor, sizeof(*body));
 
 	if (!body)
-		return false;
+		return;
 	record->type = type;
 	record->pid = (pid_t)body->pid;
 	record->tid = (pid_t)body->tid;
 	record->parent_pid = (pid_t)body->parent_pid;
-	return true;
 }
 
-static bool parse_comm(struct cursor *cursor, bool exec, struct mw_record *record)
+static void parse_comm(struct cursor *cursor, bool exec, struct mw_record *record)
 {
 	const struct comm_body *body = take(cursor, sizeof(*body));
 
 	if (!body)
-		return false;
+		return;
 	record->type = exec ? MW_RECORD_EXEC : MW_RECORD_NAME;
 	record->pid = (pid_t)body->pid;
 	record->tid = (pid_t)body->tid;
 	record->name = take_text(cursor);
-	return record->name;
 }
 
-static bool parse_lost(struct cursor *cursor, struct mw_record *record)
+/* A ring's loss starts with an event id, which a loss in the hardware lacks. */
+static void parse_loss(struct cursor *cursor, bool has_id, struct mw_record *record)
 {
-	const struct lost_body *body = take(cursor, sizeof(*body));
-
-	if (!body)
-		return false;
 	record->type = MW_RECORD_LOSS;
-	record->nr_lost = body->count;
-	return true;
+	take_word_if(cursor, has_id);
+	record->nr_lost = take_word(cursor);
 }
 
-bool mw_perf_record_parse(const struct perf_event_header *header, struct mw_record *record)
+bool mw_perf_record_parse(const struct mw_perf_layout *layout,
+			  const struct perf_event_header *header, struct mw_record *record)
 {
 	struct cursor cursor = body_of(header);
 
-	*record = (struct mw_record){ .time = mw_perf_record_time(header) };
+	memset(record, 0, sizeof(*record));
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		return parse_sample(&cursor, record);
+		parse_sample(&cursor, layout, header->misc, record);
+		return !cursor.overrun;
+	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return parse_mmap2(&cursor, record);
+		parse_mapping(&cursor, header, record);
+		break;
 	case PERF_RECORD_FORK:
-		return parse_task(&cursor, MW_RECORD_THREAD_START, record);
+		parse_task(&cursor, MW_RECORD_THREAD_START, record);
+		break;
 	case PERF_RECORD_EXIT:
-		return parse_task(&cursor, MW_RECORD_THREAD_END, record);
+		parse_task(&cursor, MW_RECORD_THREAD_END, record);
+		break;
 	case PERF_RECORD_COMM:
-		return parse_comm(&cursor, header->misc & PERF_RECORD_MISC_COMM_EXEC, record);
+		parse_comm(&cursor, header->misc & PERF_RECORD_MISC_COMM_EXEC, record);
+		break;
 	case PERF_RECORD_LOST:
-		return parse_lost(&cursor, record);
+	case PERF_RECORD_LOST_SAMPLES:
+		parse_loss(&cursor, header->type == PERF_RECORD_LOST, record);
+		break;
 	default:
 		return false;
 	}
+	record->time = mw_perf_record_time(layout, header);
+	return !cursor.overrun;
 }

@@ -8,13 +8,14 @@
 
 #define EMPTY UINT64_MAX
 
-int mw_ring_map(struct mw_ring_set *set, struct mw_ring *ring, int fd, size_t size)
+int mw_ring_map(struct mw_ring_set *set, struct mw_ring *ring, int fd, size_t size,
+		struct mw_perf_layout layout)
 {
 	void *mapped = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (mapped == MAP_FAILED)
 		return -errno;
-	*ring = (struct mw_ring){ .control = mapped, .size = size };
+	*ring = (struct mw_ring){ .control = mapped, .size = size, .layout = layout };
 	*mw_vec_push(&set->rings) = ring;
 	return 0;
 }
@@ -47,7 +48,9 @@ static const struct perf_event_header *peek(struct mw_ring_set *set, const struc
 
 static void look_ahead(struct mw_ring_set *set, struct mw_ring *ring)
 {
-	ring->next_time = ring->tail < ring->head ? mw_perf_record_time(peek(set, ring)) : EMPTY;
+	ring->next_time = ring->tail < ring->head ?
+				  mw_perf_record_time(&ring->layout, peek(set, ring)) :
+				  EMPTY;
 }
 
 /* The set's array doubles as a heap, with the ring whose next record is oldest on top. */
@@ -66,14 +69,10 @@ static void sift_down(struct mw_ring_set *set, size_t i)
 	heap[i] = ring;
 }
 
-static void label_sample(const struct mw_ring *ring, struct mw_sample *sample)
+static void find_cell_size(const struct mw_ring *ring, struct mw_sample *sample)
 {
-	sample->origin = ring->origin;
-	if (!ring->watched)
-		return;
-	sample->period_ns = 0;
 	for (unsigned int i = 0; i < ring->watched->nr_breakpoints; i++)
-		if (ring->watched->breakpoints[i].address == sample->cell)
+		if (ring->watched->breakpoints[i].address == sample->address)
 			sample->cell_size = ring->watched->breakpoints[i].size;
 }
 
@@ -84,9 +83,9 @@ static void deliver_next(struct mw_ring_set *set, struct mw_ring *ring,
 	struct mw_record record;
 
 	ring->tail += max(header->size, sizeof(*header));
-	if (mw_perf_record_parse(header, &record)) {
-		if (record.type == MW_RECORD_SAMPLE)
-			label_sample(ring, &record.sample);
+	if (mw_perf_record_parse(&ring->layout, header, &record)) {
+		if (record.type == MW_RECORD_SAMPLE && ring->watched)
+			find_cell_size(ring, &record.sample);
 		sink->deliver(sink->context, &record);
 	}
 	look_ahead(set, ring);

@@ -7,6 +7,8 @@
 #include "source/access.h"
 #include "source/arch.h"
 
+#define MW_CPU_UNKNOWN UINT32_MAX
+
 enum mw_record_type {
 	MW_RECORD_SAMPLE,
 	MW_RECORD_MAP,
@@ -17,18 +19,45 @@ enum mw_record_type {
 	MW_RECORD_LOSS,
 };
 
+enum mw_event_role {
+	MW_EVENT_TIMER,
+	MW_EVENT_WATCH,
+	MW_EVENT_PROBE,
+	/* PEBS, or anything else whose data_src tells of a load or a store. */
+	MW_EVENT_LOADS,
+	MW_EVENT_STORES,
+	/* The precise snoop events: every sample is a HITM load, whatever its data_src says. */
+	MW_EVENT_LOCAL_HITM,
+	MW_EVENT_REMOTE_HITM,
+	/* Samples every kind of operation. */
+	MW_EVENT_IBS,
+	/* Tells nothing of memory, even if it has the fields. */
+	MW_EVENT_OTHER,
+	MW_NR_EVENT_ROLES,
+};
+
 /**
- * struct mw_sample - a timer interrupt or a breakpoint hit
- * @cell: the data breakpoint's address
- * @cell_size: and its length
- * @regs: NULL unless the thread ran native 64-bit code
+ * struct mw_sample - a timer interrupt, a breakpoint hit or a hardware sample
+ * @cpu: or MW_CPU_UNKNOWN
+ * @period: nanoseconds for the timer, events for hardware; 0 if not recorded
+ * @ip: of a hardware sample's instruction
+ * @address: of its data, or of the data breakpoint that was hit; 0 if there is none
+ * @cell_size: that breakpoint's length
+ * @data_src: in perf's encoding; 0 if there is none
+ * @latency: in cycles; 0 if there is none
+ * @kernel: the thread was not in user mode
+ * @regs: NULL unless they were sampled, and the thread ran native 64-bit code
  */
 struct mw_sample {
-	enum mw_origin origin;
+	enum mw_event_role role;
 	unsigned int cpu;
-	uint64_t period_ns;
-	uint64_t cell;
+	uint64_t period;
+	uint64_t ip;
+	uint64_t address;
 	unsigned int cell_size;
+	uint64_t data_src;
+	uint32_t latency;
+	bool kernel;
 	const struct mw_regs *regs;
 	const uint8_t *stack;
 	size_t stack_size;

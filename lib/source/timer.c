@@ -73,7 +73,8 @@ static int follow_on_cpu(struct mw_timer *timer, pid_t tid, unsigned int cpu, bo
 	if (timer->cpu_rings[cpu].control)
 		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, timer->cpu_fds[cpu]) ? -errno : 0;
 	timer->cpu_fds[cpu] = fd;
-	err = mw_ring_map(timer->rings, &timer->cpu_rings[cpu], fd, CPU_RING_SIZE);
+	err = mw_ring_map(timer->rings, &timer->cpu_rings[cpu], fd, CPU_RING_SIZE,
+			  mw_perf_layout_of(&attr, MW_EVENT_TIMER));
 	return err == -EPERM ? -ENOBUFS : err;
 }
 
@@ -108,7 +109,8 @@ int mw_timer_boost(struct mw_timer *timer, pid_t tid, uint64_t period_ns)
 	boost->fd = mw_perf_open(&attr, tid, -1, -1);
 	if (boost->fd < 0)
 		return boost->fd;
-	err = mw_ring_map(timer->rings, &boost->ring, boost->fd, BOOST_RING_SIZE);
+	err = mw_ring_map(timer->rings, &boost->ring, boost->fd, BOOST_RING_SIZE,
+			  mw_perf_layout_of(&attr, MW_EVENT_TIMER));
 	if (err) {
 		close(boost->fd);
 		return err;
@@ -147,5 +149,5 @@ uint64_t mw_timer_weight(const struct mw_timer *timer, const struct mw_record *s
 			return boost->period_ns * timer->period_ns /
 			       (boost->period_ns + timer->period_ns);
 	}
-	return sample->sample.period_ns;
+	return sample->sample.period;
 }

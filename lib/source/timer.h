@@ -30,7 +30,7 @@ struct mw_timer {
 	uint64_t period_ns;
 	struct mw_ring *cpu_rings;
 	int *cpu_fds;
-	MW_VEC(int) fds;
+	MW_DECLARE_VEC(int) fds;
 	struct mw_boost boosts[MW_MAX_BOOSTS];
 	unsigned int nr_boosts;
 };

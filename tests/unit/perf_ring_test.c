@@ -18,6 +18,11 @@ struct lost_record {
 	uint64_t time, cpu;
 };
 
+static const struct mw_perf_layout layout = {
+	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+	.sample_id_all = true,
+};
+
 static struct mw_ring_set set;
 static struct mw_ring rings[NR_RINGS];
 static uint64_t nr_delivered;
@@ -28,7 +33,7 @@ static void map_rings(void)
 		int fd = memfd_create("ring", 0);
 
 		ck_assert_int_eq(ftruncate(fd, getpagesize() + RING_SIZE), 0);
-		ck_assert_int_eq(mw_ring_map(&set, &rings[i], fd, RING_SIZE), 0);
+		ck_assert_int_eq(mw_ring_map(&set, &rings[i], fd, RING_SIZE, layout), 0);
 		rings[i].control->data_offset = getpagesize();
 		close(fd);
 	}
@@ -94,13 +99,18 @@ START_TEST(malformed_records_are_never_overrun)
 		uint64_t *words = mw_zalloc(nr_words * sizeof(*words));
 		struct perf_event_header *header = (void *)words;
 		const char *end = (char *)(words + nr_words);
+		struct mw_perf_layout any = { .sample_type = mw_hash(2, round) & mw_hash(3, round),
+					      .read_format = round,
+					      .branch_sample_type = mw_hash(4, round),
+					      .regs_user = round % 2 ? MW_SAMPLE_REGS : round,
+					      .sample_id_all = round % 5 };
 		struct mw_record record;
 
 		for (size_t i = 0; i < nr_words; i++)
 			words[i] = mw_hash(round, i) >> (round % 3 ? 62 - i % 2 * 4 : 0);
 		*header = (struct perf_event_header){ .type = round % 12,
 						      .size = end - (char *)words };
-		if (mw_perf_record_parse(header, &record)) {
+		if (mw_perf_record_parse(&any, header, &record)) {
 			if (record.type == MW_RECORD_MAP)
 				ck_assert(record.map.path + strlen(record.map.path) < end);
 			if (record.type == MW_RECORD_SAMPLE && record.sample.stack)

@@ -11,7 +11,7 @@
 #define PERIOD_NS (2 * NSEC_PER_MSEC)
 #define TRAP_NS (5 * NSEC_PER_USEC)
 #define HOT_GAP_NS 20
-#define NR_CPUS 4
+#define CPU_COUNT 4
 
 /**
  * struct use - one instruction of one thread
@@ -128,8 +128,8 @@ static const struct scenario scenarios[] = {
 };
 
 static const struct scenario *scenario;
-static int core_of[NR_CPUS];
-static struct mw_topology topology = { core_of, NR_CPUS, NR_CPUS, NR_CPUS };
+static int core_of[CPU_COUNT];
+static struct mw_topology topology = { core_of, CPU_COUNT, CPU_COUNT, CPU_COUNT };
 static struct mw_model model;
 static struct mw_sharing *sharing;
 static uint64_t now;
@@ -167,8 +167,7 @@ static void sample_thread(unsigned int cpu, uint64_t time)
 	struct mw_process *process = mw_model_sample(&model, PID, tid_of(cpu), time, PERIOD_NS);
 	uint64_t luck = mw_hash(cpu, time) % 100;
 
-	for_each_use(use)
-	{
+	for_each_use(use) {
 		struct mw_access access = access_of(use, MW_ORIGIN_SAMPLE, time);
 
 		if (use->cpu != cpu)
@@ -205,7 +204,7 @@ static bool try_breakpoint(const struct use *use, const struct mw_breakpoint *br
 static void play_window(const struct mw_window *window)
 {
 	unsigned int nr_hits[MW_WINDOW_MAX_THREADS][MW_NR_BREAKPOINTS] = {};
-	uint64_t busy_until[NR_CPUS] = {}, due_at[ARRAY_SIZE(scenario->uses)] = {};
+	uint64_t busy_until[CPU_COUNT] = {}, due_at[ARRAY_SIZE(scenario->uses)] = {};
 
 	for (uint64_t time = window->begin; time < window->end; time += NSEC_PER_USEC) {
 		for (unsigned int i = 0; i < window->nr_threads; i++) {
@@ -213,9 +212,10 @@ static void play_window(const struct mw_window *window)
 			uint64_t *due = NULL;
 			const struct use *next;
 
-			for_each_use(use) if (use->cpu == cpu &&
-					      (!due || due_at[use - scenario->uses] < *due)) due =
-				&due_at[use - scenario->uses];
+			for_each_use(use)
+				if (use->cpu == cpu &&
+				    (!due || due_at[use - scenario->uses] < *due))
+					due = &due_at[use - scenario->uses];
 			if (!due || *due > time || busy_until[cpu] > time || !is_running(cpu, time))
 				continue;
 			next = &scenario->uses[due - due_at];
@@ -267,7 +267,7 @@ static void simulate(uint64_t duration_ns)
 static void start(const struct scenario *chosen)
 {
 	scenario = chosen;
-	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+	for (int cpu = 0; cpu < CPU_COUNT; cpu++)
 		core_of[cpu] = cpu - (scenario->siblings && cpu);
 	model = (struct mw_model){};
 	sharing = mw_sharing_new(&model, &topology);

@@ -11,7 +11,7 @@ struct live {
 	uint64_t checked_at;
 	bool terminal;
 	bool progress_shown;
-	MW_VEC(uint64_t) announced;
+	MW_DECLARE_VEC(uint64_t) announced;
 };
 
 void live_init(struct live *live);

@@ -20,7 +20,7 @@
 struct evidence {
 	struct mw_place line;
 	struct coverage coverage;
-	MW_VEC(struct mw_accessor) accessors;
+	MW_DECLARE_VEC(struct mw_accessor) accessors;
 	uint64_t stall_at[MW_LINE_SIZE];
 	uint64_t nr_close_samples;
 	uint64_t last_sample_at;

@@ -148,16 +148,23 @@ static void bound_transfers(struct study *study)
 	study->exchange.explained_cpus = min(nr_threads, study->transfers_per_ns * TRANSFER_NS);
 }
 
-static bool is_regular(const struct study *study, const struct accessor_study *accessor)
+static bool is_repeated(const struct study *study, const struct accessor_study *accessor)
 {
-	const struct tap *tap = &study->threads[accessor->thread].taps[accessor->busiest];
 	unsigned int nr_hits = accessor->nr_hits[accessor->busiest];
 
 	if (study->window->kind == MW_WINDOW_SWEEP)
 		return nr_hits && nr_hits * REGULAR_VISITS_ONE_IN >= study->exchange.nr_visits;
-	return nr_hits > 1 &&
-	       tap->per_ns * nr_hits / tap->nr_hits >=
-		       min(study->transfers_per_ns / REGULAR_ONE_IN, ALWAYS_REGULAR_PER_NS);
+	return nr_hits > 1;
+}
+
+static bool is_regular(const struct study *study, const struct accessor_study *accessor)
+{
+	const struct tap *tap = &study->threads[accessor->thread].taps[accessor->busiest];
+	double enough = min(study->transfers_per_ns / REGULAR_ONE_IN, ALWAYS_REGULAR_PER_NS);
+
+	return is_repeated(study, accessor) &&
+	       (study->window->kind == MW_WINDOW_SWEEP ||
+		tap->per_ns * accessor->nr_hits[accessor->busiest] >= enough * tap->nr_hits);
 }
 
 /* Marks the regular accessors, and returns the bytes that one of them writes and another uses. */
@@ -166,13 +173,15 @@ static uint64_t find_shared_bytes(struct study *study, struct evidence *evidence
 	uint64_t uses = 0, writes = 0, shared = 0;
 
 	for (size_t i = 0; i < evidence->accessors.count; i++) {
-		struct thread_study *thread = &study->threads[study->accessors[i].thread];
+		const struct accessor_study *seen = &study->accessors[i];
+		struct thread_study *thread = &study->threads[seen->thread];
 		struct mw_accessor *accessor = &evidence->accessors.items[i];
 		uint64_t bytes = mw_byte_mask(accessor->offset, accessor->size);
 
-		if (!is_regular(study, &study->accessors[i]))
+		/* A lock's users sleep through some windows, so once regular is enough. */
+		accessor->regular |= is_regular(study, seen);
+		if (!accessor->regular || !is_repeated(study, seen))
 			continue;
-		accessor->regular = true;
 		thread->regular_uses |= bytes;
 		thread->regular_writes |= accessor->write ? bytes : 0;
 	}

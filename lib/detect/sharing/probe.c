@@ -14,7 +14,7 @@
 
 /* One instruction's hits, in time order. */
 struct trail {
-	MW_VEC(const struct probe_hit *) hits;
+	MW_DECLARE_VEC(const struct probe_hit *) hits;
 };
 
 void probe_add_hit(struct mw_sharing *sharing, struct mw_process *process,

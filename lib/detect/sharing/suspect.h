@@ -83,14 +83,14 @@ struct mw_sharing {
 	const struct mw_model *model;
 	const struct mw_topology *topology;
 	struct tallies tallies;
-	MW_VEC(struct suspect *) suspects;
+	MW_DECLARE_VEC(struct suspect *) suspects;
 
 	struct mw_window window;
 	bool window_open;
 	struct suspect *watched;
 	struct evidence *watched_evidence;
 	struct hits hits;
-	MW_VEC(struct probe_hit) probe_hits;
+	MW_DECLARE_VEC(struct probe_hit) probe_hits;
 	bool last_probed;
 };
 

@@ -26,6 +26,14 @@ static bool is_virtual(void)
 	return ecx & CPUID_ECX_HYPERVISOR;
 }
 
+static bool is_amd(void)
+{
+	unsigned int eax, ebx = 0, ecx, edx;
+
+	__get_cpuid(0, &eax, &ebx, &ecx, &edx);
+	return ebx == signature_AMD_ebx;
+}
+
 bool mw_pmu_has(enum mw_pmu_feature feature, struct mw_error *why)
 {
 	bool sampling = feature == MW_PMU_MEMORY_SAMPLING;
@@ -39,6 +47,6 @@ bool mw_pmu_has(enum mw_pmu_feature feature, struct mw_error *why)
 		mw_fail(why, -ENODEV, "no %s; use a kernel that is newer than this CPU", name);
 	else
 		mw_fail(why, -ENODEV, "no %s; run: sudo modprobe %s", name,
-			__builtin_cpu_is("amd") ? "amd_uncore" : "intel_uncore");
+			is_amd() ? "amd_uncore" : "intel_uncore");
 	return false;
 }

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The events that memwatch opens. Each starts disabled, and sees user mode only where it can. */
+#ifndef MW_SOURCE_PERF_ATTR_H
+#define MW_SOURCE_PERF_ATTR_H
+
+#include "machine/perf.h"
+
+/* Enough for the few library frames between an atomic operation and the program's own code. */
+#define MW_STACK_COPY_SIZE 768
+
+void mw_perf_dummy_attr(struct perf_event_attr *attr);
+void mw_perf_timer_attr(struct perf_event_attr *attr, uint64_t period_ns, bool with_stack);
+/* @size is 0 for an execute breakpoint. */
+void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, unsigned int size);
+
+#endif
