@@ -8,6 +8,8 @@
 		libiberty-dev libjson-c-dev libzydis-dev libzycore-dev libzstd-dev)
 	TEST_PACKAGES=(check clang dwz g++ libomp-dev lld python3 util-linux)
 	LINT_PACKAGES=(clang-format clang-tidy git linux-source-6.12 perl shellcheck sparse xz-utils)
+	VM_PACKAGES=(bc bison busybox-static dkms flex kmod libelf-dev linux-perf linux-source-6.12
+		python3 qemu-system-x86 sparse xz-utils)
 }
 
 # Large downloads and builds, kept outside the checkout.
