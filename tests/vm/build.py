@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Builds what goes into a guest, each thing at most once in a run."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+BUILD = ROOT / os.environ.get("BUILD", "build")
+
+
+def call(*command, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{done.args}: status {done.returncode}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def make(*arguments):
+    return call("make", "-s", f"-j{os.cpu_count()}", "-C", ROOT, *arguments)
+
+
+@functools.cache
+def kernel(name):
+    """The directory of `vmlinuz` and `build`. Progress goes to the terminal: it can take minutes."""
+    return Path(subprocess.check_output([HERE / "kernels", name], text=True).strip())
+
+
+@functools.cache
+def make_for_kernel(name, *arguments):
+    directory = BUILD / "vm" / kernel(name).name
+    # KASAN pads stack frames beyond tinyconfig's limit.
+    flags = ["KCFLAGS=-Wframe-larger-than=2048"] if name == "debug" else []
+    make(*arguments, f"KDIR={kernel(name)}/build", f"BUILD={directory}", *flags)
+    return directory
+
+
+def module(name):
+    return make_for_kernel(name, "module") / "memwatch.ko"
+
+
+def kunit_module():
+    return make_for_kernel("debug", "kunit-module") / "memwatch_kunit.ko"
+
+
+def pmu_module(name):
+    return make_for_kernel(name, "-f", "tests/vm/vm.mk", "pmu") / "pmu" / "emulated_pmu.ko"
+
+
+@functools.cache
+def guest_programs():
+    make("-f", "tests/vm/vm.mk", f"BUILD={BUILD}/vm", "guest")
+    return sorted((BUILD / "vm" / "guest").iterdir())
+
+
+@functools.cache
+def program(path):
+    """Something that the main Makefile builds, by its path in the build directory."""
+    make(f"BUILD={os.environ.get('BUILD', 'build')}", Path(os.environ.get("BUILD", "build"), path))
+    return BUILD / path
+
+
+def install_packages():
+    script = '. scripts/packages.sh && install_missing "${BUILD_PACKAGES[@]}" "${VM_PACKAGES[@]}"'
+    subprocess.run(["bash", "-c", script], cwd=ROOT, check=True)

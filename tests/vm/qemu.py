@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A QEMU guest without a disk or a network, that runs shell scripts and watches its kernel."""
+
+import gzip
+import re
+import shutil
+import socket
+import stat
+import subprocess
+import tempfile
+from pathlib import Path
+
+import build
+
+# Only there to end a hang.
+PATIENCE = 90
+
+# perf and memwatchctl choose their events by the vendor and model.
+INTEL = "Skylake-Server"
+ZEN3 = "EPYC,family=25,model=1"
+ZEN4 = "EPYC,family=25,model=17"
+
+COMMAND_LINE = (
+    "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 "
+    # Emulation is slow enough as it is, and its clocks follow the load on the host.
+    "mitigations=off cryptomgr.notests tsc=reliable no_timer_check"
+)
+COMPLAINT = re.compile(
+    r"WARNING:|BUG:|kernel BUG|Oops|KASAN|UBSAN|Kernel panic|Call Trace:|general protection"
+    r"|INFO: (task|rcu|trying)|NMI received|lockdep is turned off"
+)
+
+
+class KernelFault(AssertionError):
+    pass
+
+
+def libraries_of(program):
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+    return re.findall(r"(/\S+) \(0x", listing)
+
+
+def write_initramfs(path, programs, modules):
+    """In cpio's newc format, and uncompressed, since the guest would be slow to unpack it."""
+    programs = [shutil.which("busybox"), *programs]
+    files = {"/init": build.HERE / "init"}
+    files |= {f"/bin/{Path(program).name}": program for program in programs}
+    files |= {f"/modules/{module.name}": module for module in modules}
+    files |= {library: library for program in programs for library in libraries_of(program)}
+    directories = {"/dev", "/proc", "/run", "/sys", "/tmp"}
+    directories |= {str(parent) for name in files for parent in Path(name).parents[:-1]}
+
+    with open(path, "wb") as archive:
+
+        def add(name, mode, data=b""):
+            name = name.lstrip("/").encode() + b"\0"
+            fields = (0, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name), 0)
+            for part in (b"070701" + b"%08x" * len(fields) % fields + name, data):
+                archive.write(part + bytes(-len(part) % 4))
+
+        for directory in sorted(directories):
+            add(directory, stat.S_IFDIR | (0o1777 if directory == "/tmp" else 0o755))
+        for name, source in files.items():
+            add(name, stat.S_IFREG | 0o755, Path(source).read_bytes())
+        add("/bin/sh", stat.S_IFLNK | 0o777, b"busybox")
+        add("TRAILER!!!", 0)
+
+
+class Port:
+    """One end of a socket pair; QEMU inherits the other."""
+
+    def __init__(self, name):
+        self.socket, self.far_end = socket.socketpair()
+        self.socket.settimeout(PATIENCE)
+        self.reader = self.socket.makefile("rb")
+        self.option = ["-chardev", f"socket,id={name},fd={self.far_end.fileno()}"]
+
+    def send(self, line):
+        self.socket.sendall(line.encode() + b"\n")
+
+    def line(self):
+        line = self.reader.readline()
+        if not line.endswith(b"\n"):
+            raise EOFError("QEMU has exited")
+        return line.decode()
+
+    def close(self):
+        self.reader.close()
+        self.socket.close()
+
+
+class Guest:
+    """Has two CPUs, the programs in /bin and the modules, not yet loaded, in /modules."""
+
+    def __init__(self, kernel, programs=(), modules=(), cpu=INTEL, options=""):
+        image = build.kernel(kernel) / "vmlinuz"
+        self.scratch = tempfile.TemporaryDirectory()
+        self.console_path = Path(self.scratch.name, "console")
+        self.console_path.touch()
+        initramfs = Path(self.scratch.name, "initramfs")
+        write_initramfs(initramfs, programs, modules)
+
+        self.ports = self.shell, self.spare, self.monitor = [Port(n) for n in ("shell", "spare", "monitor")]
+        command = ["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"]
+        command += ["-accel", "tcg,thread=multi", "-cpu", cpu, "-smp", "2", "-m", "1G"]
+        command += ["-kernel", image, "-initrd", initramfs, "-append", f"{COMMAND_LINE} {options}"]
+        command += [word for port in self.ports for word in port.option]
+        command += ["-serial", f"file:{self.console_path}", "-serial", "chardev:shell", "-mon", "monitor"]
+        # By default the third port shares the console's interrupt, and loses some.
+        command += ["-device", "isa-serial,chardev=spare,index=2,irq=7"]
+        self.log_path = Path(self.scratch.name, "log")
+        with open(self.log_path, "w") as log:
+            descriptors = [port.far_end.fileno() for port in self.ports]
+            self.qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=log, pass_fds=descriptors)
+        for port in self.ports:
+            port.far_end.close()
+        self.alive = True
+        self.exchange(self.shell)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.close()
+
+    def close(self):
+        self.alive = False
+        self.qemu.kill()
+        self.qemu.wait()
+        for port in self.ports:
+            port.close()
+        self.scratch.cleanup()
+
+    def console(self):
+        return self.console_path.read_text(errors="replace")
+
+    def fail(self, reason):
+        """Ends the guest, since nothing that it did from here on could be trusted."""
+        log = [line for line in self.log_path.read_text().splitlines() if "TCG doesn't support" not in line]
+        message = "\n".join([reason, *log, self.console()])
+        self.close()
+        raise KernelFault(message) from None
+
+    def exchange(self, port, request=None):
+        """Sends a line and returns the line that answers it."""
+        try:
+            if request is not None:
+                port.send(request)
+            answer = port.line()
+        except (EOFError, OSError) as error:
+            self.fail(f"no answer to {request!r}: {error}")
+        if COMPLAINT.search(self.console()):
+            self.fail(f"the kernel complained during {request!r}")
+        return answer
+
+    def attempt(self, script):
+        """Runs a script under `set -e` in /tmp. Returns its status, output bytes and error text.
+
+        What it leaves in the background must have its output redirected.
+        """
+        line = script.replace("\\", "\\\\").replace("\n", "\\n")
+        status, out, err = map(int, self.exchange(self.shell, line).split())
+        return status, self.shell.reader.read(out), self.shell.reader.read(err).decode(errors="replace")
+
+    def run(self, script, text=True):
+        status, out, err = self.attempt(script)
+        assert status == 0, f"{script}: status {status}\n{out.decode(errors='replace')}{err}"
+        return out.decode() if text else out
+
+    def start(self, command):
+        """Leaves a command running, and returns its pid. It writes to /tmp/PID.log."""
+        return int(self.run(f"sh -c 'exec \"$@\" >/tmp/$$.log 2>&1' sh {command} >/dev/null 2>&1 & echo $!"))
+
+    def fetch(self, path):
+        return gzip.decompress(self.run(f"gzip -1 -c {path}", text=False))
+
+    def singlestep(self, on):
+        """Lets an interrupt land after any instruction, and not only between translated blocks."""
+        # The first name is gone from QEMU 9, and the second came with 8.1.
+        for command in ("singlestep", "one-insn-per-tb"):
+            self.monitor.send(f"{command} {'on' if on else 'off'}")
+        self.monitor.send("info status")
+        while not self.monitor.line().startswith("VM status"):
+            pass
