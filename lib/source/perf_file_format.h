@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What perf adds to the kernel's records: tools/perf/Documentation/perf.data-file-format.txt. */
+#ifndef MW_SOURCE_PERF_FILE_FORMAT_H
+#define MW_SOURCE_PERF_FILE_FORMAT_H
+
+#include <string.h>
+
+#include "machine/perf.h"
+
+#define MW_PERF_MAGIC "PERFILE2"
+#define MW_PERF_MAGIC_SIZE 8
+
+struct mw_perf_section {
+	uint64_t offset;
+	uint64_t size;
+};
+
+/*
+ * The pipe form ends after @size. Each @attr_size bytes of @attrs are an attr and then the section
+ * of its ids. A section for each bit of @features follows @data.
+ */
+struct mw_perf_header {
+	char magic[MW_PERF_MAGIC_SIZE];
+	uint64_t size;
+	uint64_t attr_size;
+	struct mw_perf_section attrs;
+	struct mw_perf_section data;
+	struct mw_perf_section event_types;
+	uint64_t features[4];
+};
+
+#define MW_PERF_PIPE_HEADER_SIZE offsetof(struct mw_perf_header, attr_size)
+
+enum mw_perf_record_type {
+	MW_PERF_RECORD_ATTR = 64,
+	MW_PERF_RECORD_TRACING_DATA = 66,
+	MW_PERF_RECORD_BUILD_ID = 67,
+	MW_PERF_RECORD_FINISHED_ROUND = 68,
+	MW_PERF_RECORD_AUXTRACE = 71,
+	MW_PERF_RECORD_EVENT_UPDATE = 78,
+	MW_PERF_RECORD_FEATURE = 80,
+	MW_PERF_RECORD_COMPRESSED = 81,
+	MW_PERF_RECORD_COMPRESSED2 = 83,
+	/* Leaves room for types to come. Anything higher is damage. */
+	MW_PERF_RECORD_LAST = 127,
+};
+
+enum mw_perf_feature {
+	MW_PERF_FEATURE_BUILD_ID = 2,
+	MW_PERF_FEATURE_CPUID = 9,
+	MW_PERF_FEATURE_EVENT_DESC = 12,
+	MW_PERF_FEATURE_CPU_TOPOLOGY = 13,
+	MW_PERF_FEATURE_PMU_MAPPINGS = 16,
+	MW_PERF_FEATURE_DIR_FORMAT = 24,
+};
+
+#define MW_PERF_UPDATE_NAME 2
+#define MW_PERF_MISC_BUILD_ID_SIZE (1 << 15)
+#define MW_PERF_MISC_LOST_TO_FILTER (1 << 15)
+
+/* Unaligned bytes. Reading past the end gives nothing and sets @overrun. */
+struct mw_perf_bytes {
+	const uint8_t *at;
+	size_t left;
+	bool overrun;
+};
+
+static inline struct mw_perf_bytes mw_perf_body(const struct perf_event_header *header)
+{
+	return (struct mw_perf_bytes){ (const uint8_t *)(header + 1),
+				       mw_since(header->size, sizeof(*header)) };
+}
+
+static inline const void *mw_perf_take(struct mw_perf_bytes *bytes, uint64_t size)
+{
+	const void *taken = bytes->at;
+
+	if (bytes->overrun || size > bytes->left) {
+		bytes->left = 0;
+		bytes->overrun = true;
+		return NULL;
+	}
+	bytes->at += size;
+	bytes->left -= size;
+	return taken;
+}
+
+static inline uint64_t mw_perf_take_number(struct mw_perf_bytes *bytes, size_t size)
+{
+	const void *taken = mw_perf_take(bytes, size);
+	uint64_t number = 0;
+
+	if (taken)
+		memcpy(&number, taken, size);
+	return number;
+}
+
+static inline uint32_t mw_perf_take_u32(struct mw_perf_bytes *bytes)
+{
+	return mw_perf_take_number(bytes, sizeof(uint32_t));
+}
+
+static inline uint64_t mw_perf_take_u64(struct mw_perf_bytes *bytes)
+{
+	return mw_perf_take_number(bytes, sizeof(uint64_t));
+}
+
+/* Text that is padded to @size. Empty, and an overrun, if it does not end there. */
+static inline const char *mw_perf_take_text(struct mw_perf_bytes *bytes, uint64_t size)
+{
+	const char *text = mw_perf_take(bytes, size);
+
+	if (text && memchr(text, '\0', size))
+		return text;
+	bytes->overrun = true;
+	return "";
+}
+
+#endif
