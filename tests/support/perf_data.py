@@ -1,0 +1,227 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Writes synthetic perf.data, as `perf c2c record` would on a Skylake.
+
+    with open(path, "wb") as out, Recording(out, cpus=4) as recording:
+        recording.comm(100, "server")
+        recording.mmap(100, 0x400000, 0x1000, "/usr/bin/server", prot="r-x")
+        recording.samples(
+            Sample(100, 100 + i % 2, i % 2, 1000 + i, 0x400100, 0x601000, 200, LOAD, hitm=True)
+            for i in range(1000)
+        )
+
+Records are written in the order of the calls, whatever their times, which are in nanoseconds.
+A time of 0 marks what was there before the recording began.
+
+`perf c2c report` 6.1 reads only the file form, and needs --no-source if a mapped program is absent.
+"""
+
+import mmap
+import struct
+from itertools import islice
+from typing import NamedTuple
+
+LOAD, STORE = 0, 1
+# For Sample.hitm, besides False and True: the line came from another socket.
+REMOTE = 2
+
+PERIOD = 1000
+
+
+class Sample(NamedTuple):
+    """A plain tuple of all nine fields will do, and is faster. Stores ignore `hitm`."""
+
+    pid: int
+    tid: int
+    cpu: int
+    time: int
+    ip: int
+    addr: int
+    weight: int = 0
+    op: int = LOAD
+    hitm: int = False
+
+
+_MMAP2, _LOST, _COMM, _EXIT, _FORK, _SAMPLE = 10, 2, 3, 4, 7, 9
+_ATTR, _BUILD_ID, _FINISHED_ROUND, _FEATURE = 64, 67, 68, 80
+_KERNEL, _USER, _MISC_DATA, _MISC_EXEC, _MISC_BUILD_ID_SIZE = 1, 2, 1 << 13, 1 << 13, 1 << 15
+_FEATURE_BUILD_ID = 2
+
+# IP, TID, TIME, ADDR, ID, CPU, PERIOD, WEIGHT and DATA_SRC.
+_SAMPLE_TYPE = 0x1 | 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x4000 | 0x8000
+_SAMPLE_RECORD = struct.Struct("<IHHQiiQQQQQQQ")
+_FILE_HEADER = struct.Struct("<8s8Q4Q")
+_ATTR_SIZE = 128
+
+# By op: name, config, config1. An event's id is its op plus one.
+_EVENTS = [("cpu/mem-loads,ldlat=30/P", 0x1CD, 30), ("cpu/mem-stores/P", 0x82D0, 0)]
+
+# By op and hitm. Loads: an L1 hit, a local and a remote HITM. Stores hit L1.
+_DATA_SRC = [(0x10268100142, 0x10668800842, 0x13668800042), (0x5080144,) * 3]
+
+
+def _padded(text):
+    data = text.encode(errors="surrogateescape")
+    return data + bytes(8 - len(data) % 8)
+
+
+def _string(text):
+    return struct.pack("<I", len(_padded(text))) + _padded(text)
+
+
+def _strings(texts):
+    return struct.pack("<I", len(texts)) + b"".join(map(_string, texts))
+
+
+def _record(kind, misc, body):
+    return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+
+def _attr(op):
+    _, config, config1 = _EVENTS[op]
+    raw, read_id, precise_and_sample_id_all = 4, 4, 3 << 15 | 1 << 18
+    fields = (raw, _ATTR_SIZE, config, PERIOD, _SAMPLE_TYPE, read_id, precise_and_sample_id_all)
+    return struct.pack("<IIQQQQQ8xQ", *fields, config1).ljust(_ATTR_SIZE, b"\0")
+
+
+def _id(op):
+    return struct.pack("<Q", op + 1)
+
+
+def _features(cpus, threads_per_core):
+    """By feature number: architecture, CPU count and id, event names, cores, nodes and PMUs."""
+    all_cpus = f"0-{cpus - 1}"
+    cores = [
+        f"{first}-{min(first + threads_per_core, cpus) - 1}"
+        for first in range(0, cpus, threads_per_core)
+    ]
+    sockets = dies = _strings([all_cpus])
+    places = b"".join(struct.pack("<II", cpu // threads_per_core, 0) for cpu in range(cpus))
+    names = b"".join(
+        _attr(op) + struct.pack("<I", 1) + _string(_EVENTS[op][0]) + _id(op) for op in (LOAD, STORE)
+    )
+    return {
+        6: _string("x86_64"),
+        7: struct.pack("<II", cpus, cpus),
+        9: _string("GenuineIntel,6,85,4"),
+        12: struct.pack("<II", len(_EVENTS), _ATTR_SIZE) + names,
+        13: sockets + _strings(cores) + places + dies + bytes(4 * cpus),
+        14: struct.pack("<IIQQ", 1, 0, 1 << 24, 1 << 23) + _string(all_cpus),
+        16: struct.pack("<II", 1, 4) + _string("cpu"),
+    }
+
+
+class Recording:
+    """Writes to the binary file `out`, which must be able to seek unless `pipe` is set.
+
+    CPUs are numbered core by core. Leaving the `with` block finishes the file; without that, it
+    is what a killed perf leaves behind.
+    """
+
+    def __init__(self, out, *, pipe=False, cpus=4, threads_per_core=1):
+        self._out = out
+        self._pipe = pipe
+        self._features = _features(cpus, threads_per_core)
+        self._inodes = {}
+        if pipe:
+            out.write(struct.pack("<8sQ", b"PERFILE2", 16))
+            for op in LOAD, STORE:
+                out.write(_record(_ATTR, 0, _attr(op) + _id(op)))
+            for number, data in self._features.items():
+                body = struct.pack("<Q", number) + data + bytes(-len(data) % 8)
+                out.write(_record(_FEATURE, 0, body))
+            return
+        ids = _id(LOAD) + _id(STORE)
+        attrs = b"".join(
+            _attr(op) + struct.pack("<QQ", _FILE_HEADER.size + 8 * op, 8) for op in (LOAD, STORE)
+        )
+        self._attrs = (_FILE_HEADER.size + len(ids), len(attrs))
+        self._data_start = sum(self._attrs)
+        out.write(self._header(0, 0) + ids + attrs)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        if not self._pipe:
+            self._finish_file()
+        self._out.flush()
+
+    def comm(self, pid, name, *, tid=None, time=0, exec=False):
+        """Names a thread. With `exec`, the process starts a new program."""
+        body = struct.pack("<ii", pid, tid or pid) + _padded(name)
+        self._write(_COMM, _MISC_EXEC if exec else 0, body, pid, tid or pid, time)
+
+    def mmap(self, pid, start, size, path="//anon", *, offset=0, prot="rw-", shared=False,
+             inode=None, time=0):
+        """Without `inode`, each path of a file gets a number of its own."""
+        if inode is None:
+            is_file = path.startswith("/") and path != "//anon"
+            inode = self._inodes.setdefault(path, len(self._inodes) + 1) if is_file else 0
+        bits = sum(1 << i for i, letter in enumerate("rwx") if letter in prot)
+        flags = mmap.MAP_SHARED if shared else mmap.MAP_PRIVATE
+        major = 8 if inode else 0
+        body = struct.pack(
+            "<iiQQQIIQQII", pid, pid, start, size, offset, major, 0, inode, 0, bits, flags
+        )
+        misc = _USER if "x" in prot else _USER | _MISC_DATA
+        self._write(_MMAP2, misc, body + _padded(path), pid, pid, time)
+
+    def fork(self, pid, tid, parent_pid, *, time=0):
+        """Starts a thread, or a process if `pid` is not `parent_pid`."""
+        body = struct.pack("<iiiiQ", pid, parent_pid, tid, parent_pid, time)
+        self._write(_FORK, 0, body, pid, tid, time)
+
+    def exit(self, pid, tid, *, time):
+        self._write(_EXIT, 0, struct.pack("<iiiiQ", pid, pid, tid, tid, time), pid, tid, time)
+
+    def lost(self, count, *, time):
+        self._write(_LOST, 0, _id(LOAD) + struct.pack("<Q", count), 0, 0, time)
+
+    def build_id(self, path, hex_id):
+        raw = bytes.fromhex(hex_id)
+        body = struct.pack("<i20sB3x", -1, raw, len(raw)) + _padded(path)
+        record = _record(_BUILD_ID, _USER | _MISC_BUILD_ID_SIZE, body)
+        if self._pipe:
+            self._out.write(record)
+        else:
+            self._features[_FEATURE_BUILD_ID] = self._features.get(_FEATURE_BUILD_ID, b"") + record
+
+    def samples(self, samples):
+        """Takes any iterable of Sample. An ip in the upper half makes a kernel sample."""
+        pack, size = _SAMPLE_RECORD.pack, _SAMPLE_RECORD.size
+        records = (
+            pack(_SAMPLE, _KERNEL if ip >> 63 else _USER, size, ip, pid, tid, time, addr, op + 1,
+                 cpu, PERIOD, weight, _DATA_SRC[op][hitm])
+            for pid, tid, cpu, time, ip, addr, weight, op, hitm in samples
+        )
+        while batch := b"".join(islice(records, 4096)):
+            self._out.write(batch)
+
+    def round(self):
+        """Promises that nothing to come is older than what preceded the round before."""
+        self._out.write(_record(_FINISHED_ROUND, 0, b""))
+
+    def _write(self, kind, misc, body, pid, tid, time):
+        trailer = struct.pack("<iiQ", pid, tid, time) + _id(LOAD) + bytes(8)
+        self._out.write(_record(kind, misc, body + trailer))
+
+    def _header(self, data_size, feature_bits):
+        sections = (*self._attrs, self._data_start, data_size, 0, 0)
+        return _FILE_HEADER.pack(
+            b"PERFILE2", _FILE_HEADER.size, _ATTR_SIZE + 16, *sections, feature_bits, 0, 0, 0
+        )
+
+    def _finish_file(self):
+        # A data size of 0 would mean that perf was killed.
+        self.round()
+        data_end = self._out.tell()
+        features = [data for _, data in sorted(self._features.items())]
+        offset = data_end + 16 * len(features)
+        for data in features:
+            self._out.write(struct.pack("<QQ", offset, len(data)))
+            offset += len(data)
+        self._out.write(b"".join(features))
+        self._out.seek(0)
+        feature_bits = sum(1 << number for number in self._features)
+        self._out.write(self._header(data_end - self._data_start, feature_bits))
+        self._out.seek(offset)
