@@ -6,7 +6,7 @@ CFLAGS ?= -O2 -g
 PACKAGES := libdw libelf json-c hwloc
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	    -Wno-unused-parameter -Wno-missing-field-initializers -Werror
-MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib $(shell pkg-config --cflags $(PACKAGES))
+MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -Iuapi $(shell pkg-config --cflags $(PACKAGES))
 MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CFLAGS)
 MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lzstd -liberty -lm
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

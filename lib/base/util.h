@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define __printf(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 
 /* These evaluate an argument twice. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The sharing detector. Stalls make suspects, it asks for breakpoint windows on them, and the hits
- * decide. It reads no clock and does no I/O: its state follows from the stream alone.
+ * The sharing detector. Stalls and HITM samples make suspects. It asks for breakpoint windows on
+ * them, and the hits decide; failing those, the hardware samples do. It reads no clock and does no
+ * I/O: its state follows from the stream alone.
  * docs/method.md gives the reasoning.
  */
 #ifndef MW_DETECT_SHARING_H
@@ -22,6 +23,7 @@ enum mw_kind {
  * @process: a reference
  * @line_address: where that process maps the line
  * @unit_offset: where the indivisible thing starts that the bytes are part of, such as a mutex
+ * @size_unknown: @size is 1 for want of the instruction
  * @regular: it took part in the contention, unlike a monitor that looks now and then
  * @stack: an owned copy, possibly empty, that goes with @frame
  */
@@ -35,8 +37,10 @@ struct mw_accessor {
 	uint8_t unit_offset;
 	bool write;
 	bool atomic;
+	bool size_unknown;
 	bool regular;
 	uint64_t nr_samples;
+	uint64_t nr_hitm;
 	uint64_t nr_hits;
 	uint64_t first_at;
 	uint64_t last_at;
@@ -49,7 +53,10 @@ struct mw_accessor {
  * @line: for a sweep, an example
  * @cost_ns: stalled time, as far as sharing explains it
  * @pooled_ns: the part of that which a sweep over this line would count again
- * @watched: the bytes that breakpoints covered; 0 if the verdict rests on stalls alone
+ * @nr_hitm: HITM samples, if the hardware gave any
+ * @nr_pooled_hitm: those of them that a sweep would count again
+ * @stalled: timer samples bear it out
+ * @watched: the bytes that breakpoints covered, if the verdict rests on them
  * @truly_shared: the bytes that one thread writes and another uses
  * @refusal: the errno with which breakpoints were last refused, or 0
  * @accessors: those that took part; they borrow from the detector until it is next fed
@@ -60,6 +67,9 @@ struct mw_conflict {
 	struct mw_place line;
 	uint64_t cost_ns;
 	uint64_t pooled_ns;
+	uint64_t nr_hitm;
+	uint64_t nr_pooled_hitm;
+	bool stalled;
 	uint64_t watched;
 	uint64_t truly_shared;
 	int refusal;
@@ -85,6 +95,9 @@ void mw_sharing_free(struct mw_sharing *sharing);
 /* The stream. Hits come between the begin and end of their window, which a refused one has too. */
 void mw_sharing_access(struct mw_sharing *sharing, struct mw_process *process,
 		       const struct mw_access *access);
+/* False for a hardware sample that would be ignored, and so need not be decoded. */
+bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process *process,
+		      const struct mw_access *access);
 void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window);
 void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *window);
 

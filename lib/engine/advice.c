@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
 #include "base/text.h"
 #include "engine/advice.h"
 
@@ -30,6 +32,16 @@ static const char *alignment_syntax(const struct mw_finding *finding)
 		if (access->location.language == MW_LANGUAGE_RUST)
 			return "a #[repr(align(64))] wrapper";
 	return "alignas(64)";
+}
+
+/* The program reaches the line through a library function that locks. */
+static bool holds_lock(const struct mw_finding *finding)
+{
+	mw_vec_for_each(access, &finding->accesses)
+		if (access->atomic && access->location.via &&
+		    strcasestr(access->location.via, "lock"))
+			return true;
+	return false;
 }
 
 /* One instruction, writing at a different place in each thread. */
@@ -80,12 +92,21 @@ static char *advise_false(const struct mw_finding *finding)
 		return mw_format(
 			"The threads' elements are interleaved. Give each thread a contiguous block that starts on a multiple of 64 bytes (in OpenMP, schedule(static) with no chunk size), or pad each element with %s.",
 			alignment_syntax(finding));
+	if (has_thread_slots(finding) && holds_lock(finding))
+		return mw_format(
+			"Each thread takes its own lock, right beside another's. Give each lock a cache line of its own, together with its data, with %s.",
+			alignment_syntax(finding));
 	if (has_thread_slots(finding))
 		return mw_format(
 			"Each thread writes its own data, right beside another's. Give each thread's data a cache line of its own with %s%s, or work in a local variable and store it once at the end.",
 			alignment_syntax(finding),
 			finding->object.storage == MW_STORAGE_HEAP ? " and an aligned allocation" :
 								     "");
+
+	if (!first_writer_bytes(finding))
+		return mw_format(
+			"Give the bytes that each thread uses a cache line of their own, with %s. No store was sampled, so the writer is unknown.",
+			alignment_syntax(finding));
 
 	bytes = mw_format_bytes(first_writer_bytes(finding));
 	advice = mw_format(
@@ -102,10 +123,14 @@ char *mw_advise(const struct mw_finding *finding)
 	if (finding->kind == MW_FALSE_SHARING)
 		return advise_false(finding);
 
+	if (finding->kind == MW_TRUE_SHARING && holds_lock(finding))
+		return mw_strdup(
+			"The threads contend for one lock, so padding will not help. Split the data into parts with a lock each, keep it per thread, or do more work each time the lock is taken.");
+
 	bytes = mw_format_bytes(finding->truly_shared);
 	if (finding->kind == MW_TRUE_SHARING)
 		advice = mw_format(
-			"The threads really do share bytes %s, so padding will not help. Shard the data by thread and combine it when it is read, batch the updates, or read first and write only on a change.",
+			"The threads really do share bytes %s, so padding will not help. Shard the data by thread and combine it when it is read, batch the updates, or avoid the write: test before storing, and borrow rather than count references.",
 			bytes);
 	else
 		advice = mw_format(

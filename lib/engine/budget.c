@@ -3,6 +3,9 @@
 
 #define SLOW_SAMPLING_PART 0.35
 #define MIN_PERIOD_NS (2 * NSEC_PER_MSEC)
+#define HARDWARE_PART 0.25
+#define MIN_HARDWARE_RATE 10.0
+#define MAX_HARDWARE_RATE 2000.0
 
 /* The bucket holds what this much of the target's CPU time earns. */
 #define BURST_TARGET_NS (2 * NSEC_PER_SEC)
@@ -23,6 +26,15 @@ void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns)
 		.period_ns = max(period_ns, MIN_PERIOD_NS),
 	};
 	budget->balance_ns = capacity_of(budget);
+}
+
+unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events)
+{
+	double rate = budget->share * HARDWARE_PART * NSEC_PER_SEC / (double)budget->sample_ns /
+		      nr_events;
+
+	return (unsigned int)(rate < MIN_HARDWARE_RATE ? MIN_HARDWARE_RATE :
+							 min(rate, MAX_HARDWARE_RATE));
 }
 
 void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns)

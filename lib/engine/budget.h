@@ -26,6 +26,8 @@ struct mw_budget {
 };
 
 void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns);
+/* The samples a second that each of @nr_events hardware events may take on a busy CPU. */
+unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events);
 /* @target_ns is a running total. This pays for the slow samples too. */
 void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns);
 void mw_budget_spend(struct mw_budget *budget, uint64_t ns);

@@ -3,10 +3,12 @@
 #include <sys/resource.h>
 
 #include "engine/doctor.h"
+#include "engine/engine.h"
 #include "machine/perf.h"
 #include "machine/pmu.h"
 #include "machine/topology.h"
 #include "source/costs.h"
+#include "source/module.h"
 
 static struct mw_check *add_check(struct mw_checkup *checkup, const char *name, const char *title)
 {
@@ -83,13 +85,55 @@ static void check_cores(struct mw_check *check)
 	mw_topology_uninit(&topology);
 }
 
-static void check_pmu(struct mw_check *check, enum mw_pmu_feature feature)
+static void check_hardware(struct mw_check *check)
+{
+	struct mw_engine_options options = { .budget = 0.01, .transport = MW_TRANSPORT_AUTO };
+	struct mw_engine *engine = NULL;
+	struct mw_error why;
+	struct mw_pmu pmu;
+
+	mw_pmu_init(&pmu, MW_SYSFS_PMUS, 1, &why);
+	options.sampler = pmu.sampler;
+	if (pmu.sampler != MW_SAMPLER_TIMER)
+		engine = mw_engine_new(&options, &why);
+	check->available = engine;
+	if (engine)
+		check->detail =
+			mw_format("%s gives the exact address of sampled accesses%s",
+				  pmu.sampler == MW_SAMPLER_PEBS ? "PEBS" : "IBS",
+				  pmu.reports_hitm ? ", and HITM" : ", but no HITM on this CPU");
+	else
+		fail_with(check, &why);
+	mw_engine_free(engine);
+	mw_pmu_uninit(&pmu);
+}
+
+static void check_module(struct mw_check *check)
+{
+	struct mw_ring_set *rings = mw_zalloc(sizeof(*rings));
+	struct mw_module module = {};
+	struct mw_error why;
+	int err = mw_module_open(&module, rings, NSEC_PER_SEC);
+
+	check->available = !err;
+	if (err) {
+		mw_module_explain(&why, err);
+		fail_with(check, &why);
+	} else {
+		check->detail =
+			mw_strdup("it samples for each CPU, with no events for each thread");
+	}
+	mw_module_close(&module);
+	free(rings);
+}
+
+static void check_memory_controllers(struct mw_check *check)
 {
 	struct mw_error why;
 
-	if (mw_pmu_has(feature, &why))
+	if (mw_pmu_has_memory_controllers(&why))
 		check->detail = mw_strdup(
-			"this machine has it, but this version of memwatch does not use it");
+			"this machine has them, but this version of memwatch does not read them");
 	else
 		fail_with(check, &why);
 }
@@ -111,9 +155,9 @@ void mw_checkup_init(struct mw_checkup *checkup)
 	check_cores(add_check(checkup, "cores", "Separate cores"));
 	check_reach(add_check(checkup, "other_users", "Others' processes"), &rights,
 		    mw_checkup_passed(checkup));
-	check_pmu(add_check(checkup, "memory_sampling", "PEBS or IBS"), MW_PMU_MEMORY_SAMPLING);
-	check_pmu(add_check(checkup, "memory_controllers", "Memory controllers"),
-		  MW_PMU_MEMORY_CONTROLLERS);
+	check_hardware(add_check(checkup, "memory_sampling", "PEBS or IBS"));
+	check_module(add_check(checkup, "module", "Kernel module"));
+	check_memory_controllers(add_check(checkup, "memory_controllers", "Memory controllers"));
 }
 
 void mw_checkup_uninit(struct mw_checkup *checkup)

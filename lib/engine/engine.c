@@ -43,10 +43,15 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 		options->breakpoints ? mw_measure_trap_cost(&engine->trap_ns) : -ECANCELED;
 	engine->last_refusal = engine->refusal;
 	mw_budget_init(&engine->budget, options->budget, sample_ns);
-	mw_timer_init(&engine->timer, &engine->rings, &engine->topology, engine->budget.period_ns);
+	engine->boosts.rings = &engine->rings;
+	engine->boosts.slow_period_ns = engine->budget.period_ns;
 	engine->breakpoints.rings = &engine->rings;
 	engine->decoder = mw_decoder_new();
 	engine->sharing = mw_sharing_new(&engine->model, &engine->topology);
+	if (engine_open_sources(engine, options, error)) {
+		mw_engine_free(engine);
+		return NULL;
+	}
 	return engine;
 }
 
@@ -55,12 +60,15 @@ void mw_engine_free(struct mw_engine *engine)
 	if (!engine)
 		return;
 	mw_breakpoints_release(&engine->breakpoints);
-	if (!engine->stopped_at)
-		mw_timer_uninit(&engine->timer);
+	mw_boosts_release(&engine->boosts);
+	engine_close_sources(engine);
 	mw_sharing_free(engine->sharing);
 	mw_decoder_free(engine->decoder);
 	mw_model_uninit(&engine->model);
 	mw_topology_uninit(&engine->topology);
+	if (engine->file)
+		mw_perf_file_close(engine->file);
+	free(engine->name);
 	free(engine);
 }
 
@@ -114,15 +122,15 @@ static void start_boost(struct mw_engine *engine, uint64_t now)
 		return;
 	/* A thread that cannot be boosted still has its slow samples. */
 	for (unsigned int i = 0; i < count; i++)
-		mw_timer_boost(&engine->timer, tids[i], BOOST_PERIOD_NS);
+		mw_boosts_add(&engine->boosts, tids[i], BOOST_PERIOD_NS);
 	engine->boost_until = now + BOOST_NS;
 }
 
 static void end_boost(struct mw_engine *engine)
 {
-	mw_timer_stop_boosts(&engine->timer);
+	mw_boosts_stop(&engine->boosts);
 	engine_drain(engine);
-	mw_timer_release_boosts(&engine->timer);
+	mw_boosts_release(&engine->boosts);
 }
 
 static uint64_t window_closes_at(const struct mw_engine *engine)
@@ -134,7 +142,7 @@ static uint64_t window_closes_at(const struct mw_engine *engine)
 static bool end_stages(struct mw_engine *engine, uint64_t now)
 {
 	bool window_over = engine->window_open && now >= window_closes_at(engine);
-	bool boost_over = engine->timer.nr_boosts && now >= engine->boost_until;
+	bool boost_over = engine->boosts.count && now >= engine->boost_until;
 
 	if (window_over)
 		close_window(engine);
@@ -154,7 +162,7 @@ static uint64_t time_to_next_step(const struct mw_engine *engine, uint64_t now, 
 
 	if (flooded)
 		wait = FLOODED_TICK_NS;
-	if (engine->timer.nr_boosts)
+	if (engine->boosts.count)
 		wait = min(wait, mw_since(engine->boost_until, now));
 	if (engine->window_open)
 		wait = min(wait, mw_since(window_closes_at(engine), now));
@@ -175,7 +183,7 @@ uint64_t mw_engine_step(struct mw_engine *engine)
 		engine_read_clocks(engine);
 	update_budget(engine);
 
-	if (!engine->timer.nr_boosts)
+	if (!engine->boosts.count)
 		start_boost(engine, now);
 	if (!engine->window_open && mw_budget_allows(&engine->budget, 0))
 		starting = prepare_window(engine);
@@ -195,11 +203,13 @@ uint64_t mw_engine_step(struct mw_engine *engine)
 void mw_engine_stop(struct mw_engine *engine)
 {
 	end_stages(engine, UINT64_MAX);
+	if (mw_module_is_open(&engine->module))
+		mw_module_stop(&engine->module, &engine->health);
 	engine_drain(engine);
 	engine_read_clocks(engine);
 	update_budget(engine);
 	engine->stopped_at = mw_now();
-	mw_timer_uninit(&engine->timer);
+	engine_close_sources(engine);
 }
 
 bool mw_engine_has_targets(const struct mw_engine *engine)

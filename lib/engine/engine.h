@@ -4,17 +4,29 @@
 #define MW_ENGINE_ENGINE_H
 
 #include "engine/finding.h"
+#include "machine/pmu.h"
+#include "source/data_src.h"
+
+enum mw_transport {
+	MW_TRANSPORT_AUTO,
+	MW_TRANSPORT_PERF,
+	MW_TRANSPORT_MODULE,
+	MW_TRANSPORT_FILE,
+};
 
 /* @budget is a share of the target's CPU time. */
 struct mw_engine_options {
 	double budget;
 	bool breakpoints;
+	enum mw_sampler sampler;
+	enum mw_transport transport;
 };
 
 /**
  * struct mw_counts - what went through the engine
  * @by_decoding: every timer sample, by what became of its address
- * @nr_loads: with @nr_stores, the samples that have an address or await a probe
+ * @nr_loads: with @nr_stores, the samples with a data access
+ * @nr_hardware: those of them that hardware took; @nr_hitm to @loads_by_level are of these
  * @nr_lost: records of any kind that a full ring dropped
  */
 struct mw_counts {
@@ -22,6 +34,10 @@ struct mw_counts {
 	uint64_t by_decoding[MW_NR_DECODINGS];
 	uint64_t nr_loads;
 	uint64_t nr_stores;
+	uint64_t nr_hardware;
+	uint64_t nr_hitm;
+	uint64_t nr_locked;
+	uint64_t loads_by_level[MW_NR_LEVELS];
 	uint64_t nr_lost;
 	uint64_t nr_windows;
 	uint64_t nr_hits;
@@ -35,6 +51,9 @@ enum mw_detector_state {
 
 /**
  * struct mw_summary - all that a report says; text is owned and safe to print
+ * @sampler: MW_SAMPLER_AUTO for a file with no memory samples
+ * @knows_hitm: an event that can report HITM was sampled
+ * @pid: 0 for a file, whose path is @name
  * @overhead: the estimated share of the target's CPU time that watching took
  * @no_breakpoints: why they were last refused, or NULL
  * @reason: for a @state that is not MW_DETECTOR_OK
@@ -42,8 +61,9 @@ enum mw_detector_state {
  * @warnings: what keeps the report from being whole
  */
 struct mw_summary {
-	const char *sampler;
-	const char *transport;
+	enum mw_sampler sampler;
+	enum mw_transport transport;
+	bool knows_hitm;
 	pid_t pid;
 	char *name;
 	uint64_t duration_ns;
@@ -67,6 +87,8 @@ struct mw_engine;
 
 /* NULL on failure. */
 struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error);
+/* Reads a whole perf.data from @fd. Only summaries may follow. NULL for a foreign file. */
+struct mw_engine *mw_engine_replay(int fd, const char *name, struct mw_error *error);
 void mw_engine_free(struct mw_engine *engine);
 
 /* Follows a running process, its threads and its descendants, present and future. */
@@ -89,5 +111,8 @@ const struct mw_counts *mw_engine_counts(const struct mw_engine *engine);
 bool mw_engine_has_news(struct mw_engine *engine);
 void mw_engine_summarise(struct mw_engine *engine, struct mw_summary *summary);
 void mw_summary_uninit(struct mw_summary *summary);
+
+/* As in JSON and on the command line. */
+const char *mw_transport_name(enum mw_transport transport);
 
 #endif

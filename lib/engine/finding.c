@@ -9,19 +9,25 @@
 
 #define MIN_TIME_SHARE 0.01
 
+/* A sum over hot lines and sweeps, where @pooled is the part of @lines that @sweeps holds too. */
+struct total {
+	uint64_t lines;
+	uint64_t pooled;
+	uint64_t sweeps;
+};
+
 /**
  * struct draft - a finding while conflicts are merged into it
- * @lines_ns: the cost of its hot lines
- * @pooled_ns: the part of that which @sweeps_ns holds too
  * @site: the lowest among the writes; which of them is costliest would vary from run to run
+ * @reading_site: stands in for it if no write was sampled
  */
 struct draft {
 	struct mw_finding finding;
 	uint64_t backing;
-	uint64_t lines_ns;
-	uint64_t pooled_ns;
-	uint64_t sweeps_ns;
+	struct total cost_ns;
+	struct total nr_hitm;
 	uint64_t site;
+	uint64_t reading_site;
 	MW_DECLARE_VEC(const struct mw_process *) processes;
 };
 
@@ -46,6 +52,24 @@ char *mw_explain_refusal(int refusal)
 	mw_perf_read_rights(&rights);
 	mw_perf_explain(&why, refusal, &rights, true);
 	return mw_strdup(why.text);
+}
+
+static struct total total_of(const struct mw_conflict *conflict, uint64_t amount, uint64_t pooled)
+{
+	return conflict->sweep ? (struct total){ .sweeps = amount } :
+				 (struct total){ amount, pooled };
+}
+
+static void total_add(struct total *into, const struct total *from)
+{
+	into->lines += from->lines;
+	into->pooled += from->pooled;
+	into->sweeps += from->sweeps;
+}
+
+static uint64_t total_sum(const struct total *total)
+{
+	return total->lines + mw_since(total->sweeps, total->pooled);
 }
 
 static void access_uninit(struct mw_finding_access *access)
@@ -80,6 +104,7 @@ static void add_access(struct mw_finding *finding, struct mw_finding_access *acc
 		    twin->offset == access->offset && twin->size == access->size &&
 		    mw_same_source(&twin->location, &access->location)) {
 			twin->nr_samples += access->nr_samples;
+			twin->nr_hitm += access->nr_hitm;
 			twin->nr_hits += access->nr_hits;
 			access_uninit(access);
 			return;
@@ -106,6 +131,8 @@ static void add_accessor(struct draft *draft, const struct mw_accessor *accessor
 		.offset = accessor->offset,
 		.size = accessor->size,
 		.nr_samples = accessor->nr_samples,
+		.size_unknown = accessor->size_unknown,
+		.nr_hitm = accessor->nr_hitm,
 		.nr_hits = accessor->nr_hits,
 	};
 	struct mw_object object;
@@ -118,6 +145,8 @@ static void add_accessor(struct draft *draft, const struct mw_accessor *accessor
 		draft->finding.object.storage = MW_STORAGE_STACK;
 	if (access.write)
 		draft->site = min(draft->site, access.location.site);
+	else
+		draft->reading_site = min(draft->reading_site, access.location.site);
 	add_process(draft, accessor->process);
 	add_access(&draft->finding, &access);
 }
@@ -155,10 +184,10 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict)
 
 	*draft = (struct draft){
 		.backing = conflict->line.backing,
-		.lines_ns = conflict->sweep ? 0 : conflict->cost_ns,
-		.pooled_ns = conflict->pooled_ns,
-		.sweeps_ns = conflict->sweep ? conflict->cost_ns : 0,
+		.cost_ns = total_of(conflict, conflict->cost_ns, conflict->pooled_ns),
+		.nr_hitm = total_of(conflict, conflict->nr_hitm, conflict->nr_pooled_hitm),
 		.site = UINT64_MAX,
+		.reading_site = UINT64_MAX,
 	};
 	*finding = (struct mw_finding){
 		.kind = conflict->kind,
@@ -168,7 +197,10 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict)
 		.many_lines = conflict->sweep,
 		.watched = conflict->watched,
 		.truly_shared = conflict->truly_shared,
-		.no_breakpoints = conflict->watched ? NULL : mw_explain_refusal(conflict->refusal),
+		.stalled = conflict->stalled,
+		.no_breakpoints = conflict->watched || !conflict->refusal ?
+					  NULL :
+					  mw_explain_refusal(conflict->refusal),
 	};
 	mw_name_data(lead, &finding->object, &offset);
 	mw_vec_for_each(accessor, &conflict->accessors)
@@ -191,9 +223,8 @@ static bool belong_together(const struct draft *a, const struct draft *b)
 
 static void absorb(struct draft *into, struct draft *from)
 {
-	into->lines_ns += from->lines_ns;
-	into->pooled_ns += from->pooled_ns;
-	into->sweeps_ns += from->sweeps_ns;
+	total_add(&into->cost_ns, &from->cost_ns);
+	total_add(&into->nr_hitm, &from->nr_hitm);
 	into->site = min(into->site, from->site);
 	into->finding.many_lines = true;
 	mw_vec_for_each(process, &from->processes)
@@ -214,8 +245,7 @@ static int in_reading_order(const void *left, const void *right)
 
 static void finish(struct draft *draft, struct mw_findings *findings)
 {
-	uint64_t cost_ns = draft->lines_ns + mw_since(draft->sweeps_ns, draft->pooled_ns),
-		 cpu_ns = 0;
+	uint64_t cost_ns = total_sum(&draft->cost_ns), cpu_ns = 0;
 	struct mw_finding *finding = &draft->finding;
 
 	mw_vec_for_each(process, &draft->processes)
@@ -227,7 +257,9 @@ static void finish(struct draft *draft, struct mw_findings *findings)
 		finding_uninit(finding);
 		return;
 	}
-	finding->id = mw_hash_text(draft->site, mw_kind_name(finding->kind));
+	finding->nr_hitm = total_sum(&draft->nr_hitm);
+	finding->id = mw_hash_text(draft->site == UINT64_MAX ? draft->reading_site : draft->site,
+				   mw_kind_name(finding->kind));
 	mw_vec_sort(&finding->accesses, in_reading_order);
 	finding->advice = mw_advise(finding);
 	*mw_vec_push(&findings->list) = *finding;

@@ -23,6 +23,7 @@ struct mw_location {
 	uint64_t site;
 };
 
+/* @size is 1 if @size_unknown. */
 struct mw_finding_access {
 	pid_t pid;
 	pid_t tid;
@@ -30,10 +31,12 @@ struct mw_finding_access {
 	bool atomic;
 	unsigned int offset;
 	unsigned int size;
+	bool size_unknown;
 	char *variable;
 	uint64_t variable_offset;
 	struct mw_location location;
 	uint64_t nr_samples;
+	uint64_t nr_hitm;
 	uint64_t nr_hits;
 };
 
@@ -63,9 +66,10 @@ struct mw_object {
  * struct mw_finding - contended lines of one object and code site
  * @line_address: the costliest of them, in process @pid; @accesses are to this line
  * @many_lines: there are others
- * @time_share: of the CPU time of the processes involved
+ * @time_share: of the CPU time of the processes involved; in a perf.data, of their load latency
+ * @stalled: timer samples bear it out
  * @watched: the bytes that breakpoints covered
- * @no_breakpoints: if none did, why
+ * @no_breakpoints: if they were refused, why
  */
 struct mw_finding {
 	uint64_t id;
@@ -75,6 +79,8 @@ struct mw_finding {
 	uint64_t line_address;
 	bool many_lines;
 	double time_share;
+	uint64_t nr_hitm;
+	bool stalled;
 	uint64_t watched;
 	uint64_t truly_shared;
 	char *no_breakpoints;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Getting hold of every thread of a target, and keeping the model true to it. */
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -19,13 +18,20 @@ static bool is_alive(pid_t tid)
 	return err ? err != -ENOENT && err != -ESRCH : !status.dead;
 }
 
+static int follow_in_module(struct mw_engine *engine, pid_t pid)
+{
+	int err = mw_module_is_open(&engine->module) ? mw_module_follow(&engine->module, pid) : 0;
+
+	return err == -ESRCH ? 0 : err;
+}
+
 static int follow_thread(struct mw_engine *engine, pid_t pid, pid_t tid)
 {
 	bool first = !mw_model_process(&engine->model, pid);
 	struct mw_process *process;
 	int err;
 
-	err = mw_timer_follow(&engine->timer, tid, false);
+	err = mw_follower_follow(&engine->follower, tid, false);
 	if (err)
 		return err;
 	mw_model_start_thread(&engine->model, pid, tid, 0, 0);
@@ -72,7 +78,8 @@ static int follow_process(struct mw_engine *engine, pid_t pid, struct mw_pids *p
 	mw_vec_for_each(tid, &tids.list)
 		mw_procfs_children(pid, *tid, pending);
 	mw_vec_free(&tids.list);
-	return min(nr_new, 0);
+	/* Last, since a sampled thread enters the model, and would then pass for a followed one. */
+	return nr_new < 0 ? nr_new : follow_in_module(engine, pid);
 }
 
 static int follow_tree(struct mw_engine *engine, pid_t root)
@@ -137,17 +144,18 @@ int mw_engine_attach(struct mw_engine *engine, pid_t pid, struct mw_error *error
 
 	process = mw_model_process(&engine->model, engine->pid);
 	if (process)
-		memcpy(engine->name, process->name, sizeof(engine->name));
+		engine->name = engine->name ?: mw_strdup(process->name);
 	return 0;
 }
 
 int mw_engine_adopt(struct mw_engine *engine, pid_t pid, struct mw_error *error)
 {
-	int err = mw_timer_follow(&engine->timer, pid, true);
+	int err = mw_follower_follow(&engine->follower, pid, true) ?: follow_in_module(engine, pid);
 
 	if (err)
 		return refuse(error, err, pid, true);
 	engine->pid = pid;
+	engine->awaiting_exec = true;
 	engine->started_at = mw_now();
 	mw_model_start_thread(&engine->model, pid, pid, 0, 0);
 	return 0;

@@ -11,7 +11,7 @@ static struct mw_symbols *symbols_of(const struct mw_process *process,
 {
 	if (!mapping || !mapping->image)
 		return NULL;
-	mw_image_open(mapping->image, process->pid, mapping->start, mapping->end);
+	mw_process_open_image(process, mapping);
 	return mw_image_symbols(mapping->image);
 }
 

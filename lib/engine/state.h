@@ -5,9 +5,12 @@
 
 #include "engine/budget.h"
 #include "engine/engine.h"
+#include "source/boost.h"
 #include "source/breakpoints.h"
 #include "source/decoder.h"
-#include "source/timer.h"
+#include "source/module.h"
+#include "source/perf_file.h"
+#include "source/perf_follow.h"
 
 /**
  * struct mw_engine - one session of watching
@@ -23,8 +26,12 @@ struct mw_engine {
 	struct mw_topology topology;
 	struct mw_model model;
 	struct mw_ring_set rings;
-	struct mw_timer timer;
+	struct mw_pmu pmu;
+	struct mw_follower follower;
+	struct mw_module module;
+	struct mw_boosts boosts;
 	struct mw_breakpoints breakpoints;
+	struct mw_perf_file *file;
 	struct mw_decoder *decoder;
 	struct mw_sharing *sharing;
 	struct mw_budget budget;
@@ -37,7 +44,13 @@ struct mw_engine {
 	int last_refusal;
 
 	pid_t pid;
-	char name[MW_NAME_SIZE];
+	char *name;
+	enum mw_sampler sampler;
+	enum mw_transport transport;
+	bool knows_hitm;
+	bool file_counts_hitm;
+	struct mw_module_health health;
+	struct mw_perf_file_outcome outcome;
 	uint64_t started_at;
 	uint64_t stopped_at;
 	uint64_t clocks_read_at;
@@ -45,6 +58,7 @@ struct mw_engine {
 	uint64_t sampled_ns;
 	uint64_t clocked_ns;
 	struct mw_counts counts;
+	bool awaiting_exec;
 	bool records_missing;
 	unsigned int nr_unfollowed;
 	int follow_error;
@@ -54,6 +68,15 @@ struct mw_engine {
 /* stream.c: feeds all records so far to the model and the detectors. True if more come fast. */
 bool engine_drain(struct mw_engine *engine);
 void engine_read_clocks(struct mw_engine *engine);
+void engine_take_record(void *engine, const struct mw_record *record);
+
+/* hardware.c */
+void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_record *record);
+
+/* sources.c: picks the best sampler and transport by trying them. */
+int engine_open_sources(struct mw_engine *engine, const struct mw_engine_options *options,
+			struct mw_error *error);
+void engine_close_sources(struct mw_engine *engine);
 
 /* follow.c */
 void engine_resync(struct mw_engine *engine);

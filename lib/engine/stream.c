@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Records go to the process model, and through the decoder to the detectors. */
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "engine/state.h"
 #include "process/procfs.h"
@@ -26,8 +24,12 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	struct mw_accesses accesses;
 	struct mw_process *process;
 
+	/* The module may be sampling a child of ours that has yet to exec. */
+	if (timed && engine->awaiting_exec)
+		return;
+
 	if (timed) {
-		record.sample.period = mw_timer_weight(&engine->timer, &record);
+		record.sample.period = mw_boosts_weigh(&engine->boosts, &record);
 		engine->sampled_ns += record.sample.period;
 		process = mw_model_sample(&engine->model, record.pid, record.tid, record.time,
 					  record.sample.period);
@@ -45,6 +47,8 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 		decoding = mw_decode(engine->decoder, process, &record, &accesses);
 	if (timed)
 		count_sample(&engine->counts, decoding, &accesses);
+	if (timed && process && record.sample.regs)
+		mw_model_thread(&engine->model, record.tid)->sp = accesses.blank.frame.sp;
 	for (unsigned int i = 0; i < accesses.count; i++)
 		mw_sharing_access(engine->sharing, process, &accesses.items[i]);
 }
@@ -54,17 +58,22 @@ static void take_name(struct mw_engine *engine, const struct mw_record *record)
 	if (record->pid != record->tid)
 		return;
 	mw_model_rename(&engine->model, record->pid, record->name);
-	if (record->pid == engine->pid)
-		snprintf(engine->name, sizeof(engine->name), "%s", record->name);
+	if (record->pid == engine->pid && !engine->file) {
+		free(engine->name);
+		engine->name = mw_strdup(record->name);
+	}
 }
 
-static void take_record(void *context, const struct mw_record *record)
+void engine_take_record(void *context, const struct mw_record *record)
 {
 	struct mw_engine *engine = context;
 
 	switch (record->type) {
 	case MW_RECORD_SAMPLE:
-		take_sample(engine, *record);
+		if (record->sample.role >= MW_EVENT_LOADS)
+			engine_take_hardware_sample(engine, record);
+		else
+			take_sample(engine, *record);
 		break;
 	case MW_RECORD_MAP:
 		mw_model_map(&engine->model, record->pid, &record->map);
@@ -77,6 +86,7 @@ static void take_record(void *context, const struct mw_record *record)
 		mw_model_end_thread(&engine->model, record->tid);
 		break;
 	case MW_RECORD_EXEC:
+		engine->awaiting_exec = false;
 		mw_model_exec(&engine->model, record->pid, record->time);
 		take_name(engine, record);
 		break;
@@ -93,7 +103,7 @@ static void take_record(void *context, const struct mw_record *record)
 bool engine_drain(struct mw_engine *engine)
 {
 	bool filling = mw_ring_set_drain(&engine->rings, mw_now(),
-					 &(struct mw_record_sink){ take_record, engine });
+					 &(struct mw_record_sink){ engine_take_record, engine });
 
 	/* A loss is reported only with the next record, and after an exit there is none. */
 	engine->records_missing |= filling;

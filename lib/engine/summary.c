@@ -46,7 +46,34 @@ static char *explain_unreadable(const struct mw_engine *engine)
 	return mw_strdup("it was unmapped, or its process ended, before it could be read");
 }
 
-static void assess(const struct mw_engine *engine, struct mw_summary *summary)
+static void assess_file(const struct mw_engine *engine, struct mw_summary *summary)
+{
+	uint64_t nr_memory = engine->counts.nr_hardware;
+	const char *lack = NULL;
+
+	if (!nr_memory)
+		lack = "the file has no memory samples";
+	else if (!engine->knows_hitm && engine->sampler == MW_SAMPLER_PEBS)
+		lack = "the file has stores only, and they never report HITM";
+
+	if (summary->findings.list.count)
+		return;
+	if (lack) {
+		summary->state = MW_DETECTOR_UNAVAILABLE;
+		summary->reason = mw_format("%s; record with: perf c2c record -- COMMAND", lack);
+	} else if (!engine->knows_hitm) {
+		summary->state = MW_DETECTOR_UNAVAILABLE;
+		summary->reason = mw_strdup(
+			"no IBS sample reports HITM, which on Zen 3 none can; there, use memwatchctl run or attach");
+	} else if (nr_memory < MIN_SAMPLES) {
+		summary->state = MW_DETECTOR_TOO_FEW_SAMPLES;
+		summary->reason =
+			mw_format("%" PRIu64 " memory samples of the %d needed; record for longer",
+				  nr_memory, MIN_SAMPLES);
+	}
+}
+
+static void assess_live(const struct mw_engine *engine, struct mw_summary *summary)
 {
 	const struct mw_counts *counts = &engine->counts;
 	uint64_t nr_unreadable = counts->by_decoding[MW_DECODED_UNREADABLE];
@@ -70,24 +97,55 @@ static void assess(const struct mw_engine *engine, struct mw_summary *summary)
 	free(why);
 }
 
+static void warn(struct mw_summary *summary, char *text)
+{
+	*mw_vec_push(&summary->warnings) = mw_text_defuse(text);
+}
+
+static const char *what_would_decide(const struct mw_engine *engine)
+{
+	if (engine->file)
+		return "record for longer, with loads and stores";
+	return engine->last_refusal ? "that takes breakpoints" :
+				      "watch for longer, or raise --budget";
+}
+
 static void warn_of_gaps(const struct mw_engine *engine, struct mw_summary *summary)
 {
+	const struct mw_module_health *health = &engine->health;
+
+	if (engine->outcome.damaged)
+		warn(summary, mw_strdup(engine->outcome.damage.text));
 	if (summary->nr_undecided)
-		*mw_vec_push(&summary->warnings) =
-			mw_format("%u costly cache %s neither confirmed nor cleared; %s",
-				  summary->nr_undecided,
-				  summary->nr_undecided == 1 ? "line or instruction was" :
-							       "lines or instructions were",
-				  engine->last_refusal ? "that takes breakpoints" :
-							 "watch for longer, or raise --budget");
+		warn(summary, mw_format("%u costly cache %s neither confirmed nor cleared; %s",
+					summary->nr_undecided,
+					summary->nr_undecided == 1 ? "line or instruction was" :
+								     "lines or instructions were",
+					what_would_decide(engine)));
 	if (engine->nr_unfollowed)
-		*mw_vec_push(&summary->warnings) =
-			mw_format("%u child processes could not be watched: %s",
-				  engine->nr_unfollowed, strerror(-engine->follow_error));
+		warn(summary, mw_format("%u child processes could not be watched: %s",
+					engine->nr_unfollowed, strerror(-engine->follow_error)));
 	if (engine->counts.nr_lost)
-		*mw_vec_push(&summary->warnings) = mw_format(
-			"%" PRIu64 " records were lost because memwatch could not keep up",
-			engine->counts.nr_lost);
+		warn(summary,
+		     mw_format("%" PRIu64 " records were lost because %s could not keep up",
+			       engine->counts.nr_lost, engine->file ? "perf" : "memwatch"));
+	if (engine->outcome.nr_late)
+		warn(summary,
+		     mw_format("%" PRIu64 " records were too far out of time order to be sorted",
+			       engine->outcome.nr_late));
+	if (health->nr_without_counter)
+		warn(summary,
+		     mw_format(
+			     "%u hardware events went without a counter for a time; stop other profilers",
+			     health->nr_without_counter));
+	if (health->nr_failed)
+		warn(summary, mw_format("%u events could not be created on CPUs that came online",
+					health->nr_failed));
+	if (health->nr_throttles)
+		warn(summary,
+		     mw_format("the kernel throttled sampling %" PRIu64
+			       " times; lower --budget, or raise kernel.perf_event_max_sample_rate",
+			       health->nr_throttles));
 }
 
 void mw_engine_summarise(struct mw_engine *engine, struct mw_summary *summary)
@@ -97,11 +155,14 @@ void mw_engine_summarise(struct mw_engine *engine, struct mw_summary *summary)
 
 	mw_sharing_conclude(engine->sharing, &conflicts);
 	*summary = (struct mw_summary){
-		.sampler = "timer",
-		.transport = "perf",
+		.sampler = engine->sampler,
+		.transport = engine->transport,
+		.knows_hitm = engine->knows_hitm,
 		.pid = engine->pid,
-		.name = mw_text_copy(engine->name),
-		.duration_ns = (engine->stopped_at ?: mw_now()) - engine->started_at,
+		.name = mw_text_copy(engine->name ?: ""),
+		.duration_ns =
+			(engine->stopped_at || engine->file ? engine->stopped_at : mw_now()) -
+			engine->started_at,
 		.cpu_ns = budget->target_ns,
 		.nr_processes = engine->model.nr_processes_seen,
 		.nr_threads = engine->model.nr_threads_seen,
@@ -115,7 +176,10 @@ void mw_engine_summarise(struct mw_engine *engine, struct mw_summary *summary)
 	};
 	mw_findings_init(&summary->findings, &conflicts);
 	mw_conflicts_uninit(&conflicts);
-	assess(engine, summary);
+	if (engine->file)
+		assess_file(engine, summary);
+	else
+		assess_live(engine, summary);
 	warn_of_gaps(engine, summary);
 }
 
@@ -128,4 +192,16 @@ void mw_summary_uninit(struct mw_summary *summary)
 	free(summary->name);
 	free(summary->no_breakpoints);
 	free(summary->reason);
+}
+
+const char *mw_transport_name(enum mw_transport transport)
+{
+	static const char *const names[] = {
+		[MW_TRANSPORT_AUTO] = "auto",
+		[MW_TRANSPORT_PERF] = "perf",
+		[MW_TRANSPORT_MODULE] = "module",
+		[MW_TRANSPORT_FILE] = "file",
+	};
+
+	return names[transport];
 }

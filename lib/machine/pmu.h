@@ -5,12 +5,79 @@
 
 #include "base/error.h"
 
-enum mw_pmu_feature {
-	MW_PMU_MEMORY_SAMPLING,
-	MW_PMU_MEMORY_CONTROLLERS,
+#define MW_SYSFS_PMUS "/sys/bus/event_source/devices"
+
+enum mw_event_role {
+	MW_EVENT_TIMER,
+	MW_EVENT_WATCH,
+	MW_EVENT_PROBE,
+	/* PEBS, or anything else whose data_src tells of a load or a store. */
+	MW_EVENT_LOADS,
+	MW_EVENT_STORES,
+	/* The precise snoop events: every sample is a HITM load, whatever its data_src says. */
+	MW_EVENT_LOCAL_HITM,
+	MW_EVENT_REMOTE_HITM,
+	/* Samples every kind of operation. */
+	MW_EVENT_IBS,
+	/* Tells nothing of memory, even if it has the fields. */
+	MW_EVENT_OTHER,
+	MW_NR_EVENT_ROLES,
 };
 
-/* If not, @why says what is missing and what would bring it. */
-bool mw_pmu_has(enum mw_pmu_feature feature, struct mw_error *why);
+enum mw_sampler {
+	MW_SAMPLER_AUTO,
+	MW_SAMPLER_TIMER,
+	MW_SAMPLER_PEBS,
+	MW_SAMPLER_IBS,
+	MW_NR_SAMPLERS,
+};
+
+#define MW_MAX_PMU_EVENTS 4
+
+/**
+ * struct mw_pmu_event - a hardware sampling event
+ * @leader_config: of an event that must lead its group, or 0
+ */
+struct mw_pmu_event {
+	enum mw_event_role role;
+	uint32_t type;
+	uint64_t config;
+	uint64_t config1;
+	uint64_t leader_config;
+};
+
+/**
+ * struct mw_cpu_events - how one CPU samples memory accesses; hybrid CPUs differ
+ * @counts_hitm: it has the precise HITM events, so the HITM flag of its loads must not count too
+ */
+struct mw_cpu_events {
+	struct mw_pmu_event events[MW_MAX_PMU_EVENTS];
+	unsigned int nr_events;
+	bool counts_hitm;
+};
+
+/**
+ * struct mw_pmu - how the machine samples memory accesses
+ * @sampler: MW_SAMPLER_TIMER if it cannot
+ * @cpus: by CPU number
+ */
+struct mw_pmu {
+	enum mw_sampler sampler;
+	bool reports_hitm;
+	bool needs_groups;
+	struct mw_cpu_events *cpus;
+	unsigned int nr_cpu_ids;
+};
+
+/* Reads @sysfs, normally MW_SYSFS_PMUS. If there is no sampler, @why says so, and what would help. */
+void mw_pmu_init(struct mw_pmu *pmu, const char *sysfs, unsigned int nr_cpu_ids,
+		 struct mw_error *why);
+/* Leaves a machine with no sampler. */
+void mw_pmu_uninit(struct mw_pmu *pmu);
+
+bool mw_pmu_has_memory_controllers(struct mw_error *why);
+
+/* As in JSON and on the command line. */
+const char *mw_sampler_name(enum mw_sampler sampler);
 
 #endif

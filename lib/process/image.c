@@ -60,6 +60,7 @@ void mw_image_put(struct mw_image *image)
 	if (image->fd >= 0)
 		close(image->fd);
 	free(image->path);
+	free(image->build_id);
 	free(image);
 }
 
@@ -79,17 +80,39 @@ static bool adopt(struct mw_image *image, int fd)
 	return false;
 }
 
-int mw_image_open(struct mw_image *image, pid_t pid, uint64_t start, uint64_t end)
+void mw_image_open(struct mw_image *image, pid_t pid, uint64_t start, uint64_t end)
 {
 	/* The first way needs privileges; only the last works once the process is gone. */
 	if (image->fd >= 0 ||
 	    adopt(image,
 		  mw_open_regular("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end)) ||
 	    adopt(image, mw_open_regular("/proc/%d/root%s", pid, image->path)) ||
-	    adopt(image, mw_open_regular("/proc/%d/exe", pid)) ||
-	    adopt(image, mw_open_regular("%s", image->path)))
-		return image->fd;
-	return image->open_error;
+	    adopt(image, mw_open_regular("/proc/%d/exe", pid)))
+		return;
+	adopt(image, mw_open_regular("%s", image->path));
+}
+
+/* perf pads a short build id with zeroes. */
+static bool has_recorded_build_id(struct mw_image *image)
+{
+	const char *found = mw_image_symbols(image) ? mw_symbols_build_id(image->symbols) : NULL;
+
+	return found && mw_text_starts_with(image->build_id, found);
+}
+
+void mw_image_open_recorded(struct mw_image *image)
+{
+	if (image->fd >= 0 || image->open_error)
+		return;
+	image->fd = mw_open_regular("%s", image->path);
+	image->open_error = min(image->fd, 0);
+	if (image->open_error || !image->build_id || has_recorded_build_id(image))
+		return;
+
+	mw_symbols_close(image->symbols);
+	image->symbols = NULL;
+	close(image->fd);
+	image->fd = image->open_error = -ESTALE;
 }
 
 struct mw_symbols *mw_image_symbols(struct mw_image *image)

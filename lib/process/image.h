@@ -11,6 +11,7 @@
 /**
  * struct mw_image - a mapped file
  * @id: never reused, unlike an inode number
+ * @build_id: that a recording gives for it, or NULL
  * @is_c_library: the program cannot change the layout of what this code works on
  * @fd: negative until mw_image_open() succeeds
  * @open_error: why it last failed, or 0
@@ -19,6 +20,7 @@ struct mw_image {
 	uint64_t id;
 	uint64_t inode;
 	char *path;
+	char *build_id;
 	bool is_c_library;
 	int fd;
 	int open_error;
@@ -38,7 +40,9 @@ struct mw_image *mw_image_get(struct mw_image *image);
 void mw_image_put(struct mw_image *image);
 
 /* Opens the very file that @pid maps at @start to @end, even if it is deleted or in a container. */
-int mw_image_open(struct mw_image *image, pid_t pid, uint64_t start, uint64_t end);
+void mw_image_open(struct mw_image *image, pid_t pid, uint64_t start, uint64_t end);
+/* Opens what is at its path today, unless the build id shows that to be another file. */
+void mw_image_open_recorded(struct mw_image *image);
 
 /* NULL unless the image is open and is an ELF file. */
 struct mw_symbols *mw_image_symbols(struct mw_image *image);

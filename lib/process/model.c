@@ -29,6 +29,7 @@ static struct mw_process *add_process(struct mw_model *model, pid_t pid, pid_t p
 
 	process->id = ++model->last_process_id;
 	process->pid = pid;
+	process->recorded = model->recorded;
 	if (parent) {
 		memcpy(process->name, parent->name, sizeof(process->name));
 		mw_space_copy(&process->space, &parent->space);
@@ -139,6 +140,8 @@ void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *
 	if (event->inode || system_v) {
 		mapping.image =
 			mw_image_intern(&model->images, file_key, event->inode, event->path);
+		if (!mapping.image->build_id)
+			mapping.image->build_id = mw_strdup(event->build_id);
 		mapping.offset = event->offset;
 		mapping.shared = event->shared;
 	}
@@ -150,13 +153,15 @@ void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *
 struct mw_process *mw_model_sample(struct mw_model *model, pid_t pid, pid_t tid, uint64_t time,
 				   uint64_t period_ns)
 {
-	struct mw_thread *thread;
+	struct mw_thread *thread = mw_model_thread(model, tid);
 
-	/* In case its birth was among lost records. */
-	mw_model_start_thread(model, pid, tid, 0, time);
-	thread = mw_model_thread(model, tid);
-	if (!thread)
-		return NULL;
+	/* Its birth may be among lost records. */
+	if (!thread || thread->process->pid != pid) {
+		mw_model_start_thread(model, pid, tid, 0, time);
+		thread = mw_model_thread(model, tid);
+		if (!thread)
+			return NULL;
+	}
 
 	thread->active_at = time;
 	thread->process->sampled_ns += period_ns;
@@ -175,6 +180,14 @@ uint64_t mw_model_cpu_clock(struct mw_model *model, pid_t pid, uint64_t clock_ns
 	process->cpu_clock_ns += advance;
 	process->cpu_ns += advance;
 	return advance;
+}
+
+void mw_process_open_image(const struct mw_process *process, const struct mw_mapping *mapping)
+{
+	if (process->recorded)
+		mw_image_open_recorded(mapping->image);
+	else
+		mw_image_open(mapping->image, process->pid, mapping->start, mapping->end);
 }
 
 struct mw_place mw_process_place(const struct mw_process *process, uint64_t address)

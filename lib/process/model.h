@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The watched processes and threads, as the stream describes them. It does no I/O. */
+/* The watched processes and threads, as the stream describes them. */
 #ifndef MW_PROCESS_MODEL_H
 #define MW_PROCESS_MODEL_H
 
@@ -16,6 +16,7 @@
  * @cpu_clock_ns: that clock's last reading
  * @sampled_ns: the user time that its samples stand for
  * @heat: the recent part of @sampled_ns
+ * @recorded: it is from a file, so whatever has its pid now is something else
  */
 struct mw_process {
 	uint64_t id;
@@ -28,13 +29,15 @@ struct mw_process {
 	uint64_t cpu_clock_ns;
 	uint64_t sampled_ns;
 	struct mw_heat heat;
+	bool recorded;
 };
 
-/* @active_at is the time of its last sample, or of its birth. */
+/* @active_at is the time of its last sample, or of its birth; @sp is from that sample, or 0. */
 struct mw_thread {
 	pid_t tid;
 	struct mw_process *process;
 	uint64_t active_at;
+	uint64_t sp;
 };
 
 /* @nr_refused counts threads and mappings that found their table full. All zeroes is empty. */
@@ -46,9 +49,10 @@ struct mw_model {
 	uint64_t nr_processes_seen;
 	uint64_t nr_threads_seen;
 	uint64_t nr_refused;
+	bool recorded;
 };
 
-/* A mapping as the kernel reports it, in /proc/PID/maps or a perf record. */
+/* A mapping as the kernel reports it. A recording may add the file's @build_id. */
 struct mw_map_event {
 	uint64_t start;
 	uint64_t end;
@@ -58,6 +62,7 @@ struct mw_map_event {
 	bool writable;
 	bool shared;
 	const char *path;
+	const char *build_id;
 };
 
 /**
@@ -106,6 +111,9 @@ static inline uint64_t mw_process_cpu_ns(const struct mw_process *process)
 {
 	return max(process->cpu_ns, process->sampled_ns);
 }
+
+/* Opens the file of one of its mappings, if that is still to be had. */
+void mw_process_open_image(const struct mw_process *process, const struct mw_mapping *mapping);
 
 struct mw_place mw_process_place(const struct mw_process *process, uint64_t address);
 /* Where @process reaches @place, or 0 if it cannot. */

@@ -100,7 +100,7 @@ static bool parse_mapping(char *line, struct mw_map_event *event)
 
 int mw_procfs_describe(struct mw_model *model, pid_t pid, pid_t tid)
 {
-	struct mw_map_event event;
+	struct mw_map_event event = {};
 	char name[MW_NAME_SIZE];
 	char *line = NULL;
 	size_t size = 0;

@@ -100,7 +100,8 @@ static void end_document(FILE *out, struct json_object *root)
 	json_object_put(root);
 }
 
-static void describe_access(struct json_object *json, const struct mw_finding_access *access)
+static void describe_access(struct json_object *json, const struct mw_finding_access *access,
+			    bool knows_hitm)
 {
 	const struct mw_location *location = &access->location;
 
@@ -109,7 +110,7 @@ static void describe_access(struct json_object *json, const struct mw_finding_ac
 	put_text(json, "op", access->write ? "write" : "read");
 	put_flag(json, "atomic", access->atomic);
 	put_count(json, "offset", access->offset);
-	put_count(json, "size", access->size);
+	put_count_if(json, "size", !access->size_unknown, access->size);
 	put_null(json, "field");
 	put_text(json, "variable", access->variable);
 	put_count_if(json, "variable_offset", access->variable, access->variable_offset);
@@ -121,6 +122,7 @@ static void describe_access(struct json_object *json, const struct mw_finding_ac
 	put_address(json, "module_offset", location->module_offset);
 	put_count(json, "samples", access->nr_samples);
 	put_count(json, "hits", access->nr_hits);
+	put_count_if(json, "hitm", knows_hitm, access->nr_hitm);
 }
 
 static void describe_object(struct json_object *json, const struct mw_object *object)
@@ -144,16 +146,20 @@ static void describe_evidence(struct json_object *json, const struct mw_finding 
 	struct json_object *missing = put_object(json, "evidence_missing");
 	struct json_object *unwatched = put_array(json, "unwatched_bytes");
 
-	append_text(evidence, "stall");
+	if (finding->nr_hitm)
+		append_text(evidence, "hitm");
+	if (finding->stalled)
+		append_text(evidence, "stall");
 	if (finding->watched)
 		append_text(evidence, "watchpoint");
-	else
+	else if (finding->no_breakpoints)
 		put_text(missing, "watchpoint", finding->no_breakpoints);
 	mw_for_each_bit(byte, ~finding->watched)
 		json_object_array_add(unwatched, json_object_new_uint64(byte));
 }
 
-static void describe_finding(struct json_object *json, const struct mw_finding *finding)
+static void describe_finding(struct json_object *json, const struct mw_finding *finding,
+			     const struct mw_summary *summary)
 {
 	static const char *const scopes[] = {
 		[MW_SCOPE_INTRA_OBJECT] = "intra_object",
@@ -171,36 +177,69 @@ static void describe_finding(struct json_object *json, const struct mw_finding *
 	put_text(json, "scope", scopes[finding->scope]);
 	put_address(json, "line_address", finding->line_address);
 	put_flag(json, "many_lines", finding->many_lines);
+	put_count_if(json, "hitm", summary->knows_hitm, finding->nr_hitm);
 	cost = put_object(json, "cost");
 	put_number(cost, "time_share", finding->time_share);
+	put_text(cost, "share_of",
+		 summary->transport == MW_TRANSPORT_FILE ? "load_latency" : "cpu_time");
 	put_null(cost, "speedup");
 	describe_object(put_object(json, "object"), &finding->object);
 	accesses = put_array(json, "accesses");
 	mw_vec_for_each(access, &finding->accesses)
-		describe_access(append_object(accesses), access);
+		describe_access(append_object(accesses), access, summary->knows_hitm);
 	put_text(json, "advice", finding->advice);
 }
 
 static void describe_target(struct json_object *json, const struct mw_summary *summary)
 {
-	put_count(json, "pid", summary->pid);
+	put_count_if(json, "pid", summary->pid, summary->pid);
 	put_text(json, "name", summary->name);
 	put_count(json, "processes", summary->nr_processes);
 	put_count(json, "threads", summary->nr_threads);
 	put_number(json, "seconds", (double)summary->duration_ns / NSEC_PER_SEC);
-	put_number(json, "cpu_seconds", (double)summary->cpu_ns / NSEC_PER_SEC);
+	if (summary->transport == MW_TRANSPORT_FILE)
+		put_null(json, "cpu_seconds");
+	else
+		put_number(json, "cpu_seconds", (double)summary->cpu_ns / NSEC_PER_SEC);
 }
 
-static void describe_samples(struct json_object *json, const struct mw_counts *counts)
+static void describe_levels(struct json_object *json, const struct mw_counts *counts)
 {
+	static const char *const names[MW_NR_LEVELS] = {
+		[MW_LEVEL_UNKNOWN] = "unknown",
+		[MW_LEVEL_L1] = "l1",
+		[MW_LEVEL_FILL_BUFFER] = "lfb",
+		[MW_LEVEL_L2] = "l2",
+		[MW_LEVEL_L3] = "l3",
+		[MW_LEVEL_LOCAL_CACHE] = "local_cache",
+		[MW_LEVEL_REMOTE_CACHE] = "remote_cache",
+		[MW_LEVEL_LOCAL_DRAM] = "local_dram",
+		[MW_LEVEL_REMOTE_DRAM] = "remote_dram",
+		[MW_LEVEL_PMEM] = "pmem",
+		[MW_LEVEL_CXL] = "cxl",
+		[MW_LEVEL_UNCACHED] = "uncached",
+	};
+
+	for (unsigned int level = 0; level < MW_NR_LEVELS; level++)
+		put_count(json, names[level], counts->loads_by_level[level]);
+}
+
+static void describe_samples(struct json_object *json, const struct mw_summary *summary)
+{
+	const struct mw_counts *counts = &summary->counts;
 	struct json_object *dropped;
 
 	put_count(json, "total", counts->nr_samples);
 	put_count(json, "memory", counts->nr_loads + counts->nr_stores);
 	put_count(json, "loads", counts->nr_loads);
 	put_count(json, "stores", counts->nr_stores);
-	put_null(json, "hitm");
+	put_count_if(json, "hitm", summary->knows_hitm, counts->nr_hitm);
 	put_count(json, "lost", counts->nr_lost);
+	put_count_if(json, "locked_loads", counts->nr_hardware, counts->nr_locked);
+	if (counts->nr_hardware)
+		describe_levels(put_object(json, "load_levels"), counts);
+	else
+		put_null(json, "load_levels");
 	put_count(json, "needed_probe", counts->by_decoding[MW_DECODED_NEEDS_PROBE]);
 	dropped = put_object(json, "dropped");
 	put_count(dropped, "unrecoverable", counts->by_decoding[MW_DECODED_UNRECOVERABLE]);
@@ -242,18 +281,24 @@ void mw_report_json(FILE *out, const struct mw_summary *summary)
 {
 	struct json_object *root = begin_document(), *list;
 
-	put_text(root, "sampler", summary->sampler);
-	put_text(root, "transport", summary->transport);
+	put_text(root, "sampler",
+		 summary->sampler == MW_SAMPLER_AUTO ? NULL : mw_sampler_name(summary->sampler));
+	put_text(root, "transport", mw_transport_name(summary->transport));
 	describe_target(put_object(root, "target"), summary);
-	describe_samples(put_object(root, "samples"), &summary->counts);
-	describe_funnel(root, summary);
+	describe_samples(put_object(root, "samples"), summary);
+	if (summary->transport == MW_TRANSPORT_FILE) {
+		put_null(root, "breakpoints");
+		put_null(root, "overhead");
+	} else {
+		describe_funnel(root, summary);
+	}
 	describe_sharing(put_object(put_object(root, "detectors"), "sharing"), summary);
 	list = put_array(root, "warnings");
 	mw_vec_for_each(warning, &summary->warnings)
 		append_text(list, *warning);
 	list = put_array(root, "findings");
 	mw_vec_for_each(finding, &summary->findings.list)
-		describe_finding(append_object(list), finding);
+		describe_finding(append_object(list), finding, summary);
 	end_document(out, root);
 }
 

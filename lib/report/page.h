@@ -23,6 +23,8 @@ __printf(3, 4) void page_styled(const struct page *page, const char *style, cons
 __printf(3, 4) void page_paragraph(const struct page *page, const char *lead, const char *format,
 				   ...);
 
-void page_finding(const struct page *page, const struct mw_finding *finding, unsigned int number);
+/* @whole is what the finding's cost is a share of. */
+void page_finding(const struct page *page, const struct mw_finding *finding, unsigned int number,
+		  const char *whole);
 
 #endif

@@ -32,7 +32,7 @@ static char *describe_object(const struct mw_object *object)
 		[MW_STORAGE_UNKNOWN] = "memory of unknown origin",
 		[MW_STORAGE_GLOBAL] = "a global variable with no symbol",
 		[MW_STORAGE_HEAP] = "heap memory",
-		[MW_STORAGE_STACK] = "a stack",
+		[MW_STORAGE_STACK] = "a thread's stack",
 		[MW_STORAGE_SHARED] = "shared memory",
 		[MW_STORAGE_FILE] = "a mapped file",
 	};
@@ -64,8 +64,8 @@ void mw_report_headline(FILE *out, const struct mw_finding *finding)
 		if (access->nr_samples > busiest->nr_samples)
 			busiest = access;
 	location = describe_location(&busiest->location);
-	fprintf(out, "%s in %s, at %s: %.0f%% of CPU time so far\n", verdicts[finding->kind].title,
-		object, location, 100 * finding->time_share);
+	fprintf(out, "%s in %s, at %s: up to %.0f%% of CPU time so far\n",
+		verdicts[finding->kind].title, object, location, 100 * finding->time_share);
 	free(location);
 	free(object);
 }
@@ -109,8 +109,9 @@ static void print_picture(const struct page *page, const struct mw_finding *find
 	}
 	if (nr_threads > MAX_THREAD_ROWS)
 		fprintf(page->out, INDENT "and %u more threads\n", nr_threads - MAX_THREAD_ROWS);
-	fprintf(page->out, INDENT "%13sW written   r only read   . not in use%s\n", "",
-		~finding->watched ? "   ? not watched" : "");
+	fprintf(page->out, INDENT "%13sW written   r only read%s%s\n", "",
+		finding->watched ? "   . not in use" : "",
+		~finding->watched ? "   ? not seen" : "");
 }
 
 /* False if the source is not to be had. */
@@ -153,20 +154,19 @@ static void print_source_row(const struct page *page, const struct mw_finding *f
 	const struct mw_location *location = &row->first->location;
 	char *place = describe_location(location), *writes = mw_format_bytes(row->writes);
 	char *reads = mw_format_bytes(row->reads & ~row->writes), excerpt[MAX_EXCERPT + 1];
+	const char *variable =
+		finding->scope == MW_SCOPE_INTER_OBJECT ? row->first->variable : NULL;
 
 	fputs(INDENT, page->out);
 	page_styled(page, STYLE_BOLD, "%s", place);
-	if (*writes)
-		fprintf(page->out, " writes bytes %s", writes);
-	if (*reads)
-		fprintf(page->out, "%s reads bytes %s", *writes ? " and" : "", reads);
-	if (finding->scope == MW_SCOPE_INTER_OBJECT)
-		fprintf(page->out, " (`%s`)", row->first->variable);
 	if (location->via)
-		fprintf(page->out, " through %s", location->via);
+		fprintf(page->out, ", through %s", location->via);
 	fputc('\n', page->out);
 	if (read_excerpt(location, excerpt))
-		fprintf(page->out, INDENT "    %s\n", excerpt);
+		fprintf(page->out, INDENT "  | %s\n", excerpt);
+	page_paragraph(page, INDENT "  ", "%s%s%s%s%s%s%s%s", *writes ? "writes bytes " : "",
+		       writes, *writes && *reads ? " and " : "", *reads ? "reads bytes " : "",
+		       reads, variable ? " (" : "", variable ?: "", variable ? ")" : "");
 	free(place);
 	free(writes);
 	free(reads);
@@ -214,13 +214,14 @@ static void print_sources(const struct page *page, const struct mw_finding *find
 	mw_vec_free(&rows);
 }
 
-void page_finding(const struct page *page, const struct mw_finding *finding, unsigned int number)
+void page_finding(const struct page *page, const struct mw_finding *finding, unsigned int number,
+		  const char *whole)
 {
 	char *object = describe_object(&finding->object);
 
 	fputc('\n', page->out);
-	page_styled(page, STYLE_RED, "%u. %s: %.0f%% of CPU time", number,
-		    verdicts[finding->kind].title, 100 * finding->time_share);
+	page_styled(page, STYLE_RED, "%u. %s: up to %.0f%% of %s", number,
+		    verdicts[finding->kind].title, 100 * finding->time_share, whole);
 	fputc('\n', page->out);
 	page_paragraph(page, INDENT, "%s, in %s.%s", verdicts[finding->kind].meaning, object,
 		       finding->many_lines ? " This is one of several such lines." : "");
@@ -232,12 +233,18 @@ void page_finding(const struct page *page, const struct mw_finding *finding, uns
 	print_sources(page, finding);
 	fputc('\n', page->out);
 	page_paragraph(page, INDENT "Fix: ", "%s", finding->advice);
-	if (finding->no_breakpoints)
+	if (finding->nr_hitm)
+		page_paragraph(page, INDENT "Evidence: ",
+			       "%" PRIu64
+			       " sampled loads found the line modified by another core (HITM).",
+			       finding->nr_hitm);
+	else if (finding->no_breakpoints)
 		page_paragraph(
 			page, INDENT "Evidence: ",
 			"stalls alone, so a thread that never stalls may be missing. Breakpoints: %s.",
 			finding->no_breakpoints);
-	page_styled(page, STYLE_FAINT, INDENT "Line 0x%" PRIx64 " of %s (pid %d), id %016" PRIx64,
-		    finding->line_address, finding->process_name, finding->pid, finding->id);
+	page_styled(page, STYLE_FAINT,
+		    INDENT "Cache line at 0x%" PRIx64 " in pid %d; finding %016" PRIx64,
+		    finding->line_address, finding->pid, finding->id);
 	fputc('\n', page->out);
 }

@@ -8,6 +8,8 @@
 #include "base/util.h"
 #include "process/symbols.h"
 
+#define MW_CPU_UNKNOWN UINT32_MAX
+
 enum mw_origin {
 	/* Stands for a period of its thread's time. */
 	MW_ORIGIN_SAMPLE,
@@ -15,6 +17,8 @@ enum mw_origin {
 	MW_ORIGIN_WATCH,
 	/* An execute breakpoint: tells which addresses an instruction uses, never cost. */
 	MW_ORIGIN_PROBE,
+	/* PEBS or IBS: the exact access, and whether another core had modified its line. */
+	MW_ORIGIN_HARDWARE,
 };
 
 enum mw_precision {
@@ -27,9 +31,11 @@ enum mw_precision {
 
 /**
  * struct mw_access - one use of memory
- * @period_ns: the time that a sample stands for; 0 for a hit
+ * @period_ns: the time that a sample stands for, from its latency if it is hardware's; 0 for a hit
  * @ip: of the accessing instruction
  * @cell: the address of the data breakpoint that was hit
+ * @size: 0 if the instruction could not be decoded
+ * @hitm: set by one event only, so that no transfer counts twice
  * @field_offset: how far @address lies past a plain pointer that the code holds, else 0
  * @write: true for a read-modify-write too
  * @queued: the thread waited for its store buffer, and this store may be what held that up
@@ -52,6 +58,7 @@ struct mw_access {
 	bool write;
 	bool atomic;
 	bool queued;
+	bool hitm;
 	bool stack_relative;
 	struct mw_frame_regs frame;
 	struct mw_stack_copy stack;

@@ -66,6 +66,9 @@ void mw_arch_decode_probe(const struct mw_landing *landing, const struct mw_regs
 void mw_arch_decode_hit(const struct mw_landing *landing, const struct mw_regs *regs,
 			unsigned int cell_size, struct mw_accesses *accesses);
 
+/* A hardware sample names its own instruction. Adds what only the code tells: width and writing. */
+void mw_arch_decode_precise(const struct mw_landing *landing, struct mw_access *access);
+
 /* For a hit that yielded nothing: where the thread returns to, if it has just made a call. */
 uint64_t mw_arch_return_address(const struct mw_stack_copy *stack);
 /* Given the landing at that address, yields the access if the call went through memory. */

@@ -14,21 +14,21 @@ static void stop_thread(struct mw_armed_thread *armed)
 		close(armed->fds[--armed->nr_fds]);
 }
 
-static void release_thread(struct mw_breakpoints *breakpoints, struct mw_armed_thread *armed)
+static void release_thread(struct mw_armed_thread *armed)
 {
 	stop_thread(armed);
-	mw_ring_unmap(breakpoints->rings, &armed->ring);
+	mw_ring_unmap(&armed->perf.ring);
 	close(armed->leader_fd);
 }
 
-static int add_breakpoint(struct mw_armed_thread *armed, pid_t tid,
+static int add_breakpoint(struct mw_armed_thread *armed, const struct mw_window_thread *thread,
 			  const struct mw_breakpoint *breakpoint, unsigned int quota)
 {
 	struct perf_event_attr attr;
 	int fd;
 
-	mw_perf_breakpoint_attr(&attr, breakpoint->address, breakpoint->size);
-	fd = mw_perf_open(&attr, tid, -1, armed->leader_fd);
+	mw_perf_breakpoint_attr(&attr, breakpoint->address, breakpoint->size, !thread->own_stack);
+	fd = mw_perf_open(&attr, thread->tid, -1, armed->leader_fd);
 	if (fd < 0)
 		return fd;
 	armed->fds[armed->nr_fds++] = fd;
@@ -56,16 +56,15 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 		return armed->leader_fd;
 
 	/* The records will be the breakpoints'. */
-	mw_perf_breakpoint_attr(&attr, 0, 0);
-	err = mw_ring_map(breakpoints->rings, &armed->ring, armed->leader_fd, RING_SIZE,
-			  mw_perf_layout_of(&attr, role));
-	if (err == -EPERM)
-		err = -ENOBUFS;
-	armed->ring.watched = thread;
+	mw_perf_breakpoint_attr(&attr, 0, 0, !thread->own_stack);
+	err = mw_perf_ring_map(breakpoints->rings, &armed->perf, armed->leader_fd, RING_SIZE,
+			       mw_perf_layout_of(&attr, role));
+	armed->perf.watched = thread;
+	armed->perf.ring.bounded = true;
 	for (unsigned int i = 0; !err && i < thread->nr_breakpoints; i++)
-		err = add_breakpoint(armed, thread->tid, &thread->breakpoints[i], window->quota);
+		err = add_breakpoint(armed, thread, &thread->breakpoints[i], window->quota);
 	if (err)
-		release_thread(breakpoints, armed);
+		release_thread(armed);
 	return err;
 }
 
@@ -102,5 +101,5 @@ void mw_breakpoints_stop(struct mw_breakpoints *breakpoints)
 void mw_breakpoints_release(struct mw_breakpoints *breakpoints)
 {
 	while (breakpoints->nr_threads)
-		release_thread(breakpoints, &breakpoints->threads[--breakpoints->nr_threads]);
+		release_thread(&breakpoints->threads[--breakpoints->nr_threads]);
 }

@@ -13,7 +13,7 @@ struct mw_armed_thread {
 	int leader_fd;
 	int fds[MW_NR_BREAKPOINTS];
 	unsigned int nr_fds;
-	struct mw_ring ring;
+	struct mw_perf_ring perf;
 };
 
 struct mw_breakpoints {

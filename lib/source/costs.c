@@ -42,18 +42,19 @@ int mw_measure_sample_cost(uint64_t *cost_ns)
 	struct mw_ring_set *rings = mw_zalloc(sizeof(*rings));
 	struct perf_event_attr attr;
 	uint64_t times[NR_TRIALS];
-	struct mw_ring ring = {};
+	struct mw_perf_ring perf = {};
 	int fd;
 
 	mw_perf_timer_attr(&attr, TRIAL_PERIOD_NS, false);
 	fd = mw_perf_open(&attr, 0, -1, -1);
 	if (fd >= 0) {
 		/* Without a ring the figure is only a little low. */
-		mw_ring_map(rings, &ring, fd, RING_SIZE, mw_perf_layout_of(&attr, MW_EVENT_TIMER));
+		mw_perf_ring_map(rings, &perf, fd, RING_SIZE,
+				 mw_perf_layout_of(&attr, MW_EVENT_TIMER));
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 		for (unsigned int i = 0; i < NR_TRIALS; i++)
 			times[i] = time_one_sample();
-		mw_ring_unmap(rings, &ring);
+		mw_ring_unmap(&perf.ring);
 		close(fd);
 		*cost_ns = typical(times);
 	}

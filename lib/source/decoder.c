@@ -68,7 +68,7 @@ static bool find_in_file(const struct mw_process *process, const struct mw_mappi
 	    mw_text_starts_with(image->path, "/memfd:"))
 		return false;
 	if (image->fd < 0 && (!image->open_error || image->open_error == -EMFILE))
-		mw_image_open(image, process->pid, mapping->start, mapping->end);
+		mw_process_open_image(process, mapping);
 	*source = (struct code_source){
 		.fd = image->fd,
 		.first = mapping->offset,
@@ -85,6 +85,8 @@ static bool find_in_memory(struct mw_decoder *decoder, const struct mw_record *r
 	uint64_t page = ip - ip % PAGE_SIZE;
 	char path[48];
 
+	if (process->recorded)
+		return false;
 	if (decoder->memory_owner != process->id || decoder->memory_fd < 0) {
 		if (decoder->memory_fd >= 0)
 			close(decoder->memory_fd);
@@ -216,6 +218,15 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 	else
 		decode_hit(decoder, process, record, landing, accesses);
 	return accesses->count ? MW_DECODED_ACCESS : MW_DECODED_NO_ACCESS;
+}
+
+void mw_decode_precise(struct mw_decoder *decoder, const struct mw_process *process,
+		       const struct mw_record *record, struct mw_access *access)
+{
+	const struct mw_landing *landing = landing_at(decoder, process, record, access->ip);
+
+	if (landing)
+		mw_arch_decode_precise(landing, access);
 }
 
 int mw_decoder_error(const struct mw_decoder *decoder)

@@ -14,6 +14,10 @@ void mw_decoder_free(struct mw_decoder *decoder);
 enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *process,
 			   const struct mw_record *record, struct mw_accesses *accesses);
 
+/* Completes a hardware sample's @access, if the code can be read. */
+void mw_decode_precise(struct mw_decoder *decoder, const struct mw_process *process,
+		       const struct mw_record *record, struct mw_access *access);
+
 /* Why the last unreadable code was so, as a negative errno; -ENOEXEC for a 32-bit thread. */
 int mw_decoder_error(const struct mw_decoder *decoder);
 

@@ -2,6 +2,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "source/arch.h"
 #include "source/perf_attr.h"
 
@@ -41,7 +42,8 @@ void mw_perf_timer_attr(struct perf_event_attr *attr, uint64_t period_ns, bool w
 		copy_stack(attr);
 }
 
-void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, unsigned int size)
+void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, unsigned int size,
+			     bool with_stack)
 {
 	mw_perf_dummy_attr(attr);
 	attr->type = PERF_TYPE_BREAKPOINT;
@@ -50,5 +52,40 @@ void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, uns
 	attr->bp_type = size ? HW_BREAKPOINT_RW : HW_BREAKPOINT_X;
 	attr->bp_addr = address;
 	attr->bp_len = size ?: MW_EXECUTE_BREAKPOINT_SIZE;
-	copy_stack(attr);
+	if (with_stack)
+		copy_stack(attr);
+}
+
+void mw_perf_hardware_attr(struct perf_event_attr *attr, const struct mw_pmu_event *event,
+			   unsigned int rate)
+{
+	mw_perf_dummy_attr(attr);
+	attr->type = event->type;
+	attr->config = event->config;
+	attr->config1 = event->config1;
+	attr->freq = 1;
+	attr->sample_freq = rate;
+	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_USER;
+	attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+	attr->sample_regs_user = 0;
+	/* IBS refuses to leave anything out. For PEBS, 2 gives the sampled instruction itself. */
+	if (event->role == MW_EVENT_IBS)
+		attr->exclude_kernel = attr->exclude_hv = 0;
+	else
+		attr->precise_ip = 2;
+}
+
+void mw_perf_leader_attr(struct perf_event_attr *attr, const struct perf_event_attr *member,
+			 uint64_t config)
+{
+	mw_perf_dummy_attr(attr);
+	attr->type = member->type;
+	attr->config = config;
+	attr->inherit = member->inherit;
+	attr->enable_on_exec = member->enable_on_exec;
+}
+
+uint64_t mw_randomise_period(uint64_t period)
+{
+	return period - period / 8 + mw_hash(0, mw_now()) % (period / 4 + 1);
 }

@@ -4,6 +4,7 @@
 #define MW_SOURCE_PERF_ATTR_H
 
 #include "machine/perf.h"
+#include "machine/pmu.h"
 
 /* Enough for the few library frames between an atomic operation and the program's own code. */
 #define MW_STACK_COPY_SIZE 768
@@ -11,6 +12,16 @@
 void mw_perf_dummy_attr(struct perf_event_attr *attr);
 void mw_perf_timer_attr(struct perf_event_attr *attr, uint64_t period_ns, bool with_stack);
 /* @size is 0 for an execute breakpoint. */
-void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, unsigned int size);
+void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, unsigned int size,
+			     bool with_stack);
+/* @rate is in samples a second: a fixed period would put no bound on the cost. */
+void mw_perf_hardware_attr(struct perf_event_attr *attr, const struct mw_pmu_event *event,
+			   unsigned int rate);
+/* An event that only counts, to lead the group of @member. */
+void mw_perf_leader_attr(struct perf_event_attr *attr, const struct perf_event_attr *member,
+			 uint64_t config);
+
+/* Within an eighth of @period, so that no event keeps step with the program or with another. */
+uint64_t mw_randomise_period(uint64_t period);
 
 #endif

@@ -3,11 +3,10 @@
 #ifndef MW_SOURCE_RECORD_H
 #define MW_SOURCE_RECORD_H
 
+#include "machine/pmu.h"
 #include "process/model.h"
 #include "source/access.h"
 #include "source/arch.h"
-
-#define MW_CPU_UNKNOWN UINT32_MAX
 
 enum mw_record_type {
 	MW_RECORD_SAMPLE,
@@ -17,23 +16,6 @@ enum mw_record_type {
 	MW_RECORD_EXEC,
 	MW_RECORD_NAME,
 	MW_RECORD_LOSS,
-};
-
-enum mw_event_role {
-	MW_EVENT_TIMER,
-	MW_EVENT_WATCH,
-	MW_EVENT_PROBE,
-	/* PEBS, or anything else whose data_src tells of a load or a store. */
-	MW_EVENT_LOADS,
-	MW_EVENT_STORES,
-	/* The precise snoop events: every sample is a HITM load, whatever its data_src says. */
-	MW_EVENT_LOCAL_HITM,
-	MW_EVENT_REMOTE_HITM,
-	/* Samples every kind of operation. */
-	MW_EVENT_IBS,
-	/* Tells nothing of memory, even if it has the fields. */
-	MW_EVENT_OTHER,
-	MW_NR_EVENT_ROLES,
 };
 
 /**

@@ -24,9 +24,14 @@ struct mw_breakpoint {
 	unsigned int size;
 };
 
+/*
+ * With @own_stack, hits carry no copy of the stack: making one would set off the breakpoints again
+ * inside the kernel's handler, and the thread would seem to crawl.
+ */
 struct mw_window_thread {
 	pid_t pid;
 	pid_t tid;
+	bool own_stack;
 	unsigned int nr_breakpoints;
 	struct mw_breakpoint breakpoints[MW_NR_BREAKPOINTS];
 };

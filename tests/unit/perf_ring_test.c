@@ -24,7 +24,7 @@ static const struct mw_perf_layout layout = {
 };
 
 static struct mw_ring_set set;
-static struct mw_ring rings[NR_RINGS];
+static struct mw_perf_ring rings[NR_RINGS];
 static uint64_t nr_delivered;
 
 static void map_rings(void)
@@ -33,8 +33,7 @@ static void map_rings(void)
 		int fd = memfd_create("ring", 0);
 
 		ck_assert_int_eq(ftruncate(fd, getpagesize() + RING_SIZE), 0);
-		ck_assert_int_eq(mw_ring_map(&set, &rings[i], fd, RING_SIZE, layout), 0);
-		rings[i].control->data_offset = getpagesize();
+		ck_assert_int_eq(mw_perf_ring_map(&set, &rings[i], fd, RING_SIZE, layout), 0);
 		close(fd);
 	}
 }
@@ -42,22 +41,22 @@ static void map_rings(void)
 static void unmap_rings(void)
 {
 	for (unsigned int i = 0; i < NR_RINGS; i++)
-		mw_ring_unmap(&set, &rings[i]);
+		mw_ring_unmap(&rings[i].ring);
 }
 
-static void produce(struct mw_ring *ring, uint64_t time)
+static void produce(struct mw_perf_ring *perf, uint64_t time)
 {
 	struct lost_record record = {
 		.header = { .type = PERF_RECORD_LOST, .size = sizeof(record) },
 		.count = 3 * time,
 		.time = time,
 	};
-	char *data = (char *)ring->control + getpagesize();
+	struct perf_event_mmap_page *control = perf->ring.mapping;
+	char *data = (char *)control + getpagesize();
 
-	ck_assert_uint_le(ring->control->data_head + sizeof(record),
-			  ring->control->data_tail + RING_SIZE);
+	ck_assert_uint_le(control->data_head + sizeof(record), control->data_tail + RING_SIZE);
 	for (size_t i = 0; i < sizeof(record); i++)
-		data[ring->control->data_head++ % RING_SIZE] = ((char *)&record)[i];
+		data[control->data_head++ % RING_SIZE] = ((char *)&record)[i];
 }
 
 static void expect_in_order(void *unused, const struct mw_record *record)

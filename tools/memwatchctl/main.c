@@ -11,6 +11,7 @@ static const struct command commands[] = {
 		.name = "attach",
 		.arguments = "PID",
 		.summary = "watch a running process until it ends, or Ctrl-C",
+		.finds = true,
 		.watches = true,
 		.run = command_attach,
 	},
@@ -18,9 +19,17 @@ static const struct command commands[] = {
 		.name = "run",
 		.arguments = "-- COMMAND...",
 		.summary = "start a command and watch it",
+		.finds = true,
 		.watches = true,
 		.takes_command = true,
 		.run = command_run,
+	},
+	{
+		.name = "report",
+		.arguments = "FILE",
+		.summary = "read a perf.data from perf c2c or perf mem; - for a pipe",
+		.finds = true,
+		.run = command_report,
 	},
 	{
 		.name = "doctor",
@@ -48,7 +57,7 @@ int main(int argc, char **argv)
 	struct options options;
 
 	if (argc < 2)
-		return usage_error("give a command: attach, run or doctor");
+		return usage_error("give a command: attach, run, report or doctor");
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
 		return print_help();
 	if (!strcmp(argv[1], "--version")) {

@@ -16,9 +16,11 @@ enum option_id {
 	OPTION_HELP = 'h',
 	OPTION_OUTPUT = 'o',
 	OPTION_FORMAT = 256,
+	OPTION_FAIL_ON,
 	/* The rest are for commands that watch. */
 	OPTION_DURATION,
-	OPTION_FAIL_ON,
+	OPTION_SAMPLER,
+	OPTION_TRANSPORT,
 	OPTION_BUDGET,
 	OPTION_NO_BREAKPOINTS,
 };
@@ -31,6 +33,8 @@ static const struct option long_options[] = {
 	{ "fail-on", required_argument, NULL, OPTION_FAIL_ON },
 	{ "budget", required_argument, NULL, OPTION_BUDGET },
 	{ "no-breakpoints", no_argument, NULL, OPTION_NO_BREAKPOINTS },
+	{ "sampler", required_argument, NULL, OPTION_SAMPLER },
+	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
 	{},
 };
 
@@ -39,14 +43,16 @@ void options_print_help(void)
 	puts("Options:\n"
 	     "  --format text|json   the form of the report (text)\n"
 	     "  -o, --output FILE    write the report to FILE, not to standard output\n"
+	     "  --fail-on KIND,...   exit with 3 on such a finding: false_sharing,\n"
+	     "                       true_sharing, mixed_sharing or any\n"
 	     "  -h, --help           show this help\n"
 	     "\n"
 	     "Options for attach and run:\n"
 	     "  --duration SECONDS   stop watching after this long\n"
-	     "  --fail-on KIND,...   exit with 3 on such a finding: false_sharing,\n"
-	     "                       true_sharing, mixed_sharing or any\n"
 	     "  --budget PERCENT     the share of the target's CPU time to spend (1)\n"
-	     "  --no-breakpoints     judge by timer samples alone\n"
+	     "  --no-breakpoints     judge by samples alone\n"
+	     "  --sampler NAME       timer, pebs or ibs (the best that works)\n"
+	     "  --transport NAME     module or perf (the best that works)\n"
 	     "\n"
 	     "Exit status: 0 done, 1 failure, 2 usage, 3 a --fail-on finding; otherwise run\n"
 	     "returns its command's status.");
@@ -101,6 +107,22 @@ static int parse_kinds(struct options *options, const char *list)
 	return 0;
 }
 
+static int parse_sampler(enum mw_sampler *sampler, const char *name)
+{
+	for (*sampler = 0; *sampler < MW_NR_SAMPLERS; ++*sampler)
+		if (!strcmp(name, mw_sampler_name(*sampler)))
+			return 0;
+	return usage_error("--sampler takes auto, timer, pebs or ibs, not '%s'", name);
+}
+
+static int parse_transport(enum mw_transport *transport, const char *name)
+{
+	for (*transport = 0; *transport < MW_TRANSPORT_FILE; ++*transport)
+		if (!strcmp(name, mw_transport_name(*transport)))
+			return 0;
+	return usage_error("--transport takes auto, module or perf, not '%s'", name);
+}
+
 static int apply(struct options *options, enum option_id id, const char *value)
 {
 	double number;
@@ -125,6 +147,10 @@ static int apply(struct options *options, enum option_id id, const char *value)
 		break;
 	case OPTION_FAIL_ON:
 		return parse_kinds(options, value);
+	case OPTION_SAMPLER:
+		return parse_sampler(&options->engine.sampler, value);
+	case OPTION_TRANSPORT:
+		return parse_transport(&options->engine.transport, value);
 	case OPTION_BUDGET:
 		if (!parse_number(value, "%", MIN_BUDGET_PERCENT, MAX_BUDGET_PERCENT, &number))
 			return usage_error("--budget takes a percentage from %g to %g, not '%s'",
@@ -159,7 +185,8 @@ int options_parse(struct options *options, const struct command *command, int ar
 	       (id = getopt_long(argc, argv, short_options, long_options, &index)) != -1) {
 		if (id == ':' || id == '?')
 			status = reject_option(id, argv[optind - 1]);
-		else if (id >= OPTION_DURATION && !command->watches)
+		else if ((id >= OPTION_DURATION && !command->watches) ||
+			 (id == OPTION_FAIL_ON && !command->finds))
 			status = usage_error("%s does not take --%s", command->name,
 					     long_options[index].name);
 		else

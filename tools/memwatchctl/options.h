@@ -33,6 +33,7 @@ struct options {
 
 /**
  * struct command - a subcommand
+ * @finds: it takes --fail-on
  * @watches: it takes the options that concern watching a program
  * @takes_command: its first argument ends the options
  */
@@ -40,6 +41,7 @@ struct command {
 	const char *name;
 	const char *arguments;
 	const char *summary;
+	bool finds;
 	bool watches;
 	bool takes_command;
 	int (*run)(const struct options *options);
@@ -54,6 +56,7 @@ __printf(1, 2) int usage_error(const char *format, ...);
 
 int command_attach(const struct options *options);
 int command_run(const struct options *options);
+int command_report(const struct options *options);
 int command_doctor(const struct options *options);
 
 #endif

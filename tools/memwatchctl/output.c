@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "output.h"
+#include "report/report.h"
 
 static bool complain(const struct output *output)
 {
@@ -69,9 +70,38 @@ bool is_capable_terminal(FILE *stream)
 	return isatty(fileno(stream)) && !mw_text_equal(getenv("TERM"), "dumb");
 }
 
-bool wants_colour(FILE *stream)
+static bool wants_colour(FILE *stream)
 {
 	const char *no_colour = getenv("NO_COLOR");
 
 	return is_capable_terminal(stream) && !(no_colour && *no_colour);
+}
+
+static void write_report(FILE *out, enum format format, const struct mw_summary *summary)
+{
+	if (format == FORMAT_JSON)
+		mw_report_json(out, summary);
+	else
+		mw_report_text(out, summary, wants_colour(out));
+}
+
+int output_report(struct output *output, struct mw_engine *engine, const struct options *options)
+{
+	int status = EXIT_SUCCESS;
+	struct mw_summary summary;
+
+	mw_engine_summarise(engine, &summary);
+	mw_vec_for_each(finding, &summary.findings.list)
+		if (options->fail_on >> finding->kind & 1)
+			status = EXIT_FINDING;
+
+	write_report(output_begin(output), options->format, &summary);
+	if (!output_finish(output)) {
+		/* The run may not be repeatable. */
+		if (options->output)
+			write_report(stdout, options->format, &summary);
+		status = EXIT_FAILURE;
+	}
+	mw_summary_uninit(&summary);
+	return status;
 }

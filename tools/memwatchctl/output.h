@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "base/util.h"
+#include "options.h"
 
 /* @created: the file is ours to remove if no report comes. */
 struct output {
@@ -21,7 +21,9 @@ bool output_finish(struct output *output);
 /* Does nothing after output_finish(). */
 void output_abandon(struct output *output);
 
-bool wants_colour(FILE *stream);
+/* Writes and finishes the report, and returns the exit status. */
+int output_report(struct output *output, struct mw_engine *engine, const struct options *options);
+
 bool is_capable_terminal(FILE *stream);
 
 #endif

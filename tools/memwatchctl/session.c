@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "live.h"
-#include "report/report.h"
 #include "session.h"
 
 #define SHELL_SIGNAL_BASE 128
@@ -93,36 +92,6 @@ void session_wait_for_child(struct session *session)
 		wait_for_end(session, NSEC_PER_SEC);
 }
 
-static void write_report(FILE *out, enum format format, const struct mw_summary *summary)
-{
-	if (format == FORMAT_JSON)
-		mw_report_json(out, summary);
-	else
-		mw_report_text(out, summary, wants_colour(out));
-}
-
-static int report(struct session *session)
-{
-	const struct options *options = session->options;
-	int status = EXIT_SUCCESS;
-	struct mw_summary summary;
-
-	mw_engine_summarise(session->engine, &summary);
-	mw_vec_for_each(finding, &summary.findings.list)
-		if (options->fail_on >> finding->kind & 1)
-			status = EXIT_FINDING;
-
-	write_report(output_begin(&session->output), options->format, &summary);
-	if (!output_finish(&session->output)) {
-		/* The run may not be repeatable. */
-		if (options->output)
-			write_report(stdout, options->format, &summary);
-		status = EXIT_FAILURE;
-	}
-	mw_summary_uninit(&summary);
-	return status;
-}
-
 int session_watch(struct session *session)
 {
 	uint64_t duration_ns = session->options->duration_ns;
@@ -140,5 +109,5 @@ int session_watch(struct session *session)
 	} while (left_ns && !wait_for_end(session, min(wait_ns, left_ns)));
 	mw_engine_stop(session->engine);
 	live_uninit(&live);
-	return report(session);
+	return output_report(&session->output, session->engine, session->options);
 }

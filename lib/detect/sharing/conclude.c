@@ -8,22 +8,68 @@
 /* A suspect with this much of its process's time must not go unmentioned for lack of a verdict. */
 #define COSTLY_ONE_IN 20
 
-/* Returns the explained share of the line's stall. */
-static double judge_line(const struct suspect *suspect, struct mw_conflict *conflict)
+/* These return the explained share of the suspect's stall. */
+static double judge_by_windows(const struct suspect *suspect, struct mw_conflict *conflict)
 {
 	const struct hot_line *line = &suspect->line;
 	const struct tally *tally = suspect->tally;
 	double explained_ns;
 
-	if (!line->settled)
-		return suspect->refusal ? evidence_judge_stalls(line->evidence, conflict) : 0;
-	if (!suspect_is_contended(suspect))
+	if (tally->key.kind == TALLY_SITE)
+		return sweep_judge(&suspect->sweep, conflict);
+	if (!line->settled || !suspect_is_contended(suspect))
 		return 0;
 
 	evidence_judge(line->evidence, conflict);
 	explained_ns = line->explained_cpus / line->nr_counted *
 		       (double)(suspect->last_at - tally->first_at);
 	return min(1.0, explained_ns / (double)stall_ns(&tally->stall));
+}
+
+/* By the commonest verdict among the lines that it adopted. */
+static bool judge_site_by_hardware(const struct mw_sharing *sharing, const struct suspect *site,
+				   struct mw_conflict *conflict)
+{
+	const struct evidence *example = NULL;
+	unsigned int votes[MW_NR_KINDS] = {}, most = 0;
+
+	mw_vec_for_each(entry, &sharing->suspects) {
+		const struct suspect *line = *entry;
+		struct mw_conflict trial = {};
+
+		if (line->tally->key.kind == TALLY_LINE &&
+		    line->tally->key.backing == site->tally->key.backing &&
+		    line->line.specimen_for == site->tally->key.position &&
+		    evidence_judge_pairs(line->line.evidence, &trial) &&
+		    ++votes[trial.kind] > most) {
+			most = votes[trial.kind];
+			example = line->line.evidence;
+		}
+		mw_vec_free(&trial.accessors);
+	}
+	return example && evidence_judge_pairs(example, conflict);
+}
+
+static double judge_by_hardware(const struct mw_sharing *sharing, const struct suspect *suspect,
+				struct mw_conflict *conflict)
+{
+	const struct stall *stall = &suspect->tally->stall;
+
+	if (stall->nr_hitm < MIN_SAMPLES)
+		return 0;
+	if (suspect->tally->key.kind == TALLY_SITE ?
+		    judge_site_by_hardware(sharing, suspect, conflict) :
+		    evidence_judge_pairs(suspect->line.evidence, conflict))
+		return (double)stall->hitm_ns / (double)stall_ns(stall);
+	conflict->accessors.count = 0;
+	return 0;
+}
+
+static double judge_by_stalls(const struct suspect *suspect, struct mw_conflict *conflict)
+{
+	if (suspect->tally->key.kind != TALLY_LINE || !suspect->refusal || suspect->line.settled)
+		return 0;
+	return evidence_judge_stalls(suspect->line.evidence, conflict);
 }
 
 /* A specimen is seldom sampled itself, so each thread's first access stands for all its lines. */
@@ -41,22 +87,31 @@ static void credit_samples(const struct suspect *suspect, struct mw_conflict *co
 	}
 }
 
-static bool judge(const struct suspect *suspect, struct mw_conflict *conflict)
+static bool judge(const struct mw_sharing *sharing, const struct suspect *suspect,
+		  struct mw_conflict *conflict)
 {
 	const struct tally *tally = suspect->tally;
 	double explained;
 
 	if (tally->key.kind == TALLY_BLIND || tally->stall.nr_samples < MIN_SAMPLES)
 		return false;
-	conflict->sweep = tally->key.kind == TALLY_SITE;
-	explained = conflict->sweep ? sweep_judge(&suspect->sweep, conflict) :
-				      judge_line(suspect, conflict);
-	if (conflict->sweep)
-		credit_samples(suspect, conflict);
 
+	/* The surest evidence first. */
+	explained = judge_by_windows(suspect, conflict);
+	if (!conflict->accessors.count)
+		explained = judge_by_hardware(sharing, suspect, conflict);
+	if (!conflict->accessors.count)
+		explained = judge_by_stalls(suspect, conflict);
+
+	conflict->sweep = tally->key.kind == TALLY_SITE;
+	if (conflict->sweep && conflict->watched)
+		credit_samples(suspect, conflict);
 	conflict->cost_ns = (uint64_t)(explained * (double)stall_ns(&tally->stall));
 	conflict->pooled_ns =
 		min(conflict->cost_ns, (uint64_t)(explained * (double)tally->pooled_ns));
+	conflict->nr_hitm = tally->stall.nr_hitm;
+	conflict->nr_pooled_hitm = tally->nr_pooled_hitm;
+	conflict->stalled = tally->stall.nr_samples > tally->stall.nr_hitm;
 	conflict->refusal = suspect->refusal;
 	return conflict->cost_ns && conflict->accessors.count;
 }
@@ -66,7 +121,11 @@ static bool is_undecided(const struct suspect *suspect)
 	const struct tally *tally = suspect->tally;
 	struct stall stall = tally->key.kind == TALLY_BLIND ? probe_backlog(suspect) : tally->stall;
 
-	if (stall.direct_ns * COSTLY_ONE_IN < mw_process_cpu_ns(suspect->process))
+	if (stall.nr_hitm >= MIN_SAMPLES &&
+	    stall.hitm_ns * COSTLY_ONE_IN >= mw_process_cpu_ns(suspect->process))
+		return true;
+	if (!stall.direct_ns ||
+	    stall.direct_ns * COSTLY_ONE_IN < mw_process_cpu_ns(suspect->process))
 		return false;
 	if (tally->key.kind == TALLY_LINE && suspect_is_contended(suspect))
 		return true;
@@ -84,7 +143,7 @@ void mw_sharing_conclude(const struct mw_sharing *sharing, struct mw_conflicts *
 	mw_vec_for_each(suspect, &sharing->suspects) {
 		struct mw_conflict conflict = {};
 
-		if (judge(*suspect, &conflict)) {
+		if (judge(sharing, *suspect, &conflict)) {
 			*mw_vec_push(&conflicts->list) = conflict;
 			continue;
 		}

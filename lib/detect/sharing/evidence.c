@@ -8,6 +8,9 @@
 #define MIN_CLOSE_SAMPLES 4
 #define MIN_CLOSE_OF_EXPECTED 0.4
 
+/* With hardware samples: an accessor this rare is no part of the contention. */
+#define RARE_ONE_IN 500
+
 struct evidence *evidence_new(struct mw_place line)
 {
 	struct evidence *evidence = mw_zalloc(sizeof(*evidence));
@@ -29,6 +32,7 @@ void evidence_free(struct evidence *evidence)
 	mw_vec_for_each(accessor, &evidence->accessors)
 		accessor_uninit(accessor);
 	mw_vec_free(&evidence->accessors);
+	free(evidence->pairs);
 	free(evidence);
 }
 
@@ -38,7 +42,8 @@ uint64_t access_bytes(const struct mw_access *access, uint64_t line_address)
 
 	if (start - line_address >= MW_LINE_SIZE)
 		return 0;
-	return mw_byte_mask(start - line_address, mw_since(access->address + access->size, start));
+	return mw_byte_mask(start - line_address,
+			    mw_since(access->address + max(access->size, 1), start));
 }
 
 /* What the C library reaches through one pointer is one thing to the program: a mutex, say. */
@@ -92,6 +97,7 @@ static struct mw_accessor *note_access(struct evidence *evidence, struct mw_proc
 		.size = __builtin_popcountll(bytes),
 		.write = access->write,
 		.atomic = access->atomic,
+		.size_unknown = !access->size,
 		.first_at = access->time,
 		.frame = access->frame,
 	};
@@ -127,10 +133,19 @@ void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 		note_access(evidence, process, access, mw_line_of(access->address),
 			    mw_since(access->time, NSEC_PER_SEC));
 
-	if (accessor)
+	if (accessor) {
 		accessor->nr_samples += stall->nr_samples;
+		accessor->nr_hitm += stall->nr_hitm;
+	}
 	evidence->stall_at[access->address % MW_LINE_SIZE] += stall_ns(stall);
 
+	if (access->origin == MW_ORIGIN_HARDWARE) {
+		if (!evidence->pairs)
+			evidence->pairs = mw_zalloc(sizeof(*evidence->pairs));
+		pairs_add(evidence->pairs, access,
+			  access_bytes(access, mw_line_of(access->address)), core);
+		return;
+	}
 	if (core != evidence->last_sample_core &&
 	    access->time - evidence->last_sample_at < CLOSE_SAMPLES_NS)
 		evidence->nr_close_samples++;
@@ -172,6 +187,37 @@ void evidence_judge(const struct evidence *evidence, struct mw_conflict *conflic
 	conflict->watched = coverage_watched(&evidence->coverage);
 	conflict->truly_shared = coverage_truly_shared(&evidence->coverage);
 	conflict->kind = verdict_for(conflict, evidence->stall_at);
+}
+
+static bool any_bytes_in_two_threads(const struct mw_conflict *conflict)
+{
+	mw_vec_for_each(a, &conflict->accessors)
+		mw_vec_for_each(b, &conflict->accessors)
+			if (a->tid != b->tid &&
+			    mw_byte_mask(a->offset, a->size) & mw_byte_mask(b->offset, b->size))
+				return true;
+	return false;
+}
+
+bool evidence_judge_pairs(const struct evidence *evidence, struct mw_conflict *conflict)
+{
+	/* Reads and writes are sampled at different rates, so each is compared with its like. */
+	uint64_t nr_samples[2] = {};
+
+	if (!evidence->pairs || !pairs_contend(evidence->pairs))
+		return false;
+	mw_vec_for_each(accessor, &evidence->accessors)
+		nr_samples[accessor->write] += accessor->nr_samples;
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->nr_samples &&
+		    accessor->nr_samples * RARE_ONE_IN >= nr_samples[accessor->write])
+			*mw_vec_push(&conflict->accessors) = *accessor;
+
+	conflict->line = evidence->line;
+	conflict->truly_shared = pairs_truly_shared(evidence->pairs);
+	conflict->kind = verdict_for(conflict, evidence->stall_at);
+	/* With no write sampled, bytes that two threads read may or may not be the written ones. */
+	return nr_samples[true] || !any_bytes_in_two_threads(conflict);
 }
 
 /* Whether two threads' uses overlap in time, and one of them writes. */

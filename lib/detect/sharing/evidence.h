@@ -5,17 +5,16 @@
 
 #include "detect/sharing.h"
 #include "detect/sharing/coverage.h"
+#include "detect/sharing/pairs.h"
 #include "detect/sharing/tally.h"
 
 #define MAX_ACCESSORS 192
 
-/* Hits further apart than this do not contend. */
-#define CONTENTION_SPAN_NS (5 * NSEC_PER_MSEC)
-
 /**
  * struct evidence - one line
  * @stall_at: sampled time, by the access's first byte
- * @nr_close_samples: samples that came right after one from another core
+ * @nr_close_samples: timer samples that came right after one from another core
+ * @pairs: NULL until there is a hardware sample
  */
 struct evidence {
 	struct mw_place line;
@@ -25,6 +24,7 @@ struct evidence {
 	uint64_t nr_close_samples;
 	uint64_t last_sample_at;
 	unsigned int last_sample_core;
+	struct pairs *pairs;
 };
 
 struct evidence *evidence_new(struct mw_place line);
@@ -43,7 +43,9 @@ int evidence_favourite(const struct evidence *evidence, pid_t tid);
 
 /* These fill in the kind, line, byte masks and accessors of @conflict. */
 void evidence_judge(const struct evidence *evidence, struct mw_conflict *conflict);
-/* Without breakpoints. Returns the share of the line's stall that other threads explain. */
+/* From hardware samples. False if they show no contention, or cannot tell which kind. */
+bool evidence_judge_pairs(const struct evidence *evidence, struct mw_conflict *conflict);
+/* From timer samples alone. Returns the share of the line's stall that other threads explain. */
 double evidence_judge_stalls(const struct evidence *evidence, struct mw_conflict *conflict);
 
 /* The bytes of the line at @line_address that @access covers. */

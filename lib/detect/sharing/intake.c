@@ -54,35 +54,89 @@ static struct tally_key line_key(struct mw_place place)
 	return (struct tally_key){ TALLY_LINE, place.backing, mw_line_of(place.offset) };
 }
 
+/* Where a recording has no CPUs, each thread counts as a core. */
+static unsigned int core_of(const struct mw_sharing *sharing, const struct mw_access *access)
+{
+	return access->cpu == MW_CPU_UNKNOWN ? (unsigned int)access->tid :
+					       mw_core_of(sharing->topology, access->cpu);
+}
+
+static bool charge_site(struct mw_sharing *sharing, struct mw_process *process,
+			const struct mw_access *access, const struct stall *stall,
+			struct tally *line)
+{
+	struct mw_place place = { line->key.backing,
+				  line->key.position + access->address % MW_LINE_SIZE };
+	bool repeat = line->nr_sightings > 1;
+	struct suspect *suspect;
+	struct tally *site;
+
+	line->pooled_ns += stall_ns(stall);
+	line->nr_pooled_hitm += stall->nr_hitm;
+	site = tallies_add(&sharing->tallies, site_key(process, access->ip, place.backing), stall,
+			   access->time);
+	suspect = site ? suspect_sighted(sharing, site, process, access, stall) : NULL;
+	if (!suspect)
+		return false;
+	sweep_add_sighting(&suspect->sweep, access, place.offset, repeat);
+	/* The site may have taken the line's slot. */
+	if (stall->nr_hitm && repeat && site != line)
+		suspect_adopt(sharing, line, suspect);
+	return suspect_is_contended(suspect);
+}
+
 bool charge_stall(struct mw_sharing *sharing, struct mw_process *process,
 		  const struct mw_access *access, const struct stall *stall)
 {
 	struct mw_place place = mw_process_place(process, access->address);
 	struct tally *tally = tallies_add(&sharing->tallies, line_key(place), stall, access->time);
+	bool contended = false, dominant = false;
 	struct suspect *suspect;
-	bool repeat, contended;
 
 	if (!tally)
 		return false;
 	suspect = suspect_sighted(sharing, tally, process, access, stall);
-	contended = suspect && suspect_is_contended(suspect);
-	if (suspect)
+	if (suspect) {
 		evidence_add_sample(suspect->line.evidence, process, access, stall,
-				    mw_core_of(sharing->topology, access->cpu));
+				    core_of(sharing, access));
+		contended = suspect_is_contended(suspect);
+		dominant = mw_heat_at(&tally->heat, access->time) * DOMINANT_ONE_IN >=
+			   mw_heat_at(&process->heat, access->time);
+	}
+	if (!dominant && !access->stack_relative)
+		contended |= charge_site(sharing, process, access, stall, tally);
+	return contended;
+}
 
-	if (access->stack_relative ||
-	    (suspect && mw_heat_at(&tally->heat, access->time) * DOMINANT_ONE_IN >=
-				mw_heat_at(&process->heat, access->time)))
-		return contended;
-	tally->pooled_ns += stall_ns(stall);
-	repeat = tally->nr_sightings > 1;
+static struct suspect *line_suspect(const struct mw_sharing *sharing,
+				    const struct mw_process *process, uint64_t address)
+{
+	return find_suspect(sharing, line_key(mw_process_place(process, address)));
+}
 
-	tally = tallies_add(&sharing->tallies, site_key(process, access->ip, place.backing), stall,
-			    access->time);
-	suspect = tally ? suspect_sighted(sharing, tally, process, access, stall) : NULL;
+bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process *process,
+		      const struct mw_access *access)
+{
+	return access->hitm || line_suspect(sharing, process, access->address);
+}
+
+/* Only HITM samples are cost. The others still tell who uses which bytes of a suspect. */
+static void add_hardware_sample(struct mw_sharing *sharing, struct mw_process *process,
+				const struct mw_access *access)
+{
+	struct stall stall = { .nr_samples = 1 };
+	const struct suspect *suspect;
+
+	if (access->hitm) {
+		stall.hitm_ns = access->period_ns;
+		stall.nr_hitm = 1;
+		charge_stall(sharing, process, access, &stall);
+		return;
+	}
+	suspect = line_suspect(sharing, process, access->address);
 	if (suspect)
-		sweep_add_sighting(&suspect->sweep, access, place.offset, repeat);
-	return contended || (suspect && suspect_is_contended(suspect));
+		evidence_add_sample(suspect->line.evidence, process, access, &stall,
+				    core_of(sharing, access));
 }
 
 static void add_sample(struct mw_sharing *sharing, struct mw_process *process,
@@ -125,7 +179,7 @@ static void add_watch_hit(struct mw_sharing *sharing, struct mw_process *process
 {
 	struct hit hit = {
 		.time = access->time,
-		.core = mw_core_of(sharing->topology, access->cpu),
+		.core = core_of(sharing, access),
 		.unplaced_size = access->precision == MW_ADDRESS_IN_CELL ? access->size : 0,
 		.write = access->write,
 	};
@@ -143,6 +197,8 @@ void mw_sharing_access(struct mw_sharing *sharing, struct mw_process *process,
 {
 	if (access->origin == MW_ORIGIN_SAMPLE)
 		add_sample(sharing, process, access);
+	else if (access->origin == MW_ORIGIN_HARDWARE)
+		add_hardware_sample(sharing, process, access);
 	else if (access->origin == MW_ORIGIN_WATCH)
 		add_watch_hit(sharing, process, access);
 	else if (sharing->window_open)
@@ -152,7 +208,6 @@ void mw_sharing_access(struct mw_sharing *sharing, struct mw_process *process,
 void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window)
 {
 	struct tally_key sweep = { TALLY_SITE, window->line.backing, window->site };
-	const struct tally *tally;
 
 	sharing->window = *window;
 	sharing->window_open = true;
@@ -161,9 +216,8 @@ void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window 
 	if (window->kind == MW_WINDOW_PROBE)
 		return;
 
-	tally = tallies_find(&sharing->tallies,
-			     window->kind == MW_WINDOW_SWEEP ? sweep : line_key(window->line));
-	sharing->watched = tally ? tally->suspect : NULL;
+	sharing->watched = find_suspect(
+		sharing, window->kind == MW_WINDOW_SWEEP ? sweep : line_key(window->line));
 	if (!sharing->watched || window->refusal)
 		return;
 	if (window->kind == MW_WINDOW_SWEEP)

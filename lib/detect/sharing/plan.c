@@ -20,6 +20,8 @@
 #define AMPLE_SAMPLES 400
 #define AMPLE_UNWATCHED_SAMPLES 2000
 
+#define STACK_REACH (UINT64_C(8) << 20)
+
 struct candidate {
 	const struct mw_thread *thread;
 	uint64_t address;
@@ -102,6 +104,15 @@ static void keep_favourite(const struct evidence *evidence, pid_t tid,
 		cells[MW_NR_BREAKPOINTS - 1] = cell;
 }
 
+static bool is_on_own_stack(const struct mw_thread *thread, uint64_t address)
+{
+	const struct mw_space *space = &thread->process->space;
+
+	/* The distance tells a coroutine's stack from the rest of the heap. */
+	return mw_space_find(space, address) == mw_space_find(space, thread->sp) &&
+	       address - thread->sp + STACK_REACH < 2 * STACK_REACH;
+}
+
 static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
 		       uint64_t now, struct mw_window *window)
 {
@@ -129,6 +140,7 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 		struct mw_window_thread *thread = add_thread(window, member->thread);
 		struct cell cells[MW_NR_BREAKPOINTS];
 
+		thread->own_stack = is_on_own_stack(member->thread, member->address);
 		memcpy(cells, common, sizeof(cells));
 		if (key->kind == TALLY_LINE)
 			keep_favourite(suspect->line.evidence, thread->tid, cells);

@@ -47,13 +47,6 @@ struct stall probe_backlog(const struct suspect *suspect)
 	};
 }
 
-static struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key key)
-{
-	const struct tally *tally = tallies_find(&sharing->tallies, key);
-
-	return tally ? tally->suspect : NULL;
-}
-
 static bool same_line_and_thread(const struct probe_hit *a, const struct probe_hit *b)
 {
 	return a->access.tid == b->access.tid &&
@@ -79,7 +72,7 @@ static bool spread_backlog(struct mw_sharing *sharing, struct stall backlog,
 
 	for (size_t i = 0; i < count; i++) {
 		size_t before = done;
-		struct stall part;
+		struct stall part = {};
 		bool seen = false;
 
 		for (size_t j = 0; j < count && !seen; j++) {

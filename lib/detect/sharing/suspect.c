@@ -10,9 +10,13 @@
 /* A trap stretches time, so a brief visitor overlaps a window now and then by luck. */
 #define MIN_CONTENDED_WINDOWS 2
 #define CONTENDED_ONE_IN 5
+#define RIVAL_ONE_IN 20
+
+#define MAX_ADOPTED 8
 
 #define PATIENCE 3
 #define PATIENCE_IF_MOVING 12
+#define PATIENCE_WITH_RIVALS 48
 #define FIRST_BACKOFF_NS (20 * NSEC_PER_MSEC)
 #define MAX_BACKOFF_SHIFT 7
 #define RECHECK_NS (250 * NSEC_PER_MSEC)
@@ -22,6 +26,13 @@ bool tally_is_hot(const struct tally *tally, const struct mw_process *process, u
 	uint64_t heat = mw_heat_at(&tally->heat, time);
 
 	return heat && heat * HOT_ONE_IN >= mw_heat_at(&process->heat, time);
+}
+
+struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key key)
+{
+	const struct tally *tally = tallies_find(&sharing->tallies, key);
+
+	return tally ? tally->suspect : NULL;
 }
 
 static bool maps_shared_memory(const struct mw_process *process)
@@ -39,11 +50,42 @@ static bool deserves_suspicion(const struct tally *tally, const struct mw_proces
 		    (tally->key.kind == TALLY_SITE ? MIN_SITE_SIGHTINGS : MIN_SIGHTINGS) ||
 	    !tally_is_hot(tally, process, time))
 		return false;
-	if (process->nr_threads > 1)
+	if (process->nr_threads > 1 || tally->stall.nr_hitm)
 		return true;
 	if (tally->key.kind == TALLY_BLIND)
 		return maps_shared_memory(process);
 	return mw_place_is_shared((struct mw_place){ .backing = tally->key.backing });
+}
+
+/*
+ * A second thread spends real time on the line, so it is no brief visitor. If windows then seldom
+ * show contention, the likely reason is a busy machine, where the two seldom run at once.
+ */
+static bool has_rivals(const struct suspect *suspect)
+{
+	uint64_t total = 0, most = 0;
+
+	for (unsigned int i = 0; i < MAX_SAMPLERS; i++) {
+		total += suspect->samplers[i].nr_samples;
+		most = max(most, suspect->samplers[i].nr_samples);
+	}
+	return suspect->tally->key.kind == TALLY_LINE && total - most >= MIN_SIGHTINGS &&
+	       (total - most) * RIVAL_ONE_IN >= total;
+}
+
+static bool has_writer(const struct suspect *suspect)
+{
+	mw_vec_for_each(accessor, &suspect->line.evidence->accessors)
+		if (accessor->write)
+			return true;
+	return false;
+}
+
+static unsigned int patience_with(const struct suspect *suspect)
+{
+	if (has_rivals(suspect) && has_writer(suspect))
+		return PATIENCE_WITH_RIVALS;
+	return suspect->changes_hands ? PATIENCE_IF_MOVING : PATIENCE;
 }
 
 bool suspect_is_contended(const struct suspect *suspect)
@@ -54,7 +96,7 @@ bool suspect_is_contended(const struct suspect *suspect)
 		return sweep_nr_contended(&suspect->sweep);
 	return suspect->tally->key.kind == TALLY_LINE &&
 	       line->nr_contended >= MIN_CONTENDED_WINDOWS &&
-	       line->nr_contended * CONTENDED_ONE_IN >= line->nr_counted;
+	       (line->nr_contended * CONTENDED_ONE_IN >= line->nr_counted || has_rivals(suspect));
 }
 
 void suspect_free(struct suspect *suspect)
@@ -76,7 +118,7 @@ static uint64_t worth_of(const struct suspect *suspect, uint64_t time)
 	const struct tally *tally = suspect->tally;
 
 	return mw_heat_at(&tally->heat, time) +
-	       (suspect_is_contended(suspect) ? stall_ns(&tally->stall) : 0);
+	       (suspect_is_contended(suspect) ? stall_ns(&tally->stall) : tally->stall.hitm_ns);
 }
 
 static bool make_room(struct mw_sharing *sharing, uint64_t heat, uint64_t time)
@@ -91,7 +133,7 @@ static bool make_room(struct mw_sharing *sharing, uint64_t heat, uint64_t time)
 			least = entry;
 
 	/* Equals would only push each other out before either was judged. */
-	if (!least || 2 * worth_of(*least, time) > heat)
+	if (!least || 2 * worth_of(*least, time) >= heat)
 		return false;
 	sharing->tallies.nr_evicted++;
 	suspect_free(*least);
@@ -122,6 +164,34 @@ const struct sampler *suspect_sampler(const struct suspect *suspect, pid_t tid)
 	return NULL;
 }
 
+static struct suspect *add_suspect(struct mw_sharing *sharing, struct tally *tally)
+{
+	struct suspect *suspect = mw_zalloc(sizeof(*suspect));
+
+	suspect->tally = tally;
+	if (tally->key.kind == TALLY_LINE)
+		suspect->line.evidence =
+			evidence_new((struct mw_place){ tally->key.backing, tally->key.position });
+	*mw_vec_push(&sharing->suspects) = tally->suspect = suspect;
+	return suspect;
+}
+
+void suspect_adopt(struct mw_sharing *sharing, struct tally *line, struct suspect *site)
+{
+	if (site->sweep.nr_adopted == MAX_ADOPTED ||
+	    (line->suspect && line->suspect->line.specimen_for))
+		return;
+	if (!line->suspect) {
+		/* On its site's behalf it has the site's heat, so the site itself is never pushed out. */
+		if (!make_room(sharing, mw_heat_at(&site->tally->heat, site->last_at),
+			       site->last_at))
+			return;
+		add_suspect(sharing, line)->process = mw_process_get(site->process);
+	}
+	line->suspect->line.specimen_for = site->tally->key.position;
+	site->sweep.nr_adopted++;
+}
+
 struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 				struct mw_process *process, const struct mw_access *access,
 				const struct stall *stall)
@@ -132,12 +202,7 @@ struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 		if (!deserves_suspicion(tally, process, access->time) ||
 		    !make_room(sharing, mw_heat_at(&tally->heat, access->time), access->time))
 			return NULL;
-		suspect = mw_zalloc(sizeof(*suspect));
-		suspect->tally = tally;
-		if (tally->key.kind == TALLY_LINE)
-			suspect->line.evidence = evidence_new(
-				(struct mw_place){ tally->key.backing, tally->key.position });
-		*mw_vec_push(&sharing->suspects) = tally->suspect = suspect;
+		suspect = add_suspect(sharing, tally);
 	}
 
 	mw_process_get(process);
@@ -151,7 +216,7 @@ struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 
 void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended, bool well_known)
 {
-	unsigned int patience = suspect->changes_hands ? PATIENCE_IF_MOVING : PATIENCE;
+	unsigned int patience = patience_with(suspect);
 
 	suspect->nr_misses = contended ? 0 : suspect->nr_misses + 1;
 	suspect->routine = well_known || suspect->nr_misses >= patience;

@@ -25,6 +25,7 @@ struct sampler {
  * @nr_counted: windows that could have shown contention
  * @explained_cpus: summed over those
  * @settled: enough was seen for a verdict
+ * @specimen_for: the instruction whose HITM samples it is an example of, or 0
  */
 struct hot_line {
 	struct evidence *evidence;
@@ -32,6 +33,7 @@ struct hot_line {
 	unsigned int nr_contended;
 	double explained_cpus;
 	bool settled;
+	uint64_t specimen_for;
 };
 
 /**
@@ -95,11 +97,14 @@ struct mw_sharing {
 };
 
 /* suspect.c */
+struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key key);
 bool tally_is_hot(const struct tally *tally, const struct mw_process *process, uint64_t time);
 /* Makes a suspect of @tally if it deserves that, and notes the sample. NULL if it is none. */
 struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 				struct mw_process *process, const struct mw_access *access,
 				const struct stall *stall);
+/* Makes a suspect of a line that is too cool for one, as a specimen for @site. */
+void suspect_adopt(struct mw_sharing *sharing, struct tally *line, struct suspect *site);
 void suspect_free(struct suspect *suspect);
 /* Whether its windows have shown contention often enough to believe. */
 bool suspect_is_contended(const struct suspect *suspect);

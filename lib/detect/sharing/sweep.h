@@ -34,6 +34,7 @@ struct track {
  * @duration_ns: long enough for the threads to come round again; 0 until it has been tried
  * @splits: how finely the last specimen had to be cut
  * @nr_specimens: that were visited while watched
+ * @nr_adopted: lines that were made suspects, for hardware samples to judge it by
  * @votes: the contended ones among them, by verdict
  * @examples: the best known specimen of each verdict
  */
@@ -54,6 +55,7 @@ struct sweep {
 	bool specimen_contended;
 
 	unsigned int nr_specimens;
+	unsigned int nr_adopted;
 	unsigned int votes[MW_NR_KINDS];
 	struct evidence *examples[MW_NR_KINDS];
 };

@@ -66,8 +66,10 @@ struct tally *tallies_add(struct tallies *tallies, struct tally_key key, const s
 	tally->nr_sightings++;
 	tally->stall.direct_ns += stall->direct_ns;
 	tally->stall.queued_ns += stall->queued_ns;
+	tally->stall.hitm_ns += stall->hitm_ns;
 	tally->stall.nr_samples += stall->nr_samples;
+	tally->stall.nr_hitm += stall->nr_hitm;
 	/* Queued time is only a hint, and ranks lower. */
-	mw_heat_add(&tally->heat, time, stall->direct_ns + stall->queued_ns / 2);
+	mw_heat_add(&tally->heat, time, stall->direct_ns + stall->hitm_ns + stall->queued_ns / 2);
 	return tally;
 }

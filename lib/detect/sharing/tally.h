@@ -25,11 +25,16 @@ struct tally_key {
  * struct stall - time that threads waited
  * @direct_ns: on an access
  * @queued_ns: for the store buffer, behind an access
+ * @hitm_ns: for a line that another core had modified, by the hardware's account
+ * @nr_samples: of any kind
+ * @nr_hitm: of the last kind
  */
 struct stall {
 	uint64_t direct_ns;
 	uint64_t queued_ns;
+	uint64_t hitm_ns;
 	uint64_t nr_samples;
+	uint64_t nr_hitm;
 };
 
 /**
@@ -44,6 +49,7 @@ struct tally {
 	struct mw_heat heat;
 	uint64_t nr_sightings;
 	uint64_t pooled_ns;
+	uint64_t nr_pooled_hitm;
 	uint64_t first_at;
 	struct suspect *suspect;
 };
@@ -60,10 +66,12 @@ struct tally *tallies_find(const struct tallies *tallies, struct tally_key key);
 struct tally *tallies_add(struct tallies *tallies, struct tally_key key, const struct stall *stall,
 			  uint64_t time);
 
-/* One sample can give both kinds, so their sum would count it twice. */
+/* The kinds are views of the same time, so their sum would count it more than once. */
 static inline uint64_t stall_ns(const struct stall *stall)
 {
-	return max(stall->direct_ns, stall->queued_ns);
+	uint64_t timed_ns = max(stall->direct_ns, stall->queued_ns);
+
+	return max(timed_ns, stall->hitm_ns);
 }
 
 #endif

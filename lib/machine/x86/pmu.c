@@ -2,51 +2,177 @@
 #include <cpuid.h>
 #include <errno.h>
 #include <glob.h>
+#include <string.h>
 
-#include "machine/pmu.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "machine/sysfs_pmu.h"
+#include "machine/x86/cpu.h"
 
-#define PMUS "/sys/bus/event_source/devices/"
 #define CPUID_FEATURES 1
 #define CPUID_ECX_HYPERVISOR (1U << 31)
 
-static bool exists(const char *pattern)
-{
-	glob_t matches;
-	bool found = !glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &matches);
+/* Cycles. It passes over L1 and L2 hits, which no transfer is. */
+#define LOAD_LATENCY_FLOOR "ldlat=30"
+#define LOCAL_HITM "event=0xd2,umask=0x04"
 
-	globfree(&matches);
-	return found;
+/* sysfs does not name the precise HITM events. Efficiency cores have none. */
+static const struct {
+	const char *pmu_name;
+	const char *remote_hitm;
+} hitm_events[] = {
+	{ "haswell", "event=0xd3,umask=0x10" },
+	{ "broadwell", "event=0xd3,umask=0x10" },
+	{ "skylake", "event=0xd3,umask=0x04" },
+	{ "icelake", "event=0xd3,umask=0x04" },
+	{ "sapphire_rapids", "event=0xd3,umask=0x04" },
+	{ "granite_rapids", "event=0xd3,umask=0x04" },
+	{ "alderlake_hybrid", NULL },
+	{ "meteorlake_hybrid", NULL },
+};
+
+struct cpuid {
+	unsigned int eax, ebx, ecx, edx;
+};
+
+static struct cpuid read_cpuid(unsigned int leaf)
+{
+	struct cpuid id = {};
+
+	__get_cpuid(leaf, &id.eax, &id.ebx, &id.ecx, &id.edx);
+	return id;
 }
 
 static bool is_virtual(void)
 {
-	unsigned int eax, ebx, ecx = 0, edx;
-
-	__get_cpuid(CPUID_FEATURES, &eax, &ebx, &ecx, &edx);
-	return ecx & CPUID_ECX_HYPERVISOR;
+	return read_cpuid(CPUID_FEATURES).ecx & CPUID_ECX_HYPERVISOR;
 }
 
-static bool is_amd(void)
+static bool own_ibs_reports_hitm(void)
 {
-	unsigned int eax, ebx = 0, ecx, edx;
+	unsigned int signature = read_cpuid(CPUID_FEATURES).eax;
 
-	__get_cpuid(0, &eax, &ebx, &ecx, &edx);
-	return ebx == signature_AMD_ebx;
+	return x86_ibs_reports_hitm((signature >> 8 & 0xf) + (signature >> 20 & 0xff),
+				    (signature >> 4 & 0xf) | (signature >> 12 & 0xf0));
 }
 
-bool mw_pmu_has(enum mw_pmu_feature feature, struct mw_error *why)
+static void add_hitm_events(const char *directory, uint32_t type, struct mw_cpu_events *cpu)
 {
-	bool sampling = feature == MW_PMU_MEMORY_SAMPLING;
-	const char *name = sampling ? "memory-sampling PMU" : "memory-controller PMU";
+	struct mw_pmu_event local = { MW_EVENT_LOCAL_HITM, type },
+			    remote = { MW_EVENT_REMOTE_HITM, type };
+	char name[32];
 
-	if (exists(sampling ? PMUS "{cpu*/events/mem-loads,ibs_op}" : PMUS "{uncore_imc,amd_umc}*"))
-		return true;
+	mw_read_text(name, sizeof(name), "%s/caps/pmu_name", directory);
+	for (size_t i = 0; i < ARRAY_SIZE(hitm_events); i++) {
+		const char *remote_terms = hitm_events[i].remote_hitm;
+
+		if (strcmp(name, hitm_events[i].pmu_name) != 0 ||
+		    !mw_sysfs_pmu_encode(directory, LOCAL_HITM, &local))
+			continue;
+		cpu->counts_hitm = true;
+		cpu->events[cpu->nr_events++] = local;
+		if (remote_terms && mw_sysfs_pmu_encode(directory, remote_terms, &remote))
+			cpu->events[cpu->nr_events++] = remote;
+	}
+}
+
+static void read_pebs(const char *directory, uint32_t type, struct mw_cpu_events *cpu)
+{
+	struct mw_pmu_event loads = { MW_EVENT_LOADS, type }, stores = { MW_EVENT_STORES, type },
+			    aux = {};
+
+	if (!mw_sysfs_pmu_event(directory, "mem-loads", &loads) ||
+	    !mw_sysfs_pmu_encode(directory, LOAD_LATENCY_FLOOR, &loads))
+		return;
+	if (mw_sysfs_pmu_event(directory, "mem-loads-aux", &aux))
+		loads.leader_config = aux.config;
+	cpu->events[cpu->nr_events++] = loads;
+	if (mw_sysfs_pmu_event(directory, "mem-stores", &stores))
+		cpu->events[cpu->nr_events++] = stores;
+}
+
+static void read_big_pebs(const char *directory, uint32_t type, struct mw_cpu_events *cpu)
+{
+	read_pebs(directory, type, cpu);
+	if (cpu->nr_events)
+		add_hitm_events(directory, type, cpu);
+}
+
+static void read_ibs(const char *directory, uint32_t type, struct mw_cpu_events *cpu)
+{
+	struct mw_pmu_event *event = &cpu->events[cpu->nr_events++];
+
+	*event = (struct mw_pmu_event){ MW_EVENT_IBS, type };
+	/* Counting operations rather than cycles makes a period a number of accesses. */
+	mw_sysfs_pmu_encode(directory, "cnt_ctl", event);
+}
+
+static const struct pmu_kind {
+	const char *name;
+	enum mw_sampler sampler;
+	void (*read)(const char *directory, uint32_t type, struct mw_cpu_events *cpu);
+} kinds[] = {
+	{ "cpu", MW_SAMPLER_PEBS, read_big_pebs },  { "cpu_core", MW_SAMPLER_PEBS, read_big_pebs },
+	{ "cpu_atom", MW_SAMPLER_PEBS, read_pebs }, { "cpu_lowpower", MW_SAMPLER_PEBS, read_pebs },
+	{ "ibs_op", MW_SAMPLER_IBS, read_ibs },
+};
+
+static void read_kind(struct mw_pmu *pmu, const char *sysfs, const struct pmu_kind *kind)
+{
+	bool *covered = mw_zalloc(pmu->nr_cpu_ids * sizeof(*covered));
+	char *directory = mw_format("%s/%s", sysfs, kind->name);
+	struct mw_cpu_events events = {};
+	uint32_t type;
+
+	if (mw_sysfs_pmu_type(directory, &type))
+		kind->read(directory, type, &events);
+	if (events.nr_events) {
+		pmu->sampler = kind->sampler;
+		pmu->reports_hitm = kind->sampler == MW_SAMPLER_PEBS || own_ibs_reports_hitm();
+		pmu->needs_groups |= events.events[0].leader_config != 0;
+		mw_sysfs_pmu_cpus(directory, covered, pmu->nr_cpu_ids);
+	}
+	for (unsigned int cpu = 0; cpu < pmu->nr_cpu_ids; cpu++)
+		if (covered[cpu])
+			pmu->cpus[cpu] = events;
+	free(directory);
+	free(covered);
+}
+
+static void explain_absence(struct mw_error *why, const char *what, const char *on_bare_metal)
+{
 	if (is_virtual())
-		mw_fail(why, -ENODEV, "no %s (virtual machine); use a bare-metal instance", name);
-	else if (sampling)
-		mw_fail(why, -ENODEV, "no %s; use a kernel that is newer than this CPU", name);
+		mw_fail(why, -ENODEV, "no %s PMU (virtual machine); use a bare-metal instance",
+			what);
 	else
-		mw_fail(why, -ENODEV, "no %s; run: sudo modprobe %s", name,
-			is_amd() ? "amd_uncore" : "intel_uncore");
-	return false;
+		mw_fail(why, -ENODEV, "no %s PMU; %s", what, on_bare_metal);
+}
+
+void mw_pmu_init(struct mw_pmu *pmu, const char *sysfs, unsigned int nr_cpu_ids,
+		 struct mw_error *why)
+{
+	*pmu = (struct mw_pmu){
+		.sampler = MW_SAMPLER_TIMER,
+		.cpus = mw_zalloc(nr_cpu_ids * sizeof(*pmu->cpus)),
+		.nr_cpu_ids = nr_cpu_ids,
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		read_kind(pmu, sysfs, &kinds[i]);
+	if (pmu->sampler == MW_SAMPLER_TIMER)
+		explain_absence(why, "memory-sampling", "use a kernel that is newer than this CPU");
+}
+
+bool mw_pmu_has_memory_controllers(struct mw_error *why)
+{
+	bool amd = read_cpuid(0).ebx == signature_AMD_ebx, found;
+	glob_t matches;
+
+	found = !glob(MW_SYSFS_PMUS "/{uncore_imc,amd_umc}*", GLOB_BRACE | GLOB_NOSORT, NULL,
+		      &matches);
+	globfree(&matches);
+	if (!found)
+		explain_absence(why, "memory-controller",
+				amd ? "run: sudo modprobe amd_uncore" :
+				      "run: sudo modprobe intel_uncore");
+	return found;
 }

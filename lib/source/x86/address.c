@@ -81,6 +81,14 @@ static bool is_stack_relative(const struct x86_operand *operand, const struct mw
 		regs->value[X86_BP] - regs->value[X86_SP] < LARGEST_FRAME);
 }
 
+static uint8_t field_offset_of(const struct x86_operand *operand)
+{
+	if (is_static(operand) || operand->index != X86_NO_REGISTER ||
+	    (uint64_t)operand->displacement >= MW_LINE_SIZE)
+		return 0;
+	return operand->displacement;
+}
+
 static struct mw_access describe(const struct x86_instruction *instruction,
 				 const struct x86_operand *operand, const struct mw_regs *regs,
 				 enum moment moment, const struct mw_access *blank)
@@ -102,9 +110,7 @@ static struct mw_access describe(const struct x86_instruction *instruction,
 		access.address +=
 			regs->value[X86_FLAGS] & FLAG_DIRECTION ? access.size : -access.size;
 	access.stack_relative = is_stack_relative(operand, regs);
-	if (!is_static(operand) && operand->index == X86_NO_REGISTER &&
-	    (uint64_t)operand->displacement < MW_LINE_SIZE)
-		access.field_offset = operand->displacement;
+	access.field_offset = field_offset_of(operand);
 	return access;
 }
 
@@ -232,6 +238,25 @@ void mw_arch_decode_hit(const struct mw_landing *landing, const struct mw_regs *
 		return;
 	if (landing->at.repeated)
 		yield_hit(&landing->at, regs, cell_size, accesses);
+}
+
+void mw_arch_decode_precise(const struct mw_landing *landing, struct mw_access *access)
+{
+	const struct x86_instruction *instruction = &landing->at;
+
+	for (unsigned int i = 0; i < instruction->nr_operands; i++) {
+		const struct x86_operand *operand = &instruction->operands[i];
+
+		/* A store by an instruction that only reads its operand is a push or a call. */
+		if (access->write ? !operand->write :
+				    operand->write && instruction->nr_operands > 1)
+			continue;
+		access->size = operand->size;
+		access->write = operand->write;
+		access->atomic |= instruction->atomic;
+		access->field_offset = field_offset_of(operand);
+		return;
+	}
 }
 
 uint64_t mw_arch_return_address(const struct mw_stack_copy *stack)

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "detect/sharing/pairs.h"
+
+#define MIN_PAIRS 3
+
+/* Bytes are truly shared if they make one in so many pairs; an occasional monitor does not. */
+#define SHARED_ONE_IN 50
+
+static void pair(struct pairing *pairing, const struct touch *touch, bool write, bool after_write)
+{
+	const struct touch *other = write || after_write ? &pairing->last : &pairing->last_write;
+
+	pairing->count += other->tid && other->tid != touch->tid && other->core != touch->core &&
+			  mw_since(touch->time, other->time) <= CONTENTION_SPAN_NS;
+	pairing->last = *touch;
+	if (write)
+		pairing->last_write = *touch;
+}
+
+void pairs_add(struct pairs *pairs, const struct mw_access *access, uint64_t bytes,
+	       unsigned int core)
+{
+	const struct touch touch = { access->time, access->tid, core };
+
+	/* A HITM proves that the line was written, but not which bytes. */
+	pair(&pairs->line, &touch, access->write, access->hitm);
+	mw_for_each_bit(byte, bytes)
+		pair(&pairs->bytes[byte], &touch, access->write, false);
+}
+
+bool pairs_contend(const struct pairs *pairs)
+{
+	return pairs->line.count >= MIN_PAIRS;
+}
+
+uint64_t pairs_truly_shared(const struct pairs *pairs)
+{
+	uint64_t shared = 0;
+
+	for (unsigned int byte = 0; byte < MW_LINE_SIZE; byte++)
+		if (pairs->bytes[byte].count &&
+		    pairs->bytes[byte].count * SHARED_ONE_IN >= pairs->line.count)
+			shared |= UINT64_C(1) << byte;
+	return shared;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Pairs of hardware samples on one line, from two cores, close in time, with a write among them. */
+#ifndef MW_DETECT_SHARING_PAIRS_H
+#define MW_DETECT_SHARING_PAIRS_H
+
+#include "source/access.h"
+
+/* Accesses further apart than this do not contend. */
+#define CONTENTION_SPAN_NS (5 * NSEC_PER_MSEC)
+
+/* @tid is 0 if there was none. */
+struct touch {
+	uint64_t time;
+	pid_t tid;
+	unsigned int core;
+};
+
+/* Each sample is compared with the latest ones only, which keeps the work linear. */
+struct pairing {
+	struct touch last;
+	struct touch last_write;
+	uint64_t count;
+};
+
+struct pairs {
+	struct pairing line;
+	struct pairing bytes[MW_LINE_SIZE];
+};
+
+void pairs_add(struct pairs *pairs, const struct mw_access *access, uint64_t bytes,
+	       unsigned int core);
+bool pairs_contend(const struct pairs *pairs);
+uint64_t pairs_truly_shared(const struct pairs *pairs);
+
+#endif

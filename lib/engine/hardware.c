@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* PEBS and IBS samples, live or from a file, become accesses. */
+#include "engine/state.h"
+
+/* Latencies come in cycles. A guess will do: in a file only their ratios count. */
+#define PICOSECONDS_PER_CYCLE 400
+/* For the HITM events, which give no latency. */
+#define TRANSFER_CYCLES 250
+#define MAX_LATENCY_CYCLES UINT16_MAX
+#define MAX_PERIOD UINT32_MAX
+
+static bool is_hitm_event(enum mw_event_role role)
+{
+	return role == MW_EVENT_LOCAL_HITM || role == MW_EVENT_REMOTE_HITM;
+}
+
+static bool has_hitm_event(const struct mw_engine *engine, unsigned int cpu)
+{
+	if (engine->file)
+		return engine->file_counts_hitm;
+	return cpu < engine->pmu.nr_cpu_ids && engine->pmu.cpus[cpu].counts_hitm;
+}
+
+static struct mw_data_src describe(const struct mw_engine *engine, const struct mw_sample *sample)
+{
+	struct mw_data_src source = mw_data_src_decode(sample->data_src);
+
+	if (is_hitm_event(sample->role))
+		return (struct mw_data_src){ .op = MW_OP_LOAD,
+					     .hitm = true,
+					     .locked = source.locked };
+	if (sample->role == MW_EVENT_OTHER)
+		return (struct mw_data_src){};
+	/* Some drivers leave the operation to be told by the event. */
+	if (source.op == MW_OP_NONE && sample->role != MW_EVENT_IBS)
+		source.op = sample->role == MW_EVENT_STORES ? MW_OP_STORE : MW_OP_LOAD;
+	source.hitm &= !has_hitm_event(engine, sample->cpu);
+	return source;
+}
+
+static void count(struct mw_counts *counts, enum mw_event_role role,
+		  const struct mw_data_src *source)
+{
+	counts->nr_samples++;
+	if (source->op == MW_OP_NONE)
+		return;
+	counts->nr_hardware++;
+	counts->nr_hitm += source->hitm;
+	if (source->op == MW_OP_STORE) {
+		counts->nr_stores++;
+		return;
+	}
+	counts->nr_loads++;
+	/* The HITM events pick out a kind of load, so they would skew these. */
+	if (!is_hitm_event(role)) {
+		counts->nr_locked += source->locked;
+		counts->loads_by_level[source->level]++;
+	}
+}
+
+static uint64_t weight_ns(const struct mw_sample *sample, const struct mw_data_src *source)
+{
+	uint64_t cycles = min(sample->latency, MAX_LATENCY_CYCLES),
+		 period = min(sample->period, MAX_PERIOD);
+
+	if (source->hitm && (!cycles || is_hitm_event(sample->role)))
+		cycles = TRANSFER_CYCLES;
+	else if (!source->hitm && source->op == MW_OP_STORE)
+		return 0;
+	return max(period, 1) * cycles * PICOSECONDS_PER_CYCLE / 1000 + 1;
+}
+
+void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_record *record)
+{
+	const struct mw_sample *sample = &record->sample;
+	struct mw_data_src source = describe(engine, sample);
+	struct mw_process *process;
+	struct mw_access access;
+
+	/* Through perf, IBS sees the whole machine. */
+	if (!engine->file &&
+	    (engine->awaiting_exec || !mw_model_thread(&engine->model, record->tid)))
+		return;
+	count(&engine->counts, sample->role, &source);
+	if (!engine->file)
+		mw_budget_spend_upkeep(&engine->budget, engine->budget.sample_ns);
+	if (source.op == MW_OP_NONE || sample->kernel || (int64_t)sample->address <= 0)
+		return;
+
+	access = (struct mw_access){
+		.time = record->time,
+		.period_ns = weight_ns(sample, &source),
+		.ip = sample->ip,
+		.address = sample->address,
+		.pid = record->pid,
+		.tid = record->tid,
+		.cpu = sample->cpu,
+		.origin = MW_ORIGIN_HARDWARE,
+		.write = source.op == MW_OP_STORE || source.locked,
+		.atomic = source.locked,
+		.hitm = source.hitm,
+	};
+	/* Live, the timer accounts for a process's time. A file has only these latencies to offer. */
+	process = mw_model_sample(&engine->model, record->pid, record->tid, record->time,
+				  engine->file ? access.period_ns : 0);
+	if (!process || !mw_sharing_wants(engine->sharing, process, &access))
+		return;
+	mw_decode_precise(engine->decoder, process, record, &access);
+	mw_sharing_access(engine->sharing, process, &access);
+}

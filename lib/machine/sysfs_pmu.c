@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "machine/sysfs_pmu.h"
+
+/* Takes the next range from a list such as "0-7,32". */
+static bool next_range(const char **list, unsigned long *first, unsigned long *last)
+{
+	char *end;
+
+	*first = *last = strtoul(*list, &end, 10);
+	if (end == *list)
+		return false;
+	if (*end == '-')
+		*last = strtoul(end + 1, &end, 10);
+	*list = end + (*end == ',');
+	return true;
+}
+
+bool mw_sysfs_pmu_type(const char *directory, uint32_t *type)
+{
+	char text[16];
+
+	if (mw_read_text(text, sizeof(text), "%s/type", directory))
+		return false;
+	*type = strtoul(text, NULL, 10);
+	return true;
+}
+
+/* A format reads "config:0-7,32-35": the value's bits go to those ranges in turn. */
+static bool set_field(const char *directory, const char *name, uint64_t value,
+		      struct mw_pmu_event *event)
+{
+	unsigned long first, last;
+	const char *ranges;
+	char format[64];
+	uint64_t *word;
+
+	if (mw_read_text(format, sizeof(format), "%s/format/%s", directory, name))
+		return false;
+	if (mw_text_starts_with(format, "config:"))
+		word = &event->config;
+	else if (mw_text_starts_with(format, "config1:"))
+		word = &event->config1;
+	else
+		return false;
+
+	for (ranges = strchr(format, ':') + 1; next_range(&ranges, &first, &last);)
+		for (unsigned long bit = first; bit <= last && bit < 64; bit++, value >>= 1)
+			*word = (*word & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
+	return !value;
+}
+
+bool mw_sysfs_pmu_encode(const char *directory, const char *terms, struct mw_pmu_event *event)
+{
+	while (*terms) {
+		size_t length = strcspn(terms, "=,");
+		char name[32] = "";
+
+		memcpy(name, terms, min(length, sizeof(name) - 1));
+		if (!set_field(directory, name,
+			       terms[length] == '=' ? strtoull(terms + length + 1, NULL, 0) : 1,
+			       event))
+			return false;
+		terms += strcspn(terms, ",");
+		terms += *terms == ',';
+	}
+	return true;
+}
+
+bool mw_sysfs_pmu_event(const char *directory, const char *name, struct mw_pmu_event *event)
+{
+	char terms[128];
+
+	return !mw_read_text(terms, sizeof(terms), "%s/events/%s", directory, name) &&
+	       mw_sysfs_pmu_encode(directory, terms, event);
+}
+
+void mw_sysfs_pmu_cpus(const char *directory, bool *covered, unsigned int nr_cpu_ids)
+{
+	unsigned long first, last;
+	char text[4096];
+	bool all = mw_read_text(text, sizeof(text), "%s/cpus", directory);
+
+	memset(covered, all, nr_cpu_ids * sizeof(*covered));
+	for (const char *list = text; next_range(&list, &first, &last);)
+		for (unsigned long cpu = first; cpu <= last && cpu < nr_cpu_ids; cpu++)
+			covered[cpu] = true;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The perf transport: events that follow threads, and all that those go on to start. */
+#ifndef MW_SOURCE_PERF_FOLLOW_H
+#define MW_SOURCE_PERF_FOLLOW_H
+
+#include "machine/topology.h"
+#include "source/perf_ring.h"
+
+/**
+ * struct mw_channel - one event on one CPU; an inherited event can have a ring only so
+ * @leader_config: of an event that must lead its group, or 0
+ * @whole_cpu: it cannot follow a thread, so it is opened once and sees every process
+ * @owner_fd: the first thread's event, whose ring the others write to
+ */
+struct mw_channel {
+	struct perf_event_attr attr;
+	enum mw_event_role role;
+	unsigned int cpu;
+	uint64_t leader_config;
+	bool whole_cpu;
+	size_t ring_size;
+	int owner_fd;
+	struct mw_perf_ring perf;
+};
+
+/* All channels are added before the first thread is followed. */
+struct mw_follower {
+	struct mw_ring_set *rings;
+	const struct mw_topology *topology;
+	MW_DECLARE_VEC(struct mw_channel) channels;
+	MW_DECLARE_VEC(int) fds;
+};
+
+/* Reports mappings, births, execs and exits. With a @period_ns it is the timer sampler as well. */
+void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns);
+/* @rate is in samples a second, for each event. Tries the events; on an error it adds none. */
+int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *pmu,
+			     unsigned int rate);
+
+/* With @from_exec, nothing happens until its next exec. On failure nothing of @tid is left open. */
+int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec);
+void mw_follower_uninit(struct mw_follower *follower);
+
+#endif

@@ -1,0 +1,175 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`memwatchctl report` on perf.data: files written here, by perf itself, and from real hardware."""
+
+import json
+import re
+import shutil
+import subprocess
+import unittest
+
+from support import machine
+from support.cli import CONTENDED, CTL, Case
+from support.perf_data import LOAD, STORE, Recording, Sample
+from support.workloads import ROOT
+
+PUBLIC = ROOT.parent / "shared" / "data"
+PID = 4242
+CODE = 0x400000
+LINE = 0x7F0000001000
+MICROSECOND = 1000
+
+
+def exchange(offsets, count=400, gap=10 * MICROSECOND, pids=(PID, PID), cpus=(0, 1), lines=1, ip=CODE):
+    """Two threads by turns load their bytes from the other's cache, and store to them."""
+    for i in range(count):
+        who, time = i % 2, 10**9 + i * gap
+        thread = (pids[who], pids[who] + 1 + who, cpus[who])
+        address = LINE + i // 2 % lines * 64 + offsets[who]
+        yield Sample(*thread, time, ip, address, 200, LOAD, True)
+        yield Sample(*thread, time + 1, ip, address, 0, STORE)
+
+
+class Synthetic(Case):
+    def record(self, samples, prepare=lambda recording: None, **options):
+        path = self.scratch / "perf.data"
+        with open(path, "wb") as out, Recording(out, **options) as recording:
+            recording.comm(PID, "server")
+            recording.mmap(PID, CODE, 0x1000, "/absent/server", prot="r-x")
+            prepare(recording)
+            recording.samples(samples)
+        return path
+
+    def read(self, path):
+        return json.loads(self.ctl("report", "--format", "json", path)[0])
+
+    def test_false_sharing_without_the_binary(self):
+        report = self.read(self.record(exchange((0, 8))))
+        self.assertEqual((report["sampler"], report["transport"]), ("pebs", "file"))
+        self.assertEqual([report["samples"][key] for key in ("total", "loads", "stores", "hitm")], [800, 400, 400, 400])
+        finding = self.the_finding(report)
+        self.assertEqual((finding["line_address"], finding["hitm"], finding["evidence"]), (hex(LINE), 400, ["hitm"]))
+        self.assertEqual(
+            {(a["offset"], a["size"], a["module"], a["line"]) for a in finding["accesses"]},
+            {(0, None, "server", None), (8, None, "server", None)},
+        )
+
+    def test_true_sharing(self):
+        self.the_finding(self.read(self.record(exchange((8, 8)))), "true_sharing")
+
+    def test_order_in_the_file_does_not_matter(self):
+        by_cpu = sorted(exchange((0, 8), gap=100 * MICROSECOND), key=lambda sample: sample.cpu)
+        self.assertEqual(self.the_finding(self.read(self.record(by_cpu)))["hitm"], 400)
+
+    def test_pipe(self):
+        with open(self.record(exchange((0, 8)), pipe=True), "rb") as file:
+            cat = self.start("cat", stdin=file)
+            self.assertIn("False sharing", self.ctl("report", "-", stdin=cat.stdout)[0])
+
+    def test_no_contention(self):
+        for name, samples, options in [
+            ("far apart in time", exchange((0, 8), gap=6000 * MICROSECOND), {}),
+            ("SMT siblings", exchange((0, 8)), {"threads_per_core": 2}),
+            ("private memory of two processes", exchange((0, 8), pids=(PID, 5000)), {}),
+            ("no HITM", (sample._replace(hitm=False) for sample in exchange((0, 8))), {}),
+        ]:
+            with self.subTest(name):
+                self.assertEqual(self.read(self.record(samples, **options))["findings"], [])
+
+    def test_shared_mapping_joins_processes(self):
+        def share(recording):
+            for pid in (PID, 5000):
+                recording.mmap(pid, LINE, 0x1000, "/dev/shm/table", shared=True)
+
+        finding = self.the_finding(self.read(self.record(exchange((0, 8), pids=(PID, 5000)), share)))
+        self.assertEqual({access["pid"] for access in finding["accesses"]}, {PID, 5000})
+
+    def test_many_lines_are_one_finding(self):
+        for lines in (4, 60, 500):
+            with self.subTest(lines):
+                finding = self.the_finding(self.read(self.record(exchange((0, 8), 20000, lines=lines))))
+                self.assertTrue(finding["many_lines"])
+                self.assertGreater(finding["cost"]["time_share"], 0.95)
+                self.assertAlmostEqual(finding["hitm"], 20000, delta=100)
+
+    def test_widths_come_from_the_binary_if_it_is_the_same(self):
+        listing = subprocess.check_output(["objdump", "-d", CONTENDED], text=True)
+        offset = int(re.search(r"([0-9a-f]+):.*lock addq", listing).group(1), 16)
+        notes = subprocess.check_output(["readelf", "-n", CONTENDED], text=True)
+
+        def report_with(build_id):
+            def map_binary(recording):
+                recording.build_id(str(CONTENDED), build_id)
+                recording.mmap(PID, CODE, 0x10000, str(CONTENDED), prot="r-x")
+
+            return self.read(self.record(exchange((0, 4), ip=CODE + offset), map_binary))
+
+        # Different offsets, but the 8-byte accesses overlap.
+        same = report_with(re.search(r"Build ID: (\w+)", notes).group(1))
+        access = self.the_finding(same, "true_sharing")["accesses"][0]
+        self.assertEqual((access["size"], access["function"]), (8, "worker"))
+        self.assertIsNone(self.the_finding(report_with("ab" * 20))["accesses"][0]["function"])
+
+    def test_cut_file(self):
+        path = self.record(exchange((0, 8)))
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+        report = self.read(path)
+        self.assertTrue(300 < report["samples"]["total"] < 800)
+        self.assertEqual(len(report["warnings"]), 1)
+        self.the_finding(report)
+
+    def test_foreign_files(self):
+        (self.scratch / "empty").touch()
+        for path in (CTL, ROOT / "LICENSE", self.scratch, self.scratch / "empty", self.scratch / "absent"):
+            with self.subTest(path):
+                self.assert_one_line(self.ctl("report", path, status=1), str(path))
+
+    def test_output_never_replaces_the_recording(self):
+        path = self.record(exchange((0, 8)))
+        self.assert_one_line(self.ctl("report", "-o", path, path, status=2), "overwrite")
+        self.ctl("report", "--fail-on", "false_sharing", path, status=3)
+
+    @machine.needs_sampling
+    @unittest.skipUnless(shutil.which("perf"), "perf is not installed")
+    def test_recording_without_memory_samples(self):
+        path = self.scratch / "perf.data"
+        self.finish(self.start("perf", "record", "-Nze", "cpu-clock:u", "-o", path, CONTENDED, 0.2))
+        script = self.finish(self.start("perf", "script", "-i", path, "-F", "tid"))[0]
+        report = self.read(path)
+        self.assertEqual(report["samples"]["total"], len(script.splitlines()))
+        self.assertIsNone(report["samples"]["hitm"])
+        self.assertEqual(report["detectors"]["sharing"]["state"], "unavailable")
+        self.assertIn("perf c2c record", report["detectors"]["sharing"]["reason"])
+
+
+@unittest.skipUnless(PUBLIC.is_dir(), "the public recordings are not beside the checkout")
+class Public(Case):
+    def samples_of(self, path):
+        return json.loads(self.ctl("report", "--format", "json", path)[0])["samples"]
+
+    def test_memory_recordings(self):
+        samples = self.samples_of(PUBLIC / "perf-memory" / "i9-9980hk-loads-stores.data")
+        counts = [samples[key] for key in ("total", "loads", "stores", "hitm", "locked_loads")]
+        self.assertEqual(counts, [698, 204, 494, 0, 5])
+        levels = {level: count for level, count in samples["load_levels"].items() if count}
+        self.assertEqual(levels, {"l1": 185, "lfb": 12, "l3": 6, "local_dram": 1})
+        self.assertEqual(self.samples_of(PUBLIC / "perf-memory" / "skx-weight-struct.data")["loads"], 14)
+
+    def test_other_recordings(self):
+        totals = {
+            "group_desc": 13,
+            "hybrid_topology": 7,
+            "i686": 703,
+            "intel_pt": 15,
+            "lost_samples": 191,
+            "numatopology": 175,
+            "piped.header": 9,
+            "piped.no_attr_ids": 7,
+            "raw_callgraph_branch": 513,
+        }
+        for prefix in [*totals, "sleep.compressed.", "sleep.compressed2", "fibo"]:
+            with self.subTest(prefix):
+                (path,) = (PUBLIC / "perf-formats").glob(f"{prefix}*")
+                samples = self.samples_of(path)
+                self.assertEqual(samples["memory"], 0)
+                self.assertGreater(samples["total"], 0)
+                self.assertEqual(samples["total"], totals.get(prefix, samples["total"]))

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "output.h"
+
+static bool is_same_file(int fd, const char *path)
+{
+	struct stat a, b;
+
+	return path && !fstat(fd, &a) && !stat(path, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+static int report_from(int fd, const char *name, const struct options *options)
+{
+	int status = EXIT_FAILURE;
+	struct mw_engine *engine;
+	struct mw_error error;
+	struct output output;
+
+	if (is_same_file(fd, options->output))
+		return usage_error("--output would overwrite the recording");
+	if (!output_open(&output, options->output))
+		return EXIT_FAILURE;
+
+	engine = mw_engine_replay(fd, name, &error);
+	if (engine)
+		status = output_report(&output, engine, options);
+	else
+		mw_log("%s: %s", name, error.text);
+	mw_engine_free(engine);
+	output_abandon(&output);
+	return status;
+}
+
+int command_report(const struct options *options)
+{
+	const char *path = options->arguments[0];
+	int fd, status;
+
+	if (options->nr_arguments != 1)
+		return usage_error("report takes one file");
+	if (!strcmp(path, "-"))
+		return report_from(STDIN_FILENO, "standard input", options);
+
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		mw_log("cannot read %s: %s; check its path and permissions", path, strerror(errno));
+		return EXIT_FAILURE;
+	}
+	status = report_from(fd, path, options);
+	close(fd);
+	return status;
+}
