@@ -6,7 +6,9 @@
 #include <linux/mm.h>
 #include <linux/version.h>
 
-#if KERNEL_VERSION(6, 1, 0) > LINUX_VERSION_CODE
+#define MW_KERNEL KERNEL_VERSION(LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL, 0)
+
+#if MW_KERNEL < KERNEL_VERSION(6, 1, 0)
 #error "memwatch needs Linux 6.1 or later"
 #endif
 
@@ -14,7 +16,7 @@
 #error "memwatch needs CONFIG_PERF_EVENTS, CONFIG_TRACEPOINTS and CONFIG_CGROUPS"
 #endif
 
-#if KERNEL_VERSION(6, 3, 0) > LINUX_VERSION_CODE
+#if MW_KERNEL < KERNEL_VERSION(6, 3, 0)
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {
 	vma->vm_flags |= flags;

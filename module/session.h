@@ -29,7 +29,7 @@ struct mw_cpu {
  * @hotplug: for the CPU hotplug callbacks
  * @retry: restarts events that have no hardware counter
  * @readers: those in poll()
- * @lock: covers all below
+ * @lock: serialises ioctls, hotplug and the end
  * @setup: zero until MEMWATCH_IOC_SETUP
  * @running: between start and stop
  * @ended: the events and the filter are gone, and only the rings remain
@@ -46,7 +46,7 @@ struct mw_session {
 	struct hlist_node hotplug;
 	struct delayed_work retry;
 	wait_queue_head_t readers;
-	struct mutex lock; /* see above */
+	struct mutex lock; /* covers all that follows */
 	struct memwatch_setup setup;
 	bool running;
 	bool ended;
