@@ -10,7 +10,7 @@ import unittest
 from support import machine
 from support.cli import CONTENDED, CTL, Case
 from support.perf_data import LOAD, STORE, Recording, Sample
-from support.workloads import ROOT
+from support.workloads import ROOT, SOURCES
 
 PUBLIC = ROOT.parent / "shared" / "data"
 PID = 4242
@@ -106,7 +106,7 @@ class Synthetic(Case):
         # Different offsets, but the 8-byte accesses overlap.
         same = report_with(re.search(r"Build ID: (\w+)", notes).group(1))
         access = self.the_finding(same, "true_sharing")["accesses"][0]
-        self.assertEqual((access["size"], access["function"]), (8, "worker"))
+        self.assertEqual((access["size"], access["file"]), (8, str(SOURCES / "ccbench_independent.c")))
         self.assertIsNone(self.the_finding(report_with("ab" * 20))["accesses"][0]["function"])
 
     def test_cut_file(self):
@@ -132,7 +132,7 @@ class Synthetic(Case):
     @unittest.skipUnless(shutil.which("perf"), "perf is not installed")
     def test_recording_without_memory_samples(self):
         path = self.scratch / "perf.data"
-        self.finish(self.start("perf", "record", "-Nze", "cpu-clock:u", "-o", path, CONTENDED, 0.2))
+        self.finish(self.start("perf", "record", "-N", "-z", "-e", "cpu-clock:u", "-o", path, CONTENDED, 0.2))
         script = self.finish(self.start("perf", "script", "-i", path, "-F", "tid"))[0]
         report = self.read(path)
         self.assertEqual(report["samples"]["total"], len(script.splitlines()))

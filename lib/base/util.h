@@ -34,10 +34,12 @@ static inline uint64_t mw_byte_mask(unsigned int offset, unsigned int size)
 	return (size >= MW_LINE_SIZE ? ~UINT64_C(0) : (UINT64_C(1) << size) - 1) << offset;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
 #define mw_for_each_bit(bit, mask)                                      \
 	for (uint64_t bit##_left = (mask), bit = 0;                     \
 	     bit##_left && ((bit) = __builtin_ctzll(bit##_left), true); \
 	     bit##_left &= bit##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* @later - @earlier, but 0 if they are the other way round. */
 static inline uint64_t mw_since(uint64_t later, uint64_t earlier)

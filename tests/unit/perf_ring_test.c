@@ -52,11 +52,12 @@ static void produce(struct mw_perf_ring *perf, uint64_t time)
 		.time = time,
 	};
 	struct perf_event_mmap_page *control = perf->ring.mapping;
-	char *data = (char *)control + getpagesize();
+	char *data = (char *)control + getpagesize(), bytes[sizeof(record)];
 
+	memcpy(bytes, &record, sizeof(bytes));
 	ck_assert_uint_le(control->data_head + sizeof(record), control->data_tail + RING_SIZE);
 	for (size_t i = 0; i < sizeof(record); i++)
-		data[control->data_head++ % RING_SIZE] = ((char *)&record)[i];
+		data[control->data_head++ % RING_SIZE] = bytes[i];
 }
 
 static void expect_in_order(void *unused, const struct mw_record *record)

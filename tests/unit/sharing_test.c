@@ -134,7 +134,7 @@ static struct mw_model model;
 static struct mw_sharing *sharing;
 static uint64_t now;
 
-#define for_each_use(use) for (const struct use *use = scenario->uses; (use)->size; (use)++)
+#define for_each_use(use) for (const struct use *(use) = scenario->uses; (use)->size; (use)++)
 
 static pid_t tid_of(unsigned int cpu)
 {
