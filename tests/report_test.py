@@ -9,7 +9,7 @@ import unittest
 
 from support import machine
 from support.cli import CONTENDED, CTL, Case
-from support.perf_data import LOAD, STORE, Recording, Sample
+from support.perf_data import LOAD, MISLABELLED, SNOOP, STORE, Recording, Sample
 from support.workloads import ROOT, SOURCES
 
 PUBLIC = ROOT.parent / "shared" / "data"
@@ -55,6 +55,26 @@ class Synthetic(Case):
 
     def test_true_sharing(self):
         self.the_finding(self.read(self.record(exchange((8, 8)))), "true_sharing")
+
+    def test_snoop_event_alone_proves_no_write(self):
+        both = [s._replace(op=SNOOP, hitm=False) if s.op == LOAD else s for s in exchange((0, 8))]
+        self.assertEqual(self.the_finding(self.read(self.record(both, snoop_event=True)))["hitm"], 400)
+        forwards = [sample for sample in both if sample.op == SNOOP]
+        self.assertEqual(self.read(self.record(forwards, snoop_event=True))["findings"], [])
+
+    def test_hitm_is_counted_once(self):
+        loads = list(exchange((0, 8)))
+        snoops = [s._replace(op=SNOOP, hitm=False) for s in loads if s.op == LOAD]
+        self.assertEqual(self.read(self.record(loads + snoops, snoop_event=True))["samples"]["hitm"], 400)
+
+    def test_stores_keep_their_hitm_beside_the_snoop_event(self):
+        stores = [s._replace(hitm=True) for s in exchange((0, 8)) if s.op == STORE]
+        self.assertEqual(self.the_finding(self.read(self.record(stores, snoop_event=True)))["hitm"], 400)
+
+    def test_stores_that_the_driver_calls_loads(self):
+        stores = [s._replace(hitm=MISLABELLED) for s in exchange((0, 8)) if s.op == STORE]
+        samples = self.read(self.record(stores))["samples"]
+        self.assertEqual((samples["loads"], samples["stores"]), (0, 400))
 
     def test_order_in_the_file_does_not_matter(self):
         by_cpu = sorted(exchange((0, 8), gap=100 * MICROSECOND), key=lambda sample: sample.cpu)

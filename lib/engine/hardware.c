@@ -21,9 +21,11 @@ static bool has_hitm_event(const struct mw_engine *engine, unsigned int cpu)
 	return cpu < engine->pmu.nr_cpu_ids && engine->pmu.cpus[cpu].counts_hitm;
 }
 
-static struct mw_data_src describe(const struct mw_engine *engine, const struct mw_sample *sample)
+static struct mw_data_src describe(const struct mw_sample *sample)
 {
-	struct mw_data_src source = mw_data_src_decode(sample->data_src);
+	struct mw_data_src source = sample->role == MW_EVENT_IBS ?
+					    mw_data_src_decode_ibs(sample->data_src) :
+					    mw_data_src_decode(sample->data_src);
 
 	if (is_hitm_event(sample->role))
 		return (struct mw_data_src){ .op = MW_OP_LOAD,
@@ -31,10 +33,11 @@ static struct mw_data_src describe(const struct mw_engine *engine, const struct 
 					     .locked = source.locked };
 	if (sample->role == MW_EVENT_OTHER)
 		return (struct mw_data_src){};
-	/* Some drivers leave the operation to be told by the event. */
-	if (source.op == MW_OP_NONE && sample->role != MW_EVENT_IBS)
-		source.op = sample->role == MW_EVENT_STORES ? MW_OP_STORE : MW_OP_LOAD;
-	source.hitm &= !has_hitm_event(engine, sample->cpu);
+	/* Some drivers leave the operation out, and older ones call an E-core's stores loads. */
+	if (sample->role == MW_EVENT_STORES)
+		source.op = MW_OP_STORE;
+	else if (sample->role == MW_EVENT_LOADS && source.op == MW_OP_NONE)
+		source.op = MW_OP_LOAD;
 	return source;
 }
 
@@ -73,9 +76,15 @@ static uint64_t weight_ns(const struct mw_sample *sample, const struct mw_data_s
 void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_record *record)
 {
 	const struct mw_sample *sample = &record->sample;
-	struct mw_data_src source = describe(engine, sample);
+	struct mw_data_src source = describe(sample);
+	/* From Ice Lake on, the local event also counts clean lines that another core forwards. */
+	bool modified = source.hitm && sample->role != MW_EVENT_LOCAL_HITM;
 	struct mw_process *process;
 	struct mw_access access;
+
+	/* The HITM events count these loads already, but no stores. */
+	if (sample->role == MW_EVENT_LOADS && has_hitm_event(engine, sample->cpu))
+		source.hitm = false;
 
 	/* Through perf, IBS sees the whole machine. */
 	if (!engine->file &&
@@ -99,6 +108,7 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 		.write = source.op == MW_OP_STORE || source.locked,
 		.atomic = source.locked,
 		.hitm = source.hitm,
+		.modified = modified,
 	};
 	/* Live, the timer accounts for a process's time. A file has only these latencies to offer. */
 	process = mw_model_sample(&engine->model, record->pid, record->tid, record->time,

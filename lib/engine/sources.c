@@ -9,7 +9,11 @@
 
 static unsigned int hardware_rate(const struct mw_engine *engine)
 {
-	return mw_budget_hardware_rate(&engine->budget, max(engine->pmu.cpus[0].nr_events, 1));
+	unsigned int rate =
+		mw_budget_hardware_rate(&engine->budget, max(engine->pmu.cpus[0].nr_events, 1));
+	unsigned int allowed = mw_perf_max_sample_rate();
+
+	return min(rate, allowed);
 }
 
 static int try_module(struct mw_engine *engine, bool hardware, struct mw_error *why)
@@ -17,10 +21,8 @@ static int try_module(struct mw_engine *engine, bool hardware, struct mw_error *
 	struct mw_perf_rights rights;
 	int err;
 
-	if (hardware && engine->pmu.needs_groups)
-		return mw_fail(
-			why, -ENODATA,
-			"this CPU samples loads only in a perf group, which the module cannot form; use --transport perf");
+	if (hardware && engine->pmu.perf_only)
+		return mw_fail(why, -ENODATA, "%s; use --transport perf", engine->pmu.perf_only);
 	err = mw_module_open(&engine->module, &engine->rings, engine->budget.period_ns);
 	if (err) {
 		mw_module_explain(why, err);

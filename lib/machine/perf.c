@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,14 @@ int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int gro
 	long fd = syscall(SYS_perf_event_open, attr, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : (int)fd;
+}
+
+unsigned int mw_perf_max_sample_rate(void)
+{
+	char text[16];
+
+	mw_read_text(text, sizeof(text), "/proc/sys/kernel/perf_event_max_sample_rate");
+	return strtoul(text, NULL, 10) ?: UINT_MAX;
 }
 
 static bool capable(int capability)

@@ -11,6 +11,9 @@
 /* Returns a descriptor or a negative errno. */
 int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd);
 
+/* The kernel lowers this by itself when samples take too long, and refuses events above it. */
+unsigned int mw_perf_max_sample_rate(void);
+
 /**
  * struct mw_perf_rights - what decides whether perf_event_open() is allowed
  * @paranoid: kernel.perf_event_paranoid

@@ -36,6 +36,7 @@ enum mw_precision {
  * @cell: the address of the data breakpoint that was hit
  * @size: 0 if the instruction could not be decoded
  * @hitm: set by one event only, so that no transfer counts twice
+ * @modified: the sample proves that another core wrote the line, whether or not it counts as @hitm
  * @field_offset: how far @address lies past a plain pointer that the code holds, else 0
  * @write: true for a read-modify-write too
  * @queued: the thread waited for its store buffer, and this store may be what held that up
@@ -59,6 +60,7 @@ struct mw_access {
 	bool atomic;
 	bool queued;
 	bool hitm;
+	bool modified;
 	bool stack_relative;
 	struct mw_frame_regs frame;
 	struct mw_stack_copy stack;

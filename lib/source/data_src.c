@@ -107,3 +107,15 @@ struct mw_data_src mw_data_src_decode(uint64_t word)
 		decoded.tlb = MW_TLB_MISS;
 	return decoded;
 }
+
+struct mw_data_src mw_data_src_decode_ibs(uint64_t word)
+{
+	union perf_mem_data_src source = { .val = word };
+	struct mw_data_src decoded = mw_data_src_decode(word);
+
+	/* In Linux 6.1 this is a nearby CCX, in the very bits by which Intel means another socket. */
+	if (decoded.level == MW_LEVEL_REMOTE_CACHE && !source.mem_remote &&
+	    !(source.mem_lvl & PERF_MEM_LVL_REM_CCE2) && source.mem_lvl & PERF_MEM_LVL_REM_CCE1)
+		decoded.level = MW_LEVEL_LOCAL_CACHE;
+	return decoded;
+}

@@ -43,5 +43,7 @@ struct mw_data_src {
 };
 
 struct mw_data_src mw_data_src_decode(uint64_t word);
+/* The same, but for the one word that AMD and Intel use differently. */
+struct mw_data_src mw_data_src_decode_ibs(uint64_t word);
 
 #endif

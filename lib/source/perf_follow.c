@@ -89,9 +89,11 @@ int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *
 			channel->whole_cpu = event->role == MW_EVENT_IBS;
 			channel->ring_size = HARDWARE_RING_SIZE;
 			fd = open_event(follower, channel, 0, false);
-			close_events(follower, 0);
+			/* One stays open: the last to close frees the PEBS buffers of every CPU. */
+			close_events(follower, 1);
 		}
 	}
+	close_events(follower, 0);
 	if (fd < 0)
 		follower->channels.count = first;
 	return min(fd, 0);

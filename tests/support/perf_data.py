@@ -20,15 +20,18 @@ import struct
 from itertools import islice
 from typing import NamedTuple
 
-LOAD, STORE = 0, 1
+# SNOOP is the precise local HITM event, for a Recording with `snoop_event`.
+LOAD, STORE, SNOOP = 0, 1, 2
 # For Sample.hitm, besides False and True: the line came from another socket.
 REMOTE = 2
+# For a store: its data source says that it is a load.
+MISLABELLED = 2
 
 PERIOD = 1000
 
 
 class Sample(NamedTuple):
-    """A plain tuple of all nine fields will do, and is faster. Stores ignore `hitm`."""
+    """A plain tuple of all nine fields will do, and is faster."""
 
     pid: int
     tid: int
@@ -53,10 +56,15 @@ _FILE_HEADER = struct.Struct("<8s8Q4Q")
 _ATTR_SIZE = 128
 
 # By op: name, config, config1. An event's id is its op plus one.
-_EVENTS = [("cpu/mem-loads,ldlat=30/P", 0x1CD, 30), ("cpu/mem-stores/P", 0x82D0, 0)]
+_EVENTS = [
+    ("cpu/mem-loads,ldlat=30/P", 0x1CD, 30),
+    ("cpu/mem-stores/P", 0x82D0, 0),
+    ("mem_load_l3_hit_retired.xsnp_fwd:P", 0x4D2, 0),
+]
 
-# By op and hitm. Loads: an L1 hit, a local and a remote HITM. Stores hit L1.
-_DATA_SRC = [(0x10268100142, 0x10668800842, 0x13668800042), (0x5080144,) * 3]
+# By op and hitm. Loads: an L1 hit, a local and a remote HITM. Stores: an L1 hit, a HITM as from
+# Golden Cove on, and an L1 hit that the driver calls a load. The snoop event has no data source.
+_DATA_SRC = [(0x10268100142, 0x10668800842, 0x13668800042), (0x5080144, 0x10668800844, 0x10268100142), (0x5080021,)]
 
 
 def _padded(text):
@@ -87,7 +95,7 @@ def _id(op):
     return struct.pack("<Q", op + 1)
 
 
-def _features(cpus, threads_per_core):
+def _features(cpus, threads_per_core, ops):
     """By feature number: architecture, CPU count and id, event names, cores, nodes and PMUs."""
     all_cpus = f"0-{cpus - 1}"
     cores = [
@@ -97,13 +105,13 @@ def _features(cpus, threads_per_core):
     sockets = dies = _strings([all_cpus])
     places = b"".join(struct.pack("<II", cpu // threads_per_core, 0) for cpu in range(cpus))
     names = b"".join(
-        _attr(op) + struct.pack("<I", 1) + _string(_EVENTS[op][0]) + _id(op) for op in (LOAD, STORE)
+        _attr(op) + struct.pack("<I", 1) + _string(_EVENTS[op][0]) + _id(op) for op in ops
     )
     return {
         6: _string("x86_64"),
         7: struct.pack("<II", cpus, cpus),
         9: _string("GenuineIntel,6,85,4"),
-        12: struct.pack("<II", len(_EVENTS), _ATTR_SIZE) + names,
+        12: struct.pack("<II", len(ops), _ATTR_SIZE) + names,
         13: sockets + _strings(cores) + places + dies + bytes(4 * cpus),
         14: struct.pack("<IIQQ", 1, 0, 1 << 24, 1 << 23) + _string(all_cpus),
         16: struct.pack("<II", 1, 4) + _string("cpu"),
@@ -117,22 +125,23 @@ class Recording:
     is what a killed perf leaves behind.
     """
 
-    def __init__(self, out, *, pipe=False, cpus=4, threads_per_core=1):
+    def __init__(self, out, *, pipe=False, cpus=4, threads_per_core=1, snoop_event=False):
+        ops = (LOAD, STORE, SNOOP) if snoop_event else (LOAD, STORE)
         self._out = out
         self._pipe = pipe
-        self._features = _features(cpus, threads_per_core)
+        self._features = _features(cpus, threads_per_core, ops)
         self._inodes = {}
         if pipe:
             out.write(struct.pack("<8sQ", b"PERFILE2", 16))
-            for op in LOAD, STORE:
+            for op in ops:
                 out.write(_record(_ATTR, 0, _attr(op) + _id(op)))
             for number, data in self._features.items():
                 body = struct.pack("<Q", number) + data + bytes(-len(data) % 8)
                 out.write(_record(_FEATURE, 0, body))
             return
-        ids = _id(LOAD) + _id(STORE)
+        ids = b"".join(map(_id, ops))
         attrs = b"".join(
-            _attr(op) + struct.pack("<QQ", _FILE_HEADER.size + 8 * op, 8) for op in (LOAD, STORE)
+            _attr(op) + struct.pack("<QQ", _FILE_HEADER.size + 8 * op, 8) for op in ops
         )
         self._attrs = (_FILE_HEADER.size + len(ids), len(attrs))
         self._data_start = sum(self._attrs)

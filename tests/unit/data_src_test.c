@@ -94,6 +94,13 @@ START_TEST(loads_have_their_level)
 }
 END_TEST
 
+START_TEST(old_ibs_calls_a_nearby_ccx_remote)
+{
+	ck_assert_int_eq(mw_data_src_decode_ibs(LOAD | HIT(REM_CCE1)).level, MW_LEVEL_LOCAL_CACHE);
+	ck_assert_int_eq(mw_data_src_decode_ibs(LOAD | HIT(REM_CCE2)).level, MW_LEVEL_REMOTE_CACHE);
+}
+END_TEST
+
 START_TEST(a_store_that_missed_has_no_level)
 {
 	struct mw_data_src hit = mw_data_src_decode(STORE | HIT(L1));
@@ -126,6 +133,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, loads_have_their_level, 0, ARRAY_SIZE(loads));
+	tcase_add_test(tests, old_ibs_calls_a_nearby_ccx_remote);
 	tcase_add_test(tests, a_store_that_missed_has_no_level);
 	tcase_add_loop_test(tests, empty_words_say_nothing, 0, 2);
 	tcase_add_test(tests, tlb_and_lock_are_read);

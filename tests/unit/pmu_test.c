@@ -74,16 +74,25 @@ static const struct mw_pmu_event *event_of(unsigned int cpu, enum mw_event_role 
 
 START_TEST(remote_hitm_differs_by_generation)
 {
-	put_intel("cpu", "4", _i ? "skylake" : "haswell", "event=0xcd,umask=0x1,ldlat=3",
+	put_intel("cpu", "4", _i ? "skylake" : "broadwell", "event=0xcd,umask=0x1,ldlat=3",
 		  "event=0xd0,umask=0x82");
 	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
 	ck_assert_int_eq(pmu.sampler, MW_SAMPLER_PEBS);
-	ck_assert(!pmu.needs_groups && pmu.cpus[7].counts_hitm);
+	ck_assert(pmu.cpus[7].counts_hitm);
+	ck_assert_int_eq(!pmu.perf_only, _i);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_LOADS)->config, 0x1cd);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_LOADS)->config1, 30);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_STORES)->config, 0x82d0);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_LOCAL_HITM)->config, 0x4d2);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_REMOTE_HITM)->config, _i ? 0x4d3 : 0x10d3);
+}
+
+START_TEST(haswell_keeps_to_two_counters)
+{
+	put_intel("cpu", "4", "haswell", "event=0xcd,umask=0x1,ldlat=3", "event=0xd0,umask=0x82");
+	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
+	ck_assert_uint_eq(pmu.cpus[0].nr_events, 2);
+	ck_assert(pmu.perf_only && !pmu.cpus[0].counts_hitm);
 }
 
 START_TEST(hybrid_cores_get_their_own_events)
@@ -97,7 +106,7 @@ START_TEST(hybrid_cores_get_their_own_events)
 	put("cpu_atom", "cpus", "3-4,6-63");
 	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
 
-	ck_assert(pmu.needs_groups);
+	ck_assert_ptr_nonnull(pmu.perf_only);
 	ck_assert_uint_eq(event_of(5, MW_EVENT_LOADS)->type, 4);
 	ck_assert_uint_eq(event_of(5, MW_EVENT_LOADS)->leader_config, 0x8203);
 	ck_assert_uint_eq(event_of(5, MW_EVENT_STORES)->config, 0x2cd);
@@ -159,6 +168,7 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, make_sysfs, remove_sysfs);
 	tcase_add_loop_test(tests, remote_hitm_differs_by_generation, 0, 2);
+	tcase_add_test(tests, haswell_keeps_to_two_counters);
 	tcase_add_test(tests, hybrid_cores_get_their_own_events);
 	tcase_add_test(tests, ibs_counts_operations_and_excludes_nothing);
 	tcase_add_test(tests, a_pmu_without_pebs_is_explained);

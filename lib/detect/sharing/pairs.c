@@ -22,8 +22,9 @@ void pairs_add(struct pairs *pairs, const struct mw_access *access, uint64_t byt
 {
 	const struct touch touch = { access->time, access->tid, core };
 
-	/* A HITM proves that the line was written, but not which bytes. */
-	pair(&pairs->line, &touch, access->write, access->hitm);
+	pairs->written |= access->write || access->modified;
+	/* A HITM tells that the line was just written, but not which bytes. */
+	pair(&pairs->line, &touch, access->write, access->hitm && pairs->written);
 	mw_for_each_bit(byte, bytes)
 		pair(&pairs->bytes[byte], &touch, access->write, false);
 }

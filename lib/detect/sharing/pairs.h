@@ -22,7 +22,9 @@ struct pairing {
 	uint64_t count;
 };
 
+/* @written: something proved that the line is written at all. */
 struct pairs {
+	bool written;
 	struct pairing line;
 	struct pairing bytes[MW_LINE_SIZE];
 };

@@ -16,12 +16,14 @@
 #define LOAD_LATENCY_FLOOR "ldlat=30"
 #define LOCAL_HITM "event=0xd2,umask=0x04"
 
-/* sysfs does not name the precise HITM events. Efficiency cores have none. */
+/*
+ * sysfs does not name the precise HITM events. Efficiency cores have none, and Haswell with SMT has
+ * only two counters that can take PEBS events, which loads and stores need.
+ */
 static const struct {
 	const char *pmu_name;
 	const char *remote_hitm;
 } hitm_events[] = {
-	{ "haswell", "event=0xd3,umask=0x10" },
 	{ "broadwell", "event=0xd3,umask=0x10" },
 	{ "skylake", "event=0xd3,umask=0x04" },
 	{ "icelake", "event=0xd3,umask=0x04" },
@@ -56,17 +58,23 @@ static bool own_ibs_reports_hitm(void)
 				    (signature >> 4 & 0xf) | (signature >> 12 & 0xf0));
 }
 
+static bool is_named(const char *directory, const char *pmu_name)
+{
+	char name[32];
+
+	mw_read_text(name, sizeof(name), "%s/caps/pmu_name", directory);
+	return !strcmp(name, pmu_name);
+}
+
 static void add_hitm_events(const char *directory, uint32_t type, struct mw_cpu_events *cpu)
 {
 	struct mw_pmu_event local = { MW_EVENT_LOCAL_HITM, type },
 			    remote = { MW_EVENT_REMOTE_HITM, type };
-	char name[32];
 
-	mw_read_text(name, sizeof(name), "%s/caps/pmu_name", directory);
 	for (size_t i = 0; i < ARRAY_SIZE(hitm_events); i++) {
 		const char *remote_terms = hitm_events[i].remote_hitm;
 
-		if (strcmp(name, hitm_events[i].pmu_name) != 0 ||
+		if (!is_named(directory, hitm_events[i].pmu_name) ||
 		    !mw_sysfs_pmu_encode(directory, LOCAL_HITM, &local))
 			continue;
 		cpu->counts_hitm = true;
@@ -117,6 +125,15 @@ static const struct pmu_kind {
 	{ "ibs_op", MW_SAMPLER_IBS, read_ibs },
 };
 
+static const char *module_obstacle(const char *directory, const struct mw_cpu_events *cpu)
+{
+	if (cpu->events[0].leader_config)
+		return "this CPU samples loads only in a perf group, which the module cannot form";
+	if (is_named(directory, "haswell") || is_named(directory, "broadwell"))
+		return "on this CPU a PEBS collision stops an event, and only perf restarts it at once";
+	return NULL;
+}
+
 static void read_kind(struct mw_pmu *pmu, const char *sysfs, const struct pmu_kind *kind)
 {
 	bool *covered = mw_zalloc(pmu->nr_cpu_ids * sizeof(*covered));
@@ -129,7 +146,7 @@ static void read_kind(struct mw_pmu *pmu, const char *sysfs, const struct pmu_ki
 	if (events.nr_events) {
 		pmu->sampler = kind->sampler;
 		pmu->reports_hitm = kind->sampler == MW_SAMPLER_PEBS || own_ibs_reports_hitm();
-		pmu->needs_groups |= events.events[0].leader_config != 0;
+		pmu->perf_only = pmu->perf_only ?: module_obstacle(directory, &events);
 		mw_sysfs_pmu_cpus(directory, covered, pmu->nr_cpu_ids);
 	}
 	for (unsigned int cpu = 0; cpu < pmu->nr_cpu_ids; cpu++)
