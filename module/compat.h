@@ -6,9 +6,10 @@
 #include <linux/mm.h>
 #include <linux/version.h>
 
-#define MW_KERNEL KERNEL_VERSION(LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL, 0)
+#define MW_KERNEL_BEFORE(major, minor) \
+	(LINUX_VERSION_MAJOR * 256 + LINUX_VERSION_PATCHLEVEL < 256 * (major) + (minor))
 
-#if MW_KERNEL < KERNEL_VERSION(6, 1, 0)
+#if MW_KERNEL_BEFORE(6, 1)
 #error "memwatch needs Linux 6.1 or later"
 #endif
 
@@ -16,7 +17,7 @@
 #error "memwatch needs CONFIG_PERF_EVENTS, CONFIG_TRACEPOINTS and CONFIG_CGROUPS"
 #endif
 
-#if MW_KERNEL < KERNEL_VERSION(6, 3, 0)
+#if MW_KERNEL_BEFORE(6, 3)
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {
 	vma->vm_flags |= flags;
