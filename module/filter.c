@@ -163,22 +163,17 @@ static int add_cgroup(struct mw_filter *filter, int fd)
 	return 0;
 }
 
-static int remove_cgroup(struct mw_filter *filter, int fd)
+/* Takes no descriptor, because that of a deleted cgroup no longer resolves. */
+static int remove_cgroup(struct mw_filter *filter)
 {
-	struct cgroup *cgroup = cgroup_get_from_fd(fd);
-	int err = -ENOENT;
+	struct cgroup *cgroup = rcu_replace_pointer(filter->cgroup, NULL, true);
 
-	if (IS_ERR(cgroup))
-		return PTR_ERR(cgroup);
+	if (!cgroup)
+		return -ENOENT;
 
-	if (cgroup == rcu_access_pointer(filter->cgroup)) {
-		RCU_INIT_POINTER(filter->cgroup, NULL);
-		synchronize_rcu();
-		cgroup_put(cgroup); /* the filter's reference */
-		err = 0;
-	}
+	synchronize_rcu();
 	cgroup_put(cgroup);
-	return err;
+	return 0;
 }
 
 int mw_filter_add(struct mw_filter *filter, const struct memwatch_target *target)
@@ -201,7 +196,7 @@ int mw_filter_remove(struct mw_filter *filter, const struct memwatch_target *tar
 	case MEMWATCH_TARGET_PROCESS:
 		return remove_process(filter, target->id);
 	case MEMWATCH_TARGET_CGROUP:
-		return remove_cgroup(filter, target->id);
+		return remove_cgroup(filter);
 	case MEMWATCH_TARGET_ALL:
 		if (!filter->all)
 			return -ENOENT;

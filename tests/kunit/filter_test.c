@@ -128,6 +128,9 @@ static void root_cgroup_covers_its_tasks(struct kunit *test)
 	rcu_assign_pointer(filter->cgroup, root);
 	KUNIT_EXPECT_TRUE(test, matches(test, current));
 	KUNIT_EXPECT_EQ(test, add(test, CGROUP, 0), -EBUSY);
+	KUNIT_EXPECT_EQ(test, drop(test, CGROUP, INT_MAX), 0);
+	KUNIT_EXPECT_FALSE(test, matches(test, current));
+	KUNIT_EXPECT_EQ(test, drop(test, CGROUP, INT_MAX), -ENOENT);
 }
 
 static int set_up(struct kunit *test)
