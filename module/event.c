@@ -33,6 +33,26 @@ static void deliver(struct mw_event *event, const void *record, u32 size, u64 ti
 		count(&event->lost);
 }
 
+/* The length of the interval that has just ended. */
+static u32 take_period(struct mw_event *event, const struct perf_event *counter,
+		       const struct perf_sample_data *data)
+{
+	u32 ended;
+
+	switch (event->config.role) {
+	case MEMWATCH_ROLE_TIMER:
+		/* Here data->period stays at the first period for ever. */
+		return counter->hw.sample_period;
+	case MEMWATCH_ROLE_IBS_OP:
+		return data->period;
+	default:
+		/* Intel's driver rearms first, so data->period is that of the next sample. */
+		ended = READ_ONCE(event->armed_period);
+		WRITE_ONCE(event->armed_period, data->period);
+		return ended;
+	}
+}
+
 /* Runs in NMI context, or in the timer's interrupt. It must never touch user memory. */
 static void on_sample(struct perf_event *counter, struct perf_sample_data *data,
 		      struct pt_regs *regs)
@@ -41,8 +61,7 @@ static void on_sample(struct perf_event *counter, struct perf_sample_data *data,
 	enum memwatch_role role = event->config.role;
 	struct mw_origin origin = {
 		.time = ktime_get_mono_fast_ns(),
-		/* For the timer, data->period stays at the first period for ever. */
-		.period = role == MEMWATCH_ROLE_TIMER ? counter->hw.sample_period : data->period,
+		.period = take_period(event, counter, data),
 	};
 
 	count(&event->interrupts);
@@ -125,6 +144,7 @@ static void reset_pacer(struct mw_event *event)
 	u32 step = config->role == MEMWATCH_ROLE_IBS_OP ? MW_IBS_PERIOD_STEP : 1;
 
 	mw_pacer_init(&event->pacer, config->period, config->rate, step);
+	event->armed_period = config->period;
 }
 
 /* The event has no counter until mw_event_open(). */
@@ -149,28 +169,13 @@ void mw_event_destroy(struct mw_event *event)
 	kfree(event);
 }
 
-/* Creates the counter, stopped. The CPU must be online. */
-int mw_event_open(struct mw_event *event)
+static struct perf_event *create_counter(struct mw_event *event)
 {
 	struct perf_event_attr attr;
-	struct perf_event *counter;
 
 	mw_event_build_attr(&attr, &event->config);
 	reset_pacer(event);
-	counter =
-		perf_event_create_kernel_counter(&attr, event->config.cpu, NULL, on_sample, event);
-	event->error = PTR_ERR_OR_ZERO(counter);
-	if (!event->error)
-		event->counter = counter;
-	return event->error;
-}
-
-void mw_event_close(struct mw_event *event)
-{
-	if (event->counter)
-		perf_event_release_kernel(event->counter);
-	event->counter = NULL;
-	event->error = 0;
+	return perf_event_create_kernel_counter(&attr, event->config.cpu, NULL, on_sample, event);
 }
 
 /* This state is the only sign that a pinned event found the counters taken. */
@@ -179,15 +184,64 @@ static bool lacks_counter(const struct mw_event *event)
 	return READ_ONCE(event->counter->state) == PERF_EVENT_STATE_ERROR;
 }
 
+/* perf can take the counter away at any time, so look before anything that hides the state. */
+static void note_starvation(struct mw_event *event)
+{
+	if (!event->counter || event->starved || !lacks_counter(event))
+		return;
+
+	event->starved = true;
+	event->no_counter++;
+}
+
+/* Creates the counter, stopped. The CPU must be online. */
+int mw_event_open(struct mw_event *event)
+{
+	struct perf_event *counter = create_counter(event);
+
+	event->error = PTR_ERR_OR_ZERO(counter);
+	if (!event->error)
+		event->counter = counter;
+	return event->error;
+}
+
+void mw_event_close(struct mw_event *event)
+{
+	note_starvation(event);
+	if (event->counter)
+		perf_event_release_kernel(event->counter);
+	event->counter = NULL;
+	event->error = 0;
+}
+
+/*
+ * perf places pinned events in order of creation, and fails all that follow one that does not fit,
+ * whoever owns them. So each new try needs a new counter, which comes last.
+ */
+static int replace_counter(struct mw_event *event)
+{
+	struct perf_event *counter = create_counter(event);
+
+	if (IS_ERR(counter))
+		return PTR_ERR(counter);
+
+	mw_event_close(event);
+	event->counter = counter;
+	return 0;
+}
+
 /* Leaves a running event alone, and tries again for one that has no hardware counter. */
 void mw_event_start(struct mw_event *event)
 {
-	if (!event->counter)
+	if (!event->counter || (lacks_counter(event) && replace_counter(event)))
 		return;
 
 	perf_event_enable(event->counter);
+	event->silent_since = ktime_get_ns();
 	if (lacks_counter(event))
-		event->no_counter++;
+		note_starvation(event);
+	else
+		event->starved = false;
 }
 
 /* On return the handler is not running: perf disables the counter from an IPI to its CPU. */
@@ -195,6 +249,49 @@ void mw_event_stop(struct mw_event *event)
 {
 	if (event->counter)
 		perf_event_disable(event->counter);
+	note_starvation(event);
+}
+
+/* Before Skylake, the driver drops colliding PEBS records and does not rearm their counters. */
+static bool ran_past_period(struct mw_event *event)
+{
+	u64 enabled, running;
+
+	/* Reading brings period_left up to date. At 0, PEBS is still waiting for its event. */
+	perf_event_read_value(event->counter, &enabled, &running);
+	return local64_read(&event->counter->hw.period_left) < 0;
+}
+
+/* Begins a new interval, in one IPI, so the counter misses nothing. */
+static void restart(struct mw_event *event)
+{
+	u32 period = round_down(READ_ONCE(event->pacer.mean), event->pacer.step);
+
+	if (!perf_event_period(event->counter, period))
+		WRITE_ONCE(event->armed_period, period);
+	event->silent_since = ktime_get_ns();
+}
+
+/*
+ * Called regularly while the session runs. Silence alone is no reason to restart: that discards the
+ * count so far, and a rare event would never reach its period.
+ */
+void mw_event_revive(struct mw_event *event)
+{
+	u64 interrupts = READ_ONCE(event->interrupts);
+	u64 now = ktime_get_ns();
+
+	if (!event->counter || event->config.role == MEMWATCH_ROLE_TIMER)
+		return;
+
+	if (lacks_counter(event))
+		mw_event_start(event);
+	else if (interrupts != event->seen_interrupts)
+		event->silent_since = now;
+	else if (mw_pacer_note_silence(&event->pacer, now - event->silent_since) ||
+		 ran_past_period(event))
+		restart(event);
+	event->seen_interrupts = interrupts;
 }
 
 /* The event must be stopped. */
@@ -220,8 +317,9 @@ static enum memwatch_state state_of(const struct mw_event *event, bool running)
 	return lacks_counter(event) ? MEMWATCH_STATE_NO_COUNTER : MEMWATCH_STATE_RUNNING;
 }
 
-void mw_event_get_stats(const struct mw_event *event, bool running, struct memwatch_stats *stats)
+void mw_event_get_stats(struct mw_event *event, bool running, struct memwatch_stats *stats)
 {
+	note_starvation(event);
 	*stats = (struct memwatch_stats){
 		.size = sizeof(*stats),
 		.cpu = event->config.cpu,

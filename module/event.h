@@ -15,11 +15,15 @@
  * @ring: the CPU's
  * @counter: NULL while the CPU is offline, or after @error
  * @error: why @counter could not be created, as a negative errno
+ * @starved: @no_counter already includes the present lack of a hardware counter
+ * @seen_interrupts: @interrupts at the last mw_event_revive()
+ * @silent_since: no sample is known to have come after this time
  * @no_counter: see struct memwatch_stats, as for the four below
  * @interrupts: written only by the handler, like everything after it
  * @produced: samples offered to @ring
  * @lost: samples that @ring refused
  * @throttles: interrupts after which perf paused @counter
+ * @armed_period: what a PEBS counter is counting down; also set with each restart
  * @pacer: may be reset while @counter is disabled
  *
  * All functions need the session's lock.
@@ -30,11 +34,15 @@ struct mw_event {
 	struct mw_ring *ring;
 	struct perf_event *counter;
 	int error;
+	bool starved;
+	u64 seen_interrupts;
+	u64 silent_since;
 	u64 no_counter;
 	u64 interrupts;
 	u64 produced;
 	u64 lost;
 	u64 throttles;
+	u32 armed_period;
 	struct mw_pacer pacer;
 };
 
@@ -46,7 +54,8 @@ int mw_event_open(struct mw_event *event);
 void mw_event_close(struct mw_event *event);
 void mw_event_start(struct mw_event *event);
 void mw_event_stop(struct mw_event *event);
+void mw_event_revive(struct mw_event *event);
 int mw_event_set_period(struct mw_event *event, u32 period, u32 rate);
-void mw_event_get_stats(const struct mw_event *event, bool running, struct memwatch_stats *stats);
+void mw_event_get_stats(struct mw_event *event, bool running, struct memwatch_stats *stats);
 
 #endif

@@ -27,5 +27,6 @@ struct mw_pacer {
 
 void mw_pacer_init(struct mw_pacer *pacer, u32 period, u32 rate, u32 step);
 u32 mw_pacer_next(struct mw_pacer *pacer, u64 now);
+bool mw_pacer_note_silence(struct mw_pacer *pacer, u64 silence_ns);
 
 #endif

@@ -123,8 +123,10 @@ static void retry_events(struct work_struct *work)
 	struct mw_session *session = container_of(work, struct mw_session, retry.work);
 
 	mutex_lock(&session->lock);
-	if (session->running)
-		mw_session_start(session);
+	if (session->running) {
+		apply_to_all(session, mw_event_revive);
+		schedule_delayed_work(&session->retry, RETRY_INTERVAL);
+	}
 	mutex_unlock(&session->lock);
 }
 

@@ -27,7 +27,7 @@ struct mw_cpu {
  * @pid: the opener, for /proc/memwatch
  * @link: in the list of sessions, until the end
  * @hotplug: for the CPU hotplug callbacks
- * @retry: restarts events that have no hardware counter
+ * @retry: revives events that have no hardware counter, or have gone silent
  * @readers: those in poll()
  * @lock: serialises ioctls, hotplug and the end
  * @setup: zero until MEMWATCH_IOC_SETUP

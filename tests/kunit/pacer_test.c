@@ -62,6 +62,27 @@ static void period_falls_back_after_a_flood(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, machine.pacer.mean, 2000);
 }
 
+static void silence_lowers_the_period(struct kunit *test)
+{
+	struct machine machine = {};
+	struct mw_pacer *pacer = &machine.pacer;
+	u32 raised;
+
+	mw_pacer_init(pacer, 100, RATE, 1);
+	run(&machine, 1000, 1);
+	raised = pacer->mean;
+	KUNIT_EXPECT_FALSE(test, mw_pacer_note_silence(pacer, 2 * NSEC_PER_SEC / RATE));
+	KUNIT_EXPECT_EQ(test, pacer->mean, raised);
+	KUNIT_EXPECT_TRUE(test, mw_pacer_note_silence(pacer, NSEC_PER_SEC));
+	KUNIT_EXPECT_EQ(test, pacer->mean, raised / RATE);
+	KUNIT_EXPECT_TRUE(test, mw_pacer_note_silence(pacer, NSEC_PER_SEC));
+	KUNIT_EXPECT_EQ(test, pacer->mean, 100);
+	KUNIT_EXPECT_FALSE(test, mw_pacer_note_silence(pacer, NSEC_PER_SEC));
+
+	machine.now += 3 * NSEC_PER_SEC;
+	KUNIT_EXPECT_LT(test, abs((s64)run(&machine, 1000, 1) - RATE), RATE / 10);
+}
+
 static void bursts_keep_to_the_rate(struct kunit *test)
 {
 	struct machine machine = {};
@@ -89,6 +110,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(periods_spread_around_the_mean),
 	KUNIT_CASE(flood_is_held_to_the_rate),
 	KUNIT_CASE(period_falls_back_after_a_flood),
+	KUNIT_CASE(silence_lowers_the_period),
 	KUNIT_CASE(bursts_keep_to_the_rate),
 	KUNIT_CASE(stuck_or_backward_clock_only_raises_the_period),
 	{},
