@@ -7,6 +7,8 @@
 #include "arch.h"
 #include "validate.h"
 
+static_assert(MEMWATCH_MAX_CONFIG1 < PAGE_SIZE);
+
 static bool within(u32 value, u32 least, u32 most)
 {
 	return value >= least && value <= most;
@@ -31,14 +33,18 @@ static bool pace_is_valid(u32 role, u32 period, u32 rate)
 	return within(period, MEMWATCH_MIN_PEBS_PERIOD, MEMWATCH_MAX_PERIOD);
 }
 
-/* This keeps out tracepoints, breakpoints, and the probe PMUs, whose config1 is a pointer. */
+/*
+ * A dynamic type can be any PMU. The probe PMUs take config1 for a user pointer, and with a good
+ * one they take the hotplug lock inside the session's. So config1 stays in the first page, where
+ * they fail early unless root has mapped it.
+ */
 static bool encoding_is_valid(const struct memwatch_event *event)
 {
 	if (event->role == MEMWATCH_ROLE_TIMER)
 		return !event->pmu_type && !event->config && !event->config1;
-	return (event->pmu_type == PERF_TYPE_RAW ||
-		within(event->pmu_type, PERF_TYPE_MAX, INT_MAX)) &&
-	       event->config1 <= MEMWATCH_MAX_CONFIG1;
+	if (event->config1 > (event->role == MEMWATCH_ROLE_LOADS ? MEMWATCH_MAX_CONFIG1 : 0))
+		return false;
+	return event->pmu_type == PERF_TYPE_RAW || within(event->pmu_type, PERF_TYPE_MAX, INT_MAX);
 }
 
 int mw_validate_setup(const struct memwatch_setup *setup)

@@ -55,7 +55,7 @@
 #define MEMWATCH_MIN_TIMER_PERIOD 100000
 #define MEMWATCH_MAX_PERIOD (1U << 30)
 #define MEMWATCH_MAX_RATE 20000
-#define MEMWATCH_MAX_CONFIG1 0xffff
+#define MEMWATCH_MAX_CONFIG1 0xfff
 
 #define MEMWATCH_IOC_MAGIC 0xbb
 
@@ -82,7 +82,8 @@
  * struct memwatch_target. A task is recorded if any target covers it; at first none does. Targets
  * may change at any time. Removing a process leaves the children it has had meanwhile.
  * ESRCH: no such process, or it has exited. EBADF: not a cgroup v2 directory.
- * EBUSY: the session has a cgroup already. ENOENT: removing what is not a target.
+ * EBUSY: the session has a cgroup already. ENOENT: adding a cgroup that has been deleted, or
+ * removing what is not a target.
  */
 #define MEMWATCH_IOC_ADD_TARGET _IO(MEMWATCH_IOC_MAGIC, 3)
 #define MEMWATCH_IOC_REMOVE_TARGET _IO(MEMWATCH_IOC_MAGIC, 4)
@@ -134,7 +135,7 @@ enum memwatch_role {
  * @role: enum memwatch_role
  * @pmu_type: the PMU's "type" in sysfs: PERF_TYPE_RAW or a dynamic type; 0 for the timer
  * @config: perf_event_attr.config; 0 for the timer
- * @config1: perf_event_attr.config1, that is, ldlat; 0 for the timer
+ * @config1: perf_event_attr.config1, that is, ldlat, up to MEMWATCH_MAX_CONFIG1; 0 except for loads
  * @period: mean events between samples, a multiple of 16 for IBS; nanoseconds for the timer
  * @rate: most samples a second on this CPU, 1 to MEMWATCH_MAX_RATE; 0 for the timer
  * @reserved: zero
@@ -142,6 +143,11 @@ enum memwatch_role {
  * Each period is drawn at random from within a quarter of the mean. The mean of a hardware event
  * rises above @period as far as is needed to keep to @rate, and falls back when it can. @rate
  * counts interrupts, so it includes the samples that no target covers.
+ *
+ * Each second the module looks for hardware events that have taken no sample since its last look.
+ * It restarts one whose mean can fall, with a lower mean, and one that has counted past its period,
+ * as after a PEBS collision on Haswell and Broadwell. No sample stands for what the event had
+ * counted until then. An event that is merely rare keeps its count.
  */
 struct memwatch_event {
 	__u32 size;
@@ -168,7 +174,10 @@ struct memwatch_period {
 enum memwatch_target_kind {
 	/* id is a pid: that process's threads, and the descendants it has from now on. */
 	MEMWATCH_TARGET_PROCESS = 1,
-	/* id is a descriptor of a cgroup v2 directory: that cgroup and those below it. */
+	/*
+	 * id is a descriptor of a cgroup v2 directory: that cgroup and those below it. Removal
+	 * drops the session's cgroup, even a deleted one, for any id that is not negative.
+	 */
 	MEMWATCH_TARGET_CGROUP,
 	/* id is 0. */
 	MEMWATCH_TARGET_ALL,
@@ -202,7 +211,7 @@ enum memwatch_state {
  * @produced: samples offered to the ring; once stopped, exactly those delivered plus @lost
  * @lost: samples that found the ring full
  * @throttles: times the kernel paused the event for exceeding perf_event_max_sample_rate
- * @no_counter: times the event was found without a hardware counter
+ * @no_counter: times the event lost or was refused a hardware counter; failed retries add nothing
  */
 struct memwatch_stats {
 	__u32 size;

@@ -48,6 +48,7 @@ static void hardware_event_is_checked(struct kunit *test)
 	EXPECT_WITH(mw_validate_event, pmu_type, PERF_TYPE_BREAKPOINT, -EINVAL);
 	EXPECT_WITH(mw_validate_event, pmu_type, U32_MAX, -EINVAL);
 	EXPECT_WITH(mw_validate_event, config1, MEMWATCH_MAX_CONFIG1, 0);
+	EXPECT_WITH(mw_validate_event, config1, PAGE_SIZE, -EINVAL);
 	EXPECT_WITH(mw_validate_event, config1, BIT_ULL(32), -EINVAL);
 	EXPECT_WITH(mw_validate_event, period, MEMWATCH_MIN_PEBS_PERIOD, 0);
 	EXPECT_WITH(mw_validate_event, period, MEMWATCH_MIN_PEBS_PERIOD - 1, -EINVAL);
@@ -56,6 +57,16 @@ static void hardware_event_is_checked(struct kunit *test)
 	EXPECT_WITH(mw_validate_event, rate, MEMWATCH_MAX_RATE + 1, -EINVAL);
 	EXPECT_WITH(mw_validate_event, rate, 0, -EINVAL);
 	EXPECT_WITH(mw_validate_event, reserved, 1, -EINVAL);
+}
+
+static void only_loads_have_a_config1(struct kunit *test)
+{
+	struct memwatch_event valid = { .pmu_type = PERF_TYPE_MAX, .period = 4096, .rate = 1000 };
+
+	for (valid.role = MEMWATCH_ROLE_STORES; valid.role <= MEMWATCH_ROLE_IBS_OP; valid.role++) {
+		EXPECT_WITH(mw_validate_event, config1, 0, 0);
+		EXPECT_WITH(mw_validate_event, config1, 1, -EINVAL);
+	}
 }
 
 static void timer_event_is_checked(struct kunit *test)
@@ -114,13 +125,10 @@ static void stats_request_is_checked(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(setup_is_checked),
-	KUNIT_CASE(hardware_event_is_checked),
-	KUNIT_CASE(timer_event_is_checked),
-	KUNIT_CASE(period_is_checked),
-	KUNIT_CASE(target_is_checked),
-	KUNIT_CASE(stats_request_is_checked),
-	{},
+	KUNIT_CASE(setup_is_checked),	       KUNIT_CASE(hardware_event_is_checked),
+	KUNIT_CASE(only_loads_have_a_config1), KUNIT_CASE(timer_event_is_checked),
+	KUNIT_CASE(period_is_checked),	       KUNIT_CASE(target_is_checked),
+	KUNIT_CASE(stats_request_is_checked),  {},
 };
 
 static struct kunit_suite validate_suite = {
