@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A QEMU guest without a disk or a network, that runs shell scripts and watches its kernel."""
 
+import contextlib
 import gzip
 import re
 import shutil
@@ -29,10 +30,32 @@ COMPLAINT = re.compile(
     r"WARNING:|BUG:|kernel BUG|Oops|KASAN|UBSAN|Kernel panic|Call Trace:|general protection"
     r"|INFO: (task|rcu|trying)|NMI received|lockdep is turned off"
 )
+# The kernel trapped on an int3, yet the byte before its instruction pointer is not one.
+PHANTOM_INT3 = re.compile(r"(Oops: )?int3: 0000 [^<]*?Code: [0-9a-f ]* (?!cc)[0-9a-f]{2} <")
+BOOTS = 3
 
 
 class KernelFault(AssertionError):
     pass
+
+
+class EmulatorFault(KernelFault):
+    """While one CPU patches a static key, QEMU can keep the other's translation of the passing int3."""
+
+
+def is_emulator_fault(console):
+    found = PHANTOM_INT3.search(console)
+    return bool(found) and not COMPLAINT.search(console[: found.start()])
+
+
+def despite_emulator_faults(action):
+    """Repeats an action, which must boot its own guest, after that one fault and no other."""
+    for _ in range(BOOTS - 1):
+        try:
+            return action()
+        except EmulatorFault:
+            print("QEMU ran stale code; booting again", end=" ... ", flush=True)
+    return action()
 
 
 def libraries_of(program):
@@ -136,10 +159,14 @@ class Guest:
 
     def fail(self, reason):
         """Ends the guest, since nothing that it did from here on could be trusted."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            # An oops ends QEMU, once it is printed in full.
+            self.qemu.wait(timeout=5)
         log = [line for line in self.log_path.read_text().splitlines() if "TCG doesn't support" not in line]
-        message = "\n".join([reason, *log, self.console()])
+        console = self.console()
         self.close()
-        raise KernelFault(message) from None
+        fault = EmulatorFault if is_emulator_fault(console) else KernelFault
+        raise fault("\n".join([reason, *log, console])) from None
 
     def exchange(self, port, request=None):
         """Sends a line and returns the line that answers it."""
@@ -160,7 +187,10 @@ class Guest:
         """
         line = script.replace("\\", "\\\\").replace("\n", "\\n")
         status, out, err = map(int, self.exchange(self.shell, line).split())
-        return status, self.shell.reader.read(out), self.shell.reader.read(err).decode(errors="replace")
+        output = self.shell.reader.read(out + err)
+        if len(output) < out + err:
+            self.fail(f"the answer to {line!r} was cut short")
+        return status, output[:out], output[out:].decode(errors="replace")
 
     def run(self, script, text=True):
         status, out, err = self.attempt(script)
@@ -177,8 +207,7 @@ class Guest:
     def singlestep(self, on):
         """Lets an interrupt land after any instruction, and not only between translated blocks."""
         # The first name is gone from QEMU 9, and the second came with 8.1.
-        for command in ("singlestep", "one-insn-per-tb"):
-            self.monitor.send(f"{command} {'on' if on else 'off'}")
-        self.monitor.send("info status")
-        while not self.monitor.line().startswith("VM status"):
-            pass
+        commands = [f"{name} {'on' if on else 'off'}" for name in ("singlestep", "one-insn-per-tb")]
+        answer = self.exchange(self.monitor, "\n".join([*commands, "info status"]))
+        while not answer.startswith("VM status"):
+            answer = self.exchange(self.monitor)
