@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# What runs only inside a guest. None of it is ever installed.
+
+GUEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread -Wall -Wextra -Wshadow \
+		-Wstrict-prototypes -Wno-unused-parameter -Werror
+
+.PHONY: guest pmu
+.DELETE_ON_ERROR:
+
+guest: $(addprefix $(BUILD)/guest/,client player neighbours late_loader plugin.so)
+
+$(BUILD)/guest/%: tests/vm/guest/%.c
+	@mkdir -p $(@D)
+	$(CC) $(GUEST_CFLAGS) -o $@ $<
+
+$(BUILD)/guest/client: uapi/memwatch.h
+$(BUILD)/guest/player: tests/vm/pmu/step.h
+
+$(BUILD)/guest/plugin.so: tests/vm/guest/neighbours.c
+	@mkdir -p $(@D)
+	$(CC) $(GUEST_CFLAGS) -shared -fPIC -o $@ $<
+
+# Linux 6.1 can only build a module next to its source.
+pmu:
+	mkdir -p $(BUILD)/pmu
+	ln -sf $(abspath $(wildcard tests/vm/pmu/*)) $(BUILD)/pmu
+	$(MAKE) -C $(KDIR) M=$(abspath $(BUILD)/pmu) modules
