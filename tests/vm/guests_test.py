@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Which tests run on which machine. Each class is one boot."""
+
+import qemu
+from case import GuestCase
+from device import DeviceTests, ProbeTests
+from findings import FindingCase, PebsTests, TimerTests, Zen3Tests, Zen4Tests
+
+
+class Debug(DeviceTests, GuestCase):
+    kernel = "debug"
+
+
+class Debian61(DeviceTests, ProbeTests, TimerTests, PebsTests, FindingCase):
+    kernel = "6.1"
+
+
+class Debian612(TimerTests, PebsTests, FindingCase):
+    kernel = "6.12"
+
+
+class Zen3(Zen3Tests, FindingCase):
+    kernel = "6.1"
+    cpu = qemu.ZEN3
+
+
+class Zen4(Zen4Tests, FindingCase):
+    kernel = "6.12"
+    cpu = qemu.ZEN4
