@@ -4,4 +4,4 @@ ccflags-y := -I$(src)
 
 obj-m := memwatch.o
 memwatch-y := $(addprefix module/, device.o event.o filter.o main.o pacer.o proc.o record.o \
-		ring.o session.o validate.o)
+		relay.o ring.o session.o validate.o)

@@ -5,6 +5,7 @@
 
 #include <linux/mm.h>
 #include <linux/version.h>
+#include <net/genetlink.h>
 
 #define MW_KERNEL_BEFORE(major, minor) \
 	(LINUX_VERSION_MAJOR * 256 + LINUX_VERSION_PATCHLEVEL < 256 * (major) + (minor))
@@ -13,8 +14,16 @@
 #error "memwatch needs Linux 6.1 or later"
 #endif
 
-#if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_CGROUPS)
-#error "memwatch needs CONFIG_PERF_EVENTS, CONFIG_TRACEPOINTS and CONFIG_CGROUPS"
+#if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_CGROUPS) || \
+	!defined(CONFIG_NET)
+#error "memwatch needs CONFIG_PERF_EVENTS, CONFIG_TRACEPOINTS, CONFIG_CGROUPS and CONFIG_NET"
+#endif
+
+/* Where the first exists, the second still compiles, but lets anyone join the group. */
+#ifdef GENL_MCAST_CAP_NET_ADMIN
+#define MW_GENL_MCAST_ADMIN GENL_MCAST_CAP_NET_ADMIN
+#else
+#define MW_GENL_MCAST_ADMIN GENL_UNS_ADMIN_PERM
 #endif
 
 #if MW_KERNEL_BEFORE(6, 3)

@@ -5,6 +5,7 @@
 
 #include "device.h"
 #include "proc.h"
+#include "relay.h"
 #include "session.h"
 
 static int __init memwatch_init(void)
@@ -17,11 +18,16 @@ static int __init memwatch_init(void)
 	err = mw_proc_init();
 	if (err)
 		goto exit_sessions;
-	err = mw_device_init();
+	err = mw_relay_init();
 	if (err)
 		goto exit_proc;
+	err = mw_device_init();
+	if (err)
+		goto exit_relay;
 	return 0;
 
+exit_relay:
+	mw_relay_exit();
 exit_proc:
 	mw_proc_exit();
 exit_sessions:
@@ -33,6 +39,7 @@ exit_sessions:
 static void __exit memwatch_exit(void)
 {
 	mw_device_exit();
+	mw_relay_exit();
 	mw_proc_exit();
 	mw_sessions_exit();
 }
