@@ -3,16 +3,20 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-PACKAGES := libdw libelf json-c hwloc
+PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0
+DAEMON_PACKAGES := libsystemd inih libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	    -Wno-unused-parameter -Wno-missing-field-initializers -Werror
-MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -Iuapi $(shell pkg-config --cflags $(PACKAGES))
+MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -Iuapi \
+	       $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) $(DAEMON_PACKAGES)))
 MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CFLAGS)
 MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lzstd -liberty -lm
+DAEMON_LIBS := $(shell pkg-config --libs $(DAEMON_PACKAGES))
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 LIB_SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c)
 CTL_SOURCES := $(wildcard tools/memwatchctl/*.c)
+DAEMON_SOURCES := $(wildcard daemon/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 TEST_TARGETS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/targets/*.c))
 
@@ -22,7 +26,7 @@ objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/memwatchctl
+all: $(BUILD)/memwatchctl $(BUILD)/memwatchd
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -45,6 +49,13 @@ $(BUILD)/sanitized/memwatchctl: $(call objects,sanitized,$(CTL_SOURCES)) \
 				$(BUILD)/sanitized/libmemwatch.a
 	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS)
 
+$(BUILD)/memwatchd: $(call objects,obj,$(DAEMON_SOURCES)) $(BUILD)/obj/libmemwatch.a
+	$(CC) $(LDFLAGS) -o $@ $^ $(MW_LIBS) $(DAEMON_LIBS)
+
+$(BUILD)/sanitized/memwatchd: $(call objects,sanitized,$(DAEMON_SOURCES)) \
+			      $(BUILD)/sanitized/libmemwatch.a
+	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS) $(DAEMON_LIBS)
+
 $(BUILD)/unit/%: $(call objects,sanitized,tests/unit/%.c tests/unit/main.c) \
 		 $(BUILD)/sanitized/libmemwatch.a
 	@mkdir -p $(@D)
@@ -64,11 +75,12 @@ $(BUILD)/targets/%: tests/targets/%.c $(BUILD)/workloads/harness.o
 
 demo: $(BUILD)/demo/server_stats $(BUILD)/demo/server_stats-fixed
 
-test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl demo workloads \
-	       workloads-O0
+test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl \
+	       $(BUILD)/sanitized/memwatchd demo workloads workloads-O0
 
 sparse:
-	sparse -Wsparse-error -Wno-non-pointer-null $(MW_CPPFLAGS) $(LIB_SOURCES) $(CTL_SOURCES)
+	sparse -Wsparse-error -Wno-non-pointer-null $(MW_CPPFLAGS) $(LIB_SOURCES) $(CTL_SOURCES) \
+		$(DAEMON_SOURCES)
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
 

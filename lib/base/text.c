@@ -62,3 +62,12 @@ const char *mw_path_name(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+bool mw_text_to_number(const char *text, const char *unit, double low, double high, double *number)
+{
+	char *end;
+
+	*number = strtod(text, &end);
+	return end != text && (!*end || !strcmp(end + (*end == ' '), unit)) && *number >= low &&
+	       *number <= high;
+}

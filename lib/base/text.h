@@ -18,4 +18,7 @@ bool mw_text_equal(const char *a, const char *b);
 bool mw_text_starts_with(const char *text, const char *prefix);
 const char *mw_path_name(const char *path);
 
+/* The whole of @text must be a number from @low to @high, which @unit may follow. */
+bool mw_text_to_number(const char *text, const char *unit, double low, double high, double *number);
+
 #endif

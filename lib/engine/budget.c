@@ -11,7 +11,7 @@
 #define BURST_TARGET_NS (2 * NSEC_PER_SEC)
 #define AMPLE_PART 0.9
 
-static double capacity_of(const struct mw_budget *budget)
+double mw_budget_burst(const struct mw_budget *budget)
 {
 	return budget->share * BURST_TARGET_NS;
 }
@@ -25,7 +25,7 @@ void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns)
 		.sample_ns = sample_ns,
 		.period_ns = max(period_ns, MIN_PERIOD_NS),
 	};
-	budget->balance_ns = capacity_of(budget);
+	budget->balance_ns = mw_budget_burst(budget);
 }
 
 unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events)
@@ -45,8 +45,14 @@ void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns)
 
 	budget->target_ns = max(budget->target_ns, target_ns);
 	budget->spent_ns += sampling;
-	budget->balance_ns =
-		min(budget->balance_ns + advance * budget->share - sampling, capacity_of(budget));
+	budget->balance_ns = min(budget->balance_ns + advance * budget->share - sampling,
+				 mw_budget_burst(budget));
+}
+
+double mw_budget_credit(const struct mw_budget *budget, double credit_ns, uint64_t target_ns)
+{
+	credit_ns += (double)target_ns * budget->share * (1 - SLOW_SAMPLING_PART);
+	return min(credit_ns, mw_budget_burst(budget));
 }
 
 void mw_budget_spend(struct mw_budget *budget, uint64_t ns)
@@ -70,5 +76,5 @@ bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns)
 
 bool mw_budget_is_ample(const struct mw_budget *budget)
 {
-	return budget->balance_ns >= AMPLE_PART * capacity_of(budget);
+	return budget->balance_ns >= AMPLE_PART * mw_budget_burst(budget);
 }

@@ -30,6 +30,10 @@ void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns);
 unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events);
 /* @target_ns is a running total. This pays for the slow samples too. */
 void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns);
+/* What the full bucket holds. */
+double mw_budget_burst(const struct mw_budget *budget);
+/* A bucket for one of many processes: gives @credit_ns after that one has run for @target_ns more. */
+double mw_budget_credit(const struct mw_budget *budget, double credit_ns, uint64_t target_ns);
 void mw_budget_spend(struct mw_budget *budget, uint64_t ns);
 /* For work that cannot wait. It runs up no debt, or a quiet hour would delay the next finding. */
 void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns);

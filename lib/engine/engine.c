@@ -13,6 +13,7 @@
 #define BUSY_NS (250 * NSEC_PER_MSEC)
 
 #define CLOCK_INTERVAL_NS (100 * NSEC_PER_MSEC)
+#define SCAN_CLOCK_INTERVAL_NS NSEC_PER_SEC
 #define RESYNC_INTERVAL_NS NSEC_PER_SEC
 
 #define BOOST_NS (40 * NSEC_PER_MSEC)
@@ -39,6 +40,7 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 		return NULL;
 	}
 
+	engine->options = *options;
 	engine->refusal =
 		options->breakpoints ? mw_measure_trap_cost(&engine->trap_ns) : -ECANCELED;
 	engine->last_refusal = engine->refusal;
@@ -48,7 +50,7 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	engine->breakpoints.rings = &engine->rings;
 	engine->decoder = mw_decoder_new();
 	engine->sharing = mw_sharing_new(&engine->model, &engine->topology);
-	if (engine_open_sources(engine, options, error)) {
+	if (engine_open_sources(engine, error)) {
 		mw_engine_free(engine);
 		return NULL;
 	}
@@ -82,6 +84,24 @@ static void close_window(struct mw_engine *engine)
 	mw_sharing_window_end(engine->sharing, &engine->window);
 }
 
+static bool may_arm(const struct mw_engine *engine, const struct mw_window *window)
+{
+	const struct mw_engine_options *options = &engine->options;
+
+	for (unsigned int i = 0; options->hooks && i < window->nr_threads; i++)
+		if (!options->hooks->may_arm(options->context, window->threads[i].tid))
+			return false;
+	return true;
+}
+
+bool mw_engine_has_armed(const struct mw_engine *engine, pid_t tid)
+{
+	for (unsigned int i = 0; engine->window_open && i < engine->window.nr_threads; i++)
+		if (engine->window.threads[i].tid == tid)
+			return true;
+	return false;
+}
+
 /* Returns true if the window only has to be started. */
 static bool prepare_window(struct mw_engine *engine)
 {
@@ -89,7 +109,8 @@ static bool prepare_window(struct mw_engine *engine)
 	bool routine = mw_budget_is_ample(&engine->budget);
 	int refusal;
 
-	while (mw_sharing_plan(engine->sharing, mw_now(), routine, window)) {
+	while (mw_sharing_plan(engine->sharing, mw_now(), routine, window) &&
+	       may_arm(engine, window)) {
 		unsigned int nr_needed = window->kind == MW_WINDOW_PROBE ? 1 : 2;
 
 		refusal = engine->refusal ?: mw_breakpoints_prepare(&engine->breakpoints, window);
@@ -177,9 +198,12 @@ uint64_t mw_engine_step(struct mw_engine *engine)
 
 	staged = end_stages(engine, now);
 	flooded = engine_drain(engine);
-	if (engine->records_missing && now - engine->resynced_at >= RESYNC_INTERVAL_NS)
+	if (engine->options.scanning)
+		engine_scan_prune(engine, now);
+	else if (engine->records_missing && now - engine->resynced_at >= RESYNC_INTERVAL_NS)
 		engine_resync(engine);
-	if (mw_since(now, engine->clocks_read_at) >= CLOCK_INTERVAL_NS)
+	if (mw_since(now, engine->clocks_read_at) >=
+	    (engine->options.scanning ? SCAN_CLOCK_INTERVAL_NS : CLOCK_INTERVAL_NS))
 		engine_read_clocks(engine);
 	update_budget(engine);
 
@@ -191,13 +215,25 @@ uint64_t mw_engine_step(struct mw_engine *engine)
 	/* Waking up and arming interrupt the target about as a sample does. */
 	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - own_ns + 2 * engine->budget.sample_ns;
 	if (staged || starting)
-		mw_budget_spend(&engine->budget, own_ns);
+		engine_spend(engine, engine->window.threads[0].pid, own_ns);
 	else if (engine->counts.nr_samples > nr_samples)
 		mw_budget_spend_upkeep(&engine->budget, own_ns);
 
 	if (starting)
 		mw_breakpoints_start(&engine->breakpoints);
 	return time_to_next_step(engine, mw_now(), flooded);
+}
+
+void mw_engine_begin_round(struct mw_engine *engine)
+{
+	struct mw_process *process;
+
+	end_stages(engine, UINT64_MAX);
+	engine_read_clocks(engine);
+	mw_sharing_free(engine->sharing);
+	engine->sharing = mw_sharing_new(&engine->model, &engine->topology);
+	mw_table_for_each(process, &engine->model.processes)
+		process->cpu_ns = process->sampled_ns = 0;
 }
 
 void mw_engine_stop(struct mw_engine *engine)
@@ -214,7 +250,24 @@ void mw_engine_stop(struct mw_engine *engine)
 
 bool mw_engine_has_targets(const struct mw_engine *engine)
 {
-	return engine->model.threads.count;
+	return engine->options.scanning || engine->model.threads.count;
+}
+
+const struct mw_process *mw_engine_process(const struct mw_engine *engine, pid_t pid)
+{
+	const struct mw_process *process = mw_model_process(&engine->model, pid);
+
+	return process && !process->standing.off_limits ? process : NULL;
+}
+
+enum mw_sampler mw_engine_sampler(const struct mw_engine *engine)
+{
+	return engine->sampler;
+}
+
+enum mw_transport mw_engine_transport(const struct mw_engine *engine)
+{
+	return engine->transport;
 }
 
 const struct mw_counts *mw_engine_counts(const struct mw_engine *engine)

@@ -5,7 +5,14 @@
 
 #include "engine/finding.h"
 #include "machine/pmu.h"
+#include "process/cgroup.h"
 #include "source/data_src.h"
+
+/* With fewer, a line that takes a tenth of the time could be missed. */
+#define MW_MIN_SAMPLES 100
+
+#define MW_MIN_BUDGET 0.0001
+#define MW_MAX_BUDGET 1.0
 
 enum mw_transport {
 	MW_TRANSPORT_AUTO,
@@ -14,12 +21,34 @@ enum mw_transport {
 	MW_TRANSPORT_FILE,
 };
 
-/* @budget is a share of the target's CPU time. */
+/**
+ * struct mw_engine_hooks - for a caller that runs several engines, on others' behalf
+ * @admits: whether a process may be studied; asked again each second while it is busy
+ * @may_arm: whether a thread's debug registers are free
+ * @executed: a process has replaced its program
+ */
+struct mw_engine_hooks {
+	bool (*admits)(void *context, pid_t pid);
+	bool (*may_arm)(void *context, pid_t tid);
+	void (*executed)(void *context, pid_t pid);
+};
+
+/**
+ * struct mw_engine_options - how to watch
+ * @budget: a share of the target's CPU time
+ * @scanning: the engine is for mw_engine_scan()
+ * @max_descriptors: for following threads; 0 leaves it to RLIMIT_NOFILE
+ * @hooks: may be NULL; each gets @context
+ */
 struct mw_engine_options {
 	double budget;
 	bool breakpoints;
 	enum mw_sampler sampler;
 	enum mw_transport transport;
+	bool scanning;
+	size_t max_descriptors;
+	const struct mw_engine_hooks *hooks;
+	void *context;
 };
 
 /**
@@ -83,6 +112,18 @@ struct mw_summary {
 	struct mw_findings findings;
 };
 
+/* A live process that may have findings. @digest changes when they may have, and none costs more than @share. */
+struct mw_trouble {
+	pid_t pid;
+	uint64_t digest;
+	uint64_t cost_ns;
+	double share;
+};
+
+struct mw_troubles {
+	MW_DECLARE_VEC(struct mw_trouble) list;
+};
+
 struct mw_engine;
 
 /* NULL on failure. */
@@ -95,24 +136,44 @@ void mw_engine_free(struct mw_engine *engine);
 int mw_engine_attach(struct mw_engine *engine, pid_t pid, struct mw_error *error);
 /* The same for our own child, from the exec that it has yet to make. */
 int mw_engine_adopt(struct mw_engine *engine, pid_t pid, struct mw_error *error);
+/* Samples whatever runs in or below @cgroups, or with none, anywhere. The module takes at most one. */
+int mw_engine_scan(struct mw_engine *engine, const struct mw_cgroup *cgroups, size_t count,
+		   struct mw_error *error);
 
 /*
  * Does what is due, and returns the nanoseconds until more is. Sleep at once: on a busy machine we
  * displace a target thread, which must run for the breakpoints just armed to show anything.
  */
 uint64_t mw_engine_step(struct mw_engine *engine);
+/* Drops all evidence, so that the next findings and costs are of the time from now on. */
+void mw_engine_begin_round(struct mw_engine *engine);
 /* Closes any open window and reads what is left. Only summaries may follow. */
 void mw_engine_stop(struct mw_engine *engine);
 
+/* A scan always has. */
 bool mw_engine_has_targets(const struct mw_engine *engine);
+/* NULL unless it is being studied. */
+const struct mw_process *mw_engine_process(const struct mw_engine *engine, pid_t pid);
+bool mw_engine_has_armed(const struct mw_engine *engine, pid_t tid);
+enum mw_sampler mw_engine_sampler(const struct mw_engine *engine);
+enum mw_transport mw_engine_transport(const struct mw_engine *engine);
 const struct mw_counts *mw_engine_counts(const struct mw_engine *engine);
 
 /* Cheap, and true if the findings may have changed since it last returned true. */
 bool mw_engine_has_news(struct mw_engine *engine);
-void mw_engine_summarise(struct mw_engine *engine, struct mw_summary *summary);
+/* Cheap too. Free the list. */
+void mw_engine_troubles(const struct mw_engine *engine, struct mw_troubles *troubles);
+/* With a @pid, only the findings of that live process. This reads debug info, and can be slow. */
+void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary *summary);
+/* Adds, by their ids, the processes whose files that summary would read. */
+void mw_engine_involved(const struct mw_engine *engine, pid_t pid, struct mw_table *processes);
 void mw_summary_uninit(struct mw_summary *summary);
 
 /* As in JSON and on the command line. */
 const char *mw_transport_name(enum mw_transport transport);
+const char *mw_detector_state_name(enum mw_detector_state state);
+/* False for an unknown or NULL @name. */
+bool mw_sampler_by_name(const char *name, enum mw_sampler *sampler);
+bool mw_transport_by_name(const char *name, enum mw_transport *transport);
 
 #endif

@@ -48,7 +48,7 @@ char *mw_explain_refusal(int refusal)
 	struct mw_error why;
 
 	if (refusal == -ECANCELED)
-		return mw_strdup("switched off with --no-breakpoints");
+		return mw_strdup("switched off with --no-breakpoints, or in memwatchd.conf");
 	mw_perf_read_rights(&rights);
 	mw_perf_explain(&why, refusal, &rights, true);
 	return mw_strdup(why.text);
@@ -164,21 +164,21 @@ static enum mw_scope scope_of(const struct mw_finding *finding)
 	return scope;
 }
 
-/* The accessor that speaks for the line: the same one from run to run, as far as can be. */
-static const struct mw_accessor *first_writer(const struct mw_conflict *conflict)
+const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict)
 {
 	const struct mw_accessor *first = conflict->accessors.items;
 
 	mw_vec_for_each(accessor, &conflict->accessors)
-		if (accessor->write != first->write ? accessor->write :
-						      accessor->offset < first->offset)
+		if ((mw_compare(first->write, accessor->write)		 ?:
+			     mw_compare(accessor->offset, first->offset) ?:
+			     mw_compare(accessor->process->pid, first->process->pid)) < 0)
 			first = accessor;
 	return first;
 }
 
 static void draft_init(struct draft *draft, const struct mw_conflict *conflict)
 {
-	const struct mw_accessor *lead = first_writer(conflict);
+	const struct mw_accessor *lead = mw_conflict_lead(conflict);
 	struct mw_finding *finding = &draft->finding;
 	uint64_t offset;
 
@@ -308,4 +308,18 @@ void mw_findings_uninit(struct mw_findings *findings)
 	mw_vec_for_each(finding, &findings->list)
 		finding_uninit(finding);
 	mw_vec_free(&findings->list);
+}
+
+unsigned int mw_findings_kinds(const struct mw_findings *findings)
+{
+	unsigned int kinds = 0;
+
+	mw_vec_for_each(finding, &findings->list)
+		kinds |= 1U << finding->kind;
+	return kinds;
+}
+
+uint64_t mw_finding_key(const struct mw_finding *finding)
+{
+	return mw_hash_text(finding->id, finding->object.name ?: "");
 }

@@ -98,11 +98,20 @@ struct mw_findings {
 void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflicts);
 void mw_findings_uninit(struct mw_findings *findings);
 
+/* Tells findings of one id apart, for announcing each once. */
+uint64_t mw_finding_key(const struct mw_finding *finding);
+/* One bit for each kind among them. */
+unsigned int mw_findings_kinds(const struct mw_findings *findings);
+
+/* The accessor that speaks for the line: the same one from run to run, as far as can be. */
+const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict);
+
 /* The same source line or, without debug info, the same instruction. */
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b);
 
 /* As in JSON and on the command line. */
 const char *mw_kind_name(enum mw_kind kind);
+bool mw_kind_by_name(const char *name, enum mw_kind *kind);
 
 /* Why breakpoints were refused with the errno @refusal; -ECANCELED stands for the user's choice. */
 char *mw_explain_refusal(int refusal);

@@ -70,9 +70,12 @@ static int follow_new_threads(struct mw_engine *engine, pid_t pid, struct mw_pid
 /* Appends the process's children to @pending. */
 static int follow_process(struct mw_engine *engine, pid_t pid, struct mw_pids *pending)
 {
+	const struct mw_engine_options *options = &engine->options;
 	struct mw_pids tids = {};
 	int nr_new = 1;
 
+	if (options->hooks && !options->hooks->admits(options->context, pid))
+		return -EACCES;
 	for (int pass = 0; nr_new > 0 && pass < MAX_PASSES; pass++)
 		nr_new = follow_new_threads(engine, pid, &tids);
 	mw_vec_for_each(tid, &tids.list)
@@ -94,7 +97,7 @@ static int follow_tree(struct mw_engine *engine, pid_t root)
 			continue;
 		err = follow_process(engine, child, &pending);
 		/* Without descriptors nothing else would work either. */
-		if (err && err != -EMFILE && err != -ENFILE) {
+		if (err && err != -EMFILE && err != -ENFILE && err != -EDQUOT) {
 			engine->nr_unfollowed++;
 			engine->follow_error = err;
 			err = 0;

@@ -87,7 +87,7 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 		source.hitm = false;
 
 	/* Through perf, IBS sees the whole machine. */
-	if (!engine->file &&
+	if (!engine->file && !engine->options.scanning &&
 	    (engine->awaiting_exec || !mw_model_thread(&engine->model, record->tid)))
 		return;
 	count(&engine->counts, sample->role, &source);
@@ -111,8 +111,7 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 		.modified = modified,
 	};
 	/* Live, the timer accounts for a process's time. A file has only these latencies to offer. */
-	process = mw_model_sample(&engine->model, record->pid, record->tid, record->time,
-				  engine->file ? access.period_ns : 0);
+	process = engine_enter_sample(engine, record, engine->file ? access.period_ns : 0);
 	if (!process || !mw_sharing_wants(engine->sharing, process, &access))
 		return;
 	mw_decode_precise(engine->decoder, process, record, &access);

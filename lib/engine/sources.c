@@ -70,9 +70,9 @@ static int try_transports(struct mw_engine *engine, enum mw_transport wanted, bo
 	return err && wanted != MW_TRANSPORT_MODULE ? try_perf(engine, hardware, why) : err;
 }
 
-int engine_open_sources(struct mw_engine *engine, const struct mw_engine_options *options,
-			struct mw_error *error)
+int engine_open_sources(struct mw_engine *engine, struct mw_error *error)
 {
+	const struct mw_engine_options *options = &engine->options;
 	struct mw_pmu *pmu = &engine->pmu;
 	enum mw_sampler wanted = options->sampler;
 	struct mw_error why;
@@ -80,6 +80,8 @@ int engine_open_sources(struct mw_engine *engine, const struct mw_engine_options
 
 	engine->follower.rings = &engine->rings;
 	engine->follower.topology = &engine->topology;
+	engine->follower.scanning = options->scanning;
+	engine->follower.max_fds = options->max_descriptors;
 	mw_pmu_init(pmu, MW_SYSFS_PMUS, engine->topology.nr_cpu_ids, &why);
 
 	if (pmu->sampler != MW_SAMPLER_TIMER &&

@@ -23,6 +23,7 @@
  * @news: a digest of the conflicts when they were last announced
  */
 struct mw_engine {
+	struct mw_engine_options options;
 	struct mw_topology topology;
 	struct mw_model model;
 	struct mw_ring_set rings;
@@ -69,16 +70,29 @@ struct mw_engine {
 bool engine_drain(struct mw_engine *engine);
 void engine_read_clocks(struct mw_engine *engine);
 void engine_take_record(void *engine, const struct mw_record *record);
+/* Counts a sample towards its process, and returns that if it is to be studied. */
+struct mw_process *engine_enter_sample(struct mw_engine *engine, const struct mw_record *record,
+				       uint64_t period_ns);
+bool engine_vet(struct mw_engine *engine, struct mw_process *process, uint64_t time);
+/* Spends from the budget, and in a scan from the part of it that is due to @pid. */
+void engine_spend(struct mw_engine *engine, pid_t pid, uint64_t ns);
 
 /* hardware.c */
 void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_record *record);
 
 /* sources.c: picks the best sampler and transport by trying them. */
-int engine_open_sources(struct mw_engine *engine, const struct mw_engine_options *options,
-			struct mw_error *error);
+int engine_open_sources(struct mw_engine *engine, struct mw_error *error);
 void engine_close_sources(struct mw_engine *engine);
 
 /* follow.c */
 void engine_resync(struct mw_engine *engine);
+
+/* scan.c */
+bool engine_scan_admits(struct mw_engine *engine, struct mw_process *process,
+			const struct mw_record *record);
+void engine_scan_prune(struct mw_engine *engine, uint64_t now);
+
+/* trouble.c: with a @pid, only the conflicts that this live process leads. */
+void engine_conclude(const struct mw_engine *engine, pid_t pid, struct mw_conflicts *conflicts);
 
 #endif

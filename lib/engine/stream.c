@@ -4,10 +4,11 @@
 #include "engine/state.h"
 #include "process/procfs.h"
 
-static void count_sample(struct mw_counts *counts, enum mw_decoding decoding,
-			 const struct mw_accesses *accesses)
+#define VET_INTERVAL_NS NSEC_PER_SEC
+
+static void count_decoding(struct mw_counts *counts, enum mw_decoding decoding,
+			   const struct mw_accesses *accesses)
 {
-	counts->nr_samples++;
 	counts->by_decoding[decoding]++;
 	if (decoding != MW_DECODED_ACCESS && decoding != MW_DECODED_NEEDS_PROBE)
 		return;
@@ -17,12 +18,49 @@ static void count_sample(struct mw_counts *counts, enum mw_decoding decoding,
 		counts->nr_loads++;
 }
 
+bool engine_vet(struct mw_engine *engine, struct mw_process *process, uint64_t time)
+{
+	const struct mw_engine_options *options = &engine->options;
+	struct mw_standing *standing = &process->standing;
+
+	if (time >= standing->vet_at) {
+		standing->off_limits =
+			options->hooks && !options->hooks->admits(options->context, process->pid);
+		standing->vet_at = time + VET_INTERVAL_NS;
+	}
+	return !standing->off_limits;
+}
+
+struct mw_process *engine_enter_sample(struct mw_engine *engine, const struct mw_record *record,
+				       uint64_t period_ns)
+{
+	struct mw_process *process =
+		mw_model_sample(&engine->model, record->pid, record->tid, record->time, period_ns);
+
+	if (!process)
+		return NULL;
+	if (!engine->options.scanning)
+		return engine_vet(engine, process, record->time) ? process : NULL;
+	process->standing.credit_ns =
+		mw_budget_credit(&engine->budget, process->standing.credit_ns, period_ns);
+	return engine_scan_admits(engine, process, record) ? process : NULL;
+}
+
+void engine_spend(struct mw_engine *engine, pid_t pid, uint64_t ns)
+{
+	struct mw_process *process = mw_model_process(&engine->model, pid);
+
+	mw_budget_spend(&engine->budget, ns);
+	if (process && engine->options.scanning)
+		process->standing.credit_ns -= (double)ns;
+}
+
 static void take_sample(struct mw_engine *engine, struct mw_record record)
 {
 	bool timed = record.sample.role == MW_EVENT_TIMER;
-	enum mw_decoding decoding = MW_DECODED_UNREADABLE;
 	struct mw_accesses accesses;
 	struct mw_process *process;
+	enum mw_decoding decoding;
 
 	/* The module may be sampling a child of ours that has yet to exec. */
 	if (timed && engine->awaiting_exec)
@@ -31,23 +69,25 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	if (timed) {
 		record.sample.period = mw_boosts_weigh(&engine->boosts, &record);
 		engine->sampled_ns += record.sample.period;
-		process = mw_model_sample(&engine->model, record.pid, record.tid, record.time,
-					  record.sample.period);
+		engine->counts.nr_samples++;
+		process = engine_enter_sample(engine, &record, record.sample.period);
 	} else {
 		engine->counts.nr_hits++;
 		process = mw_model_process(&engine->model, record.pid);
 	}
 	/* The slow samples, which carry no stack, are paid for in advance. */
 	if (!timed || record.sample.stack)
-		mw_budget_spend(&engine->budget,
-				timed ? engine->budget.sample_ns : engine->trap_ns);
+		engine_spend(engine, record.pid,
+			     timed ? engine->budget.sample_ns : engine->trap_ns);
+	if (!process)
+		return;
 
-	accesses.count = 0;
-	if (process)
-		decoding = mw_decode(engine->decoder, process, &record, &accesses);
-	if (timed)
-		count_sample(&engine->counts, decoding, &accesses);
-	if (timed && process && record.sample.regs)
+	decoding = mw_decode(engine->decoder, process, &record, &accesses);
+	if (timed) {
+		count_decoding(&engine->counts, decoding, &accesses);
+		process->nr_unreadable += decoding == MW_DECODED_UNREADABLE;
+	}
+	if (timed && record.sample.regs)
 		mw_model_thread(&engine->model, record.tid)->sp = accesses.blank.frame.sp;
 	for (unsigned int i = 0; i < accesses.count; i++)
 		mw_sharing_access(engine->sharing, process, &accesses.items[i]);
@@ -64,9 +104,35 @@ static void take_name(struct mw_engine *engine, const struct mw_record *record)
 	}
 }
 
+/* In a scan, a process enters the model with its first sample, and not before. */
+static void take_birth(struct mw_engine *engine, const struct mw_record *record)
+{
+	if (!engine->options.scanning)
+		mw_model_start_thread(&engine->model, record->pid, record->tid, record->parent_pid,
+				      record->time);
+	else if (record->pid == record->tid)
+		mw_model_end_process(&engine->model, record->pid);
+}
+
+static void take_exec(struct mw_engine *engine, const struct mw_record *record)
+{
+	engine->awaiting_exec = false;
+	if (engine->options.scanning)
+		mw_model_end_process(&engine->model, record->pid);
+	else
+		mw_model_exec(&engine->model, record->pid, record->time);
+	take_name(engine, record);
+	if (engine->options.hooks)
+		engine->options.hooks->executed(engine->options.context, record->pid);
+}
+
 void engine_take_record(void *context, const struct mw_record *record)
 {
 	struct mw_engine *engine = context;
+
+	/* A task outside our pid namespace. */
+	if (engine->options.scanning && record->type != MW_RECORD_LOSS && record->pid <= 0)
+		return;
 
 	switch (record->type) {
 	case MW_RECORD_SAMPLE:
@@ -79,16 +145,13 @@ void engine_take_record(void *context, const struct mw_record *record)
 		mw_model_map(&engine->model, record->pid, &record->map);
 		break;
 	case MW_RECORD_THREAD_START:
-		mw_model_start_thread(&engine->model, record->pid, record->tid, record->parent_pid,
-				      record->time);
+		take_birth(engine, record);
 		break;
 	case MW_RECORD_THREAD_END:
 		mw_model_end_thread(&engine->model, record->tid);
 		break;
 	case MW_RECORD_EXEC:
-		engine->awaiting_exec = false;
-		mw_model_exec(&engine->model, record->pid, record->time);
-		take_name(engine, record);
+		take_exec(engine, record);
 		break;
 	case MW_RECORD_NAME:
 		take_name(engine, record);
@@ -115,7 +178,8 @@ void engine_read_clocks(struct mw_engine *engine)
 	const struct mw_process *process;
 
 	mw_table_for_each(process, &engine->model.processes)
-		engine->clocked_ns += mw_model_cpu_clock(&engine->model, process->pid,
-							 mw_cpu_clock_of(process->pid));
+		if (!engine->options.scanning || process->standing.described_at)
+			engine->clocked_ns += mw_model_cpu_clock(&engine->model, process->pid,
+								 mw_cpu_clock_of(process->pid));
 	engine->clocks_read_at = mw_now();
 }

@@ -5,33 +5,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/text.h"
 #include "engine/state.h"
-
-/* With fewer, a line that takes a tenth of the time could be missed. */
-#define MIN_SAMPLES 100
-
-bool mw_engine_has_news(struct mw_engine *engine)
-{
-	uint64_t news = 0, cost_ns = 0, before = engine->news;
-	struct mw_conflicts conflicts;
-
-	/* Naming could keep us from closing it on time. */
-	if (engine->window_open && engine->window.kind != MW_WINDOW_SWEEP)
-		return false;
-
-	mw_sharing_conclude(engine->sharing, &conflicts);
-	mw_vec_for_each(conflict, &conflicts.list) {
-		news += mw_hash(conflict->line.offset, conflict->kind);
-		cost_ns += conflict->cost_ns;
-	}
-	mw_conflicts_uninit(&conflicts);
-
-	/* A conflict may become a finding only later, as its cost grows. */
-	engine->news = cost_ns ? news + __builtin_clzll(cost_ns) : 0;
-	return engine->news && engine->news != before;
-}
 
 static char *explain_unreadable(const struct mw_engine *engine)
 {
@@ -65,11 +40,11 @@ static void assess_file(const struct mw_engine *engine, struct mw_summary *summa
 		summary->state = MW_DETECTOR_UNAVAILABLE;
 		summary->reason = mw_strdup(
 			"no IBS sample reports HITM, which on Zen 3 none can; there, use memwatchctl run or attach");
-	} else if (nr_memory < MIN_SAMPLES) {
+	} else if (nr_memory < MW_MIN_SAMPLES) {
 		summary->state = MW_DETECTOR_TOO_FEW_SAMPLES;
 		summary->reason =
 			mw_format("%" PRIu64 " memory samples of the %d needed; record for longer",
-				  nr_memory, MIN_SAMPLES);
+				  nr_memory, MW_MIN_SAMPLES);
 	}
 }
 
@@ -84,12 +59,12 @@ static void assess_live(const struct mw_engine *engine, struct mw_summary *summa
 	} else if (2 * nr_unreadable > counts->nr_samples) {
 		summary->state = MW_DETECTOR_UNAVAILABLE;
 		summary->reason = mw_format("the target's code cannot be read: %s", why);
-	} else if (counts->nr_samples < MIN_SAMPLES) {
+	} else if (counts->nr_samples < MW_MIN_SAMPLES) {
 		summary->state = MW_DETECTOR_TOO_FEW_SAMPLES;
 		summary->reason = mw_format(
 			"%" PRIu64
 			" samples of the %d needed; the target ran too briefly, or was idle or stopped, so watch it for longer and under load",
-			counts->nr_samples, MIN_SAMPLES);
+			counts->nr_samples, MW_MIN_SAMPLES);
 	}
 	if (summary->state == MW_DETECTOR_OK && 100 * nr_unreadable > counts->nr_samples)
 		*mw_vec_push(&summary->warnings) = mw_format(
@@ -148,12 +123,12 @@ static void warn_of_gaps(const struct mw_engine *engine, struct mw_summary *summ
 			       health->nr_throttles));
 }
 
-void mw_engine_summarise(struct mw_engine *engine, struct mw_summary *summary)
+void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary *summary)
 {
 	const struct mw_budget *budget = &engine->budget;
 	struct mw_conflicts conflicts;
 
-	mw_sharing_conclude(engine->sharing, &conflicts);
+	engine_conclude(engine, pid, &conflicts);
 	*summary = (struct mw_summary){
 		.sampler = engine->sampler,
 		.transport = engine->transport,
@@ -192,16 +167,4 @@ void mw_summary_uninit(struct mw_summary *summary)
 	free(summary->name);
 	free(summary->no_breakpoints);
 	free(summary->reason);
-}
-
-const char *mw_transport_name(enum mw_transport transport)
-{
-	static const char *const names[] = {
-		[MW_TRANSPORT_AUTO] = "auto",
-		[MW_TRANSPORT_PERF] = "perf",
-		[MW_TRANSPORT_MODULE] = "module",
-		[MW_TRANSPORT_FILE] = "file",
-	};
-
-	return names[transport];
 }

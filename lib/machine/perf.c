@@ -15,11 +15,33 @@
 /* The highest setting at which users may sample their own processes. */
 #define PARANOID_OWN_PROCESSES 2
 
-int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd)
+static int open_event(const struct perf_event_attr *attr, int target, int cpu, int group_fd,
+		      unsigned long flags)
 {
-	long fd = syscall(SYS_perf_event_open, attr, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+	long fd = syscall(SYS_perf_event_open, attr, target, cpu, group_fd,
+			  flags | PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : (int)fd;
+}
+
+int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd)
+{
+	return open_event(attr, tid, cpu, group_fd, 0);
+}
+
+int mw_perf_open_cpu(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int group_fd)
+{
+	return open_event(attr, cgroup_fd, cpu, group_fd, cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP);
+}
+
+void mw_perf_raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
 }
 
 unsigned int mw_perf_max_sample_rate(void)
@@ -94,6 +116,10 @@ void mw_perf_explain(struct mw_error *why, int err, const struct mw_perf_rights 
 		break;
 	case ENFILE:
 		mw_fail(why, err, "%s (ENFILE); raise the fs.file-max sysctl", strerror(-err));
+		break;
+	case EDQUOT:
+		mw_fail(why, err,
+			"it has more threads than the service follows for one user; use --no-service");
 		break;
 	case ENOSPC:
 		mw_fail(why, err,

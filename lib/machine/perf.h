@@ -10,6 +10,11 @@
 
 /* Returns a descriptor or a negative errno. */
 int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd);
+/* The same for all tasks of a cgroup or, if @cgroup_fd is -1, for all tasks. */
+int mw_perf_open_cpu(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int group_fd);
+
+/* Every thread takes a descriptor for each CPU. */
+void mw_perf_raise_file_limit(void);
 
 /* The kernel lowers this by itself when samples take too long, and refuses events above it. */
 unsigned int mw_perf_max_sample_rate(void);

@@ -93,6 +93,17 @@ void mw_model_start_thread(struct mw_model *model, pid_t pid, pid_t tid, pid_t p
 	model->nr_threads_seen++;
 }
 
+void mw_model_end_process(struct mw_model *model, pid_t pid)
+{
+	const struct mw_process *process = mw_model_process(model, pid);
+
+	/* Nearly every exec has one thread, and need not search for the others. */
+	if (process && process->nr_threads == 1 && mw_model_thread(model, pid))
+		mw_model_end_thread(model, pid);
+	else if (process)
+		end_threads(model, process);
+}
+
 void mw_model_exec(struct mw_model *model, pid_t pid, uint64_t time)
 {
 	const struct mw_process *old = mw_model_process(model, pid);
@@ -100,11 +111,7 @@ void mw_model_exec(struct mw_model *model, pid_t pid, uint64_t time)
 	struct mw_process *process;
 
 	if (old) {
-		/* Nearly every exec has one thread, and need not search for the others. */
-		if (old->nr_threads == 1 && mw_model_thread(model, pid))
-			mw_model_end_thread(model, pid);
-		else
-			end_threads(model, old);
+		mw_model_end_process(model, pid);
 		model->nr_processes_seen--;
 		model->nr_threads_seen--;
 	}
@@ -164,6 +171,7 @@ struct mw_process *mw_model_sample(struct mw_model *model, pid_t pid, pid_t tid,
 	}
 
 	thread->active_at = time;
+	thread->process->nr_samples++;
 	thread->process->sampled_ns += period_ns;
 	mw_heat_add(&thread->process->heat, time, period_ns);
 	return thread->process;

@@ -9,12 +9,29 @@
 #define MW_NAME_SIZE 16
 
 /**
+ * struct mw_standing - how the engine treats a process; all zeroes is in good standing
+ * @off_limits: it is not to be studied, as decided until @vet_at
+ * @credit_ns: in a scan, what it has left of its own share of the budget
+ * @described_at: in a scan, when its mappings were first read; they are due again at @reread_at
+ * @shares_memory: by those mappings
+ */
+struct mw_standing {
+	bool off_limits;
+	uint64_t vet_at;
+	double credit_ns;
+	uint64_t described_at;
+	uint64_t reread_at;
+	bool shares_memory;
+};
+
+/**
  * struct mw_process - one program run by one process: an exec starts a new one
  * @id: never reused, unlike @pid
  * @nr_threads: live ones; at 0 only references keep the process, for naming what was found in it
- * @cpu_ns: user and kernel time since it was first seen, by the process's clock
+ * @cpu_ns: user and kernel time since it was first seen or the round began, by the process's clock
  * @cpu_clock_ns: that clock's last reading
  * @sampled_ns: the user time that its samples stand for
+ * @nr_unreadable: those of its @nr_samples whose code could not be decoded
  * @heat: the recent part of @sampled_ns
  * @recorded: it is from a file, so whatever has its pid now is something else
  */
@@ -28,7 +45,10 @@ struct mw_process {
 	uint64_t cpu_ns;
 	uint64_t cpu_clock_ns;
 	uint64_t sampled_ns;
+	uint64_t nr_samples;
+	uint64_t nr_unreadable;
 	struct mw_heat heat;
+	struct mw_standing standing;
 	bool recorded;
 };
 
@@ -82,6 +102,7 @@ void mw_model_uninit(struct mw_model *model);
 void mw_model_start_thread(struct mw_model *model, pid_t pid, pid_t tid, pid_t parent_pid,
 			   uint64_t time);
 void mw_model_end_thread(struct mw_model *model, pid_t tid);
+void mw_model_end_process(struct mw_model *model, pid_t pid);
 void mw_model_exec(struct mw_model *model, pid_t pid, uint64_t time);
 void mw_model_rename(struct mw_model *model, pid_t pid, const char *name);
 void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *event);

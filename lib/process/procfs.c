@@ -32,7 +32,10 @@ int mw_procfs_status(pid_t tid, struct mw_task_status *status)
 		return err;
 	/* The name comes first, and may hold anything. */
 	fields = strrchr(text, ')');
-	if (!fields || sscanf(fields, ") %c %*d %*d %*d %*d %*d %u", &state, &flags) != 2)
+	if (!fields ||
+	    sscanf(fields,
+		   ") %c %*d %*d %*d %*d %*d %u %*u %*u %*u %*u %*u %*u %*d %*d %*d %*d %*d %*d %" SCNu64,
+		   &state, &flags, &status->start_time) != 3)
 		return -ESRCH;
 	status->dead = state == 'Z' || state == 'X';
 	status->kernel_thread = flags & PF_KTHREAD;

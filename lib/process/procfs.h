@@ -13,11 +13,13 @@ struct mw_pids {
  * struct mw_task_status - one thread
  * @pid: of its process
  * @dead: it has exited, and waits to be reaped
+ * @start_time: in clock ticks since boot; it tells a reused id from the old one
  */
 struct mw_task_status {
 	pid_t pid;
 	bool dead;
 	bool kernel_thread;
+	uint64_t start_time;
 };
 
 /* All of these return 0 or a negative errno; lists are appended to. */

@@ -110,3 +110,11 @@ const struct mw_mapping *mw_space_find_data_file(const struct mw_space *space, u
 		mapping = mw_space_find(space, mapping->start - 1);
 	return mapping && !mapping->shared ? mapping : NULL;
 }
+
+bool mw_space_has_shared_data(const struct mw_space *space)
+{
+	mw_vec_for_each(mapping, &space->mappings)
+		if (mapping->shared && mapping->writable)
+			return true;
+	return false;
+}

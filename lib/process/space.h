@@ -40,6 +40,8 @@ const struct mw_mapping *mw_space_find(const struct mw_space *space, uint64_t ad
 const struct mw_mapping *mw_space_find_shared(const struct mw_space *space, uint64_t image_id,
 					      uint64_t offset);
 
+bool mw_space_has_shared_data(const struct mw_space *space);
+
 /* Like mw_space_find(), but anonymous memory right after a file may be its .bss: gives that file. */
 const struct mw_mapping *mw_space_find_data_file(const struct mw_space *space, uint64_t address);
 

@@ -55,19 +55,21 @@ static char *describe_location(const struct mw_location *location)
 	return mw_format("JIT code at 0x%" PRIx64, location->module_offset);
 }
 
-void mw_report_headline(FILE *out, const struct mw_finding *finding)
+char *mw_finding_headline(const struct mw_finding *finding)
 {
 	const struct mw_finding_access *busiest = finding->accesses.items;
-	char *object = describe_object(&finding->object), *location;
+	char *object = describe_object(&finding->object), *location, *headline;
 
 	mw_vec_for_each(access, &finding->accesses)
 		if (access->nr_samples > busiest->nr_samples)
 			busiest = access;
 	location = describe_location(&busiest->location);
-	fprintf(out, "%s in %s, at %s: up to %.0f%% of CPU time so far\n",
-		verdicts[finding->kind].title, object, location, 100 * finding->time_share);
+	headline = mw_format("%s in %s, at %s: up to %.0f%% of CPU time so far",
+			     verdicts[finding->kind].title, object, location,
+			     100 * finding->time_share);
 	free(location);
 	free(object);
+	return headline;
 }
 
 static void print_thread_row(const struct page *page, const struct mw_finding *finding, pid_t tid)

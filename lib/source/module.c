@@ -168,12 +168,23 @@ int mw_module_add_hardware(struct mw_module *module, const struct mw_pmu *pmu, u
 	return err;
 }
 
-int mw_module_follow(struct mw_module *module, pid_t pid)
+static int start_with_target(struct mw_module *module, unsigned int kind, int id)
 {
-	struct memwatch_target target = { sizeof(target), MEMWATCH_TARGET_PROCESS, pid };
+	struct memwatch_target target = { sizeof(target), kind, id };
 
 	return control(module, MEMWATCH_IOC_ADD_TARGET, &target) ?:
 		       control(module, MEMWATCH_IOC_START, NULL);
+}
+
+int mw_module_follow(struct mw_module *module, pid_t pid)
+{
+	return start_with_target(module, MEMWATCH_TARGET_PROCESS, pid);
+}
+
+int mw_module_scan(struct mw_module *module, int cgroup_fd)
+{
+	return cgroup_fd < 0 ? start_with_target(module, MEMWATCH_TARGET_ALL, 0) :
+			       start_with_target(module, MEMWATCH_TARGET_CGROUP, cgroup_fd);
 }
 
 void mw_module_stop(struct mw_module *module, struct mw_module_health *health)

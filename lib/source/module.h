@@ -30,6 +30,8 @@ int mw_module_open(struct mw_module *module, struct mw_ring_set *rings, uint64_t
 int mw_module_add_hardware(struct mw_module *module, const struct mw_pmu *pmu, unsigned int rate);
 /* Starts sampling @pid, and the descendants that it has from now on. */
 int mw_module_follow(struct mw_module *module, pid_t pid);
+/* Starts sampling one cgroup or, if @cgroup_fd is -1, all tasks. */
+int mw_module_scan(struct mw_module *module, int cgroup_fd);
 
 /* Afterwards the rings hold every sample and every loss. */
 void mw_module_stop(struct mw_module *module, struct mw_module_health *health);

@@ -8,6 +8,14 @@
 /* Together they fit in the 516 KiB a CPU that perf_event_mlock_kb gives a user. */
 #define TRACKING_RING_SIZE ((size_t)256 << 10)
 #define HARDWARE_RING_SIZE ((size_t)32 << 10)
+#define SCAN_RING_SIZE ((size_t)64 << 10)
+
+/* @id is a thread's or, with @wide, a cgroup's descriptor or -1. */
+struct target {
+	int id;
+	bool wide;
+	bool from_exec;
+};
 
 static bool is_online(const struct mw_follower *follower, unsigned int cpu)
 {
@@ -19,7 +27,9 @@ void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns)
 	for (unsigned int cpu = 0; cpu < follower->topology->nr_cpu_ids; cpu++) {
 		struct mw_channel channel = { .role = MW_EVENT_TIMER,
 					      .cpu = cpu,
-					      .ring_size = TRACKING_RING_SIZE };
+					      .ring_size = follower->scanning ?
+								   SCAN_RING_SIZE :
+								   TRACKING_RING_SIZE };
 		struct perf_event_attr *attr = &channel.attr;
 
 		/* The period is drawn once: a new one would not reach the copies that threads inherit. */
@@ -28,7 +38,8 @@ void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns)
 		else
 			mw_perf_dummy_attr(attr);
 		attr->task = attr->comm = attr->comm_exec = 1;
-		attr->mmap = attr->mmap2 = attr->mmap_data = 1;
+		attr->mmap = attr->mmap2 = 1;
+		attr->mmap_data = !follower->scanning;
 		if (is_online(follower, cpu))
 			*mw_vec_push(&follower->channels) = channel;
 	}
@@ -52,22 +63,28 @@ static int keep(struct mw_follower *follower, int fd)
 	return fd;
 }
 
-static int open_event(struct mw_follower *follower, const struct mw_channel *channel, pid_t tid,
-		      bool from_exec)
+static struct target target_for(const struct mw_channel *channel, struct target target)
 {
+	return channel->whole_cpu && !target.wide ? (struct target){ .id = -1, .wide = true } :
+						    target;
+}
+
+static int open_event(struct mw_follower *follower, const struct mw_channel *channel,
+		      struct target target)
+{
+	__auto_type open_for = target.wide ? mw_perf_open_cpu : mw_perf_open;
 	struct perf_event_attr attr = channel->attr, leader;
 	int leader_fd = -1;
 
-	attr.inherit = !channel->whole_cpu;
-	attr.enable_on_exec = from_exec && !channel->whole_cpu;
+	attr.inherit = !target.wide;
+	attr.enable_on_exec = target.from_exec;
 	if (channel->leader_config) {
 		mw_perf_leader_attr(&leader, &attr, channel->leader_config);
-		leader_fd = keep(follower, mw_perf_open(&leader, tid, (int)channel->cpu, -1));
+		leader_fd = keep(follower, open_for(&leader, target.id, (int)channel->cpu, -1));
 		if (leader_fd < 0)
 			return leader_fd;
 	}
-	return keep(follower, mw_perf_open(&attr, channel->whole_cpu ? -1 : tid, (int)channel->cpu,
-					   leader_fd));
+	return keep(follower, open_for(&attr, target.id, (int)channel->cpu, leader_fd));
 }
 
 int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *pmu,
@@ -88,7 +105,7 @@ int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *
 			channel->leader_config = event->leader_config;
 			channel->whole_cpu = event->role == MW_EVENT_IBS;
 			channel->ring_size = HARDWARE_RING_SIZE;
-			fd = open_event(follower, channel, 0, false);
+			fd = open_event(follower, channel, target_for(channel, (struct target){}));
 			/* One stays open: the last to close frees the PEBS buffers of every CPU. */
 			close_events(follower, 1);
 		}
@@ -99,16 +116,19 @@ int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *
 	return min(fd, 0);
 }
 
-static int follow_in_channel(struct mw_follower *follower, struct mw_channel *channel, pid_t tid,
-			     bool from_exec)
+static int follow_in_channel(struct mw_follower *follower, struct mw_channel *channel,
+			     struct target target)
 {
 	bool has_ring = channel->perf.ring.mapping;
 	size_t first = follower->fds.count;
 	int fd, err;
 
-	if (channel->whole_cpu && has_ring)
+	if (channel->whole_cpu && has_ring && !target.wide)
 		return 0;
-	fd = open_event(follower, channel, tid, from_exec);
+	if (follower->max_fds && first >= follower->max_fds)
+		return -EDQUOT;
+	target = target_for(channel, target);
+	fd = open_event(follower, channel, target);
 	if (fd < 0)
 		return fd;
 
@@ -119,19 +139,19 @@ static int follow_in_channel(struct mw_follower *follower, struct mw_channel *ch
 		err = mw_perf_ring_map(follower->rings, &channel->perf, fd, channel->ring_size,
 				       mw_perf_layout_of(&channel->attr, channel->role));
 	}
-	if (err || (from_exec && !channel->whole_cpu))
+	if (err || target.from_exec)
 		return err;
 	return ioctl(follower->fds.items[first], PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP) ?
 		       -errno :
 		       0;
 }
 
-int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec)
+static int follow(struct mw_follower *follower, struct target target)
 {
 	size_t first = follower->fds.count;
 
 	mw_vec_for_each(channel, &follower->channels) {
-		int err = follow_in_channel(follower, channel, tid, from_exec);
+		int err = follow_in_channel(follower, channel, target);
 
 		if (err) {
 			close_events(follower, first);
@@ -139,6 +159,16 @@ int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec)
 		}
 	}
 	return 0;
+}
+
+int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec)
+{
+	return follow(follower, (struct target){ .id = tid, .from_exec = from_exec });
+}
+
+int mw_follower_scan(struct mw_follower *follower, int cgroup_fd)
+{
+	return follow(follower, (struct target){ .id = cgroup_fd, .wide = true });
 }
 
 void mw_follower_uninit(struct mw_follower *follower)

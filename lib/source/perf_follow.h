@@ -23,8 +23,14 @@ struct mw_channel {
 	struct mw_perf_ring perf;
 };
 
-/* All channels are added before the first thread is followed. */
+/**
+ * struct mw_follower - all channels are added before the first target
+ * @scanning: its targets are cgroups or whole CPUs, and it reports no mappings of data
+ * @max_fds: beyond this many, following fails with EDQUOT; 0 for no limit
+ */
 struct mw_follower {
+	bool scanning;
+	size_t max_fds;
 	struct mw_ring_set *rings;
 	const struct mw_topology *topology;
 	MW_DECLARE_VEC(struct mw_channel) channels;
@@ -39,6 +45,8 @@ int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *
 
 /* With @from_exec, nothing happens until its next exec. On failure nothing of @tid is left open. */
 int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec);
+/* @cgroup_fd is -1 for all tasks. */
+int mw_follower_scan(struct mw_follower *follower, int cgroup_fd);
 void mw_follower_uninit(struct mw_follower *follower);
 
 #endif

@@ -14,6 +14,9 @@ CTL = BUILD / "memwatchctl"
 SOURCES = ROOT / "tests" / "workloads"
 LEVELS = {"O2": "workloads", "O0": "workloads-O0"}
 
+# A service that happens to run on this machine is not under test.
+os.environ["MEMWATCH_RUN_DIR"] = "/nonexistent"
+
 
 class Workload:
     def __init__(self, source, directory="workloads"):

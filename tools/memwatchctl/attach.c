@@ -1,28 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <limits.h>
-
 #include "session.h"
+
+static int keep(const struct options *options)
+{
+	struct json_object *request;
+
+	if (options->given & (ABOUT_OUTPUT | ABOUT_FINDINGS | ABOUT_SESSION))
+		return usage_error(
+			"--keep leaves the service watching and gives no report, so it does not go with --output, --fail-on, --duration or --no-service");
+	request = client_request("attach", options);
+	mw_options_to_json(request, &options->engine);
+	mw_json_put_flag(request, "keep", true);
+	return client_order(request);
+}
 
 int command_attach(const struct options *options)
 {
 	int status = EXIT_FAILURE;
 	struct session session;
-	struct mw_error error;
-	char *end;
-	long pid;
 
-	if (options->nr_arguments != 1)
-		return usage_error("attach takes one process id");
-	pid = strtol(options->arguments[0], &end, 10);
-	if (*end || pid <= 0 || pid > INT_MAX)
-		return usage_error("'%s' is not a process id", options->arguments[0]);
-
-	if (session_init(&session, options)) {
-		if (mw_engine_attach(session.engine, (pid_t)pid, &error))
-			mw_log("%s", error.text);
-		else
-			status = session_watch(&session);
-	}
+	if (options->keep)
+		return keep(options);
+	if (session_init(&session, options) && session_start(&session, options->pid, false))
+		status = session_watch(&session);
 	session_uninit(&session);
 	return status;
 }

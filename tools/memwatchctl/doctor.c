@@ -9,8 +9,6 @@ int command_doctor(const struct options *options)
 	struct output output;
 	bool passed;
 
-	if (options->nr_arguments)
-		return usage_error("doctor takes no arguments");
 	if (!output_open(&output, options->output))
 		return EXIT_FAILURE;
 

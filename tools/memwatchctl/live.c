@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/hash.h"
+#include "base/text.h"
 #include "live.h"
 #include "output.h"
 #include "report/report.h"
@@ -26,17 +26,18 @@ static void erase_progress(struct live *live)
 }
 
 /* The cursor stays at the start of the line, so the target's own output takes its place. */
-static void draw_progress(struct live *live, const struct mw_counts *counts, uint64_t now)
+void live_draw(struct live *live)
 {
 	struct winsize size = {};
+	uint64_t now = mw_now();
 	char line[96];
 
-	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+	if (!live->terminal || now - max(live->drawn_at, live->started_at) < REDRAW_NS ||
+	    tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
 	snprintf(line, sizeof(line),
 		 "Watching for %.0f s: %" PRIu64 " samples, %zu found. Ctrl-C for the report.",
-		 (double)(now - live->started_at) / NSEC_PER_SEC, counts->nr_samples,
-		 live->announced.count);
+		 (double)(now - live->started_at) / NSEC_PER_SEC, live->nr_samples, live->nr_found);
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
 	fprintf(stderr, CLEAR_LINE "%.*s\r", size.ws_col ? size.ws_col - 1 : (int)sizeof(line),
 		line);
@@ -44,46 +45,48 @@ static void draw_progress(struct live *live, const struct mw_counts *counts, uin
 	live->drawn_at = now;
 }
 
-static bool is_new(struct live *live, const struct mw_finding *finding)
+void live_announce(struct live *live, const char *headline)
 {
-	uint64_t key = mw_hash_text(finding->id, finding->object.name ?: "");
+	char *text = mw_text_copy(headline);
 
-	mw_vec_for_each(known, &live->announced)
-		if (*known == key)
-			return false;
-	*mw_vec_push(&live->announced) = key;
-	return true;
+	erase_progress(live);
+	fprintf(stderr, "%s\n", text);
+	free(text);
+	live->nr_found++;
 }
 
-static void announce(struct live *live, struct mw_engine *engine)
+static void announce_new(struct live *live, struct mw_engine *engine)
 {
 	struct mw_summary summary;
 
-	mw_engine_summarise(engine, &summary);
+	mw_engine_summarise(engine, 0, &summary);
 	mw_vec_for_each(finding, &summary.findings.list) {
-		if (!is_new(live, finding))
+		char *headline;
+
+		if (mw_table_get(&live->announced, mw_finding_key(finding)))
 			continue;
-		erase_progress(live);
-		mw_report_headline(stderr, finding);
+		mw_table_set(&live->announced, mw_finding_key(finding), live);
+		headline = mw_finding_headline(finding);
+		live_announce(live, headline);
+		free(headline);
 	}
 	mw_summary_uninit(&summary);
 }
 
-void live_update(struct live *live, struct mw_engine *engine)
+void live_follow(struct live *live, struct mw_engine *engine)
 {
 	uint64_t now = mw_now();
 
-	if (now - live->checked_at >= CHECK_NS) {
-		live->checked_at = now;
-		if (mw_engine_has_news(engine))
-			announce(live, engine);
-	}
-	if (live->terminal && now - max(live->drawn_at, live->started_at) >= REDRAW_NS)
-		draw_progress(live, mw_engine_counts(engine), now);
+	live->nr_samples = mw_engine_counts(engine)->nr_samples;
+	if (now - live->checked_at < CHECK_NS)
+		return;
+	live->checked_at = now;
+	if (mw_engine_has_news(engine))
+		announce_new(live, engine);
 }
 
 void live_uninit(struct live *live)
 {
 	erase_progress(live);
-	mw_vec_free(&live->announced);
+	mw_table_free(&live->announced);
 }

@@ -9,13 +9,18 @@ struct live {
 	uint64_t started_at;
 	uint64_t drawn_at;
 	uint64_t checked_at;
+	uint64_t nr_samples;
+	size_t nr_found;
 	bool terminal;
 	bool progress_shown;
-	MW_DECLARE_VEC(uint64_t) announced;
+	struct mw_table announced;
 };
 
 void live_init(struct live *live);
-void live_update(struct live *live, struct mw_engine *engine);
+/* Takes the count of samples and any new findings from an engine of our own. */
+void live_follow(struct live *live, struct mw_engine *engine);
+void live_announce(struct live *live, const char *headline);
+void live_draw(struct live *live);
 void live_uninit(struct live *live);
 
 #endif

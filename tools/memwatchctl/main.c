@@ -2,51 +2,50 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/version.h"
 #include "options.h"
 
-#define VERSION "0.1.0"
+#define ABOUT_WATCHING (ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_SESSION | ABOUT_ENGINE)
 
+/* clang-format off */
 static const struct command commands[] = {
-	{
-		.name = "attach",
-		.arguments = "PID",
-		.summary = "watch a running process until it ends, or Ctrl-C",
-		.finds = true,
-		.watches = true,
-		.run = command_attach,
-	},
-	{
-		.name = "run",
-		.arguments = "-- COMMAND...",
-		.summary = "start a command and watch it",
-		.finds = true,
-		.watches = true,
-		.takes_command = true,
-		.run = command_run,
-	},
-	{
-		.name = "report",
-		.arguments = "FILE",
-		.summary = "read a perf.data from perf c2c or perf mem; - for a pipe",
-		.finds = true,
-		.run = command_report,
-	},
-	{
-		.name = "doctor",
-		.arguments = "",
-		.summary = "show what this machine can measure",
-		.run = command_doctor,
-	},
+	{ "attach", "watch a running process until it ends, or Ctrl-C",
+	  TAKES_TARGET, ABOUT_WATCHING | ABOUT_CGROUP | ABOUT_KEEPING, command_attach },
+	{ "run", "start a command and watch it",
+	  TAKES_COMMAND, ABOUT_WATCHING, command_run },
+	{ "report", "read a perf.data from perf c2c or perf mem; - for a pipe",
+	  TAKES_FILE, ABOUT_REPORT | ABOUT_FINDINGS, command_report },
+	{ "doctor", "show what this machine can measure",
+	  TAKES_NOTHING, ABOUT_REPORT, command_doctor },
+	{ "stats", "show what memwatchd has found, in all or in one process",
+	  TAKES_OPTIONAL_PID, ABOUT_REPORT, command_stats },
+	{ "watch", "print memwatchd's findings as they come, as JSON lines",
+	  TAKES_NOTHING, ABOUT_FORMAT | ABOUT_DURATION, command_watch, FORMAT_JSON },
+	{ "detach", "end an attach --keep",
+	  TAKES_TARGET, ABOUT_CGROUP, command_detach },
+	{ "pause", "have memwatchd leave the counters to perf or LIKWID",
+	  TAKES_NOTHING, 0, command_pause },
+	{ "resume", "have it take them back",
+	  TAKES_NOTHING, 0, command_resume },
 };
+/* clang-format on */
 
 static int print_help(void)
 {
+	static const char *const operands[] = {
+		[TAKES_NOTHING] = "",
+		[TAKES_TARGET] = "PID",
+		[TAKES_OPTIONAL_PID] = "[PID]",
+		[TAKES_FILE] = "FILE",
+		[TAKES_COMMAND] = "-- COMMAND...",
+	};
+
 	puts("memwatchctl finds false and true sharing in running programs.\n\n"
 	     "Usage: memwatchctl COMMAND [OPTION...]\n");
 	for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands);
 	     command++)
 		printf("  %s %-*s %s\n", command->name, 19 - (int)strlen(command->name),
-		       command->arguments, command->summary);
+		       operands[command->operands], command->summary);
 	putchar('\n');
 	options_print_help();
 	return EXIT_SUCCESS;
@@ -57,11 +56,11 @@ int main(int argc, char **argv)
 	struct options options;
 
 	if (argc < 2)
-		return usage_error("give a command: attach, run, report or doctor");
+		return usage_error("give a command, such as attach, run or stats");
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
 		return print_help();
 	if (!strcmp(argv[1], "--version")) {
-		puts("memwatchctl " VERSION);
+		puts("memwatchctl " MW_VERSION);
 		return EXIT_SUCCESS;
 	}
 

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <getopt.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "options.h"
 
 #define DEFAULT_BUDGET_PERCENT 1.0
-#define MIN_BUDGET_PERCENT 0.01
-#define MAX_BUDGET_PERCENT 100.0
 #define MIN_DURATION_SECONDS 0.001
 #define MAX_DURATION_SECONDS 1e9
 
@@ -17,12 +17,14 @@ enum option_id {
 	OPTION_OUTPUT = 'o',
 	OPTION_FORMAT = 256,
 	OPTION_FAIL_ON,
-	/* The rest are for commands that watch. */
 	OPTION_DURATION,
 	OPTION_SAMPLER,
 	OPTION_TRANSPORT,
 	OPTION_BUDGET,
 	OPTION_NO_BREAKPOINTS,
+	OPTION_NO_SERVICE,
+	OPTION_CGROUP,
+	OPTION_KEEP,
 };
 
 static const struct option long_options[] = {
@@ -35,8 +37,35 @@ static const struct option long_options[] = {
 	{ "no-breakpoints", no_argument, NULL, OPTION_NO_BREAKPOINTS },
 	{ "sampler", required_argument, NULL, OPTION_SAMPLER },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
+	{ "no-service", no_argument, NULL, OPTION_NO_SERVICE },
+	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
+	{ "keep", no_argument, NULL, OPTION_KEEP },
 	{},
 };
+
+static enum option_group group_of(enum option_id id)
+{
+	switch (id) {
+	case OPTION_HELP:
+		return 0;
+	case OPTION_FORMAT:
+		return ABOUT_FORMAT;
+	case OPTION_OUTPUT:
+		return ABOUT_OUTPUT;
+	case OPTION_FAIL_ON:
+		return ABOUT_FINDINGS;
+	case OPTION_DURATION:
+		return ABOUT_DURATION;
+	case OPTION_NO_SERVICE:
+		return ABOUT_PLACE;
+	case OPTION_CGROUP:
+		return ABOUT_CGROUP;
+	case OPTION_KEEP:
+		return ABOUT_KEEPING;
+	default:
+		return ABOUT_ENGINE;
+	}
+}
 
 void options_print_help(void)
 {
@@ -53,6 +82,9 @@ void options_print_help(void)
 	     "  --no-breakpoints     judge by samples alone\n"
 	     "  --sampler NAME       timer, pebs or ibs (the best that works)\n"
 	     "  --transport NAME     module or perf (the best that works)\n"
+	     "  --no-service         do the watching here, even if memwatchd is running\n"
+	     "  --keep               leave memwatchd watching, and return (attach)\n"
+	     "  --cgroup PATH        all processes of a cgroup, in place of PID (also detach)\n"
 	     "\n"
 	     "Exit status: 0 done, 1 failure, 2 usage, 3 a --fail-on finding; otherwise run\n"
 	     "returns its command's status.");
@@ -68,16 +100,6 @@ int usage_error(const char *format, ...)
 	va_end(args);
 	mw_log("%s; see memwatchctl --help", problem);
 	return EXIT_USAGE;
-}
-
-/* @unit may follow the number. */
-static bool parse_number(const char *text, const char *unit, double low, double high,
-			 double *number)
-{
-	char *end;
-
-	*number = strtod(text, &end);
-	return end != text && (!*end || !strcmp(end, unit)) && *number >= low && *number <= high;
 }
 
 static unsigned int kinds_named(const char *name, size_t length)
@@ -107,22 +129,6 @@ static int parse_kinds(struct options *options, const char *list)
 	return 0;
 }
 
-static int parse_sampler(enum mw_sampler *sampler, const char *name)
-{
-	for (*sampler = 0; *sampler < MW_NR_SAMPLERS; ++*sampler)
-		if (!strcmp(name, mw_sampler_name(*sampler)))
-			return 0;
-	return usage_error("--sampler takes auto, timer, pebs or ibs, not '%s'", name);
-}
-
-static int parse_transport(enum mw_transport *transport, const char *name)
-{
-	for (*transport = 0; *transport < MW_TRANSPORT_FILE; ++*transport)
-		if (!strcmp(name, mw_transport_name(*transport)))
-			return 0;
-	return usage_error("--transport takes auto, module or perf, not '%s'", name);
-}
-
 static int apply(struct options *options, enum option_id id, const char *value)
 {
 	double number;
@@ -140,7 +146,8 @@ static int apply(struct options *options, enum option_id id, const char *value)
 		options->format = strcmp(value, "json") ? FORMAT_TEXT : FORMAT_JSON;
 		break;
 	case OPTION_DURATION:
-		if (!parse_number(value, "s", MIN_DURATION_SECONDS, MAX_DURATION_SECONDS, &number))
+		if (!mw_text_to_number(value, "s", MIN_DURATION_SECONDS, MAX_DURATION_SECONDS,
+				       &number))
 			return usage_error("--duration takes seconds, such as 10 or 0.5, not '%s'",
 					   value);
 		options->duration_ns = (uint64_t)(number * NSEC_PER_SEC);
@@ -148,17 +155,35 @@ static int apply(struct options *options, enum option_id id, const char *value)
 	case OPTION_FAIL_ON:
 		return parse_kinds(options, value);
 	case OPTION_SAMPLER:
-		return parse_sampler(&options->engine.sampler, value);
+		if (!mw_sampler_by_name(value, &options->engine.sampler))
+			return usage_error("--sampler takes auto, timer, pebs or ibs, not '%s'",
+					   value);
+		break;
 	case OPTION_TRANSPORT:
-		return parse_transport(&options->engine.transport, value);
+		if (!mw_transport_by_name(value, &options->engine.transport))
+			return usage_error("--transport takes auto, module or perf, not '%s'",
+					   value);
+		break;
 	case OPTION_BUDGET:
-		if (!parse_number(value, "%", MIN_BUDGET_PERCENT, MAX_BUDGET_PERCENT, &number))
+		if (!mw_text_to_number(value, "%", 100 * MW_MIN_BUDGET, 100 * MW_MAX_BUDGET,
+				       &number))
 			return usage_error("--budget takes a percentage from %g to %g, not '%s'",
-					   MIN_BUDGET_PERCENT, MAX_BUDGET_PERCENT, value);
+					   100 * MW_MIN_BUDGET, 100 * MW_MAX_BUDGET, value);
 		options->engine.budget = number / 100;
 		break;
 	case OPTION_NO_BREAKPOINTS:
 		options->engine.breakpoints = false;
+		break;
+	case OPTION_NO_SERVICE:
+		options->no_service = true;
+		break;
+	case OPTION_CGROUP:
+		if (!*value)
+			return usage_error("--cgroup needs a value");
+		options->cgroup = value;
+		break;
+	case OPTION_KEEP:
+		options->keep = true;
 		break;
 	}
 	return 0;
@@ -173,26 +198,61 @@ static int reject_option(int id, const char *word)
 	return usage_error("unknown option '%s'", word);
 }
 
+static int parse_pid(pid_t *pid, const char *text)
+{
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	if (*end || number <= 0 || number > INT_MAX)
+		return usage_error("'%s' is not a process id", text);
+	*pid = (pid_t)number;
+	return 0;
+}
+
+static int parse_operands(struct options *options, const struct command *command, int count)
+{
+	switch (command->operands) {
+	case TAKES_NOTHING:
+		return count ? usage_error("%s takes no arguments", command->name) : 0;
+	case TAKES_FILE:
+		return count == 1 ? 0 : usage_error("%s takes one file", command->name);
+	case TAKES_COMMAND:
+		return count ? 0 :
+			       usage_error(
+				       "run takes a command, as in: memwatchctl run -- ./program");
+	case TAKES_TARGET:
+		if (count != !options->cgroup)
+			return usage_error("%s takes one process id, or else --cgroup",
+					   command->name);
+		break;
+	case TAKES_OPTIONAL_PID:
+		if (count > 1)
+			return usage_error("%s takes at most one process id", command->name);
+		break;
+	}
+	return count ? parse_pid(&options->pid, options->arguments[0]) : 0;
+}
+
 int options_parse(struct options *options, const struct command *command, int argc, char **argv)
 {
-	const char *short_options = command->takes_command ? "+:ho:" : ":ho:";
+	const char *short_options = command->operands == TAKES_COMMAND ? "+:ho:" : ":ho:";
 	int id, index = 0, status = 0;
 
 	*options = (struct options){
+		.format = command->format,
 		.engine = { .budget = DEFAULT_BUDGET_PERCENT / 100, .breakpoints = true },
 	};
 	while (!status &&
 	       (id = getopt_long(argc, argv, short_options, long_options, &index)) != -1) {
 		if (id == ':' || id == '?')
-			status = reject_option(id, argv[optind - 1]);
-		else if ((id >= OPTION_DURATION && !command->watches) ||
-			 (id == OPTION_FAIL_ON && !command->finds))
-			status = usage_error("%s does not take --%s", command->name,
-					     long_options[index].name);
-		else
-			status = apply(options, id, optarg);
+			return reject_option(id, argv[optind - 1]);
+		if (group_of(id) & ~command->groups)
+			return usage_error("%s does not take --%s", command->name,
+					   id == OPTION_OUTPUT ? "output" :
+								 long_options[index].name);
+		options->given |= group_of(id);
+		status = apply(options, id, optarg);
 	}
 	options->arguments = argv + optind;
-	options->nr_arguments = argc - optind;
-	return status;
+	return status || options->help ? status : parse_operands(options, command, argc - optind);
 }

@@ -13,38 +13,63 @@ enum format {
 	FORMAT_JSON,
 };
 
+/* Options come in groups, and a command takes some of them. */
+enum option_group {
+	ABOUT_FORMAT = 1 << 0,
+	ABOUT_OUTPUT = 1 << 1,
+	ABOUT_FINDINGS = 1 << 2,
+	ABOUT_DURATION = 1 << 3,
+	ABOUT_PLACE = 1 << 4,
+	ABOUT_ENGINE = 1 << 5,
+	ABOUT_CGROUP = 1 << 6,
+	ABOUT_KEEPING = 1 << 7,
+
+	ABOUT_REPORT = ABOUT_FORMAT | ABOUT_OUTPUT,
+	ABOUT_SESSION = ABOUT_DURATION | ABOUT_PLACE,
+};
+
 /**
  * struct options - a parsed command line
+ * @given: the groups that it has options of
  * @output: NULL for standard output
  * @duration_ns: 0 for no limit
  * @fail_on: one bit per enum mw_kind
+ * @pid: 0 if there is none
  * @arguments: what is left, ending with NULL
  */
 struct options {
+	unsigned int given;
 	enum format format;
 	const char *output;
 	uint64_t duration_ns;
 	unsigned int fail_on;
 	struct mw_engine_options engine;
+	bool no_service;
+	bool keep;
 	bool help;
+	pid_t pid;
+	const char *cgroup;
 	char **arguments;
-	int nr_arguments;
 };
 
-/**
- * struct command - a subcommand
- * @finds: it takes --fail-on
- * @watches: it takes the options that concern watching a program
- * @takes_command: its first argument ends the options
- */
+enum operands {
+	TAKES_NOTHING,
+	/* A pid, or else --cgroup. */
+	TAKES_TARGET,
+	TAKES_OPTIONAL_PID,
+	TAKES_FILE,
+	/* Its first word ends the options. */
+	TAKES_COMMAND,
+};
+
+/* @format is its default. */
 struct command {
 	const char *name;
-	const char *arguments;
 	const char *summary;
-	bool finds;
-	bool watches;
-	bool takes_command;
+	enum operands operands;
+	unsigned int groups;
 	int (*run)(const struct options *options);
+	enum format format;
 };
 
 /* @argv starts at the subcommand's name. Returns 0, or EXIT_USAGE after saying why. */
@@ -57,6 +82,11 @@ __printf(1, 2) int usage_error(const char *format, ...);
 int command_attach(const struct options *options);
 int command_run(const struct options *options);
 int command_report(const struct options *options);
+int command_detach(const struct options *options);
+int command_stats(const struct options *options);
+int command_watch(const struct options *options);
+int command_pause(const struct options *options);
+int command_resume(const struct options *options);
 int command_doctor(const struct options *options);
 
 #endif

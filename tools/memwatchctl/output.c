@@ -70,38 +70,35 @@ bool is_capable_terminal(FILE *stream)
 	return isatty(fileno(stream)) && !mw_text_equal(getenv("TERM"), "dumb");
 }
 
-static bool wants_colour(FILE *stream)
+bool output_wants_colour(const struct output *output)
 {
 	const char *no_colour = getenv("NO_COLOR");
 
-	return is_capable_terminal(stream) && !(no_colour && *no_colour);
+	return is_capable_terminal(output->stream) && !(no_colour && *no_colour);
 }
 
-static void write_report(FILE *out, enum format format, const struct mw_summary *summary)
+int output_deliver(struct output *output, const char *report, unsigned int kinds,
+		   const struct options *options)
 {
-	if (format == FORMAT_JSON)
-		mw_report_json(out, summary);
-	else
-		mw_report_text(out, summary, wants_colour(out));
+	fputs(report, output_begin(output));
+	if (output_finish(output))
+		return kinds & options->fail_on ? EXIT_FINDING : EXIT_SUCCESS;
+	/* The run may not be repeatable. */
+	if (options->output)
+		fputs(report, stdout);
+	return EXIT_FAILURE;
 }
 
 int output_report(struct output *output, struct mw_engine *engine, const struct options *options)
 {
-	int status = EXIT_SUCCESS;
 	struct mw_summary summary;
+	char *report;
+	int status;
 
-	mw_engine_summarise(engine, &summary);
-	mw_vec_for_each(finding, &summary.findings.list)
-		if (options->fail_on >> finding->kind & 1)
-			status = EXIT_FINDING;
-
-	write_report(output_begin(output), options->format, &summary);
-	if (!output_finish(output)) {
-		/* The run may not be repeatable. */
-		if (options->output)
-			write_report(stdout, options->format, &summary);
-		status = EXIT_FAILURE;
-	}
+	mw_engine_summarise(engine, 0, &summary);
+	report = mw_report(&summary, options->format == FORMAT_JSON, output_wants_colour(output));
+	status = output_deliver(output, report, mw_findings_kinds(&summary.findings), options);
+	free(report);
 	mw_summary_uninit(&summary);
 	return status;
 }

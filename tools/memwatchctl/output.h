@@ -21,9 +21,12 @@ bool output_finish(struct output *output);
 /* Does nothing after output_finish(). */
 void output_abandon(struct output *output);
 
-/* Writes and finishes the report, and returns the exit status. */
+/* These write and finish the report, and return the exit status. @kinds has a bit for each found. */
+int output_deliver(struct output *output, const char *report, unsigned int kinds,
+		   const struct options *options);
 int output_report(struct output *output, struct mw_engine *engine, const struct options *options);
 
+bool output_wants_colour(const struct output *output);
 bool is_capable_terminal(FILE *stream);
 
 #endif

@@ -42,8 +42,6 @@ int command_report(const struct options *options)
 	const char *path = options->arguments[0];
 	int fd, status;
 
-	if (options->nr_arguments != 1)
-		return usage_error("report takes one file");
 	if (!strcmp(path, "-"))
 		return report_from(STDIN_FILENO, "standard input", options);
 

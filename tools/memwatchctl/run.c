@@ -45,13 +45,10 @@ static int fork_command(char *const *argv, pid_t *child)
 
 static bool start_command(struct session *session, pid_t child, int channel)
 {
-	struct mw_error error;
 	int err;
 
-	if (mw_engine_adopt(session->engine, child, &error)) {
-		mw_log("%s", error.text);
+	if (!session_start(session, child, true))
 		return false;
-	}
 	if (send(channel, "", 1, MSG_NOSIGNAL) == 1 &&
 	    read(channel, &err, sizeof(err)) == sizeof(err)) {
 		mw_log("cannot run '%s': %s; check its path and permissions",
@@ -67,9 +64,6 @@ int command_run(const struct options *options)
 	struct session session;
 	bool started;
 	pid_t child;
-
-	if (!options->nr_arguments)
-		return usage_error("run takes a command, as in: memwatchctl run -- ./program");
 
 	/* First of all, so that the command gets our limits and signal settings as they came. */
 	channel = fork_command(options->arguments, &child);

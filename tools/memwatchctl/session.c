@@ -1,23 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <sys/resource.h>
+#include <errno.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "live.h"
+#include "machine/perf.h"
 #include "session.h"
 
 #define SHELL_SIGNAL_BASE 128
-
-/* Every thread takes a descriptor for each CPU. */
-static void raise_file_limit(void)
-{
-	struct rlimit files;
-
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-}
+#define LISTEN_NS (50 * NSEC_PER_MSEC)
+/* The service gives up on debug info before that. */
+#define REPORT_SECONDS 150
 
 static void block_signals(struct session *session)
 {
@@ -37,22 +30,61 @@ static void block_signals(struct session *session)
 
 bool session_init(struct session *session, const struct options *options)
 {
+	*session = (struct session){ .options = options };
+	mw_perf_raise_file_limit();
+	block_signals(session);
+	return output_open(&session->output, options->output);
+}
+
+static int start_engine(struct session *session, pid_t pid, bool from_exec, struct mw_error *error)
+{
+	struct mw_engine_options options = session->options->engine;
+
+	options.scanning = !pid;
+	if (!pid && mw_cgroup_open(&session->cgroup, session->options->cgroup, error))
+		return -ENOENT;
+	session->engine = mw_engine_new(&options, error);
+	if (!session->engine)
+		return -ENODEV;
+	if (!pid)
+		return mw_engine_scan(session->engine, &session->cgroup, 1, error);
+	return from_exec ? mw_engine_adopt(session->engine, pid, error) :
+			   mw_engine_attach(session->engine, pid, error);
+}
+
+static bool start_in_service(struct session *session, pid_t pid, bool from_exec, bool *unusable,
+			     struct mw_error *error)
+{
+	struct json_object *request = client_request("attach", session->options), *answer;
+
+	mw_json_put_count_if(request, "pid", pid, pid);
+	mw_options_to_json(request, &session->options->engine);
+	mw_json_put_flag(request, "from_exec", from_exec);
+	mw_json_put_flag(request, "json", session->options->format == FORMAT_JSON);
+	mw_json_put_flag(request, "colour", output_wants_colour(&session->output));
+	answer = client_call(&session->client, request, unusable, error);
+	json_object_put(answer);
+	return session->client.open;
+}
+
+bool session_start(struct session *session, pid_t pid, bool from_exec)
+{
+	bool on_our_own = session->options->no_service;
 	struct mw_error error;
 
-	*session = (struct session){ .options = options };
-	raise_file_limit();
-	block_signals(session);
-	if (!output_open(&session->output, options->output))
-		return false;
-	session->engine = mw_engine_new(&options->engine, &error);
-	if (!session->engine)
-		mw_log("%s", error.text);
-	return session->engine;
+	if (!on_our_own && start_in_service(session, pid, from_exec, &on_our_own, &error))
+		return true;
+	if (on_our_own && !start_engine(session, pid, from_exec, &error))
+		return true;
+	mw_log("%s", error.text);
+	return false;
 }
 
 void session_uninit(struct session *session)
 {
 	mw_engine_free(session->engine);
+	mw_cgroup_close(&session->cgroup);
+	client_close(&session->client);
 	output_abandon(&session->output);
 }
 
@@ -92,22 +124,83 @@ void session_wait_for_child(struct session *session)
 		wait_for_end(session, NSEC_PER_SEC);
 }
 
+/* Sleeps for up to @wait_ns. Returns false if it is time for the report. */
+static bool goes_on(struct session *session, uint64_t deadline, uint64_t wait_ns)
+{
+	uint64_t left_ns = mw_since(deadline, mw_now());
+
+	return left_ns && !wait_for_end(session, min(wait_ns, left_ns));
+}
+
+static bool has_targets(const struct session *session)
+{
+	if (session->cgroup.path)
+		return !mw_cgroup_is_removed(session->cgroup.fd);
+	return session->child || mw_engine_has_targets(session->engine);
+}
+
+static int watch_by_engine(struct session *session, struct live *live, uint64_t deadline)
+{
+	uint64_t wait_ns;
+
+	do {
+		live_follow(live, session->engine);
+		live_draw(live);
+		wait_ns = mw_engine_step(session->engine);
+	} while (has_targets(session) && goes_on(session, deadline, wait_ns));
+	mw_engine_stop(session->engine);
+	live_uninit(live);
+	return output_report(&session->output, session->engine, session->options);
+}
+
+/* Shows what the service has to say on the way, and gives its last message if that has come. */
+static struct json_object *hear_service(struct session *session, struct live *live, int timeout_ms)
+{
+	struct json_object *message;
+
+	while ((message = client_receive(&session->client, timeout_ms))) {
+		if (mw_json_text(message, "report") || mw_json_text(message, "error"))
+			return message;
+		if (mw_json_text(message, "headline"))
+			live_announce(live, mw_json_text(message, "headline"));
+		live->nr_samples = mw_json_count(message, "samples") ?: live->nr_samples;
+		json_object_put(message);
+	}
+	return NULL;
+}
+
+static int watch_by_service(struct session *session, struct live *live, uint64_t deadline)
+{
+	struct json_object *last;
+	int status = EXIT_FAILURE;
+	const char *problem;
+
+	while (!(last = hear_service(session, live, 0)) && goes_on(session, deadline, LISTEN_NS))
+		live_draw(live);
+	if (!last) {
+		client_interrupt(&session->client);
+		last = hear_service(session, live, REPORT_SECONDS * 1000);
+	}
+	live_uninit(live);
+
+	problem = last ? mw_json_text(last, "error") ?: mw_json_text(last, "warning") :
+			 "memwatchd sends no report; restart it, or use --no-service";
+	if (problem)
+		mw_log("%s", problem);
+	if (mw_json_text(last, "report"))
+		status = output_deliver(&session->output, mw_json_text(last, "report"),
+					mw_json_count(last, "kinds"), session->options);
+	json_object_put(last);
+	return status;
+}
+
 int session_watch(struct session *session)
 {
 	uint64_t duration_ns = session->options->duration_ns;
 	uint64_t deadline = duration_ns ? mw_now() + duration_ns : UINT64_MAX;
-	uint64_t wait_ns, left_ns;
 	struct live live;
 
 	live_init(&live);
-	do {
-		live_update(&live, session->engine);
-		wait_ns = mw_engine_step(session->engine);
-		left_ns = mw_since(deadline, mw_now());
-		if (!session->child && !mw_engine_has_targets(session->engine))
-			break;
-	} while (left_ns && !wait_for_end(session, min(wait_ns, left_ns)));
-	mw_engine_stop(session->engine);
-	live_uninit(&live);
-	return output_report(&session->output, session->engine, session->options);
+	return session->engine ? watch_by_engine(session, &live, deadline) :
+				 watch_by_service(session, &live, deadline);
 }

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What attach and run share: an engine, the loop that drives it, and the report. */
+/* What attach and run share: an engine, ours or the service's, the loop, and the report. */
 #ifndef MEMWATCHCTL_SESSION_H
 #define MEMWATCHCTL_SESSION_H
 
 #include <signal.h>
 
-#include "options.h"
+#include "client.h"
 #include "output.h"
 
 /**
  * struct session - one watch
+ * @engine: NULL if @client has the service do the watching
+ * @cgroup: that @engine scans, if any
  * @signals: blocked, and taken only when the session waits
  * @child: the command that run started, until it is reaped; else 0
  * @child_status: its exit status as a shell gives it
@@ -17,14 +19,18 @@
 struct session {
 	const struct options *options;
 	struct mw_engine *engine;
+	struct mw_cgroup cgroup;
+	struct client client;
 	struct output output;
 	sigset_t signals;
 	pid_t child;
 	int child_status;
 };
 
-/* Says why, and returns false, on failure. Call session_uninit() either way. */
+/* These say why, and return false, on failure. Call session_uninit() either way. */
 bool session_init(struct session *session, const struct options *options);
+/* @pid is 0 for --cgroup. With @from_exec it is our child, which has yet to exec. */
+bool session_start(struct session *session, pid_t pid, bool from_exec);
 void session_uninit(struct session *session);
 
 /* Watches until the target or the duration ends or a signal comes, reports, and gives the status. */

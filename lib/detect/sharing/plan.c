@@ -62,7 +62,8 @@ static void choose_crew(const struct mw_sharing *sharing, const struct suspect *
 	mw_table_for_each(thread, &sharing->model->threads) {
 		struct candidate candidate = { thread, 0, mw_hash(now, thread->tid) };
 
-		if (mw_since(now, thread->active_at) > IDLE_NS)
+		if (mw_since(now, thread->active_at) > IDLE_NS ||
+		    thread->process->standing.off_limits)
 			continue;
 		candidate.address = mw_process_address(thread->process, place);
 		if (!candidate.address)
@@ -154,7 +155,10 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 
 static bool is_active(const struct suspect *suspect, uint64_t now)
 {
-	return mw_since(now, suspect->last_at) <= IDLE_NS &&
+	const struct mw_standing *standing = &suspect->process->standing;
+
+	return !standing->off_limits && standing->credit_ns >= 0 &&
+	       mw_since(now, suspect->last_at) <= IDLE_NS &&
 	       tally_is_hot(suspect->tally, suspect->process, now);
 }
 

@@ -35,14 +35,6 @@ struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key 
 	return tally ? tally->suspect : NULL;
 }
 
-static bool maps_shared_memory(const struct mw_process *process)
-{
-	mw_vec_for_each(mapping, &process->space.mappings)
-		if (mapping->shared && mapping->writable)
-			return true;
-	return false;
-}
-
 static bool deserves_suspicion(const struct tally *tally, const struct mw_process *process,
 			       uint64_t time)
 {
@@ -53,7 +45,7 @@ static bool deserves_suspicion(const struct tally *tally, const struct mw_proces
 	if (process->nr_threads > 1 || tally->stall.nr_hitm)
 		return true;
 	if (tally->key.kind == TALLY_BLIND)
-		return maps_shared_memory(process);
+		return mw_space_has_shared_data(&process->space);
 	return mw_place_is_shared((struct mw_place){ .backing = tally->key.backing });
 }
 

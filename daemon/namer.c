@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "namer.h"
+
+#define MAX_SECONDS 60
+#define MAX_RESULT_SIZE (8 << 20)
+#define MAX_MEMORY_FRACTION 4
+
+static struct mw_table running;
+
+struct descriptors {
+	MW_DECLARE_VEC(int) list;
+};
+
+static int ascending(const void *a, const void *b)
+{
+	return mw_compare(*(const int *)a, *(const int *)b);
+}
+
+/* The files that are open already must stay: their process may be gone. */
+static void close_all_but_images(const struct mw_table *processes, int result_fd, int ready_fd)
+{
+	const struct mw_process *process;
+	struct descriptors kept = {};
+	unsigned int next = 0;
+
+	*mw_vec_push(&kept.list) = STDERR_FILENO;
+	*mw_vec_push(&kept.list) = result_fd;
+	*mw_vec_push(&kept.list) = ready_fd;
+	mw_table_for_each(process, processes)
+		mw_vec_for_each(mapping, &process->space.mappings)
+			if (mapping->image && mapping->image->fd >= 0)
+				*mw_vec_push(&kept.list) = mapping->image->fd;
+	mw_vec_sort(&kept.list, ascending);
+	mw_vec_for_each(fd, &kept.list) {
+		if ((unsigned int)*fd > next && close_range(next, *fd - 1, 0))
+			_exit(EXIT_FAILURE);
+		next = *fd + 1;
+	}
+	if (close_range(next, ~0U, 0))
+		_exit(EXIT_FAILURE);
+	mw_vec_free(&kept.list);
+}
+
+static void open_images(const struct mw_table *processes, bool blind)
+{
+	const struct mw_process *process;
+
+	mw_table_for_each(process, processes) {
+		mw_vec_for_each(mapping, &process->space.mappings) {
+			if (mapping->image && blind)
+				mapping->image->symbols_tried = true;
+			else if (mapping->image && !mapping->shared)
+				mw_process_open_image(process, mapping);
+		}
+	}
+}
+
+static bool limit(int resource, rlim_t most)
+{
+	struct rlimit now;
+
+	return !getrlimit(resource, &now) &&
+	       !setrlimit(resource,
+			  &(struct rlimit){ min(most, now.rlim_max), min(most, now.rlim_max) });
+}
+
+static bool confine(struct user user)
+{
+	rlim_t memory = (rlim_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / MAX_MEMORY_FRACTION;
+
+	/* The sanitizers reserve terabytes. */
+#ifdef __SANITIZE_ADDRESS__
+	memory = RLIM_INFINITY;
+#endif
+	return user_become(user) && !prctl(PR_SET_PDEATHSIG, SIGKILL) && limit(RLIMIT_NPROC, 0) &&
+	       limit(RLIMIT_CORE, 0) && limit(RLIMIT_FSIZE, MAX_RESULT_SIZE) &&
+	       limit(RLIMIT_CPU, MAX_SECONDS) && limit(RLIMIT_DATA, memory);
+}
+
+static void run_child(struct namer *namer, struct mw_engine *engine, int ready_fd)
+{
+	struct json_object *result = mw_json_new();
+	struct mw_table processes = {};
+	struct mw_summary summary;
+
+	mw_engine_involved(engine, namer->pid, &processes);
+	close_all_but_images(&processes, namer->result_fd, ready_fd);
+	close(ready_fd);
+	open_images(&processes, namer->blind);
+	if (!confine(namer->user)) {
+		mw_log("cannot give up privileges to read debug info; the service needs CAP_SETUID and CAP_SETGID");
+		_exit(EXIT_FAILURE);
+	}
+
+	mw_engine_summarise(engine, namer->pid, &summary);
+	namer->render(namer, &summary, result);
+	_exit(dprintf(namer->result_fd, "%s", mw_json_line(result)) < 0);
+}
+
+static int give_up(sd_event_source *timer, uint64_t usec, void *context)
+{
+	const struct namer *namer = context;
+
+	kill(namer->child, SIGKILL);
+	return 0;
+}
+
+int namer_start(struct namer *namer, struct mw_engine *engine)
+{
+	int ready[2], err = 0;
+	char nothing;
+	pid_t child;
+
+	if (pipe2(ready, O_CLOEXEC))
+		return -errno;
+	namer->result_fd = memfd_create("findings", MFD_CLOEXEC);
+	child = namer->result_fd < 0 ? -1 : fork();
+	if (!child)
+		run_child(namer, engine, ready[1]);
+	if (child < 0)
+		err = -errno;
+	close(ready[1]);
+	/* Until the child has closed its copies, closing a breakpoint would not free its register. */
+	if (!err && read(ready[0], &nothing, sizeof(nothing)) < 0)
+		kill(child, SIGKILL);
+	close(ready[0]);
+	if (err) {
+		if (namer->result_fd >= 0)
+			close(namer->result_fd);
+		return err;
+	}
+
+	namer->child = child;
+	namer->deadline = loop_add_timer(give_up, namer);
+	loop_set_timer(namer->deadline, MAX_SECONDS * NSEC_PER_SEC);
+	mw_table_set(&running, child, namer);
+	return 0;
+}
+
+static void forget(struct namer *namer)
+{
+	mw_table_remove(&running, namer->child);
+	if (!running.count)
+		mw_table_free(&running);
+	loop_remove(&namer->deadline);
+	close(namer->result_fd);
+	namer->child = 0;
+}
+
+void namer_cancel(struct namer *namer)
+{
+	if (!namer->child)
+		return;
+	kill(namer->child, SIGKILL);
+	forget(namer);
+}
+
+static struct json_object *read_result(int fd)
+{
+	struct json_object *result = NULL;
+	struct stat status;
+	char *text;
+
+	if (fstat(fd, &status) || status.st_size > MAX_RESULT_SIZE)
+		return NULL;
+	text = mw_zalloc(status.st_size + 1);
+	if (pread(fd, text, status.st_size, 0) == status.st_size)
+		result = mw_json_parse(mw_text_defuse(text));
+	free(text);
+	return result;
+}
+
+static uint64_t to_ns(struct timeval time)
+{
+	return time.tv_sec * NSEC_PER_SEC + time.tv_usec * NSEC_PER_USEC;
+}
+
+void namers_reap(void)
+{
+	struct rusage usage;
+	pid_t child;
+	int status;
+
+	while ((child = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+		struct namer *namer = mw_table_get(&running, child);
+		struct json_object *result;
+
+		if (!namer)
+			continue;
+		result = status ? NULL : read_result(namer->result_fd);
+		forget(namer);
+		namer->done(namer, result, to_ns(usage.ru_utime) + to_ns(usage.ru_stime));
+		json_object_put(result);
+	}
+}
+
+size_t namers_running(void)
+{
+	return running.count;
+}

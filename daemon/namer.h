@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Naming findings means parsing a target's ELF and DWARF, which can be hostile or take gigabytes.
+ * So a child does it, on its copy of the engine, with no privileges and no descriptors but the
+ * target's files. The service goes on sampling, and keeps none of that memory.
+ */
+#ifndef MEMWATCHD_NAMER_H
+#define MEMWATCHD_NAMER_H
+
+#include "base/json.h"
+#include "engine/engine.h"
+#include "loop.h"
+#include "user.h"
+
+/**
+ * struct namer - one job; the caller fills the fields up to @done, and zeroes the rest
+ * @pid: the process whose findings to name, or 0 for all
+ * @user: to read its files as
+ * @blind: read no file, since that has failed before
+ * @render: runs in the child, and fills the result
+ * @done: gets NULL if the child failed, and may free the namer; the result is untrusted and borrowed
+ */
+struct namer {
+	pid_t pid;
+	struct user user;
+	bool blind;
+	void (*render)(struct namer *namer, const struct mw_summary *summary,
+		       struct json_object *result);
+	void (*done)(struct namer *namer, struct json_object *result, uint64_t cpu_ns);
+
+	pid_t child;
+	int result_fd;
+	sd_event_source *deadline;
+};
+
+/* 0 or a negative errno. */
+int namer_start(struct namer *namer, struct mw_engine *engine);
+/* Does nothing unless it is running. */
+void namer_cancel(struct namer *namer);
+/* For SIGCHLD. */
+void namers_reap(void);
+size_t namers_running(void);
+
+#endif

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The commands of lib/service/protocol.h, and who may give them. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "service.h"
+#include "service/protocol.h"
+
+#define MAX_WATCHES 128
+#define MAX_USER_WATCHES 16
+#define MAX_WATCHES_PER_USER 4
+#define MAX_USER_BUDGET 0.1
+
+/* A handler that returns 0 has answered @client, or is holding it. */
+struct request {
+	struct service *service;
+	struct client *client;
+	struct json_object *json;
+	struct target target;
+	struct mw_error error;
+};
+
+static int answer(struct request *request, char *notice, const char *warning)
+{
+	struct json_object *message = mw_json_new();
+
+	mw_json_put_text(message, "notice", mw_text_defuse(notice));
+	mw_json_put_text(message, "warning", warning);
+	client_finish(request->client, message);
+	free(notice);
+	return 0;
+}
+
+static int need_admin(struct request *request, const char *what)
+{
+	return user_is_admin(request->client->user) ?
+		       0 :
+		       mw_fail(&request->error, -EPERM, "%s is for administrators; use sudo", what);
+}
+
+static int find_target(struct request *request)
+{
+	const char *cgroup = mw_json_text(request->json, "cgroup");
+	struct target *target = &request->target;
+	int err;
+
+	target->user = request->client->user;
+	if (cgroup)
+		return need_admin(request, "--cgroup") ?:
+			       target_add_cgroup(target, cgroup, &request->error);
+	if (mw_json_count(request->json, "own_pid") != (uint64_t)request->client->pid)
+		return mw_fail(
+			&request->error, -EXDEV,
+			"the service is in another pid namespace; run memwatchctl beside it");
+	err = target_find_process(target, mw_json_count(request->json, "pid"), &request->error);
+	if (!err && user_may_trace(target->user, target->pid))
+		return mw_fail(
+			&request->error, -EACCES,
+			"no permission for process %d: it is another user's, is not dumpable or has exited; use sudo",
+			target->pid);
+	return err;
+}
+
+static int check_limits(struct request *request)
+{
+	const struct service *service = request->service;
+	const struct target *target = &request->target;
+	size_t of_users = 0, of_user = 0;
+
+	mw_vec_for_each(watch, &service->watches) {
+		of_users += !user_is_admin((*watch)->target.user);
+		of_user += (*watch)->target.user.uid == target->user.uid;
+	}
+	if (!user_is_admin(target->user)) {
+		if (!service->config.allow_users)
+			return mw_fail(&request->error, -EXDEV,
+				       "memwatchd.conf has allow_users off; use sudo");
+		if (target->options.transport == MW_TRANSPORT_MODULE)
+			return need_admin(request, "--transport module");
+		if (target->options.budget > MAX_USER_BUDGET)
+			return mw_fail(
+				&request->error, -EPERM,
+				"the service spends at most %g%% for a user; lower --budget, or use --no-service",
+				100 * MAX_USER_BUDGET);
+		if (of_user >= MAX_WATCHES_PER_USER || of_users >= MAX_USER_WATCHES)
+			return mw_fail(
+				&request->error, -EXDEV,
+				"the service has %d targets for each user and %d for all; detach one",
+				MAX_WATCHES_PER_USER, MAX_USER_WATCHES);
+	}
+	return service->watches.count < MAX_WATCHES ?
+		       0 :
+		       mw_fail(&request->error, -EXDEV,
+			       "the service has %d targets, its limit; detach one", MAX_WATCHES);
+}
+
+static bool may_end(const struct request *request, const struct watch *watch)
+{
+	struct user user = request->client->user;
+
+	return watch->kind != WATCH_SCAN && target_equal(&watch->target, &request->target) &&
+	       (user_is_admin(user) || user.uid == watch->target.user.uid);
+}
+
+static struct watch *find_kept(const struct request *request)
+{
+	mw_vec_for_each(watch, &request->service->watches)
+		if ((*watch)->kind == WATCH_KEPT && may_end(request, *watch))
+			return *watch;
+	return NULL;
+}
+
+static int keep(struct request *request)
+{
+	struct service *service = request->service;
+	struct watch *old = find_kept(request), *watch;
+	char *name, *notice;
+	int err;
+
+	watch = watch_new(service, WATCH_KEPT, &request->target);
+	err = service->paused ? 0 : watch_start(watch, &request->error);
+	if (err || old)
+		watch_free(err ? watch : old);
+	if (err)
+		return err;
+	name = target_describe(&watch->target);
+	notice = mw_format("memwatchd is watching %s%s.", name,
+			   service->paused ? ", once it is resumed" : "");
+	free(name);
+	return answer(
+		request, notice,
+		kept_save(service) ?
+			"the service cannot save that, and will forget it on a restart; see its log" :
+			NULL);
+}
+
+static int attach(struct request *request)
+{
+	struct watch *watch;
+	int err;
+
+	if (!mw_options_from_json(request->json, &request->target.options))
+		return mw_fail(&request->error, -EINVAL,
+			       "the request has bad options; use memwatchctl");
+	err = find_target(request) ?: check_limits(request);
+	if (err)
+		return err;
+	if (mw_json_flag(request->json, "keep"))
+		return keep(request);
+	if (request->service->paused)
+		return mw_fail(
+			&request->error, -EBUSY,
+			"the service is paused; run memwatchctl resume, or use --no-service");
+
+	request->target.from_exec = mw_json_flag(request->json, "from_exec");
+	watch = watch_new(request->service, WATCH_SESSION, &request->target);
+	err = watch_start(watch, &request->error);
+	if (err)
+		watch_free(watch);
+	else
+		session_begin(watch, request->client, mw_json_flag(request->json, "json"),
+			      mw_json_flag(request->json, "colour"));
+	return err;
+}
+
+static int detach(struct request *request)
+{
+	struct service *service = request->service;
+	int err = find_target(request);
+	bool found = false;
+	char *name;
+
+	if (err)
+		return err;
+	for (size_t i = service->watches.count; i--;) {
+		struct watch *watch = service->watches.items[i];
+
+		if (!may_end(request, watch))
+			continue;
+		found = true;
+		if (watch->session)
+			session_finish(watch->session);
+		else
+			watch_free(watch);
+	}
+	name = target_describe(&request->target);
+	if (found) {
+		subjects_prune(service, true);
+		answer(request, mw_format("Detached from %s.", name),
+		       kept_save(service) && service->state_dir.path ?
+			       "the service cannot save that, and may attach again on a restart; see its log" :
+			       NULL);
+	} else {
+		err = mw_fail(&request->error, -ENOENT,
+			      "you have not attached to %s; see memwatchctl stats", name);
+	}
+	free(name);
+	return err;
+}
+
+static int send_stats(struct request *request, struct json_object *stats)
+{
+	struct json_object *message = mw_json_new();
+
+	mw_json_put(message, "stats", stats);
+	client_finish(request->client, message);
+	return 0;
+}
+
+static int stats(struct request *request)
+{
+	struct service *service = request->service;
+	const struct subject *subject;
+	pid_t pid;
+	int err;
+
+	if (!mw_json_count(request->json, "pid"))
+		return send_stats(request, stats_of_service(service, &request->client->user));
+	err = find_target(request);
+	if (err)
+		return err;
+	pid = request->target.pid;
+	subject = watch_of(service, pid) ? subject_get(service, pid) : subject_find(service, pid);
+	if (!subject)
+		return mw_fail(
+			&request->error, -ENOENT,
+			"process %d is idle or is not being watched; run: memwatchctl attach %d --keep",
+			pid, pid);
+	return send_stats(request, stats_of_subject(subject));
+}
+
+static int set_paused(struct request *request, bool paused)
+{
+	int err = need_admin(request, paused ? "pause" : "resume");
+
+	if (err)
+		return err;
+	service_set_paused(request->service, paused);
+	return answer(
+		request,
+		mw_strdup(
+			paused ?
+				"memwatchd has released every counter and breakpoint until memwatchctl resume." :
+				"memwatchd is sampling again."),
+		NULL);
+}
+
+static int dispatch(struct request *request)
+{
+	const char *command = mw_json_text(request->json, "command") ?: "";
+
+	if (mw_json_count(request->json, "version") != MW_PROTOCOL_VERSION)
+		return mw_fail(
+			&request->error, -EXDEV,
+			"memwatchctl and the running memwatchd are of different versions; restart the service");
+	if (!strcmp(command, "attach"))
+		return attach(request);
+	if (!strcmp(command, "detach"))
+		return detach(request);
+	if (!strcmp(command, "stats"))
+		return stats(request);
+	if (!strcmp(command, "pause") || !strcmp(command, "resume"))
+		return set_paused(request, !strcmp(command, "pause"));
+	return mw_fail(&request->error, -EINVAL,
+		       "the service does not know the command '%.32s'; restart it after an upgrade",
+		       command);
+}
+
+void take_request(struct control *control, struct client *client, struct json_object *json)
+{
+	struct request request = { container_of(control, struct service, control), client, json };
+	int err = dispatch(&request);
+
+	if (err) {
+		struct json_object *message = mw_json_new();
+
+		mw_json_put_text(message, "error", mw_text_defuse(request.error.text));
+		mw_json_put_flag(message, "unusable", err == -EXDEV);
+		client_finish(client, message);
+	}
+	target_uninit(&request.target);
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* When the processes that an engine has found trouble in are named, and at what cost. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "namer.h"
+#include "report/report.h"
+#include "service.h"
+
+#define MAX_NAMERS 8
+
+/* Naming a process again waits for this many times the CPU time that it last took. */
+#define REST_FACTOR 200
+
+/**
+ * struct dossier - a process that a watch has found trouble in
+ * @process_id: of the engine's model, where an exec makes a new process
+ * @digest: of its trouble at @named_at, when it was last given to @namer
+ * @conclusive: that was at the end of a round
+ */
+struct dossier {
+	struct namer namer;
+	struct watch *watch;
+	uint64_t process_id;
+	uint64_t digest;
+	uint64_t named_at;
+	uint64_t rests_until;
+	bool conclusive;
+};
+
+static void render(struct namer *namer, const struct mw_summary *summary,
+		   struct json_object *result)
+{
+	struct json_object *findings = mw_json_put_array(result, "findings");
+	struct json_object *headlines = mw_json_put_array(result, "headlines");
+
+	mw_vec_for_each(finding, &summary->findings.list) {
+		struct json_object *headline = mw_json_append_object(headlines);
+		char *text = mw_finding_headline(finding);
+
+		mw_finding_json(mw_json_append_object(findings), finding, summary);
+		mw_json_put_count(headline, "key", mw_finding_key(finding));
+		mw_json_put_text(headline, "text", text);
+		free(text);
+	}
+}
+
+static void take_result(struct namer *namer, struct json_object *result, uint64_t cpu_ns)
+{
+	struct dossier *dossier = container_of(namer, struct dossier, namer);
+	struct watch *watch = dossier->watch;
+	const struct mw_process *process = watch_process(watch, namer->pid);
+	struct json_object *headline;
+	struct subject *subject;
+
+	if (!result && !namer->blind) {
+		mw_log("reading the debug info of process %d failed or took too long; its findings will lack names",
+		       namer->pid);
+		namer->blind = true;
+		dossier->digest = 0;
+		return;
+	}
+	dossier->rests_until = mw_now() + REST_FACTOR * cpu_ns;
+	for (size_t i = 0; watch->session && (headline = mw_json_item(result, "headlines", i)); i++)
+		session_announce(watch->session, mw_json_count(headline, "key"),
+				 mw_json_text(headline, "text"));
+
+	if (!result || !process || process->id != dossier->process_id)
+		return;
+	subject = subject_get(watch->service, namer->pid);
+	if (subject)
+		mw_ledger_observe(
+			&subject->ledger,
+			&(struct mw_observation){ result, dossier->named_at, dossier->conclusive });
+}
+
+static void dossier_free(struct dossier *dossier)
+{
+	if (dossier)
+		namer_cancel(&dossier->namer);
+	free(dossier);
+}
+
+static struct dossier *dossier_of(struct watch *watch, pid_t pid)
+{
+	struct dossier *dossier = mw_table_get(&watch->dossiers, pid);
+	uint64_t process_id = watch_process(watch, pid)->id;
+
+	if (dossier && dossier->process_id == process_id)
+		return dossier;
+	dossier_free(dossier);
+	dossier = mw_zalloc(sizeof(*dossier));
+	*dossier = (struct dossier){ { .pid = pid, .render = render, .done = take_result },
+				     watch,
+				     process_id };
+	mw_table_set(&watch->dossiers, pid, dossier);
+	return dossier;
+}
+
+static bool is_worth_naming(const struct watch *watch, const struct mw_trouble *trouble,
+			    bool conclusive)
+{
+	const struct subject *subject = subject_find(watch->service, trouble->pid);
+
+	if (watch->session)
+		return true;
+	/* Each round finds its trouble anew, which is no news until the round is over. */
+	if (subject && subject->ledger.entries.count)
+		return conclusive;
+	return mw_ledger_could_open(&watch->service->rules, trouble->share, conclusive);
+}
+
+/* The one that has waited longest, so that all get their turn when there are many. */
+static struct dossier *next_to_name(struct watch *watch, const struct mw_troubles *troubles,
+				    bool conclusive, uint64_t *digest)
+{
+	struct dossier *next = NULL;
+	uint64_t now = mw_now();
+
+	mw_vec_for_each(trouble, &troubles->list) {
+		struct dossier *dossier;
+
+		if (!is_worth_naming(watch, trouble, conclusive))
+			continue;
+		dossier = dossier_of(watch, trouble->pid);
+		if (dossier->namer.child || now < dossier->rests_until ||
+		    (!conclusive && dossier->digest == trouble->digest) ||
+		    (next && next->named_at <= dossier->named_at))
+			continue;
+		next = dossier;
+		*digest = trouble->digest;
+	}
+	return next;
+}
+
+static void name_troubled(struct watch *watch, const struct mw_troubles *troubles, bool conclusive)
+{
+	unsigned int *tokens = &watch->service->naming_tokens;
+
+	while (namers_running() < MAX_NAMERS) {
+		uint64_t digest;
+		struct dossier *dossier = next_to_name(watch, troubles, conclusive, &digest);
+		int err;
+
+		/* A client is waiting to hear of it. */
+		if (!dossier || !(*tokens || (watch->session && !dossier->named_at)))
+			return;
+		*tokens -= *tokens > 0;
+		dossier->namer.user = user_of_process(dossier->namer.pid);
+		dossier->named_at = mw_now();
+		dossier->conclusive = conclusive;
+		err = namer_start(&dossier->namer, watch->engine);
+		if (err) {
+			mw_log("cannot start a process to name findings: %s", strerror(-err));
+			dossier->rests_until = mw_now() + watch->service->rules.round_ns;
+			return;
+		}
+		dossier->digest = digest;
+	}
+}
+
+void review_news(struct watch *watch)
+{
+	struct mw_troubles troubles;
+
+	mw_engine_troubles(watch->engine, &troubles);
+	name_troubled(watch, &troubles, false);
+	mw_vec_free(&troubles.list);
+}
+
+static bool is_troubled(const struct mw_troubles *troubles, pid_t pid)
+{
+	mw_vec_for_each(trouble, &troubles->list)
+		if (trouble->pid == pid)
+			return true;
+	return false;
+}
+
+static void close_dossiers(struct watch *watch, bool all)
+{
+	MW_DECLARE_VEC(pid_t) closed = {};
+	const struct dossier *dossier;
+
+	mw_table_for_each(dossier, &watch->dossiers)
+		if (all || !watch_process(watch, dossier->namer.pid))
+			*mw_vec_push(&closed) = dossier->namer.pid;
+	mw_vec_for_each(pid, &closed)
+		dossier_free(mw_table_remove(&watch->dossiers, *pid));
+	mw_vec_free(&closed);
+}
+
+void review_round(struct watch *watch)
+{
+	const struct mw_observation nothing = { .time = mw_now(), .conclusive = true };
+	struct mw_troubles troubles;
+	struct subject *subject;
+
+	mw_engine_troubles(watch->engine, &troubles);
+	mw_table_for_each(subject, &watch->service->subjects)
+		if (watch_process(watch, subject->pid) && !is_troubled(&troubles, subject->pid))
+			mw_ledger_observe(&subject->ledger, &nothing);
+	close_dossiers(watch, false);
+	name_troubled(watch, &troubles, true);
+	mw_vec_free(&troubles.list);
+}
+
+void review_abandon(struct watch *watch)
+{
+	close_dossiers(watch, true);
+	mw_table_free(&watch->dossiers);
+}
+
+void reviews_tick(struct service *service)
+{
+	service->naming_tokens = min(service->naming_tokens + 1, MAX_NAMING_TOKENS);
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starting, stopping, and what happens each second. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "service.h"
+
+#define TICK_NS NSEC_PER_SEC
+
+static const struct file stats_file = { .name = "stats", .mode = 0644 };
+static const struct file metrics_file = { .name = "metrics.prom", .mode = 0644 };
+/* A service that restarts must not take the counters back from whoever has them. */
+static const struct file paused_file = { .name = "paused", .text = "", .mode = 0644 };
+
+bool service_is_measuring(const struct service *service)
+{
+	mw_vec_for_each(watch, &service->watches)
+		if (watch_is_running(*watch))
+			return true;
+	return false;
+}
+
+uint64_t service_count_findings(const struct service *service, uint64_t by_kind[MW_NR_KINDS])
+{
+	const struct subject *subject;
+	uint64_t total = 0;
+
+	memset(by_kind, 0, MW_NR_KINDS * sizeof(*by_kind));
+	mw_table_for_each(subject, &service->subjects) {
+		mw_vec_for_each(entry, &subject->ledger.entries)
+			by_kind[entry->kind]++;
+		total += subject->ledger.entries.count;
+	}
+	return total;
+}
+
+/* Files first, so that a subscriber finds in them what it has just heard of. */
+static void publish(struct service *service)
+{
+	struct file metrics = metrics_file;
+
+	loop_stop_timer(service->publish_timer);
+	subjects_write(service);
+	stats_write(&service->run_dir, stats_file, stats_of_service(service, NULL));
+	free(service->http.metrics);
+	metrics.text = service->http.metrics = metrics_render(service);
+	directory_write(&service->run_dir, &metrics);
+	publisher_flush(&service->publisher);
+}
+
+static int on_change(sd_event_source *timer, uint64_t usec, void *service)
+{
+	publish(service);
+	return 0;
+}
+
+void service_changed(struct service *service)
+{
+	if (sd_event_source_get_enabled(service->publish_timer, NULL) == 0)
+		loop_set_timer(service->publish_timer, 0);
+}
+
+static void queue_snapshot(struct service *service)
+{
+	struct publisher *publisher = &service->publisher;
+	const struct subject *subject;
+
+	publisher_queue(publisher, MEMWATCH_EVENT_BEGIN, NULL, NULL);
+	mw_table_for_each(subject, &service->subjects)
+		mw_vec_for_each(entry, &subject->ledger.entries)
+			publisher_queue(publisher, MEMWATCH_EVENT_CURRENT,
+					subject_finding(subject, entry), NULL);
+	publisher_queue(publisher, MEMWATCH_EVENT_END, NULL, NULL);
+	publisher->wants_snapshot = false;
+}
+
+static int tick(sd_event_source *timer, uint64_t usec, void *context)
+{
+	struct service *service = context;
+
+	scan_maintain(service);
+	watches_tick(service);
+	reviews_tick(service);
+	subjects_prune(service, false);
+	if (service->publisher.wants_snapshot)
+		queue_snapshot(service);
+	publish(service);
+	loop_set_timer(timer, TICK_NS);
+	return 0;
+}
+
+static void halt_watches(struct service *service, bool sessions_too)
+{
+	scan_stop(service);
+	for (size_t i = service->watches.count; i--;) {
+		struct watch *watch = service->watches.items[i];
+
+		if (!watch->session)
+			watch_halt(watch);
+		else if (sessions_too)
+			session_finish(watch->session);
+	}
+}
+
+static void start_watches(struct service *service)
+{
+	size_t count;
+
+	/* First, since it has the best claim to the module. */
+	scan_maintain(service);
+	count = service->watches.count;
+	for (size_t i = count; !service->paused && i--;) {
+		struct watch *watch = service->watches.items[i];
+		struct mw_error error;
+
+		if (watch->kind == WATCH_KEPT && !watch->engine && watch_start(watch, &error)) {
+			mw_log("giving up a kept target: %s", error.text);
+			watch_free(watch);
+		}
+	}
+	if (service->watches.count != count)
+		kept_save(service);
+}
+
+void service_set_paused(struct service *service, bool paused)
+{
+	struct subject *subject;
+
+	if (paused != service->paused)
+		mw_log(paused ? "paused" : "resumed");
+	service->paused = paused;
+	if (paused) {
+		halt_watches(service, true);
+		directory_write(&service->run_dir, &paused_file);
+	} else {
+		directory_remove(&service->run_dir, &paused_file);
+		start_watches(service);
+	}
+	/* The pause is no time in which a finding went unseen. */
+	mw_table_for_each(subject, &service->subjects) {
+		mw_vec_for_each(entry, &subject->ledger.entries)
+			entry->seen_at = mw_now();
+		subject->written_at = 0;
+	}
+	publish(service);
+}
+
+static int configure(struct service *service, struct mw_error *error)
+{
+	const struct arguments *arguments = &service->arguments;
+	struct config config;
+	int err = config_read(&config, arguments->config_path, arguments->config_required, error);
+
+	if (err)
+		return err;
+	err = http_listen(&service->http, arguments->listen ?: config.listen, error);
+	config_uninit(err ? &config : &service->config);
+	if (err)
+		return err;
+	service->config = config;
+	service->rules = config_rules(&config);
+	return 0;
+}
+
+void service_reload(struct service *service)
+{
+	struct mw_error error;
+
+	if (configure(service, &error)) {
+		mw_log("%s; the old settings stay", error.text);
+		return;
+	}
+	halt_watches(service, false);
+	start_watches(service);
+	mw_log("reloaded %s", service->arguments.config_path);
+}
+
+int service_start(struct service *service, struct mw_error *error)
+{
+	const struct arguments *arguments = &service->arguments;
+	struct mw_error why;
+	int err;
+
+	service->control.request = take_request;
+	err = directory_open(&service->run_dir, arguments->run_dir, 0755, error) ?:
+		      configure(service, error)					 ?:
+		      control_open(&service->control, &service->run_dir, error);
+	if (err)
+		return err;
+	if (directory_open(&service->state_dir, arguments->state_dir, 0700, &why))
+		mw_log("%s; kept targets will not outlast a restart, unless --state-dir names another place",
+		       why.text);
+
+	service->started_at = mw_now();
+	service->naming_tokens = MAX_NAMING_TOKENS;
+	service->publisher.run_dir = service->run_dir.path;
+	service->publish_timer = loop_add_timer(on_change, service);
+	service->tick_timer = loop_add_timer(tick, service);
+	service->paused = !faccessat(service->run_dir.fd, paused_file.name, F_OK, 0);
+	if (service->paused)
+		mw_log("still paused; run memwatchctl resume");
+	subjects_remove_leftovers(service);
+	kept_load(service);
+	start_watches(service);
+	publisher_flush(&service->publisher);
+	return tick(service->tick_timer, 0, service);
+}
+
+void service_stop(struct service *service)
+{
+	if (service->started_at) {
+		scan_stop(service);
+		while (service->watches.count)
+			watch_free(service->watches.items[0]);
+		mw_vec_free(&service->watches);
+		subjects_free(service);
+		publisher_flush(&service->publisher);
+		directory_remove(&service->run_dir, &stats_file);
+		directory_remove(&service->run_dir, &metrics_file);
+	}
+	loop_remove(&service->tick_timer);
+	loop_remove(&service->publish_timer);
+	publisher_uninit(&service->publisher);
+	control_close(&service->control);
+	http_uninit(&service->http);
+	config_uninit(&service->config);
+	directory_close(&service->state_dir);
+	directory_close(&service->run_dir);
+}

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The service's state. Watches run engines; a review has the processes that they find trouble in
+ * named; subjects keep the findings, which go out as files, metrics and netlink messages.
+ */
+#ifndef MEMWATCHD_SERVICE_H
+#define MEMWATCHD_SERVICE_H
+
+#include "config.h"
+#include "control.h"
+#include "http.h"
+#include "publisher.h"
+#include "subject.h"
+#include "watch.h"
+
+/* The command line. @listen and @no_scan override the file. */
+struct arguments {
+	const char *config_path;
+	bool config_required;
+	const char *run_dir;
+	const char *state_dir;
+	const char *listen;
+	bool no_scan;
+};
+
+/**
+ * struct scan - the search of all processes
+ * @watch: NULL unless it is running
+ * @scope: a digest of the CPUs and cgroups that it was started on
+ * @problem: why it is not running, if it should be
+ * @retry_at: of the same scope
+ */
+struct scan {
+	struct watch *watch;
+	uint64_t scope;
+	char *problem;
+	uint64_t retry_at;
+};
+
+/* Since the service started. */
+struct totals {
+	uint64_t nr_samples;
+	uint64_t nr_lost;
+	uint64_t nr_hits;
+	uint64_t nr_opened[MW_NR_KINDS];
+};
+
+/**
+ * struct service - memwatchd
+ * @state_dir: closed if it cannot be had
+ * @subjects: by pid
+ * @naming_tokens: how many processes may be named before more time has passed
+ * @publish_timer: fires once after any number of changes
+ */
+struct service {
+	struct arguments arguments;
+	struct config config;
+	struct mw_ledger_rules rules;
+	struct directory run_dir;
+	struct directory state_dir;
+	struct control control;
+	struct publisher publisher;
+	struct http http;
+
+	MW_DECLARE_VEC(struct watch *) watches;
+	struct scan scan;
+	struct mw_table subjects;
+	unsigned int naming_tokens;
+	bool paused;
+	struct totals totals;
+	uint64_t started_at;
+	sd_event_source *tick_timer;
+	sd_event_source *publish_timer;
+};
+
+/* service.c. Call service_stop() either way. */
+int service_start(struct service *service, struct mw_error *error);
+void service_reload(struct service *service);
+void service_stop(struct service *service);
+void service_set_paused(struct service *service, bool paused);
+/* Brings the files, metrics and subscribers up to date, soon. */
+void service_changed(struct service *service);
+bool service_is_measuring(const struct service *service);
+/* Returns the sum. */
+uint64_t service_count_findings(const struct service *service, uint64_t by_kind[MW_NR_KINDS]);
+
+/* scan.c */
+bool scan_is_wanted(const struct service *service);
+/* Starts, restarts or stops it as need be. */
+void scan_maintain(struct service *service);
+void scan_stop(struct service *service);
+
+/* kept.c: what `attach --keep` leaves outlasts the service. */
+int kept_save(struct service *service);
+void kept_load(struct service *service);
+
+/* requests.c */
+void take_request(struct control *control, struct client *client, struct json_object *request);
+
+/* stats.c. A @reader is told of the watches and findings that they may know of. */
+struct json_object *stats_of_service(const struct service *service, const struct user *reader);
+struct json_object *stats_of_subject(const struct subject *subject);
+void stats_write(struct directory *directory, struct file file, struct json_object *stats);
+
+/* metrics.c */
+char *metrics_render(const struct service *service);
+
+#endif

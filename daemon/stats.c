@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Scripts rely on these keys: add to them, never change them. What is unknown is null. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/version.h"
+#include "report/report.h"
+#include "service.h"
+#include "service/protocol.h"
+
+/* Adds the members of @item, which it takes over, as LIST.NUMBER.KEY. */
+static void put_item(struct json_object *stats, const char *list, size_t number,
+		     struct json_object *item)
+{
+	json_object_object_foreach(item, key, value) {
+		char *name = mw_format("%s.%zu.%s", list, number, key);
+
+		mw_json_put(stats, name, json_object_get(value));
+		free(name);
+	}
+	json_object_put(item);
+}
+
+static void copy(struct json_object *into, struct json_object *from, const char *key)
+{
+	mw_json_put(into, key, json_object_get(json_object_object_get(from, key)));
+}
+
+static const char *watch_kind_name(const struct watch *watch)
+{
+	static const char *const names[] = {
+		[WATCH_SCAN] = "scan", [WATCH_KEPT] = "keep", [WATCH_SESSION] = "attach"
+	};
+
+	return watch ? names[watch->kind] : "none";
+}
+
+static void put_source(struct json_object *stats, const struct watch *watch)
+{
+	bool running = watch && watch_is_running(watch);
+
+	mw_json_put_text(stats, "sampler",
+			 running ? mw_sampler_name(mw_engine_sampler(watch->engine)) : NULL);
+	mw_json_put_text(stats, "transport",
+			 running ? mw_transport_name(mw_engine_transport(watch->engine)) : NULL);
+}
+
+/* Only the subject's own: its reader may have no right to know of the others. */
+static struct json_object *busiest_access(const struct subject *subject,
+					  struct json_object *finding)
+{
+	struct json_object *busiest = NULL, *access;
+
+	for (size_t i = 0; (access = mw_json_item(finding, "accesses", i)); i++)
+		if (mw_json_count(access, "pid") == (uint64_t)subject->pid &&
+		    (!busiest ||
+		     mw_json_count(access, "samples") > mw_json_count(busiest, "samples")))
+			busiest = access;
+	return busiest;
+}
+
+static struct json_object *describe_finding(const struct subject *subject,
+					    const struct mw_entry *entry)
+{
+	struct json_object *finding = subject_finding(subject, entry), *item = mw_json_new();
+	struct json_object *object = mw_json_member(finding, "object", json_type_object);
+	struct json_object *access = busiest_access(subject, finding);
+
+	copy(item, finding, "id");
+	copy(item, finding, "kind");
+	mw_json_put_number(item, "time_share", entry->share);
+	copy(item, finding, "opened_at");
+	copy(item, finding, "line_address");
+	copy(item, object, "storage");
+	mw_json_put_text(item, "object", mw_json_text(object, "name"));
+	copy(item, access, "function");
+	copy(item, access, "file");
+	copy(item, access, "line");
+	copy(item, access, "module");
+	copy(item, access, "module_offset");
+	copy(item, finding, "advice");
+	json_object_put(finding);
+	return item;
+}
+
+static enum mw_detector_state state_of(const struct subject *subject,
+				       const struct mw_process *process)
+{
+	if (!process)
+		return MW_DETECTOR_UNAVAILABLE;
+	if (subject->ledger.entries.count)
+		return MW_DETECTOR_OK;
+	if (2 * process->nr_unreadable > process->nr_samples)
+		return MW_DETECTOR_UNAVAILABLE;
+	return process->nr_samples < MW_MIN_SAMPLES ? MW_DETECTOR_TOO_FEW_SAMPLES : MW_DETECTOR_OK;
+}
+
+struct json_object *stats_of_subject(const struct subject *subject)
+{
+	const struct watch *watch = watch_of(subject->service, subject->pid);
+	const struct mw_process *process = watch ? watch_process(watch, subject->pid) : NULL;
+	enum mw_detector_state state = state_of(subject, process);
+	size_t nr_findings = subject->ledger.entries.count;
+	struct json_object *stats = mw_json_new();
+
+	mw_json_put_count(stats, "pid", subject->pid);
+	mw_json_put_count(stats, "start_time", subject->start_time);
+	mw_json_put_text(stats, "name", subject->name);
+	mw_workload_json(stats, &subject->workload);
+	mw_json_put_text(stats, "watched_by", watch_kind_name(watch));
+	put_source(stats, watch);
+	mw_json_put_count_if(stats, "samples", process, process ? process->nr_samples : 0);
+	mw_json_put_text(stats, "sharing", mw_detector_state_name(state));
+	mw_json_put_count_if(stats, "findings", nr_findings || state == MW_DETECTOR_OK,
+			     nr_findings);
+	for (size_t i = 0; i < nr_findings; i++)
+		put_item(stats, "finding", i,
+			 describe_finding(subject, &subject->ledger.entries.items[i]));
+	return stats;
+}
+
+static void list_watches(struct json_object *stats, const struct service *service,
+			 struct user reader)
+{
+	size_t number = 0;
+
+	mw_vec_for_each(entry, &service->watches) {
+		const struct target *target = &(*entry)->target;
+		struct json_object *item;
+
+		if ((*entry)->kind == WATCH_SCAN ||
+		    (!user_is_admin(reader) && reader.uid != target->user.uid))
+			continue;
+		item = mw_json_new();
+		if (target->pid)
+			mw_json_put_count(item, "pid", target->pid);
+		else
+			mw_json_put_defused(item, "cgroup", target->cgroups.items->path);
+		mw_json_put_text(item, "kind", watch_kind_name(*entry));
+		mw_json_put_count(item, "uid", target->user.uid);
+		put_item(stats, "watch", number++, item);
+	}
+}
+
+static void list_findings(struct json_object *stats, const struct service *service,
+			  struct user reader)
+{
+	const struct subject *subject;
+	size_t number = 0;
+
+	mw_table_for_each(subject, &service->subjects) {
+		if (!subject->ledger.entries.count || user_may_trace(reader, subject->pid))
+			continue;
+		mw_vec_for_each(entry, &subject->ledger.entries) {
+			struct json_object *item = mw_json_new();
+
+			mw_json_put_count(item, "pid", subject->pid);
+			mw_json_put_text(item, "name", subject->name);
+			mw_json_put_text(item, "kind", mw_kind_name(entry->kind));
+			mw_json_put_number(item, "time_share", entry->share);
+			put_item(stats, "finding", number++, item);
+		}
+	}
+}
+
+static void put_scan(struct json_object *stats, const struct service *service)
+{
+	const struct scan *scan = &service->scan;
+
+	mw_json_put_text(stats, "scan", scan->problem ? NULL : scan->watch ? "on" : "off");
+	if (scan->problem)
+		mw_json_put_defused(stats, "scan_reason", scan->problem);
+	put_source(stats, scan->watch ?: service->watches.count ? service->watches.items[0] : NULL);
+}
+
+static void put_findings(struct json_object *stats, const struct service *service)
+{
+	uint64_t counts[MW_NR_KINDS], total = service_count_findings(service, counts);
+
+	mw_json_put_text(stats, "sharing",
+			 mw_detector_state_name(service_is_measuring(service) ?
+							MW_DETECTOR_OK :
+							MW_DETECTOR_UNAVAILABLE));
+	mw_json_put_count(stats, "findings", total);
+	for (enum mw_kind kind = 0; kind < MW_NR_KINDS; kind++) {
+		char *key = mw_format("findings.%s", mw_kind_name(kind));
+
+		mw_json_put_count(stats, key, counts[kind]);
+		free(key);
+	}
+}
+
+struct json_object *stats_of_service(const struct service *service, const struct user *reader)
+{
+	struct json_object *stats = mw_json_new();
+
+	mw_json_put_text(stats, "version", MW_VERSION);
+	mw_json_put_count(stats, "pid", getpid());
+	mw_json_put_count(stats, "uptime_seconds", (mw_now() - service->started_at) / NSEC_PER_SEC);
+	mw_json_put_text(stats, "state", service->paused ? "paused" : "running");
+	put_scan(stats, service);
+	mw_json_put_text(stats, "netlink", publisher_transport(&service->publisher));
+	mw_json_put_count(stats, "sequence", service->publisher.sequence);
+	mw_json_put_count(stats, "watches", service->watches.count - (service->scan.watch != NULL));
+	mw_json_put_count(stats, "samples", service->totals.nr_samples);
+	mw_json_put_count(stats, "samples_lost", service->totals.nr_lost);
+	mw_json_put_count(stats, "breakpoint_hits", service->totals.nr_hits);
+	put_findings(stats, service);
+	if (reader) {
+		list_watches(stats, service, *reader);
+		list_findings(stats, service, *reader);
+	}
+	return stats;
+}
+
+void stats_write(struct directory *directory, struct file file, struct json_object *stats)
+{
+	size_t size;
+	char *text;
+	FILE *out = mw_must(open_memstream(&text, &size));
+
+	mw_print_stats(out, stats);
+	fclose(out);
+	file.text = text;
+	directory_write(directory, &file);
+	free(text);
+	json_object_put(stats);
+}

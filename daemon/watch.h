@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An engine on the event loop, and what it is pointed at. */
+#ifndef MEMWATCHD_WATCH_H
+#define MEMWATCHD_WATCH_H
+
+#include "engine/engine.h"
+#include "loop.h"
+#include "user.h"
+
+struct service;
+
+enum watch_kind {
+	WATCH_SCAN,
+	/* For `attach --keep`. */
+	WATCH_KEPT,
+	/* For a client that waits for a report on all of its time. */
+	WATCH_SESSION,
+};
+
+/**
+ * struct target - a process and its descendants, or a cgroup
+ * @start_time: of @pid
+ * @cgroups: owned; one, or for the scan any number
+ * @user: who asked
+ */
+struct target {
+	pid_t pid;
+	uint64_t start_time;
+	bool from_exec;
+	MW_DECLARE_VEC(struct mw_cgroup) cgroups;
+	struct user user;
+	struct mw_engine_options options;
+};
+
+/**
+ * struct watch - one target
+ * @engine: NULL while halted
+ * @stopped: the engine is there only to be summarised
+ * @counted: what the service's totals hold of the engine's counts
+ * @dossiers: by pid; see review.c
+ */
+struct watch {
+	struct service *service;
+	enum watch_kind kind;
+	struct target target;
+	struct mw_engine *engine;
+	bool stopped;
+	sd_event_source *timer;
+	struct mw_counts counted;
+	uint64_t round_began_at;
+	uint64_t reviewed_at;
+	struct mw_table dossiers;
+	struct session *session;
+};
+
+/* These fill in all but the user and the options. A thread's id stands for its process. */
+int target_find_process(struct target *target, uint64_t pid, struct mw_error *error);
+int target_add_cgroup(struct target *target, const char *name, struct mw_error *error);
+bool target_equal(const struct target *a, const struct target *b);
+/* "process 42" or "cgroup /a/b"; free it. */
+char *target_describe(const struct target *target);
+void target_uninit(struct target *target);
+
+/* Takes over @target. The watch starts out halted. */
+struct watch *watch_new(struct service *service, enum watch_kind kind, struct target *target);
+void watch_free(struct watch *watch);
+int watch_start(struct watch *watch, struct mw_error *error);
+/* Releases every counter and breakpoint, but leaves the engine to be summarised. */
+void watch_stop(struct watch *watch);
+void watch_halt(struct watch *watch);
+
+static inline bool watch_is_running(const struct watch *watch)
+{
+	return watch->engine && !watch->stopped;
+}
+
+/* NULL unless the watch is running and studies it. */
+const struct mw_process *watch_process(const struct watch *watch, pid_t pid);
+/* The watch that studies @pid; one that was asked for comes before the scan. */
+const struct watch *watch_of(const struct service *service, pid_t pid);
+/* Ends the watches whose target is gone. */
+void watches_tick(struct service *service);
+
+/* review.c. A token to name one process is earned each second. */
+#define MAX_NAMING_TOKENS 16
+void review_news(struct watch *watch);
+void review_round(struct watch *watch);
+void review_abandon(struct watch *watch);
+void reviews_tick(struct service *service);
+
+/* session.c */
+struct client;
+void session_begin(struct watch *watch, struct client *client, bool json, bool colour);
+void session_show_progress(struct session *session);
+void session_announce(struct session *session, uint64_t key, const char *headline);
+/* Sends the report, and then frees the watch, which may be at once. */
+void session_finish(struct session *session);
+void session_free(struct session *session);
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What can be said of the conflicts before any debug info is read. */
+#include "base/hash.h"
+#include "engine/state.h"
+
+/* Half of what makes a finding, which leaves room for the two being worked out differently. */
+#define MIN_SHARE 0.005
+
+static void add_conflict(struct mw_trouble *trouble, const struct mw_conflict *conflict)
+{
+	trouble->digest += mw_hash(conflict->line.offset, conflict->kind);
+	trouble->cost_ns += conflict->cost_ns;
+}
+
+/* A conflict may become a finding only later, as its cost grows. */
+static uint64_t final_digest(const struct mw_trouble *trouble)
+{
+	return trouble->cost_ns ? trouble->digest + __builtin_clzll(trouble->cost_ns) : 0;
+}
+
+bool mw_engine_has_news(struct mw_engine *engine)
+{
+	uint64_t before = engine->news;
+	struct mw_conflicts conflicts;
+	struct mw_trouble all = {};
+
+	/* Naming could keep us from closing it on time. */
+	if (engine->window_open && engine->window.kind != MW_WINDOW_SWEEP)
+		return false;
+
+	mw_sharing_conclude(engine->sharing, &conflicts);
+	mw_vec_for_each(conflict, &conflicts.list)
+		add_conflict(&all, conflict);
+	mw_conflicts_uninit(&conflicts);
+	engine->news = final_digest(&all);
+	return engine->news && engine->news != before;
+}
+
+static struct mw_trouble *trouble_of(struct mw_troubles *troubles, pid_t pid)
+{
+	struct mw_trouble *added;
+
+	mw_vec_for_each(trouble, &troubles->list)
+		if (trouble->pid == pid)
+			return trouble;
+	added = mw_vec_push(&troubles->list);
+	added->pid = pid;
+	return added;
+}
+
+void mw_engine_troubles(const struct mw_engine *engine, struct mw_troubles *troubles)
+{
+	struct mw_conflicts conflicts;
+
+	*troubles = (struct mw_troubles){};
+	mw_sharing_conclude(engine->sharing, &conflicts);
+	mw_vec_for_each(conflict, &conflicts.list) {
+		const struct mw_process *process = mw_conflict_lead(conflict)->process;
+
+		if (process->nr_threads && !process->standing.off_limits)
+			add_conflict(trouble_of(troubles, process->pid), conflict);
+	}
+	mw_conflicts_uninit(&conflicts);
+
+	for (size_t i = troubles->list.count; i--;) {
+		struct mw_trouble *trouble = &troubles->list.items[i];
+		uint64_t cpu_ns = mw_process_cpu_ns(mw_model_process(&engine->model, trouble->pid));
+
+		trouble->digest = final_digest(trouble);
+		trouble->share = (double)trouble->cost_ns / (double)max(cpu_ns, 1);
+		if (trouble->share < MIN_SHARE)
+			mw_vec_remove(&troubles->list, i);
+	}
+}
+
+void engine_conclude(const struct mw_engine *engine, pid_t pid, struct mw_conflicts *conflicts)
+{
+	const struct mw_process *wanted = mw_model_process(&engine->model, pid);
+
+	mw_sharing_conclude(engine->sharing, conflicts);
+	for (size_t i = conflicts->list.count; pid && i--;) {
+		if (mw_conflict_lead(&conflicts->list.items[i])->process == wanted)
+			continue;
+		mw_vec_free(&conflicts->list.items[i].accessors);
+		mw_vec_remove(&conflicts->list, i);
+	}
+}
+
+void mw_engine_involved(const struct mw_engine *engine, pid_t pid, struct mw_table *processes)
+{
+	struct mw_conflicts conflicts;
+
+	engine_conclude(engine, pid, &conflicts);
+	mw_vec_for_each(conflict, &conflicts.list)
+		mw_vec_for_each(accessor, &conflict->accessors)
+			mw_table_set(processes, accessor->process->id, accessor->process);
+	mw_conflicts_uninit(&conflicts);
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/text.h"
+#include "report/report.h"
+#include "service/ledger.h"
+
+/* Early in a round few samples stand behind a cost. */
+#define EARLY_MARGIN 2
+#define NOTABLE_CHANGE 0.25
+#define MAX_CANDIDATES 64
+
+/* Findings of an observation. One that is spoken for has no @json. */
+struct candidates {
+	struct mw_entry items[MAX_CANDIDATES];
+	size_t count;
+};
+
+static bool read_candidate(struct json_object *json, struct mw_entry *entry)
+{
+	*entry = (struct mw_entry){
+		.id = strtoull(mw_json_text(json, "id") ?: "", NULL, 16),
+		.json = json,
+		.share = mw_finding_json_share(json),
+	};
+	return mw_kind_by_name(mw_json_text(json, "kind"), &entry->kind) && entry->share > 0 &&
+	       entry->share <= 1;
+}
+
+static bool same_text(struct json_object *a, struct json_object *b, const char *key)
+{
+	return mw_text_equal(mw_json_text(a, key), mw_json_text(b, key));
+}
+
+static bool writes_at(struct json_object *finding, struct json_object *site)
+{
+	struct json_object *access;
+
+	for (size_t i = 0; (access = mw_json_item(finding, "accesses", i)); i++)
+		if (mw_text_equal(mw_json_text(access, "op"), "write") &&
+		    same_text(access, site, "module") && same_text(access, site, "module_offset"))
+			return true;
+	return false;
+}
+
+/* An id changes when a round misses one of the writers, or comes to another verdict. */
+static bool overlap(struct json_object *a, struct json_object *b)
+{
+	struct json_object *access;
+
+	if (same_text(a, b, "line_address"))
+		return true;
+	if (!same_text(mw_json_member(a, "object", json_type_object),
+		       mw_json_member(b, "object", json_type_object), "name"))
+		return false;
+	for (size_t i = 0; (access = mw_json_item(a, "accesses", i)); i++)
+		if (writes_at(b, access))
+			return true;
+	return false;
+}
+
+static struct mw_entry *find_match(struct candidates *candidates, const struct mw_entry *entry,
+				   bool by_id)
+{
+	for (struct mw_entry *found = candidates->items;
+	     found < candidates->items + candidates->count; found++)
+		if (found->json && found->kind == entry->kind &&
+		    (by_id ? found->id == entry->id : overlap(found->json, entry->json)))
+			return found;
+	return NULL;
+}
+
+static void confirm(struct mw_ledger *ledger, struct mw_entry *entry, struct mw_entry *found,
+		    const struct mw_observation *observation)
+{
+	double change = found->share - entry->announced_share;
+
+	json_object_put(entry->json);
+	entry->json = json_object_get(found->json);
+	found->json = NULL;
+	entry->share = found->share;
+	entry->seen_at = max(entry->seen_at, observation->time);
+	entry->nr_misses = 0;
+	if (max(change, -change) <
+	    max(NOTABLE_CHANGE * entry->announced_share, ledger->rules->keep_share))
+		return;
+	entry->announced_share = entry->share;
+	ledger->announce(ledger, MEMWATCH_EVENT_UPDATE, entry, NULL);
+}
+
+static void resolve(struct mw_ledger *ledger, size_t index, const char *reason)
+{
+	struct mw_entry entry = ledger->entries.items[index];
+
+	mw_vec_remove(&ledger->entries, index);
+	ledger->announce(ledger, MEMWATCH_EVENT_RESOLVE, &entry, reason);
+	json_object_put(entry.json);
+}
+
+/* Half a round early, since rounds do not end on the dot. */
+static bool is_overdue(const struct mw_ledger *ledger, const struct mw_entry *entry, uint64_t now)
+{
+	const struct mw_ledger_rules *rules = ledger->rules;
+
+	return mw_since(now, entry->seen_at) >
+	       rules->nr_rounds * rules->round_ns - rules->round_ns / 2;
+}
+
+static void review_entries(struct mw_ledger *ledger, struct candidates *candidates,
+			   const struct mw_observation *observation)
+{
+	bool confirmed[MW_LEDGER_MAX_ENTRIES] = {};
+
+	for (int by_id = 1; by_id >= 0; by_id--) {
+		for (size_t i = 0; i < ledger->entries.count; i++) {
+			struct mw_entry *entry = &ledger->entries.items[i];
+			struct mw_entry *found =
+				confirmed[i] ? NULL : find_match(candidates, entry, by_id);
+
+			if (found)
+				confirm(ledger, entry, found, observation);
+			confirmed[i] |= found != NULL;
+		}
+	}
+	for (size_t i = ledger->entries.count; observation->conclusive && i--;) {
+		struct mw_entry *entry = &ledger->entries.items[i];
+
+		/* By time as well, since two engines may each be ending rounds. */
+		if (!confirmed[i] && ++entry->nr_misses >= ledger->rules->nr_rounds &&
+		    is_overdue(ledger, entry, observation->time))
+			resolve(ledger, i, "cleared");
+	}
+}
+
+/* Another verdict on the same trouble has to wait until the old one is resolved. */
+static bool is_new(const struct mw_ledger *ledger, const struct mw_entry *candidate)
+{
+	mw_vec_for_each(entry, &ledger->entries)
+		if (entry->id == candidate->id ||
+		    (entry->kind != candidate->kind && overlap(entry->json, candidate->json)))
+			return false;
+	return true;
+}
+
+bool mw_ledger_could_open(const struct mw_ledger_rules *rules, double share, bool conclusive)
+{
+	double early = min(EARLY_MARGIN * rules->open_share, (1 + rules->open_share) / 2);
+
+	return share >= (conclusive ? rules->open_share : early);
+}
+
+void mw_ledger_observe(struct mw_ledger *ledger, const struct mw_observation *observation)
+{
+	struct candidates candidates = {};
+	struct json_object *json;
+
+	for (size_t i = 0;
+	     i < MAX_CANDIDATES && (json = mw_json_item(observation->report, "findings", i)); i++) {
+		struct mw_entry *found = &candidates.items[candidates.count];
+
+		candidates.count +=
+			read_candidate(json, found) && found->share >= ledger->rules->keep_share;
+	}
+	review_entries(ledger, &candidates, observation);
+
+	for (struct mw_entry *found = candidates.items; found < candidates.items + candidates.count;
+	     found++) {
+		if (!found->json || ledger->entries.count == MW_LEDGER_MAX_ENTRIES ||
+		    !mw_ledger_could_open(ledger->rules, found->share, observation->conclusive) ||
+		    !is_new(ledger, found))
+			continue;
+		json_object_get(found->json);
+		found->announced_share = found->share;
+		found->opened_at = found->seen_at = observation->time;
+		*mw_vec_push(&ledger->entries) = *found;
+		ledger->announce(ledger, MEMWATCH_EVENT_OPEN, found, NULL);
+	}
+}
+
+void mw_ledger_expire(struct mw_ledger *ledger, uint64_t now, const char *reason)
+{
+	for (size_t i = ledger->entries.count; i--;)
+		if (is_overdue(ledger, &ledger->entries.items[i], now))
+			resolve(ledger, i, reason);
+}
+
+void mw_ledger_clear(struct mw_ledger *ledger, const char *reason)
+{
+	while (ledger->entries.count)
+		resolve(ledger, ledger->entries.count - 1, reason);
+	mw_vec_free(&ledger->entries);
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The open findings of one process. Each round of sampling starts afresh and may come out a little
+ * differently; the ledger turns those into findings that open once and resolve once.
+ */
+#ifndef MW_SERVICE_LEDGER_H
+#define MW_SERVICE_LEDGER_H
+
+#include "base/json.h"
+#include "engine/finding.h"
+#include "memwatch_netlink.h"
+
+#define MW_LEDGER_MAX_ENTRIES 8
+
+/**
+ * struct mw_entry - an open finding
+ * @id: the one that it opened with
+ * @json: as last observed
+ * @announced_share: its cost when subscribers last heard of it
+ * @nr_misses: conclusive observations in a row that lacked it
+ */
+struct mw_entry {
+	uint64_t id;
+	enum mw_kind kind;
+	struct json_object *json;
+	double share;
+	double announced_share;
+	uint64_t opened_at;
+	uint64_t seen_at;
+	unsigned int nr_misses;
+};
+
+/* A finding opens at @open_share, and resolves after @nr_rounds below @keep_share. */
+struct mw_ledger_rules {
+	double open_share;
+	double keep_share;
+	uint64_t round_ns;
+	unsigned int nr_rounds;
+};
+
+/* @announce gets a @reason only with MEMWATCH_EVENT_RESOLVE. */
+struct mw_ledger {
+	MW_DECLARE_VEC(struct mw_entry) entries;
+	const struct mw_ledger_rules *rules;
+	void (*announce)(struct mw_ledger *ledger, enum memwatch_event_type event,
+			 const struct mw_entry *entry, const char *reason);
+};
+
+/**
+ * struct mw_observation - what was found in the process at @time
+ * @report: an object with "findings", costliest first, as a report has them; NULL if there are none
+ * @conclusive: it covers a whole round, so its costs are steady and what it lacks was absent
+ */
+struct mw_observation {
+	struct json_object *report;
+	uint64_t time;
+	bool conclusive;
+};
+
+void mw_ledger_observe(struct mw_ledger *ledger, const struct mw_observation *observation);
+/* Whether an observation with this much cost in all could open a finding. */
+bool mw_ledger_could_open(const struct mw_ledger_rules *rules, double share, bool conclusive);
+/* Resolves what has not been seen for as long as the rules allow. */
+void mw_ledger_expire(struct mw_ledger *ledger, uint64_t now, const char *reason);
+void mw_ledger_clear(struct mw_ledger *ledger, const char *reason);
+
+#endif

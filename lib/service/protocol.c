@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <sys/socket.h>
+
+#include "base/text.h"
+#include "service/protocol.h"
+
+const char *mw_run_dir(void)
+{
+	const char *chosen = getenv("MEMWATCH_RUN_DIR");
+
+	return chosen && *chosen ? chosen : MW_DEFAULT_RUN_DIR;
+}
+
+struct sockaddr_un mw_control_address(int run_dir_fd)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" MW_CONTROL_NAME,
+		 run_dir_fd);
+	return address;
+}
+
+void mw_options_to_json(struct json_object *json, const struct mw_engine_options *options)
+{
+	mw_json_put(json, "budget", json_object_new_double(options->budget));
+	mw_json_put_flag(json, "breakpoints", options->breakpoints);
+	mw_json_put_text(json, "sampler", mw_sampler_name(options->sampler));
+	mw_json_put_text(json, "transport", mw_transport_name(options->transport));
+}
+
+bool mw_options_from_json(struct json_object *json, struct mw_engine_options *options)
+{
+	*options = (struct mw_engine_options){
+		.budget = mw_json_number(json, "budget"),
+		.breakpoints = mw_json_flag(json, "breakpoints"),
+	};
+	return options->budget >= MW_MIN_BUDGET && options->budget <= MW_MAX_BUDGET &&
+	       mw_sampler_by_name(mw_json_text(json, "sampler"), &options->sampler) &&
+	       mw_transport_by_name(mw_json_text(json, "transport"), &options->transport);
+}
+
+void mw_print_stats(FILE *out, struct json_object *stats)
+{
+	json_object_object_foreach(stats, key, value) {
+		char *text = mw_text_copy(json_object_get_string(value));
+
+		fprintf(out, "%s %s\n", key, text && *text ? text : "unavailable");
+		free(text);
+	}
+}

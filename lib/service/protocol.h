@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What memwatchctl and memwatchd say over RUN_DIR/control: JSON objects, one to a line. It is not a
+ * public interface; scripts use memwatchctl.
+ *
+ * A request has "version", "own_pid" and "command":
+ *
+ *	attach	"pid" or "cgroup", the engine's options, and "keep" or else "from_exec", "json", "colour"
+ *	detach	"pid" or "cgroup"
+ *	stats	"pid", or nothing
+ *	pause, resume
+ *
+ * Its answer is {"error": TEXT}, with "unusable" if only an engine of the client's own can do the
+ * job; or else an object with any of "notice", "warning" and "stats". After an attach without
+ * "keep", there follow {"samples": N} and {"headline": TEXT} until the target ends or the client
+ * sends a line, and last {"report": TEXT, "kinds": BITS} or an error.
+ */
+#ifndef MW_SERVICE_PROTOCOL_H
+#define MW_SERVICE_PROTOCOL_H
+
+#include <stdio.h>
+#include <sys/un.h>
+
+#include "base/json.h"
+#include "engine/engine.h"
+
+#define MW_PROTOCOL_VERSION 1
+#define MW_DEFAULT_RUN_DIR "/run/memwatch"
+#define MW_CONTROL_NAME "control"
+
+/* $MEMWATCH_RUN_DIR, or the default. */
+const char *mw_run_dir(void);
+/* Names the socket through @run_dir_fd, since a path can be too long for an address. */
+struct sockaddr_un mw_control_address(int run_dir_fd);
+
+/* Only the options that a user can choose. */
+void mw_options_to_json(struct json_object *json, const struct mw_engine_options *options);
+bool mw_options_from_json(struct json_object *json, struct mw_engine_options *options);
+
+/* A flat object as "key value" lines. A null is "unavailable". */
+void mw_print_stats(FILE *out, struct json_object *stats);
+
+#endif
