@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 
 PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0
-DAEMON_PACKAGES := libsystemd inih libmicrohttpd
+DAEMON_PACKAGES := libsystemd inih libmicrohttpd libacl
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	    -Wno-unused-parameter -Wno-missing-field-initializers -Werror
 MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -Iuapi \

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/acl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,6 +56,19 @@ static int open_parent(const struct directory *directory, const struct file *fil
 		      O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
+/* Not by chown(): an owner could write to it, and fill the file system. Without ACLs it stays ours. */
+static void let_read(int fd, uid_t reader)
+{
+	char *text = mw_format("u::r,u:%u:r,g::-,m::r,o::-", reader);
+	acl_t acl = acl_from_text(text);
+
+	if (acl) {
+		acl_set_fd(fd, acl);
+		acl_free(acl);
+	}
+	free(text);
+}
+
 static int fill(int fd, const struct file *file)
 {
 	const char *text = file->text;
@@ -67,9 +81,9 @@ static int fill(int fd, const struct file *file)
 		text += written;
 		left -= written;
 	}
-	if (file->owner && !geteuid() && fchown(fd, file->owner->uid, file->owner->gid))
-		return -errno;
-	return file->durable && fsync(fd) ? -errno : 0;
+	if (file->reader && file->reader->uid != geteuid())
+		let_read(fd, file->reader->uid);
+	return 0;
 }
 
 static int replace(int parent, const struct file *file)
@@ -87,7 +101,7 @@ static int replace(int parent, const struct file *file)
 	err = err ?: -errno;
 	unlinkat(parent, TEMPORARY, 0);
 	/* A reader would take old figures for current ones. */
-	if (!file->durable)
+	if (!file->lasting)
 		unlinkat(parent, file->name, 0);
 	return err;
 }

@@ -17,16 +17,16 @@ struct directory {
 /**
  * struct file - what to write
  * @subdirectory: is made if need be; NULL for none
- * @owner: NULL to leave it ours
- * @durable: it must survive a crash, and the old one must stay if this one cannot be written
+ * @reader: may read it too, whatever @mode says; NULL for nobody
+ * @lasting: the old one must stay if this one cannot be written
  */
 struct file {
 	const char *subdirectory;
 	const char *name;
 	const char *text;
 	mode_t mode;
-	const struct user *owner;
-	bool durable;
+	const struct user *reader;
+	bool lasting;
 };
 
 /* Makes and locks it. -EBUSY if another service has it. */

@@ -53,7 +53,7 @@ int kept_save(struct service *service)
 	text = mw_format("%s\n", mw_json_pretty(root));
 	err = directory_write(
 		&service->state_dir,
-		&(struct file){ .name = NAME, .text = text, .mode = 0600, .durable = true });
+		&(struct file){ .name = NAME, .text = text, .mode = 0600, .lasting = true });
 	free(text);
 	json_object_put(root);
 	return err;

@@ -13,6 +13,8 @@
 #include "base/text.h"
 #include "namer.h"
 
+#define MAX_NAMERS 8
+#define MAX_NAMERS_PER_USER 3
 #define MAX_SECONDS 60
 #define MAX_RESULT_SIZE (8 << 20)
 #define MAX_MEMORY_FRACTION 4
@@ -206,7 +208,14 @@ void namers_reap(void)
 	}
 }
 
-size_t namers_running(void)
+bool namer_has_room(struct user user)
 {
-	return running.count;
+	unsigned int total = 0, of_user = 0;
+	const struct namer *namer;
+
+	mw_table_for_each(namer, &running) {
+		total += namer->pid != 0;
+		of_user += namer->pid && namer->user.uid == user.uid;
+	}
+	return total < MAX_NAMERS && of_user < MAX_NAMERS_PER_USER;
 }

@@ -39,6 +39,7 @@ int namer_start(struct namer *namer, struct mw_engine *engine);
 void namer_cancel(struct namer *namer);
 /* For SIGCHLD. */
 void namers_reap(void);
-size_t namers_running(void);
+/* For one with a pid. A user can stop or slow their own, so they get only some of the room. */
+bool namer_has_room(struct user user);
 
 #endif

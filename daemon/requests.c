@@ -11,6 +11,8 @@
 #define MAX_USER_WATCHES 16
 #define MAX_WATCHES_PER_USER 4
 #define MAX_USER_BUDGET 0.1
+/* Each holds up the event loop for some milliseconds. */
+#define MAX_ATTACHES_A_SECOND 10
 
 /* A handler that returns 0 has answered @client, or is holding it. */
 struct request {
@@ -62,9 +64,20 @@ static int find_target(struct request *request)
 	return err;
 }
 
+static bool attaches_too_often(struct service *service, uid_t uid)
+{
+	size_t count = 0;
+
+	mw_vec_for_each(attacher, &service->attachers)
+		count += *attacher == uid;
+	if (count < MAX_ATTACHES_A_SECOND)
+		*mw_vec_push(&service->attachers) = uid;
+	return count == MAX_ATTACHES_A_SECOND;
+}
+
 static int check_limits(struct request *request)
 {
-	const struct service *service = request->service;
+	struct service *service = request->service;
 	const struct target *target = &request->target;
 	size_t of_users = 0, of_user = 0;
 
@@ -88,6 +101,11 @@ static int check_limits(struct request *request)
 				&request->error, -EXDEV,
 				"the service has %d targets for each user and %d for all; detach one",
 				MAX_WATCHES_PER_USER, MAX_USER_WATCHES);
+		if (attaches_too_often(service, target->user.uid))
+			return mw_fail(
+				&request->error, -EXDEV,
+				"the service attaches %d times a second for each user; try again",
+				MAX_ATTACHES_A_SECOND);
 	}
 	return service->watches.count < MAX_WATCHES ?
 		       0 :
@@ -164,10 +182,27 @@ static int attach(struct request *request)
 	return err;
 }
 
+/* A watch goes on with the descendants of a process that has exited. */
+static int find_attached(struct request *request)
+{
+	int err = find_target(request);
+
+	if (!err || err == -EXDEV || mw_json_text(request->json, "cgroup"))
+		return err;
+	mw_vec_for_each(watch, &request->service->watches) {
+		request->target.pid = (*watch)->target.pid;
+		request->target.start_time = (*watch)->target.start_time;
+		if ((uint64_t)request->target.pid == mw_json_count(request->json, "pid") &&
+		    may_end(request, *watch))
+			return 0;
+	}
+	return err;
+}
+
 static int detach(struct request *request)
 {
 	struct service *service = request->service;
-	int err = find_target(request);
+	int err = find_attached(request);
 	bool found = false;
 	char *name;
 

@@ -7,7 +7,9 @@
 #include "report/report.h"
 #include "service.h"
 
-#define MAX_NAMERS 8
+/* A watch earns one naming a second, and can save up this many. */
+#define NAMING_NS NSEC_PER_SEC
+#define MAX_SAVED_NAMINGS 16
 
 /* Naming a process again waits for this many times the CPU time that it last took. */
 #define REST_FACTOR 200
@@ -17,6 +19,8 @@
  * @process_id: of the engine's model, where an exec makes a new process
  * @digest: of its trouble at @named_at, when it was last given to @namer
  * @conclusive: that was at the end of a round
+ * @last_round: its trouble when that ended
+ * @stale: in a session, whose costs add up from its start, that round added too little
  */
 struct dossier {
 	struct namer namer;
@@ -26,6 +30,8 @@ struct dossier {
 	uint64_t named_at;
 	uint64_t rests_until;
 	bool conclusive;
+	struct mw_trouble last_round;
+	bool stale;
 };
 
 static void render(struct namer *namer, const struct mw_summary *summary,
@@ -65,7 +71,7 @@ static void take_result(struct namer *namer, struct json_object *result, uint64_
 		session_announce(watch->session, mw_json_count(headline, "key"),
 				 mw_json_text(headline, "text"));
 
-	if (!result || !process || process->id != dossier->process_id)
+	if (!result || !process || process->id != dossier->process_id || dossier->stale)
 		return;
 	subject = subject_get(watch->service, namer->pid);
 	if (subject)
@@ -127,6 +133,9 @@ static struct dossier *next_to_name(struct watch *watch, const struct mw_trouble
 		    (!conclusive && dossier->digest == trouble->digest) ||
 		    (next && next->named_at <= dossier->named_at))
 			continue;
+		dossier->namer.user = user_of_process(trouble->pid);
+		if (!namer_has_room(dossier->namer.user))
+			continue;
 		next = dossier;
 		*digest = trouble->digest;
 	}
@@ -135,20 +144,16 @@ static struct dossier *next_to_name(struct watch *watch, const struct mw_trouble
 
 static void name_troubled(struct watch *watch, const struct mw_troubles *troubles, bool conclusive)
 {
-	unsigned int *tokens = &watch->service->naming_tokens;
-
-	while (namers_running() < MAX_NAMERS) {
+	while (mw_since(watch->naming_due_at, mw_now()) < MAX_SAVED_NAMINGS * NAMING_NS) {
 		uint64_t digest;
 		struct dossier *dossier = next_to_name(watch, troubles, conclusive, &digest);
 		int err;
 
-		/* A client is waiting to hear of it. */
-		if (!dossier || !(*tokens || (watch->session && !dossier->named_at)))
+		if (!dossier)
 			return;
-		*tokens -= *tokens > 0;
-		dossier->namer.user = user_of_process(dossier->namer.pid);
 		dossier->named_at = mw_now();
-		dossier->conclusive = conclusive;
+		watch->naming_due_at = max(watch->naming_due_at, dossier->named_at) + NAMING_NS;
+		dossier->conclusive = conclusive && watch_is_judge(watch, dossier->namer.pid);
 		err = namer_start(&dossier->namer, watch->engine);
 		if (err) {
 			mw_log("cannot start a process to name findings: %s", strerror(-err));
@@ -168,12 +173,43 @@ void review_news(struct watch *watch)
 	mw_vec_free(&troubles.list);
 }
 
-static bool is_troubled(const struct mw_troubles *troubles, pid_t pid)
+static const struct mw_trouble *find_trouble(const struct mw_troubles *troubles, pid_t pid)
 {
 	mw_vec_for_each(trouble, &troubles->list)
 		if (trouble->pid == pid)
-			return true;
-	return false;
+			return trouble;
+	return NULL;
+}
+
+bool review_is_pending(const struct watch *watch, pid_t pid)
+{
+	const struct dossier *dossier = mw_table_get(&watch->dossiers, pid);
+	const struct mw_trouble *trouble;
+	struct mw_troubles troubles;
+	bool pending;
+
+	mw_engine_troubles(watch->engine, &troubles);
+	trouble = find_trouble(&troubles, pid);
+	pending = trouble && trouble->share >= watch->service->rules.open_share &&
+		  !(dossier && dossier->stale);
+	mw_vec_free(&troubles.list);
+	return pending;
+}
+
+static void drop_stale(struct watch *watch, struct mw_troubles *troubles)
+{
+	for (size_t i = troubles->list.count; i--;) {
+		const struct mw_trouble *now = &troubles->list.items[i];
+		struct dossier *dossier = dossier_of(watch, now->pid);
+		const struct mw_trouble *last = &dossier->last_round;
+
+		dossier->stale = (double)mw_since(now->cost_ns, last->cost_ns) <=
+				 watch->service->rules.keep_share *
+					 (double)mw_since(now->cpu_ns, last->cpu_ns);
+		dossier->last_round = *now;
+		if (dossier->stale)
+			mw_vec_remove(&troubles->list, i);
+	}
 }
 
 static void close_dossiers(struct watch *watch, bool all)
@@ -196,8 +232,10 @@ void review_round(struct watch *watch)
 	struct subject *subject;
 
 	mw_engine_troubles(watch->engine, &troubles);
+	if (watch->session)
+		drop_stale(watch, &troubles);
 	mw_table_for_each(subject, &watch->service->subjects)
-		if (watch_process(watch, subject->pid) && !is_troubled(&troubles, subject->pid))
+		if (watch_is_judge(watch, subject->pid) && !find_trouble(&troubles, subject->pid))
 			mw_ledger_observe(&subject->ledger, &nothing);
 	close_dossiers(watch, false);
 	name_troubled(watch, &troubles, true);
@@ -208,9 +246,4 @@ void review_abandon(struct watch *watch)
 {
 	close_dossiers(watch, true);
 	mw_table_free(&watch->dossiers);
-}
-
-void reviews_tick(struct service *service)
-{
-	service->naming_tokens = min(service->naming_tokens + 1, MAX_NAMING_TOKENS);
 }

@@ -81,8 +81,8 @@ static int tick(sd_event_source *timer, uint64_t usec, void *context)
 	struct service *service = context;
 
 	scan_maintain(service);
-	watches_tick(service);
-	reviews_tick(service);
+	watches_prune(service);
+	mw_vec_free(&service->attachers);
 	subjects_prune(service, false);
 	if (service->publisher.wants_snapshot)
 		queue_snapshot(service);
@@ -108,6 +108,7 @@ static void start_watches(struct service *service)
 {
 	size_t count;
 
+	watches_prune(service);
 	/* First, since it has the best claim to the module. */
 	scan_maintain(service);
 	count = service->watches.count;
@@ -166,13 +167,17 @@ static int configure(struct service *service, struct mw_error *error)
 
 void service_reload(struct service *service)
 {
+	bool had_breakpoints = service->config.breakpoints;
 	struct mw_error error;
 
 	if (configure(service, &error)) {
 		mw_log("%s; the old settings stay", error.text);
 		return;
 	}
-	halt_watches(service, false);
+	scan_stop(service);
+	/* Only then, since a new engine cannot find the descendants whose parents have gone. */
+	if (service->config.breakpoints != had_breakpoints)
+		halt_watches(service, false);
 	start_watches(service);
 	mw_log("reloaded %s", service->arguments.config_path);
 }
@@ -194,7 +199,6 @@ int service_start(struct service *service, struct mw_error *error)
 		       why.text);
 
 	service->started_at = mw_now();
-	service->naming_tokens = MAX_NAMING_TOKENS;
 	service->publisher.run_dir = service->run_dir.path;
 	service->publish_timer = loop_add_timer(on_change, service);
 	service->tick_timer = loop_add_timer(tick, service);
@@ -215,6 +219,7 @@ void service_stop(struct service *service)
 		while (service->watches.count)
 			watch_free(service->watches.items[0]);
 		mw_vec_free(&service->watches);
+		mw_vec_free(&service->attachers);
 		subjects_free(service);
 		publisher_flush(&service->publisher);
 		directory_remove(&service->run_dir, &stats_file);

@@ -37,11 +37,12 @@ struct scan {
 	uint64_t retry_at;
 };
 
-/* Since the service started. */
+/* Since the service started. @nr_turned_away counts the times that there was no room for a subject. */
 struct totals {
 	uint64_t nr_samples;
 	uint64_t nr_lost;
 	uint64_t nr_hits;
+	uint64_t nr_turned_away;
 	uint64_t nr_opened[MW_NR_KINDS];
 };
 
@@ -49,7 +50,7 @@ struct totals {
  * struct service - memwatchd
  * @state_dir: closed if it cannot be had
  * @subjects: by pid
- * @naming_tokens: how many processes may be named before more time has passed
+ * @attachers: the uid of each request to attach since the last tick
  * @publish_timer: fires once after any number of changes
  */
 struct service {
@@ -65,7 +66,7 @@ struct service {
 	MW_DECLARE_VEC(struct watch *) watches;
 	struct scan scan;
 	struct mw_table subjects;
-	unsigned int naming_tokens;
+	MW_DECLARE_VEC(uid_t) attachers;
 	bool paused;
 	struct totals totals;
 	uint64_t started_at;

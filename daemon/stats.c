@@ -96,6 +96,12 @@ static enum mw_detector_state state_of(const struct subject *subject,
 	return process->nr_samples < MW_MIN_SAMPLES ? MW_DETECTOR_TOO_FEW_SAMPLES : MW_DETECTOR_OK;
 }
 
+static unsigned int count_undecided(const struct subject *subject, const struct watch *watch)
+{
+	return mw_engine_undecided(watch->engine, subject->pid) +
+	       (!subject->ledger.entries.count && review_is_pending(watch, subject->pid));
+}
+
 struct json_object *stats_of_subject(const struct subject *subject)
 {
 	const struct watch *watch = watch_of(subject->service, subject->pid);
@@ -114,6 +120,8 @@ struct json_object *stats_of_subject(const struct subject *subject)
 	mw_json_put_text(stats, "sharing", mw_detector_state_name(state));
 	mw_json_put_count_if(stats, "findings", nr_findings || state == MW_DETECTOR_OK,
 			     nr_findings);
+	mw_json_put_count_if(stats, "undecided", process,
+			     process ? count_undecided(subject, watch) : 0);
 	for (size_t i = 0; i < nr_findings; i++)
 		put_item(stats, "finding", i,
 			 describe_finding(subject, &subject->ledger.entries.items[i]));

@@ -106,8 +106,14 @@ struct subject *subject_get(struct service *service, pid_t pid)
 	struct mw_task_status status;
 	int pidfd;
 
-	if (subject || service->subjects.count == MAX_SUBJECTS)
+	if (subject)
 		return subject;
+	if (service->subjects.count == MAX_SUBJECTS) {
+		if (!service->totals.nr_turned_away++)
+			mw_log("%d processes have findings or are attached to, and more are left out; narrow the scan in memwatchd.conf",
+			       MAX_SUBJECTS);
+		return NULL;
+	}
 	pidfd = pidfd_open(pid, 0);
 	if (pidfd < 0)
 		return NULL;
@@ -123,6 +129,7 @@ struct subject *subject_get(struct service *service, pid_t pid)
 		.start_time = status.start_time,
 		.pidfd = pidfd,
 		.exit_watcher = loop_add_reader(pidfd, on_exit_of, subject),
+		.watched_at = mw_now(),
 		.ledger = { .rules = &service->rules, .announce = announce },
 	};
 	/* An exit goes before any request that could concern the next owner of the pid. */
@@ -161,17 +168,18 @@ static bool may_be_scanned(const struct service *service, const struct subject *
 
 void subjects_prune(struct service *service, bool at_once)
 {
+	uint64_t patience_ns = service->rules.nr_rounds * service->rules.round_ns;
 	MW_DECLARE_VEC(struct subject *) done = {};
 	struct subject *subject;
 
 	mw_table_for_each(subject, &service->subjects) {
 		/* A pause leaves the findings as they were last seen. */
-		if (!watch_of(service, subject->pid) &&
-		    (!service->paused || (at_once && !is_a_target(subject)))) {
-			if (at_once && !may_be_scanned(service, subject))
-				mw_ledger_clear(&subject->ledger, "unwatched");
-			mw_ledger_expire(&subject->ledger, mw_now(), "unwatched");
-		}
+		if (watch_of(service, subject->pid) ||
+		    (service->paused && (!at_once || is_a_target(subject))))
+			subject->watched_at = mw_now();
+		else if ((at_once && !may_be_scanned(service, subject)) ||
+			 mw_now() - subject->watched_at > patience_ns)
+			mw_ledger_clear(&subject->ledger, "unwatched");
 		if (!subject->ledger.entries.count && !is_a_target(subject))
 			*mw_vec_push(&done) = subject;
 	}
@@ -187,10 +195,11 @@ static void write_stats(struct subject *subject)
 
 	snprintf(directory, sizeof(directory), "%d", subject->pid);
 	refresh(subject);
-	stats_write(&subject->service->run_dir,
-		    (struct file){ directory, "stats", .mode = 0400,
-				   .owner = user_may_trace(reader, subject->pid) ? NULL : &reader },
-		    stats_of_subject(subject));
+	stats_write(
+		&subject->service->run_dir,
+		(struct file){ directory, "stats", .mode = 0400,
+			       .reader = user_may_trace(reader, subject->pid) ? NULL : &reader },
+		stats_of_subject(subject));
 	subject->written_at = mw_now();
 	subject->has_file = true;
 }

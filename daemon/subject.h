@@ -25,6 +25,7 @@ struct subject {
 	struct mw_workload workload;
 	uint64_t cgroup_id;
 	struct mw_ledger ledger;
+	uint64_t watched_at;
 	uint64_t written_at;
 	bool has_file;
 };

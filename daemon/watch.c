@@ -9,7 +9,8 @@
 #define SESSION_REVIEW_NS (40 * NSEC_PER_MSEC)
 #define REVIEW_NS (250 * NSEC_PER_MSEC)
 /* Of the service's descriptors, for one watch of an ordinary user. */
-#define USER_DESCRIPTORS_ONE_IN 32
+#define USER_DESCRIPTORS_ONE_IN 64
+#define USER_MAPPINGS 262144
 
 const struct mw_process *watch_process(const struct watch *watch, pid_t pid)
 {
@@ -26,16 +27,36 @@ const struct watch *watch_of(const struct service *service, pid_t pid)
 	return found;
 }
 
+/* A user may have asked for a watch that sees next to nothing, and a session knows no rounds. */
+static int rank(const struct watch *watch)
+{
+	if (watch->kind == WATCH_KEPT)
+		return user_is_admin(watch->target.user) ? 3 : 1;
+	return watch->kind == WATCH_SCAN ? 2 : 0;
+}
+
+static bool is_outranked(const struct watch *watch, pid_t pid)
+{
+	mw_vec_for_each(other, &watch->service->watches)
+		if (rank(*other) > rank(watch) && watch_process(*other, pid))
+			return true;
+	return false;
+}
+
+bool watch_is_judge(const struct watch *watch, pid_t pid)
+{
+	return watch_process(watch, pid) && !is_outranked(watch, pid);
+}
+
 static bool admits(void *context, pid_t pid)
 {
-	const struct watch *watch = context, *other;
+	const struct watch *watch = context;
 
 	if (pid == getpid())
 		return false;
 	if (watch->kind != WATCH_SCAN)
 		return user_may_trace(watch->target.user, pid) != -EACCES;
-	other = watch_of(watch->service, pid);
-	return (!other || other == watch) && config_includes(&watch->service->config, pid);
+	return !is_outranked(watch, pid) && config_includes(&watch->service->config, pid);
 }
 
 static bool may_arm(void *context, pid_t tid)
@@ -159,6 +180,7 @@ static struct mw_engine_options engine_options(struct watch *watch)
 		options.transport = MW_TRANSPORT_PERF;
 		getrlimit(RLIMIT_NOFILE, &files);
 		options.max_descriptors = files.rlim_cur / USER_DESCRIPTORS_ONE_IN;
+		options.max_mappings = USER_MAPPINGS;
 	}
 	return options;
 }
@@ -235,12 +257,14 @@ static bool target_is_gone(const struct watch *watch)
 	       (target_find_process(&now, target->pid, &error) || !target_equal(&now, target));
 }
 
-void watches_tick(struct service *service)
+void watches_prune(struct service *service)
 {
 	for (size_t i = service->watches.count; i--;) {
 		struct watch *watch = service->watches.items[i];
+		bool welcome = service->config.allow_users || user_is_admin(watch->target.user);
 
-		if (watch->kind != WATCH_SCAN && !watch->stopped && target_is_gone(watch))
+		if (watch->kind != WATCH_SCAN && !watch->stopped &&
+		    (!welcome || target_is_gone(watch)))
 			end_watch(watch);
 	}
 }

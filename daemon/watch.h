@@ -38,6 +38,7 @@ struct target {
  * @stopped: the engine is there only to be summarised
  * @counted: what the service's totals hold of the engine's counts
  * @dossiers: by pid; see review.c
+ * @naming_due_at: when its namings so far will have been earned
  */
 struct watch {
 	struct service *service;
@@ -50,6 +51,7 @@ struct watch {
 	uint64_t round_began_at;
 	uint64_t reviewed_at;
 	struct mw_table dossiers;
+	uint64_t naming_due_at;
 	struct session *session;
 };
 
@@ -78,15 +80,17 @@ static inline bool watch_is_running(const struct watch *watch)
 const struct mw_process *watch_process(const struct watch *watch, pid_t pid);
 /* The watch that studies @pid; one that was asked for comes before the scan. */
 const struct watch *watch_of(const struct service *service, pid_t pid);
-/* Ends the watches whose target is gone. */
-void watches_tick(struct service *service);
+/* Whether a finding in @pid that this watch does not see is gone. A better one may say otherwise. */
+bool watch_is_judge(const struct watch *watch, pid_t pid);
+/* Ends the watches whose target is gone, or whose user is not welcome any more. */
+void watches_prune(struct service *service);
 
-/* review.c. A token to name one process is earned each second. */
-#define MAX_NAMING_TOKENS 16
+/* review.c */
 void review_news(struct watch *watch);
 void review_round(struct watch *watch);
+/* Whether trouble that is costly enough for a finding awaits its name. */
+bool review_is_pending(const struct watch *watch, pid_t pid);
 void review_abandon(struct watch *watch);
-void reviews_tick(struct service *service);
 
 /* session.c */
 struct client;

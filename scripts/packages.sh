@@ -6,7 +6,7 @@
 {
 	BUILD_PACKAGES=(gcc libc6-dev make pkg-config libdw-dev libelf-dev libhwloc-dev
 		libiberty-dev libjson-c-dev libzydis-dev libzycore-dev libzstd-dev libinih-dev
-		libmicrohttpd-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev)
+		libacl1-dev libmicrohttpd-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev)
 	TEST_PACKAGES=(check clang dwz g++ libomp-dev linux-perf lld python3 time util-linux)
 	LINT_PACKAGES=(clang-format clang-tidy git linux-source-6.12 perl shellcheck sparse xz-utils)
 	VM_PACKAGES=(bc bison busybox-static dkms flex kmod libelf-dev linux-perf linux-source-6.12

@@ -35,8 +35,8 @@
  * Compatibility
  *
  * Ignore events and attributes that you do not know, and keys of MEMWATCH_A_JSON likewise.
- * Integers are in host order. Strings end in a NUL, and are UTF-8 without control characters, but
- * a process chooses its own name and may choose its cgroup's.
+ * Integers are in host order, and aligned to only 4 bytes. Strings end in a NUL, and are UTF-8
+ * without control characters, but a process chooses its own name and may choose its cgroup's.
  */
 #ifndef _UAPI_MEMWATCH_NETLINK_H
 #define _UAPI_MEMWATCH_NETLINK_H

@@ -48,7 +48,11 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	engine->boosts.rings = &engine->rings;
 	engine->boosts.slow_period_ns = engine->budget.period_ns;
 	engine->breakpoints.rings = &engine->rings;
-	engine->decoder = mw_decoder_new();
+	engine->model.spaces.limit = options->max_mappings;
+	/* A scan meets files on every mount, and must not hang with one. Running code is in memory. */
+	engine->decoder = mw_decoder_new(options->scanning	  ? 0 :
+					 options->max_descriptors ?:
+								    SIZE_MAX);
 	engine->sharing = mw_sharing_new(&engine->model, &engine->topology);
 	if (engine_open_sources(engine, error)) {
 		mw_engine_free(engine);

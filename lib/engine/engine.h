@@ -37,7 +37,8 @@ struct mw_engine_hooks {
  * struct mw_engine_options - how to watch
  * @budget: a share of the target's CPU time
  * @scanning: the engine is for mw_engine_scan()
- * @max_descriptors: for following threads; 0 leaves it to RLIMIT_NOFILE
+ * @max_descriptors: for following threads, and again for files; 0 leaves it to RLIMIT_NOFILE
+ * @max_mappings: of all processes together; 0 for the default
  * @hooks: may be NULL; each gets @context
  */
 struct mw_engine_options {
@@ -47,6 +48,7 @@ struct mw_engine_options {
 	enum mw_transport transport;
 	bool scanning;
 	size_t max_descriptors;
+	size_t max_mappings;
 	const struct mw_engine_hooks *hooks;
 	void *context;
 };
@@ -117,6 +119,7 @@ struct mw_trouble {
 	pid_t pid;
 	uint64_t digest;
 	uint64_t cost_ns;
+	uint64_t cpu_ns;
 	double share;
 };
 
@@ -163,6 +166,8 @@ const struct mw_counts *mw_engine_counts(const struct mw_engine *engine);
 bool mw_engine_has_news(struct mw_engine *engine);
 /* Cheap too. Free the list. */
 void mw_engine_troubles(const struct mw_engine *engine, struct mw_troubles *troubles);
+/* Its costly suspects that are neither confirmed nor cleared yet. */
+unsigned int mw_engine_undecided(const struct mw_engine *engine, pid_t pid);
 /* With a @pid, only the findings of that live process. This reads debug info, and can be slow. */
 void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary *summary);
 /* Adds, by their ids, the processes whose files that summary would read. */

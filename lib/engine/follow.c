@@ -67,20 +67,28 @@ static int follow_new_threads(struct mw_engine *engine, pid_t pid, struct mw_pid
 	return nr_new;
 }
 
+static bool is_admitted(const struct mw_engine *engine, pid_t pid)
+{
+	return !engine->options.hooks ||
+	       engine->options.hooks->admits(engine->options.context, pid);
+}
+
 /* Appends the process's children to @pending. */
 static int follow_process(struct mw_engine *engine, pid_t pid, struct mw_pids *pending)
 {
-	const struct mw_engine_options *options = &engine->options;
 	struct mw_pids tids = {};
 	int nr_new = 1;
 
-	if (options->hooks && !options->hooks->admits(options->context, pid))
+	if (!is_admitted(engine, pid))
 		return -EACCES;
 	for (int pass = 0; nr_new > 0 && pass < MAX_PASSES; pass++)
 		nr_new = follow_new_threads(engine, pid, &tids);
 	mw_vec_for_each(tid, &tids.list)
 		mw_procfs_children(pid, *tid, pending);
 	mw_vec_free(&tids.list);
+	/* It may have gained privileges in between, and its children would inherit our events. */
+	if (!is_admitted(engine, pid))
+		return -ECANCELED;
 	/* Last, since a sampled thread enters the model, and would then pass for a followed one. */
 	return nr_new < 0 ? nr_new : follow_in_module(engine, pid);
 }
@@ -97,7 +105,8 @@ static int follow_tree(struct mw_engine *engine, pid_t root)
 			continue;
 		err = follow_process(engine, child, &pending);
 		/* Without descriptors nothing else would work either. */
-		if (err && err != -EMFILE && err != -ENFILE && err != -EDQUOT) {
+		if (err && err != -EMFILE && err != -ENFILE && err != -EDQUOT &&
+		    err != -ECANCELED) {
 			engine->nr_unfollowed++;
 			engine->follow_error = err;
 			err = 0;

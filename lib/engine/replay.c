@@ -62,7 +62,7 @@ struct mw_engine *mw_engine_replay(int fd, const char *name, struct mw_error *er
 	engine->name = mw_strdup(name);
 	engine->transport = MW_TRANSPORT_FILE;
 	engine->model.recorded = true;
-	engine->decoder = mw_decoder_new();
+	engine->decoder = mw_decoder_new(SIZE_MAX);
 
 	mw_perf_file_read(file, &(struct mw_record_sink){ take_from_file, engine },
 			  &engine->outcome);

@@ -58,7 +58,7 @@ static void describe(struct mw_engine *engine, struct mw_process *process,
 	/* Its references keep the identity of each file that is still mapped. */
 	struct mw_space old = process->space;
 
-	process->space = (struct mw_space){};
+	process->space = (struct mw_space){ .pool = old.pool };
 	mw_procfs_describe(&engine->model, process->pid, record->tid);
 	if (process->space.mappings.count)
 		mw_space_clear(&old);

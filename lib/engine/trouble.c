@@ -64,13 +64,18 @@ void mw_engine_troubles(const struct mw_engine *engine, struct mw_troubles *trou
 
 	for (size_t i = troubles->list.count; i--;) {
 		struct mw_trouble *trouble = &troubles->list.items[i];
-		uint64_t cpu_ns = mw_process_cpu_ns(mw_model_process(&engine->model, trouble->pid));
 
+		trouble->cpu_ns = mw_process_cpu_ns(mw_model_process(&engine->model, trouble->pid));
 		trouble->digest = final_digest(trouble);
-		trouble->share = (double)trouble->cost_ns / (double)max(cpu_ns, 1);
+		trouble->share = (double)trouble->cost_ns / (double)max(trouble->cpu_ns, 1);
 		if (trouble->share < MIN_SHARE)
 			mw_vec_remove(&troubles->list, i);
 	}
+}
+
+unsigned int mw_engine_undecided(const struct mw_engine *engine, pid_t pid)
+{
+	return mw_sharing_undecided(engine->sharing, mw_model_process(&engine->model, pid));
 }
 
 void engine_conclude(const struct mw_engine *engine, pid_t pid, struct mw_conflicts *conflicts)

@@ -64,12 +64,21 @@ void mw_image_put(struct mw_image *image)
 	free(image);
 }
 
-/* Only inodes are compared: overlayfs and btrfs show mappings and stat() different devices. */
-static bool adopt(struct mw_image *image, int fd)
+/*
+ * overlayfs and btrfs show mappings and stat() different devices, so an equal inode has to do. But
+ * the target chooses where its path leads, and must not have root open a private file for it.
+ */
+static bool is_the_file(const struct mw_image *image, const struct stat *status, bool by_path)
+{
+	return status->st_ino == image->inode && (!by_path || status->st_dev == image->device ||
+						  status->st_mode & S_IROTH || geteuid());
+}
+
+static bool adopt(struct mw_image *image, bool by_path, int fd)
 {
 	struct stat status;
 
-	if (fd >= 0 && !fstat(fd, &status) && status.st_ino == image->inode) {
+	if (fd >= 0 && !fstat(fd, &status) && is_the_file(image, &status, by_path)) {
 		image->fd = fd;
 		image->open_error = 0;
 		return true;
@@ -84,12 +93,12 @@ void mw_image_open(struct mw_image *image, pid_t pid, uint64_t start, uint64_t e
 {
 	/* The first way needs privileges; only the last works once the process is gone. */
 	if (image->fd >= 0 ||
-	    adopt(image,
+	    adopt(image, false,
 		  mw_open_regular("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end)) ||
-	    adopt(image, mw_open_regular("/proc/%d/root%s", pid, image->path)) ||
-	    adopt(image, mw_open_regular("/proc/%d/exe", pid)))
+	    adopt(image, true, mw_open_regular("/proc/%d/root%s", pid, image->path)) ||
+	    adopt(image, false, mw_open_regular("/proc/%d/exe", pid)))
 		return;
-	adopt(image, mw_open_regular("%s", image->path));
+	adopt(image, true, mw_open_regular("%s", image->path));
 }
 
 /* perf pads a short build id with zeroes. */

@@ -18,6 +18,7 @@
  */
 struct mw_image {
 	uint64_t id;
+	uint64_t device;
 	uint64_t inode;
 	char *path;
 	char *build_id;

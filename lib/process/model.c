@@ -30,9 +30,10 @@ static struct mw_process *add_process(struct mw_model *model, pid_t pid, pid_t p
 	process->id = ++model->last_process_id;
 	process->pid = pid;
 	process->recorded = model->recorded;
+	process->space.pool = &model->spaces;
 	if (parent) {
 		memcpy(process->name, parent->name, sizeof(process->name));
-		mw_space_copy(&process->space, &parent->space);
+		model->nr_refused += !mw_space_copy(&process->space, &parent->space);
 	}
 	mw_table_set(&model->processes, pid, mw_process_get(process));
 	model->nr_processes_seen++;
@@ -147,6 +148,7 @@ void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *
 	if (event->inode || system_v) {
 		mapping.image =
 			mw_image_intern(&model->images, file_key, event->inode, event->path);
+		mapping.image->device = event->device;
 		if (!mapping.image->build_id)
 			mapping.image->build_id = mw_strdup(event->build_id);
 		mapping.offset = event->offset;

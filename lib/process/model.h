@@ -65,6 +65,7 @@ struct mw_model {
 	struct mw_table processes;
 	struct mw_table threads;
 	struct mw_table images;
+	struct mw_space_pool spaces;
 	uint64_t last_process_id;
 	uint64_t nr_processes_seen;
 	uint64_t nr_threads_seen;

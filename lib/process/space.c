@@ -5,6 +5,19 @@
 
 /* Twice the kernel's default limit on live mappings. */
 #define MAX_MAPPINGS 131072
+#define DEFAULT_POOL_LIMIT (16 * (size_t)MAX_MAPPINGS)
+
+/* Books the change to @count mappings, if there is room for it. */
+static bool resize(struct mw_space *space, size_t count)
+{
+	struct mw_space_pool *pool = space->pool;
+	size_t total = pool->nr_mappings - space->mappings.count + count;
+
+	if (count > MAX_MAPPINGS || total > (pool->limit ?: DEFAULT_POOL_LIMIT))
+		return false;
+	pool->nr_mappings = total;
+	return true;
+}
 
 /* The index of the first mapping that ends after @address. */
 static size_t first_ending_after(const struct mw_space *space, uint64_t address)
@@ -62,22 +75,26 @@ bool mw_space_map(struct mw_space *space, const struct mw_mapping *mapping)
 		pieces[nr_pieces++].start = mapping->end;
 	}
 
-	if (space->mappings.count - (last - first) + nr_pieces > MAX_MAPPINGS)
+	if (!resize(space, space->mappings.count - (last - first) + nr_pieces))
 		return false;
 	replace(space, first, last, pieces, nr_pieces);
 	return true;
 }
 
-void mw_space_copy(struct mw_space *copy, const struct mw_space *space)
+bool mw_space_copy(struct mw_space *copy, const struct mw_space *space)
 {
+	if (!resize(copy, space->mappings.count))
+		return false;
 	mw_vec_for_each(mapping, &space->mappings) {
 		*mw_vec_push(&copy->mappings) = *mapping;
 		mw_image_get(mapping->image);
 	}
+	return true;
 }
 
 void mw_space_clear(struct mw_space *space)
 {
+	resize(space, 0);
 	mw_vec_for_each(mapping, &space->mappings)
 		mw_image_put(mapping->image);
 	mw_vec_free(&space->mappings);

@@ -23,16 +23,23 @@ struct mw_mapping {
 	bool stack;
 };
 
+/* The mappings of many spaces. Each fork copies a space, so each having a cap is not enough. */
+struct mw_space_pool {
+	size_t nr_mappings;
+	size_t limit;
+};
+
 struct mw_space {
 	MW_DECLARE_VEC(struct mw_mapping) mappings;
+	struct mw_space_pool *pool;
 };
 
 /*
  * Replaces whatever @mapping overlaps: the kernel reports no unmapping, so old ranges linger until
- * they are reused. Takes its own reference to the image. Returns false if the space is at its cap.
+ * they are reused. Takes its own reference to the image. Both return false at a cap.
  */
 bool mw_space_map(struct mw_space *space, const struct mw_mapping *mapping);
-void mw_space_copy(struct mw_space *copy, const struct mw_space *space);
+bool mw_space_copy(struct mw_space *copy, const struct mw_space *space);
 void mw_space_clear(struct mw_space *space);
 
 /* The results hold until the space next changes. */

@@ -175,13 +175,6 @@ void mw_ledger_observe(struct mw_ledger *ledger, const struct mw_observation *ob
 	}
 }
 
-void mw_ledger_expire(struct mw_ledger *ledger, uint64_t now, const char *reason)
-{
-	for (size_t i = ledger->entries.count; i--;)
-		if (is_overdue(ledger, &ledger->entries.items[i], now))
-			resolve(ledger, i, reason);
-}
-
 void mw_ledger_clear(struct mw_ledger *ledger, const char *reason)
 {
 	while (ledger->entries.count)

@@ -60,8 +60,6 @@ struct mw_observation {
 void mw_ledger_observe(struct mw_ledger *ledger, const struct mw_observation *observation);
 /* Whether an observation with this much cost in all could open a finding. */
 bool mw_ledger_could_open(const struct mw_ledger_rules *rules, double share, bool conclusive);
-/* Resolves what has not been seen for as long as the rules allow. */
-void mw_ledger_expire(struct mw_ledger *ledger, uint64_t now, const char *reason);
 void mw_ledger_clear(struct mw_ledger *ledger, const char *reason);
 
 #endif

@@ -26,6 +26,7 @@ struct cached_landing {
 /* @memory_fd is the last process's /proc/PID/mem; JIT samples come in runs. */
 struct mw_decoder {
 	struct cached_landing *cache;
+	size_t nr_files_left;
 	uint64_t memory_owner;
 	int memory_fd;
 	int error;
@@ -39,11 +40,12 @@ struct code_source {
 	uint64_t end;
 };
 
-struct mw_decoder *mw_decoder_new(void)
+struct mw_decoder *mw_decoder_new(size_t max_files)
 {
 	struct mw_decoder *decoder = mw_zalloc(sizeof(*decoder));
 
 	decoder->cache = mw_zalloc(CACHE_SLOTS * sizeof(*decoder->cache));
+	decoder->nr_files_left = max_files;
 	decoder->memory_fd = -1;
 	return decoder;
 }
@@ -58,17 +60,29 @@ void mw_decoder_free(struct mw_decoder *decoder)
 	free(decoder);
 }
 
-/* A file outlives its process, and reading it takes no right to trace that process. */
-static bool find_in_file(const struct mw_process *process, const struct mw_mapping *mapping,
-			 uint64_t ip, struct code_source *source)
+static bool can_be_rewritten(const struct mw_mapping *mapping)
 {
-	struct mw_image *image = mapping->image;
+	return !mapping || !mapping->image || mapping->writable || mapping->shared ||
+	       mw_text_starts_with(mapping->image->path, "/memfd:");
+}
 
-	if (!image || mapping->writable || mapping->shared ||
-	    mw_text_starts_with(image->path, "/memfd:"))
-		return false;
-	if (image->fd < 0 && (!image->open_error || image->open_error == -EMFILE))
-		mw_process_open_image(process, mapping);
+/* A file outlives its process, and reading it takes no right to trace that process. */
+static void open_file(struct mw_decoder *decoder, const struct mw_process *process,
+		      const struct mw_mapping *mapping)
+{
+	const struct mw_image *image = mapping->image;
+
+	if (!decoder->nr_files_left || image->fd >= 0 ||
+	    (image->open_error && image->open_error != -EMFILE))
+		return;
+	mw_process_open_image(process, mapping);
+	decoder->nr_files_left -= image->fd >= 0;
+}
+
+static bool find_in_file(const struct mw_mapping *mapping, uint64_t ip, struct code_source *source)
+{
+	const struct mw_image *image = mapping->image;
+
 	*source = (struct code_source){
 		.fd = image->fd,
 		.first = mapping->offset,
@@ -132,14 +146,16 @@ static const struct mw_landing *landing_at(struct mw_decoder *decoder,
 					   const struct mw_record *record, uint64_t ip)
 {
 	const struct mw_mapping *mapping = mw_space_find(&process->space, ip);
+	bool fixed = !can_be_rewritten(mapping);
 	uint8_t bytes[2 * MW_CODE_REACH];
 	uint64_t key, fingerprint = 0;
 	struct cached_landing *cached;
 	struct code_source source;
 	struct mw_code code;
 
-	if (mapping && find_in_file(process, mapping, ip, &source)) {
-		key = mw_hash(mapping->image->id << 1, source.position);
+	if (fixed) {
+		open_file(decoder, process, mapping);
+		key = mw_hash(mapping->image->id << 1, mw_mapping_offset(mapping, ip));
 	} else if (find_in_memory(decoder, record, process, mapping, ip, &source) &&
 		   read_code(&source, MW_CODE_NEARBY, bytes, &code)) {
 		key = mw_hash(process->id << 1 | 1, ip);
@@ -150,6 +166,9 @@ static const struct mw_landing *landing_at(struct mw_decoder *decoder,
 
 	cached = &decoder->cache[key % CACHE_SLOTS];
 	if (cached->key != key || cached->fingerprint != fingerprint) {
+		if (fixed && !find_in_file(mapping, ip, &source) &&
+		    !find_in_memory(decoder, record, process, mapping, ip, &source))
+			return NULL;
 		if (!read_code(&source, MW_CODE_REACH, bytes, &code))
 			return NULL;
 		mw_arch_analyse(&code, &cached->landing);

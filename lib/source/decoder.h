@@ -7,7 +7,8 @@
 
 struct mw_decoder;
 
-struct mw_decoder *mw_decoder_new(void);
+/* Once it has opened @max_files, it reads code from the memory of the processes. */
+struct mw_decoder *mw_decoder_new(size_t max_files);
 void mw_decoder_free(struct mw_decoder *decoder);
 
 /* @record is a sample, of @process. The result says what became of a timer sample's own address. */

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/hash.h"
 #include "process/model.h"
 #include "unit.h"
@@ -116,6 +119,47 @@ START_TEST(a_reused_pid_is_a_new_process)
 	ck_assert(!mw_place_equal(before, place_of(100, PAGE)));
 }
 
+START_TEST(forks_cannot_multiply_mappings_without_end)
+{
+	model.spaces.limit = 25;
+	for (uint64_t page = 1; page <= 10; page++)
+		map(100, page, 1, page, false);
+	for (pid_t child = 101; child <= 103; child++)
+		mw_model_start_thread(&model, child, child, 100, 0);
+	ck_assert_uint_eq(model.spaces.nr_mappings, 20);
+	ck_assert_uint_eq(model.nr_refused, 2);
+
+	mw_model_end_thread(&model, 101);
+	mw_model_start_thread(&model, 104, 104, 100, 0);
+	ck_assert_ptr_nonnull(mw_space_find(&mw_model_process(&model, 104)->space, PAGE));
+}
+
+/* The mapping is gone, and its path now leads to a file on another device with its inode number. */
+START_TEST(root_opens_no_private_file_in_the_place_of_another)
+{
+	char path[] = "/tmp/memwatch-test-XXXXXX";
+	int fd = mkstemp(path);
+	const struct mw_process *process;
+	const struct mw_mapping *mapping;
+	struct stat status;
+
+	ck_assert_int_eq(fstat(fd, &status), 0);
+	mw_model_start_thread(&model, getpid(), getpid(), 0, 0);
+	mw_model_map(&model, getpid(),
+		     &(struct mw_map_event){ PAGE, 2 * PAGE, 0, status.st_dev + 1, status.st_ino,
+					     .path = path });
+	process = mw_model_process(&model, getpid());
+	mapping = mw_space_find(&process->space, PAGE);
+	mw_process_open_image(process, mapping);
+	ck_assert_int_eq(mapping->image->fd < 0, geteuid() == 0);
+
+	fchmod(fd, 0644);
+	mw_process_open_image(process, mapping);
+	unlink(path);
+	close(fd);
+	ck_assert_int_ge(mapping->image->fd, 0);
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, start, finish);
@@ -124,4 +168,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, shared_memory_is_found_at_another_address);
 	tcase_add_test(tests, exec_starts_a_new_process);
 	tcase_add_test(tests, a_reused_pid_is_a_new_process);
+	tcase_add_test(tests, forks_cannot_multiply_mappings_without_end);
+	tcase_add_test(tests, root_opens_no_private_file_in_the_place_of_another);
 }

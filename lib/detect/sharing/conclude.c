@@ -152,6 +152,21 @@ void mw_sharing_conclude(const struct mw_sharing *sharing, struct mw_conflicts *
 	}
 }
 
+unsigned int mw_sharing_undecided(const struct mw_sharing *sharing,
+				  const struct mw_process *process)
+{
+	unsigned int count = 0;
+
+	mw_vec_for_each(suspect, &sharing->suspects) {
+		struct mw_conflict conflict = {};
+
+		count += (*suspect)->process == process && is_undecided(*suspect) &&
+			 !judge(sharing, *suspect, &conflict);
+		mw_vec_free(&conflict.accessors);
+	}
+	return count;
+}
+
 void mw_conflicts_uninit(struct mw_conflicts *conflicts)
 {
 	mw_vec_for_each(conflict, &conflicts->list)
