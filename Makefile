@@ -83,6 +83,7 @@ sparse:
 		$(DAEMON_SOURCES)
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
+include dist/install.mk
 
 print-cppflags:
 	@echo $(MW_CPPFLAGS)

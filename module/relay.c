@@ -11,12 +11,15 @@
 #include "relay.h"
 #include "uapi/memwatch_netlink.h"
 
+#define REGISTER_ATTEMPTS 8
+
 enum {
 	GROUP_FINDINGS,
 	GROUP_REQUESTS
 };
 
 static struct genl_family family;
+static bool registered __ro_after_init;
 
 static const struct nla_policy event_policy[MEMWATCH_A_MAX + 1] = {
 	[MEMWATCH_A_PAD] = NLA_POLICY_EXACT_LEN(0),
@@ -118,12 +121,34 @@ static struct genl_family family __ro_after_init = {
 	.n_mcgrps = ARRAY_SIZE(groups),
 };
 
+static bool __init has_members(void)
+{
+	return genl_has_listeners(&family, &init_net, GROUP_FINDINGS) ||
+	       genl_has_listeners(&family, &init_net, GROUP_REQUESTS);
+}
+
+/*
+ * Older kernels let anyone join a group number that no family has yet, and check no capability when
+ * it becomes ours. Unregistering drops such members.
+ */
 int __init mw_relay_init(void)
 {
-	return genl_register_family(&family);
+	for (int attempt = 0; attempt < REGISTER_ATTEMPTS; attempt++) {
+		int err = genl_register_family(&family);
+
+		if (err)
+			return err;
+		registered = !has_members();
+		if (registered)
+			return 0;
+		genl_unregister_family(&family);
+	}
+	pr_warn("memwatch: no netlink family, since a process keeps joining its groups early\n");
+	return 0;
 }
 
 void mw_relay_exit(void)
 {
-	genl_unregister_family(&family);
+	if (registered)
+		genl_unregister_family(&family);
 }

@@ -9,8 +9,10 @@
 		libacl1-dev libmicrohttpd-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev)
 	TEST_PACKAGES=(check clang dwz g++ libomp-dev linux-perf lld python3 time util-linux)
 	LINT_PACKAGES=(clang-format clang-tidy git linux-source-6.12 perl shellcheck sparse xz-utils)
-	VM_PACKAGES=(bc bison busybox-static dkms flex kmod libelf-dev linux-perf linux-source-6.12
-		python3 qemu-system-x86 sparse xz-utils)
+	PACKAGING=(bash-completion build-essential debhelper dh-dkms man-db systemd)
+	VM_PACKAGES=(bc bison busybox-static dkms e2fsprogs fakeroot flex kmod libelf-dev linux-perf
+		linux-source-6.12 mmdebstrap python3 qemu-system-x86 sparse uidmap xz-utils
+		"${PACKAGING[@]}")
 }
 
 # Large downloads and builds, kept outside the checkout.

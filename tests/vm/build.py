@@ -28,6 +28,18 @@ def kernel(name):
 
 
 @functools.cache
+def disk():
+    return Path(subprocess.check_output([HERE / "disk"], text=True).strip())
+
+
+@functools.cache
+def packages():
+    """Without the one that has the debug symbols."""
+    make(f"BUILD={BUILD}", "deb")
+    return [path for name in ("memwatch", "memwatch-dkms") for path in BUILD.glob(f"deb/{name}_*.deb")]
+
+
+@functools.cache
 def make_for_kernel(name, *arguments):
     directory = BUILD / "vm" / kernel(name).name
     # KASAN pads stack frames beyond tinyconfig's limit.

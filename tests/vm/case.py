@@ -43,6 +43,11 @@ class GuestCase(unittest.TestCase):
         return build.guest_programs()
 
     @classmethod
+    def boot(cls):
+        modules = [build.module(cls.kernel), build.pmu_module(cls.kernel)]
+        cls.guest = qemu.Guest(cls.kernel, cls.programs(), modules, cls.cpu)
+
+    @classmethod
     def tearDownClass(cls):
         if cls.guest:
             cls.guest.close()
@@ -54,8 +59,7 @@ class GuestCase(unittest.TestCase):
 
     def run_in_guest(self, test):
         if not (self.guest and self.guest.alive):
-            modules = [build.module(self.kernel), build.pmu_module(self.kernel)]
-            type(self).guest = qemu.Guest(self.kernel, self.programs(), modules, self.cpu)
+            self.boot()
         self.started = []
         try:
             test()

@@ -5,17 +5,19 @@ import qemu
 from case import GuestCase
 from device import DeviceTests, ProbeTests
 from findings import FindingCase, PebsTests, TimerTests, Zen3Tests, Zen4Tests
+from relay import RelayTests
+from service import ServiceTests
 
 
-class Debug(DeviceTests, GuestCase):
+class Debug(DeviceTests, RelayTests, GuestCase):
     kernel = "debug"
 
 
-class Debian61(DeviceTests, ProbeTests, TimerTests, PebsTests, FindingCase):
+class Debian61(DeviceTests, ProbeTests, TimerTests, PebsTests, RelayTests, ServiceTests, FindingCase):
     kernel = "6.1"
 
 
-class Debian612(TimerTests, PebsTests, FindingCase):
+class Debian612(TimerTests, PebsTests, RelayTests, ServiceTests, FindingCase):
     kernel = "6.12"
 
 

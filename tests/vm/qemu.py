@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A QEMU guest without a disk or a network, that runs shell scripts and watches its kernel."""
+"""A QEMU guest without a network, that runs shell scripts and watches its kernel."""
 
 import contextlib
 import gzip
@@ -63,13 +63,13 @@ def libraries_of(program):
     return re.findall(r"(/\S+) \(0x", listing)
 
 
-def write_initramfs(path, programs, modules):
+def placed(directory, paths):
+    return {f"{directory}/{Path(path).name}": path for path in paths}
+
+
+def write_initramfs(path, files):
     """In cpio's newc format, and uncompressed, since the guest would be slow to unpack it."""
-    programs = [shutil.which("busybox"), *programs]
-    files = {"/init": build.HERE / "init"}
-    files |= {f"/bin/{Path(program).name}": program for program in programs}
-    files |= {f"/modules/{module.name}": module for module in modules}
-    files |= {library: library for program in programs for library in libraries_of(program)}
+    files = placed("/bin", [shutil.which("busybox")]) | files
     directories = {"/dev", "/proc", "/run", "/sys", "/tmp"}
     directories |= {str(parent) for name in files for parent in Path(name).parents[:-1]}
 
@@ -116,12 +116,18 @@ class Guest:
     """Has two CPUs, the programs in /bin and the modules, not yet loaded, in /modules."""
 
     def __init__(self, kernel, programs=(), modules=(), cpu=INTEL, options=""):
+        files = placed("", [build.HERE / "init", build.HERE / "serve"])
+        files |= placed("/bin", programs) | placed("/modules", modules)
+        files |= {library: library for program in programs for library in libraries_of(program)}
+        self.boot(kernel, files, cpu, options)
+
+    def boot(self, kernel, files, cpu, options, devices=()):
         image = build.kernel(kernel) / "vmlinuz"
         self.scratch = tempfile.TemporaryDirectory()
         self.console_path = Path(self.scratch.name, "console")
         self.console_path.touch()
         initramfs = Path(self.scratch.name, "initramfs")
-        write_initramfs(initramfs, programs, modules)
+        write_initramfs(initramfs, files)
 
         self.ports = self.shell, self.spare, self.monitor = [Port(n) for n in ("shell", "spare", "monitor")]
         command = ["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"]
@@ -130,7 +136,7 @@ class Guest:
         command += [word for port in self.ports for word in port.option]
         command += ["-serial", f"file:{self.console_path}", "-serial", "chardev:shell", "-mon", "monitor"]
         # By default the third port shares the console's interrupt, and loses some.
-        command += ["-device", "isa-serial,chardev=spare,index=2,irq=7"]
+        command += ["-device", "isa-serial,chardev=spare,index=2,irq=7", *devices]
         self.log_path = Path(self.scratch.name, "log")
         with open(self.log_path, "w") as log:
             descriptors = [port.far_end.fileno() for port in self.ports]
@@ -211,3 +217,16 @@ class Guest:
         answer = self.exchange(self.monitor, "\n".join([*commands, "info status"]))
         while not answer.startswith("VM status"):
             answer = self.exchange(self.monitor)
+
+
+class DebianGuest(Guest):
+    """Runs systemd from a throwaway copy of tests/vm/disk. `files` maps its paths to ours."""
+
+    def __init__(self, files):
+        files = files | placed("", [build.HERE / "serve"])
+        files |= placed("/etc/systemd/system", [build.HERE / "serve.service"])
+        initramfs = {f"/overlay{name}": source for name, source in files.items()}
+        initramfs |= placed("/drivers", (build.kernel("6.1") / "drivers").iterdir())
+        initramfs["/init"] = build.HERE / "init-debian"
+        drive = ["-drive", f"file={build.disk()},format=raw,if=virtio,snapshot=on"]
+        self.boot("6.1", initramfs, INTEL, "systemd.unit=serve.service systemd.show_status=no", drive)

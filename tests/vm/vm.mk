@@ -7,12 +7,13 @@ GUEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread -Wall -Wextra -Wshadow 
 .PHONY: guest pmu
 .DELETE_ON_ERROR:
 
-guest: $(addprefix $(BUILD)/guest/,client player neighbours late_loader plugin.so)
+guest: $(addprefix $(BUILD)/guest/,client relay_client player neighbours late_loader plugin.so)
 
 $(BUILD)/guest/%: tests/vm/guest/%.c
 	@mkdir -p $(@D)
-	$(CC) $(GUEST_CFLAGS) -o $@ $<
+	$(CC) $(GUEST_CFLAGS) -o $@ $< $(GUEST_LIBS)
 
+$(BUILD)/guest/relay_client: GUEST_LIBS = $(shell pkg-config --cflags --libs libnl-genl-3.0)
 $(BUILD)/guest/client: uapi/memwatch.h
 $(BUILD)/guest/player: tests/vm/pmu/step.h
 

@@ -2,8 +2,9 @@
 /*
  * Two threads add to neighbouring counters until the process is killed. Also built as plugin.so.
  *
- * An emulated CPU does not stall, so the timer lands on all instructions alike. The loop is
- * therefore nearly all accesses, and it never reads the clock, which is slow in a guest.
+ * An emulated CPU does not stall, and QEMU takes interrupts only between translated blocks. A block
+ * ends with its page, so each access is the last instruction of one: the timer then lands just
+ * after it, as after a stall.
  */
 #include <err.h>
 #include <pthread.h>
@@ -15,7 +16,12 @@ static struct {
 } __attribute__((aligned(64))) traffic;
 
 /* Not atomic, because QEMU 7.2 lets a locked instruction pass a breakpoint. */
-#define COUNT(counter) ({ __asm__ volatile("incq %0" : "+m"(counter)); })
+#define COUNT_FOREVER(counter)                                                         \
+	({                                                                             \
+		__asm__ volatile("jmp 1f; .balign 4096; .skip 4096 - (2f - 1f), 0x90;" \
+				 "1: incq %0; 2: jmp 1b"                               \
+				 : "+m"(counter));                                     \
+	})
 
 static void pin(int cpu)
 {
@@ -30,16 +36,14 @@ static void pin(int cpu)
 static __attribute__((noinline)) void *count_sent(void *unused)
 {
 	pin(0);
-	for (;;)
-		COUNT(traffic.sent);
+	COUNT_FOREVER(traffic.sent);
 	return NULL;
 }
 
 static __attribute__((noinline)) void *count_received(void *unused)
 {
 	pin(1);
-	for (;;)
-		COUNT(traffic.received);
+	COUNT_FOREVER(traffic.received);
 	return NULL;
 }
 

@@ -1,0 +1,173 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""make install and what it installs, in a scratch directory. tests/vm has the Debian packages."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from support.workloads import ROOT
+
+BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
+CONFIG = "etc/memwatch/memwatchd.conf"
+UNIT = "lib/systemd/system/memwatchd.service"
+PROGRAMS = {"bin/memwatchctl", "sbin/memwatchd"}
+DATA = {
+    UNIT,
+    "include/memwatch.h",
+    "include/memwatch_netlink.h",
+    "share/bash-completion/completions/memwatchctl",
+    "share/bash-completion/completions/memwatchd",
+    "share/man/man1/memwatchctl.1",
+    "share/man/man5/memwatchd.conf.5",
+    "share/man/man8/memwatchd.8",
+    "share/memwatch/grafana/memwatch.json",
+    "share/memwatch/prometheus/alerts.yml",
+}
+
+
+def needs(program):
+    return unittest.skipUnless(shutil.which(program), f"{program} is not installed")
+
+
+def attempt(*command, **options):
+    return subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+
+
+def output_of(*command, **options):
+    """A warning is a failure too."""
+    done = attempt(*command, **options)
+    assert (done.returncode, done.stderr) == (0, ""), f"{done.args}: status {done.returncode}\n{done.stderr}"
+    return done.stdout
+
+
+def make(target, **variables):
+    output_of("make", "-s", "-C", ROOT, target, *(f"{name}={value}" for name, value in variables.items()))
+
+
+def options_in(text):
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
+
+
+class Staging(unittest.TestCase):
+    def setUp(self):
+        self.stage = Path(self.enterContext(tempfile.TemporaryDirectory()), "a stage")
+
+    def modes(self):
+        files = (path for path in self.stage.rglob("*") if path.is_file())
+        return {str(path.relative_to(self.stage)): path.stat().st_mode & 0o7777 for path in files}
+
+    def test_destdir_and_prefix(self):
+        make("install", DESTDIR=self.stage, PREFIX="/opt/mw")
+        expected = {f"opt/mw/{name}": 0o755 if name in PROGRAMS else 0o644 for name in PROGRAMS | DATA}
+        self.assertEqual(self.modes(), expected | {CONFIG: 0o644})
+        unit = (self.stage / "opt/mw" / UNIT).read_text()
+        self.assertEqual(set(re.findall(r"^Exec\w+=(\S*memwatchd)", unit, re.M)), {"/opt/mw/sbin/memwatchd"})
+
+        make("uninstall", DESTDIR=self.stage, PREFIX="/opt/mw")
+        self.assertEqual(list(self.stage.rglob("*memwatch*")) + list(self.modes()), [])
+
+    def test_changed_settings_stay(self):
+        make("install", DESTDIR=self.stage)
+        (self.stage / CONFIG).write_text("scan = off\n")
+        for target in ("install", "uninstall"):
+            make(target, DESTDIR=self.stage)
+            self.assertEqual((self.stage / CONFIG).read_text(), "scan = off\n")
+        self.assertEqual(list(self.modes()), [CONFIG])
+
+
+class Installed(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.prefix = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        make("install", PREFIX=cls.prefix, SYSCONFDIR=cls.prefix / "etc")
+        cls.ctl, cls.daemon = cls.prefix / "bin/memwatchctl", cls.prefix / "sbin/memwatchd"
+        cls.commands = set(re.findall(r"^  ([a-z]+) ", output_of(cls.ctl, "--help"), re.M))
+        cls.ctl_options = options_in(output_of(cls.ctl, "--help"))
+        cls.daemon_options = options_in(output_of(cls.daemon, "--help"))
+
+    def page(self, name):
+        (path,) = self.prefix.glob(f"share/man/*/{name}")
+        # Not through man, which may be a stub on a minimal system.
+        return output_of("groff", "-man", "-ww", "-Tascii", "-P-cbou", path)
+
+    def complete(self, line):
+        if not BASH_COMPLETION.exists():
+            self.skipTest("bash-completion is not installed")
+        words = re.split(r" |(=)", line)
+        words = [word for word in words if word is not None]
+        script = f"""
+            . {BASH_COMPLETION}
+            . {self.prefix}/share/bash-completion/completions/{words[0]}
+            COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}
+            COMP_LINE={shlex.quote(line)} COMP_POINT={len(line)}
+            compopt() {{ :; }}
+            _{words[0]}
+            echo "${{COMPREPLY[@]}}"
+        """
+        return set(output_of("bash", "-c", script, cwd=self.prefix).split())
+
+    @needs("groff")
+    def test_page_of_memwatchctl(self):
+        page = self.page("memwatchctl.1")
+        section = page[page.index("\nCOMMANDS") : page.index("\nOPTIONS")]
+        self.assertEqual(set(re.findall(r"^ {7}([a-z]+)", section, re.M)), self.commands)
+        self.assertEqual(options_in(page), self.ctl_options | {"--version"})
+
+    @needs("groff")
+    def test_page_of_memwatchd(self):
+        page = self.page("memwatchd.8")
+        self.assertEqual(options_in(page[: page.index("\nSIGNALS")]), self.daemon_options)
+
+    @needs("groff")
+    def test_page_and_file_give_every_default(self):
+        page = self.page("memwatchd.conf.5")
+        in_page = re.findall(r"^ {7}(\w+ =.*)", page[page.index("\nSETTINGS") : page.index("\nEXAMPLES")], re.M)
+        in_file = re.findall(r"^#(\w+ =.*)", (self.prefix / CONFIG).read_text(), re.M)
+        self.assertEqual(sorted(in_page), sorted(in_file))
+
+        defaults = output_of(self.daemon, "--check", "--config", self.prefix / CONFIG)
+        # It leaves out the lists that are empty.
+        self.assertLessEqual(set(defaults.splitlines()), set(in_page))
+        (self.prefix / "from-page").write_text("\n".join(in_page))
+        self.assertEqual(output_of(self.daemon, "--check", "--config", self.prefix / "from-page"), defaults)
+
+    def test_completion_offers_what_each_command_takes(self):
+        self.assertEqual(self.complete("memwatchctl "), self.commands)
+        self.assertEqual(self.complete("memwatchd --"), self.daemon_options)
+        for command in self.commands:
+            # The unknown option ends each attempt before it does anything.
+            refusals = {o: attempt(self.ctl, command, o, "--unknown", "--unknown").stderr for o in self.ctl_options}
+            taken = {option for option, refusal in refusals.items() if "does not take" not in refusal}
+            self.assertEqual(self.complete(f"memwatchctl {command} --"), taken, command)
+
+    def test_completion_of_values(self):
+        cases = {
+            "memwatchctl attach --format ": {"text", "json"},
+            "memwatchctl attach --sampler=p": {"pebs"},
+            "memwatchctl run --fail-on true_sharing,f": {"true_sharing,false_sharing"},
+            "memwatchctl run --budget ": set(),
+            "memwatchctl report sb": {"sbin"},
+            "memwatchctl run -- shopt": {"shopt"},
+            "memwatchd --config etc/memwatch/": {CONFIG},
+        }
+        self.assertEqual({line: self.complete(line) for line in cases}, cases)
+        self.assertIn(str(os.getpid()), self.complete("memwatchctl attach "))
+
+    @needs("systemd-analyze")
+    def test_unit(self):
+        self.assertIn(f"ExecStart={self.daemon} --config {self.prefix / CONFIG}\n", (self.prefix / UNIT).read_text())
+        self.assertEqual(output_of("systemd-analyze", "verify", "--man=no", self.prefix / UNIT), "")
+
+    def test_headers_compile_alone(self):
+        for header in self.prefix.glob("include/*"):
+            output_of("cc", "-Wall", "-fsyntax-only", "-xc", header)
+
+    def test_versions_agree(self):
+        version = output_of(self.ctl, "--version").split()[1]
+        self.assertIn(f'PACKAGE_VERSION="{version}"', (ROOT / "dkms.conf").read_text())
+        self.assertTrue((ROOT / "debian/changelog").read_text().startswith(f"memwatch ({version}) "))

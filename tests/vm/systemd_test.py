@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The installed packages under systemd. The module is built here; tests/vm/dkms has DKMS do it."""
+
+import json
+
+import build
+import system
+from case import GuestCase, wait_until
+from relay import BEGIN, END, RESOLVE
+from service import read_stats, wait_for_stats
+from system import AS_USER, Subscriber
+
+CONFIG = "/etc/memwatch/memwatchd.conf"
+SOURCE = (build.HERE / "guest" / "neighbours.c").read_text().splitlines()
+SITES = {
+    (f"count_{name}", SOURCE.index(f"\tCOUNT_FOREVER(traffic.{name});") + 1) for name in ("sent", "received")
+}
+
+
+def sites_of(finding):
+    return {(access["function"], access["line"]) for access in finding["accesses"]}
+
+
+class Systemd(GuestCase):
+    @classmethod
+    def boot(cls):
+        cls.guest = system.boot([build.module("6.1")])
+        cls.guest.run(f"mkdir /lib/modules/$(uname -r) -p; dpkg -i /packages/*.deb; cp {CONFIG} shipped.conf")
+        cls.after_install = cls.guest.run("systemctl show memwatchd -p ActiveState -p UnitFileState")
+        cls.stats_after_install = read_stats(cls.guest)
+        cls.guest.run("systemctl stop memwatchd; cp /modules/memwatch.ko /lib/modules/$(uname -r); depmod")
+
+    def restore(self):
+        if self.guest.alive:
+            self.guest.run(f"systemctl stop memwatchd; cp shipped.conf {CONFIG}")
+        super().restore()
+
+    def start_service(self, settings=""):
+        self.guest.run(f"echo '{settings}' >>{CONFIG}; systemctl start memwatchd")
+
+    def start_private_workload(self, directory):
+        """As a user, from a file that only they can read."""
+        self.guest.run(f"install -d -o 1000 -m 700 {directory}; install -o 1000 -m 700 /usr/local/bin/neighbours {directory}")
+        return self.start(f"{AS_USER} {directory}/neighbours")
+
+    def property(self, name):
+        return self.guest.run(f"systemctl show memwatchd --value -p {name}").strip()
+
+    def test_installing_starts_it_without_a_module(self):
+        self.assertEqual(set(self.after_install.split()), {"ActiveState=active", "UnitFileState=enabled"})
+        stats = self.stats_after_install
+        self.assertEqual((stats["scan"], stats["transport"], stats["netlink"]), ("on", "perf", "usersock"))
+        self.assertIn("added", self.guest.run("dkms status memwatch"))
+
+    def test_finding_arrives_over_generic_netlink(self):
+        self.start_service()
+        wait_for_stats(self.guest, transport="module", netlink="generic")
+        subscriber = Subscriber(self.guest)
+        self.started.append(subscriber.pid)
+        self.assertEqual([message["event"] for message in subscriber.snapshot][-2:], [BEGIN, END])
+
+        opened, seconds = subscriber.time_finding(lambda: self.start_private_workload("/home/user"))
+        print(f"found after {seconds:.1f} s", end=" ... ", flush=True)
+        finding = json.loads(opened["json"])
+        self.assertEqual((opened["kind"], opened["process"]), ("false_sharing", "neighbours"))
+        self.assertEqual((opened["id"], finding["object"]["name"]), (int(finding["id"], 16), "traffic"))
+        self.assertEqual(sites_of(finding), SITES)
+
+        self.kill(opened["pid"])
+        resolved = subscriber.read_until(event=RESOLVE)[-1]
+        self.assertEqual((resolved["id"], resolved["reason"]), (opened["id"], "exited"))
+
+    def test_a_user_attaches_and_reads_their_stats(self):
+        self.start_service("scan = off\nbreakpoints = off")
+        target = self.start_private_workload("/tmp/user")
+        path = f"/run/memwatch/{target}/stats"
+        self.assertEqual(self.guest.run("cat /proc/sys/kernel/perf_event_paranoid"), "3\n")
+        ctl = self.start(f"{AS_USER} memwatchctl attach {target} --budget 10 --format json -o /tmp/user/report")
+        wait_for_stats(self.guest, path, findings="1")
+
+        self.assertIn("finding.0.object traffic\n", self.guest.run(f"{AS_USER} cat {path}"))
+        self.assertIn("Permission denied", self.guest.attempt(f"{AS_USER.replace('1000', '1001')} cat {path}")[2])
+        self.finish(ctl, "TERM")
+        (finding,) = json.loads(self.guest.run("cat /tmp/user/report"))["findings"]
+        self.assertEqual(sites_of(finding), SITES)
+
+    def test_reload(self):
+        self.start_service()
+        pid = wait_for_stats(self.guest, scan="on")["pid"]
+        self.guest.run(f"printf 'scan = off\\nlisten = 127.0.0.1:9847\\n' >{CONFIG}; systemctl reload memwatchd")
+        wait_for_stats(self.guest, scan="off", pid=pid)
+        fetch = "exec 3<>/dev/tcp/127.0.0.1/9847; printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3"
+        self.assertIn("# TYPE memwatch_", self.guest.run(f'bash -c "{fetch}"'))
+
+        self.assertNotEqual(self.guest.attempt(f"echo 'scan = maybe' >{CONFIG}; systemctl reload memwatchd")[0], 0)
+        self.assertEqual((self.property("ActiveState"), self.property("MainPID")), ("active", pid))
+
+    def test_sigkill_keeps_targets_and_a_pause(self):
+        def kill_service():
+            old = read_stats(self.guest)["pid"]
+            self.guest.run(f"kill -KILL {old}")
+            wait_until(lambda: read_stats(self.guest).get("pid", old) != old, "systemd to restart the service")
+            return read_stats(self.guest)
+
+        self.start_service("scan = off\nbreakpoints = off")
+        target = self.start_stopped("exec neighbours")
+        self.guest.run(f"memwatchctl attach {target} --keep --budget 100")
+        kill_service()
+        self.guest.run(f"kill -CONT {target}")
+        wait_for_stats(self.guest, f"/run/memwatch/{target}/stats", watched_by="keep", findings="1")
+
+        self.kill(target)
+        self.guest.run("memwatchctl pause")
+        self.assertEqual(kill_service()["state"], "paused")
+        self.assertEqual(self.property("NRestarts"), "2")
