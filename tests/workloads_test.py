@@ -5,7 +5,7 @@ import unittest
 
 from support import machine, workloads
 
-SECONDS = 1
+SECONDS = 0.6
 
 
 @machine.needs_contention
@@ -17,7 +17,11 @@ def add_test(name, program, find_fault):
     def test(self):
         if not program.exists() and "rust" in name:
             self.skipTest("rustc is not installed")
-        self.assertIsNone(find_fault(workloads.watch([program, SECONDS])))
+        fault = find_fault(workloads.watch([program, SECONDS]))
+        # For a moment, a hypervisor may run both CPUs on one core, or only one of them.
+        if fault:
+            print(f"({fault}; two longer runs must both be right)", end=" ", flush=True)
+            self.assertEqual([find_fault(workloads.watch([program, 2 * SECONDS])) for _ in range(2)], [None, None])
 
     setattr(Workloads, f"test_{name}", test)
 

@@ -7,7 +7,7 @@
 
 #define WORDS_A_LINE (CACHE_LINE / sizeof(uint64_t))
 
-static uint64_t counters[4 * WORDS_A_LINE] LINE_ALIGNED;
+static uint64_t counters[6 * WORDS_A_LINE] LINE_ALIGNED;
 static volatile sig_atomic_t apart LINE_ALIGNED;
 
 static void toggle(int number)
@@ -25,7 +25,7 @@ static uint64_t worker(int id)
 	uint64_t done;
 
 	for (done = 0; running(); done++)
-		__atomic_fetch_add(&counters[apart ? id * 2 * WORDS_A_LINE : (size_t)id], 1,
+		__atomic_fetch_add(&counters[apart ? (id + 1) * 2 * WORDS_A_LINE : (size_t)id], 1,
 				   __ATOMIC_RELAXED);
 	return done;
 }

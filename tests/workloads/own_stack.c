@@ -17,7 +17,8 @@ static volatile bool guest_left;
 
 static uint64_t worker(int id)
 {
-	struct sum local[WORKERS] LINE_ALIGNED = {};
+	/* It fills its line, or the loop counter would share that. */
+	struct sum local[CACHE_LINE / sizeof(uint64_t)] LINE_ALIGNED = {};
 	struct sum *sums;
 	uint64_t done;
 

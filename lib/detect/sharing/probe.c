@@ -8,6 +8,9 @@
 /* Enough for an instruction's lines to become suspects and be judged. */
 #define TRIAL_PROBES 8
 
+/* A store that runs less often cannot hold up 1% of the time, however slow it is. */
+#define RARE_GAP_NS (20 * NSEC_PER_USEC)
+
 #define NEARBY_STRIDE 512
 #define RETRY_NS (100 * NSEC_PER_MSEC)
 #define RETRY_SCATTERED_NS NSEC_PER_SEC
@@ -116,6 +119,28 @@ static enum stride stride_of(const struct trail *trail)
 	return 2 * nr_steady > nr_steps ? STRIDE_STEADY : STRIDE_SCATTERED;
 }
 
+/* Whether some thread ran the instruction twice in quick succession, not counting the traps. */
+static bool runs_often(const struct mw_sharing *sharing, const struct mw_window *window,
+		       const struct trail *trail)
+{
+	const struct probe_hit *end = sharing->probe_hits.items + sharing->probe_hits.count;
+
+	mw_vec_for_each(entry, &trail->hits) {
+		const struct mw_access *from = &(*entry)->access;
+		uint64_t allowed_ns = RARE_GAP_NS;
+
+		for (const struct probe_hit *hit = *entry + 1; hit < end; hit++) {
+			if (hit->access.tid != from->tid)
+				continue;
+			allowed_ns += 2 * window->trap_ns;
+			if (hit->access.ip == from->ip &&
+			    hit->access.time - from->time <= allowed_ns)
+				return true;
+		}
+	}
+	return false;
+}
+
 static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *window,
 			   struct suspect *suspect, const struct trail *trail)
 {
@@ -130,6 +155,11 @@ static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *w
 	}
 	suspect->nr_misses = 0;
 	suspect->placed = suspect->tally->stall;
+	/* It was blamed only for being near a store that waited. */
+	if (!runs_often(sharing, window, trail)) {
+		backlog.queued_ns = 0;
+		backlog.nr_samples = backlog.direct_ns ? backlog.nr_samples : 0;
+	}
 	/* New suspects must not evict this one. */
 	sharing->watched = suspect;
 	if (backlog.nr_samples && spread_backlog(sharing, backlog, trail))
