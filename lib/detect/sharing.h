@@ -87,6 +87,15 @@ struct mw_conflicts {
 	uint64_t nr_evicted;
 };
 
+/* Which windows the budget allows. Each includes those before it. */
+enum mw_means {
+	MW_MEANS_VERDICTS,
+	/* To make sure of a verdict and its cost. */
+	MW_MEANS_REFINING,
+	/* To check on what is known. */
+	MW_MEANS_ROUTINE,
+};
+
 struct mw_sharing;
 
 struct mw_sharing *mw_sharing_new(const struct mw_model *model, const struct mw_topology *topology);
@@ -101,8 +110,8 @@ bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process 
 void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window);
 void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *window);
 
-/* The most useful window to open at @now, if any. Only with @routine may it be a second opinion. */
-bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, bool routine,
+/* The most useful window to open at @now, if any. */
+bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, enum mw_means means,
 		     struct mw_window *window);
 /* Threads whose samples are too few for a verdict or its cost. Returns how many. */
 unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing, uint64_t now, pid_t *tids,

@@ -7,22 +7,22 @@
 #define MIN_HARDWARE_RATE 10.0
 #define MAX_HARDWARE_RATE 2000.0
 
-/* The bucket holds what this much of the target's CPU time earns. */
-#define BURST_TARGET_NS (2 * NSEC_PER_SEC)
 #define AMPLE_PART 0.9
 
 double mw_budget_burst(const struct mw_budget *budget)
 {
-	return budget->share * BURST_TARGET_NS;
+	return budget->share * (double)budget->burst_target_ns;
 }
 
-void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns)
+void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns,
+		    uint64_t burst_target_ns)
 {
 	uint64_t period_ns = (uint64_t)((double)sample_ns / (share * SLOW_SAMPLING_PART));
 
 	*budget = (struct mw_budget){
 		.share = share,
 		.sample_ns = sample_ns,
+		.burst_target_ns = burst_target_ns,
 		.period_ns = max(period_ns, MIN_PERIOD_NS),
 	};
 	budget->balance_ns = mw_budget_burst(budget);
@@ -42,11 +42,12 @@ void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns)
 	double advance = (double)mw_since(target_ns, budget->target_ns);
 	/* The timer fires in the kernel too, where its samples are discarded. */
 	double sampling = advance * (double)budget->sample_ns / (double)budget->period_ns;
+	double income = advance * budget->share - sampling, paid = min(budget->owed_ns, income);
 
 	budget->target_ns = max(budget->target_ns, target_ns);
 	budget->spent_ns += sampling;
-	budget->balance_ns = min(budget->balance_ns + advance * budget->share - sampling,
-				 mw_budget_burst(budget));
+	budget->owed_ns -= paid;
+	budget->balance_ns = min(budget->balance_ns + income - paid, mw_budget_burst(budget));
 }
 
 double mw_budget_credit(const struct mw_budget *budget, double credit_ns, uint64_t target_ns)
@@ -63,10 +64,10 @@ void mw_budget_spend(struct mw_budget *budget, uint64_t ns)
 
 void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns)
 {
-	double floor = min(budget->balance_ns, 0.0);
+	double most_owed = (1 - AMPLE_PART) * mw_budget_burst(budget);
 
-	mw_budget_spend(budget, ns);
-	budget->balance_ns = max(budget->balance_ns, floor);
+	budget->spent_ns += (double)ns;
+	budget->owed_ns = min(budget->owed_ns + (double)ns, most_owed);
 }
 
 bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns)

@@ -13,19 +13,24 @@
  * @share: of the target's CPU time
  * @sample_ns: what one timer sample costs
  * @period_ns: of the slow samples, chosen so that they take a fixed part of @share
+ * @burst_target_ns: the bucket holds what this much of the target's CPU time earns
  * @target_ns: the target's CPU time so far
+ * @owed_ns: for upkeep, out of the next earnings
  * @spent_ns: by all stages, and by the engine itself
  */
 struct mw_budget {
 	double share;
 	uint64_t sample_ns;
 	uint64_t period_ns;
+	uint64_t burst_target_ns;
 	uint64_t target_ns;
 	double balance_ns;
+	double owed_ns;
 	double spent_ns;
 };
 
-void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns);
+void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns,
+		    uint64_t burst_target_ns);
 /* The samples a second that each of @nr_events hardware events may take on a busy CPU. */
 unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events);
 /* @target_ns is a running total. This pays for the slow samples too. */
@@ -35,7 +40,7 @@ double mw_budget_burst(const struct mw_budget *budget);
 /* A bucket for one of many processes: gives @credit_ns after that one has run for @target_ns more. */
 double mw_budget_credit(const struct mw_budget *budget, double credit_ns, uint64_t target_ns);
 void mw_budget_spend(struct mw_budget *budget, uint64_t ns);
-/* For work that cannot wait. It runs up no debt, or a quiet hour would delay the next finding. */
+/* For work that cannot wait. It spares the bucket, or a quiet hour would delay the next finding. */
 void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns);
 bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns);
 /* Routine work waits for this, which keeps the burst for new suspects and spares a clean target. */

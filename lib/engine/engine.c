@@ -8,13 +8,20 @@
 
 #define FLOODED_TICK_NS (2 * NSEC_PER_MSEC)
 #define BUSY_TICK_NS (10 * NSEC_PER_MSEC)
-#define QUIET_TICK_NS (50 * NSEC_PER_MSEC)
+/* Waking up costs more than a sample, so it waits for several. */
+#define PERIODS_A_TICK 8
+#define MIN_QUIET_TICK_NS (50 * NSEC_PER_MSEC)
+#define MAX_QUIET_TICK_NS (250 * NSEC_PER_MSEC)
 /* Ticks are short at first, when a user is waiting for the first finding. */
 #define BUSY_NS (250 * NSEC_PER_MSEC)
 
 #define CLOCK_INTERVAL_NS (100 * NSEC_PER_MSEC)
 #define SCAN_CLOCK_INTERVAL_NS NSEC_PER_SEC
 #define RESYNC_INTERVAL_NS NSEC_PER_SEC
+
+/* Of the target's CPU time. A scan earns slowly, and must still afford a verdict on a slow machine. */
+#define BURST_NS (2 * NSEC_PER_SEC)
+#define SCAN_BURST_NS (24 * NSEC_PER_SEC)
 
 #define BOOST_NS (40 * NSEC_PER_MSEC)
 #define BOOST_PERIOD_NS (500 * NSEC_PER_USEC)
@@ -44,7 +51,8 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	engine->refusal =
 		options->breakpoints ? mw_measure_trap_cost(&engine->trap_ns) : -ECANCELED;
 	engine->last_refusal = engine->refusal;
-	mw_budget_init(&engine->budget, options->budget, sample_ns);
+	mw_budget_init(&engine->budget, options->budget, sample_ns,
+		       options->scanning ? SCAN_BURST_NS : BURST_NS);
 	engine->boosts.rings = &engine->rings;
 	engine->boosts.slow_period_ns = engine->budget.period_ns;
 	engine->breakpoints.rings = &engine->rings;
@@ -106,14 +114,21 @@ bool mw_engine_has_armed(const struct mw_engine *engine, pid_t tid)
 	return false;
 }
 
+/* A scan keeps its burst for the next process. */
+static enum mw_means means_of(const struct mw_engine *engine)
+{
+	if (mw_budget_is_ample(&engine->budget))
+		return MW_MEANS_ROUTINE;
+	return engine->options.scanning ? MW_MEANS_VERDICTS : MW_MEANS_REFINING;
+}
+
 /* Returns true if the window only has to be started. */
 static bool prepare_window(struct mw_engine *engine)
 {
 	struct mw_window *window = &engine->window;
-	bool routine = mw_budget_is_ample(&engine->budget);
 	int refusal;
 
-	while (mw_sharing_plan(engine->sharing, mw_now(), routine, window) &&
+	while (mw_sharing_plan(engine->sharing, mw_now(), means_of(engine), window) &&
 	       may_arm(engine, window)) {
 		unsigned int nr_needed = window->kind == MW_WINDOW_PROBE ? 1 : 2;
 
@@ -143,7 +158,8 @@ static void start_boost(struct mw_engine *engine, uint64_t now)
 	unsigned int count = mw_sharing_plan_boost(engine->sharing, now, tids, ARRAY_SIZE(tids));
 	unsigned int nr_running = min(count, engine->topology.nr_cpus);
 
-	if (!mw_budget_allows(&engine->budget, BOOST_RESERVE * thread_cost * nr_running))
+	if (!mw_budget_allows(&engine->budget, BOOST_RESERVE * thread_cost * nr_running) ||
+	    (engine->options.scanning && !mw_budget_is_ample(&engine->budget)))
 		return;
 	/* A thread that cannot be boosted still has its slow samples. */
 	for (unsigned int i = 0; i < count; i++)
@@ -183,8 +199,9 @@ static void update_budget(struct mw_engine *engine)
 
 static uint64_t time_to_next_step(const struct mw_engine *engine, uint64_t now, bool flooded)
 {
-	uint64_t wait = now - engine->started_at < BUSY_NS ? BUSY_TICK_NS : QUIET_TICK_NS;
+	uint64_t wait = max(PERIODS_A_TICK * engine->budget.period_ns, MIN_QUIET_TICK_NS);
 
+	wait = min(wait, now - engine->started_at < BUSY_NS ? BUSY_TICK_NS : MAX_QUIET_TICK_NS);
 	if (flooded)
 		wait = FLOODED_TICK_NS;
 	if (engine->boosts.count)
@@ -218,7 +235,8 @@ uint64_t mw_engine_step(struct mw_engine *engine)
 
 	/* Waking up and arming interrupt the target about as a sample does. */
 	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - own_ns + 2 * engine->budget.sample_ns;
-	if (staged || starting)
+	/* The first window pays for cold code and pages, here and in the kernel, once. */
+	if ((staged || starting) && (engine->counts.nr_windows != 1 || !engine->options.scanning))
 		engine_spend(engine, engine->window.threads[0].pid, own_ns);
 	else if (engine->counts.nr_samples > nr_samples)
 		mw_budget_spend_upkeep(&engine->budget, own_ns);

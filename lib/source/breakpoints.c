@@ -5,7 +5,7 @@
 
 #include "source/breakpoints.h"
 
-/* Holds every hit that the quotas allow. */
+/* Holds every hit that the usual quotas allow. */
 #define RING_SIZE ((size_t)64 << 10)
 
 static void stop_thread(struct mw_armed_thread *armed)
@@ -57,7 +57,8 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 
 	/* The records will be the breakpoints'. */
 	mw_perf_breakpoint_attr(&attr, 0, 0, !thread->own_stack);
-	err = mw_perf_ring_map(breakpoints->rings, &armed->perf, armed->leader_fd, RING_SIZE,
+	err = mw_perf_ring_map(breakpoints->rings, &armed->perf, armed->leader_fd,
+			       RING_SIZE * max(window->quota / MW_WINDOW_QUOTA, 1),
 			       mw_perf_layout_of(&attr, role));
 	armed->perf.watched = thread;
 	armed->perf.ring.bounded = true;

@@ -9,6 +9,7 @@
 
 #define NR_TRIALS 16
 #define TRIAL_PERIOD_NS (100 * NSEC_PER_USEC)
+#define TRIAL_PATIENCE_NS (2 * NSEC_PER_MSEC)
 #define RING_SIZE ((size_t)16 << 10)
 
 static int compare_times(const void *a, const void *b)
@@ -23,14 +24,22 @@ static uint64_t typical(uint64_t times[NR_TRIALS])
 	return max(times[NR_TRIALS / 4], 1);
 }
 
-/* Reads the clock for more than a period; the longest gap is the interrupt. */
-static uint64_t time_one_sample(void)
+static uint64_t head_of(const struct mw_ring *ring)
 {
-	uint64_t previous = mw_now(), end = previous + TRIAL_PERIOD_NS * 5 / 4, longest = 0;
+	return ring->kernel_head ? __atomic_load_n(ring->kernel_head, __ATOMIC_RELAXED) : 0;
+}
 
-	while (previous < end) {
-		uint64_t now = mw_now();
+/* Reads the clock until a sample has come, which may be late. The longest gap is the interrupt. */
+static uint64_t time_one_sample(const struct mw_ring *ring)
+{
+	uint64_t previous = mw_now(), end = previous + TRIAL_PATIENCE_NS, longest = 0;
+	uint64_t head = head_of(ring);
 
+	for (bool sampled = false; !sampled && previous < end;) {
+		uint64_t now;
+
+		sampled = head_of(ring) != head;
+		now = mw_now();
 		longest = max(longest, now - previous);
 		previous = now;
 	}
@@ -53,7 +62,7 @@ int mw_measure_sample_cost(uint64_t *cost_ns)
 				 mw_perf_layout_of(&attr, MW_EVENT_TIMER));
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 		for (unsigned int i = 0; i < NR_TRIALS; i++)
-			times[i] = time_one_sample();
+			times[i] = time_one_sample(&perf.ring);
 		mw_ring_unmap(&perf.ring);
 		close(fd);
 		*cost_ns = typical(times);

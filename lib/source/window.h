@@ -7,7 +7,8 @@
 #include "source/arch.h"
 
 #define MW_WINDOW_MAX_THREADS 16
-#define MW_WINDOW_MAX_QUOTA 16
+#define MW_WINDOW_QUOTA 16
+#define MW_WINDOW_MAX_QUOTA 64
 
 enum mw_window_kind {
 	/* Data breakpoints on a line that stalls. */

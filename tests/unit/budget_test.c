@@ -11,7 +11,7 @@ START_TEST(a_greedy_spender_gets_its_share_and_one_burst)
 	const uint64_t total_ns = 200 * NSEC_PER_SEC;
 	struct mw_budget budget;
 
-	mw_budget_init(&budget, shares[_i], SAMPLE_NS);
+	mw_budget_init(&budget, shares[_i], SAMPLE_NS, 2 * NSEC_PER_SEC);
 	for (uint64_t target_ns = 0; target_ns <= total_ns; target_ns += 10 * NSEC_PER_MSEC) {
 		mw_budget_earn(&budget, target_ns);
 		while (mw_budget_allows(&budget, 0))
@@ -25,21 +25,34 @@ START_TEST(thrift_does_not_save_up)
 {
 	struct mw_budget budget;
 
-	mw_budget_init(&budget, 0.01, SAMPLE_NS);
+	mw_budget_init(&budget, 0.01, SAMPLE_NS, 2 * NSEC_PER_SEC);
 	mw_budget_earn(&budget, 3600 * NSEC_PER_SEC);
 	ck_assert(mw_budget_is_ample(&budget));
 	ck_assert(!mw_budget_allows(&budget, 21 * NSEC_PER_MSEC));
 }
 
-START_TEST(upkeep_runs_up_no_debt)
+START_TEST(upkeep_spares_the_burst)
 {
 	struct mw_budget budget;
 
-	mw_budget_init(&budget, 0.01, SAMPLE_NS);
+	mw_budget_init(&budget, 0.01, SAMPLE_NS, 2 * NSEC_PER_SEC);
 	mw_budget_spend_upkeep(&budget, 10 * NSEC_PER_SEC);
-	ck_assert(!mw_budget_allows(&budget, 0));
-	mw_budget_earn(&budget, NSEC_PER_MSEC);
-	ck_assert(mw_budget_allows(&budget, 0));
+	ck_assert(mw_budget_is_ample(&budget));
+}
+
+START_TEST(upkeep_comes_out_of_the_earnings)
+{
+	const uint64_t total_ns = 200 * NSEC_PER_SEC;
+	struct mw_budget budget;
+
+	mw_budget_init(&budget, 0.01, SAMPLE_NS, 2 * NSEC_PER_SEC);
+	for (uint64_t target_ns = 0; target_ns <= total_ns; target_ns += 100 * NSEC_PER_MSEC) {
+		mw_budget_earn(&budget, target_ns);
+		mw_budget_spend_upkeep(&budget, 500 * NSEC_PER_USEC);
+		while (mw_budget_allows(&budget, 0))
+			mw_budget_spend(&budget, 100 * NSEC_PER_USEC);
+	}
+	ck_assert_double_eq_tol(budget.spent_ns / total_ns, 0.01, 0.0002);
 }
 
 void unit_add_tests(TCase *tests)
@@ -47,5 +60,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_greedy_spender_gets_its_share_and_one_burst, 0,
 			    ARRAY_SIZE(shares));
 	tcase_add_test(tests, thrift_does_not_save_up);
-	tcase_add_test(tests, upkeep_runs_up_no_debt);
+	tcase_add_test(tests, upkeep_spares_the_burst);
+	tcase_add_test(tests, upkeep_comes_out_of_the_earnings);
 }

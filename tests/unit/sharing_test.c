@@ -35,6 +35,7 @@ struct use {
  * struct scenario - a program, and what must be said of it
  * @turn_ns: threads 0 and 1 run by turns of this length
  * @siblings: CPUs 0 and 1 are one core
+ * @slow_traps: they take far longer than was measured
  * @kind: MW_NR_KINDS for nothing
  * @cost: the percentage of two CPUs, to within a fifth
  */
@@ -43,6 +44,7 @@ struct scenario {
 	struct use uses[5];
 	uint64_t turn_ns;
 	bool siblings;
+	bool slow_traps;
 	int refusal;
 	enum mw_kind kind;
 	double cost;
@@ -53,6 +55,10 @@ struct scenario {
 static const struct scenario scenarios[] = {
 	{ "neighbours", { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } }, .cost = 90 },
 	{ "far ends", { { 0, 0, 1, true, 50 }, { 1, 63, 1, true, 50 } }, .cost = 50 },
+	{ "slow traps",
+	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .slow_traps = true,
+	  .cost = 90 },
 	{ "quiet writer", { { 0, 0, 8, false, 60 }, { 1, 40, 8, true, 0 } }, .cost = 30 },
 	{ "blind narrow reader",
 	  { { 0, 4, 2, false, 60, .blind = true }, { 1, 6, 2, true, 0 } },
@@ -236,11 +242,11 @@ static void run_window(void)
 {
 	struct mw_window window;
 
-	if (!mw_sharing_plan(sharing, now, true, &window))
+	if (!mw_sharing_plan(sharing, now, MW_MEANS_ROUTINE, &window))
 		return;
 	window.begin = now;
 	window.end = now + window.duration_ns;
-	window.trap_ns = TRAP_NS;
+	window.trap_ns = scenario->slow_traps ? TRAP_NS / 10 : TRAP_NS;
 	window.refusal = scenario->refusal;
 	mw_sharing_window_begin(sharing, &window);
 	if (!window.refusal)

@@ -13,7 +13,7 @@ static double judge_by_windows(const struct suspect *suspect, struct mw_conflict
 {
 	const struct hot_line *line = &suspect->line;
 	const struct tally *tally = suspect->tally;
-	double explained_ns;
+	double explained_ns, by_rates, by_rivals;
 
 	if (tally->key.kind == TALLY_SITE)
 		return sweep_judge(&suspect->sweep, conflict);
@@ -23,7 +23,10 @@ static double judge_by_windows(const struct suspect *suspect, struct mw_conflict
 	evidence_judge(line->evidence, conflict);
 	explained_ns = line->explained_cpus / line->nr_counted *
 		       (double)(suspect->last_at - tally->first_at);
-	return min(1.0, explained_ns / (double)stall_ns(&tally->stall));
+	by_rates = min(1.0, explained_ns / (double)stall_ns(&tally->stall));
+	/* Traps that are slower than measured make the rates look low. */
+	by_rivals = suspect_explained_by_rivals(suspect) * line->nr_contended / line->nr_counted;
+	return max(by_rates, by_rivals);
 }
 
 /* By the commonest verdict among the lines that it adopted. */

@@ -233,6 +233,8 @@ static void end_line_window(struct suspect *suspect, const struct mw_window *win
 	struct exchange exchange = exchange_study(window, hits, line->evidence);
 
 	suspect->changes_hands |= exchange.nr_transfers > 0;
+	line->out_of_step |= !line->settled && !exchange.contended && exchange.nr_transfers &&
+			     exchange.nr_visits >= window->quota && suspect->nr_windows > 1;
 	if (exchange.contended || (hits->count && suspect->nr_windows > NR_SURVEY_WINDOWS)) {
 		line->nr_counted++;
 		line->nr_contended += exchange.contended;

@@ -123,11 +123,13 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 
 	*window = (struct mw_window){
 		.line = { key->backing, key->position },
-		.quota = MW_WINDOW_MAX_QUOTA,
+		.quota = MW_WINDOW_QUOTA,
 		.duration_ns = SHORT_WINDOW_NS,
 	};
 	if (key->kind == TALLY_LINE) {
 		window->kind = MW_WINDOW_LINE;
+		if (suspect->line.out_of_step)
+			window->quota = MW_WINDOW_MAX_QUOTA;
 		coverage_choose(&suspect->line.evidence->coverage, 0, common);
 	} else {
 		window->kind = MW_WINDOW_SWEEP;
@@ -212,14 +214,22 @@ static int most_urgent_first(const void *a, const void *b)
 	return mw_compare(((const struct choice *)b)->urge, ((const struct choice *)a)->urge);
 }
 
-static void rank_suspects(const struct mw_sharing *sharing, uint64_t now, bool routine,
+static enum mw_means means_for(const struct suspect *suspect)
+{
+	if (suspect->routine)
+		return MW_MEANS_ROUTINE;
+	return suspect->tally->key.kind == TALLY_LINE && suspect->line.settled ? MW_MEANS_REFINING :
+										 MW_MEANS_VERDICTS;
+}
+
+static void rank_suspects(const struct mw_sharing *sharing, uint64_t now, enum mw_means means,
 			  uint64_t (*urge_of)(const struct suspect *, uint64_t),
 			  struct choices *choices)
 {
 	choices->count = 0;
 	mw_vec_for_each(entry, &sharing->suspects) {
 		const struct suspect *suspect = *entry;
-		bool due = suspect->due_at <= now && (routine || !suspect->routine);
+		bool due = suspect->due_at <= now && means >= means_for(suspect);
 		uint64_t urge = due && is_active(suspect, now) ? urge_of(suspect, now) : 0;
 
 		if (urge)
@@ -228,12 +238,12 @@ static void rank_suspects(const struct mw_sharing *sharing, uint64_t now, bool r
 	qsort(choices->items, choices->count, sizeof(*choices->items), most_urgent_first);
 }
 
-static bool plan_any_watch(const struct mw_sharing *sharing, uint64_t now, bool routine,
+static bool plan_any_watch(const struct mw_sharing *sharing, uint64_t now, enum mw_means means,
 			   struct mw_window *window)
 {
 	struct choices choices;
 
-	rank_suspects(sharing, now, routine, urge_to_watch, &choices);
+	rank_suspects(sharing, now, means, urge_to_watch, &choices);
 	for (unsigned int i = 0; i < choices.count; i++)
 		if (plan_watch(sharing, choices.items[i].suspect, now, window))
 			return true;
@@ -249,14 +259,14 @@ static void add_probe(struct mw_window_thread *thread, uint64_t ip)
 		thread->breakpoints[thread->nr_breakpoints++].address = ip;
 }
 
-static bool plan_probe(const struct mw_sharing *sharing, uint64_t now, bool routine,
+static bool plan_probe(const struct mw_sharing *sharing, uint64_t now, enum mw_means means,
 		       struct mw_window *window)
 {
 	const struct suspect *first;
 	struct choices choices;
 	struct crew crew;
 
-	rank_suspects(sharing, now, routine, urge_to_probe, &choices);
+	rank_suspects(sharing, now, means, urge_to_probe, &choices);
 	if (!choices.count)
 		return false;
 	first = choices.items[0].suspect;
@@ -281,14 +291,14 @@ static bool plan_probe(const struct mw_sharing *sharing, uint64_t now, bool rout
 	return window->nr_threads;
 }
 
-bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, bool routine,
+bool mw_sharing_plan(const struct mw_sharing *sharing, uint64_t now, enum mw_means means,
 		     struct mw_window *window)
 {
 	if (sharing->last_probed)
-		return plan_any_watch(sharing, now, routine, window) ||
-		       plan_probe(sharing, now, routine, window);
-	return plan_probe(sharing, now, routine, window) ||
-	       plan_any_watch(sharing, now, routine, window);
+		return plan_any_watch(sharing, now, means, window) ||
+		       plan_probe(sharing, now, means, window);
+	return plan_probe(sharing, now, means, window) ||
+	       plan_any_watch(sharing, now, means, window);
 }
 
 static bool lacks_samples(const struct suspect *suspect)

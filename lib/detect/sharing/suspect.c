@@ -49,20 +49,36 @@ static bool deserves_suspicion(const struct tally *tally, const struct mw_proces
 	return mw_place_is_shared((struct mw_place){ .backing = tally->key.backing });
 }
 
+/* Those of all threads but the busiest. */
+static uint64_t rival_samples(const struct suspect *suspect, uint64_t *total)
+{
+	uint64_t most = 0;
+
+	*total = 0;
+	for (unsigned int i = 0; i < MAX_SAMPLERS; i++) {
+		*total += suspect->samplers[i].nr_samples;
+		most = max(most, suspect->samplers[i].nr_samples);
+	}
+	return *total - most;
+}
+
 /*
  * A second thread spends real time on the line, so it is no brief visitor. If windows then seldom
  * show contention, the likely reason is a busy machine, where the two seldom run at once.
  */
 static bool has_rivals(const struct suspect *suspect)
 {
-	uint64_t total = 0, most = 0;
+	uint64_t total, of_rivals = rival_samples(suspect, &total);
 
-	for (unsigned int i = 0; i < MAX_SAMPLERS; i++) {
-		total += suspect->samplers[i].nr_samples;
-		most = max(most, suspect->samplers[i].nr_samples);
-	}
-	return suspect->tally->key.kind == TALLY_LINE && total - most >= MIN_SIGHTINGS &&
-	       (total - most) * RIVAL_ONE_IN >= total;
+	return suspect->tally->key.kind == TALLY_LINE && of_rivals >= MIN_SIGHTINGS &&
+	       of_rivals * RIVAL_ONE_IN >= total;
+}
+
+double suspect_explained_by_rivals(const struct suspect *suspect)
+{
+	uint64_t total, of_rivals = rival_samples(suspect, &total);
+
+	return has_rivals(suspect) ? min(1.0, 2.0 * (double)of_rivals / (double)total) : 0;
 }
 
 static bool has_writer(const struct suspect *suspect)

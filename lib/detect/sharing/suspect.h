@@ -25,6 +25,7 @@ struct sampler {
  * @nr_counted: windows that could have shown contention
  * @explained_cpus: summed over those
  * @settled: enough was seen for a verdict
+ * @out_of_step: its threads used up their quotas one after the other, so they get larger ones
  * @specimen_for: the instruction whose HITM samples it is an example of, or 0
  */
 struct hot_line {
@@ -33,6 +34,7 @@ struct hot_line {
 	unsigned int nr_contended;
 	double explained_cpus;
 	bool settled;
+	bool out_of_step;
 	uint64_t specimen_for;
 };
 
@@ -108,6 +110,8 @@ void suspect_adopt(struct mw_sharing *sharing, struct tally *line, struct suspec
 void suspect_free(struct suspect *suspect);
 /* Whether its windows have shown contention often enough to believe. */
 bool suspect_is_contended(const struct suspect *suspect);
+/* Each time another thread waits for the line, the busiest one waits to get it back. */
+double suspect_explained_by_rivals(const struct suspect *suspect);
 const struct sampler *suspect_sampler(const struct suspect *suspect, pid_t tid);
 void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended, bool well_known);
 
