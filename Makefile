@@ -2,8 +2,9 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+CLANG ?= clang
 
-PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0
+PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0 libbpf
 DAEMON_PACKAGES := libsystemd inih libmicrohttpd libacl
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	    -Wno-unused-parameter -Wno-missing-field-initializers -Werror
@@ -12,9 +13,11 @@ MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -Iuapi \
 MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CFLAGS)
 MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lzstd -liberty -lm
 DAEMON_LIBS := $(shell pkg-config --libs $(DAEMON_PACKAGES))
+BPF_CPPFLAGS := -target bpf -D__TARGET_ARCH_x86 -Ilib -isystem /usr/include/$(shell $(CC) -dumpmachine)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-LIB_SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c)
+LIB_SOURCES := $(filter-out %.bpf.c,$(wildcard lib/*/*.c lib/*/*/*.c))
+ALLOC_SOURCES := $(wildcard tools/alloc/*.c)
 CTL_SOURCES := $(wildcard tools/memwatchctl/*.c)
 DAEMON_SOURCES := $(wildcard daemon/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
@@ -22,11 +25,11 @@ TEST_TARGETS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/targets/*.c))
 
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
-.PHONY: all demo test-programs sparse print-cppflags clean
+.PHONY: all demo test-programs sparse print-cppflags print-bpf-cppflags clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/memwatchctl $(BUILD)/memwatchd
+all: $(BUILD)/memwatchctl $(BUILD)/memwatchd $(BUILD)/libmemwatch-alloc.so
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -35,6 +38,23 @@ $(BUILD)/obj/%.o: %.c
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(MW_CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/bpf/%.bpf.o: lib/source/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_CPPFLAGS) -Wall -Werror -O2 -g -ffile-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+
+PROBE_OBJECTS := $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/source/alloc_probes.c))
+$(PROBE_OBJECTS): $(BUILD)/bpf/alloc_probes.bpf.o
+$(PROBE_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
+
+# It has its own unwinder, and is always optimised: it runs in every malloc of the target.
+$(BUILD)/libmemwatch-alloc.so: $(ALLOC_SOURCES) tools/alloc/tracking.h lib/source/alloc_table.h
+	@mkdir -p $(@D)
+	$(CC) $(MW_CFLAGS) -O2 -fno-stack-protector -fno-lto -fPIC -fvisibility=hidden -fno-builtin \
+		-shared -static-libgcc -Wl,-z,now,--wrap=_Unwind_Find_FDE $(LDFLAGS) -o $@ $(ALLOC_SOURCES)
+
+$(BUILD)/sanitized/libmemwatch-alloc.so: $(BUILD)/libmemwatch-alloc.so
+	install -D $< $@
 
 $(BUILD)/obj/libmemwatch.a: $(call objects,obj,$(LIB_SOURCES))
 $(BUILD)/sanitized/libmemwatch.a: $(call objects,sanitized,$(LIB_SOURCES))
@@ -76,17 +96,20 @@ $(BUILD)/targets/%: tests/targets/%.c $(BUILD)/workloads/harness.o
 demo: $(BUILD)/demo/server_stats $(BUILD)/demo/server_stats-fixed
 
 test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl \
-	       $(BUILD)/sanitized/memwatchd demo workloads workloads-O0
+	       $(BUILD)/sanitized/memwatchd $(BUILD)/sanitized/libmemwatch-alloc.so demo workloads workloads-O0
 
 sparse:
 	sparse -Wsparse-error -Wno-non-pointer-null $(MW_CPPFLAGS) $(LIB_SOURCES) $(CTL_SOURCES) \
-		$(DAEMON_SOURCES)
+		$(DAEMON_SOURCES) $(ALLOC_SOURCES)
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
 include dist/install.mk
 
 print-cppflags:
 	@echo $(MW_CPPFLAGS)
+
+print-bpf-cppflags:
+	@echo $(BPF_CPPFLAGS)
 
 clean:
 	$(RM) -r $(BUILD)

@@ -262,7 +262,7 @@ void control_close(struct control *control)
 	loop_remove(&control->listener);
 	loop_remove(&control->retry);
 	close(control->fd);
-	while (control->clients.count)
-		client_free(control->clients.items[0]);
+	for (size_t i = control->clients.count; i--;)
+		client_free(control->clients.items[i]);
 	mw_vec_free(&control->clients);
 }

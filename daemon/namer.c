@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -12,6 +11,7 @@
 
 #include "base/text.h"
 #include "namer.h"
+#include "process/files.h"
 
 #define MAX_NAMERS 8
 #define MAX_NAMERS_PER_USER 3
@@ -21,51 +21,16 @@
 
 static struct mw_table running;
 
-struct descriptors {
-	MW_DECLARE_VEC(int) list;
-};
-
-static int ascending(const void *a, const void *b)
+static void open_files(const struct mw_table *processes, bool blind)
 {
-	return mw_compare(*(const int *)a, *(const int *)b);
-}
-
-/* The files that are open already must stay: their process may be gone. */
-static void close_all_but_images(const struct mw_table *processes, int result_fd, int ready_fd)
-{
-	const struct mw_process *process;
-	struct descriptors kept = {};
-	unsigned int next = 0;
-
-	*mw_vec_push(&kept.list) = STDERR_FILENO;
-	*mw_vec_push(&kept.list) = result_fd;
-	*mw_vec_push(&kept.list) = ready_fd;
-	mw_table_for_each(process, processes)
-		mw_vec_for_each(mapping, &process->space.mappings)
-			if (mapping->image && mapping->image->fd >= 0)
-				*mw_vec_push(&kept.list) = mapping->image->fd;
-	mw_vec_sort(&kept.list, ascending);
-	mw_vec_for_each(fd, &kept.list) {
-		if ((unsigned int)*fd > next && close_range(next, *fd - 1, 0))
-			_exit(EXIT_FAILURE);
-		next = *fd + 1;
-	}
-	if (close_range(next, ~0U, 0))
-		_exit(EXIT_FAILURE);
-	mw_vec_free(&kept.list);
-}
-
-static void open_images(const struct mw_table *processes, bool blind)
-{
-	const struct mw_process *process;
+	struct mw_process *process;
 
 	mw_table_for_each(process, processes) {
-		mw_vec_for_each(mapping, &process->space.mappings) {
+		if (!blind)
+			mw_process_hold_files(process, true);
+		mw_vec_for_each(mapping, &process->space.mappings)
 			if (mapping->image && blind)
 				mapping->image->symbols_tried = true;
-			else if (mapping->image && !mapping->shared)
-				mw_process_open_image(process, mapping);
-		}
 	}
 }
 
@@ -78,7 +43,7 @@ static bool limit(int resource, rlim_t most)
 			  &(struct rlimit){ min(most, now.rlim_max), min(most, now.rlim_max) });
 }
 
-static bool confine(struct user user)
+bool namer_confine(struct user user)
 {
 	rlim_t memory = (rlim_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / MAX_MEMORY_FRACTION;
 
@@ -91,17 +56,14 @@ static bool confine(struct user user)
 	       limit(RLIMIT_CPU, MAX_SECONDS) && limit(RLIMIT_DATA, memory);
 }
 
-static void run_child(struct namer *namer, struct mw_engine *engine, int ready_fd)
+static void run_child(struct namer *namer, struct mw_engine *engine,
+		      const struct mw_table *processes)
 {
 	struct json_object *result = mw_json_new();
-	struct mw_table processes = {};
 	struct mw_summary summary;
 
-	mw_engine_involved(engine, namer->pid, &processes);
-	close_all_but_images(&processes, namer->result_fd, ready_fd);
-	close(ready_fd);
-	open_images(&processes, namer->blind);
-	if (!confine(namer->user)) {
+	open_files(processes, namer->blind);
+	if (!namer_confine(namer->user)) {
 		mw_log("cannot give up privileges to read debug info; the service needs CAP_SETUID and CAP_SETGID");
 		_exit(EXIT_FAILURE);
 	}
@@ -121,27 +83,26 @@ static int give_up(sd_event_source *timer, uint64_t usec, void *context)
 
 int namer_start(struct namer *namer, struct mw_engine *engine)
 {
-	int ready[2], err = 0;
-	char nothing;
+	struct mw_descriptors kept = {};
+	const struct mw_process *process;
+	struct mw_table processes = {};
 	pid_t child;
 
-	if (pipe2(ready, O_CLOEXEC))
-		return -errno;
 	namer->result_fd = memfd_create("findings", MFD_CLOEXEC);
-	child = namer->result_fd < 0 ? -1 : fork();
+	if (namer->result_fd < 0)
+		return -errno;
+	/* The files that are open already must stay: their process may be gone. */
+	*mw_vec_push(&kept.list) = namer->result_fd;
+	mw_engine_involved(engine, namer->pid, &processes);
+	mw_table_for_each(process, &processes)
+		mw_process_list_files(process, &kept);
+	child = mw_fork_keeping(&kept);
 	if (!child)
-		run_child(namer, engine, ready[1]);
-	if (child < 0)
-		err = -errno;
-	close(ready[1]);
-	/* Until the child has closed its copies, closing a breakpoint would not free its register. */
-	if (!err && read(ready[0], &nothing, sizeof(nothing)) < 0)
-		kill(child, SIGKILL);
-	close(ready[0]);
-	if (err) {
-		if (namer->result_fd >= 0)
-			close(namer->result_fd);
-		return err;
+		run_child(namer, engine, &processes);
+	mw_table_free(&processes);
+	if (child < 0) {
+		close(namer->result_fd);
+		return child;
 	}
 
 	namer->child = child;

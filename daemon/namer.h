@@ -33,6 +33,9 @@ struct namer {
 	sd_event_source *deadline;
 };
 
+/* In a child that is to read a target's files: becomes @user for good, within limits. */
+bool namer_confine(struct user user);
+
 /* 0 or a negative errno. */
 int namer_start(struct namer *namer, struct mw_engine *engine);
 /* Does nothing unless it is running. */

@@ -66,7 +66,9 @@ static void restart(struct service *service, struct target *target, struct mw_er
 void scan_maintain(struct service *service)
 {
 	struct target target = { .options = { .budget = service->config.budget / 100,
-					      .breakpoints = true } };
+					      .breakpoints = true,
+					      .line_size = MW_LINE_SIZE,
+					      .tracking = MW_TRACKING_LIBRARY } };
 	const struct scan *scan = &service->scan;
 	struct mw_error error;
 

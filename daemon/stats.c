@@ -175,11 +175,15 @@ static void list_findings(struct json_object *stats, const struct service *servi
 static void put_scan(struct json_object *stats, const struct service *service)
 {
 	const struct scan *scan = &service->scan;
+	const struct watch *source = scan->watch;
 
 	mw_json_put_text(stats, "scan", scan->problem ? NULL : scan->watch ? "on" : "off");
 	if (scan->problem)
 		mw_json_put_defused(stats, "scan_reason", scan->problem);
-	put_source(stats, scan->watch ?: service->watches.count ? service->watches.items[0] : NULL);
+	mw_vec_for_each(watch, &service->watches)
+		if (!source && watch_is_running(*watch))
+			source = *watch;
+	put_source(stats, source);
 }
 
 static void put_findings(struct json_object *stats, const struct service *service)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "namer.h"
 #include "service.h"
 
 #define SESSION_REVIEW_NS (40 * NSEC_PER_MSEC)
@@ -76,6 +77,11 @@ static void executed(void *context, pid_t pid)
 
 	if (subject)
 		subject_executed(subject);
+}
+
+static bool confine(void *context, pid_t pid)
+{
+	return namer_confine(user_of_process(pid));
 }
 
 static void add_to_totals(struct watch *watch)
@@ -165,12 +171,14 @@ static bool module_suits(const struct watch *watch)
 
 static struct mw_engine_options engine_options(struct watch *watch)
 {
-	static const struct mw_engine_hooks hooks = { admits, may_arm, executed };
+	static const struct mw_engine_hooks hooks = { admits, may_arm, executed, confine };
 	struct mw_engine_options options = watch->target.options;
 	struct rlimit files;
 
 	options.breakpoints &= watch->service->config.breakpoints;
 	options.scanning = !watch->target.pid;
+	if (options.scanning || !user_is_admin(watch->target.user))
+		options.tracking = min(options.tracking, MW_TRACKING_LIBRARY);
 	options.hooks = &hooks;
 	options.context = watch;
 	if (options.transport == MW_TRANSPORT_AUTO && !module_suits(watch))

@@ -11,6 +11,8 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 # Not under PREFIX: memwatchd looks in /etc wherever it is installed.
 SYSCONFDIR ?= /etc
 
+# memwatchctl looks for it there.
+library_dir = $(abspath $(BINDIR)/../lib/memwatch)
 installed_config = $(SYSCONFDIR)/memwatch/memwatchd.conf
 installed_unit = $(UNITDIR)/memwatchd.service
 installed_daemon = $(SBINDIR)/memwatchd$(if $(filter-out /etc,$(SYSCONFDIR)), --config $(installed_config))
@@ -19,6 +21,7 @@ installed_daemon = $(SBINDIR)/memwatchd$(if $(filter-out /etc,$(SYSCONFDIR)), --
 define each_file
 	$(call $(1),755,$(BUILD)/memwatchctl,$(BINDIR))
 	$(call $(1),755,$(BUILD)/memwatchd,$(SBINDIR))
+	$(call $(1),644,$(BUILD)/libmemwatch-alloc.so,$(library_dir))
 	$(call $(1),644,dist/memwatchd.service,$(UNITDIR))
 	$(call $(1),644,dist/man/memwatchctl.1,$(MANDIR)/man1)
 	$(call $(1),644,dist/man/memwatchd.conf.5,$(MANDIR)/man5)
@@ -48,7 +51,7 @@ uninstall:
 	! cmp -s daemon/memwatchd.conf "$(DESTDIR)$(installed_config)" || \
 		$(RM) "$(DESTDIR)$(installed_config)"
 	for directory in $(addprefix $(DATADIR)/memwatch/,prometheus grafana) $(DATADIR)/memwatch \
-			$(SYSCONFDIR)/memwatch; do \
+			$(library_dir) $(SYSCONFDIR)/memwatch; do \
 		rmdir "$(DESTDIR)$$directory" 2>/dev/null || true; \
 	done
 

@@ -4,10 +4,12 @@
 
 # shellcheck disable=SC2034 # The scripts that source this file use them.
 {
-	BUILD_PACKAGES=(gcc libc6-dev make pkg-config libdw-dev libelf-dev libhwloc-dev
+	BUILD_PACKAGES=(clang gcc libc6-dev make pkg-config libdw-dev libelf-dev libhwloc-dev
 		libiberty-dev libjson-c-dev libzydis-dev libzycore-dev libzstd-dev libinih-dev
-		libacl1-dev libmicrohttpd-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev)
-	TEST_PACKAGES=(check clang dwz g++ libomp-dev linux-perf lld python3 time util-linux)
+		libacl1-dev libmicrohttpd-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
+		libbpf-dev libdebuginfod-dev)
+	TEST_PACKAGES=(check dwz g++ libjemalloc2 libomp-dev libtcmalloc-minimal4 linux-perf lld python3 time
+		util-linux)
 	LINT_PACKAGES=(clang-format clang-tidy git linux-source-6.12 perl shellcheck sparse xz-utils)
 	PACKAGING=(bash-completion build-essential debhelper dh-dkms man-db systemd)
 	VM_PACKAGES=(bc bison busybox-static dkms e2fsprogs fakeroot flex kmod libelf-dev linux-perf

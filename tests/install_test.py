@@ -20,6 +20,7 @@ DATA = {
     UNIT,
     "include/memwatch.h",
     "include/memwatch_netlink.h",
+    "lib/memwatch/libmemwatch-alloc.so",
     "share/bash-completion/completions/memwatchctl",
     "share/bash-completion/completions/memwatchd",
     "share/man/man1/memwatchctl.1",

@@ -2,9 +2,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -20,19 +23,15 @@ static __printf(2, 0) int open_formatted(int flags, const char *format, va_list 
 	return fd < 0 ? -errno : fd;
 }
 
-int mw_open_regular(const char *format, ...)
+/* Takes over @handle, which may be an error. */
+static int reopen_regular(int handle)
 {
-	int handle, fd = -EINVAL;
 	struct stat status;
+	int fd = -EINVAL;
 	char path[32];
-	va_list args;
 
-	va_start(args, format);
-	handle = open_formatted(O_PATH, format, args);
-	va_end(args);
 	if (handle < 0)
 		return handle;
-
 	if (!fstat(handle, &status) && S_ISREG(status.st_mode)) {
 		snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
 		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -41,6 +40,40 @@ int mw_open_regular(const char *format, ...)
 	}
 	close(handle);
 	return fd;
+}
+
+int mw_open_regular(const char *format, ...)
+{
+	va_list args;
+	int handle;
+
+	va_start(args, format);
+	handle = open_formatted(O_PATH, format, args);
+	va_end(args);
+	return reopen_regular(handle);
+}
+
+/* /proc shows the files of a process in a chroot by their paths outside it. */
+static const char *path_within(int root, const char *path)
+{
+	char link[32], prefix[PATH_MAX];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", root);
+	length = readlink(link, prefix, sizeof(prefix));
+	return length > 0 && !strncmp(path, prefix, length) && path[length] == '/' ? path + length :
+										     path;
+}
+
+int mw_open_regular_below(int root, const char *path)
+{
+	struct open_how how = { O_PATH | O_CLOEXEC, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	int handle;
+
+	if (root < 0)
+		return mw_open_regular("%s", path);
+	handle = (int)syscall(SYS_openat2, root, path_within(root, path), &how, sizeof(how));
+	return reopen_regular(handle < 0 ? -errno : handle);
 }
 
 int mw_read_text(char *text, size_t size, const char *format, ...)

@@ -26,6 +26,7 @@ enum mw_kind {
  * @size_unknown: @size is 1 for want of the instruction
  * @regular: it took part in the contention, unlike a monitor that looks now and then
  * @stack: an owned copy, possibly empty, that goes with @frame
+ * @allocation: a reference to the block that it last used, or NULL
  */
 struct mw_accessor {
 	struct mw_process *process;
@@ -37,6 +38,7 @@ struct mw_accessor {
 	uint8_t unit_offset;
 	bool write;
 	bool atomic;
+	enum mw_update update;
 	bool size_unknown;
 	bool regular;
 	uint64_t nr_samples;
@@ -46,6 +48,7 @@ struct mw_accessor {
 	uint64_t last_at;
 	struct mw_frame_regs frame;
 	struct mw_stack_copy stack;
+	struct mw_allocation *allocation;
 };
 
 /**
@@ -70,19 +73,21 @@ struct mw_conflict {
 	uint64_t nr_hitm;
 	uint64_t nr_pooled_hitm;
 	bool stalled;
-	uint64_t watched;
-	uint64_t truly_shared;
+	__uint128_t watched;
+	__uint128_t truly_shared;
 	int refusal;
 	MW_DECLARE_VEC(struct mw_accessor) accessors;
 };
 
 /**
  * struct mw_conflicts - the detector's conclusions so far
+ * @line_size: 64, or 128 if pairs of lines count as one
  * @nr_undecided: costly suspects that could be neither convicted nor cleared
  * @nr_evicted: lines, instructions and suspects that were forgotten for lack of room
  */
 struct mw_conflicts {
 	MW_DECLARE_VEC(struct mw_conflict) list;
+	unsigned int line_size;
 	unsigned int nr_undecided;
 	uint64_t nr_evicted;
 };
@@ -98,7 +103,8 @@ enum mw_means {
 
 struct mw_sharing;
 
-struct mw_sharing *mw_sharing_new(const struct mw_model *model, const struct mw_topology *topology);
+struct mw_sharing *mw_sharing_new(const struct mw_model *model, const struct mw_topology *topology,
+				  unsigned int line_size);
 void mw_sharing_free(struct mw_sharing *sharing);
 
 /* The stream. Hits come between the begin and end of their window, which a refused one has too. */

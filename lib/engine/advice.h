@@ -4,10 +4,11 @@
 
 #include "engine/finding.h"
 
-/* The fix, in a few sentences; the caller frees it. */
-char *mw_advise(const struct mw_finding *finding);
+/* Fills in its advice and fix. */
+void mw_advise(struct mw_finding *finding);
+void mw_fix_uninit(struct mw_fix *fix);
 
 /* Such as "0-7, 16-23"; the caller frees it. */
-char *mw_format_bytes(uint64_t bytes);
+char *mw_format_bytes(__uint128_t bytes);
 
 #endif

@@ -87,7 +87,7 @@ static void check_cores(struct mw_check *check)
 
 static void check_hardware(struct mw_check *check)
 {
-	struct mw_engine_options options = { .budget = 0.01, .transport = MW_TRANSPORT_AUTO };
+	struct mw_engine_options options = { .budget = 0.01, .line_size = MW_LINE_SIZE };
 	struct mw_engine *engine = NULL;
 	struct mw_error why;
 	struct mw_pmu pmu;

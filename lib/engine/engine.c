@@ -61,7 +61,7 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	engine->decoder = mw_decoder_new(options->scanning	  ? 0 :
 					 options->max_descriptors ?:
 								    SIZE_MAX);
-	engine->sharing = mw_sharing_new(&engine->model, &engine->topology);
+	engine->sharing = mw_sharing_new(&engine->model, &engine->topology, options->line_size);
 	if (engine_open_sources(engine, error)) {
 		mw_engine_free(engine);
 		return NULL;
@@ -75,6 +75,7 @@ void mw_engine_free(struct mw_engine *engine)
 		return;
 	mw_breakpoints_release(&engine->breakpoints);
 	mw_boosts_release(&engine->boosts);
+	engine_stop_tracking(engine);
 	engine_close_sources(engine);
 	mw_sharing_free(engine->sharing);
 	mw_decoder_free(engine->decoder);
@@ -82,6 +83,7 @@ void mw_engine_free(struct mw_engine *engine)
 	mw_topology_uninit(&engine->topology);
 	if (engine->file)
 		mw_perf_file_close(engine->file);
+	free(engine->tracking.gap);
 	free(engine->name);
 	free(engine);
 }
@@ -253,7 +255,8 @@ void mw_engine_begin_round(struct mw_engine *engine)
 	end_stages(engine, UINT64_MAX);
 	engine_read_clocks(engine);
 	mw_sharing_free(engine->sharing);
-	engine->sharing = mw_sharing_new(&engine->model, &engine->topology);
+	engine->sharing =
+		mw_sharing_new(&engine->model, &engine->topology, engine->options.line_size);
 	mw_table_for_each(process, &engine->model.processes)
 		process->cpu_ns = process->sampled_ns = 0;
 }
@@ -267,6 +270,7 @@ void mw_engine_stop(struct mw_engine *engine)
 	engine_read_clocks(engine);
 	update_budget(engine);
 	engine->stopped_at = mw_now();
+	engine_stop_tracking(engine);
 	engine_close_sources(engine);
 }
 

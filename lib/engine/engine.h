@@ -21,21 +21,31 @@ enum mw_transport {
 	MW_TRANSPORT_FILE,
 };
 
+/* How allocations are learned of. As an option, each allows those before it. */
+enum mw_tracking {
+	MW_TRACKING_NONE,
+	MW_TRACKING_LIBRARY,
+	MW_TRACKING_PROBES,
+};
+
 /**
  * struct mw_engine_hooks - for a caller that runs several engines, on others' behalf
  * @admits: whether a process may be studied; asked again each second while it is busy
  * @may_arm: whether a thread's debug registers are free
  * @executed: a process has replaced its program
+ * @confine: in a child that is about to parse the files of @pid, gives up our privileges
  */
 struct mw_engine_hooks {
 	bool (*admits)(void *context, pid_t pid);
 	bool (*may_arm)(void *context, pid_t tid);
 	void (*executed)(void *context, pid_t pid);
+	bool (*confine)(void *context, pid_t pid);
 };
 
 /**
  * struct mw_engine_options - how to watch
  * @budget: a share of the target's CPU time
+ * @line_size: 64, or 128 to take the pairs of an adjacent-line prefetcher as one line
  * @scanning: the engine is for mw_engine_scan()
  * @max_descriptors: for following threads, and again for files; 0 leaves it to RLIMIT_NOFILE
  * @max_mappings: of all processes together; 0 for the default
@@ -44,8 +54,10 @@ struct mw_engine_hooks {
 struct mw_engine_options {
 	double budget;
 	bool breakpoints;
+	unsigned int line_size;
 	enum mw_sampler sampler;
 	enum mw_transport transport;
+	enum mw_tracking tracking;
 	bool scanning;
 	size_t max_descriptors;
 	size_t max_mappings;
@@ -87,6 +99,7 @@ enum mw_detector_state {
  * @pid: 0 for a file, whose path is @name
  * @overhead: the estimated share of the target's CPU time that watching took
  * @no_breakpoints: why they were last refused, or NULL
+ * @tracking_gap: why some or all allocations are unknown, or NULL
  * @reason: for a @state that is not MW_DETECTOR_OK
  * @nr_evicted: entries that any table dropped or refused for lack of room
  * @warnings: what keeps the report from being whole
@@ -105,6 +118,8 @@ struct mw_summary {
 	double budget;
 	double overhead;
 	char *no_breakpoints;
+	enum mw_tracking tracking;
+	char *tracking_gap;
 
 	enum mw_detector_state state;
 	char *reason;
@@ -132,7 +147,8 @@ struct mw_engine;
 /* NULL on failure. */
 struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error);
 /* Reads a whole perf.data from @fd. Only summaries may follow. NULL for a foreign file. */
-struct mw_engine *mw_engine_replay(int fd, const char *name, struct mw_error *error);
+struct mw_engine *mw_engine_replay(int fd, const char *name, unsigned int line_size,
+				   struct mw_error *error);
 void mw_engine_free(struct mw_engine *engine);
 
 /* Follows a running process, its threads and its descendants, present and future. */

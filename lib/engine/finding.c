@@ -6,6 +6,7 @@
 #include "engine/advice.h"
 #include "engine/naming.h"
 #include "machine/perf.h"
+#include "process/files.h"
 
 #define MIN_TIME_SHARE 0.01
 
@@ -74,7 +75,8 @@ static uint64_t total_sum(const struct total *total)
 
 static void access_uninit(struct mw_finding_access *access)
 {
-	free(access->variable);
+	free(access->field);
+	mw_object_uninit(&access->object);
 	mw_location_uninit(&access->location);
 }
 
@@ -85,8 +87,9 @@ static void finding_uninit(struct mw_finding *finding)
 	mw_vec_free(&finding->accesses);
 	free(finding->process_name);
 	free(finding->no_breakpoints);
-	free(finding->object.name);
+	mw_object_uninit(&finding->object);
 	free(finding->advice);
+	mw_fix_uninit(&finding->fix);
 }
 
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
@@ -96,8 +99,11 @@ bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
 	return a->module_offset == b->module_offset && mw_text_equal(a->module, b->module);
 }
 
-/* An unrolled loop has many instructions for what the source does once. Takes over @access. */
-static void add_access(struct mw_finding *finding, struct mw_finding_access *access)
+/*
+ * An unrolled loop has many instructions for what the source does once. Takes over @access, and
+ * returns its index.
+ */
+static size_t add_access(struct mw_finding *finding, struct mw_finding_access *access)
 {
 	mw_vec_for_each(twin, &finding->accesses) {
 		if (twin->tid == access->tid && twin->write == access->write &&
@@ -106,11 +112,14 @@ static void add_access(struct mw_finding *finding, struct mw_finding_access *acc
 			twin->nr_samples += access->nr_samples;
 			twin->nr_hitm += access->nr_hitm;
 			twin->nr_hits += access->nr_hits;
+			if (mw_datum_is_better(&access->datum, &twin->datum, access->size))
+				twin->datum = access->datum;
 			access_uninit(access);
-			return;
+			return twin - finding->accesses.items;
 		}
 	}
 	*mw_vec_push(&finding->accesses) = *access;
+	return finding->accesses.count - 1;
 }
 
 static void add_process(struct draft *draft, const struct mw_process *process)
@@ -121,13 +130,14 @@ static void add_process(struct draft *draft, const struct mw_process *process)
 	*mw_vec_push(&draft->processes) = process;
 }
 
-static void add_accessor(struct draft *draft, const struct mw_accessor *accessor)
+static size_t add_accessor(struct draft *draft, const struct mw_accessor *accessor)
 {
 	struct mw_finding_access access = {
 		.pid = accessor->process->pid,
 		.tid = accessor->tid,
 		.write = accessor->write,
 		.atomic = accessor->atomic,
+		.update = accessor->update,
 		.offset = accessor->offset,
 		.size = accessor->size,
 		.nr_samples = accessor->nr_samples,
@@ -135,33 +145,19 @@ static void add_accessor(struct draft *draft, const struct mw_accessor *accessor
 		.nr_hitm = accessor->nr_hitm,
 		.nr_hits = accessor->nr_hits,
 	};
-	struct mw_object object;
+	struct call_chain chain;
 
-	mw_name_code(accessor, &access.location);
-	mw_name_data(accessor, &object, &access.variable_offset);
-	access.variable = object.name;
-	/* Only a stack's owner can tell it from the heap. */
-	if (object.storage == MW_STORAGE_STACK)
-		draft->finding.object.storage = MW_STORAGE_STACK;
+	if (!accessor->process->files)
+		mw_process_hold_files(accessor->process, false);
+	chain_of_accessor(&chain, accessor);
+	mw_name_code(&chain, accessor->ip, &access.location);
+	mw_name_data(&chain, accessor, &access);
 	if (access.write)
 		draft->site = min(draft->site, access.location.site);
 	else
 		draft->reading_site = min(draft->reading_site, access.location.site);
 	add_process(draft, accessor->process);
-	add_access(&draft->finding, &access);
-}
-
-static enum mw_scope scope_of(const struct mw_finding *finding)
-{
-	enum mw_scope scope = MW_SCOPE_INTRA_OBJECT;
-
-	mw_vec_for_each(access, &finding->accesses) {
-		if (!access->variable)
-			return MW_SCOPE_UNKNOWN;
-		if (!mw_text_equal(access->variable, finding->object.name))
-			scope = MW_SCOPE_INTER_OBJECT;
-	}
-	return scope;
+	return add_access(&draft->finding, &access);
 }
 
 const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict)
@@ -176,11 +172,12 @@ const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict)
 	return first;
 }
 
-static void draft_init(struct draft *draft, const struct mw_conflict *conflict)
+static void draft_init(struct draft *draft, const struct mw_conflict *conflict,
+		       unsigned int line_size)
 {
 	const struct mw_accessor *lead = mw_conflict_lead(conflict);
 	struct mw_finding *finding = &draft->finding;
-	uint64_t offset;
+	size_t lead_index = 0;
 
 	*draft = (struct draft){
 		.backing = conflict->line.backing,
@@ -194,7 +191,9 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict)
 		.pid = lead->process->pid,
 		.process_name = mw_text_copy(lead->process->name),
 		.line_address = lead->line_address,
+		.line_size = line_size,
 		.many_lines = conflict->sweep,
+		.sweep = conflict->sweep,
 		.watched = conflict->watched,
 		.truly_shared = conflict->truly_shared,
 		.stalled = conflict->stalled,
@@ -202,17 +201,27 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict)
 					  NULL :
 					  mw_explain_refusal(conflict->refusal),
 	};
-	mw_name_data(lead, &finding->object, &offset);
-	mw_vec_for_each(accessor, &conflict->accessors)
-		add_accessor(draft, accessor);
-	finding->scope = scope_of(finding);
+	mw_vec_for_each(accessor, &conflict->accessors) {
+		size_t index = add_accessor(draft, accessor);
+
+		lead_index = accessor == lead ? index : lead_index;
+	}
+	mw_name_fields(finding, lead_index);
+}
+
+/* Blocks are one object if the same line allocated them, and may be if that is unknown. */
+static bool may_be_one_object(const struct mw_object *a, const struct mw_object *b)
+{
+	return a->storage == b->storage &&
+	       (a->storage != MW_STORAGE_GLOBAL || mw_text_equal(a->name, b->name)) &&
+	       (!a->allocated_at || !b->allocated_at ||
+		mw_text_equal(a->allocated_at, b->allocated_at));
 }
 
 static bool belong_together(const struct draft *a, const struct draft *b)
 {
 	if (a->finding.kind != b->finding.kind || a->backing != b->backing ||
-	    a->finding.object.storage != b->finding.object.storage ||
-	    !mw_text_equal(a->finding.object.name, b->finding.object.name))
+	    !may_be_one_object(&a->finding.object, &b->finding.object))
 		return false;
 	mw_vec_for_each(of_a, &a->finding.accesses)
 		mw_vec_for_each(of_b, &b->finding.accesses)
@@ -227,6 +236,7 @@ static void absorb(struct draft *into, struct draft *from)
 	total_add(&into->nr_hitm, &from->nr_hitm);
 	into->site = min(into->site, from->site);
 	into->finding.many_lines = true;
+	into->finding.sweep |= from->finding.sweep;
 	mw_vec_for_each(process, &from->processes)
 		add_process(into, *process);
 	mw_vec_free(&from->processes);
@@ -261,7 +271,7 @@ static void finish(struct draft *draft, struct mw_findings *findings)
 	finding->id = mw_hash_text(draft->site == UINT64_MAX ? draft->reading_site : draft->site,
 				   mw_kind_name(finding->kind));
 	mw_vec_sort(&finding->accesses, in_reading_order);
-	finding->advice = mw_advise(finding);
+	mw_advise(finding);
 	*mw_vec_push(&findings->list) = *finding;
 }
 
@@ -287,7 +297,7 @@ void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflic
 	mw_vec_for_each(conflict, &conflicts->list) {
 		struct draft *fresh = mw_vec_push(&drafts), *earlier = drafts.items;
 
-		draft_init(fresh, conflict);
+		draft_init(fresh, conflict, conflicts->line_size);
 		while (earlier < fresh && !belong_together(earlier, fresh))
 			earlier++;
 		if (earlier < fresh) {
@@ -321,5 +331,16 @@ unsigned int mw_findings_kinds(const struct mw_findings *findings)
 
 uint64_t mw_finding_key(const struct mw_finding *finding)
 {
-	return mw_hash_text(finding->id, finding->object.name ?: "");
+	const struct mw_object *object = &finding->object;
+
+	return mw_hash_text(finding->id,
+			    object->storage == MW_STORAGE_GLOBAL ? object->name ?: "" : "");
+}
+
+const char *mw_finding_no_lines(const struct mw_finding *finding)
+{
+	mw_vec_for_each(access, &finding->accesses)
+		if (access->location.no_lines)
+			return access->location.no_lines;
+	return NULL;
 }

@@ -7,6 +7,9 @@
 
 /**
  * struct mw_location - an instruction, as the program's author sees it
+ * @excerpt: the start of that source line
+ * @function_offset: from its symbol, given only without a line
+ * @no_lines: then why there is none, and what to install
  * @module: the name of the mapped file that holds the program's own frame; NULL in JIT code
  * @module_offset: of that frame in the file, or its address
  * @via: the library function that made the access on that frame's behalf
@@ -16,28 +19,15 @@ struct mw_location {
 	char *function;
 	char *file;
 	unsigned int line;
+	char *excerpt;
+	uint64_t function_offset;
+	bool has_function_offset;
+	char *no_lines;
 	enum mw_language language;
 	char *module;
 	uint64_t module_offset;
 	char *via;
 	uint64_t site;
-};
-
-/* @size is 1 if @size_unknown. */
-struct mw_finding_access {
-	pid_t pid;
-	pid_t tid;
-	bool write;
-	bool atomic;
-	unsigned int offset;
-	unsigned int size;
-	bool size_unknown;
-	char *variable;
-	uint64_t variable_offset;
-	struct mw_location location;
-	uint64_t nr_samples;
-	uint64_t nr_hitm;
-	uint64_t nr_hits;
 };
 
 enum mw_storage {
@@ -55,17 +45,86 @@ enum mw_scope {
 	MW_SCOPE_INTER_OBJECT,
 };
 
-/* @size is 0 where unknown. */
+/**
+ * struct mw_object - a variable or a block
+ * @name: of a variable
+ * @size: 0 where unknown
+ * @bounded: it is known where the whole variable or block starts
+ */
 struct mw_object {
 	enum mw_storage storage;
 	char *name;
+	char *type;
+	char *allocated_at;
 	uint64_t size;
+	bool bounded;
+};
+
+/**
+ * struct mw_finding_access - one thread's use of some bytes, from one source line
+ * @size: 1 if @size_unknown
+ * @object_offset: of the first byte, if @object is bounded
+ * @datum: borrows from the process's files, and so serves only while the finding is made
+ */
+struct mw_finding_access {
+	pid_t pid;
+	pid_t tid;
+	bool write;
+	bool atomic;
+	enum mw_update update;
+	unsigned int offset;
+	unsigned int size;
+	bool size_unknown;
+	char *field;
+	struct mw_object object;
+	uint64_t object_offset;
+	struct mw_datum datum;
+	struct mw_location location;
+	uint64_t nr_samples;
+	uint64_t nr_hitm;
+	uint64_t nr_hits;
+};
+
+/* docs/reports.md describes them. */
+enum mw_shape {
+	MW_SHAPE_UNKNOWN,
+	MW_SHAPE_INDEPENDENT_FIELDS,
+	MW_SHAPE_READ_MOSTLY_BESIDE_HOT,
+	MW_SHAPE_LOCK_BESIDE_DATA,
+	MW_SHAPE_THREAD_SLOTS,
+	MW_SHAPE_INTERLEAVED_ELEMENTS,
+	MW_SHAPE_MISALIGNED_ARRAY,
+	MW_SHAPE_SEPARATE_ALLOCATIONS,
+	MW_SHAPE_SEPARATE_VARIABLES,
+	MW_SHAPE_HOT_COUNTER,
+	MW_SHAPE_HOT_LOCK,
+	MW_SHAPE_FLAGS_IN_ONE_WORD,
+	MW_NR_SHAPES,
+};
+
+struct mw_proposed_field {
+	char *name;
+	bool starts_line;
+};
+
+/**
+ * struct mw_fix - the advice, for programs and for pasting
+ * @per: what @extra_bytes are for each of; NULL if they are unknown
+ * @code: whole lines
+ */
+struct mw_fix {
+	enum mw_shape shape;
+	uint64_t extra_bytes;
+	const char *per;
+	MW_DECLARE_VEC(struct mw_proposed_field) field_order;
+	char *code;
 };
 
 /**
  * struct mw_finding - contended lines of one object and code site
  * @line_address: the costliest of them, in process @pid; @accesses are to this line
  * @many_lines: there are others
+ * @sweep: so many that none is hot alone
  * @time_share: of the CPU time of the processes involved; in a perf.data, of their load latency
  * @stalled: timer samples bear it out
  * @watched: the bytes that breakpoints covered
@@ -77,17 +136,20 @@ struct mw_finding {
 	pid_t pid;
 	char *process_name;
 	uint64_t line_address;
+	unsigned int line_size;
 	bool many_lines;
+	bool sweep;
 	double time_share;
 	uint64_t nr_hitm;
 	bool stalled;
-	uint64_t watched;
-	uint64_t truly_shared;
+	__uint128_t watched;
+	__uint128_t truly_shared;
 	char *no_breakpoints;
 	enum mw_scope scope;
 	struct mw_object object;
 	MW_DECLARE_VEC(struct mw_finding_access) accesses;
 	char *advice;
+	struct mw_fix fix;
 };
 
 struct mw_findings {
@@ -108,6 +170,11 @@ const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict);
 
 /* The same source line or, without debug info, the same instruction. */
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b);
+
+/* Such as "queue.c:31" or "push+0x1c", for the caller to free. */
+char *mw_location_place(const struct mw_location *location);
+/* Why some access has no source line, and what to install; else NULL. */
+const char *mw_finding_no_lines(const struct mw_finding *finding);
 
 /* As in JSON and on the command line. */
 const char *mw_kind_name(enum mw_kind kind);

@@ -128,8 +128,8 @@ static int refuse(struct mw_error *error, int err, pid_t pid, bool own_process)
 
 int mw_engine_attach(struct mw_engine *engine, pid_t pid, struct mw_error *error)
 {
-	const struct mw_process *process;
 	struct mw_task_status status;
+	struct mw_process *process;
 	int err;
 
 	err = mw_procfs_status(pid, &status);
@@ -155,8 +155,10 @@ int mw_engine_attach(struct mw_engine *engine, pid_t pid, struct mw_error *error
 		return mw_fail(error, -ESRCH, "process %d has already exited", pid);
 
 	process = mw_model_process(&engine->model, engine->pid);
-	if (process)
+	if (process) {
 		engine->name = engine->name ?: mw_strdup(process->name);
+		engine_examine_allocator(engine, process, engine->pid);
+	}
 	return 0;
 }
 

@@ -115,5 +115,5 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 	if (!process || !mw_sharing_wants(engine->sharing, process, &access))
 		return;
 	mw_decode_precise(engine->decoder, process, record, &access);
-	mw_sharing_access(engine->sharing, process, &access);
+	engine_take_access(engine, process, &access);
 }

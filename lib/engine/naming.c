@@ -1,38 +1,97 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The names of code. */
+#include <inttypes.h>
+#include <unistd.h>
+
 #include "base/hash.h"
 #include "base/text.h"
 #include "engine/naming.h"
+#include "process/files.h"
 
 #define MAX_INLINED_FRAMES 32
-#define MAX_CALLERS 16
+#define MAX_EXCERPT 72
+/* Debug info may name any file, so reading one has to end. */
+#define MAX_SOURCE_BYTES (16 << 20)
 
-static struct mw_symbols *symbols_of(const struct mw_process *process,
-				     const struct mw_mapping *mapping)
+/* False if there is no room, or @address is in no file. JIT code is at its address. */
+static bool push(struct call_chain *chain, uint64_t address, const struct mw_frame_regs *regs)
 {
-	if (!mapping || !mapping->image)
-		return NULL;
-	mw_process_open_image(process, mapping);
-	return mw_image_symbols(mapping->image);
+	const struct mw_mapping *mapping = mw_space_find(&chain->process->space, address);
+	unsigned int index = chain->frames.count;
+
+	if (mapping && !mapping->image)
+		mapping = NULL;
+	if (index == MW_MAX_ACTIVATIONS || (index && !mapping))
+		return false;
+	chain->mappings[index] = mapping;
+	chain->frames.items[chain->frames.count++] = (struct mw_activation){
+		mw_process_symbols(chain->process, mapping),
+		mapping ? mw_mapping_offset(mapping, address) : address,
+		*regs,
+	};
+	return mapping;
 }
 
-/* One function's activation: an address and what is mapped there. */
-struct activation {
+static void push_callers(struct call_chain *chain, const struct mw_stack_copy *stack)
+{
+	const struct mw_activation *top;
+	struct mw_frame_regs regs;
+
+	/* Each is at its call, not at what follows it. */
+	do {
+		top = &chain->frames.items[chain->frames.count - 1];
+		regs = top->regs;
+	} while (top->symbols && mw_symbols_unwind(top->symbols, top->offset, stack, &regs) &&
+		 push(chain, regs.ip - 1, &regs));
+}
+
+void chain_of_accessor(struct call_chain *chain, const struct mw_accessor *accessor)
+{
+	chain->process = accessor->process;
+	chain->frames.count = 0;
+	if (push(chain, accessor->frame.ip ?: accessor->ip, &accessor->frame))
+		push_callers(chain, &accessor->stack);
+}
+
+static bool is_runtime(const struct mw_activation *frame)
+{
+	return frame->symbols && mw_symbols_is_runtime(frame->symbols);
+}
+
+void chain_of_allocation(struct call_chain *chain, const struct mw_process *process,
+			 const struct mw_allocation *allocation)
+{
+	const struct mw_frame_regs *regs = &allocation->regs;
+
+	chain->process = process;
+	chain->frames.count = 0;
+	for (unsigned int i = 0; i < allocation->nr_callers; i++)
+		if (!push(chain, allocation->callers[i] - 1, regs))
+			break;
+	if (regs->ip && push(chain, regs->ip - 1, regs))
+		push_callers(chain, &(struct mw_stack_copy){ regs->sp, allocation->stack_size,
+							     allocation->stack });
+	if (allocation->mapped && chain->frames.count && is_runtime(chain->frames.items))
+		chain->frames.count = 0;
+}
+
+/* One frame of a chain, perhaps at a neighbouring instruction. */
+struct spot {
+	const struct mw_process *process;
 	const struct mw_mapping *mapping;
 	struct mw_symbols *symbols;
 	uint64_t offset;
 };
 
-static struct activation activation_at(const struct mw_process *process, uint64_t address)
+static struct spot spot_of(const struct call_chain *chain, unsigned int index)
 {
-	const struct mw_mapping *mapping = mw_space_find(&process->space, address);
+	const struct mw_activation *frame = &chain->frames.items[index];
 
-	if (!mapping || !mapping->image)
-		return (struct activation){ .offset = address };
-	return (struct activation){ mapping, symbols_of(process, mapping),
-				    mw_mapping_offset(mapping, address) };
+	return (struct spot){ chain->process, chain->mappings[index], frame->symbols,
+			      frame->offset };
 }
 
-static uint64_t site_of(const struct activation *at)
+static uint64_t site_of(const struct spot *at)
 {
 	const char *build_id = at->symbols ? mw_symbols_build_id(at->symbols) : NULL;
 
@@ -43,61 +102,87 @@ static uint64_t site_of(const struct activation *at)
 		       at->offset);
 }
 
-/* Returns whether the activation has a frame of the program's own, which it then describes. */
-static bool describe(const struct activation *at, struct mw_location *location)
+static char *explain_missing_lines(const struct spot *at)
+{
+	const char *path = at->mapping->image->path, *build_id;
+
+	if (!at->symbols)
+		return mw_format("%s cannot be read; for names, put the same build there", path);
+	build_id = mw_symbols_build_id(at->symbols) ?: "none";
+	switch (mw_symbols_debug_info(at->symbols)) {
+	case MW_DEBUG_INFO_PRESENT:
+		return mw_format("this part of %s has no debug info; build it with -g", path);
+	case MW_DEBUG_INFO_DAMAGED:
+		return mw_format(
+			"the debug info of %s is cut short or damaged; rebuild it, or install its debug symbols again (build id %s)",
+			path, build_id);
+	case MW_DEBUG_INFO_MISMATCHED:
+		return mw_format(
+			"the debug file of %s is from another build; install the debug symbols of build id %s",
+			path, build_id);
+	default:
+		return mw_format(
+			"%s has no debug info; build with -g, or install its -dbgsym or -debuginfo package (build id %s)",
+			path, build_id);
+	}
+}
+
+/* Returns whether the spot has a frame of the program's own, which it then describes. */
+static bool describe(const struct spot *at, bool past_wrappers, struct mw_location *location)
 {
 	struct mw_source_frame frames[MAX_INLINED_FRAMES];
 	int nr_frames = 0, own = 0;
 
 	*location = (struct mw_location){ .module_offset = at->offset };
-	if (at->mapping)
-		location->module = mw_text_copy(mw_path_name(at->mapping->image->path));
 	if (at->symbols)
 		nr_frames = mw_symbols_frames(at->symbols, at->offset, frames, ARRAY_SIZE(frames));
+	if (at->mapping)
+		location->module = mw_text_copy(mw_path_name(at->mapping->image->path));
+	/* Some JITs keep their code in a memfd. */
+	if (!at->symbols)
+		location->function = mw_text_defuse(mw_process_jit_function(
+			at->process, at->mapping ?
+					     at->mapping->start + at->offset - at->mapping->offset :
+					     at->offset));
+	if (at->mapping && !location->function && (!nr_frames || !frames[nr_frames - 1].line))
+		location->no_lines = mw_text_defuse(explain_missing_lines(at));
 	if (!nr_frames)
 		return !at->symbols || !mw_symbols_is_runtime(at->symbols);
 
-	while (own < nr_frames - 1 && frames[own].system)
+	while (own < nr_frames - 1 &&
+	       (frames[own].system || (past_wrappers && frames[own].wrapper)))
 		own++;
 	location->function = mw_text_copy(frames[own].function);
 	location->file = mw_text_copy(frames[own].file);
 	location->line = frames[own].line;
 	location->language = frames[own].language;
+	location->has_function_offset =
+		!location->line &&
+		mw_symbols_function_offset(at->symbols, at->offset, &location->function_offset);
 	if (own)
 		location->via = mw_text_copy(frames[own - 1].function);
-	return !frames[own].system;
+	return !frames[own].system && !(past_wrappers && frames[own].wrapper);
 }
 
-static bool step_to_caller(const struct mw_accessor *accessor, struct activation *at,
-			   struct mw_frame_regs *regs)
+/* Returns false, having described @at, if no frame is the program's own. */
+static bool find_own_frame(const struct call_chain *chain, struct spot at, bool past_wrappers,
+			   struct mw_location *location)
 {
-	if (!at->symbols || !mw_symbols_unwind(at->symbols, at->offset, &accessor->stack, regs))
-		return false;
-	/* The call, not what follows it. */
-	*at = activation_at(accessor->process, regs->ip - 1);
-	return at->mapping;
-}
-
-void mw_name_code(const struct mw_accessor *accessor, struct mw_location *location)
-{
-	struct activation at = activation_at(accessor->process, accessor->ip);
-	bool in_runtime = at.symbols && mw_symbols_is_runtime(at.symbols);
-	struct mw_frame_regs regs = accessor->frame;
-	bool own = describe(&at, location);
-	uint64_t site = site_of(&at);
+	bool in_runtime = is_runtime(chain->frames.items);
+	bool own = describe(&at, past_wrappers, location);
 	char *callee = mw_strdup(location->function);
+	uint64_t site = site_of(&at);
 
-	at = activation_at(accessor->process, regs.ip);
-	for (int depth = 0; !own && depth < MAX_CALLERS && step_to_caller(accessor, &at, &regs);
-	     depth++) {
+	for (unsigned int i = 1; !own && i < chain->frames.count; i++) {
 		struct mw_location caller;
 
+		at = spot_of(chain, i);
 		/* Every mutex is locked by the same instruction, so the site is the call. */
 		if (in_runtime && at.symbols && !mw_symbols_is_runtime(at.symbols)) {
 			in_runtime = false;
 			site = site_of(&at);
 		}
-		own = describe(&at, &caller);
+		own = describe(&at, past_wrappers, &caller);
 		if (own) {
 			caller.via = caller.via ?: mw_strdup(callee);
 			mw_location_uninit(location);
@@ -110,49 +195,77 @@ void mw_name_code(const struct mw_accessor *accessor, struct mw_location *locati
 	}
 	location->site = site;
 	free(callee);
+	return own;
+}
+
+static char *read_excerpt(const struct mw_process *process, const struct mw_location *location)
+{
+	int fd = location->file && location->line ? mw_process_open_path(process, location->file) :
+						    -1;
+	unsigned int line = 1, length = 0;
+	char excerpt[MAX_EXCERPT + 1];
+	FILE *source;
+	int c;
+
+	if (fd < 0)
+		return NULL;
+	source = mw_must(fdopen(fd, "r"));
+	for (long read = 0; line <= location->line && read < MAX_SOURCE_BYTES &&
+			    (c = getc_unlocked(source)) != EOF;
+	     read++) {
+		if (c == '\n')
+			line++;
+		else if (line == location->line && length < MAX_EXCERPT && c != '\r' &&
+			 (length || (c != ' ' && c != '\t')))
+			excerpt[length++] = (char)c;
+	}
+	fclose(source);
+	excerpt[length] = '\0';
+	return length ? mw_text_copy(excerpt) : NULL;
+}
+
+void mw_name_code(const struct call_chain *chain, uint64_t ip, struct mw_location *location)
+{
+	struct spot at = spot_of(chain, 0);
+
+	at.offset = at.mapping ? mw_mapping_offset(at.mapping, ip) : ip;
+	find_own_frame(chain, at, false, location);
+	location->excerpt = read_excerpt(chain->process, location);
+}
+
+char *mw_location_place(const struct mw_location *location)
+{
+	if (location->file && location->line)
+		return mw_format("%s:%u", mw_path_name(location->file), location->line);
+	if (location->function && location->has_function_offset)
+		return mw_format("%s+0x%" PRIx64, location->function, location->function_offset);
+	if (location->module)
+		return mw_format("%s+0x%" PRIx64, location->module, location->module_offset);
+	return mw_format("JIT code at 0x%" PRIx64, location->module_offset);
+}
+
+char *mw_name_allocation_site(const struct call_chain *chain)
+{
+	struct mw_location location;
+	char *place;
+
+	if (!chain->frames.count)
+		return NULL;
+	if (!find_own_frame(chain, spot_of(chain, 0), true, &location)) {
+		mw_location_uninit(&location);
+		find_own_frame(chain, spot_of(chain, 0), false, &location);
+	}
+	place = mw_location_place(&location);
+	mw_location_uninit(&location);
+	return place;
 }
 
 void mw_location_uninit(struct mw_location *location)
 {
 	free(location->function);
 	free(location->file);
+	free(location->excerpt);
 	free(location->module);
+	free(location->no_lines);
 	free(location->via);
-}
-
-static bool name_global(const struct mw_process *process, uint64_t address,
-			struct mw_object *object, uint64_t *offset)
-{
-	const struct mw_mapping *file = mw_space_find_data_file(&process->space, address);
-	struct mw_symbols *symbols = symbols_of(process, file);
-	struct mw_variable variable;
-
-	if (!symbols || !mw_symbols_is_static(symbols, mw_mapping_offset(file, address)))
-		return false;
-	object->storage = MW_STORAGE_GLOBAL;
-	if (mw_symbols_variable(symbols, mw_mapping_offset(file, address), &variable)) {
-		object->name = mw_text_copy(variable.name);
-		object->size = variable.size;
-		*offset = variable.offset;
-	}
-	return true;
-}
-
-void mw_name_data(const struct mw_accessor *accessor, struct mw_object *object, uint64_t *offset)
-{
-	const struct mw_space *space = &accessor->process->space;
-	uint64_t address = accessor->line_address + accessor->offset;
-	const struct mw_mapping *mapping = mw_space_find(space, address);
-
-	*object = (struct mw_object){};
-	if (!mapping || name_global(accessor->process, address, object, offset))
-		return;
-	if (mapping->shared)
-		object->storage = MW_STORAGE_SHARED;
-	else if (mapping->image)
-		object->storage = MW_STORAGE_FILE;
-	else if (mapping->stack || mapping == mw_space_find(space, accessor->frame.sp))
-		object->storage = MW_STORAGE_STACK;
-	else
-		object->storage = MW_STORAGE_HEAP;
 }

@@ -5,11 +5,30 @@
 
 #include "engine/finding.h"
 
+/* A thread's calls. Each of @mappings holds the code of that one of @frames, or is NULL. */
+struct call_chain {
+	const struct mw_process *process;
+	struct mw_activations frames;
+	const struct mw_mapping *mappings[MW_MAX_ACTIVATIONS];
+};
+
+/* naming.c */
+void chain_of_accessor(struct call_chain *chain, const struct mw_accessor *accessor);
+/* Leaves it empty for a mapping that an allocator made for itself. */
+void chain_of_allocation(struct call_chain *chain, const struct mw_process *process,
+			 const struct mw_allocation *allocation);
+
 /* The innermost frame in the program's own source; failing that, the innermost of all. */
-void mw_name_code(const struct mw_accessor *accessor, struct mw_location *location);
+void mw_name_code(const struct call_chain *chain, uint64_t ip, struct mw_location *location);
+/* The same, but past the program's own wrappers, as "queue.c:31". NULL for an empty chain. */
+char *mw_name_allocation_site(const struct call_chain *chain);
 void mw_location_uninit(struct mw_location *location);
 
-/* The object that holds the accessor's first byte, and that byte's offset in it if it has a name. */
-void mw_name_data(const struct mw_accessor *accessor, struct mw_object *object, uint64_t *offset);
+/* naming_data.c: fills in the object and datum of @access. */
+void mw_name_data(const struct call_chain *chain, const struct mw_accessor *accessor,
+		  struct mw_finding_access *access);
+/* Lets the accesses learn from each other, and then names their fields and the finding's object. */
+void mw_name_fields(struct mw_finding *finding, size_t lead);
+void mw_object_uninit(struct mw_object *object);
 
 #endif

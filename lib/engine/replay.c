@@ -6,7 +6,8 @@
 static void meet_first_sample(struct mw_engine *engine, const struct mw_record *record)
 {
 	engine->started_at = record->time;
-	engine->sharing = mw_sharing_new(&engine->model, mw_perf_file_topology(engine->file));
+	engine->sharing = mw_sharing_new(&engine->model, mw_perf_file_topology(engine->file),
+					 engine->options.line_size);
 	engine->file_counts_hitm = mw_perf_file_has_event(engine->file, MW_EVENT_LOCAL_HITM);
 }
 
@@ -50,7 +51,8 @@ static void describe_sampler(struct mw_engine *engine)
 		counts->nr_hitm || (engine->sampler == MW_SAMPLER_PEBS && counts->nr_loads);
 }
 
-struct mw_engine *mw_engine_replay(int fd, const char *name, struct mw_error *error)
+struct mw_engine *mw_engine_replay(int fd, const char *name, unsigned int line_size,
+				   struct mw_error *error)
 {
 	struct mw_perf_file *file = mw_perf_file_open(fd, error);
 	struct mw_engine *engine;
@@ -59,6 +61,7 @@ struct mw_engine *mw_engine_replay(int fd, const char *name, struct mw_error *er
 		return NULL;
 	engine = mw_zalloc(sizeof(*engine));
 	engine->file = file;
+	engine->options.line_size = line_size;
 	engine->name = mw_strdup(name);
 	engine->transport = MW_TRANSPORT_FILE;
 	engine->model.recorded = true;
@@ -67,7 +70,7 @@ struct mw_engine *mw_engine_replay(int fd, const char *name, struct mw_error *er
 	mw_perf_file_read(file, &(struct mw_record_sink){ take_from_file, engine },
 			  &engine->outcome);
 	if (!engine->sharing)
-		engine->sharing = mw_sharing_new(&engine->model, &engine->topology);
+		engine->sharing = mw_sharing_new(&engine->model, &engine->topology, line_size);
 	describe_sampler(engine);
 	return engine;
 }

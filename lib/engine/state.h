@@ -5,12 +5,38 @@
 
 #include "engine/budget.h"
 #include "engine/engine.h"
+#include "source/alloc_probes.h"
 #include "source/boost.h"
 #include "source/breakpoints.h"
 #include "source/decoder.h"
 #include "source/module.h"
 #include "source/perf_file.h"
 #include "source/perf_follow.h"
+
+/* @allocation is a reference, or NULL if no block holds @address. */
+struct lookup {
+	uint64_t process_id;
+	uint64_t address;
+	struct mw_allocation *allocation;
+};
+
+/**
+ * struct tracking - of allocations
+ * @probes: NULL before they are needed, and once they have failed or were switched off
+ * @debt_ns: what they have cost beyond their part of the budget, as of @target_ns
+ * @lookups: in the library's tables during this drain
+ */
+struct tracking {
+	struct mw_alloc_probes *probes;
+	struct mw_probes_health health;
+	double debt_ns;
+	uint64_t target_ns;
+	bool probes_tried;
+	bool by_library;
+	char *gap;
+	struct lookup lookups[32];
+	unsigned int nr_lookups;
+};
 
 /**
  * struct mw_engine - one session of watching
@@ -36,6 +62,7 @@ struct mw_engine {
 	struct mw_decoder *decoder;
 	struct mw_sharing *sharing;
 	struct mw_budget budget;
+	struct tracking tracking;
 
 	struct mw_window window;
 	bool window_open;
@@ -73,9 +100,22 @@ void engine_take_record(void *engine, const struct mw_record *record);
 /* Counts a sample towards its process, and returns that if it is to be studied. */
 struct mw_process *engine_enter_sample(struct mw_engine *engine, const struct mw_record *record,
 				       uint64_t period_ns);
+/* Hands an access to the detectors, with its block if that is worth looking up. */
+void engine_take_access(struct mw_engine *engine, struct mw_process *process,
+			struct mw_access *access);
 bool engine_vet(struct mw_engine *engine, struct mw_process *process, uint64_t time);
 /* Spends from the budget, and in a scan from the part of it that is due to @pid. */
 void engine_spend(struct mw_engine *engine, pid_t pid, uint64_t ns);
+
+/* allocations.c; @tid is a live thread of @process. */
+void engine_examine_allocator(struct mw_engine *engine, struct mw_process *process, pid_t tid);
+/* Before each drain. */
+void engine_update_allocations(struct mw_engine *engine);
+/* Borrowed until the next drain, or NULL. */
+struct mw_allocation *engine_find_allocation(struct mw_engine *engine, struct mw_process *process,
+					     const struct mw_access *access);
+void engine_stop_tracking(struct mw_engine *engine);
+void engine_describe_tracking(const struct mw_engine *engine, struct mw_summary *summary);
 
 /* hardware.c */
 void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_record *record);

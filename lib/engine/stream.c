@@ -5,6 +5,9 @@
 #include "process/procfs.h"
 
 #define VET_INTERVAL_NS NSEC_PER_SEC
+#define MAX_HOLDING 32
+/* By then a new process has loaded its libraries, and has shown that it is no mere script step. */
+#define SETTLED_SAMPLES 4
 
 static void count_decoding(struct mw_counts *counts, enum mw_decoding decoding,
 			   const struct mw_accesses *accesses)
@@ -55,6 +58,41 @@ void engine_spend(struct mw_engine *engine, pid_t pid, uint64_t ns)
 		process->standing.credit_ns -= (double)ns;
 }
 
+/* An accessor's hits tell its block. Samples have to only where there will be none. */
+static bool needs_allocation(const struct mw_engine *engine, const struct mw_process *process,
+			     const struct mw_access *access)
+{
+	if (access->precision != MW_ADDRESS_EXACT || engine->options.tracking == MW_TRACKING_NONE)
+		return false;
+	return access->origin == MW_ORIGIN_WATCH ||
+	       (engine->last_refusal && mw_sharing_wants(engine->sharing, process, access));
+}
+
+/* Its files may be gone with it by the time of the report. */
+static void hold_files(struct mw_engine *engine, struct mw_process *process, uint64_t time)
+{
+	const struct mw_process *other;
+	size_t nr_holding = 0;
+
+	if (engine->options.scanning || engine->file || time < process->standing.hold_files_at)
+		return;
+	process->standing.hold_files_at = time + NSEC_PER_SEC;
+	mw_table_for_each(other, &engine->model.processes)
+		nr_holding += other->files != NULL;
+	if (process->files || nr_holding < MAX_HOLDING)
+		mw_process_hold_files(process, false);
+}
+
+void engine_take_access(struct mw_engine *engine, struct mw_process *process,
+			struct mw_access *access)
+{
+	if (needs_allocation(engine, process, access))
+		access->allocation = engine_find_allocation(engine, process, access);
+	if (access->origin == MW_ORIGIN_WATCH || engine->last_refusal)
+		hold_files(engine, process, access->time);
+	mw_sharing_access(engine->sharing, process, access);
+}
+
 static void take_sample(struct mw_engine *engine, struct mw_record record)
 {
 	bool timed = record.sample.role == MW_EVENT_TIMER;
@@ -82,6 +120,8 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	if (!process)
 		return;
 
+	if (process->nr_samples >= SETTLED_SAMPLES)
+		engine_examine_allocator(engine, process, record.tid);
 	decoding = mw_decode(engine->decoder, process, &record, &accesses);
 	if (timed) {
 		count_decoding(&engine->counts, decoding, &accesses);
@@ -90,7 +130,7 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	if (timed && record.sample.regs)
 		mw_model_thread(&engine->model, record.tid)->sp = accesses.blank.frame.sp;
 	for (unsigned int i = 0; i < accesses.count; i++)
-		mw_sharing_access(engine->sharing, process, &accesses.items[i]);
+		engine_take_access(engine, process, &accesses.items[i]);
 }
 
 static void take_name(struct mw_engine *engine, const struct mw_record *record)
@@ -165,9 +205,11 @@ void engine_take_record(void *context, const struct mw_record *record)
 
 bool engine_drain(struct mw_engine *engine)
 {
-	bool filling = mw_ring_set_drain(&engine->rings, mw_now(),
-					 &(struct mw_record_sink){ engine_take_record, engine });
+	bool filling;
 
+	engine_update_allocations(engine);
+	filling = mw_ring_set_drain(&engine->rings, mw_now(),
+				    &(struct mw_record_sink){ engine_take_record, engine });
 	/* A loss is reported only with the next record, and after an exit there is none. */
 	engine->records_missing |= filling;
 	return filling;

@@ -149,6 +149,7 @@ void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary 
 		.nr_undecided = conflicts.nr_undecided,
 		.nr_evicted = conflicts.nr_evicted + engine->model.nr_refused,
 	};
+	engine_describe_tracking(engine, summary);
 	mw_findings_init(&summary->findings, &conflicts);
 	mw_conflicts_uninit(&conflicts);
 	if (engine->file)
@@ -166,5 +167,6 @@ void mw_summary_uninit(struct mw_summary *summary)
 	mw_vec_free(&summary->warnings);
 	free(summary->name);
 	free(summary->no_breakpoints);
+	free(summary->tracking_gap);
 	free(summary->reason);
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include <libiberty/demangle.h>
+/* It has one of its own. */
+#undef ARRAY_SIZE
 
 #include "process/demangle.h"
 

@@ -70,8 +70,8 @@ void mw_image_put(struct mw_image *image)
  */
 static bool is_the_file(const struct mw_image *image, const struct stat *status, bool by_path)
 {
-	return status->st_ino == image->inode && (!by_path || status->st_dev == image->device ||
-						  status->st_mode & S_IROTH || geteuid());
+	return status->st_ino == image->inode &&
+	       (!by_path || status->st_dev == image->device || status->st_mode & 0004 || geteuid());
 }
 
 static bool adopt(struct mw_image *image, bool by_path, int fd)
@@ -89,22 +89,21 @@ static bool adopt(struct mw_image *image, bool by_path, int fd)
 	return false;
 }
 
-void mw_image_open(struct mw_image *image, pid_t pid, uint64_t start, uint64_t end)
+void mw_image_open(struct mw_image *image, pid_t pid, int root, uint64_t start, uint64_t end)
 {
 	/* The first way needs privileges; only the last works once the process is gone. */
-	if (image->fd >= 0 ||
-	    adopt(image, false,
-		  mw_open_regular("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end)) ||
-	    adopt(image, true, mw_open_regular("/proc/%d/root%s", pid, image->path)) ||
-	    adopt(image, false, mw_open_regular("/proc/%d/exe", pid)))
-		return;
-	adopt(image, true, mw_open_regular("%s", image->path));
+	if (image->fd < 0 &&
+	    !adopt(image, false,
+		   mw_open_regular("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end)) &&
+	    !adopt(image, false, mw_open_regular("/proc/%d/exe", pid)))
+		adopt(image, true, mw_open_regular_below(root, image->path));
 }
 
 /* perf pads a short build id with zeroes. */
 static bool has_recorded_build_id(struct mw_image *image)
 {
-	const char *found = mw_image_symbols(image) ? mw_symbols_build_id(image->symbols) : NULL;
+	const char *found =
+		mw_image_symbols(image, -1) ? mw_symbols_build_id(image->symbols) : NULL;
 
 	return found && mw_text_starts_with(image->build_id, found);
 }
@@ -124,10 +123,10 @@ void mw_image_open_recorded(struct mw_image *image)
 	image->fd = image->open_error = -ESTALE;
 }
 
-struct mw_symbols *mw_image_symbols(struct mw_image *image)
+struct mw_symbols *mw_image_symbols(struct mw_image *image, int root)
 {
 	if (image->fd >= 0 && !image->symbols_tried) {
-		image->symbols = mw_symbols_open(image->fd, image->path);
+		image->symbols = mw_symbols_open(image->fd, image->path, root);
 		image->symbols_tried = true;
 	}
 	return image->symbols;

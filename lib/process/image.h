@@ -40,12 +40,12 @@ struct mw_image *mw_image_intern(struct mw_table *registry, uint64_t file_key, u
 struct mw_image *mw_image_get(struct mw_image *image);
 void mw_image_put(struct mw_image *image);
 
-/* Opens the very file that @pid maps at @start to @end, even if it is deleted or in a container. */
-void mw_image_open(struct mw_image *image, pid_t pid, uint64_t start, uint64_t end);
+/* Opens the very file that @pid maps at @start to @end, even if it is deleted or below another @root. */
+void mw_image_open(struct mw_image *image, pid_t pid, int root, uint64_t start, uint64_t end);
 /* Opens what is at its path today, unless the build id shows that to be another file. */
 void mw_image_open_recorded(struct mw_image *image);
 
-/* NULL unless the image is open and is an ELF file. */
-struct mw_symbols *mw_image_symbols(struct mw_image *image);
+/* NULL unless the image is open and is an ELF file. The first call's @root holds its debug files. */
+struct mw_symbols *mw_image_symbols(struct mw_image *image, int root);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "process/model.h"
+#include "process/files.h"
 
 #define MAX_THREADS 262144
 
@@ -19,6 +19,7 @@ void mw_process_put(struct mw_process *process)
 	if (!process || --process->refs)
 		return;
 	mw_space_clear(&process->space);
+	mw_process_drop_files(process);
 	free(process);
 }
 
@@ -190,14 +191,6 @@ uint64_t mw_model_cpu_clock(struct mw_model *model, pid_t pid, uint64_t clock_ns
 	process->cpu_clock_ns += advance;
 	process->cpu_ns += advance;
 	return advance;
-}
-
-void mw_process_open_image(const struct mw_process *process, const struct mw_mapping *mapping)
-{
-	if (process->recorded)
-		mw_image_open_recorded(mapping->image);
-	else
-		mw_image_open(mapping->image, process->pid, mapping->start, mapping->end);
 }
 
 struct mw_place mw_process_place(const struct mw_process *process, uint64_t address)

@@ -13,6 +13,7 @@
  * @off_limits: it is not to be studied, as decided until @vet_at
  * @credit_ns: in a scan, what it has left of its own share of the budget
  * @described_at: in a scan, when its mappings were first read; they are due again at @reread_at
+ * @hold_files_at: when to look for its files again
  * @shares_memory: by those mappings
  */
 struct mw_standing {
@@ -21,6 +22,7 @@ struct mw_standing {
 	double credit_ns;
 	uint64_t described_at;
 	uint64_t reread_at;
+	uint64_t hold_files_at;
 	bool shares_memory;
 };
 
@@ -33,6 +35,9 @@ struct mw_standing {
  * @sampled_ns: the user time that its samples stand for
  * @nr_unreadable: those of its @nr_samples whose code could not be decoded
  * @heat: the recent part of @sampled_ns
+ * @files: NULL until mw_process_hold_files()
+ * @allocation_table: where the preloaded library keeps its table, or 0
+ * @allocator_examined: it has been decided how to track its allocations
  * @recorded: it is from a file, so whatever has its pid now is something else
  */
 struct mw_process {
@@ -49,6 +54,9 @@ struct mw_process {
 	uint64_t nr_unreadable;
 	struct mw_heat heat;
 	struct mw_standing standing;
+	struct mw_held_files *files;
+	uint64_t allocation_table;
+	bool allocator_examined;
 	bool recorded;
 };
 
@@ -133,9 +141,6 @@ static inline uint64_t mw_process_cpu_ns(const struct mw_process *process)
 {
 	return max(process->cpu_ns, process->sampled_ns);
 }
-
-/* Opens the file of one of its mappings, if that is still to be had. */
-void mw_process_open_image(const struct mw_process *process, const struct mw_mapping *mapping);
 
 struct mw_place mw_process_place(const struct mw_process *process, uint64_t address);
 /* Where @process reaches @place, or 0 if it cannot. */

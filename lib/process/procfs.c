@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "process/procfs.h"
 
 #define PF_KTHREAD 0x00200000
@@ -121,6 +122,21 @@ int mw_procfs_describe(struct mw_model *model, pid_t pid, pid_t tid)
 	free(line);
 	fclose(maps);
 	return 0;
+}
+
+long mw_procfs_status_number(pid_t pid, const char *key, long otherwise)
+{
+	FILE *status = open_task_file(pid, pid, "status");
+	char *line = NULL;
+	size_t size = 0;
+
+	while (status && getline(&line, &size, status) > 0)
+		if (mw_text_starts_with(line, key) && strchr(line, '\t'))
+			otherwise = strtol(strrchr(line, '\t'), NULL, 10);
+	free(line);
+	if (status)
+		fclose(status);
+	return otherwise;
 }
 
 uint64_t mw_cpu_clock_of(pid_t pid)

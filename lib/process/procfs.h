@@ -30,6 +30,9 @@ int mw_procfs_children(pid_t pid, pid_t tid, struct mw_pids *children);
 /* Gives @model the name and mappings of @pid, read through its live thread @tid. */
 int mw_procfs_describe(struct mw_model *model, pid_t pid, pid_t tid);
 
+/* The last number on the line of /proc/PID/status that starts with @key, or @otherwise. */
+long mw_procfs_status_number(pid_t pid, const char *key, long otherwise);
+
 /* 0 if the process is gone. */
 uint64_t mw_cpu_clock_of(pid_t pid);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 #include <search.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "process/symbols_private.h"
 
@@ -33,11 +33,13 @@ static bool read_segments(struct mw_symbols *symbols)
 			return false;
 		if (header.p_type == PT_LOAD)
 			symbols->segments[symbols->nr_segments++] = header;
+		if (header.p_type == PT_GNU_EH_FRAME)
+			symbols->frame_index = header;
 	}
 	return true;
 }
 
-struct mw_symbols *mw_symbols_open(int fd, const char *path)
+struct mw_symbols *mw_symbols_open(int fd, const char *path, int root)
 {
 	struct mw_symbols *symbols = calloc(1, sizeof(*symbols));
 	const char *soname;
@@ -45,6 +47,7 @@ struct mw_symbols *mw_symbols_open(int fd, const char *path)
 
 	if (!symbols)
 		return NULL;
+	symbols->root = root < 0 ? -1 : fcntl(root, F_DUPFD_CLOEXEC, 0);
 	if (!mw_elf_open(&symbols->main, fcntl(fd, F_DUPFD_CLOEXEC, 0)) ||
 	    !gelf_getehdr(symbols->main.elf, &header) || !read_segments(symbols)) {
 		mw_symbols_close(symbols);
@@ -73,6 +76,10 @@ void mw_symbols_close(struct mw_symbols *symbols)
 		return;
 	tdestroy(symbols->answers, free);
 	tdestroy(symbols->strings, free);
+	mw_symbols_free_code(symbols);
+	mw_dwarf_free_locals(symbols);
+	mw_dwarf_free_globals(symbols);
+	mw_dwarf_free_types(symbols);
 	mw_dwarf_free_units(symbols);
 	free(symbols->variables.items);
 	free(symbols->functions.items);
@@ -81,6 +88,8 @@ void mw_symbols_close(struct mw_symbols *symbols)
 	mw_elf_close(&symbols->main);
 	mw_elf_close(&symbols->split_debug);
 	mw_elf_close(&symbols->dwz_common);
+	if (symbols->root >= 0)
+		close(symbols->root);
 	free(symbols->segments);
 	free(symbols->build_id);
 	free(symbols->path);
@@ -133,6 +142,32 @@ bool mw_symbols_code_address(const struct mw_symbols *symbols, uint64_t offset, 
 	return find_address(symbols, offset, PF_X, false, address);
 }
 
+bool mw_symbols_code_offset(const struct mw_symbols *symbols, uint64_t address, uint64_t *offset)
+{
+	for (size_t i = 0; i < symbols->nr_segments; i++) {
+		const GElf_Phdr *segment = &symbols->segments[i];
+
+		*offset = segment->p_offset + (address - segment->p_vaddr);
+		if (segment->p_flags & PF_X && within(address, segment->p_vaddr, segment->p_memsz))
+			return true;
+	}
+	return false;
+}
+
+bool mw_activation_address(const struct mw_activation *frame, uint64_t *address)
+{
+	return frame->symbols && mw_symbols_code_address(frame->symbols, frame->offset, address);
+}
+
+bool mw_stack_read(const struct mw_stack_copy *stack, uint64_t address, uint64_t *value)
+{
+	if (stack->size < sizeof(*value) ||
+	    !within(address, stack->base, stack->size - sizeof(*value) + 1))
+		return false;
+	memcpy(value, stack->bytes + (address - stack->base), sizeof(*value));
+	return true;
+}
+
 static bool data_address(const struct mw_symbols *symbols, uint64_t offset, uint64_t *address)
 {
 	return find_address(symbols, offset, PF_W, false, address) ||
@@ -141,13 +176,9 @@ static bool data_address(const struct mw_symbols *symbols, uint64_t offset, uint
 
 bool mw_symbols_is_code(const struct mw_symbols *symbols, uint64_t address)
 {
-	for (size_t i = 0; i < symbols->nr_segments; i++) {
-		const GElf_Phdr *segment = &symbols->segments[i];
+	uint64_t offset;
 
-		if (segment->p_flags & PF_X && within(address, segment->p_vaddr, segment->p_memsz))
-			return true;
-	}
-	return false;
+	return mw_symbols_code_offset(symbols, address, &offset);
 }
 
 static struct answer *resolve(struct mw_symbols *symbols, uint64_t address)
@@ -213,6 +244,17 @@ int mw_symbols_frames(struct mw_symbols *symbols, uint64_t offset, struct mw_sou
 	return count;
 }
 
+bool mw_symbols_function_offset(struct mw_symbols *symbols, uint64_t offset, uint64_t *distance)
+{
+	uint64_t address, start, end;
+
+	if (!mw_symbols_code_address(symbols, offset, &address) ||
+	    !mw_symtab_bounds(symbols, address, &start, &end))
+		return false;
+	*distance = address - start;
+	return true;
+}
+
 bool mw_symbols_is_static(struct mw_symbols *symbols, uint64_t offset)
 {
 	uint64_t address;
@@ -228,13 +270,20 @@ bool mw_symbols_variable(struct mw_symbols *symbols, uint64_t offset, struct mw_
 	       mw_symtab_variable(symbols, address, variable);
 }
 
-Dwarf_Frame *mw_symbols_frame_rules(struct mw_symbols *symbols, uint64_t offset)
+bool mw_symbols_global(struct mw_symbols *symbols, uint64_t offset, uint64_t used_at,
+		       struct mw_datum *datum)
+{
+	uint64_t address, code = 0;
+
+	mw_symbols_code_address(symbols, used_at, &code);
+	return data_address(symbols, offset, &address) &&
+	       mw_dwarf_global(symbols, address, code, datum);
+}
+
+Dwarf_Frame *mw_symbols_frame_rules(struct mw_symbols *symbols, uint64_t address)
 {
 	Dwarf_Frame *rules;
-	uint64_t address;
 
-	if (!mw_symbols_code_address(symbols, offset, &address))
-		return NULL;
 	if (!symbols->tried_eh_frame)
 		symbols->eh_frame = mw_elf_load_eh_frame(&symbols->main);
 	symbols->tried_eh_frame = true;

@@ -9,17 +9,19 @@
 #ifndef MW_PROCESS_SYMBOLS_H
 #define MW_PROCESS_SYMBOLS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "process/type.h"
+
+#define MW_NR_REGISTERS 16
+#define MW_MAX_ACTIVATIONS 17
 
 struct mw_symbols;
 
-enum mw_language {
-	MW_LANGUAGE_UNKNOWN,
-	MW_LANGUAGE_C,
-	MW_LANGUAGE_CXX,
-	MW_LANGUAGE_RUST,
+enum mw_debug_info {
+	MW_DEBUG_INFO_PRESENT,
+	MW_DEBUG_INFO_ABSENT,
+	MW_DEBUG_INFO_DAMAGED,
+	/* A split debug file was found, but is of another build. */
+	MW_DEBUG_INFO_MISMATCHED,
 };
 
 /**
@@ -29,6 +31,7 @@ enum mw_language {
  * @line: 0 if unknown
  * @language: of the compilation unit
  * @system: the frame lies in a system header or a standard library, not in the program's source
+ * @wrapper: the function takes a number and returns untyped memory, as one around malloc does
  */
 struct mw_source_frame {
 	const char *function;
@@ -36,6 +39,7 @@ struct mw_source_frame {
 	unsigned int line;
 	enum mw_language language;
 	bool system;
+	bool wrapper;
 };
 
 /**
@@ -50,11 +54,12 @@ struct mw_variable {
 	uint64_t offset;
 };
 
-/* The registers that finding a caller takes. */
+/* @value has the general registers by their DWARF numbers, as far as they are @known, as bits. */
 struct mw_frame_regs {
 	uint64_t ip;
 	uint64_t sp;
-	uint64_t bp;
+	uint64_t value[MW_NR_REGISTERS];
+	uint32_t known;
 };
 
 /* A copy of the top of a thread's stack; @bytes[0] was at address @base. */
@@ -64,12 +69,47 @@ struct mw_stack_copy {
 	const uint8_t *bytes;
 };
 
-/* Duplicates @fd. @path only guides the search for split debug files. NULL if not an ELF file. */
-struct mw_symbols *mw_symbols_open(int fd, const char *path);
+/* One function on a stack. @offset is of where it stands: in a caller, within the call. */
+struct mw_activation {
+	struct mw_symbols *symbols;
+	uint64_t offset;
+	struct mw_frame_regs regs;
+};
+
+/* Innermost first. */
+struct mw_activations {
+	struct mw_activation items[MW_MAX_ACTIVATIONS];
+	unsigned int count;
+};
+
+/**
+ * struct mw_use - one access, with all that may help to name its data
+ * @instruction: its offset, in the file of the first of @frames
+ * @allocation_size: 0 unless an allocation is known to hold @address
+ * @allocation_frames: the calls that led to the allocator, if any are known
+ */
+struct mw_use {
+	uint64_t address;
+	uint64_t size;
+	uint64_t instruction;
+	const struct mw_activations *frames;
+	const struct mw_stack_copy *stack;
+	uint64_t allocation_start;
+	uint64_t allocation_size;
+	const struct mw_activations *allocation_frames;
+};
+
+/*
+ * Duplicates @fd and @root. @path only guides the search for split debug files, below the directory
+ * @root if that is not negative. NULL if not an ELF file.
+ */
+struct mw_symbols *mw_symbols_open(int fd, const char *path, int root);
 void mw_symbols_close(struct mw_symbols *symbols);
 
 /* Whether this is the shared library of a language or threading runtime. */
 bool mw_symbols_is_runtime(const struct mw_symbols *symbols);
+
+enum mw_debug_info mw_symbols_debug_info(struct mw_symbols *symbols);
 
 /* Lower-case hex, or NULL if the file has none. */
 const char *mw_symbols_build_id(struct mw_symbols *symbols);
@@ -82,12 +122,23 @@ const char *mw_symbols_build_id(struct mw_symbols *symbols);
 int mw_symbols_frames(struct mw_symbols *symbols, uint64_t offset, struct mw_source_frame *frames,
 		      int max);
 
+/* How far @offset lies into its function's symbol. */
+bool mw_symbols_function_offset(struct mw_symbols *symbols, uint64_t offset, uint64_t *distance);
+/* The offset of the function with this symbol, or 0. */
+uint64_t mw_symbols_find_function(struct mw_symbols *symbols, const char *name);
+
 /*
  * Data offsets run on past the end of a writable segment's file contents, into its .bss.
  * mw_symbols_is_static() tells whether @offset lies in such a segment at all.
  */
 bool mw_symbols_is_static(struct mw_symbols *symbols, uint64_t offset);
 bool mw_symbols_variable(struct mw_symbols *symbols, uint64_t offset, struct mw_variable *variable);
+/* Its type, too. @used_at is the offset of an instruction in this file that uses it, or 0. */
+bool mw_symbols_global(struct mw_symbols *symbols, uint64_t offset, uint64_t used_at,
+		       struct mw_datum *datum);
+
+/* What the accessed byte is part of, by the variables that its address comes from. */
+void mw_symbols_identify(const struct mw_use *use, struct mw_datum *datum);
 
 /*
  * Replaces @regs, which stand before the instruction at @offset, with the caller's, using the call

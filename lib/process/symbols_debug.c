@@ -2,10 +2,9 @@
 /*
  * Finds split debug files and dwz's common files, in the places where gdb looks. libdwfl's search
  * does not suit untrusted targets: it maps what it finds, blocks on a FIFO that a debug link names,
- * and may turn to a debuginfod server.
+ * and knows nothing of containers.
  */
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,34 +12,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "process/symbols_private.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
+#define BY_BUILD_ID DEBUG_ROOT "/.build-id/%.2s/%s.debug"
 #define FD_PATH_SIZE 32
 #define CRC32_POLYNOMIAL 0xedb88320
 
-/* What proves a candidate to be the right file: the build id, or without one the checksum. */
+/**
+ * struct identity - a search for one file
+ * @file: where it is to be opened
+ * @build_id: proves a candidate to be the right one; without one, @crc does
+ */
 struct identity {
+	struct mw_symbols *symbols;
+	struct mw_elf_file *file;
 	const char *build_id;
 	uint32_t crc;
 };
-
-/* Merely opening a device can have effects, so the type is checked first. */
-static int open_regular_file(const char *path)
-{
-	int handle = open(path, O_PATH | O_CLOEXEC);
-	char fd_path[FD_PATH_SIZE];
-	struct stat status;
-	int fd = -1;
-
-	if (handle < 0)
-		return -1;
-	snprintf(fd_path, sizeof(fd_path), "/proc/self/fd/%d", handle);
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode))
-		fd = open(fd_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	close(handle);
-	return fd;
-}
 
 static bool has_crc(const struct mw_elf_file *file, uint32_t expected)
 {
@@ -76,9 +66,38 @@ static bool has_identity(const struct mw_elf_file *file, const struct identity *
 	return same;
 }
 
-__attribute__((format(printf, 3, 4))) static bool try_path(struct mw_elf_file *file,
-							   const struct identity *identity,
-							   const char *format, ...)
+/* A debug link may bear the name of the stripped file itself. */
+static bool is_main_file(const struct mw_symbols *symbols, int fd)
+{
+	struct stat a, b;
+
+	return !fstat(fd, &a) && !fstat(symbols->main.fd, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+/* Takes over @fd. */
+static bool try_file(const struct identity *identity, int fd)
+{
+	struct mw_elf_file *file = identity->file;
+	enum mw_debug_info fault = MW_DEBUG_INFO_DAMAGED;
+
+	if (fd < 0)
+		return false;
+	if (is_main_file(identity->symbols, fd))
+		fault = identity->symbols->debug_fault;
+	if (mw_elf_open(file, fd) && (mw_elf_has_debug_section(file->elf, "info") ||
+				      mw_elf_has_debug_section(file->elf, "str"))) {
+		if (has_identity(file, identity))
+			return true;
+		fault = MW_DEBUG_INFO_MISMATCHED;
+	}
+	identity->symbols->debug_fault = fault;
+	mw_elf_close(file);
+	return false;
+}
+
+/* The target chose the path, so it leads only where it would for the target. */
+static __printf(2, 3) bool try_path(const struct identity *identity, const char *format, ...)
 {
 	char path[PATH_MAX];
 	va_list arguments;
@@ -87,23 +106,25 @@ __attribute__((format(printf, 3, 4))) static bool try_path(struct mw_elf_file *f
 	va_start(arguments, format);
 	length = vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	if (length < 0 || length >= PATH_MAX || !mw_elf_open(file, open_regular_file(path)))
-		return false;
-
-	/* A debug link may bear the name of the stripped file itself. */
-	if ((mw_elf_has_debug_section(file->elf, "info") ||
-	     mw_elf_has_debug_section(file->elf, "str")) &&
-	    has_identity(file, identity))
-		return true;
-	mw_elf_close(file);
-	return false;
+	return length > 0 && length < PATH_MAX &&
+	       try_file(identity, mw_open_regular_below(identity->symbols->root, path));
 }
 
-static bool try_build_id(struct mw_elf_file *file, const struct identity *identity)
+/* A container's debug files may be installed beside it. */
+static bool try_build_id(const struct identity *identity)
 {
 	const char *id = identity->build_id;
 
-	return id && try_path(file, identity, DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
+	return id && (try_path(identity, BY_BUILD_ID, id, id + 2) ||
+		      (identity->symbols->root >= 0 &&
+		       try_file(identity, mw_open_regular(BY_BUILD_ID, id, id + 2))));
+}
+
+/* Findings name a runtime's caller, so its debug info is not worth the wait. */
+static bool try_server(const struct identity *identity)
+{
+	return identity->build_id && !identity->symbols->is_runtime &&
+	       try_file(identity, mw_debuginfod_open(identity->build_id));
 }
 
 /* Includes the final slash. */
@@ -114,23 +135,25 @@ static int directory_length(const char *path)
 	return slash ? (int)(slash + 1 - path) : 0;
 }
 
-static bool find_split_debug(struct mw_symbols *symbols)
+static bool try_debug_link(struct identity *identity)
 {
-	struct identity identity = { .build_id = symbols->build_id };
-	struct mw_elf_file *file = &symbols->split_debug;
-	const char *path = symbols->path;
-	const char *link;
+	const char *link = dwelf_elf_gnu_debuglink(identity->symbols->main.elf, &identity->crc);
+	const char *path = identity->symbols->path;
 	int length;
 
-	if (try_build_id(file, &identity))
-		return true;
-	link = dwelf_elf_gnu_debuglink(symbols->main.elf, &identity.crc);
 	if (!path || !link || strchr(link, '/'))
 		return false;
 	length = directory_length(path);
-	return try_path(file, &identity, "%.*s%s", length, path, link) ||
-	       try_path(file, &identity, "%.*s.debug/%s", length, path, link) ||
-	       try_path(file, &identity, DEBUG_ROOT "/%.*s%s", length, path, link);
+	return try_path(identity, "%.*s%s", length, path, link) ||
+	       try_path(identity, "%.*s.debug/%s", length, path, link) ||
+	       try_path(identity, DEBUG_ROOT "/%.*s%s", length, path, link);
+}
+
+static bool find_split_debug(struct mw_symbols *symbols)
+{
+	struct identity identity = { symbols, &symbols->split_debug, symbols->build_id };
+
+	return try_build_id(&identity) || try_debug_link(&identity) || try_server(&identity);
 }
 
 struct mw_elf_file *mw_symbols_debug_file(struct mw_symbols *symbols)
@@ -142,17 +165,18 @@ struct mw_elf_file *mw_symbols_debug_file(struct mw_symbols *symbols)
 }
 
 /* A relative @link starts from where @owner really is, behind any build id symlink. */
-static bool find_dwz_common(struct mw_elf_file *file, const struct identity *identity,
-			    const struct mw_elf_file *owner, const char *link)
+static bool find_dwz_common(const struct identity *identity, const struct mw_elf_file *owner,
+			    const char *link)
 {
 	char fd_path[FD_PATH_SIZE], path[PATH_MAX] = "";
 
-	if (try_build_id(file, identity))
+	if (try_build_id(identity))
 		return true;
 	snprintf(fd_path, sizeof(fd_path), "/proc/self/fd/%d", owner->fd);
 	if (link[0] != '/' && readlink(fd_path, path, sizeof(path) - 1) < 0)
 		return false;
-	return try_path(file, identity, "%.*s%s", directory_length(path), path, link);
+	return try_path(identity, "%.*s%s", directory_length(path), path, link) ||
+	       try_server(identity);
 }
 
 static Dwarf *load_dwarf(struct mw_symbols *symbols)
@@ -175,7 +199,7 @@ static Dwarf *load_dwarf(struct mw_symbols *symbols)
 	/* Left without the common file, libdw would follow the link itself, unchecked. */
 	build_id = mw_hex_build_id(id, id_length);
 	found = build_id &&
-		find_dwz_common(common, &(struct identity){ .build_id = build_id }, file, link);
+		find_dwz_common(&(struct identity){ symbols, common, build_id }, file, link);
 	free(build_id);
 	if (!found || !mw_elf_load_dwarf(common) ||
 	    dwelf_dwarf_gnu_debugaltlink(common->dwarf, &link, &id))
@@ -194,4 +218,15 @@ Dwarf *mw_symbols_dwarf(struct mw_symbols *symbols)
 	    mw_elf_mapping_is_cut(&symbols->dwz_common))
 		symbols->dwarf = NULL;
 	return symbols->dwarf;
+}
+
+enum mw_debug_info mw_symbols_debug_info(struct mw_symbols *symbols)
+{
+	if (mw_symbols_dwarf(symbols)) {
+		mw_dwarf_unit(symbols, 0);
+		return symbols->units ? MW_DEBUG_INFO_PRESENT : MW_DEBUG_INFO_DAMAGED;
+	}
+	if (mw_elf_has_debug_section(mw_symbols_debug_file(symbols)->elf, "info"))
+		return MW_DEBUG_INFO_DAMAGED;
+	return symbols->debug_fault ?: MW_DEBUG_INFO_ABSENT;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "process/demangle.h"
 #include "process/symbols_private.h"
 
@@ -176,6 +177,17 @@ static bool find_parent_scope(Dwarf_Die *die, Dwarf_Die *parent)
 		mw_die_walk(&unit, visit_for_parent, &search);
 	*parent = search.parent;
 	return search.found;
+}
+
+bool mw_die_is_in_namespace(Dwarf_Die *die, const char *name)
+{
+	Dwarf_Die unit, outer, next;
+
+	if (!dwarf_diecu(die, &unit, NULL, NULL) || dwarf_child(&unit, &outer))
+		return false;
+	while (!dwarf_siblingof(&outer, &next) && next.addr > outer.addr && next.addr <= die->addr)
+		outer = next;
+	return dwarf_tag(&outer) == DW_TAG_namespace && mw_text_equal(dwarf_diename(&outer), name);
 }
 
 static const char *linkage_name(Dwarf_Die *die)

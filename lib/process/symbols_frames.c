@@ -8,14 +8,6 @@
 
 #include "process/symbols_private.h"
 
-/* A compilation unit, whose functions are indexed when an address first falls in it. */
-struct mw_unit {
-	struct mw_unit *next;
-	Dwarf_Die die;
-	bool indexed;
-	struct mw_spans functions;
-};
-
 struct function_index {
 	const struct mw_symbols *symbols;
 	struct mw_spans *spans;
@@ -85,11 +77,14 @@ static enum mw_walk_step visit_for_index(Dwarf_Die *die, int depth, void *arg)
 	return MW_WALK_ENTER;
 }
 
-static struct mw_unit *find_unit(struct mw_symbols *symbols, Dwarf *dwarf, uint64_t address)
+struct mw_unit *mw_dwarf_unit(struct mw_symbols *symbols, uint64_t address)
 {
+	Dwarf *dwarf = mw_symbols_dwarf(symbols);
 	const struct mw_span *span;
 	struct mw_unit *unit;
 
+	if (!dwarf)
+		return NULL;
 	if (!symbols->tried_units)
 		index_units(symbols, dwarf);
 	symbols->tried_units = true;
@@ -106,6 +101,14 @@ static struct mw_unit *find_unit(struct mw_symbols *symbols, Dwarf *dwarf, uint6
 		unit->indexed = true;
 	}
 	return unit;
+}
+
+bool mw_dwarf_function(struct mw_symbols *symbols, uint64_t address, Dwarf_Die *function)
+{
+	const struct mw_unit *unit = mw_dwarf_unit(symbols, address);
+	const struct mw_span *span = unit ? mw_spans_find(&unit->functions, address) : NULL;
+
+	return span && dwarf_offdie(symbols->dwarf, span->die, function);
 }
 
 /* Each function added is deeper than the last, so the depth limit bounds the chain. */
@@ -154,10 +157,8 @@ static void locate_by_line_table(struct mw_symbols *symbols, struct mw_unit *uni
 
 int mw_dwarf_frames(struct mw_symbols *symbols, uint64_t address, struct mw_source_frame *frames)
 {
-	Dwarf *dwarf = mw_symbols_dwarf(symbols);
-	struct mw_unit *unit = dwarf ? find_unit(symbols, dwarf, address) : NULL;
+	struct mw_unit *unit = mw_dwarf_unit(symbols, address);
 	struct inline_chain chain = { .address = address, .count = 1 };
-	const struct mw_span *function;
 
 	if (!unit)
 		return 0;
@@ -165,8 +166,7 @@ int mw_dwarf_frames(struct mw_symbols *symbols, uint64_t address, struct mw_sour
 	locate_by_line_table(symbols, unit, address, &frames[0]);
 
 	/* Assembly, and units whose tree is in a .dwo file, have lines but no functions. */
-	function = mw_spans_find(&unit->functions, address);
-	if (!function || !dwarf_offdie(dwarf, function->die, &chain.functions[0]))
+	if (!mw_dwarf_function(symbols, address, &chain.functions[0]))
 		return frames[0].file ? 1 : 0;
 
 	mw_die_walk(&chain.functions[0], visit_for_chain, &chain);
@@ -175,6 +175,7 @@ int mw_dwarf_frames(struct mw_symbols *symbols, uint64_t address, struct mw_sour
 
 		frames[i].function = mw_symbols_keep(symbols, mw_die_function_name(die));
 		frames[i].language = mw_die_language(die);
+		frames[i].wrapper = mw_die_is_wrapper(die);
 		if (i + 1 < chain.count)
 			frames[i + 1] = (struct mw_source_frame){
 				.file = keep_path(symbols, unit, mw_die_file(die, DW_AT_call_file)),

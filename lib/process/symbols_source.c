@@ -21,11 +21,12 @@ static const char *const system_path_parts[] = {
 };
 
 static const char *const runtime_sonames[] = {
-	"ld-linux",	"ld-musl",	 "libatomic.so", "libc.so",
-	"libc.musl",	"libc++.so",	 "libc++abi.so", "libdl.so",
-	"libgcc_s.so",	"libgomp.so",	 "libiomp5.so",	 "libm.so",
-	"libomp.so",	"libpthread.so", "librt.so",	 "libstd-",
-	"libstdc++.so", "linux-vdso.so", NULL,
+	"ld-linux",	     "ld-musl",	       "libatomic.so", "libc.so",
+	"libc.musl",	     "libc++.so",      "libc++abi.so", "libdl.so",
+	"libgcc_s.so",	     "libgomp.so",     "libiomp5.so",  "libm.so",
+	"libomp.so",	     "libpthread.so",  "librt.so",     "libstd-",
+	"libstdc++.so",	     "libjemalloc.so", "libtcmalloc",  "libmimalloc",
+	"libmemwatch-alloc", "linux-vdso.so",  NULL,
 };
 
 /* C and C++ reserve every name that starts with two underscores. */
@@ -97,7 +98,7 @@ bool mw_is_runtime_library(const char *soname)
 	return has_any_prefix(soname, runtime_sonames);
 }
 
-static bool is_system_path(const char *path)
+bool mw_is_system_path(const char *path)
 {
 	for (const char *const *part = system_path_parts; *part; part++)
 		if (strstr(path, *part))
@@ -128,6 +129,6 @@ static bool is_system_name(const char *name)
 bool mw_is_system_frame(const struct mw_source_frame *frame)
 {
 	if (frame->file)
-		return is_system_path(frame->file);
+		return mw_is_system_path(frame->file);
 	return frame->function && is_system_name(frame->function);
 }

@@ -21,6 +21,7 @@ static void add_symbol(struct mw_symbols *symbols, const GElf_Sym *symbol, const
 		.start = symbol->st_value,
 		.end = symbol->st_value + symbol->st_size,
 		.rank = alias_rank(symbol, name),
+		.indirect = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
 		.name = name,
 	};
 	unsigned int type = GELF_ST_TYPE(symbol->st_info);
@@ -67,6 +68,31 @@ static void load_tables(struct mw_symbols *symbols)
 	add_table(symbols, symbols->main.elf, SHT_DYNSYM);
 	mw_spans_sort(&symbols->functions);
 	mw_spans_sort(&symbols->variables);
+}
+
+bool mw_symtab_bounds(struct mw_symbols *symbols, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	const struct mw_span *span;
+
+	load_tables(symbols);
+	span = mw_spans_find(&symbols->functions, address);
+	if (span) {
+		*start = span->start;
+		*end = span->end;
+	}
+	return span;
+}
+
+uint64_t mw_symbols_find_function(struct mw_symbols *symbols, const char *name)
+{
+	uint64_t offset;
+
+	load_tables(symbols);
+	mw_vec_for_each(span, &symbols->functions)
+		if (!strcmp(span->name, name) && !span->indirect &&
+		    mw_symbols_code_offset(symbols, span->start, &offset))
+			return offset;
+	return 0;
 }
 
 bool mw_symtab_frame(struct mw_symbols *symbols, uint64_t address, struct mw_source_frame *frame)

@@ -38,10 +38,14 @@ static void describe_access(struct json_object *json, const struct mw_finding_ac
 	mw_json_put_flag(json, "atomic", access->atomic);
 	mw_json_put_count(json, "offset", access->offset);
 	mw_json_put_count_if(json, "size", !access->size_unknown, access->size);
-	mw_json_put_null(json, "field");
-	mw_json_put_text(json, "variable", access->variable);
-	mw_json_put_count_if(json, "variable_offset", access->variable, access->variable_offset);
+	mw_json_put_text(json, "field", access->field);
+	mw_json_put_text(json, "variable", access->object.name);
+	mw_json_put_count_if(json, "variable_offset", access->object.name && access->object.bounded,
+			     access->object_offset);
+	mw_json_put_text(json, "allocated_at", access->object.allocated_at);
 	mw_json_put_text(json, "function", location->function);
+	mw_json_put_count_if(json, "function_offset", location->has_function_offset,
+			     location->function_offset);
 	mw_json_put_text(json, "file", location->file);
 	mw_json_put_count_if(json, "line", location->line, location->line);
 	mw_json_put_text(json, "via", location->via);
@@ -62,9 +66,41 @@ static void describe_object(struct json_object *json, const struct mw_object *ob
 
 	mw_json_put_text(json, "storage", storages[object->storage]);
 	mw_json_put_text(json, "name", object->name);
-	mw_json_put_null(json, "type");
+	mw_json_put_text(json, "type", object->type);
 	mw_json_put_count_if(json, "size", object->size, object->size);
-	mw_json_put_null(json, "allocated_at");
+	mw_json_put_text(json, "allocated_at", object->allocated_at);
+}
+
+static void describe_fix(struct json_object *json, const struct mw_fix *fix)
+{
+	static const char *const shapes[MW_NR_SHAPES] = {
+		[MW_SHAPE_INDEPENDENT_FIELDS] = "independent_fields",
+		[MW_SHAPE_READ_MOSTLY_BESIDE_HOT] = "read_mostly_beside_hot",
+		[MW_SHAPE_LOCK_BESIDE_DATA] = "lock_beside_data",
+		[MW_SHAPE_THREAD_SLOTS] = "thread_slots",
+		[MW_SHAPE_INTERLEAVED_ELEMENTS] = "interleaved_elements",
+		[MW_SHAPE_MISALIGNED_ARRAY] = "misaligned_array",
+		[MW_SHAPE_SEPARATE_ALLOCATIONS] = "separate_allocations",
+		[MW_SHAPE_SEPARATE_VARIABLES] = "separate_variables",
+		[MW_SHAPE_HOT_COUNTER] = "hot_counter",
+		[MW_SHAPE_HOT_LOCK] = "hot_lock",
+		[MW_SHAPE_FLAGS_IN_ONE_WORD] = "flags_in_one_word",
+	};
+	struct json_object *order;
+
+	mw_json_put_text(json, "shape", shapes[fix->shape]);
+	mw_json_put_count_if(json, "extra_bytes", fix->per, fix->extra_bytes);
+	mw_json_put_text(json, "per", fix->per);
+	mw_json_put_text(json, "code", fix->code);
+	order = fix->field_order.count ? mw_json_put_array(json, "field_order") : NULL;
+	if (!order)
+		mw_json_put_null(json, "field_order");
+	mw_vec_for_each(field, &fix->field_order) {
+		struct json_object *item = mw_json_append_object(order);
+
+		mw_json_put_text(item, "name", field->name);
+		mw_json_put_flag(item, "starts_line", field->starts_line);
+	}
 }
 
 static void describe_evidence(struct json_object *json, const struct mw_finding *finding)
@@ -81,7 +117,7 @@ static void describe_evidence(struct json_object *json, const struct mw_finding 
 		mw_json_append_text(evidence, "watchpoint");
 	else if (finding->no_breakpoints)
 		mw_json_put_text(missing, "watchpoint", finding->no_breakpoints);
-	mw_for_each_bit(byte, ~finding->watched)
+	mw_for_each_bit(byte, ~finding->watched & mw_byte_mask(0, finding->line_size))
 		json_object_array_add(unwatched, json_object_new_uint64(byte));
 }
 
@@ -103,6 +139,7 @@ void mw_finding_json(struct json_object *json, const struct mw_finding *finding,
 	describe_evidence(json, finding);
 	mw_json_put_text(json, "scope", scopes[finding->scope]);
 	put_address(json, "line_address", finding->line_address);
+	mw_json_put_count(json, "line_size", finding->line_size);
 	mw_json_put_flag(json, "many_lines", finding->many_lines);
 	mw_json_put_count_if(json, "hitm", summary->knows_hitm, finding->nr_hitm);
 	cost = mw_json_put_object(json, "cost");
@@ -115,6 +152,8 @@ void mw_finding_json(struct json_object *json, const struct mw_finding *finding,
 	mw_vec_for_each(access, &finding->accesses)
 		describe_access(mw_json_append_object(accesses), access, summary->knows_hitm);
 	mw_json_put_text(json, "advice", finding->advice);
+	describe_fix(mw_json_put_object(json, "fix"), &finding->fix);
+	mw_json_put_text(json, "debug_info_missing", mw_finding_no_lines(finding));
 }
 
 double mw_finding_json_share(struct json_object *json)
@@ -203,6 +242,17 @@ static void describe_funnel(struct json_object *root, const struct mw_summary *s
 		mw_json_put_null(overhead, "estimate");
 }
 
+static void describe_tracking(struct json_object *json, const struct mw_summary *summary)
+{
+	static const char *const sources[] = {
+		[MW_TRACKING_LIBRARY] = "library",
+		[MW_TRACKING_PROBES] = "probes",
+	};
+
+	mw_json_put_text(json, "source", sources[summary->tracking]);
+	mw_json_put_text(json, "gap", summary->tracking_gap);
+}
+
 static void describe_sharing(struct json_object *json, const struct mw_summary *summary)
 {
 	mw_json_put_text(json, "state", mw_detector_state_name(summary->state));
@@ -228,6 +278,7 @@ void mw_report_json(FILE *out, const struct mw_summary *summary)
 	} else {
 		describe_funnel(root, summary);
 	}
+	describe_tracking(mw_json_put_object(root, "allocations"), summary);
 	describe_sharing(mw_json_put_object(mw_json_put_object(root, "detectors"), "sharing"),
 			 summary);
 	list = mw_json_put_array(root, "warnings");

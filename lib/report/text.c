@@ -69,11 +69,25 @@ static void print_funnel(const struct page *page, const struct mw_summary *summa
 								     "");
 }
 
+static void print_tracking(const struct page *page, const struct mw_summary *summary)
+{
+	static const char *const sources[] = {
+		[MW_TRACKING_NONE] = "not tracked",
+		[MW_TRACKING_LIBRARY] = "tracked by the preloaded library",
+		[MW_TRACKING_PROBES] = "tracked by probes, from the moment of attaching",
+	};
+
+	page_paragraph(page, "Allocations: ", "%s%s%s", sources[summary->tracking],
+		       summary->tracking_gap ? "; " : "", summary->tracking_gap ?: "");
+}
+
 static void print_method(const struct page *page, const struct mw_summary *summary)
 {
 	print_samples(page, summary);
-	if (summary->transport != MW_TRANSPORT_FILE)
+	if (summary->transport != MW_TRANSPORT_FILE) {
+		print_tracking(page, summary);
 		print_funnel(page, summary);
+	}
 	if (summary->nr_evicted)
 		page_paragraph(page,
 			       "Evicted:     ", "%" PRIu64 " of the least costly table entries",

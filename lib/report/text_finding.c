@@ -2,9 +2,7 @@
 /* One finding as text: verdict and cost, the line byte by byte, the source, the fix. */
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "engine/advice.h"
 #include "report/page.h"
@@ -12,9 +10,7 @@
 #define INDENT "   "
 #define MAX_THREAD_ROWS 8
 #define MAX_SOURCE_ROWS 12
-#define MAX_EXCERPT 72
-/* Debug info may name any file, so reading one has to end. */
-#define MAX_SOURCE_BYTES (16 << 20)
+#define MAX_FIELDS 6
 
 static const struct {
 	const char *title;
@@ -37,22 +33,35 @@ static char *describe_object(const struct mw_object *object)
 		[MW_STORAGE_FILE] = "a mapped file",
 	};
 
+	bool sized = object->bounded && object->size;
+	char *text = NULL;
+	size_t length;
+	FILE *out = mw_must(open_memstream(&text, &length));
+
 	if (object->name)
-		return mw_format("the global `%s` (%" PRIu64 " bytes)", object->name, object->size);
-	return mw_strdup(places[object->storage]);
+		fprintf(out, "the %s `%s`",
+			object->storage == MW_STORAGE_STACK ? "local" : "global", object->name);
+	else if (object->type)
+		fprintf(out, "`%s` in %s", object->type, places[object->storage]);
+	else
+		fputs(places[object->storage], out);
+	if (sized && object->name && object->type)
+		fprintf(out, " (%s, %" PRIu64 " bytes)", object->type, object->size);
+	else if (sized)
+		fprintf(out, " (%" PRIu64 " bytes%s%s)", object->size,
+			object->allocated_at ? ", allocated at " : "", object->allocated_at ?: "");
+	fclose(out);
+	return mw_must(text);
 }
 
 static char *describe_location(const struct mw_location *location)
 {
-	const char *in = location->function ? " in " : "", *function = location->function ?: "";
+	char *place = mw_location_place(location), *text;
+	const char *within = location->has_function_offset ? location->module : location->function;
 
-	if (location->file && location->line)
-		return mw_format("%s:%u%s%s", mw_path_name(location->file), location->line, in,
-				 function);
-	if (location->module)
-		return mw_format("%s+0x%" PRIx64 "%s%s", location->module, location->module_offset,
-				 in, function);
-	return mw_format("JIT code at 0x%" PRIx64, location->module_offset);
+	text = mw_format("%s%s%s", place, within ? " in " : "", within ?: "");
+	free(place);
+	return text;
 }
 
 char *mw_finding_headline(const struct mw_finding *finding)
@@ -72,9 +81,11 @@ char *mw_finding_headline(const struct mw_finding *finding)
 	return headline;
 }
 
-static void print_thread_row(const struct page *page, const struct mw_finding *finding, pid_t tid)
+/* 64 columns, from the byte at @first. */
+static void print_thread_row(const struct page *page, const struct mw_finding *finding, pid_t tid,
+			     unsigned int first)
 {
-	uint64_t reads = 0, writes = 0;
+	__uint128_t reads = 0, writes = 0;
 
 	mw_vec_for_each(access, &finding->accesses)
 		if (access->tid == tid)
@@ -82,7 +93,7 @@ static void print_thread_row(const struct page *page, const struct mw_finding *f
 				mw_byte_mask(access->offset, access->size);
 
 	fprintf(page->out, INDENT "tid %-8d ", tid);
-	for (unsigned int byte = 0; byte < MW_LINE_SIZE; byte++) {
+	for (unsigned int byte = first; byte < first + MW_LINE_SIZE; byte++) {
 		if (writes >> byte & 1)
 			page_styled(page, STYLE_RED, "W");
 		else if (reads >> byte & 1)
@@ -94,84 +105,96 @@ static void print_thread_row(const struct page *page, const struct mw_finding *f
 }
 
 /* Accesses are sorted by thread. */
-static void print_picture(const struct page *page, const struct mw_finding *finding)
+static void print_rows(const struct page *page, const struct mw_finding *finding,
+		       unsigned int first)
 {
 	unsigned int nr_threads = 0;
 	pid_t tid = 0;
 
 	fprintf(page->out, INDENT "%-13s", "byte");
 	for (unsigned int byte = 0; byte < MW_LINE_SIZE; byte += 8)
-		fprintf(page->out, "%-*u", byte + 8 < MW_LINE_SIZE ? 8 : 0, byte);
+		fprintf(page->out, "%-*u", byte + 8 < MW_LINE_SIZE ? 8 : 0, first + byte);
 	fputc('\n', page->out);
 
 	mw_vec_for_each(access, &finding->accesses) {
 		if (access->tid != tid && nr_threads++ < MAX_THREAD_ROWS)
-			print_thread_row(page, finding, access->tid);
+			print_thread_row(page, finding, access->tid, first);
 		tid = access->tid;
 	}
 	if (nr_threads > MAX_THREAD_ROWS)
 		fprintf(page->out, INDENT "and %u more threads\n", nr_threads - MAX_THREAD_ROWS);
-	fprintf(page->out, INDENT "%13sW written   r only read%s%s\n", "",
-		finding->watched ? "   . not in use" : "",
-		~finding->watched ? "   ? not seen" : "");
 }
 
-/* False if the source is not to be had. */
-static bool read_excerpt(const struct mw_location *location, char excerpt[MAX_EXCERPT + 1])
+static void print_picture(const struct page *page, const struct mw_finding *finding)
 {
-	int fd = location->file && location->line ? mw_open_regular("%s", location->file) : -1;
-	unsigned int line = 1, length = 0;
-	FILE *source;
-	int c;
-
-	if (fd < 0)
-		return false;
-	source = mw_must(fdopen(fd, "r"));
-	for (long read = 0;
-	     line <= location->line && read < MAX_SOURCE_BYTES && (c = getc(source)) != EOF;
-	     read++) {
-		if (c == '\n')
-			line++;
-		else if (line == location->line && length < MAX_EXCERPT && c != '\r' &&
-			 (length || (c != ' ' && c != '\t')))
-			excerpt[length++] = (char)c;
-	}
-	fclose(source);
-	excerpt[length] = '\0';
-	mw_text_defuse(excerpt);
-	return length;
+	for (unsigned int first = 0; first < finding->line_size; first += MW_LINE_SIZE)
+		print_rows(page, finding, first);
+	fprintf(page->out, INDENT "%13sW written   r only read%s%s\n", "",
+		finding->watched ? "   . not in use" : "",
+		mw_count_bytes(finding->watched) < finding->line_size ? "   ? not seen" : "");
 }
 
 /* Everything that one source line does to the cache line. */
 struct source_row {
 	const struct mw_finding_access *first;
-	uint64_t reads;
-	uint64_t writes;
+	__uint128_t reads;
+	__uint128_t writes;
 	uint64_t nr_samples;
 };
+
+static const char *name_of(const struct mw_finding *finding, const struct mw_finding_access *access)
+{
+	return access->field				       ?:
+		       finding->scope == MW_SCOPE_INTER_OBJECT ? access->object.name :
+								 NULL;
+}
+
+/* Such as "writes queue.head (bytes 0-7)". */
+static void print_use(const struct page *page, const struct mw_finding *finding,
+		      const struct source_row *row, const char *verb, __uint128_t bytes)
+{
+	char *names = mw_strdup(""), *range = mw_format_bytes(bytes), *longer;
+	const char *last = NULL;
+	unsigned int nr_names = 0;
+
+	mw_for_each_bit(byte, bytes) {
+		const char *name = NULL;
+
+		mw_vec_for_each(access, &finding->accesses)
+			if (access->offset == byte &&
+			    mw_same_source(&access->location, &row->first->location))
+				name = name ?: name_of(finding, access);
+		if (!name || mw_text_equal(name, last) || nr_names++ > MAX_FIELDS)
+			continue;
+		longer = mw_format("%s%s%s", names, last ? ", " : "",
+				   nr_names > MAX_FIELDS ? "..." : name);
+		free(names);
+		names = longer;
+		last = name;
+	}
+	if (bytes)
+		page_paragraph(page, INDENT "  ", "%s %s%sbytes %s%s", verb, names,
+			       last ? " (" : "", range, last ? ")" : "");
+	free(range);
+	free(names);
+}
 
 static void print_source_row(const struct page *page, const struct mw_finding *finding,
 			     const struct source_row *row)
 {
 	const struct mw_location *location = &row->first->location;
-	char *place = describe_location(location), *writes = mw_format_bytes(row->writes);
-	char *reads = mw_format_bytes(row->reads & ~row->writes), excerpt[MAX_EXCERPT + 1];
-	const char *variable =
-		finding->scope == MW_SCOPE_INTER_OBJECT ? row->first->variable : NULL;
+	char *place = describe_location(location);
 
 	fputs(INDENT, page->out);
 	page_styled(page, STYLE_BOLD, "%s", place);
 	if (location->via)
 		fprintf(page->out, ", through %s", location->via);
 	fputc('\n', page->out);
-	if (read_excerpt(location, excerpt))
-		fprintf(page->out, INDENT "  | %s\n", excerpt);
-	page_paragraph(page, INDENT "  ", "%s%s%s%s%s%s%s%s", *writes ? "writes bytes " : "",
-		       writes, *writes && *reads ? " and " : "", *reads ? "reads bytes " : "",
-		       reads, variable ? " (" : "", variable ?: "", variable ? ")" : "");
+	if (location->excerpt)
+		fprintf(page->out, INDENT "  | %s\n", location->excerpt);
+	print_use(page, finding, row, "writes", row->writes);
+	print_use(page, finding, row, "reads", row->reads & ~row->writes);
 	free(place);
-	free(writes);
-	free(reads);
 }
 
 static int most_sampled_first(const void *left, const void *right)
@@ -184,14 +207,12 @@ static int most_sampled_first(const void *left, const void *right)
 static void print_sources(const struct page *page, const struct mw_finding *finding)
 {
 	MW_DECLARE_VEC(struct source_row) rows = {};
-	bool any_line = false, any_file = false;
 
 	mw_vec_for_each(access, &finding->accesses) {
 		struct source_row *row = NULL;
 
 		mw_vec_for_each(known, &rows)
-			if (mw_same_source(&known->first->location, &access->location) &&
-			    mw_text_equal(known->first->variable, access->variable))
+			if (mw_same_source(&known->first->location, &access->location))
 				row = known;
 		if (!row) {
 			row = mw_vec_push(&rows);
@@ -200,8 +221,6 @@ static void print_sources(const struct page *page, const struct mw_finding *find
 		*(access->write ? &row->writes : &row->reads) |=
 			mw_byte_mask(access->offset, access->size);
 		row->nr_samples += access->nr_samples;
-		any_line |= access->location.line > 0;
-		any_file |= access->location.module != NULL;
 	}
 
 	mw_vec_sort(&rows, most_sampled_first);
@@ -210,10 +229,25 @@ static void print_sources(const struct page *page, const struct mw_finding *find
 	if (rows.count > MAX_SOURCE_ROWS)
 		fprintf(page->out, INDENT "and %zu more places; --format json lists them all\n",
 			rows.count - MAX_SOURCE_ROWS);
-	if (any_file && !any_line)
-		fputs(INDENT "For source lines, build with -g or install the debug symbols.\n",
-		      page->out);
+	if (mw_finding_no_lines(finding))
+		page_paragraph(page, INDENT "No source lines: ", "%s.",
+			       mw_finding_no_lines(finding));
 	mw_vec_free(&rows);
+}
+
+static void print_fix(const struct page *page, const struct mw_finding *finding)
+{
+	const char *code = finding->fix.code;
+
+	page_paragraph(page, INDENT "Fix: ", "%s", finding->advice);
+	if (!code)
+		return;
+	fputc('\n', page->out);
+	for (int length; *code; code += length + 1) {
+		length = (int)strcspn(code, "\n");
+		fprintf(page->out, INDENT "     %.*s\n", length, code);
+	}
+	fputc('\n', page->out);
 }
 
 void page_finding(const struct page *page, const struct mw_finding *finding, unsigned int number,
@@ -225,8 +259,12 @@ void page_finding(const struct page *page, const struct mw_finding *finding, uns
 	page_styled(page, STYLE_RED, "%u. %s: up to %.0f%% of %s", number,
 		    verdicts[finding->kind].title, 100 * finding->time_share, whole);
 	fputc('\n', page->out);
-	page_paragraph(page, INDENT, "%s, in %s.%s", verdicts[finding->kind].meaning, object,
-		       finding->many_lines ? " This is one of several such lines." : "");
+	page_paragraph(
+		page, INDENT, "%s, in %s.%s%s", verdicts[finding->kind].meaning, object,
+		finding->many_lines ? " This is one of several such lines." : "",
+		finding->line_size > MW_LINE_SIZE ?
+			" A pair of lines counts as one, so the cost is real only where the CPU prefetches pairs." :
+			"");
 	free(object);
 
 	fputc('\n', page->out);
@@ -234,7 +272,7 @@ void page_finding(const struct page *page, const struct mw_finding *finding, uns
 	fputc('\n', page->out);
 	print_sources(page, finding);
 	fputc('\n', page->out);
-	page_paragraph(page, INDENT "Fix: ", "%s", finding->advice);
+	print_fix(page, finding);
 	if (finding->nr_hitm)
 		page_paragraph(page, INDENT "Evidence: ",
 			       "%" PRIu64

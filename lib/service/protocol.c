@@ -24,6 +24,8 @@ void mw_options_to_json(struct json_object *json, const struct mw_engine_options
 {
 	mw_json_put(json, "budget", json_object_new_double(options->budget));
 	mw_json_put_flag(json, "breakpoints", options->breakpoints);
+	mw_json_put_count(json, "line_size", options->line_size);
+	mw_json_put_flag(json, "no_allocations", options->tracking == MW_TRACKING_NONE);
 	mw_json_put_text(json, "sampler", mw_sampler_name(options->sampler));
 	mw_json_put_text(json, "transport", mw_transport_name(options->transport));
 }
@@ -33,6 +35,11 @@ bool mw_options_from_json(struct json_object *json, struct mw_engine_options *op
 	*options = (struct mw_engine_options){
 		.budget = mw_json_number(json, "budget"),
 		.breakpoints = mw_json_flag(json, "breakpoints"),
+		.line_size = mw_json_count(json, "line_size") == MW_MAX_LINE_SIZE ?
+				     MW_MAX_LINE_SIZE :
+				     MW_LINE_SIZE,
+		.tracking = mw_json_flag(json, "no_allocations") ? MW_TRACKING_NONE :
+								   MW_TRACKING_PROBES,
 	};
 	return options->budget >= MW_MIN_BUDGET && options->budget <= MW_MAX_BUDGET &&
 	       mw_sampler_by_name(mw_json_text(json, "sampler"), &options->sampler) &&

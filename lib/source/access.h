@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
-#include "base/util.h"
-#include "process/symbols.h"
+#include "base/line.h"
+#include "process/allocation.h"
 
 #define MW_CPU_UNKNOWN UINT32_MAX
 
@@ -29,6 +29,13 @@ enum mw_precision {
 	MW_ADDRESS_IN_CELL,
 };
 
+/* What a write does to the old value. */
+enum mw_update {
+	MW_UPDATE_OTHER,
+	MW_UPDATE_COUNTS,
+	MW_UPDATE_BITS,
+};
+
 /**
  * struct mw_access - one use of memory
  * @period_ns: the time that a sample stands for, from its latency if it is hardware's; 0 for a hit
@@ -42,6 +49,7 @@ enum mw_precision {
  * @queued: the thread waited for its store buffer, and this store may be what held that up
  * @frame: where the thread stood, for finding the instruction's callers in @stack
  * @stack: may be empty; valid only during the call that delivers the access
+ * @allocation: that holds @address, if one is known; borrowed likewise
  */
 struct mw_access {
 	uint64_t time;
@@ -54,6 +62,7 @@ struct mw_access {
 	unsigned int cpu;
 	enum mw_origin origin;
 	enum mw_precision precision;
+	enum mw_update update;
 	uint16_t size;
 	uint8_t field_offset;
 	bool write;
@@ -64,6 +73,7 @@ struct mw_access {
 	bool stack_relative;
 	struct mw_frame_regs frame;
 	struct mw_stack_copy stack;
+	struct mw_allocation *allocation;
 };
 
 #endif

@@ -50,6 +50,7 @@ struct mw_accesses {
 };
 
 void mw_arch_frame_regs(const struct mw_regs *regs, struct mw_frame_regs *frame);
+void mw_arch_unwinding_regs(uint64_t ip, uint64_t sp, uint64_t fp, struct mw_frame_regs *frame);
 
 /* Works out all that does not depend on registers or load address, so that it can be cached. */
 void mw_arch_analyse(const struct mw_code *code, struct mw_landing *landing);

@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "process/files.h"
 #include "source/decoder.h"
 
 #define CACHE_SLOTS 16384

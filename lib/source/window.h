@@ -40,6 +40,7 @@ struct mw_window_thread {
 /**
  * struct mw_window - what was watched
  * @line: the watched line, unless this is a probe
+ * @line_size: 64, or 128 for a pair of lines
  * @site: for a sweep, the instruction that @line is an example for
  * @quota: each breakpoint of each thread switches itself off after this many hits
  * @duration_ns: how long it is meant to stay open
@@ -49,6 +50,7 @@ struct mw_window_thread {
 struct mw_window {
 	enum mw_window_kind kind;
 	struct mw_place line;
+	unsigned int line_size;
 	uint64_t site;
 	unsigned int quota;
 	uint64_t duration_ns;

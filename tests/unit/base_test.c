@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/heat.h"
+#include "base/line.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "unit.h"
@@ -57,8 +58,9 @@ START_TEST(hostile_text_is_defused)
 START_TEST(byte_masks_stop_at_the_line)
 {
 	ck_assert_uint_eq(mw_byte_mask(8, 8), 0xff00);
-	ck_assert_uint_eq(mw_byte_mask(60, 8), UINT64_C(0xf) << 60);
-	ck_assert_uint_eq(mw_byte_mask(0, 512), UINT64_MAX);
+	ck_assert_uint_eq(mw_first_byte(mw_byte_mask(124, 8)), 124);
+	ck_assert_uint_eq(mw_count_bytes(mw_byte_mask(124, 8)), 4);
+	ck_assert_uint_eq(mw_count_bytes(mw_byte_mask(0, 512)), MW_MAX_LINE_SIZE);
 }
 
 START_TEST(heat_halves_each_epoch)

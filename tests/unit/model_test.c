@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "process/model.h"
+#include "process/files.h"
 #include "unit.h"
 
 #define PAGE UINT64_C(4096)

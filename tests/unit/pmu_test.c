@@ -13,7 +13,7 @@
 
 #define CPU_COUNT 8
 
-static char sysfs[] = "/tmp/memwatch-XXXXXX";
+static char sysfs[32];
 static struct mw_error why;
 static struct mw_pmu pmu;
 

@@ -36,6 +36,7 @@ struct use {
  * @turn_ns: threads 0 and 1 run by turns of this length
  * @siblings: CPUs 0 and 1 are one core
  * @slow_traps: they take far longer than was measured
+ * @pairs: two lines count as one
  * @kind: MW_NR_KINDS for nothing
  * @cost: the percentage of two CPUs, to within a fifth
  */
@@ -45,6 +46,7 @@ struct scenario {
 	uint64_t turn_ns;
 	bool siblings;
 	bool slow_traps;
+	bool pairs;
 	int refusal;
 	enum mw_kind kind;
 	double cost;
@@ -108,6 +110,23 @@ static const struct scenario scenarios[] = {
 	  45 },
 	{ "readers", { { 0, 0, 8, false, 90 }, { 1, 8, 8, false, 90 } }, SILENT },
 	{ "padded", { { 0, 0, 8, true, 90 }, { 1, 64, 8, true, 90 } }, SILENT },
+	{ "padded by half a pair",
+	  { { 0, 0, 8, true, 90 }, { 1, 64, 8, true, 90 } },
+	  .pairs = true,
+	  .cost = 90 },
+	{ "quiet writer at the end of a pair",
+	  { { 0, 0, 8, false, 60 }, { 1, 127, 1, true, 0 } },
+	  .pairs = true,
+	  .cost = 30 },
+	{ "one counter in a pair",
+	  { { 0, 72, 8, true, 90 }, { 1, 72, 8, true, 90 } },
+	  .pairs = true,
+	  .kind = MW_TRUE_SHARING,
+	  90 },
+	{ "padded by a pair",
+	  { { 0, 0, 8, true, 90 }, { 1, 128, 8, true, 90 } },
+	  .pairs = true,
+	  SILENT },
 	{ "rare reader", { { 0, 0, 8, true, 98 }, { 1, 8, 8, false, 0, NSEC_PER_MSEC } }, SILENT },
 	{ "SMT siblings",
 	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
@@ -138,6 +157,7 @@ static int core_of[CPU_COUNT];
 static struct mw_topology topology = { core_of, CPU_COUNT, CPU_COUNT, CPU_COUNT };
 static struct mw_model model;
 static struct mw_sharing *sharing;
+static unsigned int line_size;
 static uint64_t now;
 
 #define for_each_use(use) for (const struct use *(use) = scenario->uses; (use)->size; (use)++)
@@ -273,10 +293,11 @@ static void simulate(uint64_t duration_ns)
 static void start(const struct scenario *chosen)
 {
 	scenario = chosen;
+	line_size = scenario->pairs ? MW_MAX_LINE_SIZE : MW_LINE_SIZE;
 	for (int cpu = 0; cpu < CPU_COUNT; cpu++)
 		core_of[cpu] = cpu - (scenario->siblings && cpu);
 	model = (struct mw_model){};
-	sharing = mw_sharing_new(&model, &topology);
+	sharing = mw_sharing_new(&model, &topology, line_size);
 	now = 10 * NSEC_PER_SEC;
 }
 
@@ -306,7 +327,8 @@ START_TEST(scenario_gets_its_verdict_and_cost)
 		ck_assert_msg(cost > 0.8 * scenario->cost && cost < 1.2 * scenario->cost,
 			      "%s: cost %f", scenario->name, cost);
 		ck_assert_uint_eq(conflict->line.offset, LINE);
-		ck_assert_uint_eq(conflict->watched, scenario->refusal ? 0 : UINT64_MAX);
+		ck_assert_uint_eq(mw_count_bytes(conflict->watched),
+				  scenario->refusal ? 0 : line_size);
 		ck_assert_int_eq(conflict->refusal, scenario->refusal);
 	}
 	/* Without breakpoints, a costly line is never declared clean. */

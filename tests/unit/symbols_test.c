@@ -12,6 +12,7 @@
 
 #include "fixtures/probe.h"
 #include "process/symbols_private.h"
+#include "source/arch.h"
 #include "unit.h"
 
 #define MAX_FRAMES 64
@@ -57,7 +58,7 @@ static void open_path(const char *path, const char *claimed_path)
 
 	ck_assert_msg(fd >= 0, "cannot open %s", path);
 	close_program();
-	symbols = mw_symbols_open(fd, claimed_path);
+	symbols = mw_symbols_open(fd, claimed_path, -1);
 	ck_assert_ptr_nonnull(symbols);
 	ck_assert_int_eq(close(fd), 0);
 }
@@ -95,6 +96,14 @@ static struct probe_record probe(const char *label)
 	return record;
 }
 
+static struct mw_frame_regs regs_of(uint64_t ip, const struct probe_record *record)
+{
+	struct mw_frame_regs regs;
+
+	mw_arch_unwinding_regs(ip, record->sp, record->bp, &regs);
+	return regs;
+}
+
 static unsigned int marked_line(const char *path, const char *mark)
 {
 	FILE *file = fopen(path, "r");
@@ -115,7 +124,7 @@ static void trace(const char *label)
 {
 	struct probe_record record = probe(label);
 	struct mw_stack_copy stack = { record.sp, record.stack_size, record.stack };
-	struct mw_frame_regs regs = { record.address + 1, record.sp, record.bp };
+	struct mw_frame_regs regs = regs_of(record.address + 1, &record);
 	uint64_t offset;
 
 	nr_frames = 0;
@@ -259,11 +268,11 @@ START_TEST(unwinding_stays_in_the_copy_and_needs_no_dwarf)
 
 	open_program("plain-O2");
 	record = probe("inlined");
-	before = (struct mw_frame_regs){ record.address, record.sp, record.bp };
+	before = regs_of(record.address, &record);
 	regs = before;
 	stack = (struct mw_stack_copy){ record.sp, 0, record.stack };
 	for (; !mw_symbols_unwind(symbols, record.offset, &stack, &regs); stack.size++) {
-		ck_assert_mem_eq(&regs, &before, sizeof(regs));
+		ck_assert_mem_eq(&regs, &before, offsetof(struct mw_frame_regs, known));
 		ck_assert_uint_lt(stack.size, record.stack_size);
 	}
 	ck_assert_uint_eq(regs.sp, stack.base + stack.size);
@@ -286,7 +295,7 @@ START_TEST(unwinding_needs_no_section_names)
 	ck_assert_ptr_nonnull(name);
 	name[1] = 'x';
 	munmap(bytes, size);
-	symbols = mw_symbols_open(fd, NULL);
+	symbols = mw_symbols_open(fd, NULL, -1);
 	close(fd);
 	trace("inlined");
 	check_frame(4, "main", MW_LANGUAGE_C, "plain.c", "@main");
@@ -412,11 +421,11 @@ START_TEST(other_files_are_refused)
 		int fd = memfd_create("other", 0);
 
 		ck_assert_int_eq(dprintf(fd, "%s", contents[i]), strlen(contents[i]));
-		ck_assert_ptr_null(mw_symbols_open(fd, NULL));
+		ck_assert_ptr_null(mw_symbols_open(fd, NULL, -1));
 		ck_assert_int_eq(close(fd), 0);
 	}
-	ck_assert_ptr_null(mw_symbols_open(directory, "/"));
-	ck_assert_ptr_null(mw_symbols_open(-1, NULL));
+	ck_assert_ptr_null(mw_symbols_open(directory, "/", -1));
+	ck_assert_ptr_null(mw_symbols_open(-1, NULL, -1));
 	close(directory);
 }
 END_TEST
@@ -428,7 +437,7 @@ START_TEST(cut_files_name_nothing)
 
 	for (off_t size = lseek(fd, 0, SEEK_END) - 1; size > 0; size -= 211) {
 		ck_assert_int_eq(ftruncate(fd, size), 0);
-		symbols = mw_symbols_open(fd, NULL);
+		symbols = mw_symbols_open(fd, NULL, -1);
 		if (!symbols)
 			continue;
 		trace("inlined");
@@ -448,7 +457,7 @@ START_TEST(file_cut_after_opening_is_harmless)
 
 	if (_i == 2)
 		ck_assert_int_eq(ftruncate(fd, 1L << 30), 0);
-	symbols = mw_symbols_open(fd, NULL);
+	symbols = mw_symbols_open(fd, NULL, -1);
 	if (_i)
 		trace("inlined");
 	ck_assert_int_eq(ftruncate(fd, 0), 0);
@@ -477,7 +486,7 @@ START_TEST(damaged_files_give_bounded_answers)
 			places[i] = rand_r(&seed) % size;
 			bytes[places[i]] ^= 1 << (i % 8);
 		}
-		symbols = mw_symbols_open(fd, NULL);
+		symbols = mw_symbols_open(fd, NULL, -1);
 		if (symbols) {
 			trace("method");
 			named += nr_frames > 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "session.h"
 
-static int keep(const struct options *options)
+static int leave_to_service(const struct options *options)
 {
 	struct json_object *request;
 
@@ -20,7 +20,7 @@ int command_attach(const struct options *options)
 	struct session session;
 
 	if (options->keep)
-		return keep(options);
+		return leave_to_service(options);
 	if (session_init(&session, options) && session_start(&session, options->pid, false))
 		status = session_watch(&session);
 	session_uninit(&session);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -7,10 +8,12 @@
 #include "base/text.h"
 #include "live.h"
 #include "output.h"
+#include "process/files.h"
 #include "report/report.h"
 
 #define REDRAW_NS (250 * NSEC_PER_MSEC)
 #define CHECK_NS (20 * NSEC_PER_MSEC)
+#define REST_FACTOR 10
 #define CLEAR_LINE "\033[K"
 
 void live_init(struct live *live)
@@ -55,22 +58,51 @@ void live_announce(struct live *live, const char *headline)
 	live->nr_found++;
 }
 
-static void announce_new(struct live *live, struct mw_engine *engine)
+/* One line for each finding: its key, and its headline. */
+static void write_headlines(void *engine, FILE *out)
 {
 	struct mw_summary summary;
 
 	mw_engine_summarise(engine, 0, &summary);
-	mw_vec_for_each(finding, &summary.findings.list) {
-		char *headline;
+	mw_vec_for_each(finding, &summary.findings.list)
+		fprintf(out, "%" PRIx64 " %s\n", mw_finding_key(finding),
+			mw_finding_headline(finding));
+}
 
-		if (mw_table_get(&live->announced, mw_finding_key(finding)))
-			continue;
-		mw_table_set(&live->announced, mw_finding_key(finding), live);
-		headline = mw_finding_headline(finding);
-		live_announce(live, headline);
-		free(headline);
+static void start_naming(struct live *live, struct mw_engine *engine)
+{
+	struct mw_descriptors kept = {};
+	struct mw_table processes = {};
+	struct mw_process *process;
+
+	/* Here and not in the child, so that the report has them too. */
+	mw_engine_involved(engine, 0, &processes);
+	mw_table_for_each(process, &processes) {
+		mw_process_hold_files(process, true);
+		mw_process_list_files(process, &kept);
 	}
-	mw_summary_uninit(&summary);
+	mw_table_free(&processes);
+	live->named_at = mw_now();
+	mw_errand_start(&live->naming, &kept, write_headlines, engine);
+}
+
+static void finish_naming(struct live *live)
+{
+	char *rest, *headline;
+
+	for (char *line = strtok_r(live->naming.output, "\n", &rest); line;
+	     line = strtok_r(NULL, "\n", &rest)) {
+		uint64_t key = strtoull(line, &headline, 16);
+
+		if (*headline && !mw_table_get(&live->announced, key)) {
+			mw_table_set(&live->announced, key, live);
+			live_announce(live, headline + 1);
+		}
+	}
+	mw_errand_end(&live->naming);
+	/* Each child reads the debug info anew. */
+	if (live->nr_found)
+		live->rests_until = mw_now() + REST_FACTOR * (mw_now() - live->named_at);
 }
 
 void live_follow(struct live *live, struct mw_engine *engine)
@@ -78,15 +110,18 @@ void live_follow(struct live *live, struct mw_engine *engine)
 	uint64_t now = mw_now();
 
 	live->nr_samples = mw_engine_counts(engine)->nr_samples;
-	if (now - live->checked_at < CHECK_NS)
+	if (live->naming.child && mw_errand_is_done(&live->naming))
+		finish_naming(live);
+	if (live->naming.child || now < live->rests_until)
 		return;
-	live->checked_at = now;
+	live->rests_until = now + CHECK_NS;
 	if (mw_engine_has_news(engine))
-		announce_new(live, engine);
+		start_naming(live, engine);
 }
 
 void live_uninit(struct live *live)
 {
 	erase_progress(live);
+	mw_errand_end(&live->naming);
 	mw_table_free(&live->announced);
 }

@@ -5,7 +5,7 @@
 #include "base/version.h"
 #include "options.h"
 
-#define ABOUT_WATCHING (ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_SESSION | ABOUT_ENGINE)
+#define ABOUT_WATCHING (ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_SESSION | ABOUT_ENGINE | ABOUT_LINES)
 
 /* clang-format off */
 static const struct command commands[] = {
@@ -14,7 +14,7 @@ static const struct command commands[] = {
 	{ "run", "start a command and watch it",
 	  TAKES_COMMAND, ABOUT_WATCHING, command_run },
 	{ "report", "read a perf.data from perf c2c or perf mem; - for a pipe",
-	  TAKES_FILE, ABOUT_REPORT | ABOUT_FINDINGS, command_report },
+	  TAKES_FILE, ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_LINES, command_report },
 	{ "doctor", "show what this machine can measure",
 	  TAKES_NOTHING, ABOUT_REPORT, command_doctor },
 	{ "stats", "show what memwatchd has found, in all or in one process",

@@ -22,6 +22,8 @@ enum option_id {
 	OPTION_TRANSPORT,
 	OPTION_BUDGET,
 	OPTION_NO_BREAKPOINTS,
+	OPTION_NO_ALLOCATIONS,
+	OPTION_LINE_SIZE,
 	OPTION_NO_SERVICE,
 	OPTION_CGROUP,
 	OPTION_KEEP,
@@ -35,6 +37,8 @@ static const struct option long_options[] = {
 	{ "fail-on", required_argument, NULL, OPTION_FAIL_ON },
 	{ "budget", required_argument, NULL, OPTION_BUDGET },
 	{ "no-breakpoints", no_argument, NULL, OPTION_NO_BREAKPOINTS },
+	{ "no-allocations", no_argument, NULL, OPTION_NO_ALLOCATIONS },
+	{ "line-size", required_argument, NULL, OPTION_LINE_SIZE },
 	{ "sampler", required_argument, NULL, OPTION_SAMPLER },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
 	{ "no-service", no_argument, NULL, OPTION_NO_SERVICE },
@@ -62,6 +66,8 @@ static enum option_group group_of(enum option_id id)
 		return ABOUT_CGROUP;
 	case OPTION_KEEP:
 		return ABOUT_KEEPING;
+	case OPTION_LINE_SIZE:
+		return ABOUT_LINES;
 	default:
 		return ABOUT_ENGINE;
 	}
@@ -74,12 +80,14 @@ void options_print_help(void)
 	     "  -o, --output FILE    write the report to FILE, not to standard output\n"
 	     "  --fail-on KIND,...   exit with 3 on such a finding: false_sharing,\n"
 	     "                       true_sharing, mixed_sharing or any\n"
+	     "  --line-size 64|128   128 takes the pairs that a CPU prefetches as one line (64)\n"
 	     "  -h, --help           show this help\n"
 	     "\n"
 	     "Options for attach and run:\n"
 	     "  --duration SECONDS   stop watching after this long\n"
 	     "  --budget PERCENT     the share of the target's CPU time to spend (1)\n"
 	     "  --no-breakpoints     judge by samples alone\n"
+	     "  --no-allocations     neither preload a library nor probe the allocator\n"
 	     "  --sampler NAME       timer, pebs or ibs (the best that works)\n"
 	     "  --transport NAME     module or perf (the best that works)\n"
 	     "  --no-service         do the watching here, even if memwatchd is running\n"
@@ -174,6 +182,14 @@ static int apply(struct options *options, enum option_id id, const char *value)
 	case OPTION_NO_BREAKPOINTS:
 		options->engine.breakpoints = false;
 		break;
+	case OPTION_NO_ALLOCATIONS:
+		options->engine.tracking = MW_TRACKING_NONE;
+		break;
+	case OPTION_LINE_SIZE:
+		if (strcmp(value, "64") != 0 && strcmp(value, "128") != 0)
+			return usage_error("--line-size takes 64 or 128, not '%s'", value);
+		options->engine.line_size = strcmp(value, "64") ? MW_MAX_LINE_SIZE : MW_LINE_SIZE;
+		break;
 	case OPTION_NO_SERVICE:
 		options->no_service = true;
 		break;
@@ -240,7 +256,10 @@ int options_parse(struct options *options, const struct command *command, int ar
 
 	*options = (struct options){
 		.format = command->format,
-		.engine = { .budget = DEFAULT_BUDGET_PERCENT / 100, .breakpoints = true },
+		.engine = { .budget = DEFAULT_BUDGET_PERCENT / 100,
+			    .breakpoints = true,
+			    .line_size = MW_LINE_SIZE,
+			    .tracking = MW_TRACKING_PROBES },
 	};
 	while (!status &&
 	       (id = getopt_long(argc, argv, short_options, long_options, &index)) != -1) {

@@ -27,7 +27,7 @@ static int report_from(int fd, const char *name, const struct options *options)
 	if (!output_open(&output, options->output))
 		return EXIT_FAILURE;
 
-	engine = mw_engine_replay(fd, name, &error);
+	engine = mw_engine_replay(fd, name, options->engine.line_size, &error);
 	if (engine)
 		status = output_report(&output, engine, options);
 	else

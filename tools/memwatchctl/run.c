@@ -4,14 +4,18 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "preload.h"
 #include "session.h"
 
 /* Waits for a byte that says the events are in place. A failed exec sends back its errno. */
-static void become_command(int channel, char *const *argv)
+static void become_command(int channel, const struct options *options)
 {
+	char *const *argv = options->arguments;
 	char go;
 	int err;
 
+	if (options->engine.tracking != MW_TRACKING_NONE)
+		preload_for(argv[0]);
 	if (read(channel, &go, sizeof(go)) == sizeof(go)) {
 		execvp(argv[0], argv);
 		err = errno;
@@ -21,7 +25,7 @@ static void become_command(int channel, char *const *argv)
 }
 
 /* Returns our end of the channel, or -1. */
-static int fork_command(char *const *argv, pid_t *child)
+static int fork_command(const struct options *options, pid_t *child)
 {
 	sighandler_t inherited;
 	int ends[2];
@@ -34,7 +38,7 @@ static int fork_command(char *const *argv, pid_t *child)
 	if (!*child) {
 		signal(SIGCHLD, inherited);
 		close(ends[0]);
-		become_command(ends[1], argv);
+		become_command(ends[1], options);
 	}
 	close(ends[1]);
 	if (*child > 0)
@@ -66,7 +70,7 @@ int command_run(const struct options *options)
 	pid_t child;
 
 	/* First of all, so that the command gets our limits and signal settings as they came. */
-	channel = fork_command(options->arguments, &child);
+	channel = fork_command(options, &child);
 	if (channel < 0) {
 		mw_log("cannot start a process: %s; see ulimit -a", strerror(errno));
 		return EXIT_FAILURE;

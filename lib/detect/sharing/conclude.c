@@ -142,7 +142,8 @@ static bool is_undecided(const struct suspect *suspect)
 
 void mw_sharing_conclude(const struct mw_sharing *sharing, struct mw_conflicts *conflicts)
 {
-	*conflicts = (struct mw_conflicts){ .nr_evicted = sharing->tallies.nr_evicted };
+	*conflicts = (struct mw_conflicts){ .line_size = sharing->line_size,
+					    .nr_evicted = sharing->tallies.nr_evicted };
 	mw_vec_for_each(suspect, &sharing->suspects) {
 		struct mw_conflict conflict = {};
 

@@ -8,7 +8,9 @@
  * Words of even parity, then of odd. Either half straddles every 8, 16 and 32-byte boundary, so it
  * sees both owners of interleaved elements of any size, where four words in a row would not.
  */
-static const uint8_t word_order[NR_WORDS] = { 0, 3, 5, 6, 1, 2, 4, 7 };
+static const uint8_t word_order[] = { 0, 3, 5, 6, 1, 2, 4, 7 };
+/* The same for a pair of lines, where each four words lie two in either. */
+static const uint8_t pair_order[] = { 0, 3, 13, 14, 5, 6, 8, 11, 1, 2, 12, 15, 4, 7, 9, 10 };
 
 struct cell coverage_cell_at(const struct coverage *coverage, unsigned int offset)
 {
@@ -31,13 +33,14 @@ static uint64_t rank_of(const struct coverage *coverage, struct cell cell)
 void coverage_choose(const struct coverage *coverage, unsigned int focus,
 		     struct cell cells[MW_NR_BREAKPOINTS])
 {
-	uint64_t taken = 0;
+	const uint8_t *order = coverage->line_size == MW_LINE_SIZE ? word_order : pair_order;
+	__uint128_t taken = 0;
 
 	for (unsigned int chosen = 0; chosen < MW_NR_BREAKPOINTS; chosen++) {
 		uint64_t best = UINT64_MAX;
 
-		for (unsigned int i = 0; i < MW_LINE_SIZE; i++) {
-			unsigned int word = word_order[i / MW_BREAKPOINT_MAX_SIZE];
+		for (unsigned int i = 0; i < coverage->line_size; i++) {
+			unsigned int word = order[i / MW_BREAKPOINT_MAX_SIZE];
 			unsigned int offset =
 				word * MW_BREAKPOINT_MAX_SIZE + i % MW_BREAKPOINT_MAX_SIZE;
 			struct cell cell = coverage_cell_at(coverage, offset ^ focus);
@@ -47,11 +50,12 @@ void coverage_choose(const struct coverage *coverage, unsigned int focus,
 				cells[chosen] = cell;
 			}
 		}
-		taken |= UINT64_C(1) << cells[chosen].offset;
+		taken |= mw_byte_mask(cells[chosen].offset, 1);
 	}
 }
 
-void coverage_record(struct coverage *coverage, uint64_t watched, bool contended, uint64_t shared)
+void coverage_record(struct coverage *coverage, __uint128_t watched, bool contended,
+		     __uint128_t shared)
 {
 	mw_for_each_bit(byte, watched) {
 		coverage->nr_watched[byte]++;
@@ -73,23 +77,23 @@ void coverage_split(struct coverage *coverage, unsigned int offset, unsigned int
 			coverage->nr_shared[byte] = 0;
 }
 
-uint64_t coverage_watched(const struct coverage *coverage)
+__uint128_t coverage_watched(const struct coverage *coverage)
 {
-	uint64_t watched = 0;
+	__uint128_t watched = 0;
 
-	for (unsigned int byte = 0; byte < MW_LINE_SIZE; byte++)
-		watched |= (uint64_t) !!coverage->nr_watched[byte] << byte;
+	for (unsigned int byte = 0; byte < coverage->line_size; byte++)
+		watched |= mw_byte_mask(byte, coverage->nr_watched[byte] > 0);
 	return watched;
 }
 
-uint64_t coverage_truly_shared(const struct coverage *coverage)
+__uint128_t coverage_truly_shared(const struct coverage *coverage)
 {
-	uint64_t shared = 0;
+	__uint128_t shared = 0;
 
-	for (unsigned int byte = 0; byte < MW_LINE_SIZE; byte++)
+	for (unsigned int byte = 0; byte < coverage->line_size; byte++)
 		if (coverage->nr_shared[byte] &&
 		    coverage->nr_shared[byte] * SHARED_ONE_IN >= coverage->nr_verified[byte])
-			shared |= UINT64_C(1) << byte;
+			shared |= mw_byte_mask(byte, 1);
 	return shared;
 }
 
@@ -98,5 +102,5 @@ bool coverage_is_complete(const struct coverage *coverage)
 	mw_for_each_bit(byte, coverage->used)
 		if (!coverage->nr_verified[byte])
 			return false;
-	return !~coverage_watched(coverage);
+	return mw_count_bytes(coverage_watched(coverage)) == coverage->line_size;
 }

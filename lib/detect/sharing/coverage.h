@@ -5,7 +5,7 @@
 
 #include "source/arch.h"
 
-#define NR_WORDS (MW_LINE_SIZE / MW_BREAKPOINT_MAX_SIZE)
+#define MAX_WORDS (MW_MAX_LINE_SIZE / MW_BREAKPOINT_MAX_SIZE)
 
 /* What one breakpoint watches: a word, or an aligned part of one. */
 struct cell {
@@ -14,7 +14,7 @@ struct cell {
 };
 
 /**
- * struct coverage - by byte; all zeroes is a line that was never watched
+ * struct coverage - by byte; zeroes but for @line_size is a line that was never watched
  * @used: some thread was seen to access it
  * @nr_watched: windows that watched it in every thread
  * @nr_verified: those of them that showed contention
@@ -22,23 +22,25 @@ struct cell {
  * @splits: by word, how often its cells were halved to place a narrow access
  */
 struct coverage {
-	uint64_t used;
-	uint32_t nr_watched[MW_LINE_SIZE];
-	uint32_t nr_verified[MW_LINE_SIZE];
-	uint32_t nr_shared[MW_LINE_SIZE];
-	uint8_t splits[NR_WORDS];
+	unsigned int line_size;
+	__uint128_t used;
+	uint32_t nr_watched[MW_MAX_LINE_SIZE];
+	uint32_t nr_verified[MW_MAX_LINE_SIZE];
+	uint32_t nr_shared[MW_MAX_LINE_SIZE];
+	uint8_t splits[MAX_WORDS];
 };
 
 struct cell coverage_cell_at(const struct coverage *coverage, unsigned int offset);
 /* The cells most in need of a look, the neediest first. Among equals, the word at @focus leads. */
 void coverage_choose(const struct coverage *coverage, unsigned int focus,
 		     struct cell cells[MW_NR_BREAKPOINTS]);
-void coverage_record(struct coverage *coverage, uint64_t watched, bool contended, uint64_t shared);
+void coverage_record(struct coverage *coverage, __uint128_t watched, bool contended,
+		     __uint128_t shared);
 /* Cuts the word at @offset into cells of @size, and starts it afresh. */
 void coverage_split(struct coverage *coverage, unsigned int offset, unsigned int size);
 
-uint64_t coverage_watched(const struct coverage *coverage);
-uint64_t coverage_truly_shared(const struct coverage *coverage);
+__uint128_t coverage_watched(const struct coverage *coverage);
+__uint128_t coverage_truly_shared(const struct coverage *coverage);
 /* Every byte was watched, and every used one while the line was contended. */
 bool coverage_is_complete(const struct coverage *coverage);
 

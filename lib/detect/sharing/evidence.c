@@ -11,11 +11,12 @@
 /* With hardware samples: an accessor this rare is no part of the contention. */
 #define RARE_ONE_IN 500
 
-struct evidence *evidence_new(struct mw_place line)
+struct evidence *evidence_new(struct mw_place line, unsigned int line_size)
 {
 	struct evidence *evidence = mw_zalloc(sizeof(*evidence));
 
 	evidence->line = line;
+	evidence->coverage.line_size = line_size;
 	return evidence;
 }
 
@@ -23,6 +24,7 @@ static void accessor_uninit(struct mw_accessor *accessor)
 {
 	mw_process_put(accessor->process);
 	free((void *)accessor->stack.bytes);
+	mw_allocation_put(accessor->allocation);
 }
 
 void evidence_free(struct evidence *evidence)
@@ -36,14 +38,15 @@ void evidence_free(struct evidence *evidence)
 	free(evidence);
 }
 
-uint64_t access_bytes(const struct mw_access *access, uint64_t line_address)
+/* The bytes of the line at @line_address that @access covers. */
+static __uint128_t access_bytes(const struct evidence *evidence, const struct mw_access *access,
+				uint64_t line_address)
 {
+	uint64_t end = min(access->address + max(access->size, 1),
+			   line_address + evidence->coverage.line_size);
 	uint64_t start = max(access->address, line_address);
 
-	if (start - line_address >= MW_LINE_SIZE)
-		return 0;
-	return mw_byte_mask(start - line_address,
-			    mw_since(access->address + max(access->size, 1), start));
+	return start < end ? mw_byte_mask(start - line_address, end - start) : 0;
 }
 
 /* What the C library reaches through one pointer is one thing to the program: a mutex, say. */
@@ -83,20 +86,38 @@ static struct mw_accessor *find_accessor(struct evidence *evidence, const struct
 	return NULL;
 }
 
+/* Blocks from one site are one object, however often they are freed and allocated. */
+static bool is_other_object(const struct mw_accessor *accessor, const struct mw_access *access)
+{
+	return access->allocation && mw_allocation_holds(accessor->allocation, access->address) &&
+	       accessor->allocation->site != access->allocation->site;
+}
+
+bool evidence_is_outdated(const struct evidence *evidence, const struct mw_process *process,
+			  const struct mw_access *access)
+{
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->regular && accessor->process == process &&
+		    is_other_object(accessor, access))
+			return true;
+	return false;
+}
+
 static struct mw_accessor *note_access(struct evidence *evidence, struct mw_process *process,
 				       const struct mw_access *access, uint64_t line_address,
 				       uint64_t keep_since)
 {
-	uint64_t bytes = access_bytes(access, line_address);
+	__uint128_t bytes = access_bytes(evidence, access, line_address);
 	struct mw_accessor *accessor, fresh = {
 		.process = process,
 		.tid = access->tid,
 		.ip = access->ip,
 		.line_address = line_address,
-		.offset = bytes ? __builtin_ctzll(bytes) : 0,
-		.size = __builtin_popcountll(bytes),
+		.offset = bytes ? mw_first_byte(bytes) : 0,
+		.size = mw_count_bytes(bytes),
 		.write = access->write,
 		.atomic = access->atomic,
+		.update = access->update,
 		.size_unknown = !access->size,
 		.first_at = access->time,
 		.frame = access->frame,
@@ -116,6 +137,15 @@ static struct mw_accessor *note_access(struct evidence *evidence, struct mw_proc
 			unit_offset_of(mw_process_get(process), access, fresh.offset);
 	}
 	accessor->last_at = max(accessor->last_at, access->time);
+	if (is_other_object(accessor, access)) {
+		free((void *)accessor->stack.bytes);
+		accessor->stack = (struct mw_stack_copy){};
+		accessor->frame = access->frame;
+	}
+	if (access->allocation) {
+		mw_allocation_put(accessor->allocation);
+		accessor->allocation = mw_allocation_get(access->allocation);
+	}
 	if (!accessor->stack.size && access->stack.size) {
 		accessor->frame = access->frame;
 		accessor->stack = access->stack;
@@ -128,22 +158,22 @@ void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 			 const struct mw_access *access, const struct stall *stall,
 			 unsigned int core)
 {
+	uint64_t line_address = mw_line_of(access->address, evidence->coverage.line_size);
 	/* A window may be open, and none lasts a second. */
-	struct mw_accessor *accessor =
-		note_access(evidence, process, access, mw_line_of(access->address),
-			    mw_since(access->time, NSEC_PER_SEC));
+	struct mw_accessor *accessor = note_access(evidence, process, access, line_address,
+						   mw_since(access->time, NSEC_PER_SEC));
 
 	if (accessor) {
 		accessor->nr_samples += stall->nr_samples;
 		accessor->nr_hitm += stall->nr_hitm;
 	}
-	evidence->stall_at[access->address % MW_LINE_SIZE] += stall_ns(stall);
+	evidence->stall_at[access->address - line_address] += stall_ns(stall);
 
 	if (access->origin == MW_ORIGIN_HARDWARE) {
 		if (!evidence->pairs)
 			evidence->pairs = mw_zalloc(sizeof(*evidence->pairs));
-		pairs_add(evidence->pairs, access,
-			  access_bytes(access, mw_line_of(access->address)), core);
+		pairs_add(evidence->pairs, access, access_bytes(evidence, access, line_address),
+			  core);
 		return;
 	}
 	if (core != evidence->last_sample_core &&
@@ -160,7 +190,8 @@ int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 
 	if (access->precision != MW_ADDRESS_EXACT)
 		return -1;
-	accessor = note_access(evidence, process, access, mw_line_of(access->cell), since);
+	accessor = note_access(evidence, process, access,
+			       mw_line_of(access->cell, evidence->coverage.line_size), since);
 	if (!accessor)
 		return -1;
 	accessor->nr_hits++;

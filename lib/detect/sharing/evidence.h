@@ -20,14 +20,14 @@ struct evidence {
 	struct mw_place line;
 	struct coverage coverage;
 	MW_DECLARE_VEC(struct mw_accessor) accessors;
-	uint64_t stall_at[MW_LINE_SIZE];
+	uint64_t stall_at[MW_MAX_LINE_SIZE];
 	uint64_t nr_close_samples;
 	uint64_t last_sample_at;
 	unsigned int last_sample_core;
 	struct pairs *pairs;
 };
 
-struct evidence *evidence_new(struct mw_place line);
+struct evidence *evidence_new(struct mw_place line, unsigned int line_size);
 void evidence_free(struct evidence *evidence);
 
 /* @access has an exact address, and starts on the line. */
@@ -38,6 +38,10 @@ void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 		     const struct mw_access *access, uint64_t since);
 
+/* Whether @access shows that the bytes have been freed, and now belong to another object. */
+bool evidence_is_outdated(const struct evidence *evidence, const struct mw_process *process,
+			  const struct mw_access *access);
+
 /* The offset that @tid uses most, or -1. */
 int evidence_favourite(const struct evidence *evidence, pid_t tid);
 
@@ -47,8 +51,5 @@ void evidence_judge(const struct evidence *evidence, struct mw_conflict *conflic
 bool evidence_judge_pairs(const struct evidence *evidence, struct mw_conflict *conflict);
 /* From timer samples alone. Returns the share of the line's stall that other threads explain. */
 double evidence_judge_stalls(const struct evidence *evidence, struct mw_conflict *conflict);
-
-/* The bytes of the line at @line_address that @access covers. */
-uint64_t access_bytes(const struct mw_access *access, uint64_t line_address);
 
 #endif

@@ -33,8 +33,8 @@ struct thread_study {
 	unsigned int nr_traps;
 	uint64_t last_at;
 	bool takes_part;
-	uint64_t regular_uses;
-	uint64_t regular_writes;
+	__uint128_t regular_uses;
+	__uint128_t regular_writes;
 };
 
 /* One accessor's hits on its busiest tap; a wide access sets off several at once. */
@@ -168,15 +168,15 @@ static bool is_regular(const struct study *study, const struct accessor_study *a
 }
 
 /* Marks the regular accessors, and returns the bytes that one of them writes and another uses. */
-static uint64_t find_shared_bytes(struct study *study, struct evidence *evidence)
+static __uint128_t find_shared_bytes(struct study *study, struct evidence *evidence)
 {
-	uint64_t uses = 0, writes = 0, shared = 0;
+	__uint128_t uses = 0, writes = 0, shared = 0;
 
 	for (size_t i = 0; i < evidence->accessors.count; i++) {
 		const struct accessor_study *seen = &study->accessors[i];
 		struct thread_study *thread = &study->threads[seen->thread];
 		struct mw_accessor *accessor = &evidence->accessors.items[i];
-		uint64_t bytes = mw_byte_mask(accessor->offset, accessor->size);
+		__uint128_t bytes = mw_byte_mask(accessor->offset, accessor->size);
 
 		/* A lock's users sleep through some windows, so once regular is enough. */
 		accessor->regular |= is_regular(study, seen);
@@ -195,20 +195,20 @@ static uint64_t find_shared_bytes(struct study *study, struct evidence *evidence
 	return shared;
 }
 
-static uint64_t bytes_of(const struct mw_breakpoint *breakpoint)
+static __uint128_t bytes_of(const struct mw_window *window, const struct mw_breakpoint *breakpoint)
 {
-	return mw_byte_mask(breakpoint->address % MW_LINE_SIZE, breakpoint->size);
+	return mw_byte_mask(breakpoint->address % window->line_size, breakpoint->size);
 }
 
-static uint64_t watched_in_all_threads(const struct mw_window *window)
+static __uint128_t watched_in_all_threads(const struct mw_window *window)
 {
-	uint64_t common = ~UINT64_C(0);
+	__uint128_t common = mw_byte_mask(0, window->line_size);
 
 	for (unsigned int i = 0; i < window->nr_threads; i++) {
-		uint64_t watched = 0;
+		__uint128_t watched = 0;
 
 		for (unsigned int j = 0; j < window->threads[i].nr_breakpoints; j++)
-			watched |= bytes_of(&window->threads[i].breakpoints[j]);
+			watched |= bytes_of(window, &window->threads[i].breakpoints[j]);
 		common &= watched;
 	}
 	return common;
@@ -223,8 +223,8 @@ static void narrow_cells(const struct mw_window *window, const struct hits *hits
 
 		if (!hit->unplaced_size)
 			continue;
-		coverage->used |= bytes_of(cell);
-		coverage_split(coverage, cell->address % MW_LINE_SIZE, hit->unplaced_size);
+		coverage->used |= bytes_of(window, cell);
+		coverage_split(coverage, cell->address % window->line_size, hit->unplaced_size);
 	}
 }
 
@@ -233,7 +233,7 @@ struct exchange exchange_study(const struct mw_window *window, const struct hits
 {
 	struct study study = { .window = window };
 	struct exchange *exchange = &study.exchange;
-	uint64_t shared = 0;
+	__uint128_t shared = 0;
 
 	for (unsigned int i = 0; i < hits->count; i++)
 		count_hit(&study, &hits->items[i]);

@@ -12,12 +12,14 @@
 #define AMPLE_SPECIMENS 6
 #define RETRY_REFUSED_NS NSEC_PER_SEC
 
-struct mw_sharing *mw_sharing_new(const struct mw_model *model, const struct mw_topology *topology)
+struct mw_sharing *mw_sharing_new(const struct mw_model *model, const struct mw_topology *topology,
+				  unsigned int line_size)
 {
 	struct mw_sharing *sharing = mw_zalloc(sizeof(*sharing));
 
 	sharing->model = model;
 	sharing->topology = topology;
+	sharing->line_size = line_size;
 	tallies_init(&sharing->tallies);
 	return sharing;
 }
@@ -49,9 +51,10 @@ struct tally_key blind_key(const struct mw_process *process, uint64_t ip)
 	return (struct tally_key){ TALLY_BLIND, process->id, ip };
 }
 
-static struct tally_key line_key(struct mw_place place)
+static struct tally_key line_key(const struct mw_sharing *sharing, struct mw_place place)
 {
-	return (struct tally_key){ TALLY_LINE, place.backing, mw_line_of(place.offset) };
+	return (struct tally_key){ TALLY_LINE, place.backing,
+				   mw_line_of(place.offset, sharing->line_size) };
 }
 
 /* Where a recording has no CPUs, each thread counts as a core. */
@@ -66,7 +69,7 @@ static bool charge_site(struct mw_sharing *sharing, struct mw_process *process,
 			struct tally *line)
 {
 	struct mw_place place = { line->key.backing,
-				  line->key.position + access->address % MW_LINE_SIZE };
+				  line->key.position + access->address % sharing->line_size };
 	bool repeat = line->nr_sightings > 1;
 	struct suspect *suspect;
 	struct tally *site;
@@ -89,7 +92,8 @@ bool charge_stall(struct mw_sharing *sharing, struct mw_process *process,
 		  const struct mw_access *access, const struct stall *stall)
 {
 	struct mw_place place = mw_process_place(process, access->address);
-	struct tally *tally = tallies_add(&sharing->tallies, line_key(place), stall, access->time);
+	struct tally *tally =
+		tallies_add(&sharing->tallies, line_key(sharing, place), stall, access->time);
 	bool contended = false, dominant = false;
 	struct suspect *suspect;
 
@@ -111,7 +115,7 @@ bool charge_stall(struct mw_sharing *sharing, struct mw_process *process,
 static struct suspect *line_suspect(const struct mw_sharing *sharing,
 				    const struct mw_process *process, uint64_t address)
 {
-	return find_suspect(sharing, line_key(mw_process_place(process, address)));
+	return find_suspect(sharing, line_key(sharing, mw_process_place(process, address)));
 }
 
 bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process *process,
@@ -174,6 +178,22 @@ static bool find_breakpoint(const struct mw_window *window, const struct mw_acce
 	return false;
 }
 
+/* The old object keeps its verdict, under a key that no line has, and the new one starts afresh. */
+static void retire_if_reused(struct mw_sharing *sharing, const struct mw_process *process,
+			     const struct mw_access *access)
+{
+	struct suspect *suspect = sharing->watched;
+
+	if (!sharing->watched_evidence || suspect->tally->key.kind != TALLY_LINE ||
+	    !suspect->line.settled ||
+	    !evidence_is_outdated(suspect->line.evidence, process, access))
+		return;
+	suspect->tally->key.position |= 1;
+	suspect->due_at = UINT64_MAX;
+	sharing->watched = NULL;
+	sharing->watched_evidence = NULL;
+}
+
 static void add_watch_hit(struct mw_sharing *sharing, struct mw_process *process,
 			  const struct mw_access *access)
 {
@@ -184,6 +204,7 @@ static void add_watch_hit(struct mw_sharing *sharing, struct mw_process *process
 		.write = access->write,
 	};
 
+	retire_if_reused(sharing, process, access);
 	if (!sharing->watched_evidence || sharing->hits.count == MAX_HITS ||
 	    !find_breakpoint(&sharing->window, access, &hit))
 		return;
@@ -217,7 +238,7 @@ void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window 
 		return;
 
 	sharing->watched = find_suspect(
-		sharing, window->kind == MW_WINDOW_SWEEP ? sweep : line_key(window->line));
+		sharing, window->kind == MW_WINDOW_SWEEP ? sweep : line_key(sharing, window->line));
 	if (!sharing->watched || window->refusal)
 		return;
 	if (window->kind == MW_WINDOW_SWEEP)

@@ -17,7 +17,7 @@ static void pair(struct pairing *pairing, const struct touch *touch, bool write,
 		pairing->last_write = *touch;
 }
 
-void pairs_add(struct pairs *pairs, const struct mw_access *access, uint64_t bytes,
+void pairs_add(struct pairs *pairs, const struct mw_access *access, __uint128_t bytes,
 	       unsigned int core)
 {
 	const struct touch touch = { access->time, access->tid, core };
@@ -34,13 +34,13 @@ bool pairs_contend(const struct pairs *pairs)
 	return pairs->line.count >= MIN_PAIRS;
 }
 
-uint64_t pairs_truly_shared(const struct pairs *pairs)
+__uint128_t pairs_truly_shared(const struct pairs *pairs)
 {
-	uint64_t shared = 0;
+	__uint128_t shared = 0;
 
-	for (unsigned int byte = 0; byte < MW_LINE_SIZE; byte++)
+	for (unsigned int byte = 0; byte < MW_MAX_LINE_SIZE; byte++)
 		if (pairs->bytes[byte].count &&
 		    pairs->bytes[byte].count * SHARED_ONE_IN >= pairs->line.count)
-			shared |= UINT64_C(1) << byte;
+			shared |= mw_byte_mask(byte, 1);
 	return shared;
 }

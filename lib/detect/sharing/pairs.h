@@ -26,12 +26,12 @@ struct pairing {
 struct pairs {
 	bool written;
 	struct pairing line;
-	struct pairing bytes[MW_LINE_SIZE];
+	struct pairing bytes[MW_MAX_LINE_SIZE];
 };
 
-void pairs_add(struct pairs *pairs, const struct mw_access *access, uint64_t bytes,
+void pairs_add(struct pairs *pairs, const struct mw_access *access, __uint128_t bytes,
 	       unsigned int core);
 bool pairs_contend(const struct pairs *pairs);
-uint64_t pairs_truly_shared(const struct pairs *pairs);
+__uint128_t pairs_truly_shared(const struct pairs *pairs);
 
 #endif

@@ -124,6 +124,7 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 	*window = (struct mw_window){
 		.line = { key->backing, key->position },
 		.quota = MW_WINDOW_QUOTA,
+		.line_size = sharing->line_size,
 		.duration_ns = SHORT_WINDOW_NS,
 	};
 	if (key->kind == TALLY_LINE) {

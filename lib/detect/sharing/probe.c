@@ -30,6 +30,7 @@ void probe_add_hit(struct mw_sharing *sharing, struct mw_process *process,
 	hit = mw_vec_push(&sharing->probe_hits);
 	*hit = (struct probe_hit){ mw_process_get(process), *access };
 	hit->access.stack = (struct mw_stack_copy){};
+	hit->access.allocation = NULL;
 }
 
 void probe_drop_hits(struct mw_sharing *sharing)
@@ -50,10 +51,11 @@ struct stall probe_backlog(const struct suspect *suspect)
 	};
 }
 
-static bool same_line_and_thread(const struct probe_hit *a, const struct probe_hit *b)
+static bool same_line_and_thread(const struct mw_sharing *sharing, const struct probe_hit *a,
+				 const struct probe_hit *b)
 {
 	return a->access.tid == b->access.tid &&
-	       mw_line_of(a->access.address) == mw_line_of(b->access.address);
+	       (a->access.address ^ b->access.address) < sharing->line_size;
 }
 
 /* Part @first up to @last of @count equal parts. The parts add up exactly. */
@@ -79,7 +81,7 @@ static bool spread_backlog(struct mw_sharing *sharing, struct stall backlog,
 		bool seen = false;
 
 		for (size_t j = 0; j < count && !seen; j++) {
-			if (!same_line_and_thread(hits[i], hits[j]))
+			if (!same_line_and_thread(sharing, hits[i], hits[j]))
 				continue;
 			seen = j < i;
 			done += !seen;

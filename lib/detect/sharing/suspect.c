@@ -179,7 +179,8 @@ static struct suspect *add_suspect(struct mw_sharing *sharing, struct tally *tal
 	suspect->tally = tally;
 	if (tally->key.kind == TALLY_LINE)
 		suspect->line.evidence =
-			evidence_new((struct mw_place){ tally->key.backing, tally->key.position });
+			evidence_new((struct mw_place){ tally->key.backing, tally->key.position },
+				     sharing->line_size);
 	*mw_vec_push(&sharing->suspects) = tally->suspect = suspect;
 	return suspect;
 }

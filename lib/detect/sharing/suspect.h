@@ -86,6 +86,7 @@ struct probe_hit {
 struct mw_sharing {
 	const struct mw_model *model;
 	const struct mw_topology *topology;
+	unsigned int line_size;
 	struct tallies tallies;
 	MW_DECLARE_VEC(struct suspect *) suspects;
 

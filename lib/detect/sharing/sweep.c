@@ -49,7 +49,7 @@ void sweep_add_sighting(struct sweep *sweep, const struct mw_access *access, uin
 	sweep->lowest = sweep->nr_sightings ? min(sweep->lowest, offset) : offset;
 	sweep->highest = max(sweep->highest, offset);
 	sweep->latest = offset;
-	sweep->lines_seen |= UINT64_C(1) << mw_hash(0, mw_line_of(offset)) % 64;
+	sweep->lines_seen |= UINT64_C(1) << mw_hash(0, mw_line_of(offset, MW_LINE_SIZE)) % 64;
 	sweep->nr_sightings++;
 	sweep->nr_repeats += repeat;
 	extend_track(&sweep->track, access->tid, (struct track_point){ access->time, offset });
@@ -75,7 +75,8 @@ enum sweep_need sweep_need(const struct sweep *sweep)
 	return SWEEP_NEEDS_PROBE;
 }
 
-static bool predict(const struct track *track, uint64_t now, uint64_t *offset)
+static bool predict(const struct track *track, uint64_t now, unsigned int line_size,
+		    uint64_t *offset)
 {
 	uint64_t span = track->last.time - track->first.time;
 	double speed, distance;
@@ -86,7 +87,7 @@ static bool predict(const struct track *track, uint64_t now, uint64_t *offset)
 	speed = (double)(int64_t)(track->last.offset - track->first.offset) / (double)span;
 	distance = speed * (double)(mw_since(now, track->last.time) + LEAD_NS);
 	/* Whole lines, so that the same element of the line is in focus. */
-	*offset = track->last.offset + (int64_t)(distance / MW_LINE_SIZE) * MW_LINE_SIZE;
+	*offset = track->last.offset + (int64_t)(distance / line_size) * line_size;
 	return true;
 }
 
@@ -102,7 +103,7 @@ void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *windo
 		struct cell cells[MW_NR_BREAKPOINTS])
 {
 	uint64_t offset = sweep->latest;
-	struct coverage fresh = {};
+	struct coverage fresh = { .line_size = window->line_size };
 
 	window->duration_ns = sweep->duration_ns ?: FIRST_DURATION_NS;
 	if (sweep->specimen) {
@@ -111,11 +112,11 @@ void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *windo
 		return;
 	}
 
-	if (predict(&sweep->track, now, &offset))
+	if (predict(&sweep->track, now, window->line_size, &offset))
 		window->duration_ns = AHEAD_DURATION_NS;
-	window->line.offset = mw_line_of(offset);
+	window->line.offset = mw_line_of(offset, window->line_size);
 	prepare_coverage(sweep, window, &fresh);
-	coverage_choose(&fresh, offset % MW_LINE_SIZE, cells);
+	coverage_choose(&fresh, offset % window->line_size, cells);
 }
 
 static void drop_specimen(struct sweep *sweep)
@@ -130,15 +131,15 @@ struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window 
 {
 	if (!sweep->specimen || !mw_place_equal(sweep->specimen->line, window->line)) {
 		drop_specimen(sweep);
-		sweep->specimen = evidence_new(window->line);
+		sweep->specimen = evidence_new(window->line, window->line_size);
 		prepare_coverage(sweep, window, &sweep->specimen->coverage);
 	}
 	return sweep->specimen;
 }
 
-static int nr_watched_bytes(const struct evidence *evidence)
+static unsigned int nr_watched_bytes(const struct evidence *evidence)
 {
-	return evidence ? __builtin_popcountll(coverage_watched(&evidence->coverage)) : 0;
+	return evidence ? mw_count_bytes(coverage_watched(&evidence->coverage)) : 0;
 }
 
 /* False if too little of the specimen is known for a verdict. */
@@ -167,7 +168,7 @@ static enum sweep_outcome conclude_specimen(struct sweep *sweep)
 {
 	bool contended = sweep->specimen_contended;
 
-	for (unsigned int word = 0; word < NR_WORDS; word++)
+	for (unsigned int word = 0; word < MAX_WORDS; word++)
 		sweep->splits = max(sweep->splits, sweep->specimen->coverage.splits[word]);
 	if (!contended || vote(sweep))
 		sweep->nr_specimens++;
@@ -198,7 +199,9 @@ enum sweep_outcome sweep_window_end(struct sweep *sweep, const struct mw_window 
 
 	if (ahead || sweep->specimen_windows >= MAX_SPECIMEN_WINDOWS ||
 	    coverage_is_complete(&sweep->specimen->coverage) ||
-	    (!sweep->specimen_contended && sweep->specimen_windows >= NR_WORDS / MW_NR_BREAKPOINTS))
+	    (!sweep->specimen_contended &&
+	     sweep->specimen_windows >=
+		     window->line_size / (MW_BREAKPOINT_MAX_SIZE * MW_NR_BREAKPOINTS)))
 		return conclude_specimen(sweep);
 	return SWEEP_GOES_ON;
 }

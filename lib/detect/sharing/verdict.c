@@ -5,7 +5,7 @@
 
 /* Bytes that padding cannot usefully part. Threads are sets of bits, by tid modulo 64. */
 struct group {
-	uint64_t bytes;
+	__uint128_t bytes;
 	uint64_t writers;
 	uint64_t users;
 	bool atomic;
@@ -13,7 +13,7 @@ struct group {
 };
 
 struct groups {
-	struct group items[MW_LINE_SIZE + 1];
+	struct group items[MW_MAX_LINE_SIZE + 1];
 	unsigned int count;
 };
 
@@ -74,7 +74,7 @@ static void form_groups(const struct mw_conflict *conflict, struct groups *group
 {
 	mw_vec_for_each(accessor, &conflict->accessors) {
 		unsigned int size = accessor->offset + accessor->size - accessor->unit_offset;
-		uint64_t bytes = mw_byte_mask(accessor->unit_offset, size);
+		__uint128_t bytes = mw_byte_mask(accessor->unit_offset, size);
 		uint64_t thread = UINT64_C(1) << accessor->tid % 64;
 
 		groups->items[groups->count++] = (struct group){
@@ -90,7 +90,7 @@ static void form_groups(const struct mw_conflict *conflict, struct groups *group
 	merge(groups, form_locked_data);
 }
 
-static uint64_t cost_of(uint64_t bytes, const uint64_t stall_at[MW_LINE_SIZE])
+static uint64_t cost_of(__uint128_t bytes, const uint64_t stall_at[MW_MAX_LINE_SIZE])
 {
 	uint64_t cost = 0;
 
@@ -99,7 +99,8 @@ static uint64_t cost_of(uint64_t bytes, const uint64_t stall_at[MW_LINE_SIZE])
 	return cost;
 }
 
-enum mw_kind verdict_for(const struct mw_conflict *conflict, const uint64_t stall_at[MW_LINE_SIZE])
+enum mw_kind verdict_for(const struct mw_conflict *conflict,
+			 const uint64_t stall_at[MW_MAX_LINE_SIZE])
 {
 	uint64_t total = 0, costliest_shared = 0;
 	struct groups groups = {};

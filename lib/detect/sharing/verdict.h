@@ -5,6 +5,7 @@
 #include "detect/sharing.h"
 
 /* False, true or mixed, from the accessors and truly shared bytes of a contended line. */
-enum mw_kind verdict_for(const struct mw_conflict *conflict, const uint64_t stall_at[MW_LINE_SIZE]);
+enum mw_kind verdict_for(const struct mw_conflict *conflict,
+			 const uint64_t stall_at[MW_MAX_LINE_SIZE]);
 
 #endif

@@ -4,12 +4,7 @@
 #include <stdlib.h>
 
 #include "process/symbols_private.h"
-
-/* DWARF's register numbers in the System V ABI. */
-enum {
-	DWARF_RBP = 6,
-	DWARF_RSP = 7,
-};
+#include "process/x86/registers.h"
 
 /* dwarf_frame_register() builds simple rules in an array this long. */
 #define SIMPLE_RULE_OPS 3
@@ -21,21 +16,12 @@ struct unwind_state {
 	uint64_t cfa;
 };
 
-static bool read_stack(const struct mw_stack_copy *stack, uint64_t address, uint64_t *value)
-{
-	if (address < stack->base || stack->size < sizeof(*value) ||
-	    address - stack->base > stack->size - sizeof(*value))
-		return false;
-	memcpy(value, stack->bytes + (address - stack->base), sizeof(*value));
-	return true;
-}
-
 static bool add_to_register(const struct mw_frame_regs *regs, uint64_t number, uint64_t offset,
 			    uint64_t *value)
 {
-	if (number != DWARF_RBP && number != DWARF_RSP)
+	if (number >= MW_NR_REGISTERS || !(regs->known >> number & 1))
 		return false;
-	*value = (number == DWARF_RBP ? regs->bp : regs->sp) + offset;
+	*value = regs->value[number] + offset;
 	return true;
 }
 
@@ -54,7 +40,7 @@ static bool apply(const struct unwind_state *state, const Dwarf_Op *op, uint64_t
 	case DW_OP_breg0 ... DW_OP_breg31:
 		return add_to_register(state->regs, op->atom - DW_OP_breg0, op->number, value);
 	case DW_OP_deref:
-		return read_stack(state->stack, *value, value);
+		return mw_stack_read(state->stack, *value, value);
 	default:
 		return false;
 	}
@@ -88,41 +74,49 @@ static bool find_return_address(const struct unwind_state *state, uint64_t *ip)
 	size_t count;
 
 	return number >= 0 && !dwarf_frame_register(state->rules, number, simple, &ops, &count) &&
-	       evaluate(state, ops, count, &slot) && read_stack(state->stack, slot, ip) && *ip;
+	       evaluate(state, ops, count, &slot) && mw_stack_read(state->stack, slot, ip) && *ip;
 }
 
-static bool find_frame_pointer(const struct unwind_state *state, uint64_t *bp)
+static bool restore_register(const struct unwind_state *state, int number, uint64_t *value)
 {
+	bool unchanged_is_known = state->regs->known >> number & 1;
 	Dwarf_Op simple[SIMPLE_RULE_OPS], *ops;
 	uint64_t slot;
 	size_t count;
 
-	*bp = state->regs->bp;
-	if (dwarf_frame_register(state->rules, DWARF_RBP, simple, &ops, &count))
+	*value = state->regs->value[number];
+	if (dwarf_frame_register(state->rules, number, simple, &ops, &count))
 		return false;
 	if (!count)
-		return true;
+		return unchanged_is_known;
 	if (!evaluate(state, ops, count, &slot))
 		return false;
 
-	/* In an epilogue, the rule still names the slot that rbp was just popped from. */
-	return read_stack(state->stack, slot, bp) || slot < state->regs->sp;
+	/* In an epilogue, the rule still names the slot that the register was just popped from. */
+	return mw_stack_read(state->stack, slot, value) ||
+	       (slot < state->regs->sp && unchanged_is_known);
 }
 
 bool mw_symbols_unwind(struct mw_symbols *symbols, uint64_t offset,
 		       const struct mw_stack_copy *stack, struct mw_frame_regs *regs)
 {
 	struct unwind_state state = { .stack = stack, .regs = regs };
-	uint64_t ip, bp;
+	struct mw_frame_regs caller = { .known = 1U << DWARF_RSP };
+	uint64_t address;
 	bool found;
 
-	if (symbols->machine != EM_X86_64)
+	if (symbols->machine != EM_X86_64 || !mw_symbols_code_address(symbols, offset, &address))
 		return false;
-	state.rules = mw_symbols_frame_rules(symbols, offset);
-	found = state.rules && find_cfa(&state) && find_return_address(&state, &ip) &&
-		find_frame_pointer(&state, &bp);
+	state.rules = mw_symbols_frame_rules(symbols, address);
+	found = state.rules && find_cfa(&state) && find_return_address(&state, &caller.ip);
+	if (found) {
+		caller.sp = caller.value[DWARF_RSP] = state.cfa;
+		for (int number = 0; number < MW_NR_REGISTERS; number++)
+			if (DWARF_CALLEE_SAVED >> number & 1 &&
+			    restore_register(&state, number, &caller.value[number]))
+				caller.known |= 1U << number;
+		*regs = caller;
+	}
 	free(state.rules);
-	if (found)
-		*regs = (struct mw_frame_regs){ .ip = ip, .sp = state.cfa, .bp = bp };
 	return found;
 }

@@ -2,6 +2,7 @@
 /* From analysed code and sampled registers to addresses. */
 #include <string.h>
 
+#include "process/x86/registers.h"
 #include "source/arch.h"
 
 #define FLAG_CARRY 0x001
@@ -24,10 +25,26 @@ enum moment {
 
 void mw_arch_frame_regs(const struct mw_regs *regs, struct mw_frame_regs *frame)
 {
+	static const uint8_t in_dwarf_order[] = {
+		X86_AX, X86_DX, X86_CX, X86_BX, X86_SI, X86_DI, X86_BP, X86_SP,
+	};
+
+	frame->ip = regs->value[X86_IP];
+	frame->sp = regs->value[X86_SP];
+	frame->known = (1U << MW_NR_REGISTERS) - 1;
+	for (unsigned int i = 0; i < DWARF_R8; i++) {
+		frame->value[i] = regs->value[in_dwarf_order[i]];
+		frame->value[DWARF_R8 + i] = regs->value[X86_R8 + i];
+	}
+}
+
+void mw_arch_unwinding_regs(uint64_t ip, uint64_t sp, uint64_t fp, struct mw_frame_regs *frame)
+{
 	*frame = (struct mw_frame_regs){
-		.ip = regs->value[X86_IP],
-		.sp = regs->value[X86_SP],
-		.bp = regs->value[X86_BP],
+		.ip = ip,
+		.sp = sp,
+		.value = { [DWARF_RSP] = sp, [DWARF_RBP] = fp },
+		.known = 1U << DWARF_RSP | 1U << DWARF_RBP,
 	};
 }
 
@@ -99,6 +116,7 @@ static struct mw_access describe(const struct x86_instruction *instruction,
 	access.size = operand->size;
 	access.write = operand->write;
 	access.atomic = instruction->atomic;
+	access.update = instruction->update;
 	if (operand->unrecoverable || (moment == AFTER_IT && operand->clobbered) ||
 	    (moment == ELSEWHERE && !is_static(operand))) {
 		access.precision = MW_ADDRESS_NEEDS_PROBE;
@@ -254,6 +272,7 @@ void mw_arch_decode_precise(const struct mw_landing *landing, struct mw_access *
 		access->size = operand->size;
 		access->write = operand->write;
 		access->atomic |= instruction->atomic;
+		access->update = instruction->update;
 		access->field_offset = field_offset_of(operand);
 		return;
 	}
@@ -281,5 +300,6 @@ void mw_arch_decode_call_hit(const struct mw_landing *landing, uint64_t return_a
 	access->size = sizeof(return_address);
 	access->frame.ip = access->ip;
 	access->frame.sp += sizeof(return_address);
+	access->frame.value[DWARF_RSP] = access->frame.sp;
 	accesses->count++;
 }

@@ -56,6 +56,7 @@ struct x86_operand {
 /**
  * struct x86_instruction - as much of an instruction as concerns memory
  * @start: relative to the landing's ip
+ * @update: an enum mw_update
  * @string: it steps its pointers
  * @repeated: a string instruction that interrupts can land inside of
  * @waits_for_stores: it stalls when earlier stores are slow: a store, a fence or a locked access
@@ -64,6 +65,7 @@ struct x86_instruction {
 	struct x86_operand operands[2];
 	int16_t start;
 	uint8_t nr_operands;
+	uint8_t update;
 	bool atomic : 1;
 	bool string : 1;
 	bool repeated : 1;

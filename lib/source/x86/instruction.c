@@ -124,6 +124,27 @@ static struct x86_operand describe(const struct zydis_view *view, const ZydisDec
 	return operand;
 }
 
+static enum mw_update update_of(const ZydisDecodedInstruction *instruction)
+{
+	switch (instruction->mnemonic) {
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_INC:
+	case ZYDIS_MNEMONIC_DEC:
+	case ZYDIS_MNEMONIC_XADD:
+		return MW_UPDATE_COUNTS;
+	case ZYDIS_MNEMONIC_AND:
+	case ZYDIS_MNEMONIC_OR:
+	case ZYDIS_MNEMONIC_XOR:
+	case ZYDIS_MNEMONIC_BTC:
+	case ZYDIS_MNEMONIC_BTR:
+	case ZYDIS_MNEMONIC_BTS:
+		return MW_UPDATE_BITS;
+	default:
+		return MW_UPDATE_OTHER;
+	}
+}
+
 static void describe_memory(const struct zydis_view *view, struct x86_instruction *memory)
 {
 	const ZydisDecodedInstruction *instruction = &view->instruction;
@@ -142,6 +163,7 @@ static void describe_memory(const struct zydis_view *view, struct x86_instructio
 
 	memory->atomic = memory->nr_operands && (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
 						 instruction->mnemonic == ZYDIS_MNEMONIC_XCHG);
+	memory->update = update_of(instruction);
 	memory->string = is_string(instruction);
 	memory->repeated = memory->string &&
 			   instruction->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Which block an access is to: by the preloaded library if a process has it, else by probes. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "engine/state.h"
+#include "source/alloc_reader.h"
+
+/* Of the budget and its burst. */
+#define PROBES_PART 0.5
+
+static void note_gap(struct tracking *tracking, char *gap)
+{
+	free(tracking->gap);
+	tracking->gap = gap;
+}
+
+static void start_probes(struct mw_engine *engine, struct mw_process *process)
+{
+	const struct mw_engine_options *options = &engine->options;
+	const struct mw_confinement confinement = { options->hooks ? options->hooks->confine : NULL,
+						    options->context };
+	struct tracking *tracking = &engine->tracking;
+	struct mw_error why;
+
+	if (tracking->probes_tried && !tracking->probes)
+		return;
+	tracking->probes_tried = true;
+	tracking->probes = tracking->probes ?: mw_alloc_probes_new(&why);
+	if (!tracking->probes || mw_alloc_probes_add(tracking->probes, process, &confinement, &why))
+		note_gap(tracking, mw_strdup(why.text));
+}
+
+void engine_examine_allocator(struct mw_engine *engine, struct mw_process *process, pid_t tid)
+{
+	struct tracking *tracking = &engine->tracking;
+	int err;
+
+	if (process->allocator_examined || engine->options.tracking == MW_TRACKING_NONE)
+		return;
+	process->allocator_examined = true;
+	err = mw_alloc_reader_attach(process, tid);
+	tracking->by_library |= !err;
+	if (!err || err == -ESRCH)
+		return;
+	if (err == -EPERM)
+		note_gap(tracking, mw_strdup("the process's memory cannot be read; use sudo"));
+	else if (engine->options.tracking == MW_TRACKING_PROBES)
+		start_probes(engine, process);
+	else
+		note_gap(tracking,
+			 mw_strdup(
+				 "probing the allocator takes root; use sudo, or memwatchctl run"));
+}
+
+static void forget_lookups(struct tracking *tracking)
+{
+	while (tracking->nr_lookups)
+		mw_allocation_put(tracking->lookups[--tracking->nr_lookups].allocation);
+}
+
+void engine_stop_tracking(struct mw_engine *engine)
+{
+	forget_lookups(&engine->tracking);
+	mw_alloc_probes_free(engine->tracking.probes);
+	engine->tracking.probes = NULL;
+}
+
+void engine_update_allocations(struct mw_engine *engine)
+{
+	struct tracking *tracking = &engine->tracking;
+	struct mw_probes_health *health = &tracking->health;
+	uint64_t before_ns = health->cost_ns;
+	double earned_ns;
+
+	forget_lookups(tracking);
+	if (!tracking->probes)
+		return;
+	mw_alloc_probes_drain(tracking->probes, health);
+	mw_budget_spend_upkeep(&engine->budget, health->cost_ns - before_ns);
+
+	earned_ns = engine->budget.share * (double)(engine->budget.target_ns - tracking->target_ns);
+	tracking->target_ns = engine->budget.target_ns;
+	tracking->debt_ns += (double)(health->cost_ns - before_ns) - PROBES_PART * earned_ns;
+	tracking->debt_ns = max(tracking->debt_ns, 0);
+	if (tracking->debt_ns <= PROBES_PART * mw_budget_burst(&engine->budget) && !health->nr_lost)
+		return;
+	engine_stop_tracking(engine);
+	note_gap(
+		tracking,
+		mw_strdup(
+			"the probes were switched off, since the program allocates too often for the budget; raise --budget, or use memwatchctl run"));
+}
+
+struct mw_allocation *engine_find_allocation(struct mw_engine *engine, struct mw_process *process,
+					     const struct mw_access *access)
+{
+	struct tracking *tracking = &engine->tracking;
+	struct lookup *lookup;
+
+	engine_examine_allocator(engine, process, access->tid);
+	if (!process->allocation_table)
+		return tracking->probes ?
+			       mw_alloc_probes_find(tracking->probes, process, access->address) :
+			       NULL;
+
+	for (lookup = tracking->lookups; lookup < tracking->lookups + tracking->nr_lookups;
+	     lookup++)
+		if (lookup->process_id == process->id &&
+		    (lookup->address == access->address ||
+		     (mw_allocation_holds(lookup->allocation, access->address) &&
+		      !lookup->allocation->mapped)))
+			return lookup->allocation;
+	if (tracking->nr_lookups == ARRAY_SIZE(tracking->lookups))
+		return NULL;
+	tracking->nr_lookups++;
+	*lookup = (struct lookup){ process->id, access->address,
+				   mw_alloc_reader_find(process, access->tid, access->address) };
+	return lookup->allocation;
+}
+
+void engine_describe_tracking(const struct mw_engine *engine, struct mw_summary *summary)
+{
+	const struct tracking *tracking = &engine->tracking;
+	const struct mw_probes_health *health = &tracking->health;
+
+	if (tracking->by_library)
+		summary->tracking = MW_TRACKING_LIBRARY;
+	else if (health->nr_probed)
+		summary->tracking = MW_TRACKING_PROBES;
+
+	if (engine->file)
+		summary->tracking_gap = mw_strdup("a perf.data has no record of them");
+	else if (engine->options.tracking == MW_TRACKING_NONE)
+		summary->tracking_gap = mw_strdup("switched off with --no-allocations");
+	else if (tracking->gap)
+		summary->tracking_gap = mw_text_copy(tracking->gap);
+	else if (health->error == -ENOENT)
+		summary->tracking_gap =
+			mw_strdup("no allocator was found; keep the program's symbols");
+	else if (health->error)
+		summary->tracking_gap =
+			mw_format("the kernel refuses a probe: %s; use memwatchctl run",
+				  strerror(-health->error));
+	else if (health->min_size)
+		summary->tracking_gap = mw_format(
+			"blocks under %" PRIu64 " bytes were too many to keep; use memwatchctl run",
+			health->min_size);
+	else if (!summary->tracking)
+		summary->tracking_gap = mw_strdup("the target ran too briefly");
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The names of objects and their fields. */
+#include "base/text.h"
+#include "engine/naming.h"
+#include "process/files.h"
+
+static bool name_global(const struct call_chain *chain, uint64_t address,
+			struct mw_finding_access *access)
+{
+	const struct mw_mapping *file = mw_space_find_data_file(&chain->process->space, address);
+	struct mw_symbols *symbols = mw_process_symbols(chain->process, file);
+	uint64_t offset = symbols ? mw_mapping_offset(file, address) : 0, used_at = 0;
+	struct mw_object *object = &access->object;
+	struct mw_variable variable;
+
+	if (!symbols || !mw_symbols_is_static(symbols, offset))
+		return false;
+	object->storage = MW_STORAGE_GLOBAL;
+	if (!mw_symbols_variable(symbols, offset, &variable))
+		return true;
+	object->name = mw_text_copy(variable.name);
+	object->size = variable.size;
+	object->bounded = true;
+	access->object_offset = variable.offset;
+
+	for (unsigned int i = 0; !used_at && i < chain->frames.count; i++)
+		if (chain->frames.items[i].symbols == symbols)
+			used_at = chain->frames.items[i].offset;
+	mw_symbols_global(symbols, offset, used_at, &access->datum);
+	return true;
+}
+
+static enum mw_storage storage_at(const struct mw_accessor *accessor, uint64_t address)
+{
+	const struct mw_space *space = &accessor->process->space;
+	const struct mw_mapping *mapping = mw_space_find(space, address);
+
+	if (!mapping)
+		return MW_STORAGE_UNKNOWN;
+	if (mapping->shared)
+		return MW_STORAGE_SHARED;
+	if (mapping->image)
+		return MW_STORAGE_FILE;
+	if (mapping->stack || mapping == mw_space_find(space, accessor->frame.sp))
+		return MW_STORAGE_STACK;
+	return MW_STORAGE_HEAP;
+}
+
+static void name_allocation(const struct mw_accessor *accessor, struct call_chain *chain,
+			    struct mw_use *use, struct mw_finding_access *access)
+{
+	const struct mw_allocation *allocation = accessor->allocation;
+
+	if (!mw_allocation_holds(allocation, use->address))
+		return;
+	chain_of_allocation(chain, accessor->process, allocation);
+	if (allocation->mapped && !chain->frames.count)
+		return;
+	/* The kernel may have merged the block's mapping with a thread's stack. */
+	if (access->object.storage == MW_STORAGE_STACK)
+		access->object.storage = MW_STORAGE_HEAP;
+	access->object.allocated_at = mw_name_allocation_site(chain);
+	access->object.size = use->allocation_size = allocation->size;
+	access->object.bounded = true;
+	access->object_offset = use->address - allocation->start;
+	use->allocation_start = allocation->start;
+}
+
+void mw_name_data(const struct call_chain *chain, const struct mw_accessor *accessor,
+		  struct mw_finding_access *access)
+{
+	struct call_chain allocation_chain = {};
+	struct mw_use use = {
+		.address = accessor->line_address + accessor->offset,
+		.size = accessor->size,
+		.instruction = chain->mappings[0] ?
+				       mw_mapping_offset(chain->mappings[0], accessor->ip) :
+				       0,
+		.frames = &chain->frames,
+		.stack = &accessor->stack,
+		.allocation_frames = &allocation_chain.frames,
+	};
+
+	if (!name_global(chain, use.address, access)) {
+		access->object.storage = storage_at(accessor, use.address);
+		name_allocation(accessor, &allocation_chain, &use, access);
+	}
+	if (!access->datum.type)
+		mw_symbols_identify(&use, &access->datum);
+}
+
+/* One thread may have a pointer to a whole struct, and another only to its field. */
+static void learn_from(struct mw_finding_access *access, const struct mw_finding_access *other)
+{
+	struct mw_datum datum = other->datum;
+
+	if (!datum.type || datum.vague || datum.ambiguous ||
+	    !mw_text_equal(access->object.allocated_at, other->object.allocated_at))
+		return;
+	datum.offset += (int)access->offset - (int)other->offset;
+	if (datum.offset < datum.type->size &&
+	    mw_datum_is_better(&datum, &access->datum, access->size))
+		access->datum = datum;
+}
+
+static void name_field(struct mw_finding_access *access)
+{
+	const struct mw_datum *datum = &access->datum;
+	struct mw_object *object = &access->object;
+	const struct mw_type *type = datum->type;
+	struct mw_path path;
+
+	if (!type)
+		return;
+	access->field = mw_text_defuse(mw_datum_name(datum, access->size));
+	mw_type_locate(type, datum->offset, access->size, &path);
+	if (!datum->is_variable && mw_path_own_record(&path))
+		type = mw_path_own_record(&path)->type;
+	object->type = mw_text_copy(type->name);
+	if (object->bounded)
+		return;
+	if (datum->is_variable && object->storage != MW_STORAGE_GLOBAL) {
+		object->storage = MW_STORAGE_STACK;
+		object->name = mw_text_copy(datum->holder);
+		object->bounded = !datum->vague;
+		access->object_offset = datum->offset;
+	}
+	if (datum->is_variable || (type->kind == MW_TYPE_RECORD && !type->open_ended))
+		object->size = type->size;
+}
+
+/* Relative to the line. False unless the allocation, the variable or at least its type tells. */
+static bool find_start(const struct mw_finding_access *access, uint64_t *start)
+{
+	const struct mw_datum *datum = &access->datum;
+
+	*start = access->offset - (access->object.bounded ? access->object_offset : datum->offset);
+	return access->object.bounded || (datum->type && !datum->vague && !datum->ambiguous);
+}
+
+/* Two structs that are known by their type alone may yet be elements of one array. */
+static enum mw_scope scope_of(const struct mw_finding *finding,
+			      const struct mw_finding_access *lead)
+{
+	enum mw_scope scope = MW_SCOPE_INTRA_OBJECT;
+	uint64_t start, lead_start;
+
+	if (!find_start(lead, &lead_start))
+		return MW_SCOPE_UNKNOWN;
+	mw_vec_for_each(access, &finding->accesses) {
+		if (find_start(access, &start) && start == lead_start)
+			continue;
+		if (access->object.bounded && lead->object.bounded)
+			return MW_SCOPE_INTER_OBJECT;
+		scope = MW_SCOPE_UNKNOWN;
+	}
+	return scope;
+}
+
+void mw_name_fields(struct mw_finding *finding, size_t lead)
+{
+	const struct mw_finding_access *speaker = &finding->accesses.items[lead];
+	struct mw_object *object = &finding->object;
+
+	mw_vec_for_each(access, &finding->accesses)
+		mw_vec_for_each(other, &finding->accesses)
+			learn_from(access, other);
+	mw_vec_for_each(access, &finding->accesses)
+		name_field(access);
+	mw_vec_for_each(access, &finding->accesses)
+		if (!speaker->object.type && !speaker->object.bounded && access->object.type)
+			speaker = access;
+
+	*object = speaker->object;
+	object->name = mw_strdup(object->name);
+	object->type = mw_strdup(object->type);
+	object->allocated_at = mw_strdup(object->allocated_at);
+	/* Only a stack's owner can tell it from the heap. */
+	mw_vec_for_each(access, &finding->accesses)
+		if (access->object.storage == MW_STORAGE_STACK && !object->allocated_at)
+			object->storage = MW_STORAGE_STACK;
+	finding->scope = scope_of(finding, speaker);
+}
+
+void mw_object_uninit(struct mw_object *object)
+{
+	free(object->name);
+	free(object->type);
+	free(object->allocated_at);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A process's files, as it sees them: in its own root directory, and even after it has gone. */
+#ifndef MW_PROCESS_FILES_H
+#define MW_PROCESS_FILES_H
+
+#include "base/errand.h"
+#include "process/model.h"
+
+/* Opens the file of one of its mappings, if that is still to be had. */
+void mw_process_open_image(const struct mw_process *process, const struct mw_mapping *mapping);
+/* NULL unless that is an ELF file. @mapping may be NULL. */
+struct mw_symbols *mw_process_symbols(const struct mw_process *process,
+				      const struct mw_mapping *mapping);
+
+/*
+ * Opens what would be out of reach once the process has exited: its program, its root directory and
+ * its JIT's perf map. With @all, every file that it maps privately as well. It parses nothing.
+ */
+void mw_process_hold_files(struct mw_process *process, bool all);
+void mw_process_drop_files(struct mw_process *process);
+/* Appends all that are open for it. */
+void mw_process_list_files(const struct mw_process *process, struct mw_descriptors *descriptors);
+
+/* 0 if it is gone. */
+uint64_t mw_process_program_inode(const struct mw_process *process);
+
+/* A regular file, by a path that the process chose. A descriptor, or a negative errno. */
+int mw_process_open_path(const struct mw_process *process, const char *path);
+
+/* The function at @address by the perf map, for the caller to free, or NULL. */
+char *mw_process_jit_function(const struct mw_process *process, uint64_t address);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Between alloc_probes.c and its BPF programs. */
+#ifndef MW_SOURCE_ALLOC_EVENTS_H
+#define MW_SOURCE_ALLOC_EVENTS_H
+
+#include <linux/types.h>
+
+#define MW_PROBE_STACK_SIZE 1536
+
+/* A function's arguments. A probe's cookie is this, and above its low byte the process's id. */
+enum mw_probe_kind {
+	MW_PROBE_MALLOC,
+	MW_PROBE_CALLOC,
+	MW_PROBE_REALLOC,
+	MW_PROBE_MEMALIGN,
+	MW_PROBE_POSIX_MEMALIGN,
+	MW_PROBE_MMAP,
+	/* These need no return probe. */
+	MW_PROBE_FREE,
+	MW_PROBE_MUNMAP,
+	MW_NR_PROBE_KINDS,
+};
+
+#define MW_PROBE_KIND_BITS 8
+
+/* The only entry of the map `status`, and of `min_size` the size below which blocks are ignored. */
+struct mw_probe_status {
+	__u64 nr_traps;
+	__u64 nr_lost;
+};
+
+/* A freed block's record ends after @start. The registers are as the allocator returned. */
+struct mw_probe_event {
+	__u64 cookie;
+	__u64 start;
+	__u64 size;
+	__u64 ip;
+	__u64 sp;
+	__u64 fp;
+	__u64 stack_size;
+	__u8 stack[MW_PROBE_STACK_SIZE];
+};
+
+#endif

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The table of live blocks that libmemwatch-alloc.so keeps in a target's own memory, and that the
+ * engine reads from outside when a line becomes a suspect. No stream could carry millions of
+ * allocations a second, and a header before each block would move the very sharing that we look for.
+ */
+#ifndef MW_SOURCE_ALLOC_TABLE_H
+#define MW_SOURCE_ALLOC_TABLE_H
+
+#include "base/util.h"
+
+#define MW_ALLOC_LIBRARY "libmemwatch-alloc.so"
+/* It ends in the layout's version. */
+#define MW_ALLOC_MAGIC UINT64_C(0x6d77616c6c6f6301)
+
+#define MW_ALLOC_MAX_DEPTH 16
+#define MW_ALLOC_MAX_SITES 32768
+
+/* Addresses fall into regions, each with a shadow that has one mark for each granule. */
+#define MW_ALLOC_ADDRESS_BITS 47
+#define MW_ALLOC_REGION_SHIFT 24
+#define MW_ALLOC_GRANULE 16
+#define MW_ALLOC_MARKS ((1 << MW_ALLOC_REGION_SHIFT) / MW_ALLOC_GRANULE)
+#define MW_ALLOC_MAX_REGIONS 4096
+#define MW_ALLOC_REGION_PROBES 8
+#define MW_ALLOC_PAGE_SHIFT 12
+#define MW_ALLOC_KEY_SHIFT (MW_ALLOC_ADDRESS_BITS - MW_ALLOC_PAGE_SHIFT)
+
+/* A block this large is also listed in a tier, which is the logarithm of its size. */
+#define MW_ALLOC_FIRST_TIER 15
+#define MW_ALLOC_LARGE (1 << MW_ALLOC_FIRST_TIER)
+#define MW_ALLOC_NR_TIERS (MW_ALLOC_ADDRESS_BITS - MW_ALLOC_FIRST_TIER)
+#define MW_ALLOC_TIER_SLOTS 4096
+
+/* The block that starts in a granule. @size is 0 for none, and MW_ALLOC_LARGE plus a large one's tier. */
+struct mw_alloc_mark {
+	uint16_t site;
+	uint16_t size;
+} __attribute__((aligned(4)));
+
+/* It holds only while the mark at @start agrees, since freeing clears nothing else. */
+struct mw_alloc_large {
+	uint64_t start;
+	uint64_t size;
+};
+
+/**
+ * struct mw_alloc_site - one call stack; site 0 is an unknown one
+ * @key: by which the library finds it
+ * @slots: how many words above the first return address each of @callers lay
+ */
+struct mw_alloc_site {
+	uint64_t key;
+	uint8_t depth;
+	uint8_t mapped;
+	uint16_t slots[MW_ALLOC_MAX_DEPTH];
+	uint64_t callers[MW_ALLOC_MAX_DEPTH];
+};
+
+/**
+ * struct mw_alloc_table - all of it
+ * @bypassed: the program has an allocator of its own, which comes before the library
+ * @tiers_used: as bits
+ * @regions: each is a region's key, then the page number of its shadow; 0 is a free slot
+ */
+struct mw_alloc_table {
+	bool bypassed;
+	uint64_t tiers_used;
+	uint64_t regions[MW_ALLOC_MAX_REGIONS];
+	struct mw_alloc_large tiers[MW_ALLOC_NR_TIERS][MW_ALLOC_TIER_SLOTS];
+	struct mw_alloc_site sites[MW_ALLOC_MAX_SITES];
+};
+
+/* In the library's writable data, where it can be found without symbols. */
+struct mw_alloc_signpost {
+	uint64_t magic;
+	struct mw_alloc_table *table;
+};
+
+/* Blocks of 8 bytes can share a granule, so those in the second halves have regions of their own. */
+static inline uint64_t mw_alloc_region_key(uint64_t address)
+{
+	return (address >> MW_ALLOC_REGION_SHIFT << 1 | (address / 8 & 1)) + 1;
+}
+
+static inline size_t mw_alloc_region_slot(uint64_t key, unsigned int probe)
+{
+	return ((key * UINT64_C(0x9e3779b97f4a7c15) >> 32) + probe) % MW_ALLOC_MAX_REGIONS;
+}
+
+static inline uint64_t mw_alloc_mark_address(uint64_t region, uint64_t address)
+{
+	uint64_t shadow = region % (UINT64_C(1) << MW_ALLOC_KEY_SHIFT) << MW_ALLOC_PAGE_SHIFT;
+
+	return shadow + address / MW_ALLOC_GRANULE % MW_ALLOC_MARKS * sizeof(struct mw_alloc_mark);
+}
+
+/* A tier's blocks are at least as far apart as its slots. */
+static inline size_t mw_alloc_tier_slot(unsigned int tier, uint64_t address)
+{
+	return (address >> (MW_ALLOC_FIRST_TIER + tier)) % MW_ALLOC_TIER_SLOTS;
+}
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each hook passes its call on to whichever allocator comes next, and notes the block. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <malloc.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "tracking.h"
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+#define HOOK __attribute__((visibility("default")))
+#define THIS_CALL ((struct call){ (uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa() })
+
+static struct {
+	__typeof__(malloc) *malloc;
+	__typeof__(free) *free;
+	__typeof__(calloc) *calloc;
+	__typeof__(realloc) *realloc;
+	__typeof__(aligned_alloc) *aligned_alloc;
+	__typeof__(memalign) *memalign;
+	__typeof__(posix_memalign) *posix_memalign;
+	__typeof__(mmap) *mmap;
+	__typeof__(munmap) *munmap;
+	__typeof__(mremap) *mremap;
+} next;
+
+#define FIND(name) (next.name = dlsym(RTLD_NEXT, #name))
+#define HAS_NEXT(name) (likely(next.name) || (find_next(), next.name))
+
+/* Other constructors call malloc before ours, and dlsym() may call it too; it copes with a failure. */
+static __attribute__((constructor, noinline)) void find_next(void)
+{
+	static bool started;
+	Dl_info first, own;
+
+	if (started)
+		return;
+	started = true;
+	FIND(malloc);
+	FIND(free);
+	FIND(calloc);
+	FIND(realloc);
+	FIND(aligned_alloc);
+	FIND(memalign);
+	FIND(posix_memalign);
+	FIND(mmap);
+	FIND(munmap);
+	FIND(mremap);
+	table.bypassed = dladdr(dlsym(RTLD_DEFAULT, "malloc"), &first) && dladdr(&next, &own) &&
+			 first.dli_fbase != own.dli_fbase;
+}
+
+static inline __attribute__((always_inline)) void *note(void *block, size_t size, struct call call,
+							bool mapped)
+{
+	struct mw_alloc_mark *mark = likely(block) ? mark_of(block, true) : NULL;
+
+	if (likely(mark))
+		*mark = (struct mw_alloc_mark){
+			site_of(call, mapped),
+			likely(size < MW_ALLOC_LARGE) ? size : list_large((uintptr_t)block, size),
+		};
+	return block;
+}
+
+/* Before the block is freed, since another thread may get it at once. Returns what was noted. */
+static inline struct mw_alloc_mark forget(const void *block)
+{
+	struct mw_alloc_mark *mark = likely(block) ? mark_of(block, false) : NULL, old = {};
+
+	if (likely(mark)) {
+		old = *mark;
+		*mark = (struct mw_alloc_mark){};
+	}
+	return old;
+}
+
+static void recall(const void *block, struct mw_alloc_mark old)
+{
+	struct mw_alloc_mark *mark = mark_of(block, false);
+
+	if (mark)
+		*mark = old;
+}
+
+HOOK void *malloc(size_t size)
+{
+	return HAS_NEXT(malloc) ? note(next.malloc(size), size, THIS_CALL, false) : NULL;
+}
+
+HOOK void free(void *block)
+{
+	forget(block);
+	if (HAS_NEXT(free))
+		next.free(block);
+}
+
+HOOK void *calloc(size_t count, size_t size)
+{
+	return HAS_NEXT(calloc) ? note(next.calloc(count, size), count * size, THIS_CALL, false) :
+				  NULL;
+}
+
+HOOK void *realloc(void *old, size_t size)
+{
+	struct mw_alloc_mark mark = forget(old);
+	void *block = HAS_NEXT(realloc) ? next.realloc(old, size) : NULL;
+
+	if (!block && size)
+		recall(old, mark);
+	return note(block, size, THIS_CALL, false);
+}
+
+HOOK void *aligned_alloc(size_t alignment, size_t size)
+{
+	return HAS_NEXT(aligned_alloc) ?
+		       note(next.aligned_alloc(alignment, size), size, THIS_CALL, false) :
+		       NULL;
+}
+
+HOOK void *memalign(size_t alignment, size_t size)
+{
+	return HAS_NEXT(memalign) ? note(next.memalign(alignment, size), size, THIS_CALL, false) :
+				    NULL;
+}
+
+HOOK int posix_memalign(void **block, size_t alignment, size_t size)
+{
+	int err = HAS_NEXT(posix_memalign) ? next.posix_memalign(block, alignment, size) : ENOMEM;
+
+	if (!err)
+		note(*block, size, THIS_CALL, false);
+	return err;
+}
+
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+HOOK void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	void *block = HAS_NEXT(mmap) ? next.mmap(address, size, protection, flags, fd, offset) :
+				       (void *)syscall(SYS_mmap, address, size, protection, flags,
+						       fd, offset);
+
+	return block == MAP_FAILED || flags & MAP_STACK ? block :
+							  note(block, size, THIS_CALL, true);
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+HOOK __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
+
+HOOK int munmap(void *block, size_t size)
+{
+	forget(block);
+	return HAS_NEXT(munmap) ? next.munmap(block, size) : (int)syscall(SYS_munmap, block, size);
+}
+
+HOOK void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
+{
+	struct mw_alloc_mark mark = forget(old);
+	void *block = NULL;
+	va_list args;
+
+	va_start(args, flags);
+	if (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP))
+		block = va_arg(args, void *);
+	va_end(args);
+	block = HAS_NEXT(mremap) ? next.mremap(old, old_size, size, flags, block) : MAP_FAILED;
+	if (block != MAP_FAILED)
+		return note(block, size, THIS_CALL, true);
+	recall(old, mark);
+	return block;
+}

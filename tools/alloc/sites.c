@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Call stacks. The library links its own copy of libgcc's unwinder, which needs no frame pointers,
+ * and with which no program has registered frames: searching those takes a lock, and mallocs.
+ */
+#include <unwind.h>
+
+#include "tracking.h"
+
+#define MAX_BRANCHES 24
+/* A program with endless stacks still gets the allocator's direct callers. */
+#define MAX_DEEP_SITES (MW_ALLOC_MAX_SITES * 7 / 8)
+
+struct unwinding {
+	struct call call;
+	struct mw_alloc_site *site;
+};
+
+uint16_t site_slots[SITE_SLOTS];
+static unsigned int nr_sites;
+
+const void *__real__Unwind_Find_FDE(void *code, void *bases);
+const void *__wrap__Unwind_Find_FDE(void *code, void *bases);
+
+/*
+ * Where it has no rules, libgcc reads the code to see if it is a signal frame, and at the bottom of a
+ * coroutine's stack that address can be anything. It gets this function's rules, which end the walk.
+ */
+const void *__wrap__Unwind_Find_FDE(void *code, void *bases)
+{
+	return __real__Unwind_Find_FDE(code, bases) ?:
+		       __real__Unwind_Find_FDE((void *)__wrap__Unwind_Find_FDE, bases);
+}
+
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *arg)
+{
+	const struct unwinding *unwinding = arg;
+	intptr_t distance = (intptr_t)(_Unwind_GetCFA(context) - (uintptr_t)unwinding->call.frame);
+	struct mw_alloc_site *site = unwinding->site;
+	uint64_t caller = _Unwind_GetIP(context), slot = distance / sizeof(uint64_t);
+
+	if (distance > 0) {
+		/* A signal frame, or another stack. */
+		if (slot > UINT16_MAX || slot <= site->slots[site->depth - 1] || !caller ||
+		    unwinding->call.frame[slot - 1] != caller)
+			return _URC_END_OF_STACK;
+		site->slots[site->depth] = slot;
+		site->callers[site->depth++] = caller;
+	}
+	if (site->depth == MW_ALLOC_MAX_DEPTH || (distance < 0 && site->depth > 1) ||
+	    _Unwind_GetRegionStart(context) == (uintptr_t)__wrap__Unwind_Find_FDE)
+		return _URC_END_OF_STACK;
+	return _URC_NO_REASON;
+}
+
+/* 0 if there are @limit sites already. */
+static uint16_t add_site(uint64_t key, struct call call, bool mapped, unsigned int limit)
+{
+	struct unwinding unwinding = { call };
+	unsigned int number;
+	uint16_t none = 0;
+
+	if (__atomic_load_n(&nr_sites, __ATOMIC_RELAXED) + 1 >= limit)
+		return 0;
+	number = __atomic_add_fetch(&nr_sites, 1, __ATOMIC_RELAXED);
+	if (number >= MW_ALLOC_MAX_SITES)
+		return 0;
+
+	unwinding.site = &table.sites[number];
+	*unwinding.site =
+		(struct mw_alloc_site){ key, 1, mapped, .callers = { call.return_address } };
+	if (call.frame)
+		_Unwind_Backtrace(note_frame, &unwinding);
+	__atomic_compare_exchange_n(site_slot(key), &none, number, false, __ATOMIC_RELEASE,
+				    __ATOMIC_RELAXED);
+	return number;
+}
+
+/* Stacks that start alike are told apart by the first return address in which they differ. */
+static uint16_t find_or_add(struct call call, bool mapped, unsigned int limit)
+{
+	uint64_t key = site_key(call.return_address, (uintptr_t)call.frame);
+
+	for (unsigned int branch = 1; branch <= MAX_BRANCHES; branch++) {
+		uint16_t number = __atomic_load_n(site_slot(key), __ATOMIC_ACQUIRE);
+		const struct mw_alloc_site *site = &table.sites[number];
+		uint64_t difference = branch;
+
+		if (!number)
+			return add_site(key, call, mapped, limit);
+		if (site->key == key && site->callers[0] == call.return_address) {
+			unsigned int depth = call.frame ? site_match(site, call) : site->depth;
+
+			if (depth == site->depth)
+				return number;
+			difference = call.frame[site->slots[depth] - 1];
+		}
+		key = site_key(key >> 32 ^ key, difference);
+	}
+	return 0;
+}
+
+uint16_t site_search(struct call call, bool mapped)
+{
+	return find_or_add(call, mapped, MAX_DEEP_SITES) ?:
+		       find_or_add((struct call){ call.return_address }, mapped,
+				   MW_ALLOC_MAX_SITES);
+}
