@@ -12,6 +12,8 @@ from pathlib import Path
 from . import workloads
 
 SYS_PERF_EVENT_OPEN = 298
+SYS_BPF = 321
+BPF_MAP_TYPE_ARRAY = 2
 USER_MODE_ONLY = 1 << 5 | 1 << 6
 
 
@@ -27,6 +29,18 @@ def perf_refusal(kind, breakpoint=(0, 0, 0)):
 def cannot_sample():
     refusal = perf_refusal(1)
     return refusal and f"perf_event_open is refused: {refusal}"
+
+
+def cannot_probe():
+    """Tries the smallest BPF map there is."""
+    if not Path("/sys/bus/event_source/devices/uprobe").exists():
+        return "the kernel has no uprobes"
+    attr = struct.pack("IIII", BPF_MAP_TYPE_ARRAY, 4, 4, 1)
+    fd = ctypes.CDLL(None, use_errno=True).syscall(SYS_BPF, 0, attr, len(attr))
+    if fd < 0:
+        return f"BPF is refused: {os.strerror(ctypes.get_errno())}"
+    os.close(fd)
+    return "probes take root" if os.geteuid() else None
 
 
 def cores_are_separate():

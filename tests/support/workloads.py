@@ -13,9 +13,11 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 CTL = BUILD / "memwatchctl"
 SOURCES = ROOT / "tests" / "workloads"
 LEVELS = {"O2": "workloads", "O0": "workloads-O0"}
+ALLOCATES = re.compile(r"alloc|map_shared|new|make_|vector")
 
 # A service that happens to run on this machine is not under test.
 os.environ["MEMWATCH_RUN_DIR"] = "/nonexistent"
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 class Workload:
@@ -24,6 +26,7 @@ class Workload:
         self.name = source.stem
         self.source = source
         self.program = BUILD / directory / self.name
+        self.optimised = directory == LEVELS["O2"]
         self.expected = re.search(r"expect: (\S+)", text).group(1).split("|")
         self.silent = self.expected == ["silent"]
         self.twin = None if self.silent else self.program.with_name(self.name + "-fixed")
@@ -43,6 +46,17 @@ class Workload:
         named = {(a["file"], a["line"]) for a in findings[0]["accesses"]}
         if not named <= {(str(self.source), line) for line in self.lines}:
             return f"named {sorted(named, key=str)}, expected only lines {sorted(self.lines)}"
+        return self.fault_in_names(findings[0]) if self.optimised else None
+
+    def fault_in_names(self, finding):
+        text = self.source.read_text()
+        for field in {access["field"] for access in finding["accesses"]}:
+            if not field or not all(re.search(rf"\b{word}\b", text) for word in re.findall(r"[A-Za-z_]\w*", field)):
+                return f"named the field {field}"
+        if finding["object"]["storage"] in ("heap", "shared"):
+            file, _, line = (finding["object"]["allocated_at"] or "").partition(":")
+            if file != self.source.name or not ALLOCATES.search(text.splitlines()[int(line) - 1]):
+                return f"allocated at {finding['object']['allocated_at']}"
         return None
 
 
@@ -89,3 +103,11 @@ def watch(command, *options):
         )
         assert done.returncode == 0, f"{command}: status {done.returncode}: {done.stderr}"
         return json.load(output)
+
+
+def with_fix_pasted(name, code):
+    """The source of a C workload, with a finding's fix.code in place of the struct that it declares."""
+    tag = re.search(r"^struct (\w+) \{", code, re.M)[1]
+    text, count = re.subn(rf"^struct {tag} \{{.*?^\}}.*?;\n", lambda _: code, (SOURCES / f"{name}.c").read_text(), flags=re.M | re.S)
+    assert count == 1, code
+    return text

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* False sharing in generated code, which replaces harmless code at the same addresses midway. */
+/*
+ * False sharing in generated code, which replaces harmless code at the same addresses midway. With
+ * $PERF_MAP, it names both in a perf map.
+ */
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "../workloads/harness.h"
 
@@ -23,6 +29,19 @@ static uint64_t worker(int id)
 	return done;
 }
 
+static void announce(const void *code, const char *name)
+{
+	char path[32];
+	FILE *map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	map = getenv("PERF_MAP") ? fopen(path, "a") : NULL;
+	if (!map)
+		return;
+	fprintf(map, "%p %zx %s\n", code, sizeof(contending), name);
+	fclose(map);
+}
+
 int main(int argc, char **argv)
 {
 	void *code = mmap(NULL, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -33,8 +52,10 @@ int main(int argc, char **argv)
 	if (code == MAP_FAILED)
 		return 1;
 	count = memcpy(code, harmless, sizeof(harmless));
+	announce(code, "Counter::idle()");
 	run_round(WORKERS, worker, time_left() / 3);
 	memcpy(code, contending, sizeof(contending));
+	announce(code, "Counter::add(long)");
 	done = run_threads(WORKERS, worker);
 	return report(done, counters[0] + counters[1] == done);
 }

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Roundabout ways to a field, chosen by $WAY. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../workloads/harness.h"
+
+typedef struct {
+	pthread_mutex_t guard;
+	volatile uint64_t level;
+	volatile unsigned int ready : 1, closed : 1;
+} tank_t;
+
+struct pair {
+	uint64_t left;
+	uint64_t right;
+};
+
+struct grid {
+	char label[128];
+	struct pair rows[2][2];
+};
+
+static tank_t *tank;
+static struct grid *grid;
+static struct pair *pair;
+static void *volatile untyped[WORKERS];
+
+#define ADD(counter) __atomic_add_fetch(counter, 1, __ATOMIC_RELAXED)
+
+static uint64_t lock_beside_data(int id)
+{
+	while (running()) {
+		if (id) {
+			tank->level++;
+			continue;
+		}
+		pthread_mutex_lock(&tank->guard);
+		pthread_mutex_unlock(&tank->guard);
+	}
+	return 1;
+}
+
+static uint64_t bit_fields(int id)
+{
+	for (unsigned int turn = 0; running(); turn = compute(turn, 8)) {
+		if (id)
+			tank->ready = turn;
+		else
+			tank->closed = turn;
+	}
+	return 1;
+}
+
+static uint64_t nested_arrays(int id)
+{
+	while (running())
+		ADD(&grid->rows[1][id].right);
+	return 1;
+}
+
+static uint64_t choice_of_field(int id)
+{
+	uint64_t *mine = id ? &pair->right : &pair->left;
+
+	while (running())
+		ADD(mine);
+	return 1;
+}
+
+static uint64_t no_type(int id)
+{
+	while (running())
+		ADD((uint64_t *)untyped[id]);
+	return 1;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		uint64_t (*worker)(int id);
+	} ways[] = {
+		{ "lock", lock_beside_data },  { "bits", bit_fields }, { "nested", nested_arrays },
+		{ "choice", choice_of_field }, { "untyped", no_type },
+	};
+
+	harness_init(argc, argv);
+	tank = alloc_lines(sizeof(*tank));
+	grid = alloc_lines(sizeof(*grid));
+	pair = malloc(sizeof(*pair));
+	untyped[0] = &pair->left;
+	untyped[1] = &pair->right;
+	for (size_t i = 0; i < sizeof(ways) / sizeof(*ways); i++)
+		if (!strcmp(getenv("WAY") ?: "", ways[i].name))
+			return report(run_threads(WORKERS, ways[i].worker), true);
+	return 2;
+}
