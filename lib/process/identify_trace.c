@@ -30,15 +30,18 @@ struct lead {
 	struct hop hops[MAX_HOPS];
 };
 
+/* @found_at is the index of the lead that was being followed. */
 struct source {
 	struct mw_datum object;
 	struct hop hop;
+	size_t found_at;
 };
 
 /**
  * struct trace - a breadth-first search
  * @seen: for a place in the code, register and number of hops, one more than its lead's index
  * @stride: the greatest divisor of the amounts by which ways to the address differ, or 0
+ * @forks_at: the first lead that such ways share; what was found before it is not in doubt
  */
 struct trace {
 	const struct mw_use *use;
@@ -46,7 +49,9 @@ struct trace {
 	MW_DECLARE_VEC(struct lead) leads;
 	MW_DECLARE_VEC(struct source) sources;
 	struct mw_table seen;
+	size_t current;
 	uint64_t stride;
+	size_t forks_at;
 };
 
 static struct hop *last_hop(struct lead *lead)
@@ -85,7 +90,7 @@ static void note_source(struct trace *trace, const struct lead *lead, unsigned i
 		if (!mw_datum_follow(symbols_of(trace, lead), &datum, &datum))
 			return;
 	}
-	*mw_vec_push(&trace->sources) = (struct source){ datum, lead->hops[0] };
+	*mw_vec_push(&trace->sources) = (struct source){ datum, lead->hops[0], trace->current };
 }
 
 static void try_global(struct trace *trace, struct lead lead)
@@ -143,10 +148,11 @@ static void pursue(struct trace *trace, struct lead lead)
 	if (lead.nr_hops > 1)
 		key = mw_hash(key, lead.base == mw_stack_register ? last_hop(&lead)->offset : 0);
 	earlier = (uintptr_t)mw_table_get(&trace->seen, key);
-	if (earlier) {
+	if (earlier && lead.hops[0].offset != trace->leads.items[earlier - 1].hops[0].offset) {
+		trace->forks_at = min(trace->forks_at, earlier - 1);
 		trace->stride = common_divisor(trace->stride, lead.hops[0].offset,
 					       trace->leads.items[earlier - 1].hops[0].offset);
-	} else if (trace->leads.count < MAX_LEADS) {
+	} else if (!earlier && trace->leads.count < MAX_LEADS) {
 		*mw_vec_push(&trace->leads) = lead;
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		mw_table_set(&trace->seen, key, (void *)trace->leads.count);
@@ -340,7 +346,7 @@ static bool crosses_array(const struct mw_datum *datum, uint64_t size)
 /* Branches may choose between fields, as in `mine = first ? &pair->a : &pair->b`. */
 static uint64_t stride_of(const struct trace *trace, const struct source *source)
 {
-	uint64_t stride = trace->stride;
+	uint64_t stride = source->found_at >= trace->forks_at ? trace->stride : 0;
 
 	mw_vec_for_each(other, &trace->sources)
 		if (mw_type_equal(other->object.type, source->object.type))
@@ -376,11 +382,11 @@ static void conclude(struct mw_inquiry *inquiry, const struct trace *trace,
 
 void mw_identify_by_code(struct mw_inquiry *inquiry)
 {
-	struct trace trace = { inquiry->use };
+	struct trace trace = { inquiry->use, .forks_at = SIZE_MAX };
 
 	start(&trace);
-	for (size_t i = 0; i < trace.leads.count; i++)
-		go_back(&trace, trace.leads.items[i]);
+	for (; trace.current < trace.leads.count; trace.current++)
+		go_back(&trace, trace.leads.items[trace.current]);
 	/* Of two names that say as much, the one further back is nearer to the declaration. */
 	for (size_t i = trace.sources.count; i--;)
 		conclude(inquiry, &trace, &trace.sources.items[i]);

@@ -23,9 +23,14 @@ enum mw_probe_kind {
 
 #define MW_PROBE_KIND_BITS 8
 
-/* The only entry of the map `status`, and of `min_size` the size below which blocks are ignored. */
+/**
+ * struct mw_probe_status - the only entry of the map `status`
+ * @quickest_ns: from an entry probe to its return probe, which is nearly all the probes' own cost
+ * @nr_lost: frees that found the ring full
+ */
 struct mw_probe_status {
-	__u64 nr_traps;
+	__u64 nr_calls;
+	__u64 quickest_ns;
 	__u64 nr_lost;
 };
 

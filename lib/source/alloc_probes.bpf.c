@@ -37,6 +37,7 @@ struct {
 	__type(value, struct mw_probe_status);
 } status SEC(".maps");
 
+/* Smaller blocks are not reported. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -51,14 +52,9 @@ struct {
 
 char LICENSE[] SEC("license") = "GPL";
 
-static __always_inline void count(int nr_traps, int nr_lost)
+static __always_inline struct mw_probe_status *get_status(void)
 {
-	struct mw_probe_status *counts = bpf_map_lookup_elem(&status, &(__u32){ 0 });
-
-	if (counts && nr_traps)
-		__sync_fetch_and_add(&counts->nr_traps, nr_traps);
-	if (counts && nr_lost)
-		__sync_fetch_and_add(&counts->nr_lost, nr_lost);
+	return bpf_map_lookup_elem(&status, &(__u32){ 0 });
 }
 
 static __always_inline enum mw_probe_kind kind_of(__u64 cookie)
@@ -68,10 +64,12 @@ static __always_inline enum mw_probe_kind kind_of(__u64 cookie)
 
 static __always_inline void report_free(__u64 cookie, __u64 start)
 {
+	struct mw_probe_status *counts = get_status();
 	__u64 record[] = { cookie, start };
 
-	if (start && bpf_ringbuf_output(&events, record, sizeof(record), BPF_RB_NO_WAKEUP))
-		count(0, 1);
+	if (start && bpf_ringbuf_output(&events, record, sizeof(record), BPF_RB_NO_WAKEUP) &&
+	    counts)
+		__sync_fetch_and_add(&counts->nr_lost, 1);
 }
 
 static __always_inline void report_block(struct pt_regs *regs, const struct call *call, __u64 start)
@@ -103,10 +101,12 @@ int on_entry(struct pt_regs *regs)
 	__u64 thread = bpf_get_current_pid_tgid(), first = PT_REGS_PARM1(regs);
 	const struct call *outer = bpf_map_lookup_elem(&calls, &thread);
 	struct call call = { bpf_get_attach_cookie(regs), PT_REGS_PARM2(regs), first,
-			     PT_REGS_SP(regs), bpf_ktime_get_coarse_ns() };
+			     PT_REGS_SP(regs), bpf_ktime_get_ns() };
 	enum mw_probe_kind kind = kind_of(call.cookie);
+	struct mw_probe_status *counts = get_status();
 
-	count(kind < MW_PROBE_FREE ? 2 : 1, 0);
+	if (counts)
+		__sync_fetch_and_add(&counts->nr_calls, 1);
 	if (kind == MW_PROBE_FREE || kind == MW_PROBE_MUNMAP || kind == MW_PROBE_REALLOC)
 		report_free(call.cookie, first);
 	/* What the allocator itself calls is not the program's object. */
@@ -132,9 +132,14 @@ int on_return(struct pt_regs *regs)
 	__u64 thread = bpf_get_current_pid_tgid(), start = PT_REGS_RC(regs);
 	const __u64 *smallest = bpf_map_lookup_elem(&min_size, &(__u32){ 0 });
 	const struct call *call = bpf_map_lookup_elem(&calls, &thread);
+	struct mw_probe_status *counts = get_status();
+	__u64 span_ns;
 
-	if (!call || !smallest || PT_REGS_SP(regs) < call->sp)
+	if (!call || !smallest || !counts || PT_REGS_SP(regs) < call->sp)
 		return 0;
+	span_ns = bpf_ktime_get_ns() - call->time;
+	if (!counts->quickest_ns || span_ns < counts->quickest_ns)
+		counts->quickest_ns = span_ns;
 	if (kind_of(call->cookie) == MW_PROBE_POSIX_MEMALIGN &&
 	    ((int)start || bpf_probe_read_user(&start, sizeof(start), (void *)call->argument)))
 		start = 0;

@@ -1,23 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "base/hash.h"
-#include "process/procfs.h"
 #include "source/alloc_blocks.h"
+#include "source/alloc_links.h"
 #include "source/alloc_probes.h"
 #include "source/arch.h"
 
 #define MAX_PROCESSES 8
-#define MAX_POINTS 32
 #define MAX_BLOCKS 8192
 #define THINNING_FACTOR 4
-/* Half of a probed call, as measured in a virtual machine. */
-#define TRAP_NS 600
+/* A probed call costs at least the first. Beyond the second, it was the call that was slow. */
+#define MIN_CALL_NS 1200
+#define MAX_CALL_NS 20000
 
 /* The build puts the compiled alloc_probes.bpf.c on the assembler's search path. */
 __asm__(".pushsection .rodata; .balign 8; mw_bpf_object: .incbin \"alloc_probes.bpf.o\";"
@@ -29,7 +26,7 @@ extern const char mw_bpf_object_end[] __attribute__((visibility("hidden")));
 struct target {
 	struct mw_process *process;
 	struct mw_errand search;
-	MW_DECLARE_VEC(struct bpf_link *) links;
+	struct mw_links links;
 	struct mw_blocks blocks;
 };
 
@@ -38,6 +35,7 @@ struct mw_alloc_probes {
 	struct ring_buffer *ring;
 	MW_DECLARE_VEC(struct target) targets;
 	struct mw_probes_health health;
+	uint64_t nr_calls;
 	size_t nr_taken;
 };
 
@@ -114,6 +112,8 @@ struct mw_alloc_probes *mw_alloc_probes_new(struct mw_error *error)
 	libbpf_set_print(NULL);
 	probes->object = bpf_object__open_mem(
 		mw_bpf_object, (uintptr_t)mw_bpf_object_end - (uintptr_t)mw_bpf_object, NULL);
+	if (probes->object)
+		mw_links_prepare(probes->object);
 	if (probes->object && !bpf_object__load(probes->object))
 		probes->ring = ring_buffer__new(map_fd(probes, "events"), take_event, probes, NULL);
 	if (probes->ring)
@@ -130,24 +130,9 @@ struct mw_alloc_probes *mw_alloc_probes_new(struct mw_error *error)
 	return NULL;
 }
 
-static void *destroy_link(void *link)
-{
-	bpf_link__destroy(link);
-	return NULL;
-}
-
-/* Each removal waits for RCU grace periods, which those that run at once can share. */
 static void target_uninit(struct target *target)
 {
-	mw_vec_for_each(link, &target->links) {
-		pthread_t thread;
-
-		if (pthread_create(&thread, NULL, destroy_link, *link))
-			destroy_link(*link);
-		else
-			pthread_detach(thread);
-	}
-	mw_vec_free(&target->links);
+	mw_links_detach(&target->links);
 	mw_errand_end(&target->search);
 	mw_blocks_thin(&target->blocks, UINT64_MAX);
 	mw_process_put(target->process);
@@ -165,18 +150,6 @@ void mw_alloc_probes_free(struct mw_alloc_probes *probes)
 	free(probes);
 }
 
-/* From 6.11 a return probe makes a system call, and until 6.14 seccomp may kill the process for it. */
-static bool seccomp_would_object(pid_t pid)
-{
-	unsigned int major = 0, minor = 0;
-	struct utsname system;
-
-	if (uname(&system) || sscanf(system.release, "%u.%u", &major, &minor) != 2)
-		return true;
-	return major == 6 && minor >= 11 && minor < 14 &&
-	       mw_procfs_status_number(pid, "Seccomp:", 0);
-}
-
 int mw_alloc_probes_add(struct mw_alloc_probes *probes, struct mw_process *process,
 			const struct mw_confinement *confinement, struct mw_error *error)
 {
@@ -187,7 +160,7 @@ int mw_alloc_probes_add(struct mw_alloc_probes *probes, struct mw_process *proce
 		return mw_fail(error, -EDQUOT,
 			       "only %d processes are probed at a time; use memwatchctl run",
 			       MAX_PROCESSES);
-	if (seccomp_would_object(process->pid))
+	if (mw_links_are_unsafe(process->pid))
 		return mw_fail(
 			error, -EPERM,
 			"on this kernel, probes could kill a process under seccomp; use memwatchctl run");
@@ -199,48 +172,17 @@ int mw_alloc_probes_add(struct mw_alloc_probes *probes, struct mw_process *proce
 	return 0;
 }
 
-static int attach(const struct mw_alloc_probes *probes, struct target *target,
-		  const struct mw_alloc_point *point, bool on_return)
-{
-	const struct bpf_uprobe_opts options = {
-		.sz = sizeof(options),
-		.bpf_cookie = target->process->id << MW_PROBE_KIND_BITS | point->kind,
-		.retprobe = on_return,
-	};
-	struct bpf_link *link;
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", point->fd);
-	link = bpf_program__attach_uprobe_opts(
-		bpf_object__find_program_by_name(probes->object,
-						 on_return ? "on_return" : "on_entry"),
-		target->process->pid, path, point->offset, &options);
-	if (!link)
-		return -errno;
-	*mw_vec_push(&target->links) = link;
-	return 0;
-}
-
-/* The frees first, so that no block is seen to come and not to go. */
 static int attach_all(const struct mw_alloc_probes *probes, struct target *target)
 {
 	const struct mw_alloc_point *points = (const void *)target->search.output;
-	size_t count = min(target->search.size / sizeof(*points), MAX_POINTS);
-	int err = count ? 0 : -ENOENT;
+	size_t count = min(target->search.size / sizeof(*points), MW_MAX_ALLOC_POINTS);
 
-	for (size_t i = 0; !err && i < 2 * count; i++) {
-		const struct mw_alloc_point *point = &points[i % count];
-		bool frees = point->kind >= MW_PROBE_FREE;
-
-		if (!mw_alloc_point_is_valid(point, target->process))
-			err = -EINVAL;
-		else if (i < count && frees)
-			err = attach(probes, target, point, false);
-		else if (i >= count && !frees)
-			err = attach(probes, target, point, true) ?:
-				      attach(probes, target, point, false);
-	}
-	return err;
+	for (size_t i = 0; i < count; i++)
+		if (!mw_alloc_point_is_valid(&points[i], target->process))
+			return -EINVAL;
+	return count ? mw_links_attach(&target->links, probes->object, target->process, points,
+				       count) :
+		       -ENOENT;
 }
 
 /* False if it is of no more use. */
@@ -273,7 +215,9 @@ void mw_alloc_probes_drain(struct mw_alloc_probes *probes, struct mw_probes_heal
 	probes->nr_taken = 0;
 	ring_buffer__consume(probes->ring);
 	bpf_map_lookup_elem(map_fd(probes, "status"), &(uint32_t){ 0 }, &status);
-	probes->health.cost_ns = status.nr_traps * TRAP_NS;
+	probes->health.cost_ns += mw_since(status.nr_calls, probes->nr_calls) *
+				  min(max(status.quickest_ns, MIN_CALL_NS), MAX_CALL_NS);
+	probes->nr_calls = status.nr_calls;
 	probes->health.nr_lost = status.nr_lost;
 	*health = probes->health;
 }

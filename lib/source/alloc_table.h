@@ -23,6 +23,7 @@
 #define MW_ALLOC_MARKS ((1 << MW_ALLOC_REGION_SHIFT) / MW_ALLOC_GRANULE)
 #define MW_ALLOC_MAX_REGIONS 4096
 #define MW_ALLOC_REGION_PROBES 8
+#define MW_ALLOC_PROBE_STEP 509
 #define MW_ALLOC_PAGE_SHIFT 12
 #define MW_ALLOC_KEY_SHIFT (MW_ALLOC_ADDRESS_BITS - MW_ALLOC_PAGE_SHIFT)
 
@@ -85,7 +86,7 @@ static inline uint64_t mw_alloc_region_key(uint64_t address)
 
 static inline size_t mw_alloc_region_slot(uint64_t key, unsigned int probe)
 {
-	return ((key * UINT64_C(0x9e3779b97f4a7c15) >> 32) + probe) % MW_ALLOC_MAX_REGIONS;
+	return (key + probe * MW_ALLOC_PROBE_STEP) % MW_ALLOC_MAX_REGIONS;
 }
 
 static inline uint64_t mw_alloc_mark_address(uint64_t region, uint64_t address)

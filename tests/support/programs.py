@@ -7,7 +7,7 @@ import subprocess
 import unittest.mock
 
 from . import cli
-from .workloads import BUILD, ROOT
+from .workloads import BUILD, ROOT, SOURCES
 
 TARGET_SOURCES = ROOT / "tests" / "targets"
 
@@ -28,8 +28,9 @@ class ProgramCase(cli.Case):
         if not shutil.which(compiler):
             self.skipTest(f"{compiler} is not installed")
         program = self.scratch / name
-        common = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}/tests/workloads"]
-        subprocess.run([compiler, *common, source, BUILD / "workloads/harness.o", *flags, "-o", program], check=True)
+        common = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{SOURCES}"]
+        harness = SOURCES / "harness.c" if "-shared" in flags else BUILD / "workloads/harness.o"
+        subprocess.run([compiler, *common, source, harness, *flags, "-o", program], check=True)
         return program
 
     def set_environment(self, **variables):

@@ -55,21 +55,20 @@ static __attribute__((constructor, noinline)) void find_next(void)
 			 first.dli_fbase != own.dli_fbase;
 }
 
-static inline __attribute__((always_inline)) void *note(void *block, size_t size, struct call call,
-							bool mapped)
+static __attribute__((noinline)) void *note(void *block, size_t size, struct call call, bool mapped)
 {
 	struct mw_alloc_mark *mark = likely(block) ? mark_of(block, true) : NULL;
 
 	if (likely(mark))
 		*mark = (struct mw_alloc_mark){
-			site_of(call, mapped),
+			site_search(call, mapped),
 			likely(size < MW_ALLOC_LARGE) ? size : list_large((uintptr_t)block, size),
 		};
 	return block;
 }
 
 /* Before the block is freed, since another thread may get it at once. Returns what was noted. */
-static inline struct mw_alloc_mark forget(const void *block)
+static struct mw_alloc_mark forget(const void *block)
 {
 	struct mw_alloc_mark *mark = likely(block) ? mark_of(block, false) : NULL, old = {};
 
@@ -88,16 +87,36 @@ static void recall(const void *block, struct mw_alloc_mark old)
 		*mark = old;
 }
 
+/* This and free() run the most, so what is rare is kept out of them. */
 HOOK void *malloc(size_t size)
 {
-	return HAS_NEXT(malloc) ? note(next.malloc(size), size, THIS_CALL, false) : NULL;
+	void *block = HAS_NEXT(malloc) ? next.malloc(size) : NULL;
+	struct mw_alloc_mark *mark = mark_at_once(block);
+	uint16_t site;
+
+	if (unlikely(!mark || size >= MW_ALLOC_LARGE || !site_at_once(THIS_CALL, &site)))
+		return note(block, size, THIS_CALL, false);
+	*mark = (struct mw_alloc_mark){ site, size };
+	return block;
 }
 
-HOOK void free(void *block)
+static __attribute__((noinline)) void free_slowly(void *block)
 {
 	forget(block);
 	if (HAS_NEXT(free))
 		next.free(block);
+}
+
+HOOK void free(void *block)
+{
+	struct mw_alloc_mark *mark = mark_at_once(block);
+
+	if (unlikely(!mark || !next.free)) {
+		free_slowly(block);
+		return;
+	}
+	*mark = (struct mw_alloc_mark){};
+	next.free(block);
 }
 
 HOOK void *calloc(size_t count, size_t size)

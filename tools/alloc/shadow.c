@@ -34,8 +34,9 @@ static uint64_t fill_slot(uint64_t *slot, uint64_t key)
 	return region;
 }
 
-struct mw_alloc_mark *mark_search(uintptr_t address, bool create)
+struct mw_alloc_mark *mark_of(const void *block, bool create)
 {
+	uintptr_t address = (uintptr_t)block;
 	uint64_t key = mw_alloc_region_key(address);
 
 	if (address >> MW_ALLOC_ADDRESS_BITS)

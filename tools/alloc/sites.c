@@ -8,6 +8,8 @@
 #include "tracking.h"
 
 #define MAX_BRANCHES 24
+/* The C library's, below main() or a thread's function. */
+#define STARTUP_FRAMES 2
 /* A program with endless stacks still gets the allocator's direct callers. */
 #define MAX_DEEP_SITES (MW_ALLOC_MAX_SITES * 7 / 8)
 
@@ -39,9 +41,14 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *arg
 	struct mw_alloc_site *site = unwinding->site;
 	uint64_t caller = _Unwind_GetIP(context), slot = distance / sizeof(uint64_t);
 
+	/* Each frame costs every later call a check, and the outermost ones tell nothing. */
+	if (!caller) {
+		site->depth = max(site->depth - STARTUP_FRAMES, 1);
+		return _URC_END_OF_STACK;
+	}
 	if (distance > 0) {
 		/* A signal frame, or another stack. */
-		if (slot > UINT16_MAX || slot <= site->slots[site->depth - 1] || !caller ||
+		if (slot > UINT16_MAX || slot <= site->slots[site->depth - 1] ||
 		    unwinding->call.frame[slot - 1] != caller)
 			return _URC_END_OF_STACK;
 		site->slots[site->depth] = slot;

@@ -19,6 +19,8 @@ struct call {
 	const uint64_t *frame;
 };
 
+#pragma GCC visibility push(hidden)
+
 extern struct mw_alloc_table table;
 /* A hash table of site numbers. */
 extern uint16_t site_slots[SITE_SLOTS];
@@ -50,20 +52,20 @@ static inline unsigned int site_match(const struct mw_alloc_site *site, struct c
 }
 
 /* A stack is unwound once. After that, its return addresses are only checked where they lay. */
-static inline uint16_t site_of(struct call call, bool mapped)
+static inline bool site_at_once(struct call call, uint16_t *number)
 {
 	uint64_t key = site_key(call.return_address, (uintptr_t)call.frame);
-	uint16_t number = __atomic_load_n(site_slot(key), __ATOMIC_ACQUIRE);
-	const struct mw_alloc_site *site = &table.sites[number];
+	const struct mw_alloc_site *site;
 
-	if (likely(site->key == key && site->callers[0] == call.return_address &&
-		   site_match(site, call) == site->depth))
-		return number;
-	return site_search(call, mapped);
+	*number = __atomic_load_n(site_slot(key), __ATOMIC_ACQUIRE);
+	site = &table.sites[*number];
+	return site->key == key && site->callers[0] == call.return_address &&
+	       site_match(site, call) == site->depth;
 }
 
 /* shadow.c */
-struct mw_alloc_mark *mark_search(uintptr_t address, bool create);
+/* NULL if there is no room for it, or without @create if there never was a block nearby. */
+struct mw_alloc_mark *mark_of(const void *block, bool create);
 uint16_t list_large(uintptr_t start, size_t size);
 
 static inline struct mw_alloc_mark *mark_in(uint64_t region, uintptr_t address)
@@ -72,15 +74,17 @@ static inline struct mw_alloc_mark *mark_in(uint64_t region, uintptr_t address)
 	return (struct mw_alloc_mark *)mw_alloc_mark_address(region, address);
 }
 
-/* NULL if there is no room for it, or without @create if there never was a block nearby. */
-static inline struct mw_alloc_mark *mark_of(const void *block, bool create)
+/* NULL unless the block's region is in its first slot. */
+static inline struct mw_alloc_mark *mark_at_once(const void *block)
 {
 	uint64_t key = mw_alloc_region_key((uintptr_t)block);
 	uint64_t region =
 		__atomic_load_n(&table.regions[mw_alloc_region_slot(key, 0)], __ATOMIC_RELAXED);
 
-	return likely(region >> MW_ALLOC_KEY_SHIFT == key) ? mark_in(region, (uintptr_t)block) :
-							     mark_search((uintptr_t)block, create);
+	return block && region >> MW_ALLOC_KEY_SHIFT == key ? mark_in(region, (uintptr_t)block) :
+							      NULL;
 }
+
+#pragma GCC visibility pop
 
 #endif
