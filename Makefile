@@ -51,7 +51,8 @@ $(PROBE_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
 $(BUILD)/libmemwatch-alloc.so: $(ALLOC_SOURCES) tools/alloc/tracking.h lib/source/alloc_table.h
 	@mkdir -p $(@D)
 	$(CC) $(MW_CFLAGS) -O2 -fno-stack-protector -fno-lto -fPIC -fvisibility=hidden -fno-builtin \
-		-shared -static-libgcc -Wl,-z,now,--wrap=_Unwind_Find_FDE $(LDFLAGS) -o $@ $(ALLOC_SOURCES)
+		-shared -static-libgcc -Wl,-z,now,--wrap=_Unwind_Find_FDE,--wrap=pthread_once $(LDFLAGS) \
+		-o $@ $(ALLOC_SOURCES)
 
 $(BUILD)/sanitized/libmemwatch-alloc.so: $(BUILD)/libmemwatch-alloc.so
 	install -D $< $@

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 from support import machine
-from support.cli import TARGETS, wait_until
+from support.cli import CTL, TARGETS, wait_until
 from support.programs import TARGET_SOURCES, ProgramCase, fields_of, marked_line
 
 FUNCTIONS = ["malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "mmap", "large"]
@@ -67,15 +67,25 @@ class Library(SiteTests, ProgramCase):
 class Harmless(ProgramCase):
     def test_the_program_sees_no_difference(self):
         alone = subprocess.check_output([TARGETS / "allocator_user"], text=True)
-        self.assertIn("kept, after Cannot allocate memory\ncoroutine 0\n", alone)
+        self.assertIn("kept, after Cannot allocate memory\ncoroutine 0\nswitched stack 0\n", alone)
         self.assertEqual(self.ctl("run", *self.to_json, "--", TARGETS / "allocator_user")[0], alone)
         self.assertEqual(self.report()["allocations"]["source"], "library")
 
     def test_sanitized_and_static_programs_run(self):
-        for flag in ("-fsanitize=address", "-fsanitize=undefined", "-static"):
+        for flag in ("-fsanitize=address", "-fsanitize=thread", "-static"):
             with self.subTest(flag):
                 out, err = self.ctl("run", *self.to_json, "--", self.compile(TARGET_SOURCES / "malloc_rate.c", flag), 0.05)
                 self.assertEqual((out.split()[0], err), ("rate", ""))
+
+    def test_a_leak_checker_still_finds_a_large_leak(self):
+        source = self.scratch / "leak.c"
+        source.write_text("#include <stdlib.h>\nvoid *volatile p;\nint main(void) { for (int i = 0; i < 9; i++) p = malloc(100000); }")
+        self.assertIn("LeakSanitizer", self.start(CTL, "run", *self.to_json, "--", self.compile(source, "-fsanitize=leak")).stderr.read())
+
+    def test_taking_mallocs_address_is_not_replacing_it(self):
+        source = self.scratch / "stub.c"
+        source.write_text("#include <stdlib.h>\nvoid *volatile p;\nint main(void) { for (long i = 0; i < 300000000; i++) p = malloc; }")
+        self.assertEqual(self.run_report(self.compile(source, "-fno-pie", "-no-pie"))["allocations"]["source"], "library")
 
     def test_no_allocations_leaves_the_environment_alone(self):
         self.assertNotIn("libmemwatch", self.ctl("run", *self.to_json, "--no-allocations", "--", "env")[0])

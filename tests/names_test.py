@@ -64,6 +64,17 @@ class Fields(ProgramCase):
         self.assertEqual((fields_of(finding), finding["object"]["type"], finding["scope"]), ({None}, None, None))
         self.assertEqual(fields_of(self.find(TARGETS / "pointers")), {"pair.left", "pair.right"})
 
+    def test_data_behind_a_header_is_not_the_header(self):
+        self.set_environment(WAY="header")
+        for field in fields_of(self.find(TARGETS / "pointers")):
+            self.assertRegex(field, r"^header.values\[\d?\]$")
+
+    def test_a_union_stays_one_and_is_no_lock_for_its_name(self):
+        self.set_environment(WAY="unions")
+        finding = self.find(TARGETS / "pointers")
+        self.assertIn("union lockfree_slot {\n    alignas(64) uint64_t value;\n", finding["fix"]["code"])
+        self.assertIn("writes its own element", finding["advice"])
+
     def test_stack_object(self):
         finding = self.find(BUILD / "workloads/own_stack")
         self.assertEqual((finding["object"]["storage"], finding["object"]["name"]), ("stack", "local"))

@@ -108,7 +108,9 @@ void mw_errand_end(struct mw_errand *errand)
 	/* The service reaps all of its children itself, after which the pid may be another's. */
 	if (!waitpid(errand->child, NULL, WNOHANG)) {
 		kill(errand->child, SIGKILL);
-		waitpid(errand->child, NULL, 0);
+		/* Until it has closed its output, it may be stuck in a file system. */
+		if (mw_errand_is_done(errand))
+			waitpid(errand->child, NULL, 0);
 	}
 	close(errand->fd);
 	free(errand->output);

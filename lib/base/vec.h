@@ -32,8 +32,8 @@ void *mw_vec_reserve(void *items, size_t *capacity, size_t count, size_t item_si
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
-#define mw_vec_for_each(item, vec)                           \
-	for (__typeof__(*(vec)->items) *item = (vec)->items; \
+#define mw_vec_for_each(item, vec)                             \
+	for (__typeof__ (*(vec)->items)(*item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -13,7 +13,8 @@ static void layout_init(struct layout *layout, const struct mw_type *type, unsig
 {
 	*layout = (struct layout){ type, line_size };
 	mw_vec_for_each(member, &type->members)
-		mw_vec_push(&layout->members)->member = member;
+		*mw_vec_push(&layout->members) =
+			(struct placed_member){ member, mw_member_runs_on(type, member) };
 }
 
 void layout_uninit(struct layout *layout)
@@ -64,9 +65,9 @@ static int in_new_order(const void *left, const void *right)
 {
 	const struct placed_member *a = left, *b = right;
 
-	return mw_compare(a->member->type->open_ended, b->member->type->open_ended) ?:
-		       mw_compare(a->group, b->group)				    ?:
-		       mw_compare(a->member, b->member);
+	return mw_compare(a->runs_on, b->runs_on)     ?:
+		       mw_compare(a->group, b->group) ?:
+							mw_compare(a->member, b->member);
 }
 
 static uint64_t new_size(const struct layout *layout)
@@ -114,7 +115,7 @@ bool layout_regroup(struct layout *layout, const struct mw_finding *finding,
 
 	layout_init(layout, pattern->type, finding->line_size);
 	note_uses(layout, finding, pattern);
-	if (form_groups(layout) < 2)
+	if (form_groups(layout) < 2 || layout->type->is_union)
 		return false;
 	if (layout->type->language == MW_LANGUAGE_RUST) {
 		wrap_written(layout);
@@ -209,10 +210,10 @@ char *layout_source(const struct layout *layout)
 						  "#include <stdalign.h>\n",
 	      out);
 	free(wrapper);
-	if (by_typedef || !type->tag)
-		fputs(by_typedef ? "typedef struct {\n" : "struct {\n", out);
-	else
-		fprintf(out, "struct %s {\n", type->tag);
+	fprintf(out, "%s%s ", by_typedef ? "typedef " : "", type->is_union ? "union" : "struct");
+	if (!by_typedef && type->tag)
+		fprintf(out, "%s ", type->tag);
+	fputs("{\n", out);
 	print_members(out, layout);
 	fprintf(out, "}%s%s%s\n", by_typedef ? " " : "", by_typedef ? type->name : "",
 		rust || !type->tag ? "" : ";");
@@ -222,15 +223,16 @@ char *layout_source(const struct layout *layout)
 
 char *layout_padded_source(const struct mw_type *type, unsigned int line_size)
 {
-	bool own = type->kind == MW_TYPE_RECORD && !type->system && type->members.count;
+	bool own = type->kind == MW_TYPE_RECORD && !type->system && type->members.items;
 	struct layout layout;
 	char *text;
 
 	if (type->language == MW_LANGUAGE_RUST)
-		return own && type->tag ? defuse_lines(mw_format(
-						  "#[repr(align(%u))]\nstruct %s { /* ... */ }\n",
-						  line_size, type->tag)) :
-					  rust_wrapper(line_size);
+		return own && type->tag && !type->is_union ?
+			       defuse_lines(
+				       mw_format("#[repr(align(%u))]\nstruct %s { /* ... */ }\n",
+						 line_size, type->tag)) :
+			       rust_wrapper(line_size);
 	if (!own || !type->members.items[0].declaration) {
 		if (!type->name || strpbrk(type->name, "[("))
 			return NULL;
@@ -240,7 +242,8 @@ char *layout_padded_source(const struct mw_type *type, unsigned int line_size)
 			line_size, type->name));
 	}
 	layout_init(&layout, type, line_size);
-	layout.members.items[0].starts_line = true;
+	mw_vec_for_each(placed, &layout.members)
+		placed->starts_line = placed == layout.members.items;
 	text = layout_source(&layout);
 	layout_uninit(&layout);
 	return text;

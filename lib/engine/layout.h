@@ -13,6 +13,7 @@
  */
 struct placed_member {
 	const struct mw_member *member;
+	bool runs_on;
 	bool used;
 	uint64_t writers;
 	bool alone;

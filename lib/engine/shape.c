@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <string.h>
-
 #include "engine/shape.h"
 
 /* The parts around an access; from @first on, their places are certain. */
@@ -68,13 +66,6 @@ const struct mw_type *access_field_type(const struct mw_finding_access *access)
 	return nest.end > nest.path.parts ? type : NULL;
 }
 
-static bool names_locking(const char *function)
-{
-	const char *word = function ? strcasestr(function, "lock") : NULL;
-
-	return word && (word == function || !strchr("bc", word[-1]));
-}
-
 bool access_is_to_lock(const struct mw_finding_access *access)
 {
 	struct nest nest;
@@ -87,7 +78,7 @@ bool access_is_to_lock(const struct mw_finding_access *access)
 		if (part->member && !part->type->system)
 			break;
 	}
-	return access->atomic && names_locking(access->location.via);
+	return access->atomic && mw_name_means_lock(access->location.via);
 }
 
 static __uint128_t bytes_of(const struct mw_finding_access *access)

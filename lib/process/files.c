@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/stat.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -84,7 +85,7 @@ int mw_process_open_path(const struct mw_process *process, const char *path)
 	return mw_open_regular_below(held(process, HELD_ROOT), path);
 }
 
-/* Anyone can write to /tmp, so the file must be the process's user's, or root's. */
+/* Anyone can write to /tmp, so the file must be the process's user's, or a public one of root's. */
 static int open_jit_map(const struct mw_process *process)
 {
 	struct stat map, owner = { .st_uid = geteuid() };
@@ -99,7 +100,8 @@ static int open_jit_map(const struct mw_process *process)
 		 process->recorded ? process->pid :
 				     mw_procfs_status_number(process->pid, "NSpid:", process->pid));
 	fd = mw_process_open_path(process, path);
-	if (fd < 0 || (!fstat(fd, &map) && (!map.st_uid || map.st_uid == owner.st_uid)))
+	if (fd < 0 || (!fstat(fd, &map) &&
+		       (map.st_uid == owner.st_uid || (!map.st_uid && map.st_mode & 0004))))
 		return fd;
 	close(fd);
 	return -1;

@@ -21,11 +21,21 @@ static bool suits(const struct mw_datum *datum, uint64_t size)
 	return mw_path_own_record(&path) || size <= datum->type->size || size >= MIN_VECTOR_SIZE;
 }
 
+/* A block that is a multiple of a struct's size may be that one struct, and data that it points to. */
+static bool is_header_of(const struct mw_datum *guess, const struct mw_datum *known)
+{
+	const char *tag = guess->type->tag;
+
+	return guess->in_array && tag && known->holder && mw_has_prefix(known->holder, tag) &&
+	       known->holder[strlen(tag)] == '.' && !mw_type_equal(guess->type, known->type);
+}
+
 void mw_inquiry_offer(struct mw_inquiry *inquiry, const struct mw_datum *datum)
 {
 	uint64_t size = inquiry->use->size;
 
-	if (suits(datum, size) && mw_datum_is_better(datum, &inquiry->best, size))
+	if (suits(datum, size) && !is_header_of(datum, &inquiry->best) &&
+	    mw_datum_is_better(datum, &inquiry->best, size))
 		inquiry->best = *datum;
 }
 

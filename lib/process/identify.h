@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Shared by the files behind mw_symbols_identify(). docs/method.md explains the three ways. */
+/* Shared by the files behind mw_symbols_identify(). docs/names.md explains the three ways. */
 #ifndef MW_PROCESS_IDENTIFY_H
 #define MW_PROCESS_IDENTIFY_H
 

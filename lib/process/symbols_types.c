@@ -74,20 +74,6 @@ static uint64_t declared_align(Dwarf_Die *die)
 	return align <= MAX_ALIGN && !(align & (align - 1)) ? align : 0;
 }
 
-static bool names_lock(const char *name)
-{
-	size_t length = strcspn(name, "<");
-
-	for (const char *at = name; at < name + length; at++) {
-		bool in_other_word = at > name && strchr("bBcC", at[-1]) && *at == 'l';
-
-		if (!strncasecmp(at, "mutex", 5) || !strncasecmp(at, "mtx", 3) ||
-		    (!strncasecmp(at, "lock", 4) && !in_other_word))
-			return true;
-	}
-	return false;
-}
-
 unsigned int mw_die_dimensions(Dwarf_Die *array, uint64_t counts[MW_MAX_TYPE_DEPTH])
 {
 	unsigned int nr_counts = 0;
@@ -245,6 +231,7 @@ static void build_record(struct builder *builder, Dwarf_Die *die)
 	struct mw_type *record = builder->type;
 
 	record->kind = MW_TYPE_RECORD;
+	record->is_union = dwarf_tag(die) == DW_TAG_union_type;
 	record->tag = name && !strchr("<{.", *name) ? name : NULL;
 	record->system = is_system_record(die, name);
 	mw_die_walk(die, visit_member, builder);
@@ -303,7 +290,7 @@ static const struct mw_type *build(struct mw_symbols *symbols, Dwarf_Die *die, i
 	}
 	type->align = max(type->align, declared_align(die));
 	type->lock |= type->kind != MW_TYPE_POINTER && dwarf_diename(die) &&
-		      names_lock(dwarf_diename(die));
+		      mw_name_means_lock(dwarf_diename(die));
 	return type;
 }
 

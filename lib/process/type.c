@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From an offset in a type to the member or element there, and to its name. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "process/type.h"
@@ -16,10 +18,10 @@ struct search {
 	struct mw_path *best;
 };
 
-static bool covers(const struct mw_member *member, uint64_t offset)
+static bool covers(const struct mw_type *record, const struct mw_member *member, uint64_t offset)
 {
 	return offset >= member->offset &&
-	       (offset - member->offset < member->size || member->type->open_ended);
+	       (offset - member->offset < member->size || mw_member_runs_on(record, member));
 }
 
 /* An empty base class overlaps real members, and ends the path in what looks like padding. */
@@ -46,7 +48,7 @@ static void descend(struct search *search, const struct mw_type *type, uint64_t 
 		ends = false;
 	}
 	mw_vec_for_each(member, &type->members) {
-		if (!room || !covers(member, offset) || search->nr_trials >= MAX_TRIALS)
+		if (!room || !covers(type, member, offset) || search->nr_trials >= MAX_TRIALS)
 			continue;
 		part->member = member;
 		descend(search, member->type, member->bit_field ? 0 : offset - member->offset);
@@ -70,6 +72,26 @@ const struct mw_part *mw_path_own_record(const struct mw_path *path)
 		if (part->member && !part->type->system)
 			return part;
 	return NULL;
+}
+
+static bool starts_word(const char *at, const char *word)
+{
+	return !strncasecmp(at, word, strlen(word));
+}
+
+bool mw_name_means_lock(const char *name)
+{
+	for (const char *at = name; at && *at && *at != '<'; at++) {
+		bool block_or_clock =
+			at > name && strchr("bBcC", at[-1]) && !(islower(at[-1]) && *at == 'L');
+
+		if (starts_word(at, "mutex") || starts_word(at, "mtx"))
+			return true;
+		if (starts_word(at, "lock") && !block_or_clock && !starts_word(at, "lockfree") &&
+		    !starts_word(at, "lock_free") && !starts_word(at, "lockless"))
+			return true;
+	}
+	return false;
 }
 
 bool mw_type_equal(const struct mw_type *a, const struct mw_type *b)

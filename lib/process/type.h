@@ -59,6 +59,7 @@ struct mw_type {
 	const struct mw_type *element;
 	MW_DECLARE_VEC(struct mw_member) members;
 	enum mw_language language;
+	bool is_union;
 	bool system;
 	bool lock;
 	bool open_ended;
@@ -115,6 +116,16 @@ static inline const struct mw_part *mw_path_end(const struct mw_path *path)
 
 /* The outermost record that the program itself defines, or NULL. */
 const struct mw_part *mw_path_own_record(const struct mw_path *path);
+
+/* Whether the name of a type or function, which may be NULL, speaks of a lock. */
+bool mw_name_means_lock(const char *name);
+
+/* Only the last member of a struct can run on; an empty array elsewhere merely marks a place. */
+static inline bool mw_member_runs_on(const struct mw_type *record, const struct mw_member *member)
+{
+	return member->type->open_ended &&
+	       member == record->members.items + record->members.count - 1;
+}
 
 /* Each unit of a program has its own copy of a type. */
 bool mw_type_equal(const struct mw_type *a, const struct mw_type *b);

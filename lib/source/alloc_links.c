@@ -9,10 +9,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "process/procfs.h"
 #include "source/alloc_links.h"
 
-#define VERSION(major, minor) ((major)*1000 + (minor))
+#define VERSION(major, minor, patch) (((major) << 24) + ((minor) << 16) + (patch))
 
 /* From Linux's ABI; libbpf 1.1 and the headers of 6.1 lack them. */
 #define ATTACH_UPROBE_MULTI 48
@@ -46,25 +45,27 @@ struct batch {
 
 static unsigned int kernel_version(void)
 {
-	unsigned int major, minor;
+	unsigned int major, minor, patch = 0;
 	struct utsname system;
 
-	if (uname(&system) || sscanf(system.release, "%u.%u", &major, &minor) != 2)
+	if (uname(&system) || sscanf(system.release, "%u.%u.%u", &major, &minor, &patch) < 2)
 		return 0;
-	return VERSION(major, minor);
+	return VERSION(major, minor, patch);
 }
 
 /* They came with 6.6, but at first saw only one thread of a process. */
 static bool has_multi_links(void)
 {
-	return kernel_version() >= VERSION(6, 10);
+	return kernel_version() >= VERSION(6, 10, 0);
 }
 
-/* From 6.11 a return probe makes a system call, and until 6.14 a seccomp filter got to judge it. */
-bool mw_links_are_unsafe(pid_t pid)
+/* From 6.11 a return probe makes a system call, and at first a seccomp filter got to judge it. */
+bool mw_links_are_unsafe(void)
 {
-	return kernel_version() >= VERSION(6, 11) && kernel_version() < VERSION(6, 14) &&
-	       mw_procfs_status_number(pid, "Seccomp:", 0);
+	unsigned int version = kernel_version();
+
+	return (version >= VERSION(6, 11, 0) && version < VERSION(6, 12, 14)) ||
+	       (version >= VERSION(6, 13, 0) && version < VERSION(6, 13, 3));
 }
 
 void mw_links_prepare(struct bpf_object *object)
@@ -111,33 +112,37 @@ static int attach_singly(struct mw_links *links, const struct batch *batch)
 	return 0;
 }
 
+static int attach_program(struct mw_links *links, struct batch *batch, uint64_t process_id,
+			  const struct mw_alloc_point *points, size_t count)
+{
+	int err = 0;
+
+	for (const struct mw_alloc_point *point = points; !err && point < points + count; point++) {
+		batch->offsets[batch->count] = point->offset;
+		batch->cookies[batch->count] = process_id << MW_PROBE_KIND_BITS | point->kind;
+		batch->count += !batch->on_return || point->kind < MW_PROBE_FREE;
+		if (!batch->count || (point + 1 < points + count && point[1].fd == point->fd))
+			continue;
+		snprintf(batch->path, sizeof(batch->path), "/proc/self/fd/%d", point->fd);
+		err = has_multi_links() ? attach_at_once(links, batch) :
+					  attach_singly(links, batch);
+		batch->count = 0;
+	}
+	return err;
+}
+
 /* The returns come last, so that no block is seen to come while its free could go unseen. */
 int mw_links_attach(struct mw_links *links, const struct bpf_object *object,
 		    const struct mw_process *process, const struct mw_alloc_point *points,
 		    size_t count)
 {
-	int err = 0;
+	struct batch entries = { bpf_object__find_program_by_name(object, "on_entry"), false,
+				 process->pid };
+	struct batch returns = { bpf_object__find_program_by_name(object, "on_return"), true,
+				 process->pid };
 
-	for (size_t next = 0; !err && next < 2 * count;) {
-		struct batch batch = { .on_return = next >= count, .pid = process->pid };
-		int fd = points[next % count].fd;
-
-		batch.program = bpf_object__find_program_by_name(
-			object, batch.on_return ? "on_return" : "on_entry");
-		snprintf(batch.path, sizeof(batch.path), "/proc/self/fd/%d", fd);
-		do {
-			const struct mw_alloc_point *point = &points[next++ % count];
-
-			batch.offsets[batch.count] = point->offset;
-			batch.cookies[batch.count] =
-				process->id << MW_PROBE_KIND_BITS | point->kind;
-			batch.count += !batch.on_return || point->kind < MW_PROBE_FREE;
-		} while (next % count && points[next % count].fd == fd);
-		if (batch.count)
-			err = has_multi_links() ? attach_at_once(links, &batch) :
-						  attach_singly(links, &batch);
-	}
-	return err;
+	return attach_program(links, &entries, process->id, points, count) ?:
+		       attach_program(links, &returns, process->id, points, count);
 }
 
 static void *destroy(void *arg)

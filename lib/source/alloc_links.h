@@ -22,8 +22,8 @@ struct mw_links {
 
 /* Before @object is loaded. */
 void mw_links_prepare(struct bpf_object *object);
-/* Whether a return probe could get the process killed. */
-bool mw_links_are_unsafe(pid_t pid);
+/* Whether a return probe could get a process killed. */
+bool mw_links_are_unsafe(void);
 
 /* @points are grouped by file. 0 or a negative errno. */
 int mw_links_attach(struct mw_links *links, const struct bpf_object *object,

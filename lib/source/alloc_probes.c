@@ -19,8 +19,6 @@
 /* The build puts the compiled alloc_probes.bpf.c on the assembler's search path. */
 __asm__(".pushsection .rodata; .balign 8; mw_bpf_object: .incbin \"alloc_probes.bpf.o\";"
 	"mw_bpf_object_end: .popsection");
-extern const char mw_bpf_object[] __attribute__((visibility("hidden")));
-extern const char mw_bpf_object_end[] __attribute__((visibility("hidden")));
 
 /* @process is a reference. */
 struct target {
@@ -160,10 +158,10 @@ int mw_alloc_probes_add(struct mw_alloc_probes *probes, struct mw_process *proce
 		return mw_fail(error, -EDQUOT,
 			       "only %d processes are probed at a time; use memwatchctl run",
 			       MAX_PROCESSES);
-	if (mw_links_are_unsafe(process->pid))
+	if (mw_links_are_unsafe())
 		return mw_fail(
 			error, -EPERM,
-			"on this kernel, probes could kill a process under seccomp; use memwatchctl run");
+			"on this kernel, probes could kill a process under seccomp; upgrade it, or use memwatchctl run");
 	err = mw_alloc_points_search(&search, process, confinement);
 	if (err)
 		return mw_fail(error, err, "cannot start a process to find the allocator: %s",

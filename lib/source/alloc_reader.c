@@ -117,9 +117,10 @@ static struct block find_in_tier(const struct reader *reader, uint64_t address, 
 		struct mw_alloc_mark mark;
 
 		if (peek(reader, IN_TABLE(reader, tiers[tier][slot]), &large, sizeof(large)) &&
-		    address - large.start < large.size &&
-		    read_marks(reader, large.start, &mark, 1) && mark.size == MW_ALLOC_LARGE + tier)
-			return (struct block){ large.start, large.size, mark.site };
+		    address - ~large.inverted_start < large.size &&
+		    read_marks(reader, ~large.inverted_start, &mark, 1) &&
+		    mark.size == MW_ALLOC_LARGE + tier)
+			return (struct block){ ~large.inverted_start, large.size, mark.site };
 	}
 	return (struct block){};
 }

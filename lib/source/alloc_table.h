@@ -39,9 +39,12 @@ struct mw_alloc_mark {
 	uint16_t size;
 } __attribute__((aligned(4)));
 
-/* It holds only while the mark at @start agrees, since freeing clears nothing else. */
+/*
+ * It holds only while the block's mark agrees, since freeing clears nothing else. A leak checker would
+ * take a plain address for a reference.
+ */
 struct mw_alloc_large {
-	uint64_t start;
+	uint64_t inverted_start;
 	uint64_t size;
 };
 

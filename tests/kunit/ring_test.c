@@ -4,6 +4,7 @@
 #include <linux/hrtimer.h>
 
 /* For the steps of a write, between which the tests put another. */
+/* NOLINTNEXTLINE(bugprone-suspicious-include) */
 #include "module/ring.c"
 
 #define RING_SIZE MEMWATCH_MIN_RING_SIZE
@@ -71,6 +72,7 @@ static bool read_record(struct kunit *test)
 	} else {
 		struct memwatch_sample expected = make_sample(record.sample.time);
 
+		/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison) */
 		KUNIT_ASSERT_EQ(test, memcmp(&record, &expected, sizeof(expected)), 0);
 		f->last_serial = record.sample.time;
 		f->delivered++;

@@ -6,11 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #define THREADS 4
+#define STACK_SIZE 65536
 #define SLOTS 512
 
 static void *volatile kept;
@@ -20,7 +22,7 @@ static __attribute__((noinline)) void recurse(int depth)
 {
 	if (depth)
 		recurse(depth - 1);
-	kept = malloc(depth % 100);
+	kept = malloc(1 + depth % 100);
 	free(kept);
 }
 
@@ -52,17 +54,41 @@ static __attribute__((noinline)) void coroutine(void)
 	_exit(0);
 }
 
-static int status_of_coroutine(void)
+static void start_coroutine(void)
 {
-	static char stack[65536];
+	static char stack[STACK_SIZE];
 	ucontext_t context;
+
+	getcontext(&context);
+	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	makecontext(&context, coroutine, 0);
+	setcontext(&context);
+}
+
+static __attribute__((noinline)) void allocate_and_exit(void)
+{
+	kept = malloc(10);
+	_exit(0);
+}
+
+/* This function's unwinding rules then lead into the guard page above the new stack. */
+static void switch_stack(void)
+{
+	char *stack = mmap(NULL, 2 * STACK_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (!mprotect(stack, STACK_SIZE, PROT_READ | PROT_WRITE))
+		__asm__ volatile("mov %0, %%rsp; call *%1"
+				 :
+				 : "r"(stack + STACK_SIZE), "r"(allocate_and_exit));
+}
+
+static int status_of(void (*start)(void))
+{
 	int status;
 
 	if (!fork()) {
-		getcontext(&context);
-		context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
-		makecontext(&context, coroutine, 0);
-		setcontext(&context);
+		start();
+		_exit(1);
 	}
 	wait(&status);
 	return status;
@@ -85,7 +111,8 @@ int main(int argc, char **argv)
 	free(text);
 	for (int i = 0; i < THREADS; i++)
 		pthread_create(&threads[i], NULL, churn, &seeds[i]);
-	printf("coroutine %d\n", status_of_coroutine());
+	printf("coroutine %d\n", status_of(start_coroutine));
+	printf("switched stack %d\n", status_of(switch_stack));
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
 	recurse(40000);

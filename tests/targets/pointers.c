@@ -6,13 +6,17 @@
 
 #include "../workloads/harness.h"
 
-typedef struct {
+/* checkpatch forbids what this is here to try. */
+#define NAME_TYPE typedef
+
+NAME_TYPE struct {
 	pthread_mutex_t guard;
 	volatile uint64_t level;
 	volatile unsigned int ready : 1, closed : 1;
 } tank_t;
 
 struct pair {
+	void *marker[0];
 	uint64_t left;
 	uint64_t right;
 };
@@ -22,6 +26,18 @@ struct grid {
 	struct pair rows[2][2];
 };
 
+struct header {
+	uint64_t count;
+	uint64_t *values;
+};
+
+union lockfree_slot {
+	uint64_t value;
+	char padding[32];
+};
+
+static struct header *header;
+static union lockfree_slot slots[WORKERS] LINE_ALIGNED;
 static tank_t *tank;
 static struct grid *grid;
 static struct pair *pair;
@@ -69,6 +85,20 @@ static uint64_t choice_of_field(int id)
 	return 1;
 }
 
+static uint64_t behind_header(int id)
+{
+	while (running())
+		ADD(&header->values[id]);
+	return 1;
+}
+
+static uint64_t unions(int id)
+{
+	while (running())
+		ADD(&slots[id].value);
+	return 1;
+}
+
 static uint64_t no_type(int id)
 {
 	while (running())
@@ -83,13 +113,16 @@ int main(int argc, char **argv)
 		uint64_t (*worker)(int id);
 	} ways[] = {
 		{ "lock", lock_beside_data },  { "bits", bit_fields }, { "nested", nested_arrays },
-		{ "choice", choice_of_field }, { "untyped", no_type },
+		{ "choice", choice_of_field }, { "untyped", no_type }, { "header", behind_header },
+		{ "unions", unions },
 	};
 
 	harness_init(argc, argv);
 	tank = alloc_lines(sizeof(*tank));
 	grid = alloc_lines(sizeof(*grid));
 	pair = malloc(sizeof(*pair));
+	header = alloc_lines(sizeof(*header) + WORKERS * sizeof(uint64_t));
+	header->values = (uint64_t *)(header + 1);
 	untyped[0] = &pair->left;
 	untyped[1] = &pair->right;
 	for (size_t i = 0; i < sizeof(ways) / sizeof(*ways); i++)

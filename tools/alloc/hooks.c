@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Each hook passes its call on to whichever allocator comes next, and notes the block. */
 #include <dlfcn.h>
+#include <elf.h>
 #include <errno.h>
 #include <malloc.h>
 #include <stdarg.h>
@@ -35,6 +36,7 @@ static struct {
 /* Other constructors call malloc before ours, and dlsym() may call it too; it copes with a failure. */
 static __attribute__((constructor, noinline)) void find_next(void)
 {
+	const Elf64_Sym *symbol = NULL;
 	static bool started;
 	Dl_info first, own;
 
@@ -51,8 +53,11 @@ static __attribute__((constructor, noinline)) void find_next(void)
 	FIND(mmap);
 	FIND(munmap);
 	FIND(mremap);
-	table.bypassed = dladdr(dlsym(RTLD_DEFAULT, "malloc"), &first) && dladdr(&next, &own) &&
-			 first.dli_fbase != own.dli_fbase;
+	/* A program that only takes malloc's address has a stub, and a symbol that is undefined. */
+	table.bypassed =
+		dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT) &&
+		symbol && symbol->st_shndx != SHN_UNDEF && dladdr(&next, &own) &&
+		first.dli_fbase != own.dli_fbase;
 }
 
 static __attribute__((noinline)) void *note(void *block, size_t size, struct call call, bool mapped)

@@ -62,7 +62,8 @@ uint16_t list_large(uintptr_t start, size_t size)
 
 	if (tier >= MW_ALLOC_NR_TIERS)
 		return 0;
-	table.tiers[tier][mw_alloc_tier_slot(tier, start)] = (struct mw_alloc_large){ start, size };
+	table.tiers[tier][mw_alloc_tier_slot(tier, start)] =
+		(struct mw_alloc_large){ ~start, size };
 	if (!(__atomic_load_n(&table.tiers_used, __ATOMIC_RELAXED) >> tier & 1))
 		__atomic_fetch_or(&table.tiers_used, UINT64_C(1) << tier, __ATOMIC_RELAXED);
 	return MW_ALLOC_LARGE + tier;

@@ -3,11 +3,17 @@
  * Call stacks. The library links its own copy of libgcc's unwinder, which needs no frame pointers,
  * and with which no program has registered frames: searching those takes a lock, and mallocs.
  */
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include "tracking.h"
 
 #define MAX_BRANCHES 24
+#define PAGE_SIZE (1 << MW_ALLOC_PAGE_SHIFT)
+#define STACK_REACH (UINT16_MAX * sizeof(uint64_t))
 /* The C library's, below main() or a thread's function. */
 #define STARTUP_FRAMES 2
 /* A program with endless stacks still gets the allocator's direct callers. */
@@ -21,8 +27,15 @@ struct unwinding {
 uint16_t site_slots[SITE_SLOTS];
 static unsigned int nr_sites;
 
-const void *__real__Unwind_Find_FDE(void *code, void *bases);
-const void *__wrap__Unwind_Find_FDE(void *code, void *bases);
+/* libgcc's only use of it can safely run twice. A sanitizer's version may not be ready yet. */
+int __wrap_pthread_once(int *once, void (*initialise)(void))
+{
+	if (!__atomic_load_n(once, __ATOMIC_ACQUIRE)) {
+		initialise();
+		__atomic_store_n(once, 1, __ATOMIC_RELEASE);
+	}
+	return 0;
+}
 
 /*
  * Where it has no rules, libgcc reads the code to see if it is a signal frame, and at the bottom of a
@@ -60,6 +73,22 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *arg
 	return _URC_NO_REASON;
 }
 
+/*
+ * A thread's own stack ends at its thread pointer, or for the first at __libc_stack_end. On one that
+ * the program has switched to, the rules can lead past the top, so there must be no hole above that.
+ */
+static bool is_safe_to_unwind(uintptr_t frame)
+{
+	uintptr_t size = min((uintptr_t)__builtin_thread_pointer() - frame,
+			     (uintptr_t)__libc_stack_end - frame);
+	int saved_errno = errno;
+	bool readable = !syscall(SYS_madvise, frame - frame % PAGE_SIZE,
+				 frame % PAGE_SIZE + min(size, STACK_REACH), MADV_POPULATE_READ);
+
+	errno = saved_errno;
+	return readable;
+}
+
 /* 0 if there are @limit sites already. */
 static uint16_t add_site(uint64_t key, struct call call, bool mapped, unsigned int limit)
 {
@@ -76,7 +105,7 @@ static uint16_t add_site(uint64_t key, struct call call, bool mapped, unsigned i
 	unwinding.site = &table.sites[number];
 	*unwinding.site =
 		(struct mw_alloc_site){ key, 1, mapped, .callers = { call.return_address } };
-	if (call.frame)
+	if (call.frame && is_safe_to_unwind((uintptr_t)call.frame))
 		_Unwind_Backtrace(note_frame, &unwinding);
 	__atomic_compare_exchange_n(site_slot(key), &none, number, false, __ATOMIC_RELEASE,
 				    __ATOMIC_RELAXED);

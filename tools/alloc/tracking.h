@@ -19,6 +19,8 @@ struct call {
 	const uint64_t *frame;
 };
 
+extern void *__libc_stack_end;
+
 #pragma GCC visibility push(hidden)
 
 extern struct mw_alloc_table table;
@@ -26,6 +28,9 @@ extern struct mw_alloc_table table;
 extern uint16_t site_slots[SITE_SLOTS];
 
 /* sites.c */
+const void *__real__Unwind_Find_FDE(void *code, void *bases);
+const void *__wrap__Unwind_Find_FDE(void *code, void *bases);
+int __wrap_pthread_once(int *once, void (*initialise)(void));
 uint16_t site_search(struct call call, bool mapped);
 
 static inline uint64_t site_key(uint64_t a, uint64_t b)

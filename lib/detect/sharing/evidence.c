@@ -20,10 +20,16 @@ struct evidence *evidence_new(struct mw_place line, unsigned int line_size)
 	return evidence;
 }
 
+static void drop_stack(struct mw_accessor *accessor)
+{
+	free((void *)accessor->stack.bytes);
+	accessor->stack = (struct mw_stack_copy){};
+}
+
 static void accessor_uninit(struct mw_accessor *accessor)
 {
 	mw_process_put(accessor->process);
-	free((void *)accessor->stack.bytes);
+	drop_stack(accessor);
 	mw_allocation_put(accessor->allocation);
 }
 
@@ -93,6 +99,18 @@ static bool is_other_object(const struct mw_accessor *accessor, const struct mw_
 	       accessor->allocation->site != access->allocation->site;
 }
 
+static void renew_allocation(struct mw_accessor *accessor, const struct mw_access *access)
+{
+	struct mw_allocation *old = accessor->allocation;
+
+	if (is_other_object(accessor, access)) {
+		drop_stack(accessor);
+		accessor->frame = access->frame;
+	}
+	accessor->allocation = mw_allocation_get(access->allocation);
+	mw_allocation_put(old);
+}
+
 bool evidence_is_outdated(const struct evidence *evidence, const struct mw_process *process,
 			  const struct mw_access *access)
 {
@@ -135,17 +153,11 @@ static struct mw_accessor *note_access(struct evidence *evidence, struct mw_proc
 		*accessor = fresh;
 		accessor->unit_offset =
 			unit_offset_of(mw_process_get(process), access, fresh.offset);
+		accessor->allocation = mw_allocation_get(access->allocation);
+	} else if (access->allocation) {
+		renew_allocation(accessor, access);
 	}
 	accessor->last_at = max(accessor->last_at, access->time);
-	if (is_other_object(accessor, access)) {
-		free((void *)accessor->stack.bytes);
-		accessor->stack = (struct mw_stack_copy){};
-		accessor->frame = access->frame;
-	}
-	if (access->allocation) {
-		mw_allocation_put(accessor->allocation);
-		accessor->allocation = mw_allocation_get(access->allocation);
-	}
 	if (!accessor->stack.size && access->stack.size) {
 		accessor->frame = access->frame;
 		accessor->stack = access->stack;

@@ -470,10 +470,10 @@ static ssize_t show_text(struct device *device, struct device_attribute *attribu
 }
 
 #define INTEL (BIT(SKYLAKE) | BIT(SAPPHIRE_RAPIDS))
-#define TEXT_FILE(models, directory, file, text)                                                \
-	{                                                                                       \
-		{ .attr = { .name = file, .mode = 0444 }, .show = show_text }, directory, text, \
-			models                                                                  \
+#define TEXT_FILE(models, directory, file, text)                                                  \
+	{                                                                                         \
+		{ .attr = { .name = (file), .mode = 0444 }, .show = show_text }, directory, text, \
+			models                                                                    \
 	}
 
 static struct text_file files[] = {
