@@ -83,7 +83,7 @@ class Findings(Case):
         self.assertRegex(err, r"^False sharing in the global `stats`.*server_stats\.c:\d+")
         self.assertRegex(out, r"1\. False sharing: up to \d+% of CPU time")
         self.assertRegex(out, r"tid \d+ +W{8}\.{56}\n +tid \d+ +\.{8}W{8}\.{48}\n")
-        self.assertRegex(out, r"server_stats\.c:\d+ in sender\n +\| stats\.replies_sent\+\+;\n +writes bytes 8-15\n")
+        self.assertRegex(out, r"server_stats\.c:\d+ in sender\n +\| stats\.replies_sent\+\+;\n +writes stats.replies_sent \(bytes 8-15\)\n")
         self.assertRegex(out, r"(?s)Fix: .*alignas\(64\)")
         self.assertNotIn("\033", out + err)
 

@@ -66,8 +66,8 @@ class Fields(ProgramCase):
 
     def test_data_behind_a_header_is_not_the_header(self):
         self.set_environment(WAY="header")
-        for field in fields_of(self.find(TARGETS / "pointers")):
-            self.assertRegex(field, r"^header.values\[\d?\]$")
+        written = [access for access in self.find(TARGETS / "pointers")["accesses"] if access["op"] == "write"]
+        self.assertEqual({access["field"] for access in written}, {"header.values[]"})
 
     def test_a_union_stays_one_and_is_no_lock_for_its_name(self):
         self.set_environment(WAY="unions")
