@@ -13,6 +13,7 @@
 #include "process/cgroup.h"
 
 #define MAX_PATTERNS 256
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define UTF8_MARK "\xef\xbb\xbf"
 
 enum type {
@@ -211,6 +212,9 @@ static char *read_line(char *buffer, int size, void *context)
 			&parser->problem, -EILSEQ,
 			"lines end in a bare carriage return; save the file with Unix line ends");
 
+	/* Text that is pasted from a web page has them. */
+	for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
+		memset(at, ' ', strlen(NO_BREAK_SPACE));
 	for (char *at = text; *at; at++) {
 		if (starts_comment(text, at)) {
 			*at = '\0';

@@ -51,6 +51,8 @@ bool namer_confine(struct user user)
 #ifdef __SANITIZE_ADDRESS__
 	memory = RLIM_INFINITY;
 #endif
+	/* The service downloads nothing on a target's behalf. */
+	unsetenv("DEBUGINFOD_URLS");
 	return user_become(user) && !prctl(PR_SET_PDEATHSIG, SIGKILL) && limit(RLIMIT_NPROC, 0) &&
 	       limit(RLIMIT_CORE, 0) && limit(RLIMIT_FSIZE, MAX_RESULT_SIZE) &&
 	       limit(RLIMIT_CPU, MAX_SECONDS) && limit(RLIMIT_DATA, memory);

@@ -41,6 +41,12 @@ class Fields(ProgramCase):
         self.assertIn("    alignas(64) volatile uint64_t level;\n", finding["fix"]["code"])
         self.assertTrue(finding["fix"]["code"].endswith("} tank_t;\n"))
 
+    def test_a_librarys_own_fields_are_never_named(self):
+        self.set_environment(WAY="locks")
+        finding = self.find(TARGETS / "pointers", options=LATE)
+        self.assertLessEqual(fields_of(finding), {"locks[]", "locks[0]", "locks[1]"})
+        self.assertEqual(finding["object"]["type"], "pthread_mutex_t")
+
     def test_bit_fields(self):
         self.set_environment(WAY="bits")
         finding = self.find(TARGETS / "pointers", options=LATE, kind="true_sharing")

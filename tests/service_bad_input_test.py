@@ -60,6 +60,7 @@ class Config(ServiceCase):
         self.assertIn("budget = 0.5%\n", clean[0])
         for text in [
             b"\xef\xbb\xbfbudget = 0.5%\r\nscan = off\r\nexclude_name = a, b c\r\n",
+            "budget\xa0=\xa00.5%\nscan = off\nexclude_name = a,\xa0b c\n".encode(),
             b"[memwatchd]\n  Budget=.5 # half\n\tscan: No ; why\nexclude_name = 'a', \"b c\",",
         ]:
             self.assertEqual(self.check(text), clean)

@@ -107,8 +107,10 @@ static int follow_tree(struct mw_engine *engine, pid_t root)
 		/* Without descriptors nothing else would work either. */
 		if (err && err != -EMFILE && err != -ENFILE && err != -EDQUOT &&
 		    err != -ECANCELED) {
-			engine->nr_unfollowed++;
-			engine->follow_error = err;
+			if (is_alive(child)) {
+				engine->nr_unfollowed++;
+				engine->follow_error = err;
+			}
 			err = 0;
 		}
 	}

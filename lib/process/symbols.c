@@ -187,7 +187,9 @@ static struct answer *resolve(struct mw_symbols *symbols, uint64_t address)
 	int count = mw_dwarf_frames(symbols, address, frames);
 	struct answer *answer;
 
-	if ((!count || !frames[count - 1].function) && mw_symtab_frame(symbols, address, &symbol)) {
+	/* A runtime's debug info has its inner names, and its symbols those that programs call. */
+	if ((!count || !frames[count - 1].function || symbols->is_runtime) &&
+	    mw_symtab_frame(symbols, address, &symbol)) {
 		if (!count)
 			frames[count++] = symbol;
 		frames[count - 1].function = symbol.function;

@@ -233,7 +233,7 @@ static void build_record(struct builder *builder, Dwarf_Die *die)
 	record->kind = MW_TYPE_RECORD;
 	record->is_union = dwarf_tag(die) == DW_TAG_union_type;
 	record->tag = name && !strchr("<{.", *name) ? name : NULL;
-	record->system = is_system_record(die, name);
+	record->system = builder->symbols->is_runtime || is_system_record(die, name);
 	mw_die_walk(die, visit_member, builder);
 	size_opaque_members(record);
 }

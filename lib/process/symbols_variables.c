@@ -189,7 +189,7 @@ static void add_local(struct scope_search *search, Dwarf_Die *die)
 		if (end < count && ops[end].atom != DW_OP_piece)
 			continue;
 		if (place(search, ops + first, end - first, &local)) {
-			local.name = own_name(die);
+			local.name = search->symbols->is_runtime ? NULL : own_name(die);
 			local.type = mw_dwarf_type_of(search->symbols, die);
 			local.size = end < count ? ops[end].number : local.type->size;
 			*mw_vec_push(&search->locals->list) = local;

@@ -38,6 +38,7 @@ union lockfree_slot {
 
 static struct header *header;
 static union lockfree_slot slots[WORKERS] LINE_ALIGNED;
+static pthread_mutex_t *locks;
 static tank_t *tank;
 static struct grid *grid;
 static struct pair *pair;
@@ -54,6 +55,15 @@ static uint64_t lock_beside_data(int id)
 		}
 		pthread_mutex_lock(&tank->guard);
 		pthread_mutex_unlock(&tank->guard);
+	}
+	return 1;
+}
+
+static uint64_t array_of_locks(int id)
+{
+	while (running()) {
+		pthread_mutex_lock(&locks[id]);
+		pthread_mutex_unlock(&locks[id]);
 	}
 	return 1;
 }
@@ -114,7 +124,7 @@ int main(int argc, char **argv)
 	} ways[] = {
 		{ "lock", lock_beside_data },  { "bits", bit_fields }, { "nested", nested_arrays },
 		{ "choice", choice_of_field }, { "untyped", no_type }, { "header", behind_header },
-		{ "unions", unions },
+		{ "locks", array_of_locks },   { "unions", unions },
 	};
 
 	harness_init(argc, argv);
@@ -123,6 +133,7 @@ int main(int argc, char **argv)
 	pair = malloc(sizeof(*pair));
 	header = alloc_lines(sizeof(*header) + WORKERS * sizeof(uint64_t));
 	header->values = (uint64_t *)(header + 1);
+	locks = alloc_lines(WORKERS * sizeof(*locks));
 	untyped[0] = &pair->left;
 	untyped[1] = &pair->right;
 	for (size_t i = 0; i < sizeof(ways) / sizeof(*ways); i++)

@@ -2,6 +2,7 @@
 """The installed packages under systemd. The module is built here; tests/vm/dkms has DKMS do it."""
 
 import json
+import re
 
 import build
 import system
@@ -65,6 +66,12 @@ class Systemd(GuestCase):
         self.assertEqual((opened["kind"], opened["process"]), ("false_sharing", "neighbours"))
         self.assertEqual((opened["id"], finding["object"]["name"]), (int(finding["id"], 16), "traffic"))
         self.assertEqual(sites_of(finding), SITES)
+
+        client = re.search(r"```python\n(.*?)```", (build.ROOT / "docs/service.md").read_text(), re.S)[1]
+        self.guest.run(f"cat >client.py <<'END'\n{client}END")
+        reader = self.start("python3 client.py")
+        event, text = wait_until(lambda: self.guest.run(f"head -n 1 {reader}.log"), "the manual's client").split(" ", 1)
+        self.assertEqual((event, json.loads(text)["id"]), ("current", finding["id"]))
 
         self.kill(opened["pid"])
         resolved = subscriber.read_until(event=RESOLVE)[-1]
