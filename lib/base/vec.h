@@ -31,6 +31,9 @@ void *mw_vec_reserve(void *items, size_t *capacity, size_t count, size_t item_si
 #define mw_vec_free(vec) \
 	(free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
+/* Not const, even if the array is. */
+#define mw_item_pointer(vec) __typeof__(__typeof__(*(vec)->items) *)
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
 #define mw_vec_for_each(item, vec)                             \
 	for (__typeof__ (*(vec)->items)(*item) = (vec)->items; \

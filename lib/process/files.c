@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/stat.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,19 +41,23 @@ static int open_in_proc(pid_t pid, const char *name, int flags)
 	return open(path, flags | O_CLOEXEC);
 }
 
-/* Negative if it is the same as ours. */
+static bool is_same_as_ours(pid_t pid, const char *name)
+{
+	struct stat ours, theirs;
+	char our_path[48], their_path[48];
+
+	snprintf(our_path, sizeof(our_path), "/proc/self/%s", name);
+	snprintf(their_path, sizeof(their_path), "/proc/%d/%s", pid, name);
+	return !stat(our_path, &ours) && !stat(their_path, &theirs) &&
+	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+/* Negative if it sees the same files as we do. */
 static int open_root(pid_t pid)
 {
-	int root = open_in_proc(pid, "root", O_PATH | O_DIRECTORY);
-	unsigned int wanted = STATX_INO | STATX_MNT_ID;
-	struct statx ours, theirs;
-
-	if (root < 0 || statx(root, "", AT_EMPTY_PATH, wanted, &theirs) ||
-	    statx(AT_FDCWD, "/", 0, wanted, &ours) || ours.stx_ino != theirs.stx_ino ||
-	    ours.stx_mnt_id != theirs.stx_mnt_id)
-		return root;
-	close(root);
-	return -1;
+	if (is_same_as_ours(pid, "root") && is_same_as_ours(pid, "ns/mnt"))
+		return -1;
+	return open_in_proc(pid, "root", O_PATH | O_DIRECTORY);
 }
 
 void mw_process_open_image(const struct mw_process *process, const struct mw_mapping *mapping)

@@ -13,7 +13,7 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 CTL = BUILD / "memwatchctl"
 SOURCES = ROOT / "tests" / "workloads"
 LEVELS = {"O2": "workloads", "O0": "workloads-O0"}
-ALLOCATES = re.compile(r"alloc|map_shared|new|make_|vector")
+ALLOCATES = re.compile(r"alloc|map_shared|new|make_|resize")
 
 # A service that happens to run on this machine is not under test.
 os.environ["MEMWATCH_RUN_DIR"] = "/nonexistent"

@@ -133,7 +133,7 @@ int main(int argc, char **argv)
 	pair = malloc(sizeof(*pair));
 	header = alloc_lines(sizeof(*header) + WORKERS * sizeof(uint64_t));
 	header->values = (uint64_t *)(header + 1);
-	locks = alloc_lines(WORKERS * sizeof(*locks));
+	locks = alloc_lines(WORKERS * sizeof(pthread_mutex_t));
 	untyped[0] = &pair->left;
 	untyped[1] = &pair->right;
 	for (size_t i = 0; i < sizeof(ways) / sizeof(*ways); i++)

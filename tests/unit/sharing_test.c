@@ -42,7 +42,7 @@ struct use {
  */
 struct scenario {
 	const char *name;
-	struct use uses[5];
+	struct use uses[6];
 	uint64_t turn_ns;
 	bool siblings;
 	bool slow_traps;
@@ -101,6 +101,14 @@ static const struct scenario scenarios[] = {
 	    { 1, 8, 8, true, 40, .atomic = true } },
 	  .kind = MW_MIXED_SHARING,
 	  80 },
+	{ "two counters whose stalls the timer misses",
+	  { { 0, 0, 4, true, 0, .atomic = true },
+	    { 1, 0, 4, true, 0, .atomic = true },
+	    { 0, 4, 4, true, 0, .atomic = true },
+	    { 1, 4, 4, true, 0, .atomic = true },
+	    { 1, 4, 4, false, 80 } },
+	  .kind = MW_MIXED_SHARING,
+	  40 },
 	{ "head and tail",
 	  { { 0, 0, 8, true, 5 },
 	    { 1, 0, 8, false, 40 },

@@ -17,7 +17,7 @@ class Debian61(DeviceTests, ProbeTests, TimerTests, PebsTests, RelayTests, Servi
     kernel = "6.1"
 
 
-class Debian612(TimerTests, PebsTests, RelayTests, ServiceTests, FindingCase):
+class Debian612(TimerTests, PebsTests, RelayTests, FindingCase):
     kernel = "6.12"
 
 

@@ -2,12 +2,15 @@
 #include "detect/sharing/verdict.h"
 
 #define TRUE_SHARING_COST_PERCENT 90
+#define UNSAMPLED_ONE_IN 10
+#define RIVAL_HITS_ONE_IN 4
 
 /* Bytes that padding cannot usefully part. Threads are sets of bits, by tid modulo 64. */
 struct group {
 	__uint128_t bytes;
 	uint64_t writers;
 	uint64_t users;
+	uint64_t nr_atomic_hits;
 	bool atomic;
 	bool truly_shared;
 };
@@ -61,6 +64,7 @@ static void merge(struct groups *groups, belong_together_fn *belong_together)
 			into->bytes |= from->bytes;
 			into->writers |= from->writers;
 			into->users |= from->users;
+			into->nr_atomic_hits += from->nr_atomic_hits;
 			into->atomic |= from->atomic;
 			into->truly_shared |= from->truly_shared;
 			groups->items[j] = groups->items[--groups->count];
@@ -81,6 +85,7 @@ static void form_groups(const struct mw_conflict *conflict, struct groups *group
 			.bytes = bytes,
 			.writers = accessor->write ? thread : 0,
 			.users = thread,
+			.nr_atomic_hits = accessor->atomic ? accessor->nr_hits : 0,
 			.atomic = accessor->atomic,
 			.truly_shared = bytes & conflict->truly_shared,
 		};
@@ -97,6 +102,26 @@ static uint64_t cost_of(__uint128_t bytes, const uint64_t stall_at[MW_MAX_LINE_S
 	mw_for_each_bit(byte, bytes)
 		cost += stall_at[byte];
 	return cost;
+}
+
+/*
+ * A locked write to a contended line always stalls, but on some hosts the timer then lands too late
+ * to tell. If so, hits are the only measure of which groups are costly.
+ */
+static bool has_unsampled_rival(const struct mw_conflict *conflict, const struct groups *groups)
+{
+	uint64_t nr_samples = 0, nr_atomic_samples = 0, most_hits = 0;
+	unsigned int nr_busy = 0;
+
+	mw_vec_for_each(accessor, &conflict->accessors) {
+		nr_samples += accessor->nr_samples;
+		nr_atomic_samples += accessor->atomic ? accessor->nr_samples : 0;
+	}
+	for (unsigned int i = 0; i < groups->count; i++)
+		most_hits = max(most_hits, groups->items[i].nr_atomic_hits);
+	for (unsigned int i = 0; most_hits && i < groups->count; i++)
+		nr_busy += groups->items[i].nr_atomic_hits * RIVAL_HITS_ONE_IN >= most_hits;
+	return nr_busy > 1 && nr_atomic_samples * UNSAMPLED_ONE_IN < nr_samples;
 }
 
 enum mw_kind verdict_for(const struct mw_conflict *conflict,
@@ -120,7 +145,8 @@ enum mw_kind verdict_for(const struct mw_conflict *conflict,
 	if (!any_shared)
 		return MW_FALSE_SHARING;
 	if (groups.count == 1 ||
-	    (total && costliest_shared * 100 >= total * TRUE_SHARING_COST_PERCENT))
+	    (total && costliest_shared * 100 >= total * TRUE_SHARING_COST_PERCENT &&
+	     !has_unsampled_rival(conflict, &groups)))
 		return MW_TRUE_SHARING;
 	return MW_MIXED_SHARING;
 }
