@@ -99,9 +99,11 @@ demo: $(BUILD)/demo/server_stats $(BUILD)/demo/server_stats-fixed
 test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl \
 	       $(BUILD)/sanitized/memwatchd $(BUILD)/sanitized/libmemwatch-alloc.so demo workloads workloads-O0
 
+# One program a run, since each has a main().
 sparse:
-	sparse -Wsparse-error -Wno-non-pointer-null $(MW_CPPFLAGS) $(LIB_SOURCES) $(CTL_SOURCES) \
-		$(DAEMON_SOURCES) $(ALLOC_SOURCES)
+	for sources in '$(LIB_SOURCES) $(CTL_SOURCES)' '$(DAEMON_SOURCES)' '$(ALLOC_SOURCES)'; do \
+		sparse -Wsparse-error -Wno-non-pointer-null $(MW_CPPFLAGS) $$sources || exit; \
+	done
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
 include dist/install.mk

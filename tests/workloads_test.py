@@ -21,7 +21,7 @@ def add_test(name, program, find_fault):
         # For a moment, a hypervisor may run both CPUs on one core, or only one of them.
         if fault:
             print(f"({fault}; two longer runs must both be right)", end=" ", flush=True)
-            self.assertEqual([find_fault(workloads.watch([program, 2 * SECONDS])) for _ in range(2)], [None, None])
+            self.assertEqual([find_fault(workloads.watch([program, 5 * SECONDS])) for _ in range(2)], [None, None])
 
     setattr(Workloads, f"test_{name}", test)
 

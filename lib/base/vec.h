@@ -35,8 +35,8 @@ void *mw_vec_reserve(void *items, size_t *capacity, size_t count, size_t item_si
 #define mw_item_pointer(vec) __typeof__(__typeof__(*(vec)->items) *)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
-#define mw_vec_for_each(item, vec)                             \
-	for (__typeof__ (*(vec)->items)(*item) = (vec)->items; \
+#define mw_vec_for_each(item, vec)                     \
+	for (mw_item_pointer(vec) item = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

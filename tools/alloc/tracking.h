@@ -21,6 +21,11 @@ struct call {
 
 extern void *__libc_stack_end;
 
+#ifdef __CHECKER__
+void *__builtin_dwarf_cfa(void);
+void *__builtin_thread_pointer(void);
+#endif
+
 #pragma GCC visibility push(hidden)
 
 extern struct mw_alloc_table table;
