@@ -102,7 +102,8 @@ test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl \
 # One program a run, since each has a main().
 sparse:
 	for sources in '$(LIB_SOURCES) $(CTL_SOURCES)' '$(DAEMON_SOURCES)' '$(ALLOC_SOURCES)'; do \
-		sparse -Wsparse-error -Wno-non-pointer-null $(MW_CPPFLAGS) $$sources || exit; \
+		sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ \
+			$(MW_CPPFLAGS) $$sources || exit; \
 	done
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
