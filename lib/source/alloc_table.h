@@ -51,10 +51,13 @@ struct mw_alloc_large {
 /**
  * struct mw_alloc_site - one call stack; site 0 is an unknown one
  * @key: by which the library finds it
+ * @frame: the stack pointer of the allocator's caller
  * @slots: how many words above the first return address each of @callers lay
  */
 struct mw_alloc_site {
 	uint64_t key;
+	uint64_t frame;
+	uint16_t number;
 	uint8_t depth;
 	uint8_t mapped;
 	uint16_t slots[MW_ALLOC_MAX_DEPTH];

@@ -96,12 +96,12 @@ static void recall(const void *block, struct mw_alloc_mark old)
 HOOK void *malloc(size_t size)
 {
 	void *block = HAS_NEXT(malloc) ? next.malloc(size) : NULL;
-	struct mw_alloc_mark *mark = mark_at_once(block);
-	uint16_t site;
+	const struct mw_alloc_site *site = site_at_once(THIS_CALL);
+	struct mw_alloc_mark *mark;
 
-	if (unlikely(!mark || size >= MW_ALLOC_LARGE || !site_at_once(THIS_CALL, &site)))
+	if (unlikely(!site || size >= MW_ALLOC_LARGE || !mark_at_once(block, &mark)))
 		return note(block, size, THIS_CALL, false);
-	*mark = (struct mw_alloc_mark){ site, size };
+	*mark = (struct mw_alloc_mark){ site->number, size };
 	return block;
 }
 
@@ -114,9 +114,9 @@ static __attribute__((noinline)) void free_slowly(void *block)
 
 HOOK void free(void *block)
 {
-	struct mw_alloc_mark *mark = mark_at_once(block);
+	struct mw_alloc_mark *mark;
 
-	if (unlikely(!mark || !next.free)) {
+	if (unlikely(!mark_at_once(block, &mark) || !next.free)) {
 		free_slowly(block);
 		return;
 	}

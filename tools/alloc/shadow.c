@@ -10,6 +10,7 @@
 #define SHADOW_SIZE (MW_ALLOC_MARKS * sizeof(struct mw_alloc_mark))
 
 struct mw_alloc_table table;
+struct region_shortcut region_shortcuts[NR_SHORTCUTS];
 
 static struct mw_alloc_signpost signpost __attribute__((used)) = { MW_ALLOC_MAGIC, &table };
 
@@ -32,6 +33,22 @@ static uint64_t fill_slot(uint64_t *slot, uint64_t key)
 	}
 	errno = saved_errno;
 	return region;
+}
+
+static struct mw_alloc_mark *mark_in(uint64_t region, uintptr_t address)
+{
+	struct region_shortcut *shortcut = region_shortcut(address);
+	uintptr_t mark = mw_alloc_mark_address(region, address), none = 0;
+	uintptr_t bias = mark - address / MW_ALLOC_GRANULE * sizeof(struct mw_alloc_mark);
+
+	if (address % MW_ALLOC_GRANULE == 0 &&
+	    !__atomic_load_n(&shortcut->bias, __ATOMIC_RELAXED) &&
+	    __atomic_compare_exchange_n(&shortcut->bias, &none, bias, false, __ATOMIC_RELAXED,
+					__ATOMIC_RELAXED) &&
+	    bias)
+		__atomic_store_n(&shortcut->region, region_of(address), __ATOMIC_RELEASE);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (struct mw_alloc_mark *)mark;
 }
 
 struct mw_alloc_mark *mark_of(const void *block, bool create)

@@ -11,6 +11,7 @@
 
 #include "tracking.h"
 
+#define SITE_SLOTS (4 * MW_ALLOC_MAX_SITES)
 #define MAX_BRANCHES 24
 #define PAGE_SIZE (1 << MW_ALLOC_PAGE_SHIFT)
 #define STACK_REACH (UINT16_MAX * sizeof(uint64_t))
@@ -24,8 +25,20 @@ struct unwinding {
 	struct mw_alloc_site *site;
 };
 
-uint16_t site_slots[SITE_SLOTS];
+const struct mw_alloc_site *site_shortcuts[NR_SHORTCUTS];
+/* A hash table of site numbers. */
+static uint16_t site_slots[SITE_SLOTS];
 static unsigned int nr_sites;
+
+static uint64_t site_key(uint64_t a, uint64_t b)
+{
+	return (a ^ b << 16) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static uint16_t *site_slot(uint64_t key)
+{
+	return &site_slots[(key >> 40) % SITE_SLOTS];
+}
 
 /* libgcc's only use of it can safely run twice. A sanitizer's version may not be ready yet. */
 int __wrap_pthread_once(int *once, void (*initialise)(void))
@@ -103,12 +116,15 @@ static uint16_t add_site(uint64_t key, struct call call, bool mapped, unsigned i
 		return 0;
 
 	unwinding.site = &table.sites[number];
-	*unwinding.site =
-		(struct mw_alloc_site){ key, 1, mapped, .callers = { call.return_address } };
+	*unwinding.site = (struct mw_alloc_site){ key,	  (uintptr_t)call.frame,
+						  number, 1,
+						  mapped, .callers = { call.return_address } };
 	if (call.frame && is_safe_to_unwind((uintptr_t)call.frame))
 		_Unwind_Backtrace(note_frame, &unwinding);
 	__atomic_compare_exchange_n(site_slot(key), &none, number, false, __ATOMIC_RELEASE,
 				    __ATOMIC_RELAXED);
+	if (call.frame && !mapped && !__atomic_load_n(site_shortcut(call), __ATOMIC_RELAXED))
+		__atomic_store_n(site_shortcut(call), unwinding.site, __ATOMIC_RELEASE);
 	return number;
 }
 
@@ -125,7 +141,7 @@ static uint16_t find_or_add(struct call call, bool mapped, unsigned int limit)
 		if (!number)
 			return add_site(key, call, mapped, limit);
 		if (site->key == key && site->callers[0] == call.return_address) {
-			unsigned int depth = call.frame ? site_match(site, call) : site->depth;
+			size_t depth = call.frame ? site_match(site, call) : site->depth;
 
 			if (depth == site->depth)
 				return number;

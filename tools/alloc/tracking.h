@@ -11,7 +11,7 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-#define SITE_SLOTS (4 * MW_ALLOC_MAX_SITES)
+#define NR_SHORTCUTS 4096
 
 /* One call of a hook. @frame is its caller's stack pointer. */
 struct call {
@@ -28,9 +28,16 @@ void *__builtin_thread_pointer(void);
 
 #pragma GCC visibility push(hidden)
 
+/* Leads from an aligned block to its mark in two steps. Set once, @region last. */
+struct region_shortcut {
+	uintptr_t region;
+	uintptr_t bias;
+};
+
 extern struct mw_alloc_table table;
-/* A hash table of site numbers. */
-extern uint16_t site_slots[SITE_SLOTS];
+/* The first region and the first site to claim each slot. All others take the longer way. */
+extern struct region_shortcut region_shortcuts[NR_SHORTCUTS];
+extern const struct mw_alloc_site *site_shortcuts[NR_SHORTCUTS];
 
 /* sites.c */
 const void *__real__Unwind_Find_FDE(void *code, void *bases);
@@ -38,23 +45,20 @@ const void *__wrap__Unwind_Find_FDE(void *code, void *bases);
 int __wrap_pthread_once(int *once, void (*initialise)(void));
 uint16_t site_search(struct call call, bool mapped);
 
-static inline uint64_t site_key(uint64_t a, uint64_t b)
+static inline const struct mw_alloc_site **site_shortcut(struct call call)
 {
-	return (a ^ b << 16) * UINT64_C(0x9e3779b97f4a7c15);
-}
-
-static inline uint16_t *site_slot(uint64_t key)
-{
-	return &site_slots[(key >> 40) % SITE_SLOTS];
+	return &site_shortcuts[(call.return_address ^ (uintptr_t)call.frame >> 4 ^
+				(uintptr_t)call.frame >> 16) %
+			       NR_SHORTCUTS];
 }
 
 /*
  * How many of the site's callers are on the stack now. Each that is vouches for the frame that holds
  * the next, so this reads nothing outside the stack.
  */
-static inline unsigned int site_match(const struct mw_alloc_site *site, struct call call)
+static inline size_t site_match(const struct mw_alloc_site *site, struct call call)
 {
-	unsigned int depth = 1;
+	size_t depth = 1;
 
 	while (depth < site->depth && call.frame[site->slots[depth] - 1] == site->callers[depth])
 		depth++;
@@ -62,15 +66,15 @@ static inline unsigned int site_match(const struct mw_alloc_site *site, struct c
 }
 
 /* A stack is unwound once. After that, its return addresses are only checked where they lay. */
-static inline bool site_at_once(struct call call, uint16_t *number)
+static inline const struct mw_alloc_site *site_at_once(struct call call)
 {
-	uint64_t key = site_key(call.return_address, (uintptr_t)call.frame);
-	const struct mw_alloc_site *site;
+	const struct mw_alloc_site *site = __atomic_load_n(site_shortcut(call), __ATOMIC_ACQUIRE);
 
-	*number = __atomic_load_n(site_slot(key), __ATOMIC_ACQUIRE);
-	site = &table.sites[*number];
-	return site->key == key && site->callers[0] == call.return_address &&
-	       site_match(site, call) == site->depth;
+	return site && site->frame == (uintptr_t)call.frame &&
+			       site->callers[0] == call.return_address &&
+			       site_match(site, call) == site->depth ?
+		       site :
+		       NULL;
 }
 
 /* shadow.c */
@@ -78,21 +82,27 @@ static inline bool site_at_once(struct call call, uint16_t *number)
 struct mw_alloc_mark *mark_of(const void *block, bool create);
 uint16_t list_large(uintptr_t start, size_t size);
 
-static inline struct mw_alloc_mark *mark_in(uint64_t region, uintptr_t address)
+static inline struct region_shortcut *region_shortcut(uintptr_t address)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	return (struct mw_alloc_mark *)mw_alloc_mark_address(region, address);
+	return &region_shortcuts[(address >> MW_ALLOC_REGION_SHIFT) % NR_SHORTCUTS];
 }
 
-/* NULL unless the block's region is in its first slot. */
-static inline struct mw_alloc_mark *mark_at_once(const void *block)
+/* Equal for the addresses of one region that start a granule, and never 0. */
+static inline uintptr_t region_of(uintptr_t address)
 {
-	uint64_t key = mw_alloc_region_key((uintptr_t)block);
-	uint64_t region =
-		__atomic_load_n(&table.regions[mw_alloc_region_slot(key, 0)], __ATOMIC_RELAXED);
+	return address | ((1 << MW_ALLOC_REGION_SHIFT) - MW_ALLOC_GRANULE);
+}
 
-	return block && region >> MW_ALLOC_KEY_SHIFT == key ? mark_in(region, (uintptr_t)block) :
-							      NULL;
+static inline bool mark_at_once(const void *block, struct mw_alloc_mark **mark)
+{
+	uintptr_t address = (uintptr_t)block;
+	const struct region_shortcut *shortcut = region_shortcut(address);
+
+	if (__atomic_load_n(&shortcut->region, __ATOMIC_ACQUIRE) != region_of(address))
+		return false;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	*mark = (void *)(shortcut->bias + address / (MW_ALLOC_GRANULE / sizeof(**mark)));
+	return true;
 }
 
 #pragma GCC visibility pop
