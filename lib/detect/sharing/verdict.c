@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "detect/sharing/verdict.h"
+#include "source/arch.h"
 
 #define TRUE_SHARING_COST_PERCENT 90
 #define UNSAMPLED_ONE_IN 10
@@ -104,24 +105,35 @@ static uint64_t cost_of(__uint128_t bytes, const uint64_t stall_at[MW_MAX_LINE_S
 	return cost;
 }
 
+static unsigned int word_of(const struct group *group)
+{
+	return mw_first_byte(group->bytes) / MW_BREAKPOINT_MAX_SIZE;
+}
+
 /*
- * A locked write to a contended line always stalls, but on some hosts the timer then lands too late
- * to tell. If so, hits are the only measure of which groups are costly.
+ * A locked write to a contended line always stalls, but on some hosts the timer lands too late to
+ * tell. So hits decide if hardly any was sampled, and within one breakpoint's word, where no quota
+ * has evened their counts out.
  */
 static bool has_unsampled_rival(const struct mw_conflict *conflict, const struct groups *groups)
 {
-	uint64_t nr_samples = 0, nr_atomic_samples = 0, most_hits = 0;
-	unsigned int nr_busy = 0;
+	const struct group *busiest = groups->items, *end = groups->items + groups->count;
+	uint64_t nr_samples = 0, nr_atomic_samples = 0;
 
 	mw_vec_for_each(accessor, &conflict->accessors) {
 		nr_samples += accessor->nr_samples;
 		nr_atomic_samples += accessor->atomic ? accessor->nr_samples : 0;
 	}
-	for (unsigned int i = 0; i < groups->count; i++)
-		most_hits = max(most_hits, groups->items[i].nr_atomic_hits);
-	for (unsigned int i = 0; most_hits && i < groups->count; i++)
-		nr_busy += groups->items[i].nr_atomic_hits * RIVAL_HITS_ONE_IN >= most_hits;
-	return nr_busy > 1 && nr_atomic_samples * UNSAMPLED_ONE_IN < nr_samples;
+	for (const struct group *group = busiest; group < end; group++)
+		if (group->nr_atomic_hits > busiest->nr_atomic_hits)
+			busiest = group;
+	for (const struct group *group = groups->items; group < end; group++)
+		if (group != busiest && group->nr_atomic_hits &&
+		    group->nr_atomic_hits * RIVAL_HITS_ONE_IN >= busiest->nr_atomic_hits &&
+		    (word_of(group) == word_of(busiest) ||
+		     nr_atomic_samples * UNSAMPLED_ONE_IN < nr_samples))
+			return true;
+	return false;
 }
 
 enum mw_kind verdict_for(const struct mw_conflict *conflict,
