@@ -200,6 +200,7 @@ static bool find_own_frame(const struct call_chain *chain, struct spot at, bool 
 
 static char *read_excerpt(const struct mw_process *process, const struct mw_location *location)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that the caller's took its place. */
 	int fd = location->file && location->line ? mw_process_open_path(process, location->file) :
 						    -1;
 	unsigned int line = 1, length = 0;
