@@ -54,7 +54,8 @@ class Systemd(GuestCase):
         self.assertIn("added", self.guest.run("dkms status memwatch"))
 
     def test_finding_arrives_over_generic_netlink(self):
-        self.start_service()
+        # Emulated, a window costs a third of the default burst, and waking up costs all that is earned.
+        self.start_service("budget = 100%")
         wait_for_stats(self.guest, transport="module", netlink="generic")
         subscriber = Subscriber(self.guest)
         self.started.append(subscriber.pid)
