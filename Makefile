@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -Iuapi \
 	       $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) $(DAEMON_PACKAGES)))
 MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CFLAGS)
-MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lzstd -liberty -lm
+MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lzstd -liberty -lm -pthread
 DAEMON_LIBS := $(shell pkg-config --libs $(DAEMON_PACKAGES))
 BPF_CPPFLAGS := -target bpf -D__TARGET_ARCH_x86 -Ilib -isystem /usr/include/$(shell $(CC) -dumpmachine)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

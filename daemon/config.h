@@ -17,6 +17,7 @@ struct config {
 	bool scan;
 	double budget;
 	bool breakpoints;
+	bool memory_controllers;
 	struct patterns include_name;
 	struct patterns exclude_name;
 	struct patterns include_cgroup;

@@ -18,14 +18,13 @@
 #define CARRY_ON (-1)
 
 #define DEFAULT_CONFIG "/etc/memwatch/memwatchd.conf"
-#define DEFAULT_STATE_DIR "/var/lib/memwatch"
 
 static const char help[] =
-	"memwatchd finds false and true sharing in the processes of this machine.\n\n"
+	"memwatchd finds memory problems in the processes of this machine.\n\n"
 	"Usage: memwatchd [OPTION...]\n\n"
 	"  --config FILE        the settings (" DEFAULT_CONFIG ")\n"
 	"  --run-dir DIR        for the socket, stats and metrics (" MW_DEFAULT_RUN_DIR ")\n"
-	"  --state-dir DIR      for what outlasts a restart (" DEFAULT_STATE_DIR ")\n"
+	"  --state-dir DIR      for what outlasts a restart (" MW_DEFAULT_STATE_DIR ")\n"
 	"  --listen HOST:PORT   serve metrics over HTTP\n"
 	"  --no-scan            watch only what is attached to\n"
 	"  --check              print the settings that the file gives, and exit\n"
@@ -55,7 +54,7 @@ static int parse_arguments(struct arguments *arguments, bool *check, int argc, c
 	struct mw_error error;
 	int id;
 
-	*arguments = (struct arguments){ DEFAULT_CONFIG, false, mw_run_dir(), DEFAULT_STATE_DIR };
+	*arguments = (struct arguments){ DEFAULT_CONFIG, false, mw_run_dir(), mw_state_dir() };
 	while ((id = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		switch (id) {
 		case 'c':

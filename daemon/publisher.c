@@ -115,11 +115,11 @@ static void send_one(struct publisher *publisher, const struct announcement *ann
 
 	if (finding) {
 		shorten(finding);
-		message.id = strtoull(mw_json_text(finding, "id"), NULL, 16);
+		message.id = mw_json_hex(finding, "id");
 		message.kind = mw_json_text(finding, "kind");
 		message.pid = mw_json_count(finding, "pid");
 		message.start_time = mw_json_count(finding, "start_time");
-		message.process = mw_json_text(finding, "process");
+		message.process = mw_json_text(finding, "process") ?: "";
 		message.cgroup = mw_json_text(finding, "cgroup");
 		message.time_share = (uint32_t)(MILLION * mw_finding_json_share(finding));
 		message.json = mw_json_line(finding);

@@ -177,8 +177,7 @@ static int attach(struct request *request)
 	if (err)
 		watch_free(watch);
 	else
-		session_begin(watch, request->client, mw_json_flag(request->json, "json"),
-			      mw_json_flag(request->json, "colour"));
+		session_begin(watch, request->client);
 	return err;
 }
 

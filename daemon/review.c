@@ -42,9 +42,10 @@ static void render(struct namer *namer, const struct mw_summary *summary,
 
 	mw_vec_for_each(finding, &summary->findings.list) {
 		struct json_object *headline = mw_json_append_object(headlines);
-		char *text = mw_finding_headline(finding);
+		struct json_object *json = mw_finding_json(finding, summary);
+		char *text = mw_finding_headline(json);
 
-		mw_finding_json(mw_json_append_object(findings), finding, summary);
+		json_object_array_add(findings, json);
 		mw_json_put_count(headline, "key", mw_finding_key(finding));
 		mw_json_put_text(headline, "text", text);
 		free(text);
@@ -103,6 +104,15 @@ static struct dossier *dossier_of(struct watch *watch, pid_t pid)
 	return dossier;
 }
 
+static bool has_new_kind(const struct subject *subject, const struct mw_trouble *trouble)
+{
+	unsigned int detectors = trouble->detectors;
+
+	mw_vec_for_each(entry, &subject->ledger.entries)
+		detectors &= ~(1U << mw_detector_of(entry->kind));
+	return detectors;
+}
+
 static bool is_worth_naming(const struct watch *watch, const struct mw_trouble *trouble,
 			    bool conclusive)
 {
@@ -111,7 +121,8 @@ static bool is_worth_naming(const struct watch *watch, const struct mw_trouble *
 	if (watch->session)
 		return true;
 	/* Each round finds its trouble anew, which is no news until the round is over. */
-	if (subject && subject->ledger.entries.count)
+	if (subject && subject->ledger.entries.count &&
+	    (conclusive || !has_new_kind(subject, trouble)))
 		return conclusive;
 	return mw_ledger_could_open(&watch->service->rules, trouble->share, conclusive);
 }

@@ -14,20 +14,37 @@ static const struct file metrics_file = { .name = "metrics.prom", .mode = 0644 }
 /* A service that restarts must not take the counters back from whoever has them. */
 static const struct file paused_file = { .name = "paused", .text = "", .mode = 0644 };
 
-bool service_is_measuring(const struct service *service)
+static const char *lack_of_controllers(const struct machine *machine, enum mw_detector detector)
 {
+	const char *reason;
+
+	if (!mw_controllers_are_open(&machine->controllers))
+		return machine->controllers.problem.text;
+	return mw_channels_state(&machine->channels, detector, &reason) == MW_DETECTOR_UNAVAILABLE ?
+		       reason :
+		       NULL;
+}
+
+const char *service_lack(const struct service *service, enum mw_detector detector)
+{
+	const char *lack = "no process is being watched";
+
+	if (detector == MW_DETECT_CHANNELS || detector == MW_DETECT_ROW_BUFFERS)
+		return lack_of_controllers(&service->machine, detector);
 	mw_vec_for_each(watch, &service->watches)
-		if (watch_is_running(*watch))
-			return true;
-	return false;
+		if (lack && watch_is_running(*watch))
+			lack = mw_engine_lack((*watch)->engine, detector);
+	return lack;
 }
 
 uint64_t service_count_findings(const struct service *service, uint64_t by_kind[MW_NR_KINDS])
 {
 	const struct subject *subject;
-	uint64_t total = 0;
+	uint64_t total = service->machine.ledger.entries.count;
 
 	memset(by_kind, 0, MW_NR_KINDS * sizeof(*by_kind));
+	mw_vec_for_each(entry, &service->machine.ledger.entries)
+		by_kind[entry->kind]++;
 	mw_table_for_each(subject, &service->subjects) {
 		mw_vec_for_each(entry, &subject->ledger.entries)
 			by_kind[entry->kind]++;
@@ -72,6 +89,8 @@ static void queue_snapshot(struct service *service)
 		mw_vec_for_each(entry, &subject->ledger.entries)
 			publisher_queue(publisher, MEMWATCH_EVENT_CURRENT,
 					subject_finding(subject, entry), NULL);
+	mw_vec_for_each(entry, &service->machine.ledger.entries)
+		publisher_queue(publisher, MEMWATCH_EVENT_CURRENT, machine_finding(entry), NULL);
 	publisher_queue(publisher, MEMWATCH_EVENT_END, NULL, NULL);
 	publisher->wants_snapshot = false;
 }
@@ -80,6 +99,7 @@ static int tick(sd_event_source *timer, uint64_t usec, void *context)
 {
 	struct service *service = context;
 
+	machine_maintain(service);
 	scan_maintain(service);
 	watches_prune(service);
 	mw_vec_free(&service->attachers);
@@ -139,7 +159,10 @@ void service_set_paused(struct service *service, bool paused)
 		directory_remove(&service->run_dir, &paused_file);
 		start_watches(service);
 	}
+	machine_maintain(service);
 	/* The pause is no time in which a finding went unseen. */
+	mw_vec_for_each(entry, &service->machine.ledger.entries)
+		entry->seen_at = mw_now();
 	mw_table_for_each(subject, &service->subjects) {
 		mw_vec_for_each(entry, &subject->ledger.entries)
 			entry->seen_at = mw_now();
@@ -205,6 +228,7 @@ int service_start(struct service *service, struct mw_error *error)
 	service->paused = !faccessat(service->run_dir.fd, paused_file.name, F_OK, 0);
 	if (service->paused)
 		mw_log("still paused; run memwatchctl resume");
+	machine_start(service);
 	subjects_remove_leftovers(service);
 	kept_load(service);
 	start_watches(service);
@@ -221,6 +245,7 @@ void service_stop(struct service *service)
 		mw_vec_free(&service->watches);
 		mw_vec_free(&service->attachers);
 		subjects_free(service);
+		machine_stop(service);
 		publisher_flush(&service->publisher);
 		directory_remove(&service->run_dir, &stats_file);
 		directory_remove(&service->run_dir, &metrics_file);

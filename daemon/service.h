@@ -9,6 +9,7 @@
 #include "config.h"
 #include "control.h"
 #include "http.h"
+#include "machine.h"
 #include "publisher.h"
 #include "subject.h"
 #include "watch.h"
@@ -65,6 +66,7 @@ struct service {
 
 	MW_DECLARE_VEC(struct watch *) watches;
 	struct scan scan;
+	struct machine machine;
 	struct mw_table subjects;
 	MW_DECLARE_VEC(uid_t) attachers;
 	bool paused;
@@ -81,7 +83,8 @@ void service_stop(struct service *service);
 void service_set_paused(struct service *service, bool paused);
 /* Brings the files, metrics and subscribers up to date, soon. */
 void service_changed(struct service *service);
-bool service_is_measuring(const struct service *service);
+/* What keeps it from working, or NULL. */
+const char *service_lack(const struct service *service, enum mw_detector detector);
 /* Returns the sum. */
 uint64_t service_count_findings(const struct service *service, uint64_t by_kind[MW_NR_KINDS]);
 

@@ -16,8 +16,6 @@ struct session {
 	struct client *client;
 	struct client_holder holder;
 	struct namer namer;
-	bool json;
-	bool colour;
 	uint64_t progress_at;
 	struct mw_table announced;
 };
@@ -25,12 +23,7 @@ struct session {
 static void render(struct namer *namer, const struct mw_summary *summary,
 		   struct json_object *result)
 {
-	const struct session *session = container_of(namer, struct session, namer);
-	char *text = mw_report(summary, session->json, session->colour);
-
-	mw_json_put_text(result, "report", text);
-	mw_json_put_count(result, "kinds", mw_findings_kinds(&summary->findings));
-	free(text);
+	mw_json_put(result, "report", mw_report_json(summary));
 }
 
 static void start_report(struct session *session)
@@ -89,7 +82,7 @@ static void client_gone(struct client_holder *holder)
 	watch_free(session->watch);
 }
 
-void session_begin(struct watch *watch, struct client *client, bool json, bool colour)
+void session_begin(struct watch *watch, struct client *client)
 {
 	struct session *session = mw_zalloc(sizeof(*session));
 
@@ -100,8 +93,6 @@ void session_begin(struct watch *watch, struct client *client, bool json, bool c
 		.namer = { .user = user_of_process(watch->target.pid),
 			   .render = render,
 			   .done = send_report },
-		.json = json,
-		.colour = colour,
 	};
 	watch->session = session;
 	client_hold(client, &session->holder);

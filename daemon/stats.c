@@ -60,11 +60,21 @@ static struct json_object *busiest_access(const struct subject *subject,
 	return busiest;
 }
 
+/* Only those that were measured, and by their own names: a namer's keys are untrusted. */
+static void put_metrics(struct json_object *item, struct json_object *finding)
+{
+	struct json_object *metrics = mw_json_object(finding, "metrics");
+
+	for (enum mw_metric metric = 0; metric < MW_NR_METRICS; metric++)
+		if (mw_json_has(metrics, mw_metric_name(metric)))
+			copy(item, metrics, mw_metric_name(metric));
+}
+
 static struct json_object *describe_finding(const struct subject *subject,
 					    const struct mw_entry *entry)
 {
 	struct json_object *finding = subject_finding(subject, entry), *item = mw_json_new();
-	struct json_object *object = mw_json_member(finding, "object", json_type_object);
+	struct json_object *object = mw_json_object(finding, "object");
 	struct json_object *access = busiest_access(subject, finding);
 
 	copy(item, finding, "id");
@@ -79,6 +89,9 @@ static struct json_object *describe_finding(const struct subject *subject,
 	copy(item, access, "line");
 	copy(item, access, "module");
 	copy(item, access, "module_offset");
+	copy(item, access, "field");
+	copy(item, object, "allocated_at");
+	put_metrics(item, finding);
 	copy(item, finding, "advice");
 	json_object_put(finding);
 	return item;
@@ -118,6 +131,13 @@ struct json_object *stats_of_subject(const struct subject *subject)
 	put_source(stats, watch);
 	mw_json_put_count_if(stats, "samples", process, process ? process->nr_samples : 0);
 	mw_json_put_text(stats, "sharing", mw_detector_state_name(state));
+	for (enum mw_detector detector = MW_DETECT_SHARING + 1; detector < MW_NR_DETECTORS;
+	     detector++)
+		if (detector != MW_DETECT_CHANNELS && detector != MW_DETECT_ROW_BUFFERS)
+			mw_json_put_text(stats, mw_detector_name(detector),
+					 process && !mw_engine_lack(watch->engine, detector) ?
+						 mw_detector_state_name(state) :
+						 NULL);
 	mw_json_put_count_if(stats, "findings", nr_findings || state == MW_DETECTOR_OK,
 			     nr_findings);
 	mw_json_put_count_if(stats, "undecided", process,
@@ -172,6 +192,83 @@ static void list_findings(struct json_object *stats, const struct service *servi
 	}
 }
 
+/* Which processes load a socket is for those who may know of them. */
+static void put_loaders(struct json_object *item, struct json_object *finding, struct user reader)
+{
+	size_t number = 0;
+
+	mw_json_for_each(loader, finding, "loaded_by") {
+		struct json_object *json, *object = mw_json_object(loader, "object");
+
+		if (user_may_trace(reader, (pid_t)mw_json_count(loader, "pid")))
+			continue;
+		json = mw_json_new();
+		copy(json, loader, "pid");
+		copy(json, loader, "process");
+		mw_json_put_text(json, "object",
+				 mw_json_text(object, "name") ?: mw_json_text(loader, "field"));
+		copy(json, object, "allocated_at");
+		put_item(item, "loaded_by", number++, json);
+	}
+}
+
+static void put_socket_findings(struct json_object *stats, const struct machine *machine,
+				const struct user *reader)
+{
+	mw_vec_for_each(entry, &machine->ledger.entries) {
+		struct json_object *finding = machine_finding(entry), *item = mw_json_new();
+
+		copy(item, finding, "id");
+		copy(item, finding, "kind");
+		copy(item, finding, "socket");
+		copy(item, finding, "channel");
+		mw_json_put_number(item, "time_share", entry->share);
+		copy(item, finding, "opened_at");
+		put_metrics(item, finding);
+		copy(item, finding, "advice");
+		if (reader)
+			put_loaders(item, finding, *reader);
+		put_item(stats, "socket_finding", entry - machine->ledger.entries.items, item);
+		json_object_put(finding);
+	}
+}
+
+static void put_sockets(struct json_object *stats, const struct mw_channels *channels)
+{
+	for (unsigned int socket = 0; socket < MW_MAX_SOCKETS; socket++) {
+		unsigned int count = mw_channels_count(channels, socket), number = 0;
+		struct json_object *item, *json;
+
+		if (!count)
+			continue;
+		item = mw_json_new();
+		mw_dram_sum_json(item, &channels->sockets[socket].latest, channels->peaks[socket]);
+		mw_vec_for_each(channel, &channels->list) {
+			if (channel->socket != socket || !channel->populated)
+				continue;
+			json = mw_json_new();
+			mw_json_put_text(json, "name", channel->name);
+			mw_dram_sum_json(json, &channel->latest, channels->peaks[socket] / count);
+			json_object_object_del(json, mw_metric_name(MW_CHANNEL_SKEW));
+			put_item(item, "channel", number++, json);
+		}
+		put_item(stats, "socket", socket, item);
+	}
+}
+
+static void put_machine(struct json_object *stats, const struct machine *machine,
+			const struct user *reader)
+{
+	const struct mw_calibration *calibration = machine_calibration(machine);
+
+	mw_json_put_count_if(stats, "calibrated_at", calibration,
+			     calibration ? calibration->measured_at : 0);
+	mw_json_put_count(stats, "controller_readings", machine->controllers.nr_readings);
+	if (mw_controllers_are_open(&machine->controllers))
+		put_sockets(stats, &machine->channels);
+	put_socket_findings(stats, machine, reader);
+}
+
 static void put_scan(struct json_object *stats, const struct service *service)
 {
 	const struct scan *scan = &service->scan;
@@ -190,15 +287,24 @@ static void put_findings(struct json_object *stats, const struct service *servic
 {
 	uint64_t counts[MW_NR_KINDS], total = service_count_findings(service, counts);
 
-	mw_json_put_text(stats, "sharing",
-			 mw_detector_state_name(service_is_measuring(service) ?
-							MW_DETECTOR_OK :
-							MW_DETECTOR_UNAVAILABLE));
+	for (enum mw_detector detector = 0; detector < MW_NR_DETECTORS; detector++) {
+		char *key = mw_format("%s_reason", mw_detector_name(detector));
+		const char *lack = service_lack(service, detector);
+
+		mw_json_put_text(
+			stats, mw_detector_name(detector),
+			mw_detector_state_name(lack ? MW_DETECTOR_UNAVAILABLE : MW_DETECTOR_OK));
+		if (lack)
+			mw_json_put_text(stats, key, lack);
+		free(key);
+	}
 	mw_json_put_count(stats, "findings", total);
 	for (enum mw_kind kind = 0; kind < MW_NR_KINDS; kind++) {
 		char *key = mw_format("findings.%s", mw_kind_name(kind));
 
-		mw_json_put_count(stats, key, counts[kind]);
+		mw_json_put_count_if(stats, key,
+				     counts[kind] || !service_lack(service, mw_detector_of(kind)),
+				     counts[kind]);
 		free(key);
 	}
 }
@@ -219,6 +325,7 @@ struct json_object *stats_of_service(const struct service *service, const struct
 	mw_json_put_count(stats, "samples_lost", service->totals.nr_lost);
 	mw_json_put_count(stats, "breakpoint_hits", service->totals.nr_hits);
 	put_findings(stats, service);
+	put_machine(stats, &service->machine, reader);
 	if (reader) {
 		list_watches(stats, service, *reader);
 		list_findings(stats, service, *reader);

@@ -43,20 +43,13 @@ static void refresh(struct subject *subject)
 
 struct json_object *subject_finding(const struct subject *subject, const struct mw_entry *entry)
 {
-	uint64_t opened_ns = mw_clock_ns(CLOCK_REALTIME) - mw_since(mw_now(), entry->opened_at);
-	const struct mw_workload *workload = &subject->workload;
-	struct json_object *json = mw_json_new();
-	char id[24];
+	struct json_object *json = mw_entry_json(entry);
 
-	snprintf(id, sizeof(id), "%016" PRIx64, entry->id);
-	mw_json_put_all(json, entry->json);
-	mw_json_put_text(json, "id", id);
 	mw_json_put_count(json, "pid", subject->pid);
 	mw_json_put_text(json, "process", subject->name);
 	mw_json_put_count(json, "start_time", subject->start_time);
-	mw_json_put_count(json, "opened_at", opened_ns / NSEC_PER_SEC);
 	mw_json_put_count_if(json, "cgroup_id", subject->cgroup_id, subject->cgroup_id);
-	mw_workload_json(json, workload);
+	mw_workload_json(json, &subject->workload);
 	return json;
 }
 

@@ -179,6 +179,8 @@ static struct mw_engine_options engine_options(struct watch *watch)
 	options.scanning = !watch->target.pid;
 	if (options.scanning || !user_is_admin(watch->target.user))
 		options.tracking = min(options.tracking, MW_TRACKING_LIBRARY);
+	options.calibration = &watch->service->machine.calibration;
+	options.controllers = &watch->service->machine.controllers;
 	options.hooks = &hooks;
 	options.context = watch;
 	if (options.transport == MW_TRANSPORT_AUTO && !module_suits(watch))

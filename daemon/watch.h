@@ -94,7 +94,7 @@ void review_abandon(struct watch *watch);
 
 /* session.c */
 struct client;
-void session_begin(struct watch *watch, struct client *client, bool json, bool colour);
+void session_begin(struct watch *watch, struct client *client);
 void session_show_progress(struct session *session);
 void session_announce(struct session *session, uint64_t key, const char *headline);
 /* Sends the report, and then frees the watch, which may be at once. */

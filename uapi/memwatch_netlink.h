@@ -21,7 +21,9 @@
  *
  * A finding is identified by MEMWATCH_A_PID, MEMWATCH_A_START_TIME and MEMWATCH_A_ID together.
  * It has one MEMWATCH_EVENT_OPEN, any number of MEMWATCH_EVENT_UPDATE, and one
- * MEMWATCH_EVENT_RESOLVE. Each of them describes it in full.
+ * MEMWATCH_EVENT_RESOLVE. Each of them describes it in full. The kinds channel_imbalance and
+ * row_buffer_conflicts are about a socket: their pid and start time are 0, their process is empty,
+ * and their time share is of the time that passed.
  *
  * Catching up
  *
@@ -34,7 +36,7 @@
  *
  * Compatibility
  *
- * Ignore events and attributes that you do not know, and keys of MEMWATCH_A_JSON likewise.
+ * Ignore events, kinds and attributes that you do not know, and keys of MEMWATCH_A_JSON likewise.
  * Integers are in host order, and aligned to only 4 bytes. Strings end in a NUL, and are UTF-8
  * without control characters, but a process chooses its own name and may choose its cgroup's.
  */
@@ -89,7 +91,7 @@ enum memwatch_attribute {
 
 	/* In all but MEMWATCH_EVENT_BEGIN and MEMWATCH_EVENT_END: */
 	MEMWATCH_A_ID, /* u64: the id of reports, where it is in hexadecimal */
-	MEMWATCH_A_KIND, /* word: false_sharing, true_sharing, mixed_sharing */
+	MEMWATCH_A_KIND, /* word: as in reports, such as false_sharing */
 	MEMWATCH_A_PID, /* u32: in the service's pid namespace */
 	MEMWATCH_A_START_TIME, /* u64: field 22 of /proc/PID/stat */
 	MEMWATCH_A_PROCESS, /* word: its name */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <limits.h>
 #include <linux/openat2.h>
 #include <stdarg.h>
@@ -10,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/file.h"
 
 static __printf(2, 0) int open_formatted(int flags, const char *format, va_list args)
@@ -94,5 +96,72 @@ int mw_read_text(char *text, size_t size, const char *format, ...)
 	close(fd);
 	if (length > 0)
 		text[length - (text[length - 1] == '\n')] = '\0';
+	return err;
+}
+
+/* Takes over @bytes. */
+static char *from_utf16(char *bytes, size_t *size)
+{
+	size_t room = 2 * *size, left = *size;
+	char *text = mw_zalloc(room + 1), *in = bytes, *out = text;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+
+	if ((intptr_t)converter != -1) {
+		iconv(converter, &in, &left, &out, &room);
+		iconv_close(converter);
+	}
+	/* What is left over must not go missing silently. */
+	*size = out - text + left;
+	free(bytes);
+	return text;
+}
+
+int mw_read_user_text(int fd, const void *head, size_t head_size, size_t max_size, char **text)
+{
+	size_t size, total = head_size;
+	FILE *all = mw_must(open_memstream(text, &size));
+	char chunk[1 << 16];
+	ssize_t got = 0;
+	int err;
+
+	if (head_size)
+		fwrite(head, 1, head_size, all);
+	while (total <= max_size && (got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0)
+		total += fwrite(chunk, 1, got, all);
+	err = got < 0 ? -errno : total > max_size ? -EFBIG : 0;
+	fclose(all);
+
+	if (!strncmp(*text, "\xff\xfe", 2) || !strncmp(*text, "\xfe\xff", 2))
+		*text = from_utf16(*text, &size);
+	if (!err && strlen(*text) != size)
+		err = -EILSEQ;
+	if (err) {
+		free(*text);
+		*text = NULL;
+	} else if (!strncmp(*text, "\xef\xbb\xbf", 3)) {
+		memmove(*text, *text + 3, size - 2);
+	}
+	return err;
+}
+
+int mw_replace_file(const char *path, const char *text)
+{
+	char *draft = mw_format("%s.XXXXXX", path);
+	int fd, err = 0;
+
+	for (char *slash = strchr(draft + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		mkdir(draft, 0755);
+		*slash = '/';
+	}
+	fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0 || fchmod(fd, 0644) || dprintf(fd, "%s\n", text) < 0 || fsync(fd) ||
+	    rename(draft, path))
+		err = -errno;
+	if (fd >= 0 && err)
+		unlink(draft);
+	if (fd >= 0)
+		close(fd);
+	free(draft);
 	return err;
 }

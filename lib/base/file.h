@@ -14,5 +14,13 @@ int mw_open_regular_below(int root, const char *path);
 
 /* Reads the start of a small file as a string, less a final newline. 0 or a negative errno. */
 __printf(3, 4) int mw_read_text(char *text, size_t size, const char *format, ...);
+/*
+ * Reads what a user saved as text, from a file or a pipe: UTF-8, or UTF-16 behind a byte order mark.
+ * Gives a string to free. @head is what the caller has read already. -EILSEQ if it is not text.
+ */
+int mw_read_user_text(int fd, const void *head, size_t head_size, size_t max_size, char **text);
+
+/* Replaces @path atomically with @text and a newline, making directories as need be. */
+int mw_replace_file(const char *path, const char *text);
 
 #endif

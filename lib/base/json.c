@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
+
+#define MAX_FILE_MIB 64
 
 struct json_object *mw_json_new(void)
 {
@@ -36,6 +44,22 @@ void mw_json_put_count_if(struct json_object *parent, const char *key, bool know
 	mw_json_put(parent, key, known ? json_object_new_uint64(count) : NULL);
 }
 
+void mw_json_put_address(struct json_object *parent, const char *key, uint64_t address)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	mw_json_put_text(parent, key, text);
+}
+
+void mw_json_put_id(struct json_object *parent, const char *key, uint64_t id)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%016" PRIx64, id);
+	mw_json_put_text(parent, key, text);
+}
+
 void mw_json_put_flag(struct json_object *parent, const char *key, bool flag)
 {
 	mw_json_put(parent, key, json_object_new_boolean(flag));
@@ -45,8 +69,10 @@ void mw_json_put_number(struct json_object *parent, const char *key, double numb
 {
 	char text[32];
 
-	snprintf(text, sizeof(text), "%.4f", number);
-	mw_json_put(parent, key, json_object_new_double_s(number, text));
+	/* As rounded, so that reading it here or from a file gives the same. */
+	snprintf(text, sizeof(text), fabs(number) < 1e20 ? "%.4f" : "%.4e", number);
+	mw_json_put(parent, key,
+		    isfinite(number) ? json_object_new_double_s(strtod(text, NULL), text) : NULL);
 }
 
 void mw_json_put_defused(struct json_object *parent, const char *key, const char *text)
@@ -99,6 +125,11 @@ struct json_object *mw_json_member(struct json_object *parent, const char *key, 
 	return json_object_is_type(member, type) ? member : NULL;
 }
 
+struct json_object *mw_json_object(struct json_object *parent, const char *key)
+{
+	return mw_json_member(parent, key, json_type_object);
+}
+
 const char *mw_json_text(struct json_object *parent, const char *key)
 {
 	return json_object_get_string(mw_json_member(parent, key, json_type_string));
@@ -107,6 +138,11 @@ const char *mw_json_text(struct json_object *parent, const char *key)
 uint64_t mw_json_count(struct json_object *parent, const char *key)
 {
 	return json_object_get_uint64(mw_json_member(parent, key, json_type_int));
+}
+
+uint64_t mw_json_hex(struct json_object *parent, const char *key)
+{
+	return strtoull(mw_json_text(parent, key) ?: "", NULL, 16);
 }
 
 double mw_json_number(struct json_object *parent, const char *key)
@@ -120,6 +156,18 @@ bool mw_json_flag(struct json_object *parent, const char *key)
 	return json_object_get_boolean(mw_json_member(parent, key, json_type_boolean));
 }
 
+bool mw_json_has(struct json_object *parent, const char *key)
+{
+	return json_object_object_get(parent, key);
+}
+
+size_t mw_json_length(struct json_object *parent, const char *key)
+{
+	struct json_object *array = mw_json_member(parent, key, json_type_array);
+
+	return array ? json_object_array_length(array) : 0;
+}
+
 struct json_object *mw_json_item(struct json_object *parent, const char *key, size_t index)
 {
 	struct json_object *array = mw_json_member(parent, key, json_type_array);
@@ -128,18 +176,88 @@ struct json_object *mw_json_item(struct json_object *parent, const char *key, si
 	return json_object_is_type(item, json_type_object) ? item : NULL;
 }
 
-struct json_object *mw_json_parse(const char *text)
+static void defuse_string(struct json_object *string, const char *line_ends)
+{
+	char *text = mw_strdup(json_object_get_string(string));
+
+	for (char *line = text; *line;) {
+		char *end = line + strcspn(line, line_ends), kept = *end;
+
+		*end = '\0';
+		mw_text_defuse(line);
+		*end = kept;
+		line = end + (kept != '\0');
+	}
+	json_object_set_string(string, text);
+	free(text);
+}
+
+void mw_json_defuse(struct json_object *json)
+{
+	if (json_object_is_type(json, json_type_string))
+		defuse_string(json, "");
+	if (json_object_is_type(json, json_type_array))
+		for (size_t i = 0; i < json_object_array_length(json); i++)
+			mw_json_defuse(json_object_array_get_idx(json, i));
+	if (!json_object_is_type(json, json_type_object))
+		return;
+	json_object_object_foreach(json, key, value) {
+		if (!strcmp(key, "code") && json_object_is_type(value, json_type_string))
+			defuse_string(value, "\n");
+		else
+			mw_json_defuse(value);
+	}
+}
+
+static struct json_object *parse(const char *text, struct mw_error *why)
 {
 	struct json_tokener *tokener = mw_must(json_tokener_new());
 	struct json_object *parsed;
+	unsigned int line = 1;
 
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	parsed = json_tokener_parse_ex(tokener, text, -1);
+	if (!json_object_is_type(parsed, json_type_object)) {
+		for (size_t i = 0; text[i] && i < json_tokener_get_parse_end(tokener); i++)
+			line += text[i] == '\n';
+		mw_fail(why, -EINVAL, "it is not a JSON object: %s on line %u; write it again",
+			parsed ? "something else" :
+				 json_tokener_error_desc(json_tokener_get_error(tokener)),
+			line);
+		json_object_put(parsed);
+		parsed = NULL;
+	}
 	json_tokener_free(tokener);
-	if (json_object_is_type(parsed, json_type_object))
-		return parsed;
-	json_object_put(parsed);
-	return NULL;
+	return parsed;
+}
+
+struct json_object *mw_json_parse(const char *text)
+{
+	struct mw_error why;
+
+	return parse(text, &why);
+}
+
+int mw_json_load(const char *path, struct json_object **json, struct mw_error *why)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC), err;
+	char *text = NULL;
+
+	*json = NULL;
+	err = fd < 0 ? -errno : mw_read_user_text(fd, NULL, 0, MAX_FILE_MIB << 20, &text);
+	if (fd >= 0)
+		close(fd);
+	if (err == -EFBIG)
+		return mw_fail(why, err, "it is larger than %d MiB; name another file",
+			       MAX_FILE_MIB);
+	if (err == -EILSEQ)
+		return mw_fail(why, err, "it is not text; name a JSON file");
+	if (!text)
+		return mw_fail(why, err, "%s; check its path and permissions", strerror(-err));
+	*json = parse(text, why);
+	free(text);
+	mw_json_defuse(*json);
+	return *json ? 0 : -EINVAL;
 }
 
 const char *mw_json_line(struct json_object *object)

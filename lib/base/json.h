@@ -5,7 +5,7 @@
 
 #include <json-c/json.h>
 
-#include "base/util.h"
+#include "base/error.h"
 
 struct json_object *mw_json_new(void);
 
@@ -15,8 +15,11 @@ void mw_json_put_null(struct json_object *parent, const char *key);
 void mw_json_put_text(struct json_object *parent, const char *key, const char *text);
 void mw_json_put_count(struct json_object *parent, const char *key, uint64_t count);
 void mw_json_put_count_if(struct json_object *parent, const char *key, bool known, uint64_t count);
+/* As a string in hexadecimal: JSON readers lose the low bits of large numbers. */
+void mw_json_put_address(struct json_object *parent, const char *key, uint64_t address);
+void mw_json_put_id(struct json_object *parent, const char *key, uint64_t id);
 void mw_json_put_flag(struct json_object *parent, const char *key, bool flag);
-/* To four decimal places. */
+/* To four decimal places. NAN is null. */
 void mw_json_put_number(struct json_object *parent, const char *key, double number);
 /* For text that a target chose; see mw_text_defuse(). */
 void mw_json_put_defused(struct json_object *parent, const char *key, const char *text);
@@ -32,13 +35,31 @@ void mw_json_append_text(struct json_object *array, const char *text);
 /* These take any @parent, and give NULL or 0 for a member that is absent or of another type. */
 struct json_object *mw_json_member(struct json_object *parent, const char *key,
 				   enum json_type type);
+struct json_object *mw_json_object(struct json_object *parent, const char *key);
 const char *mw_json_text(struct json_object *parent, const char *key);
 uint64_t mw_json_count(struct json_object *parent, const char *key);
+/* An address or an id. */
+uint64_t mw_json_hex(struct json_object *parent, const char *key);
 double mw_json_number(struct json_object *parent, const char *key);
 bool mw_json_flag(struct json_object *parent, const char *key);
+bool mw_json_has(struct json_object *parent, const char *key);
+/* Of an array. */
+size_t mw_json_length(struct json_object *parent, const char *key);
 /* NULL past the end, or if that item is not an object. */
 struct json_object *mw_json_item(struct json_object *parent, const char *key, size_t index);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
+#define mw_json_for_each(item, parent, key)                                                       \
+	for (size_t item##_index = 0, item##_more = 1; item##_more; item##_more = 0)              \
+		for (struct json_object * item; (item = mw_json_item(parent, key, item##_index)); \
+		     item##_index++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Applies mw_text_defuse() to every string in @json, but keeps the newlines of members named "code". */
+void mw_json_defuse(struct json_object *json);
+
+/* Reads an object that a user saved, and defuses it. @why does not name the file. */
+int mw_json_load(const char *path, struct json_object **json, struct mw_error *why);
 /* NULL unless @text is one whole object. */
 struct json_object *mw_json_parse(const char *text);
 /* On one line. The text lives as long as @object, or until the next call on it. */

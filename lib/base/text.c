@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -70,4 +72,29 @@ bool mw_text_to_number(const char *text, const char *unit, double low, double hi
 	*number = strtod(text, &end);
 	return end != text && (!*end || !strcmp(end + (*end == ' '), unit)) && *number >= low &&
 	       *number <= high;
+}
+
+bool mw_text_next_range(const char **list, unsigned long *first, unsigned long *last)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**list))
+		return false;
+	*first = *last = strtoul(*list, &end, 10);
+	if (*end == '-')
+		*last = strtoul(end + 1, &end, 10);
+	*list = end + (*end == ',');
+	return true;
+}
+
+const char *mw_text_of_bytes(char text[MW_SHORT_TEXT], uint64_t bytes)
+{
+	static const char *const units[] = { "bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	double amount = (double)bytes;
+	size_t unit = 0;
+
+	for (; amount >= 1000; amount /= 1024)
+		unit++;
+	snprintf(text, MW_SHORT_TEXT, "%.3g %s", amount, units[unit]);
+	return text;
 }

@@ -20,5 +20,11 @@ const char *mw_path_name(const char *path);
 
 /* The whole of @text must be a number from @low to @high, which @unit may follow. */
 bool mw_text_to_number(const char *text, const char *unit, double low, double high, double *number);
+/* Takes the next range from a list such as "0-7,32". */
+bool mw_text_next_range(const char **list, unsigned long *first, unsigned long *last);
+
+/* Such as "1.5 MiB". */
+#define MW_SHORT_TEXT 24
+const char *mw_text_of_bytes(char text[MW_SHORT_TEXT], uint64_t bytes);
 
 #endif

@@ -8,48 +8,10 @@
 #ifndef MW_DETECT_SHARING_H
 #define MW_DETECT_SHARING_H
 
+#include "detect/accessor.h"
+#include "detect/kind.h"
 #include "machine/topology.h"
 #include "source/window.h"
-
-enum mw_kind {
-	MW_FALSE_SHARING,
-	MW_TRUE_SHARING,
-	MW_MIXED_SHARING,
-	MW_NR_KINDS,
-};
-
-/**
- * struct mw_accessor - one thread's use of some bytes of a line, by one instruction
- * @process: a reference
- * @line_address: where that process maps the line
- * @unit_offset: where the indivisible thing starts that the bytes are part of, such as a mutex
- * @size_unknown: @size is 1 for want of the instruction
- * @regular: it took part in the contention, unlike a monitor that looks now and then
- * @stack: an owned copy, possibly empty, that goes with @frame
- * @allocation: a reference to the block that it last used, or NULL
- */
-struct mw_accessor {
-	struct mw_process *process;
-	pid_t tid;
-	uint64_t ip;
-	uint64_t line_address;
-	uint8_t offset;
-	uint8_t size;
-	uint8_t unit_offset;
-	bool write;
-	bool atomic;
-	enum mw_update update;
-	bool size_unknown;
-	bool regular;
-	uint64_t nr_samples;
-	uint64_t nr_hitm;
-	uint64_t nr_hits;
-	uint64_t first_at;
-	uint64_t last_at;
-	struct mw_frame_regs frame;
-	struct mw_stack_copy stack;
-	struct mw_allocation *allocation;
-};
 
 /**
  * struct mw_conflict - a contended line, or an instruction that sweeps over many

@@ -6,6 +6,8 @@
 
 /* Fills in its advice and fix. */
 void mw_advise(struct mw_finding *finding);
+/* The same for the kinds other than sharing. */
+void mw_advise_dram(struct mw_finding *finding);
 void mw_fix_uninit(struct mw_fix *fix);
 
 /* Such as "0-7, 16-23"; the caller frees it. */

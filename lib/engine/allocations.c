@@ -11,6 +11,11 @@
 /* Of the budget and its burst. */
 #define PROBES_PART 0.5
 
+/* A lookup in the library's table takes some dozens of system calls. */
+#define BLOCK_LOOKUP_NS (50 * NSEC_PER_MSEC)
+#define MAX_SAVED_LOOKUPS 32
+#define BLOCK_LIFE_NS NSEC_PER_SEC
+
 static void note_gap(struct tracking *tracking, char *gap)
 {
 	free(tracking->gap);
@@ -61,9 +66,20 @@ static void forget_lookups(struct tracking *tracking)
 		mw_allocation_put(tracking->lookups[--tracking->nr_lookups].allocation);
 }
 
+static void forget_blocks(struct tracking *tracking)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(tracking->blocks); i++) {
+		mw_allocation_put(tracking->blocks[i].allocation);
+		tracking->blocks[i] = (struct known_block){};
+	}
+	mw_allocation_put(tracking->small_block);
+	tracking->small_block = NULL;
+}
+
 void engine_stop_tracking(struct mw_engine *engine)
 {
 	forget_lookups(&engine->tracking);
+	forget_blocks(&engine->tracking);
 	mw_alloc_probes_free(engine->tracking.probes);
 	engine->tracking.probes = NULL;
 }
@@ -121,6 +137,51 @@ struct mw_allocation *engine_find_allocation(struct mw_engine *engine, struct mw
 	return lookup->allocation;
 }
 
+/* The entry that holds the access, or else the oldest. */
+static struct known_block *slot_for(struct tracking *tracking, const struct mw_process *process,
+				    const struct mw_access *access, bool *holds)
+{
+	struct known_block *oldest = tracking->blocks;
+
+	for (struct known_block *block = tracking->blocks;
+	     block < tracking->blocks + ARRAY_SIZE(tracking->blocks); block++) {
+		*holds = block->process_id == process->id &&
+			 mw_allocation_holds(block->allocation, access->address);
+		if (*holds)
+			return block;
+		oldest = block->found_at < oldest->found_at ? block : oldest;
+	}
+	return oldest;
+}
+
+struct mw_allocation *engine_find_block(struct mw_engine *engine, struct mw_process *process,
+					const struct mw_access *access)
+{
+	struct tracking *tracking = &engine->tracking;
+	struct mw_allocation *found;
+	struct known_block *slot;
+	bool holds;
+
+	if (!process->allocation_table)
+		return engine_find_allocation(engine, process, access);
+	slot = slot_for(tracking, process, access, &holds);
+	if ((holds && mw_since(access->time, slot->found_at) < BLOCK_LIFE_NS) ||
+	    mw_since(tracking->block_due_at, access->time) > MAX_SAVED_LOOKUPS * BLOCK_LOOKUP_NS)
+		return holds ? slot->allocation : NULL;
+
+	tracking->block_due_at = max(tracking->block_due_at, access->time) + BLOCK_LOOKUP_NS;
+	found = mw_alloc_reader_find(process, access->tid, access->address);
+	if (found && found->size < MW_SMALL_BLOCK) {
+		mw_allocation_put(tracking->small_block);
+		tracking->small_block = found;
+	} else if (found) {
+		mw_allocation_put(slot->allocation);
+		*slot = (struct known_block){ process->id, access->time, found };
+	}
+	/* The process may have ended since the sample. */
+	return found ?: holds ? slot->allocation : NULL;
+}
+
 void engine_describe_tracking(const struct mw_engine *engine, struct mw_summary *summary)
 {
 	const struct tracking *tracking = &engine->tracking;
@@ -131,8 +192,8 @@ void engine_describe_tracking(const struct mw_engine *engine, struct mw_summary 
 	else if (health->nr_probed)
 		summary->tracking = MW_TRACKING_PROBES;
 
-	if (engine->file)
-		summary->tracking_gap = mw_strdup("a perf.data has no record of them");
+	if (engine->transport == MW_TRANSPORT_FILE)
+		summary->tracking_gap = mw_strdup("the file has no record of them");
 	else if (engine->options.tracking == MW_TRACKING_NONE)
 		summary->tracking_gap = mw_strdup("switched off with --no-allocations");
 	else if (tracking->gap)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -61,28 +62,21 @@ static void check_reach(struct mw_check *check, const struct mw_perf_rights *rig
 	check->remedy = mw_strdup("use sudo, or get CAP_PERFMON and CAP_SYS_PTRACE");
 }
 
-static void check_cores(struct mw_check *check)
+static void check_cores(struct mw_check *check, const struct mw_topology *topology)
 {
-	struct mw_topology topology;
 	struct rlimit files = {};
-	struct mw_error why;
 
-	if (mw_topology_init(&topology, &why)) {
-		fail_with(check, &why);
-		return;
-	}
 	getrlimit(RLIMIT_NOFILE, &files);
-	check->available = topology.nr_cores > 1;
+	check->available = topology->nr_cores > 1;
 	if (check->available) {
 		check->detail = mw_format(
 			"%u cores with %u CPUs; the open-file limit allows attaching to about %lu threads",
-			topology.nr_cores, topology.nr_cpus, files.rlim_max / topology.nr_cpus);
+			topology->nr_cores, topology->nr_cpus, files.rlim_max / topology->nr_cpus);
 	} else {
 		check->detail =
 			mw_strdup("with one core no cache line moves, so no sharing can show");
 		check->remedy = mw_strdup("use a machine with two or more physical cores");
 	}
-	mw_topology_uninit(&topology);
 }
 
 static void check_hardware(struct mw_check *check)
@@ -127,19 +121,66 @@ static void check_module(struct mw_check *check)
 	free(rings);
 }
 
-static void check_memory_controllers(struct mw_check *check)
+static void check_memory_controllers(struct mw_check *check, const struct mw_topology *topology)
 {
-	struct mw_error why;
+	struct mw_controllers controllers = {};
 
-	if (mw_pmu_has_memory_controllers(&why))
-		check->detail = mw_strdup(
-			"this machine has them, but this version of memwatch does not read them");
+	check->available = mw_controllers_open(&controllers, topology);
+	if (check->available)
+		check->detail =
+			mw_format("%zu channels can be counted (%s)",
+				  controllers.reading.channels.count, controllers.kind->name);
 	else
-		fail_with(check, &why);
+		fail_with(check, &controllers.problem);
+	mw_controllers_close(&controllers);
 }
 
-void mw_checkup_init(struct mw_checkup *checkup)
+static void check_stalls(struct mw_check *check)
 {
+	struct mw_stall_counters counters;
+	struct mw_stall_pmu pmu;
+	int err;
+
+	mw_stall_pmu_init(&pmu, MW_SYSFS_PMUS);
+	err = pmu.events ? mw_stall_counters_open(&counters, &pmu, 0) : -ENODEV;
+	check->available = !err;
+	if (!err) {
+		mw_stall_counters_close(&counters, NULL);
+		check->detail =
+			mw_strdup("they tell waiting for latency from waiting for bandwidth");
+	} else {
+		check->detail = mw_format(
+			"%s, so the timer stands in",
+			pmu.events ? strerror(-err) :
+				     "they take the PMU of an Intel core from Haswell on");
+	}
+}
+
+static void check_nodes(struct mw_check *check, const struct mw_topology *topology)
+{
+	check->available = topology->nr_nodes > 1;
+	check->detail = check->available ? mw_format("there are %u", topology->nr_nodes) :
+					   mw_strdup("there is only one, so no page can be remote");
+}
+
+static void check_calibration(struct mw_check *check, const struct mw_calibration *calibration,
+			      const struct mw_topology *topology)
+{
+	check->available = mw_calibration_fits(calibration, topology);
+	if (check->available) {
+		check->detail = mw_format("DRAM answers in %.0f ns when it is idle",
+					  calibration->dram[MW_LOCAL].ns);
+		return;
+	}
+	check->detail = mw_strdup(calibration->nr_cpus ? "the saved one is of another machine" :
+							 "none is saved");
+	check->remedy = mw_strdup("on an idle machine, run: memwatchctl calibrate");
+}
+
+void mw_checkup_init(struct mw_checkup *checkup, const struct mw_calibration *calibration)
+{
+	struct mw_topology topology;
+	struct mw_error why;
 	struct mw_perf_rights rights;
 	struct mw_check *timer;
 
@@ -152,12 +193,21 @@ void mw_checkup_init(struct mw_checkup *checkup)
 		  &rights);
 	try_event(add_check(checkup, "breakpoints", "Breakpoint hits"), mw_measure_trap_cost,
 		  "they show who reads and writes which bytes", &rights);
-	check_cores(add_check(checkup, "cores", "Separate cores"));
+	if (mw_topology_init(&topology, &why))
+		fail_with(add_check(checkup, "cores", "Separate cores"), &why);
+	else
+		check_cores(add_check(checkup, "cores", "Separate cores"), &topology);
 	check_reach(add_check(checkup, "other_users", "Others' processes"), &rights,
 		    mw_checkup_passed(checkup));
 	check_hardware(add_check(checkup, "memory_sampling", "PEBS or IBS"));
 	check_module(add_check(checkup, "module", "Kernel module"));
-	check_memory_controllers(add_check(checkup, "memory_controllers", "Memory controllers"));
+	check_memory_controllers(add_check(checkup, "memory_controllers", "Memory controllers"),
+				 &topology);
+	check_stalls(add_check(checkup, "stall_counters", "Stall counters"));
+	check_nodes(add_check(checkup, "numa", "NUMA nodes"), &topology);
+	check_calibration(add_check(checkup, "machine_profile", "Machine profile"), calibration,
+			  &topology);
+	mw_topology_uninit(&topology);
 }
 
 void mw_checkup_uninit(struct mw_checkup *checkup)

@@ -4,6 +4,7 @@
 #define MW_ENGINE_DOCTOR_H
 
 #include "base/vec.h"
+#include "machine/calibration.h"
 
 /**
  * struct mw_check - one facility; text is owned
@@ -26,7 +27,7 @@ struct mw_checkup {
 	MW_DECLARE_VEC(struct mw_check) checks;
 };
 
-void mw_checkup_init(struct mw_checkup *checkup);
+void mw_checkup_init(struct mw_checkup *checkup, const struct mw_calibration *calibration);
 void mw_checkup_uninit(struct mw_checkup *checkup);
 bool mw_checkup_passed(const struct mw_checkup *checkup);
 

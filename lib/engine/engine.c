@@ -62,10 +62,12 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 					 options->max_descriptors ?:
 								    SIZE_MAX);
 	engine->sharing = mw_sharing_new(&engine->model, &engine->topology, options->line_size);
+	engine_start_dram(engine, &engine->topology);
 	if (engine_open_sources(engine, error)) {
 		mw_engine_free(engine);
 		return NULL;
 	}
+	engine_open_counters(engine);
 	return engine;
 }
 
@@ -77,6 +79,7 @@ void mw_engine_free(struct mw_engine *engine)
 	mw_boosts_release(&engine->boosts);
 	engine_stop_tracking(engine);
 	engine_close_sources(engine);
+	engine_free_dram(engine);
 	mw_sharing_free(engine->sharing);
 	mw_decoder_free(engine->decoder);
 	mw_model_uninit(&engine->model);
@@ -158,8 +161,13 @@ static void start_boost(struct mw_engine *engine, uint64_t now)
 	uint64_t thread_cost = engine->budget.sample_ns * (BOOST_NS / BOOST_PERIOD_NS);
 	pid_t tids[MW_MAX_BOOSTS];
 	unsigned int count = mw_sharing_plan_boost(engine->sharing, now, tids, ARRAY_SIZE(tids));
-	unsigned int nr_running = min(count, engine->topology.nr_cpus);
+	unsigned int nr_running;
 
+	if (!count) {
+		tids[0] = mw_traffic_needs_stack(engine->dram.traffic);
+		count = tids[0] != 0;
+	}
+	nr_running = min(count, engine->topology.nr_cpus);
 	if (!mw_budget_allows(&engine->budget, BOOST_RESERVE * thread_cost * nr_running) ||
 	    (engine->options.scanning && !mw_budget_is_ample(&engine->budget)))
 		return;
@@ -206,6 +214,8 @@ static uint64_t time_to_next_step(const struct mw_engine *engine, uint64_t now, 
 	wait = min(wait, now - engine->started_at < BUSY_NS ? BUSY_TICK_NS : MAX_QUIET_TICK_NS);
 	if (flooded)
 		wait = FLOODED_TICK_NS;
+	if (mw_controllers_are_open(&engine->dram.own_controllers))
+		wait = min(wait, mw_since(engine->dram.own_controllers.due_at, now));
 	if (engine->boosts.count)
 		wait = min(wait, mw_since(engine->boost_until, now));
 	if (engine->window_open)
@@ -229,6 +239,7 @@ uint64_t mw_engine_step(struct mw_engine *engine)
 	    (engine->options.scanning ? SCAN_CLOCK_INTERVAL_NS : CLOCK_INTERVAL_NS))
 		engine_read_clocks(engine);
 	update_budget(engine);
+	engine_step_dram(engine, now);
 
 	if (!engine->boosts.count)
 		start_boost(engine, now);
@@ -257,6 +268,7 @@ void mw_engine_begin_round(struct mw_engine *engine)
 	mw_sharing_free(engine->sharing);
 	engine->sharing =
 		mw_sharing_new(&engine->model, &engine->topology, engine->options.line_size);
+	engine_begin_dram_round(engine);
 	mw_table_for_each(process, &engine->model.processes)
 		process->cpu_ns = process->sampled_ns = 0;
 }
@@ -270,6 +282,7 @@ void mw_engine_stop(struct mw_engine *engine)
 	engine_read_clocks(engine);
 	update_budget(engine);
 	engine->stopped_at = mw_now();
+	engine_stop_dram(engine);
 	engine_stop_tracking(engine);
 	engine_close_sources(engine);
 }

@@ -4,9 +4,10 @@
 #define MW_ENGINE_ENGINE_H
 
 #include "engine/finding.h"
+#include "machine/controllers.h"
 #include "machine/pmu.h"
 #include "process/cgroup.h"
-#include "source/data_src.h"
+#include "source/input.h"
 
 /* With fewer, a line that takes a tenth of the time could be missed. */
 #define MW_MIN_SAMPLES 100
@@ -49,6 +50,9 @@ struct mw_engine_hooks {
  * @scanning: the engine is for mw_engine_scan()
  * @max_descriptors: for following threads, and again for files; 0 leaves it to RLIMIT_NOFILE
  * @max_mappings: of all processes together; 0 for the default
+ * @calibration: may be NULL; it serves if it fits the machine, or @calibration_is_chosen
+ * @dram_latency: in cycles; where it is not 0, it goes before the calibration's
+ * @controllers: that the caller polls; with NULL the engine has its own
  * @hooks: may be NULL; each gets @context
  */
 struct mw_engine_options {
@@ -61,6 +65,10 @@ struct mw_engine_options {
 	bool scanning;
 	size_t max_descriptors;
 	size_t max_mappings;
+	const struct mw_calibration *calibration;
+	bool calibration_is_chosen;
+	double dram_latency[MW_NR_LOCALITIES];
+	struct mw_controllers *controllers;
 	const struct mw_engine_hooks *hooks;
 	void *context;
 };
@@ -86,10 +94,10 @@ struct mw_counts {
 	uint64_t nr_hits;
 };
 
-enum mw_detector_state {
-	MW_DETECTOR_OK,
-	MW_DETECTOR_TOO_FEW_SAMPLES,
-	MW_DETECTOR_UNAVAILABLE,
+/* @reason is for any state but MW_DETECTOR_OK. */
+struct mw_status {
+	enum mw_detector_state state;
+	char *reason;
 };
 
 /**
@@ -100,9 +108,12 @@ enum mw_detector_state {
  * @overhead: the estimated share of the target's CPU time that watching took
  * @no_breakpoints: why they were last refused, or NULL
  * @tracking_gap: why some or all allocations are unknown, or NULL
- * @reason: for a @state that is not MW_DETECTOR_OK
  * @nr_evicted: entries that any table dropped or refused for lack of room
  * @warnings: what keeps the report from being whole
+ * @baseline: the uncontended DRAM latency that was used, in cycles; or 0
+ * @measurements: of functions' use of DRAM, whether or not they are findings
+ * @channels: borrowed from the engine
+ * @sockets_summed: its one socket stands for all
  */
 struct mw_summary {
 	enum mw_sampler sampler;
@@ -121,21 +132,30 @@ struct mw_summary {
 	enum mw_tracking tracking;
 	char *tracking_gap;
 
-	enum mw_detector_state state;
-	char *reason;
+	struct mw_status detectors[MW_NR_DETECTORS];
 	unsigned int nr_undecided;
 	uint64_t nr_evicted;
 	MW_DECLARE_VEC(char *) warnings;
 	struct mw_findings findings;
+	double baseline[MW_NR_LOCALITIES];
+	struct mw_findings measurements;
+	const struct mw_channels *channels;
+	bool sockets_summed;
 };
 
-/* A live process that may have findings. @digest changes when they may have, and none costs more than @share. */
+/**
+ * struct mw_trouble - a live process that may have findings
+ * @digest: changes when they may have
+ * @share: none of them costs more
+ * @detectors: one bit for each that suspects it
+ */
 struct mw_trouble {
 	pid_t pid;
 	uint64_t digest;
 	uint64_t cost_ns;
 	uint64_t cpu_ns;
 	double share;
+	unsigned int detectors;
 };
 
 struct mw_troubles {
@@ -146,9 +166,9 @@ struct mw_engine;
 
 /* NULL on failure. */
 struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error);
-/* Reads a whole perf.data from @fd. Only summaries may follow. NULL for a foreign file. */
-struct mw_engine *mw_engine_replay(int fd, const char *name, unsigned int line_size,
-				   struct mw_error *error);
+/* Reads a whole perf.data, or the output of perf stat. Only summaries may follow. NULL on failure. */
+struct mw_engine *mw_engine_replay(const struct mw_input *input, const char *name,
+				   const struct mw_engine_options *options, struct mw_error *error);
 void mw_engine_free(struct mw_engine *engine);
 
 /* Follows a running process, its threads and its descendants, present and future. */
@@ -188,6 +208,11 @@ unsigned int mw_engine_undecided(const struct mw_engine *engine, pid_t pid);
 void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary *summary);
 /* Adds, by their ids, the processes whose files that summary would read. */
 void mw_engine_involved(const struct mw_engine *engine, pid_t pid, struct mw_table *processes);
+/* Adds to a socket's @finding the processes that loaded it, but not their objects. Cheap. */
+void mw_engine_add_loaders(const struct mw_engine *engine, struct mw_finding *finding);
+/* What keeps a detector of processes from working at all, or NULL. */
+const char *mw_engine_lack(const struct mw_engine *engine, enum mw_detector detector);
+__printf(2, 3) void mw_summary_warn(struct mw_summary *summary, const char *format, ...);
 void mw_summary_uninit(struct mw_summary *summary);
 
 /* As in JSON and on the command line. */

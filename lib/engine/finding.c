@@ -32,17 +32,6 @@ struct draft {
 	MW_DECLARE_VEC(const struct mw_process *) processes;
 };
 
-const char *mw_kind_name(enum mw_kind kind)
-{
-	static const char *const names[MW_NR_KINDS] = {
-		[MW_FALSE_SHARING] = "false_sharing",
-		[MW_TRUE_SHARING] = "true_sharing",
-		[MW_MIXED_SHARING] = "mixed_sharing",
-	};
-
-	return names[kind];
-}
-
 char *mw_explain_refusal(int refusal)
 {
 	struct mw_perf_rights rights;
@@ -73,23 +62,29 @@ static uint64_t total_sum(const struct total *total)
 	return total->lines + mw_since(total->sweeps, total->pooled);
 }
 
-static void access_uninit(struct mw_finding_access *access)
+void mw_access_uninit(struct mw_finding_access *access)
 {
 	free(access->field);
 	mw_object_uninit(&access->object);
 	mw_location_uninit(&access->location);
 }
 
-static void finding_uninit(struct mw_finding *finding)
+void mw_finding_uninit(struct mw_finding *finding)
 {
 	mw_vec_for_each(access, &finding->accesses)
-		access_uninit(access);
+		mw_access_uninit(access);
 	mw_vec_free(&finding->accesses);
 	free(finding->process_name);
 	free(finding->no_breakpoints);
 	mw_object_uninit(&finding->object);
 	free(finding->advice);
 	mw_fix_uninit(&finding->fix);
+	free(finding->dram.function);
+	mw_vec_free(&finding->dram.nodes);
+	mw_vec_free(&finding->dram.ranges);
+	mw_vec_free(&finding->dram.causes);
+	free(finding->dram.channel);
+	mw_loaders_uninit(&finding->dram.loaders);
 }
 
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
@@ -103,7 +98,8 @@ bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
  * An unrolled loop has many instructions for what the source does once. Takes over @access, and
  * returns its index.
  */
-static size_t add_access(struct mw_finding *finding, struct mw_finding_access *access)
+static size_t add_access(struct mw_finding *finding, const struct mw_process *process,
+			 struct mw_finding_access *access)
 {
 	mw_vec_for_each(twin, &finding->accesses) {
 		if (twin->tid == access->tid && twin->write == access->write &&
@@ -114,10 +110,11 @@ static size_t add_access(struct mw_finding *finding, struct mw_finding_access *a
 			twin->nr_hits += access->nr_hits;
 			if (mw_datum_is_better(&access->datum, &twin->datum, access->size))
 				twin->datum = access->datum;
-			access_uninit(access);
+			mw_access_uninit(access);
 			return twin - finding->accesses.items;
 		}
 	}
+	mw_name_excerpt(process, &access->location);
 	*mw_vec_push(&finding->accesses) = *access;
 	return finding->accesses.count - 1;
 }
@@ -157,7 +154,7 @@ static size_t add_accessor(struct draft *draft, const struct mw_accessor *access
 	else
 		draft->reading_site = min(draft->reading_site, access.location.site);
 	add_process(draft, accessor->process);
-	return add_access(&draft->finding, &access);
+	return add_access(&draft->finding, accessor->process, &access);
 }
 
 const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict)
@@ -240,7 +237,7 @@ static void absorb(struct draft *into, struct draft *from)
 	mw_vec_for_each(process, &from->processes)
 		add_process(into, *process);
 	mw_vec_free(&from->processes);
-	finding_uninit(&from->finding);
+	mw_finding_uninit(&from->finding);
 }
 
 static int in_reading_order(const void *left, const void *right)
@@ -264,7 +261,7 @@ static void finish(struct draft *draft, struct mw_findings *findings)
 
 	finding->time_share = (double)cost_ns / (double)max(cpu_ns, cost_ns);
 	if (finding->time_share < MIN_TIME_SHARE) {
-		finding_uninit(finding);
+		mw_finding_uninit(finding);
 		return;
 	}
 	finding->nr_hitm = total_sum(&draft->nr_hitm);
@@ -286,7 +283,9 @@ static int costliest_finding_first(const void *left, const void *right)
 {
 	const struct mw_finding *a = left, *b = right;
 
-	return mw_compare(b->time_share, a->time_share);
+	return mw_compare(b->time_share, a->time_share) ?:
+		       mw_compare(a->kind, b->kind)	?:
+							  mw_compare(a->id, b->id);
 }
 
 void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflicts)
@@ -310,23 +309,18 @@ void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflic
 	mw_vec_for_each(draft, &drafts)
 		finish(draft, findings);
 	mw_vec_free(&drafts);
+}
+
+void mw_findings_rank(struct mw_findings *findings)
+{
 	mw_vec_sort(&findings->list, costliest_finding_first);
 }
 
 void mw_findings_uninit(struct mw_findings *findings)
 {
 	mw_vec_for_each(finding, &findings->list)
-		finding_uninit(finding);
+		mw_finding_uninit(finding);
 	mw_vec_free(&findings->list);
-}
-
-unsigned int mw_findings_kinds(const struct mw_findings *findings)
-{
-	unsigned int kinds = 0;
-
-	mw_vec_for_each(finding, &findings->list)
-		kinds |= 1U << finding->kind;
-	return kinds;
 }
 
 uint64_t mw_finding_key(const struct mw_finding *finding)

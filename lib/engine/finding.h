@@ -3,6 +3,7 @@
 #ifndef MW_ENGINE_FINDING_H
 #define MW_ENGINE_FINDING_H
 
+#include "detect/dram.h"
 #include "detect/sharing.h"
 
 /**
@@ -64,6 +65,7 @@ struct mw_object {
  * struct mw_finding_access - one thread's use of some bytes, from one source line
  * @size: 1 if @size_unknown
  * @object_offset: of the first byte, if @object is bounded
+ * @time_share: its part of a DRAM finding's cost
  * @datum: borrows from the process's files, and so serves only while the finding is made
  */
 struct mw_finding_access {
@@ -83,6 +85,7 @@ struct mw_finding_access {
 	uint64_t nr_samples;
 	uint64_t nr_hitm;
 	uint64_t nr_hits;
+	double time_share;
 };
 
 /* docs/reports.md describes them. */
@@ -120,8 +123,56 @@ struct mw_fix {
 	char *code;
 };
 
+/* A process, and what it used, that waited for a socket's memory while that was in trouble. */
+struct mw_loader {
+	pid_t pid;
+	char *process_name;
+	char *function;
+	char *field;
+	struct mw_object object;
+	uint64_t waited_ns;
+};
+
+struct mw_loaders {
+	MW_DECLARE_VEC(struct mw_loader) list;
+};
+
+/* A socket's finding. */
+struct mw_cause {
+	enum mw_kind kind;
+	unsigned int socket;
+};
+
+struct mw_range {
+	uint64_t start;
+	uint64_t end;
+};
+
 /**
- * struct mw_finding - contended lines of one object and code site
+ * struct mw_dram_facts - what only the kinds other than sharing have
+ * @evidence: of enum mw_evidence
+ * @function: that it is about, unless it is about all that use the object
+ * @nodes: the kernel's numbers of those that ran the code
+ * @ranges: the addresses in use
+ * @socket: with @channel, the one that led most often, and @loaders, for a socket's finding
+ */
+struct mw_dram_facts {
+	unsigned int evidence;
+	struct mw_metrics metrics;
+	enum mw_remedy remedy;
+	char *function;
+	MW_DECLARE_VEC(unsigned int) nodes;
+	MW_DECLARE_VEC(struct mw_range) ranges;
+	MW_DECLARE_VEC(struct mw_cause) causes;
+	unsigned int socket;
+	char *channel;
+	struct mw_loaders loaders;
+};
+
+/**
+ * struct mw_finding - contended lines of one object and code site, or a DRAM problem
+ * @kind: MW_NR_KINDS for a measurement, which is no problem
+ * @pid: 0 for a socket's finding
  * @line_address: the costliest of them, in process @pid; @accesses are to this line
  * @many_lines: there are others
  * @sweep: so many that none is hot alone
@@ -150,20 +201,29 @@ struct mw_finding {
 	MW_DECLARE_VEC(struct mw_finding_access) accesses;
 	char *advice;
 	struct mw_fix fix;
+	struct mw_dram_facts dram;
 };
 
 struct mw_findings {
 	MW_DECLARE_VEC(struct mw_finding) list;
 };
 
-/* Names, merges and ranks @conflicts, which it reorders. This reads debug info, and can be slow. */
+/* Names and merges @conflicts, which it reorders. This reads debug info, and can be slow. */
 void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflicts);
+void mw_findings_rank(struct mw_findings *findings);
 void mw_findings_uninit(struct mw_findings *findings);
+void mw_finding_uninit(struct mw_finding *finding);
+void mw_access_uninit(struct mw_finding_access *access);
+void mw_loaders_uninit(struct mw_loaders *loaders);
+
+/* socket_finding.c: adds those of @channels, without their loaders. */
+void mw_findings_add_sockets(struct mw_findings *findings, const struct mw_channels *channels);
+uint64_t mw_cause_id(struct mw_cause cause);
+/* Keeps the few that waited longest. */
+void mw_loaders_rank(struct mw_loaders *loaders);
 
 /* Tells findings of one id apart, for announcing each once. */
 uint64_t mw_finding_key(const struct mw_finding *finding);
-/* One bit for each kind among them. */
-unsigned int mw_findings_kinds(const struct mw_findings *findings);
 
 /* The accessor that speaks for the line: the same one from run to run, as far as can be. */
 const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict);
@@ -177,6 +237,8 @@ char *mw_location_place(const struct mw_location *location);
 const char *mw_finding_no_lines(const struct mw_finding *finding);
 
 /* As in JSON and on the command line. */
+const char *mw_detector_name(enum mw_detector detector);
+const char *mw_metric_name(enum mw_metric metric);
 const char *mw_kind_name(enum mw_kind kind);
 bool mw_kind_by_name(const char *name, enum mw_kind *kind);
 

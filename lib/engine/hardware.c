@@ -109,9 +109,14 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 		.atomic = source.locked,
 		.hitm = source.hitm,
 		.modified = modified,
+		.source = source,
+		.latency = min(sample->latency, MAX_LATENCY_CYCLES),
 	};
 	/* Live, the timer accounts for a process's time. A file has only these latencies to offer. */
 	process = engine_enter_sample(engine, record, engine->file ? access.period_ns : 0);
+	engine->dram.has_cpus |= sample->cpu != MW_CPU_UNKNOWN;
+	if (process && source.op == MW_OP_LOAD && !is_hitm_event(sample->role))
+		engine_take_traffic(engine, process, &access);
 	if (!process || !mw_sharing_wants(engine->sharing, process, &access))
 		return;
 	mw_decode_precise(engine->decoder, process, record, &access);

@@ -14,6 +14,65 @@ const char *mw_detector_state_name(enum mw_detector_state state)
 	return names[state];
 }
 
+const char *mw_detector_name(enum mw_detector detector)
+{
+	static const char *const names[MW_NR_DETECTORS] = {
+		[MW_DETECT_SHARING] = "sharing",
+		[MW_DETECT_CONTENTION] = "contention",
+		[MW_DETECT_NUMA] = "numa",
+		[MW_DETECT_CHANNELS] = "channels",
+		[MW_DETECT_ROW_BUFFERS] = "row_buffers",
+		[MW_DETECT_MEMORY_BOUND] = "memory_bound",
+	};
+
+	return names[detector];
+}
+
+const char *mw_kind_name(enum mw_kind kind)
+{
+	static const char *const names[MW_NR_KINDS] = {
+		[MW_FALSE_SHARING] = "false_sharing",
+		[MW_TRUE_SHARING] = "true_sharing",
+		[MW_MIXED_SHARING] = "mixed_sharing",
+		[MW_DRAM_CONTENTION] = "dram_contention",
+		[MW_NUMA_IMBALANCE] = "numa_imbalance",
+		[MW_CHANNEL_IMBALANCE] = "channel_imbalance",
+		[MW_ROW_BUFFER_CONFLICTS] = "row_buffer_conflicts",
+		[MW_MEMORY_BOUND] = "memory_bound",
+	};
+
+	return names[kind];
+}
+
+const char *mw_metric_name(enum mw_metric metric)
+{
+	static const char *const names[MW_NR_METRICS] = {
+		[MW_RELATIVE_LATENCY] = "relative_latency",
+		[MW_RELATIVE_LATENCY_LOW] = "relative_latency_low",
+		[MW_LOCAL_RELATIVE_LATENCY] = "local_relative_latency",
+		[MW_REMOTE_RELATIVE_LATENCY] = "remote_relative_latency",
+		[MW_LOCAL_LATENCY_CYCLES] = "local_latency_cycles",
+		[MW_REMOTE_LATENCY_CYCLES] = "remote_latency_cycles",
+		[MW_ACTIVE_CORES] = "active_cores",
+		[MW_IMBALANCE] = "numa_imbalance",
+		[MW_LOCAL_SHARE] = "local_share",
+		[MW_FOOTPRINT_BYTES] = "footprint_bytes",
+		[MW_STALLED_SHARE] = "stalled",
+		[MW_MEMORY_BOUND_SHARE] = "memory_bound",
+		[MW_LATENCY_BOUND_SHARE] = "latency_bound",
+		[MW_BANDWIDTH_BOUND_SHARE] = "bandwidth_bound",
+		[MW_CHANNEL_SKEW] = "channel_skew",
+		[MW_ROW_HIT_RATIO] = "row_hit_ratio",
+		[MW_ROW_EMPTY_RATIO] = "row_empty_ratio",
+		[MW_ROW_CONFLICT_RATIO] = "row_conflict_ratio",
+		[MW_READ_BANDWIDTH] = "read_bytes_per_second",
+		[MW_WRITE_BANDWIDTH] = "write_bytes_per_second",
+		[MW_UTILISATION] = "utilisation",
+	};
+
+	return names[metric];
+}
+
 const char *mw_transport_name(enum mw_transport transport)
 {
 	static const char *const names[] = {

@@ -198,9 +198,8 @@ static bool find_own_frame(const struct call_chain *chain, struct spot at, bool 
 	return own;
 }
 
-static char *read_excerpt(const struct mw_process *process, const struct mw_location *location)
+void mw_name_excerpt(const struct mw_process *process, struct mw_location *location)
 {
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that the caller's took its place. */
 	int fd = location->file && location->line ? mw_process_open_path(process, location->file) :
 						    -1;
 	unsigned int line = 1, length = 0;
@@ -209,7 +208,7 @@ static char *read_excerpt(const struct mw_process *process, const struct mw_loca
 	int c;
 
 	if (fd < 0)
-		return NULL;
+		return;
 	source = mw_must(fdopen(fd, "r"));
 	for (long read = 0; line <= location->line && read < MAX_SOURCE_BYTES &&
 			    (c = getc_unlocked(source)) != EOF;
@@ -222,7 +221,7 @@ static char *read_excerpt(const struct mw_process *process, const struct mw_loca
 	}
 	fclose(source);
 	excerpt[length] = '\0';
-	return length ? mw_text_copy(excerpt) : NULL;
+	location->excerpt = length ? mw_text_copy(excerpt) : NULL;
 }
 
 void mw_name_code(const struct call_chain *chain, uint64_t ip, struct mw_location *location)
@@ -231,7 +230,34 @@ void mw_name_code(const struct call_chain *chain, uint64_t ip, struct mw_locatio
 
 	at.offset = at.mapping ? mw_mapping_offset(at.mapping, ip) : ip;
 	find_own_frame(chain, at, false, location);
-	location->excerpt = read_excerpt(chain->process, location);
+}
+
+uint64_t mw_function_site(const struct call_chain *chain)
+{
+	unsigned int frame = 0;
+	uint64_t distance;
+	struct spot at;
+
+	while (frame + 1 < chain->frames.count && is_runtime(&chain->frames.items[frame]))
+		frame++;
+	at = spot_of(chain, frame);
+	if (!at.symbols || !mw_symbols_function_offset(at.symbols, at.offset, &distance))
+		distance = at.offset % NAMELESS_FUNCTION_SIZE;
+	at.offset -= distance;
+	return site_of(&at);
+}
+
+uint64_t mw_chain_site(const struct call_chain *chain)
+{
+	uint64_t site = 0;
+
+	for (unsigned int i = 0; i < chain->frames.count; i++) {
+		struct spot at = spot_of(chain, i);
+
+		if (!is_runtime(&chain->frames.items[i]))
+			site = mw_hash(site, site_of(&at));
+	}
+	return site;
 }
 
 char *mw_location_place(const struct mw_location *location)

@@ -12,6 +12,9 @@ struct call_chain {
 	const struct mw_mapping *mappings[MW_MAX_ACTIVATIONS];
 };
 
+/* Without symbols, so much code is taken for one function. */
+#define NAMELESS_FUNCTION_SIZE 256
+
 /* naming.c */
 void chain_of_accessor(struct call_chain *chain, const struct mw_accessor *accessor);
 /* Leaves it empty for a mapping that an allocator made for itself. */
@@ -22,13 +25,21 @@ void chain_of_allocation(struct call_chain *chain, const struct mw_process *proc
 void mw_name_code(const struct call_chain *chain, uint64_t ip, struct mw_location *location);
 /* The same, but past the program's own wrappers, as "queue.c:31". NULL for an empty chain. */
 char *mw_name_allocation_site(const struct call_chain *chain);
+/* Reads the source line. */
+void mw_name_excerpt(const struct mw_process *process, struct mw_location *location);
+/* Like mw_location.site, for the innermost function outside the runtimes, and for all such calls. */
+uint64_t mw_function_site(const struct call_chain *chain);
+uint64_t mw_chain_site(const struct call_chain *chain);
 void mw_location_uninit(struct mw_location *location);
 
 /* naming_data.c: fills in the object and datum of @access. */
 void mw_name_data(const struct call_chain *chain, const struct mw_accessor *accessor,
 		  struct mw_finding_access *access);
+/* Names its field, and its object's type, by its datum alone. */
+void mw_name_field(struct mw_finding_access *access);
 /* Lets the accesses learn from each other, and then names their fields and the finding's object. */
 void mw_name_fields(struct mw_finding *finding, size_t lead);
+struct mw_object mw_object_copy(const struct mw_object *object);
 void mw_object_uninit(struct mw_object *object);
 
 #endif

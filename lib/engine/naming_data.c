@@ -103,7 +103,7 @@ static void learn_from(struct mw_finding_access *access, const struct mw_finding
 		access->datum = datum;
 }
 
-static void name_field(struct mw_finding_access *access)
+void mw_name_field(struct mw_finding_access *access)
 {
 	const struct mw_datum *datum = &access->datum;
 	struct mw_object *object = &access->object;
@@ -166,20 +166,27 @@ void mw_name_fields(struct mw_finding *finding, size_t lead)
 		mw_vec_for_each(other, &finding->accesses)
 			learn_from(access, other);
 	mw_vec_for_each(access, &finding->accesses)
-		name_field(access);
+		mw_name_field(access);
 	mw_vec_for_each(access, &finding->accesses)
 		if (!speaker->object.type && !speaker->object.bounded && access->object.type)
 			speaker = access;
 
-	*object = speaker->object;
-	object->name = mw_strdup(object->name);
-	object->type = mw_strdup(object->type);
-	object->allocated_at = mw_strdup(object->allocated_at);
+	*object = mw_object_copy(&speaker->object);
 	/* Only a stack's owner can tell it from the heap. */
 	mw_vec_for_each(access, &finding->accesses)
 		if (access->object.storage == MW_STORAGE_STACK && !object->allocated_at)
 			object->storage = MW_STORAGE_STACK;
 	finding->scope = scope_of(finding, speaker);
+}
+
+struct mw_object mw_object_copy(const struct mw_object *object)
+{
+	struct mw_object copy = *object;
+
+	copy.name = mw_strdup(object->name);
+	copy.type = mw_strdup(object->type);
+	copy.allocated_at = mw_strdup(object->allocated_at);
+	return copy;
 }
 
 void mw_object_uninit(struct mw_object *object)

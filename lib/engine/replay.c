@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A perf.data takes the place of the live sources. */
+/* A perf.data, or the output of perf stat, takes the place of the live sources. */
+#include <errno.h>
+
 #include "engine/state.h"
+
+static void start_detectors(struct mw_engine *engine, const struct mw_topology *topology)
+{
+	engine->sharing = mw_sharing_new(&engine->model, topology, engine->options.line_size);
+	engine_start_dram(engine, topology);
+}
 
 /* A file tells of its events and its machine only by the time of its first sample. */
 static void meet_first_sample(struct mw_engine *engine, const struct mw_record *record)
 {
 	engine->started_at = record->time;
-	engine->sharing = mw_sharing_new(&engine->model, mw_perf_file_topology(engine->file),
-					 engine->options.line_size);
+	start_detectors(engine, mw_perf_file_topology(engine->file));
 	engine->file_counts_hitm = mw_perf_file_has_event(engine->file, MW_EVENT_LOCAL_HITM);
 }
 
@@ -51,26 +58,49 @@ static void describe_sampler(struct mw_engine *engine)
 		counts->nr_hitm || (engine->sampler == MW_SAMPLER_PEBS && counts->nr_loads);
 }
 
-struct mw_engine *mw_engine_replay(int fd, const char *name, unsigned int line_size,
-				   struct mw_error *error)
+static int read_perf_data(struct mw_engine *engine, const struct mw_input *input,
+			  struct mw_error *error)
 {
-	struct mw_perf_file *file = mw_perf_file_open(fd, error);
-	struct mw_engine *engine;
+	engine->file = mw_perf_file_open(input, error);
+	if (!engine->file)
+		return -EINVAL;
+	mw_perf_file_read(engine->file, &(struct mw_record_sink){ take_from_file, engine },
+			  &engine->outcome);
+	if (!engine->sharing)
+		start_detectors(engine, &engine->topology);
+	describe_sampler(engine);
+	return 0;
+}
 
-	if (!file)
-		return NULL;
-	engine = mw_zalloc(sizeof(*engine));
-	engine->file = file;
-	engine->options.line_size = line_size;
+static void take_reading(void *context, const struct mw_reading *reading)
+{
+	struct mw_engine *engine = context;
+
+	engine->stopped_at = reading->time;
+	engine_take_reading(engine, reading);
+}
+
+static int read_perf_stat(struct mw_engine *engine, const struct mw_input *input,
+			  struct mw_error *error)
+{
+	start_detectors(engine, &engine->topology);
+	return mw_perf_stat_read(input, &(struct mw_reading_sink){ take_reading, engine },
+				 &engine->stat, error);
+}
+
+struct mw_engine *mw_engine_replay(const struct mw_input *input, const char *name,
+				   const struct mw_engine_options *options, struct mw_error *error)
+{
+	struct mw_engine *engine = mw_zalloc(sizeof(*engine));
+
+	engine->options = *options;
+	engine->options.tracking = MW_TRACKING_NONE;
 	engine->name = mw_strdup(name);
 	engine->transport = MW_TRANSPORT_FILE;
 	engine->model.recorded = true;
 	engine->decoder = mw_decoder_new(SIZE_MAX);
-
-	mw_perf_file_read(file, &(struct mw_record_sink){ take_from_file, engine },
-			  &engine->outcome);
-	if (!engine->sharing)
-		engine->sharing = mw_sharing_new(&engine->model, &engine->topology, line_size);
-	describe_sampler(engine);
-	return engine;
+	if (!(mw_perf_file_claims(input) ? read_perf_data : read_perf_stat)(engine, input, error))
+		return engine;
+	mw_engine_free(engine);
+	return NULL;
 }

@@ -92,7 +92,8 @@ bool engine_scan_admits(struct mw_engine *engine, struct mw_process *process,
 		return false;
 	if (record->time >= standing->reread_at && mw_budget_allows(&engine->budget, 0))
 		describe(engine, process, record);
-	return standing->described_at && (process->nr_threads > 1 || standing->shares_memory);
+	standing->alone = process->nr_threads < 2 && !standing->shares_memory;
+	return standing->described_at;
 }
 
 /* A scan has no record of a thread that leaves its cgroup, nor the time to check after a loss. */

@@ -12,6 +12,7 @@
 #include "source/module.h"
 #include "source/perf_file.h"
 #include "source/perf_follow.h"
+#include "source/perf_stat.h"
 
 /* @allocation is a reference, or NULL if no block holds @address. */
 struct lookup {
@@ -20,11 +21,19 @@ struct lookup {
 	struct mw_allocation *allocation;
 };
 
+/* A large block that the profile has asked for. @allocation is a reference, or NULL. */
+struct known_block {
+	uint64_t process_id;
+	uint64_t found_at;
+	struct mw_allocation *allocation;
+};
+
 /**
  * struct tracking - of allocations
  * @probes: NULL before they are needed, and once they have failed or were switched off
  * @debt_ns: what they have cost beyond their part of the budget, as of @target_ns
  * @lookups: in the library's tables during this drain
+ * @block_due_at: when the profile's lookups so far will have been earned
  */
 struct tracking {
 	struct mw_alloc_probes *probes;
@@ -36,6 +45,41 @@ struct tracking {
 	char *gap;
 	struct lookup lookups[32];
 	unsigned int nr_lookups;
+	struct known_block blocks[32];
+	struct mw_allocation *small_block;
+	uint64_t block_due_at;
+};
+
+/* @process, a reference, has its turn @until then. @error is the last, as a negative errno. */
+struct counting {
+	struct mw_stall_pmu pmu;
+	struct mw_stall_counters threads[4];
+	struct mw_process *process;
+	uint64_t until;
+	int error;
+};
+
+/**
+ * struct dram - the DRAM detectors
+ * @topology: of this machine, or of a file's
+ * @controllers: ours or the caller's, of which we have taken @nr_readings; NULL for a file
+ * @page_error: the errno with which the kernel last refused to tell a page's node
+ * @has_cpus: some sample has told its CPU
+ * @troubles: one for each verdict, as of the last review
+ */
+struct dram {
+	const struct mw_topology *topology;
+	uint64_t cache_bytes;
+	struct mw_traffic *traffic;
+	struct mw_channels channels;
+	struct mw_controllers own_controllers;
+	struct mw_controllers *controllers;
+	uint64_t nr_readings;
+	struct counting counting;
+	int page_error;
+	bool has_cpus;
+	struct mw_troubles troubles;
+	uint64_t review_at;
 };
 
 /**
@@ -63,6 +107,7 @@ struct mw_engine {
 	struct mw_sharing *sharing;
 	struct mw_budget budget;
 	struct tracking tracking;
+	struct dram dram;
 
 	struct mw_window window;
 	bool window_open;
@@ -79,6 +124,7 @@ struct mw_engine {
 	bool file_counts_hitm;
 	struct mw_module_health health;
 	struct mw_perf_file_outcome outcome;
+	struct mw_perf_stat stat;
 	uint64_t started_at;
 	uint64_t stopped_at;
 	uint64_t clocks_read_at;
@@ -100,9 +146,11 @@ void engine_take_record(void *engine, const struct mw_record *record);
 /* Counts a sample towards its process, and returns that if it is to be studied. */
 struct mw_process *engine_enter_sample(struct mw_engine *engine, const struct mw_record *record,
 				       uint64_t period_ns);
-/* Hands an access to the detectors, with its block if that is worth looking up. */
+/* These hand an access to the sharing detector, and to the DRAM detectors. */
 void engine_take_access(struct mw_engine *engine, struct mw_process *process,
 			struct mw_access *access);
+void engine_take_traffic(struct mw_engine *engine, struct mw_process *process,
+			 const struct mw_access *access);
 bool engine_vet(struct mw_engine *engine, struct mw_process *process, uint64_t time);
 /* Spends from the budget, and in a scan from the part of it that is due to @pid. */
 void engine_spend(struct mw_engine *engine, pid_t pid, uint64_t ns);
@@ -114,8 +162,37 @@ void engine_update_allocations(struct mw_engine *engine);
 /* Borrowed until the next drain, or NULL. */
 struct mw_allocation *engine_find_allocation(struct mw_engine *engine, struct mw_process *process,
 					     const struct mw_access *access);
+/* The same for the profile, which asks far more often, and may get an old answer or none. */
+struct mw_allocation *engine_find_block(struct mw_engine *engine, struct mw_process *process,
+					const struct mw_access *access);
 void engine_stop_tracking(struct mw_engine *engine);
 void engine_describe_tracking(const struct mw_engine *engine, struct mw_summary *summary);
+
+/* dram.c */
+void engine_start_dram(struct mw_engine *engine, const struct mw_topology *topology);
+void engine_open_counters(struct mw_engine *engine);
+void engine_step_dram(struct mw_engine *engine, uint64_t now);
+void engine_begin_dram_round(struct mw_engine *engine);
+void engine_stop_dram(struct mw_engine *engine);
+void engine_free_dram(struct mw_engine *engine);
+/* Returns whether the access may end up in a finding. */
+bool engine_profile_access(struct mw_engine *engine, struct mw_process *process,
+			   struct mw_access access);
+void engine_take_reading(void *engine, const struct mw_reading *reading);
+/* NULL if there is none for the machine. */
+const struct mw_calibration *engine_calibration(const struct mw_engine *engine);
+struct mw_dram_rules engine_dram_rules(const struct mw_engine *engine);
+
+/* counting.c */
+void engine_count_stalls(struct mw_engine *engine, uint64_t now);
+void engine_stop_counting(struct mw_engine *engine);
+
+/* dram_summary.c */
+void engine_judge_dram(const struct mw_engine *engine, const struct mw_process *process,
+		       struct mw_pieces *pieces, struct mw_verdicts *verdicts);
+void engine_dram_involved(const struct mw_engine *engine, pid_t pid, struct mw_table *processes);
+/* After the sharing detector has been assessed. */
+void engine_summarise_dram(const struct mw_engine *engine, pid_t pid, struct mw_summary *summary);
 
 /* hardware.c */
 void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_record *record);

@@ -86,11 +86,34 @@ static void hold_files(struct mw_engine *engine, struct mw_process *process, uin
 void engine_take_access(struct mw_engine *engine, struct mw_process *process,
 			struct mw_access *access)
 {
+	/* The DRAM detectors still need the probes that it asks for. */
+	if (process->standing.alone && access->origin != MW_ORIGIN_PROBE &&
+	    access->precision == MW_ADDRESS_EXACT)
+		return;
 	if (needs_allocation(engine, process, access))
 		access->allocation = engine_find_allocation(engine, process, access);
 	if (access->origin == MW_ORIGIN_WATCH || engine->last_refusal)
 		hold_files(engine, process, access->time);
 	mw_sharing_access(engine->sharing, process, access);
+}
+
+void engine_take_traffic(struct mw_engine *engine, struct mw_process *process,
+			 const struct mw_access *access)
+{
+	if (engine_profile_access(engine, process, *access))
+		hold_files(engine, process, access->time);
+}
+
+static void take_accesses(struct mw_engine *engine, struct mw_process *process,
+			  struct mw_accesses *accesses)
+{
+	for (struct mw_access *access = accesses->items; access < accesses->items + accesses->count;
+	     access++) {
+		/* A store that may have held the thread up has the same time as the one that waited. */
+		if (access->origin != MW_ORIGIN_WATCH && (!access->queued || accesses->count == 1))
+			engine_take_traffic(engine, process, access);
+		engine_take_access(engine, process, access);
+	}
 }
 
 static void take_sample(struct mw_engine *engine, struct mw_record record)
@@ -129,8 +152,7 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	}
 	if (timed && record.sample.regs)
 		mw_model_thread(&engine->model, record.tid)->sp = accesses.blank.frame.sp;
-	for (unsigned int i = 0; i < accesses.count; i++)
-		engine_take_access(engine, process, &accesses.items[i]);
+	take_accesses(engine, process, &accesses);
 }
 
 static void take_name(struct mw_engine *engine, const struct mw_record *record)

@@ -2,6 +2,7 @@
 /* What the engine has to say, and how far it can be trusted. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -23,6 +24,7 @@ static char *explain_unreadable(const struct mw_engine *engine)
 
 static void assess_file(const struct mw_engine *engine, struct mw_summary *summary)
 {
+	struct mw_status *sharing = &summary->detectors[MW_DETECT_SHARING];
 	uint64_t nr_memory = engine->counts.nr_hardware;
 	const char *lack = NULL;
 
@@ -34,15 +36,15 @@ static void assess_file(const struct mw_engine *engine, struct mw_summary *summa
 	if (summary->findings.list.count)
 		return;
 	if (lack) {
-		summary->state = MW_DETECTOR_UNAVAILABLE;
-		summary->reason = mw_format("%s; record with: perf c2c record -- COMMAND", lack);
+		sharing->state = MW_DETECTOR_UNAVAILABLE;
+		sharing->reason = mw_format("%s; record with: perf c2c record -- COMMAND", lack);
 	} else if (!engine->knows_hitm) {
-		summary->state = MW_DETECTOR_UNAVAILABLE;
-		summary->reason = mw_strdup(
+		sharing->state = MW_DETECTOR_UNAVAILABLE;
+		sharing->reason = mw_strdup(
 			"no IBS sample reports HITM, which on Zen 3 none can; there, use memwatchctl run or attach");
 	} else if (nr_memory < MW_MIN_SAMPLES) {
-		summary->state = MW_DETECTOR_TOO_FEW_SAMPLES;
-		summary->reason =
+		sharing->state = MW_DETECTOR_TOO_FEW_SAMPLES;
+		sharing->reason =
 			mw_format("%" PRIu64 " memory samples of the %d needed; record for longer",
 				  nr_memory, MW_MIN_SAMPLES);
 	}
@@ -50,31 +52,38 @@ static void assess_file(const struct mw_engine *engine, struct mw_summary *summa
 
 static void assess_live(const struct mw_engine *engine, struct mw_summary *summary)
 {
+	struct mw_status *sharing = &summary->detectors[MW_DETECT_SHARING];
 	const struct mw_counts *counts = &engine->counts;
 	uint64_t nr_unreadable = counts->by_decoding[MW_DECODED_UNREADABLE];
 	char *why = explain_unreadable(engine);
 
 	if (summary->findings.list.count) {
-		summary->state = MW_DETECTOR_OK;
+		sharing->state = MW_DETECTOR_OK;
 	} else if (2 * nr_unreadable > counts->nr_samples) {
-		summary->state = MW_DETECTOR_UNAVAILABLE;
-		summary->reason = mw_format("the target's code cannot be read: %s", why);
+		sharing->state = MW_DETECTOR_UNAVAILABLE;
+		sharing->reason = mw_format("the target's code cannot be read: %s", why);
 	} else if (counts->nr_samples < MW_MIN_SAMPLES) {
-		summary->state = MW_DETECTOR_TOO_FEW_SAMPLES;
-		summary->reason = mw_format(
+		sharing->state = MW_DETECTOR_TOO_FEW_SAMPLES;
+		sharing->reason = mw_format(
 			"%" PRIu64
 			" samples of the %d needed; the target ran too briefly, or was idle or stopped, so watch it for longer and under load",
 			counts->nr_samples, MW_MIN_SAMPLES);
 	}
-	if (summary->state == MW_DETECTOR_OK && 100 * nr_unreadable > counts->nr_samples)
-		*mw_vec_push(&summary->warnings) = mw_format(
-			"the code of %" PRIu64 " samples cannot be read: %s", nr_unreadable, why);
+	if (sharing->state == MW_DETECTOR_OK && 100 * nr_unreadable > counts->nr_samples)
+		mw_summary_warn(summary, "the code of %" PRIu64 " samples cannot be read: %s",
+				nr_unreadable, why);
 	free(why);
 }
 
-static void warn(struct mw_summary *summary, char *text)
+void mw_summary_warn(struct mw_summary *summary, const char *format, ...)
 {
-	*mw_vec_push(&summary->warnings) = mw_text_defuse(text);
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	*mw_vec_push(&summary->warnings) = mw_text_copy(text);
 }
 
 static const char *what_would_decide(const struct mw_engine *engine)
@@ -90,37 +99,49 @@ static void warn_of_gaps(const struct mw_engine *engine, struct mw_summary *summ
 	const struct mw_module_health *health = &engine->health;
 
 	if (engine->outcome.damaged)
-		warn(summary, mw_strdup(engine->outcome.damage.text));
+		mw_summary_warn(summary, "%s", engine->outcome.damage.text);
+	if (engine->stat.cut)
+		mw_summary_warn(summary, "the last row is cut short, and was left out");
+	if (engine->stat.nr_uncounted)
+		mw_summary_warn(summary,
+				"perf could not count the events of %" PRIu64
+				" rows, which were left out",
+				engine->stat.nr_uncounted);
+	if (engine->stat.sockets_summed)
+		mw_summary_warn(
+			summary,
+			"the file does not tell sockets apart, which can hide an imbalance; give perf stat --per-socket");
 	if (summary->nr_undecided)
-		warn(summary, mw_format("%u costly cache %s neither confirmed nor cleared; %s",
-					summary->nr_undecided,
-					summary->nr_undecided == 1 ? "line or instruction was" :
-								     "lines or instructions were",
-					what_would_decide(engine)));
+		mw_summary_warn(summary, "%u costly cache %s neither confirmed nor cleared; %s",
+				summary->nr_undecided,
+				summary->nr_undecided == 1 ? "line or instruction was" :
+							     "lines or instructions were",
+				what_would_decide(engine));
 	if (engine->nr_unfollowed)
-		warn(summary, mw_format("%u child processes could not be watched: %s",
-					engine->nr_unfollowed, strerror(-engine->follow_error)));
+		mw_summary_warn(summary, "%u child processes could not be watched: %s",
+				engine->nr_unfollowed, strerror(-engine->follow_error));
 	if (engine->counts.nr_lost)
-		warn(summary,
-		     mw_format("%" PRIu64 " records were lost because %s could not keep up",
-			       engine->counts.nr_lost, engine->file ? "perf" : "memwatch"));
+		mw_summary_warn(summary,
+				"%" PRIu64 " records were lost because %s could not keep up",
+				engine->counts.nr_lost, engine->file ? "perf" : "memwatch");
 	if (engine->outcome.nr_late)
-		warn(summary,
-		     mw_format("%" PRIu64 " records were too far out of time order to be sorted",
-			       engine->outcome.nr_late));
+		mw_summary_warn(summary,
+				"%" PRIu64 " records were too far out of time order to be sorted",
+				engine->outcome.nr_late);
 	if (health->nr_without_counter)
-		warn(summary,
-		     mw_format(
-			     "%u hardware events went without a counter for a time; stop other profilers",
-			     health->nr_without_counter));
+		mw_summary_warn(
+			summary,
+			"%u hardware events went without a counter for a time; stop other profilers",
+			health->nr_without_counter);
 	if (health->nr_failed)
-		warn(summary, mw_format("%u events could not be created on CPUs that came online",
-					health->nr_failed));
+		mw_summary_warn(summary, "%u events could not be created on CPUs that came online",
+				health->nr_failed);
 	if (health->nr_throttles)
-		warn(summary,
-		     mw_format("the kernel throttled sampling %" PRIu64
-			       " times; lower --budget, or raise kernel.perf_event_max_sample_rate",
-			       health->nr_throttles));
+		mw_summary_warn(
+			summary,
+			"the kernel throttled sampling %" PRIu64
+			" times; lower --budget, or raise kernel.perf_event_max_sample_rate",
+			health->nr_throttles);
 }
 
 void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary *summary)
@@ -135,9 +156,10 @@ void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary 
 		.knows_hitm = engine->knows_hitm,
 		.pid = engine->pid,
 		.name = mw_text_copy(engine->name ?: ""),
-		.duration_ns =
-			(engine->stopped_at || engine->file ? engine->stopped_at : mw_now()) -
-			engine->started_at,
+		.duration_ns = (engine->stopped_at || engine->transport == MW_TRANSPORT_FILE ?
+					engine->stopped_at :
+					mw_now()) -
+			       engine->started_at,
 		.cpu_ns = budget->target_ns,
 		.nr_processes = engine->model.nr_processes_seen,
 		.nr_threads = engine->model.nr_threads_seen,
@@ -152,10 +174,12 @@ void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary 
 	engine_describe_tracking(engine, summary);
 	mw_findings_init(&summary->findings, &conflicts);
 	mw_conflicts_uninit(&conflicts);
-	if (engine->file)
+	if (engine->transport == MW_TRANSPORT_FILE)
 		assess_file(engine, summary);
 	else
 		assess_live(engine, summary);
+	engine_summarise_dram(engine, pid, summary);
+	mw_findings_rank(&summary->findings);
 	warn_of_gaps(engine, summary);
 }
 
@@ -168,5 +192,7 @@ void mw_summary_uninit(struct mw_summary *summary)
 	free(summary->name);
 	free(summary->no_breakpoints);
 	free(summary->tracking_gap);
-	free(summary->reason);
+	mw_findings_uninit(&summary->measurements);
+	for (size_t i = 0; i < MW_NR_DETECTORS; i++)
+		free(summary->detectors[i].reason);
 }

@@ -1,15 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What can be said of the conflicts before any debug info is read. */
+/* What can be said of the findings before any debug info is read. */
 #include "base/hash.h"
 #include "engine/state.h"
 
 /* Half of what makes a finding, which leaves room for the two being worked out differently. */
 #define MIN_SHARE 0.005
 
+static void add_trouble(struct mw_trouble *into, const struct mw_trouble *from)
+{
+	into->digest += from->digest;
+	into->cost_ns += from->cost_ns;
+	into->detectors |= from->detectors;
+}
+
 static void add_conflict(struct mw_trouble *trouble, const struct mw_conflict *conflict)
 {
-	trouble->digest += mw_hash(conflict->line.offset, conflict->kind);
-	trouble->cost_ns += conflict->cost_ns;
+	add_trouble(trouble, &(struct mw_trouble){
+				     0, mw_hash(conflict->line.offset, conflict->kind),
+				     conflict->cost_ns, .detectors = 1U << MW_DETECT_SHARING });
 }
 
 /* A conflict may become a finding only later, as its cost grows. */
@@ -32,6 +40,13 @@ bool mw_engine_has_news(struct mw_engine *engine)
 	mw_vec_for_each(conflict, &conflicts.list)
 		add_conflict(&all, conflict);
 	mw_conflicts_uninit(&conflicts);
+	mw_vec_for_each(trouble, &engine->dram.troubles.list)
+		add_trouble(&all, trouble);
+	for (size_t socket = 0; socket < MW_MAX_SOCKETS; socket++)
+		for (enum mw_socket_state state = 0; state < MW_NR_SOCKET_TROUBLES; state++)
+			if (mw_socket_is(&engine->dram.channels.sockets[socket], state))
+				add_trouble(&all, &(struct mw_trouble){
+							  0, mw_hash(socket + 1, state), 1 });
 	engine->news = final_digest(&all);
 	return engine->news && engine->news != before;
 }
@@ -61,6 +76,9 @@ void mw_engine_troubles(const struct mw_engine *engine, struct mw_troubles *trou
 			add_conflict(trouble_of(troubles, process->pid), conflict);
 	}
 	mw_conflicts_uninit(&conflicts);
+	mw_vec_for_each(trouble, &engine->dram.troubles.list)
+		if (mw_engine_process(engine, trouble->pid))
+			add_trouble(trouble_of(troubles, trouble->pid), trouble);
 
 	for (size_t i = troubles->list.count; i--;) {
 		struct mw_trouble *trouble = &troubles->list.items[i];
@@ -100,4 +118,5 @@ void mw_engine_involved(const struct mw_engine *engine, pid_t pid, struct mw_tab
 		mw_vec_for_each(accessor, &conflict->accessors)
 			mw_table_set(processes, accessor->process->id, accessor->process);
 	mw_conflicts_uninit(&conflicts);
+	engine_dram_involved(engine, pid, processes);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <math.h>
 #include <limits.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -140,4 +141,11 @@ void mw_perf_explain(struct mw_error *why, int err, const struct mw_perf_rights 
 	default:
 		mw_fail(why, err, "%s (%s)", strerror(-err), strerrorname_np(-err));
 	}
+}
+
+double mw_perf_scale(uint64_t enabled_ns, uint64_t running_ns)
+{
+	const uint64_t most = 20;
+
+	return running_ns > enabled_ns / most ? (double)enabled_ns / (double)running_ns : NAN;
 }

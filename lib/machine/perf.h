@@ -13,6 +13,11 @@ int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int gro
 /* The same for all tasks of a cgroup or, if @cgroup_fd is -1, for all tasks. */
 int mw_perf_open_cpu(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int group_fd);
 
+#define MW_PERF_FORMAT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* What makes up for the time that an event had no counter. NAN if it had one too briefly to tell. */
+double mw_perf_scale(uint64_t enabled_ns, uint64_t running_ns);
+
 /* Every thread takes a descriptor for each CPU. */
 void mw_perf_raise_file_limit(void);
 

@@ -76,7 +76,8 @@ void mw_pmu_init(struct mw_pmu *pmu, const char *sysfs, unsigned int nr_cpu_ids,
 /* Leaves a machine with no sampler. */
 void mw_pmu_uninit(struct mw_pmu *pmu);
 
-bool mw_pmu_has_memory_controllers(struct mw_error *why);
+bool mw_machine_is_virtual(void);
+void mw_explain_no_controllers(struct mw_error *why);
 
 /* As in JSON and on the command line. */
 const char *mw_sampler_name(enum mw_sampler sampler);

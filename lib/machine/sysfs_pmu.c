@@ -6,18 +6,12 @@
 #include "base/text.h"
 #include "machine/sysfs_pmu.h"
 
-/* Takes the next range from a list such as "0-7,32". */
-static bool next_range(const char **list, unsigned long *first, unsigned long *last)
+bool mw_sysfs_pmu_is_named(const char *directory, const char *pmu_name)
 {
-	char *end;
+	char name[32];
 
-	*first = *last = strtoul(*list, &end, 10);
-	if (end == *list)
-		return false;
-	if (*end == '-')
-		*last = strtoul(end + 1, &end, 10);
-	*list = end + (*end == ',');
-	return true;
+	mw_read_text(name, sizeof(name), "%s/caps/pmu_name", directory);
+	return !strcmp(name, pmu_name);
 }
 
 bool mw_sysfs_pmu_type(const char *directory, uint32_t *type)
@@ -48,7 +42,7 @@ static bool set_field(const char *directory, const char *name, uint64_t value,
 	else
 		return false;
 
-	for (ranges = strchr(format, ':') + 1; next_range(&ranges, &first, &last);)
+	for (ranges = strchr(format, ':') + 1; mw_text_next_range(&ranges, &first, &last);)
 		for (unsigned long bit = first; bit <= last && bit < 64; bit++, value >>= 1)
 			*word = (*word & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
 	return !value;
@@ -86,7 +80,7 @@ void mw_sysfs_pmu_cpus(const char *directory, bool *covered, unsigned int nr_cpu
 	bool all = mw_read_text(text, sizeof(text), "%s/cpus", directory);
 
 	memset(covered, all, nr_cpu_ids * sizeof(*covered));
-	for (const char *list = text; next_range(&list, &first, &last);)
+	for (const char *list = text; mw_text_next_range(&list, &first, &last);)
 		for (unsigned long cpu = first; cpu <= last && cpu < nr_cpu_ids; cpu++)
 			covered[cpu] = true;
 }

@@ -6,6 +6,7 @@
 #include "machine/pmu.h"
 
 /* Each of these returns false if the PMU lacks what is asked for. */
+bool mw_sysfs_pmu_is_named(const char *directory, const char *pmu_name);
 bool mw_sysfs_pmu_type(const char *directory, uint32_t *type);
 /* Sets the fields that @terms name, as in "event=0xcd,umask=1,cnt_ctl". */
 bool mw_sysfs_pmu_encode(const char *directory, const char *terms, struct mw_pmu_event *event);

@@ -14,7 +14,9 @@
  * @credit_ns: in a scan, what it has left of its own share of the budget
  * @described_at: in a scan, when its mappings were first read; they are due again at @reread_at
  * @hold_files_at: when to look for its files again
+ * @count_at: when it may next have the stall counters
  * @shares_memory: by those mappings
+ * @alone: in a scan, it has nobody to share a line with
  */
 struct mw_standing {
 	bool off_limits;
@@ -23,7 +25,9 @@ struct mw_standing {
 	uint64_t described_at;
 	uint64_t reread_at;
 	uint64_t hold_files_at;
+	uint64_t count_at;
 	bool shares_memory;
+	bool alone;
 };
 
 /**

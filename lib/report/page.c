@@ -42,3 +42,9 @@ void page_paragraph(const struct page *page, const char *lead, const char *forma
 	fputc('\n', page->out);
 	free(text);
 }
+
+void page_bar(const struct page *page, double share, unsigned int width)
+{
+	for (unsigned int column = 0; column < width; column++)
+		fputc(column + 0.5 < share * width ? '#' : '.', page->out);
+}

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The caller checks @out for write errors. docs/reports.md describes the formats. */
+/*
+ * A summary becomes JSON, and every other form is made from that, so a saved report reads as the live
+ * one did. Such JSON is untrusted, but has been defused. The caller checks @out for write errors.
+ * docs/reports.md describes the formats.
+ */
 #ifndef MW_REPORT_REPORT_H
 #define MW_REPORT_REPORT_H
 
@@ -11,23 +15,26 @@
 
 #define MW_JSON_SCHEMA 1
 
-void mw_report_text(FILE *out, const struct mw_summary *summary, bool colour);
-void mw_report_json(FILE *out, const struct mw_summary *summary);
-/* One of the two, as a string to free. */
-char *mw_report(const struct mw_summary *summary, bool json, bool colour);
-
-/* Fills @json as an item of the report's findings. */
-void mw_finding_json(struct json_object *json, const struct mw_finding *finding,
-		     const struct mw_summary *summary);
-/* Its cost, read back from that. */
-double mw_finding_json_share(struct json_object *json);
+struct json_object *mw_report_json(const struct mw_summary *summary);
+/* An item of the report's findings. */
+struct json_object *mw_finding_json(const struct mw_finding *finding,
+				    const struct mw_summary *summary);
 /* Adds a key for each field. */
 void mw_workload_json(struct json_object *json, const struct mw_workload *workload);
+/* Adds a key for each figure that controllers give. @peak may be 0. */
+void mw_dram_sum_json(struct json_object *json, const struct mw_dram_sum *sum, double peak);
+struct json_object *mw_checkup_json(const struct mw_checkup *checkup);
 
+double mw_finding_json_share(struct json_object *finding);
+/* MW_NR_KINDS for one that this version does not know. */
+enum mw_kind mw_finding_json_kind(struct json_object *finding);
+/* One bit for each kind among its findings. */
+unsigned int mw_report_kinds(struct json_object *report);
+
+void mw_report_text(FILE *out, struct json_object *report, bool colour);
 /* One line, for announcing a finding while the target runs. Free it. */
-char *mw_finding_headline(const struct mw_finding *finding);
-
+char *mw_finding_headline(struct json_object *finding);
 void mw_checkup_text(FILE *out, const struct mw_checkup *checkup);
-void mw_checkup_json(FILE *out, const struct mw_checkup *checkup);
+void mw_calibration_text(FILE *out, const struct mw_calibration *calibration);
 
 #endif

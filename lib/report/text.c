@@ -1,117 +1,204 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
+#include <string.h>
 
+#include "base/text.h"
 #include "report/page.h"
+
+static const char *const subjects[MW_NR_DETECTORS] = {
+	[MW_DETECT_SHARING] = "sharing",
+	[MW_DETECT_CONTENTION] = "DRAM contention",
+	[MW_DETECT_NUMA] = "NUMA",
+	[MW_DETECT_CHANNELS] = "channels",
+	[MW_DETECT_ROW_BUFFERS] = "row buffers",
+	[MW_DETECT_MEMORY_BOUND] = "memory-boundedness",
+};
 
 static const char *plural(uint64_t count, const char *ending)
 {
 	return count == 1 ? "" : ending;
 }
 
-static const char *whole_of(const struct mw_summary *summary)
+static bool is_from_file(struct json_object *report)
 {
-	return summary->transport == MW_TRANSPORT_FILE ? "load latency" : "CPU time";
+	return !strcmp(page_text(report, "transport"), "file");
 }
 
-static void print_verdict(const struct page *page, const struct mw_summary *summary)
+static struct json_object *status_of(struct json_object *report, enum mw_detector detector)
 {
-	size_t count = summary->findings.list.count;
+	return mw_json_object(mw_json_object(report, "detectors"), mw_detector_name(detector));
+}
+
+static bool has_state(struct json_object *status, enum mw_detector_state state)
+{
+	return !strcmp(page_text(status, "state"), mw_detector_state_name(state));
+}
+
+/* The output of perf stat tells of nothing else. */
+static bool is_of_controllers(struct json_object *report)
+{
+	return is_from_file(report) && mw_json_length(report, "controllers");
+}
+
+static void print_verdict(const struct page *page, struct json_object *report)
+{
+	struct json_object *sharing = status_of(report, MW_DETECT_SHARING);
+	size_t count = mw_json_length(report, "findings");
 
 	if (count)
 		fprintf(page->out, "%zu finding%s\n", count,
 			count == 1 ? ":" : "s, costliest first:");
-	else if (summary->state == MW_DETECTOR_TOO_FEW_SAMPLES)
-		page_paragraph(page, "", "Too few samples to judge sharing: %s.", summary->reason);
-	else if (summary->state == MW_DETECTOR_UNAVAILABLE)
-		page_paragraph(page, "", "Sharing could not be measured: %s.", summary->reason);
-	else if (summary->nr_undecided)
+	else if (is_of_controllers(report))
+		fputs(has_state(status_of(report, MW_DETECT_CHANNELS), MW_DETECTOR_OK) ?
+			      "The channels are balanced.\n" :
+			      "The channels could not be judged; see below.\n",
+		      page->out);
+	else if (has_state(sharing, MW_DETECTOR_TOO_FEW_SAMPLES))
+		page_paragraph(page, "", "Too few samples to judge sharing: %s.",
+			       page_text(sharing, "reason"));
+	else if (!has_state(sharing, MW_DETECTOR_OK))
+		page_paragraph(page, "", "Sharing could not be measured: %s.",
+			       page_text(sharing, "reason"));
+	else if (mw_json_count(sharing, "undecided"))
 		fputs("No sharing was confirmed, but see the warning below.\n", page->out);
 	else
 		fprintf(page->out, "No false or true sharing that costs 1%% of %s or more.\n",
-			whole_of(summary));
+			is_from_file(report) ? "load latency" : "CPU time");
 }
 
-static void print_samples(const struct page *page, const struct mw_summary *summary)
+/* The good ones have no reason, and make the first line. */
+static void print_detectors(const struct page *page, struct json_object *report)
 {
-	const struct mw_counts *counts = &summary->counts;
-	const uint64_t *decoded = counts->by_decoding;
-	uint64_t nr_dropped = decoded[MW_DECODED_UNRECOVERABLE] + decoded[MW_DECODED_AMBIGUOUS] +
-			      decoded[MW_DECODED_UNREADABLE];
+	unsigned int left = is_of_controllers(report) ?
+				    1U << MW_DETECT_CHANNELS | 1U << MW_DETECT_ROW_BUFFERS :
+				    (1U << MW_NR_DETECTORS) - 1;
+
+	for (const char *reason = NULL; left;
+	     reason = left ? mw_json_text(status_of(report, __builtin_ctz(left)), "reason") :
+			     NULL) {
+		char names[128] = "";
+
+		mw_for_each_bit(detector, left) {
+			if (!mw_text_equal(reason,
+					   mw_json_text(status_of(report, detector), "reason")))
+				continue;
+			snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+				 *names ? ", " : "", subjects[detector]);
+			left &= ~(1U << detector);
+		}
+		if (*names)
+			page_paragraph(page, reason ? "Not checked: " : "Checked:     ", "%s%s%s",
+				       names, reason ? ": " : "", reason ?: "");
+	}
+}
+
+static void print_samples(const struct page *page, struct json_object *report)
+{
+	struct json_object *samples = mw_json_object(report, "samples");
+	struct json_object *dropped = mw_json_object(samples, "dropped");
+	uint64_t nr_dropped = mw_json_count(dropped, "unrecoverable") +
+			      mw_json_count(dropped, "ambiguous") +
+			      mw_json_count(dropped, "unreadable");
 
 	fprintf(page->out, "Samples:     %" PRIu64 ": %" PRIu64 " loads, %" PRIu64 " stores",
-		counts->nr_samples, counts->nr_loads, counts->nr_stores);
-	if (summary->knows_hitm)
-		fprintf(page->out, ", %" PRIu64 " HITM", counts->nr_hitm);
+		mw_json_count(samples, "total"), mw_json_count(samples, "loads"),
+		mw_json_count(samples, "stores"));
+	if (mw_json_has(samples, "hitm"))
+		fprintf(page->out, ", %" PRIu64 " HITM", mw_json_count(samples, "hitm"));
 	if (nr_dropped)
 		fprintf(page->out, ", %" PRIu64 " with no address", nr_dropped);
 	fputc('\n', page->out);
-	if (summary->sampler != MW_SAMPLER_AUTO)
-		fprintf(page->out, "Sampler:     %s, through %s\n",
-			mw_sampler_name(summary->sampler), mw_transport_name(summary->transport));
+	if (mw_json_text(report, "sampler"))
+		fprintf(page->out, "Sampler:     %s, through %s\n", page_text(report, "sampler"),
+			page_text(report, "transport"));
 }
 
-static void print_funnel(const struct page *page, const struct mw_summary *summary)
+static void print_funnel(const struct page *page, struct json_object *report)
 {
-	const struct mw_counts *counts = &summary->counts;
+	struct json_object *breakpoints = mw_json_object(report, "breakpoints");
+	struct json_object *overhead = mw_json_object(report, "overhead");
+	uint64_t nr_windows = mw_json_count(breakpoints, "windows");
+	uint64_t nr_hits = mw_json_count(breakpoints, "hits");
+	const char *refusal = mw_json_text(breakpoints, "refused");
+	double spent = mw_json_number(overhead, "estimate");
 
-	if (counts->nr_windows || !summary->no_breakpoints)
+	if (nr_windows || !refusal)
 		page_paragraph(page, "Breakpoints: ", "%" PRIu64 " hit%s in %" PRIu64 " window%s",
-			       counts->nr_hits, plural(counts->nr_hits, "s"), counts->nr_windows,
-			       plural(counts->nr_windows, "s"));
-	if (summary->no_breakpoints)
+			       nr_hits, plural(nr_hits, "s"), nr_windows, plural(nr_windows, "s"));
+	if (refusal)
 		page_paragraph(page, "Breakpoints: ", "%s: %s",
-			       counts->nr_windows ? "some refused" : "unavailable",
-			       summary->no_breakpoints);
-	if (summary->cpu_ns)
+			       nr_windows ? "some refused" : "unavailable", refusal);
+	if (mw_json_has(overhead, "estimate"))
 		page_paragraph(page, "Overhead:    ", "about %.1f%% of the target's CPU time%s",
-			       100 * summary->overhead,
-			       summary->overhead > summary->budget ? ", with a burst at the start" :
-								     "");
+			       100 * spent,
+			       spent > mw_json_number(overhead, "budget") ?
+				       ", with a burst at the start" :
+				       "");
 }
 
-static void print_tracking(const struct page *page, const struct mw_summary *summary)
+static void print_tracking(const struct page *page, struct json_object *allocations)
 {
-	static const char *const sources[] = {
-		[MW_TRACKING_NONE] = "not tracked",
-		[MW_TRACKING_LIBRARY] = "tracked by the preloaded library",
-		[MW_TRACKING_PROBES] = "tracked by probes, from the moment of attaching",
-	};
+	const char *source = mw_json_text(allocations, "source"),
+		   *gap = mw_json_text(allocations, "gap");
 
-	page_paragraph(page, "Allocations: ", "%s%s%s", sources[summary->tracking],
-		       summary->tracking_gap ? "; " : "", summary->tracking_gap ?: "");
+	page_paragraph(page, "Allocations: ", "%s%s%s",
+		       !source ? "not tracked" :
+		       strcmp(source, "library") ?
+				 "tracked by probes, from the moment of attaching" :
+				 "tracked by the preloaded library",
+		       gap ? "; " : "", gap ?: "");
 }
 
-static void print_method(const struct page *page, const struct mw_summary *summary)
+static void print_method(const struct page *page, struct json_object *report)
 {
-	print_samples(page, summary);
-	if (summary->transport != MW_TRANSPORT_FILE) {
-		print_tracking(page, summary);
-		print_funnel(page, summary);
+	struct json_object *warnings = mw_json_member(report, "warnings", json_type_array);
+	uint64_t nr_evicted = mw_json_count(status_of(report, MW_DETECT_SHARING), "evicted");
+
+	print_detectors(page, report);
+	if (!is_of_controllers(report))
+		print_samples(page, report);
+	if (!is_from_file(report)) {
+		print_tracking(page, mw_json_object(report, "allocations"));
+		print_funnel(page, report);
 	}
-	if (summary->nr_evicted)
+	if (nr_evicted)
 		page_paragraph(page,
 			       "Evicted:     ", "%" PRIu64 " of the least costly table entries",
-			       summary->nr_evicted);
-	mw_vec_for_each(warning, &summary->warnings)
-		page_paragraph(page, "Warning:     ", "%s", *warning);
+			       nr_evicted);
+	for (size_t i = 0; i < mw_json_length(report, "warnings"); i++)
+		page_paragraph(page, "Warning:     ", "%s",
+			       json_object_get_string(json_object_array_get_idx(warnings, i)) ?:
+												"");
 }
 
-void mw_report_text(FILE *out, const struct mw_summary *summary, bool colour)
+static void print_target(const struct page *page, struct json_object *report)
+{
+	struct json_object *target = mw_json_object(report, "target");
+	uint64_t nr_threads = mw_json_count(target, "threads");
+	uint64_t nr_processes = mw_json_count(target, "processes");
+
+	page_styled(page, STYLE_BOLD, "%s", page_text(target, "name"));
+	if (mw_json_has(target, "pid"))
+		fprintf(page->out, " (pid %" PRIu64 ")", mw_json_count(target, "pid"));
+	if (is_of_controllers(report))
+		fputs(": memory controllers", page->out);
+	else
+		fprintf(page->out, ": %" PRIu64 " thread%s in %" PRIu64 " process%s", nr_threads,
+			plural(nr_threads, "s"), nr_processes, plural(nr_processes, "es"));
+	fprintf(page->out, ", watched for %.1f s\n", mw_json_number(target, "seconds"));
+}
+
+void mw_report_text(FILE *out, struct json_object *report, bool colour)
 {
 	const struct page page = { out, colour };
-	unsigned int number = 0;
 
-	page_styled(&page, STYLE_BOLD, "%s", summary->name);
-	if (summary->pid)
-		fprintf(out, " (pid %d)", summary->pid);
-	fprintf(out, ": %" PRIu64 " thread%s in %" PRIu64 " process%s, watched for %.1f s\n",
-		summary->nr_threads, plural(summary->nr_threads, "s"), summary->nr_processes,
-		plural(summary->nr_processes, "es"), (double)summary->duration_ns / NSEC_PER_SEC);
-	print_verdict(&page, summary);
-	mw_vec_for_each(finding, &summary->findings.list)
-		page_finding(&page, finding, ++number, whole_of(summary));
+	print_target(&page, report);
+	print_verdict(&page, report);
+	for (size_t i = 0; mw_json_item(report, "findings", i); i++)
+		page_finding(&page, report, i);
+	page_controllers(&page, report);
 	fputc('\n', out);
-	print_method(&page, summary);
+	print_method(&page, report);
 }
 
 void mw_checkup_text(FILE *out, const struct mw_checkup *checkup)

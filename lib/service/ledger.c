@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/clock.h"
 #include "base/text.h"
 #include "report/report.h"
 #include "service/ledger.h"
@@ -14,10 +15,21 @@ struct candidates {
 	size_t count;
 };
 
+struct json_object *mw_entry_json(const struct mw_entry *entry)
+{
+	uint64_t opened_ns = mw_clock_ns(CLOCK_REALTIME) - mw_since(mw_now(), entry->opened_at);
+	struct json_object *json = mw_json_new();
+
+	mw_json_put_all(json, entry->json);
+	mw_json_put_id(json, "id", entry->id);
+	mw_json_put_count(json, "opened_at", opened_ns / NSEC_PER_SEC);
+	return json;
+}
+
 static bool read_candidate(struct json_object *json, struct mw_entry *entry)
 {
 	*entry = (struct mw_entry){
-		.id = strtoull(mw_json_text(json, "id") ?: "", NULL, 16),
+		.id = mw_json_hex(json, "id"),
 		.json = json,
 		.share = mw_finding_json_share(json),
 	};
@@ -42,19 +54,38 @@ static bool writes_at(struct json_object *finding, struct json_object *site)
 }
 
 /* An id changes when a round misses one of the writers, or comes to another verdict. */
-static bool overlap(struct json_object *a, struct json_object *b)
+static bool share_a_line(struct json_object *a, struct json_object *b)
 {
 	struct json_object *access;
 
 	if (same_text(a, b, "line_address"))
 		return true;
-	if (!same_text(mw_json_member(a, "object", json_type_object),
-		       mw_json_member(b, "object", json_type_object), "name"))
+	if (!same_text(mw_json_object(a, "object"), mw_json_object(b, "object"), "name"))
 		return false;
 	for (size_t i = 0; (access = mw_json_item(a, "accesses", i)); i++)
 		if (writes_at(b, access))
 			return true;
 	return false;
+}
+
+/* Or when it misses an object's name, or has had no turn with the stall counters. */
+static bool share_memory(struct json_object *a, struct json_object *b)
+{
+	if (!same_text(a, b, "function"))
+		return false;
+	mw_json_for_each(ours, a, "ranges")
+		mw_json_for_each(theirs, b, "ranges")
+			if (mw_json_hex(ours, "start") < mw_json_hex(theirs, "end") &&
+			    mw_json_hex(theirs, "start") < mw_json_hex(ours, "end"))
+				return true;
+	return false;
+}
+
+static bool overlap(const struct mw_entry *a, const struct mw_entry *b)
+{
+	if (mw_kind_is_sharing(a->kind) && mw_kind_is_sharing(b->kind))
+		return share_a_line(a->json, b->json);
+	return a->kind == b->kind && share_memory(a->json, b->json);
 }
 
 static struct mw_entry *find_match(struct candidates *candidates, const struct mw_entry *entry,
@@ -63,7 +94,7 @@ static struct mw_entry *find_match(struct candidates *candidates, const struct m
 	for (struct mw_entry *found = candidates->items;
 	     found < candidates->items + candidates->count; found++)
 		if (found->json && found->kind == entry->kind &&
-		    (by_id ? found->id == entry->id : overlap(found->json, entry->json)))
+		    (by_id ? found->id == entry->id : overlap(found, entry)))
 			return found;
 	return NULL;
 }
@@ -135,7 +166,7 @@ static bool is_new(const struct mw_ledger *ledger, const struct mw_entry *candid
 {
 	mw_vec_for_each(entry, &ledger->entries)
 		if (entry->id == candidate->id ||
-		    (entry->kind != candidate->kind && overlap(entry->json, candidate->json)))
+		    (entry->kind != candidate->kind && overlap(entry, candidate)))
 			return false;
 	return true;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The open findings of one process. Each round of sampling starts afresh and may come out a little
+ * The open findings of one process, or of the machine. Each round of sampling starts afresh and may come out a little
  * differently; the ledger turns those into findings that open once and resolve once.
  */
 #ifndef MW_SERVICE_LEDGER_H
@@ -56,6 +56,9 @@ struct mw_observation {
 	uint64_t time;
 	bool conclusive;
 };
+
+/* A new object, with the id that it opened with, and when. */
+struct json_object *mw_entry_json(const struct mw_entry *entry);
 
 void mw_ledger_observe(struct mw_ledger *ledger, const struct mw_observation *observation);
 /* Whether an observation with this much cost in all could open a finding. */

@@ -11,6 +11,13 @@ const char *mw_run_dir(void)
 	return chosen && *chosen ? chosen : MW_DEFAULT_RUN_DIR;
 }
 
+const char *mw_state_dir(void)
+{
+	const char *chosen = getenv("MEMWATCH_STATE_DIR");
+
+	return chosen && *chosen ? chosen : MW_DEFAULT_STATE_DIR;
+}
+
 struct sockaddr_un mw_control_address(int run_dir_fd)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

@@ -5,7 +5,7 @@
  *
  * A request has "version", "own_pid" and "command":
  *
- *	attach	"pid" or "cgroup", the engine's options, and "keep" or else "from_exec", "json", "colour"
+ *	attach	"pid" or "cgroup", the engine's options, and "keep" or else "from_exec"
  *	detach	"pid" or "cgroup"
  *	stats	"pid", or nothing
  *	pause, resume
@@ -13,7 +13,7 @@
  * Its answer is {"error": TEXT}, with "unusable" if only an engine of the client's own can do the
  * job; or else an object with any of "notice", "warning" and "stats". After an attach without
  * "keep", there follow {"samples": N} and {"headline": TEXT} until the target ends or the client
- * sends a line, and last {"report": TEXT, "kinds": BITS} or an error.
+ * sends a line, and last {"report": REPORT} or an error.
  */
 #ifndef MW_SERVICE_PROTOCOL_H
 #define MW_SERVICE_PROTOCOL_H
@@ -24,12 +24,14 @@
 #include "base/json.h"
 #include "engine/engine.h"
 
-#define MW_PROTOCOL_VERSION 1
+#define MW_PROTOCOL_VERSION 2
 #define MW_DEFAULT_RUN_DIR "/run/memwatch"
+#define MW_DEFAULT_STATE_DIR "/var/lib/memwatch"
 #define MW_CONTROL_NAME "control"
 
-/* $MEMWATCH_RUN_DIR, or the default. */
+/* $MEMWATCH_RUN_DIR and $MEMWATCH_STATE_DIR, or the defaults. */
 const char *mw_run_dir(void);
+const char *mw_state_dir(void);
 /* Names the socket through @run_dir_fd, since a path can be too long for an address. */
 struct sockaddr_un mw_control_address(int run_dir_fd);
 

@@ -7,6 +7,7 @@
 
 #include "base/line.h"
 #include "process/allocation.h"
+#include "source/data_src.h"
 
 #define MW_CPU_UNKNOWN UINT32_MAX
 
@@ -41,6 +42,8 @@ enum mw_update {
  * @period_ns: the time that a sample stands for, from its latency if it is hardware's; 0 for a hit
  * @ip: of the accessing instruction
  * @cell: the address of the data breakpoint that was hit
+ * @source: and @latency, in cycles: what hardware says of a sampled load or store
+ * @home: the node that holds its page, or MW_NO_NODE
  * @size: 0 if the instruction could not be decoded
  * @hitm: set by one event only, so that no transfer counts twice
  * @modified: the sample proves that another core wrote the line, whether or not it counts as @hitm
@@ -63,6 +66,9 @@ struct mw_access {
 	enum mw_origin origin;
 	enum mw_precision precision;
 	enum mw_update update;
+	struct mw_data_src source;
+	uint32_t latency;
+	uint8_t home;
 	uint16_t size;
 	uint8_t field_offset;
 	bool write;

@@ -19,11 +19,11 @@ struct mw_perf_file {
 	uint64_t nr_lost_in_summaries;
 };
 
-struct mw_perf_file *mw_perf_file_open(int fd, struct mw_error *error)
+struct mw_perf_file *mw_perf_file_open(const struct mw_input *from, struct mw_error *error)
 {
 	struct mw_perf_file *file = mw_zalloc(sizeof(*file));
 
-	file->input = mw_perf_input_open(fd);
+	file->input = mw_perf_input_open(from);
 	if (mw_perf_header_read(file->input, &file->contents, error)) {
 		mw_perf_file_close(file);
 		return NULL;

@@ -4,6 +4,7 @@
 #define MW_SOURCE_PERF_FILE_H
 
 #include "machine/topology.h"
+#include "source/input.h"
 #include "source/record.h"
 
 struct mw_perf_file;
@@ -19,8 +20,10 @@ struct mw_perf_file_outcome {
 	struct mw_error damage;
 };
 
-/* Reads the header from @fd, which may be a pipe and stays the caller's. NULL for a foreign file. */
-struct mw_perf_file *mw_perf_file_open(int fd, struct mw_error *error);
+/* Whether it is a perf.data, or something that users are known to mistake for one. */
+bool mw_perf_file_claims(const struct mw_input *input);
+/* Reads the header. The descriptor stays the caller's. NULL for a foreign file. */
+struct mw_perf_file *mw_perf_file_open(const struct mw_input *from, struct mw_error *error);
 void mw_perf_file_close(struct mw_perf_file *file);
 
 /*

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "source/perf_file_features.h"
 
 /* The most that Linux can be built for. */
@@ -38,7 +38,7 @@ void mw_perf_features_uninit(struct mw_perf_features *features)
 	mw_table_for_each(build_id, &features->build_ids)
 		free(build_id);
 	mw_table_free(&features->build_ids);
-	free(features->topology.core_of);
+	mw_topology_uninit(&features->topology);
 }
 
 static const char *take_string(struct mw_perf_bytes *bytes)
@@ -110,55 +110,96 @@ void mw_perf_features_read_mapping(struct mw_perf_features *features,
 	add_build_id(features, path, mapping->id, mapping->size);
 }
 
-/* @list is like "0,8" or "0-1". */
-static bool add_core(struct mw_topology *topology, const char *list)
+/* Gives each CPU of @list, such as "0,8" or "0-1", to @add. False if that is not a list of CPUs. */
+static bool for_each_cpu(struct mw_topology *topology, const char *list, unsigned int group,
+			 bool (*add)(struct mw_topology *, unsigned int cpu, unsigned int group))
 {
-	char *end;
+	unsigned long first, last;
 
-	do {
-		unsigned long first, last;
-
-		if (!isdigit((unsigned char)*list))
-			return false;
-		first = strtoul(list, &end, 10);
-		last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+	while (mw_text_next_range(&list, &first, &last)) {
 		if (first > last || last >= MAX_CPUS)
 			return false;
-		for (unsigned long cpu = first; cpu <= last; cpu++) {
-			if (topology->core_of[cpu] != MW_CPU_OFFLINE)
+		for (unsigned long cpu = first; cpu <= last; cpu++)
+			if (!add(topology, cpu, group))
 				return false;
-			topology->core_of[cpu] = (int)topology->nr_cores;
-			topology->nr_cpus++;
-		}
 		topology->nr_cpu_ids = max(topology->nr_cpu_ids, last + 1);
-		list = end + 1;
-	} while (*end == ',');
-	topology->nr_cores++;
-	return !*end || *end == '\n';
+	}
+	return !*list || *list == '\n';
+}
+
+static bool add_to_socket(struct mw_topology *topology, unsigned int cpu, unsigned int socket)
+{
+	topology->place_of[cpu].socket = min(socket, MW_MAX_SOCKETS - 1);
+	topology->sockets |= 1U << topology->place_of[cpu].socket;
+	return true;
+}
+
+static bool add_to_core(struct mw_topology *topology, unsigned int cpu, unsigned int core)
+{
+	if (topology->core_of[cpu] != MW_CPU_OFFLINE)
+		return false;
+	topology->core_of[cpu] = (int)core;
+	topology->nr_cores = core + 1;
+	topology->nr_cpus++;
+	return true;
+}
+
+static bool add_to_node(struct mw_topology *topology, unsigned int cpu, unsigned int node)
+{
+	topology->place_of[cpu].node = node;
+	topology->nodes[node].has_cpus = true;
+	topology->nodes[node].socket = topology->place_of[cpu].socket;
+	return true;
+}
+
+static struct mw_topology *topology_of(struct mw_perf_features *features)
+{
+	struct mw_topology *topology = &features->topology;
+	char model[sizeof(topology->model)];
+
+	if (!topology->core_of) {
+		memcpy(model, topology->model, sizeof(model));
+		mw_topology_init_empty(topology, MAX_CPUS);
+		memcpy(topology->model, model, sizeof(model));
+		topology->nr_cpu_ids = 0;
+	}
+	return topology;
 }
 
 /* The CPUs of each socket, and then those of each core. */
-static bool read_topology(struct mw_topology *result, struct mw_perf_bytes *bytes)
+static bool read_cores(struct mw_topology *topology, struct mw_perf_bytes *bytes)
 {
-	struct mw_topology topology = {};
-	bool valid = true;
+	uint32_t count = mw_perf_take_u32(bytes);
+	bool valid = count <= MAX_CPUS;
 
-	if (result->core_of)
+	if (topology->nr_cores)
 		return true;
-	topology.core_of = mw_zalloc(MAX_CPUS * sizeof(*topology.core_of));
-	for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
-		topology.core_of[cpu] = MW_CPU_OFFLINE;
+	for (uint32_t i = 0; valid && i < count; i++)
+		valid = for_each_cpu(topology, take_string(bytes), i, add_to_socket);
+	count = mw_perf_take_u32(bytes);
+	for (uint32_t i = 0; valid && i < count; i++)
+		valid = !bytes->overrun &&
+			for_each_cpu(topology, take_string(bytes), i, add_to_core);
+	if (valid && !bytes->overrun)
+		return true;
+	mw_topology_uninit(topology);
+	return false;
+}
 
-	for (uint32_t left = mw_perf_take_u32(bytes); left && !bytes->overrun; left--)
-		take_string(bytes);
-	for (uint32_t left = mw_perf_take_u32(bytes); left && valid; left--)
-		valid = add_core(&topology, take_string(bytes));
-	if (!valid || bytes->overrun) {
-		free(topology.core_of);
-		return false;
+/* Each has its number, its total and free memory, and its CPUs. */
+static bool read_nodes(struct mw_topology *topology, struct mw_perf_bytes *bytes)
+{
+	uint32_t count = mw_perf_take_u32(bytes);
+
+	for (topology->nr_nodes = 0; topology->nr_nodes < min(count, MW_MAX_NODES);) {
+		unsigned int node = topology->nr_nodes++;
+
+		topology->nodes[node].id = mw_perf_take_u32(bytes);
+		mw_perf_take(bytes, 2 * sizeof(uint64_t));
+		if (!for_each_cpu(topology, take_string(bytes), node, add_to_node))
+			return false;
 	}
-	*result = topology;
-	return true;
+	return !bytes->overrun;
 }
 
 static bool read_event_names(struct mw_perf_events *events, struct mw_perf_bytes *bytes)
@@ -208,6 +249,7 @@ bool mw_perf_feature_is_used(uint64_t feature)
 {
 	return feature == MW_PERF_FEATURE_BUILD_ID || feature == MW_PERF_FEATURE_CPUID ||
 	       feature == MW_PERF_FEATURE_EVENT_DESC || feature == MW_PERF_FEATURE_CPU_TOPOLOGY ||
+	       feature == MW_PERF_FEATURE_NUMA_TOPOLOGY || feature == MW_PERF_FEATURE_CPU_DESC ||
 	       feature == MW_PERF_FEATURE_PMU_MAPPINGS;
 }
 
@@ -226,7 +268,13 @@ bool mw_perf_features_read(struct mw_perf_features *features, struct mw_perf_eve
 	case MW_PERF_FEATURE_EVENT_DESC:
 		return read_event_names(events, &bytes);
 	case MW_PERF_FEATURE_CPU_TOPOLOGY:
-		return read_topology(&features->topology, &bytes);
+		return read_cores(topology_of(features), &bytes);
+	case MW_PERF_FEATURE_NUMA_TOPOLOGY:
+		return read_nodes(topology_of(features), &bytes);
+	case MW_PERF_FEATURE_CPU_DESC:
+		snprintf(features->topology.model, sizeof(features->topology.model), "%s",
+			 take_string(&bytes));
+		return !bytes.overrun;
 	case MW_PERF_FEATURE_PMU_MAPPINGS:
 		return read_pmu_names(events, &bytes);
 	default:

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "source/perf_file.h"
 #include "source/perf_file_header.h"
 
 #define MAX_HEADER_SIZE 4096
@@ -60,7 +61,15 @@ static const char *why_foreign(const struct mw_perf_header *header)
 	if (starts_with(header, "\x1f\x8b") || starts_with(header, "\x28\xb5\x2f\xfd") ||
 	    starts_with(header, "\xfd\x37\x7a\x58\x5a") || starts_with(header, "BZh"))
 		return "this is a compressed file, not a perf.data file; unpack it first";
-	return "this is not a perf.data file; " RECORD_ONE;
+	return NULL;
+}
+
+bool mw_perf_file_claims(const struct mw_input *input)
+{
+	struct mw_perf_header header;
+
+	memcpy(header.magic, input->head, sizeof(header.magic));
+	return !input->size || starts_with(&header, MW_PERF_MAGIC) || why_foreign(&header);
 }
 
 static int read_magic(struct mw_perf_input *input, struct mw_perf_header *header,
@@ -74,7 +83,8 @@ static int read_magic(struct mw_perf_input *input, struct mw_perf_header *header
 		return mw_fail(error, -EINVAL,
 			       "the file is empty, not a perf.data file; " RECORD_ONE);
 	if (!starts_with(header, MW_PERF_MAGIC))
-		return mw_fail(error, -EINVAL, "%s", why_foreign(header));
+		return mw_fail(error, -EINVAL, "%s",
+			       why_foreign(header) ?: "this is not a perf.data file; " RECORD_ONE);
 	return got == MW_PERF_PIPE_HEADER_SIZE ? 0 : explain_read(error, got);
 }
 

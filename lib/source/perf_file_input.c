@@ -60,17 +60,19 @@ struct mw_perf_input {
 	uint64_t aligned[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
-struct mw_perf_input *mw_perf_input_open(int fd)
+struct mw_perf_input *mw_perf_input_open(const struct mw_input *from)
 {
 	struct mw_perf_input *input = mw_zalloc(sizeof(*input));
-	off_t origin = lseek(fd, 0, SEEK_CUR);
+	off_t origin = lseek(from->fd, 0, SEEK_CUR) - (off_t)from->size;
 	struct stat status;
 
-	input->fd = fd;
+	input->fd = from->fd;
 	input->size = MW_PERF_UNTIL_EOF;
 	input->credit = STARTING_CREDIT;
 	input->raw.bytes = mw_must(malloc(RAW_SIZE));
-	if (origin >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode)) {
+	memcpy(input->raw.bytes, from->head, from->size);
+	input->raw.end = from->size;
+	if (origin >= 0 && !fstat(from->fd, &status) && S_ISREG(status.st_mode)) {
 		input->origin = origin;
 		input->size = mw_since(status.st_size, origin);
 	}

@@ -3,13 +3,14 @@
 #ifndef MW_SOURCE_PERF_FILE_INPUT_H
 #define MW_SOURCE_PERF_FILE_INPUT_H
 
+#include "source/input.h"
 #include "source/perf_file_format.h"
 
 #define MW_PERF_UNTIL_EOF UINT64_MAX
 
 struct mw_perf_input;
 
-struct mw_perf_input *mw_perf_input_open(int fd);
+struct mw_perf_input *mw_perf_input_open(const struct mw_input *from);
 void mw_perf_input_close(struct mw_perf_input *input);
 
 /* MW_PERF_UNTIL_EOF for a pipe. */

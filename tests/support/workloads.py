@@ -17,6 +17,7 @@ ALLOCATES = re.compile(r"alloc|map_shared|new|make_|resize")
 
 # A service that happens to run on this machine is not under test.
 os.environ["MEMWATCH_RUN_DIR"] = "/nonexistent"
+os.environ["MEMWATCH_STATE_DIR"] = "/nonexistent"
 os.environ.pop("DEBUGINFOD_URLS", None)
 
 
@@ -36,7 +37,7 @@ class Workload:
         """What is wrong with a report on this workload, or None."""
         if report["detectors"]["sharing"]["state"] != "ok":
             return f"state {report['detectors']['sharing']}"
-        findings = report["findings"]
+        findings = [finding for finding in report["findings"] if finding["kind"].endswith("_sharing")]
         if self.silent:
             return f"reported {describe(report)}" if findings else None
         if not findings or findings[0]["kind"] not in self.expected:

@@ -359,9 +359,12 @@ static void tear_down(void)
 
 static void read_fd(int fd)
 {
+	struct mw_input input;
+
 	ck_assert_int_ge(fd, 0);
 	forget_result();
-	result.file = mw_perf_file_open(fd, &result.error);
+	mw_input_init(&input, fd);
+	result.file = mw_perf_file_open(&input, &result.error);
 	result.opened = result.file;
 	if (result.file)
 		mw_perf_file_read(result.file, &(struct mw_record_sink){ collect },

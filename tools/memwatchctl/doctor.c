@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "options.h"
+#include "machine.h"
 #include "output.h"
 #include "report/report.h"
 
 int command_doctor(const struct options *options)
 {
+	struct mw_calibration calibration;
 	struct mw_checkup checkup;
 	struct output output;
 	bool passed;
 
-	if (!output_open(&output, options->output))
+	if (!machine_load(options, &calibration) || !output_open(&output, options->output))
 		return EXIT_FAILURE;
 
-	mw_checkup_init(&checkup);
+	mw_checkup_init(&checkup, &calibration);
 	if (options->format == FORMAT_JSON)
-		mw_checkup_json(output_begin(&output), &checkup);
+		output_json(&output, mw_checkup_json(&checkup));
 	else
 		mw_checkup_text(output_begin(&output), &checkup);
 	passed = mw_checkup_passed(&checkup);

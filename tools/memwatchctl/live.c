@@ -14,7 +14,6 @@
 #define REDRAW_NS (250 * NSEC_PER_MSEC)
 #define CHECK_NS (20 * NSEC_PER_MSEC)
 #define REST_FACTOR 10
-#define CLEAR_LINE "\033[K"
 
 void live_init(struct live *live)
 {
@@ -53,7 +52,7 @@ void live_announce(struct live *live, const char *headline)
 	char *text = mw_text_copy(headline);
 
 	erase_progress(live);
-	fprintf(stderr, "%s\n", text);
+	fprintf(stderr, "%s so far\n", text);
 	free(text);
 	live->nr_found++;
 }
@@ -66,7 +65,7 @@ static void write_headlines(void *engine, FILE *out)
 	mw_engine_summarise(engine, 0, &summary);
 	mw_vec_for_each(finding, &summary.findings.list)
 		fprintf(out, "%" PRIx64 " %s\n", mw_finding_key(finding),
-			mw_finding_headline(finding));
+			mw_finding_headline(mw_finding_json(finding, &summary)));
 }
 
 static void start_naming(struct live *live, struct mw_engine *engine)

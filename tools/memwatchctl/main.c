@@ -5,7 +5,8 @@
 #include "base/version.h"
 #include "options.h"
 
-#define ABOUT_WATCHING (ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_SESSION | ABOUT_ENGINE | ABOUT_LINES)
+#define ABOUT_JUDGING (ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_LINES | ABOUT_MACHINE | ABOUT_LATENCY)
+#define ABOUT_WATCHING (ABOUT_JUDGING | ABOUT_SESSION | ABOUT_ENGINE)
 
 /* clang-format off */
 static const struct command commands[] = {
@@ -13,10 +14,12 @@ static const struct command commands[] = {
 	  TAKES_TARGET, ABOUT_WATCHING | ABOUT_CGROUP | ABOUT_KEEPING, command_attach },
 	{ "run", "start a command and watch it",
 	  TAKES_COMMAND, ABOUT_WATCHING, command_run },
-	{ "report", "read a perf.data from perf c2c or perf mem; - for a pipe",
-	  TAKES_FILE, ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_LINES, command_report },
+	{ "report", "read a perf.data, or perf stat -x output; - for a pipe",
+	  TAKES_FILE, ABOUT_JUDGING, command_report },
 	{ "doctor", "show what this machine can measure",
-	  TAKES_NOTHING, ABOUT_REPORT, command_doctor },
+	  TAKES_NOTHING, ABOUT_REPORT | ABOUT_MACHINE, command_doctor },
+	{ "calibrate", "measure this machine's memory, and save its profile",
+	  TAKES_NOTHING, ABOUT_REPORT | ABOUT_MACHINE, command_calibrate },
 	{ "stats", "show what memwatchd has found, in all or in one process",
 	  TAKES_OPTIONAL_PID, ABOUT_REPORT, command_stats },
 	{ "watch", "print memwatchd's findings as they come, as JSON lines",
@@ -40,7 +43,7 @@ static int print_help(void)
 		[TAKES_COMMAND] = "-- COMMAND...",
 	};
 
-	puts("memwatchctl finds false and true sharing in running programs.\n\n"
+	puts("memwatchctl finds memory problems in running programs.\n\n"
 	     "Usage: memwatchctl COMMAND [OPTION...]\n");
 	for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands);
 	     command++)

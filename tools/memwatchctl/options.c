@@ -11,6 +11,8 @@
 #define DEFAULT_BUDGET_PERCENT 1.0
 #define MIN_DURATION_SECONDS 0.001
 #define MAX_DURATION_SECONDS 1e9
+#define MIN_LATENCY_CYCLES 10
+#define MAX_LATENCY_CYCLES 65535
 
 enum option_id {
 	OPTION_HELP = 'h',
@@ -27,50 +29,41 @@ enum option_id {
 	OPTION_NO_SERVICE,
 	OPTION_CGROUP,
 	OPTION_KEEP,
+	OPTION_MACHINE,
+	OPTION_DRAM_LATENCY,
 };
 
-static const struct option long_options[] = {
-	{ "help", no_argument, NULL, OPTION_HELP },
-	{ "output", required_argument, NULL, OPTION_OUTPUT },
-	{ "format", required_argument, NULL, OPTION_FORMAT },
-	{ "duration", required_argument, NULL, OPTION_DURATION },
-	{ "fail-on", required_argument, NULL, OPTION_FAIL_ON },
-	{ "budget", required_argument, NULL, OPTION_BUDGET },
-	{ "no-breakpoints", no_argument, NULL, OPTION_NO_BREAKPOINTS },
-	{ "no-allocations", no_argument, NULL, OPTION_NO_ALLOCATIONS },
-	{ "line-size", required_argument, NULL, OPTION_LINE_SIZE },
-	{ "sampler", required_argument, NULL, OPTION_SAMPLER },
-	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
-	{ "no-service", no_argument, NULL, OPTION_NO_SERVICE },
-	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
-	{ "keep", no_argument, NULL, OPTION_KEEP },
-	{},
+static const struct known_option {
+	enum option_id id;
+	const char *name;
+	bool takes_value;
+	enum option_group group;
+} known_options[] = {
+	{ OPTION_HELP, "help", false, 0 },
+	{ OPTION_OUTPUT, "output", true, ABOUT_OUTPUT },
+	{ OPTION_FORMAT, "format", true, ABOUT_FORMAT },
+	{ OPTION_DURATION, "duration", true, ABOUT_DURATION },
+	{ OPTION_FAIL_ON, "fail-on", true, ABOUT_FINDINGS },
+	{ OPTION_BUDGET, "budget", true, ABOUT_ENGINE },
+	{ OPTION_NO_BREAKPOINTS, "no-breakpoints", false, ABOUT_ENGINE },
+	{ OPTION_NO_ALLOCATIONS, "no-allocations", false, ABOUT_ENGINE },
+	{ OPTION_LINE_SIZE, "line-size", true, ABOUT_LINES },
+	{ OPTION_SAMPLER, "sampler", true, ABOUT_ENGINE },
+	{ OPTION_TRANSPORT, "transport", true, ABOUT_ENGINE },
+	{ OPTION_NO_SERVICE, "no-service", false, ABOUT_PLACE },
+	{ OPTION_CGROUP, "cgroup", true, ABOUT_CGROUP },
+	{ OPTION_KEEP, "keep", false, ABOUT_KEEPING },
+	{ OPTION_MACHINE, "machine", true, ABOUT_MACHINE },
+	{ OPTION_DRAM_LATENCY, "dram-latency", true, ABOUT_LATENCY },
 };
 
-static enum option_group group_of(enum option_id id)
+static const struct known_option *option_by_id(enum option_id id)
 {
-	switch (id) {
-	case OPTION_HELP:
-		return 0;
-	case OPTION_FORMAT:
-		return ABOUT_FORMAT;
-	case OPTION_OUTPUT:
-		return ABOUT_OUTPUT;
-	case OPTION_FAIL_ON:
-		return ABOUT_FINDINGS;
-	case OPTION_DURATION:
-		return ABOUT_DURATION;
-	case OPTION_NO_SERVICE:
-		return ABOUT_PLACE;
-	case OPTION_CGROUP:
-		return ABOUT_CGROUP;
-	case OPTION_KEEP:
-		return ABOUT_KEEPING;
-	case OPTION_LINE_SIZE:
-		return ABOUT_LINES;
-	default:
-		return ABOUT_ENGINE;
-	}
+	const struct known_option *option = known_options;
+
+	while (option->id != id)
+		option++;
+	return option;
 }
 
 void options_print_help(void)
@@ -79,7 +72,11 @@ void options_print_help(void)
 	     "  --format text|json   the form of the report (text)\n"
 	     "  -o, --output FILE    write the report to FILE, not to standard output\n"
 	     "  --fail-on KIND,...   exit with 3 on such a finding: false_sharing,\n"
-	     "                       true_sharing, mixed_sharing or any\n"
+	     "                       true_sharing, mixed_sharing, dram_contention,\n"
+	     "                       numa_imbalance, channel_imbalance,\n"
+	     "                       row_buffer_conflicts, memory_bound or any\n"
+	     "  --machine FILE       the machine profile to save or to use\n"
+	     "  --dram-latency L,R   idle local and remote DRAM latency, in cycles\n"
 	     "  --line-size 64|128   128 takes the pairs that a CPU prefetches as one line (64)\n"
 	     "  -h, --help           show this help\n"
 	     "\n"
@@ -129,12 +126,31 @@ static int parse_kinds(struct options *options, const char *list)
 
 		if (!kinds)
 			return usage_error(
-				"--fail-on takes false_sharing, true_sharing, mixed_sharing or any, not '%.*s'",
+				"--fail-on takes kinds of finding, such as false_sharing, or any, not '%.*s'",
 				(int)length, list);
 		options->fail_on |= kinds;
 		list += length;
 	} while (*list++);
 	return 0;
+}
+
+static int parse_latencies(struct options *options, const char *value)
+{
+	char *local = mw_strdup(value), *remote = strchr(local, ',');
+	double *cycles = options->engine.dram_latency;
+	bool valid;
+
+	if (remote)
+		*remote++ = '\0';
+	valid = mw_text_to_number(local, "", MIN_LATENCY_CYCLES, MAX_LATENCY_CYCLES,
+				  &cycles[MW_LOCAL]) &&
+		(!remote || mw_text_to_number(remote, "", MIN_LATENCY_CYCLES, MAX_LATENCY_CYCLES,
+					      &cycles[MW_REMOTE]));
+	free(local);
+	return valid ? 0 :
+		       usage_error(
+			       "--dram-latency takes LOCAL or LOCAL,REMOTE in cycles, such as 250,400, not '%s'",
+			       value);
 }
 
 static int apply(struct options *options, enum option_id id, const char *value)
@@ -191,16 +207,18 @@ static int apply(struct options *options, enum option_id id, const char *value)
 		options->engine.line_size = strcmp(value, "64") ? MW_MAX_LINE_SIZE : MW_LINE_SIZE;
 		break;
 	case OPTION_NO_SERVICE:
-		options->no_service = true;
 		break;
 	case OPTION_CGROUP:
-		if (!*value)
-			return usage_error("--cgroup needs a value");
 		options->cgroup = value;
 		break;
 	case OPTION_KEEP:
 		options->keep = true;
 		break;
+	case OPTION_MACHINE:
+		options->machine = value;
+		break;
+	case OPTION_DRAM_LATENCY:
+		return parse_latencies(options, value);
 	}
 	return 0;
 }
@@ -252,7 +270,8 @@ static int parse_operands(struct options *options, const struct command *command
 int options_parse(struct options *options, const struct command *command, int argc, char **argv)
 {
 	const char *short_options = command->operands == TAKES_COMMAND ? "+:ho:" : ":ho:";
-	int id, index = 0, status = 0;
+	struct option long_options[ARRAY_SIZE(known_options) + 1] = {};
+	int id, status = 0;
 
 	*options = (struct options){
 		.format = command->format,
@@ -261,15 +280,21 @@ int options_parse(struct options *options, const struct command *command, int ar
 			    .line_size = MW_LINE_SIZE,
 			    .tracking = MW_TRACKING_PROBES },
 	};
-	while (!status &&
-	       (id = getopt_long(argc, argv, short_options, long_options, &index)) != -1) {
+	for (size_t i = 0; i < ARRAY_SIZE(known_options); i++)
+		long_options[i] =
+			(struct option){ known_options[i].name, known_options[i].takes_value, NULL,
+					 known_options[i].id };
+	while (!status && (id = getopt_long(argc, argv, short_options, long_options, NULL)) != -1) {
+		const struct known_option *option;
+
 		if (id == ':' || id == '?')
 			return reject_option(id, argv[optind - 1]);
-		if (group_of(id) & ~command->groups)
-			return usage_error("%s does not take --%s", command->name,
-					   id == OPTION_OUTPUT ? "output" :
-								 long_options[index].name);
-		options->given |= group_of(id);
+		option = option_by_id(id);
+		if (option->group & ~command->groups)
+			return usage_error("%s does not take --%s", command->name, option->name);
+		if (option->takes_value && !*optarg)
+			return usage_error("--%s needs a value", option->name);
+		options->given |= option->group;
 		status = apply(options, id, optarg);
 	}
 	options->arguments = argv + optind;

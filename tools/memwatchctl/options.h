@@ -24,6 +24,8 @@ enum option_group {
 	ABOUT_CGROUP = 1 << 6,
 	ABOUT_KEEPING = 1 << 7,
 	ABOUT_LINES = 1 << 8,
+	ABOUT_MACHINE = 1 << 9,
+	ABOUT_LATENCY = 1 << 10,
 
 	ABOUT_REPORT = ABOUT_FORMAT | ABOUT_OUTPUT,
 	ABOUT_SESSION = ABOUT_DURATION | ABOUT_PLACE,
@@ -35,6 +37,7 @@ enum option_group {
  * @output: NULL for standard output
  * @duration_ns: 0 for no limit
  * @fail_on: one bit per enum mw_kind
+ * @machine: the machine profile's path; NULL for the usual places
  * @pid: 0 if there is none
  * @arguments: what is left, ending with NULL
  */
@@ -45,7 +48,7 @@ struct options {
 	uint64_t duration_ns;
 	unsigned int fail_on;
 	struct mw_engine_options engine;
-	bool no_service;
+	const char *machine;
 	bool keep;
 	bool help;
 	pid_t pid;
@@ -89,5 +92,6 @@ int command_watch(const struct options *options);
 int command_pause(const struct options *options);
 int command_resume(const struct options *options);
 int command_doctor(const struct options *options);
+int command_calibrate(const struct options *options);
 
 #endif

@@ -46,6 +46,12 @@ FILE *output_begin(struct output *output)
 	return output->stream;
 }
 
+void output_json(struct output *output, struct json_object *json)
+{
+	fprintf(output_begin(output), "%s\n", mw_json_pretty(json));
+	json_object_put(json);
+}
+
 bool output_finish(struct output *output)
 {
 	bool written = !fflush(output->stream) && !ferror(output->stream);
@@ -77,28 +83,35 @@ bool output_wants_colour(const struct output *output)
 	return is_capable_terminal(output->stream) && !(no_colour && *no_colour);
 }
 
-int output_deliver(struct output *output, const char *report, unsigned int kinds,
-		   const struct options *options)
+static void render(struct output *output, struct json_object *report, const struct options *options)
 {
-	fputs(report, output_begin(output));
+	if (options->format == FORMAT_JSON)
+		output_json(output, json_object_get(report));
+	else
+		mw_report_text(output_begin(output), report, output_wants_colour(output));
+}
+
+int output_deliver(struct output *output, struct json_object *report, const struct options *options)
+{
+	render(output, report, options);
 	if (output_finish(output))
-		return kinds & options->fail_on ? EXIT_FINDING : EXIT_SUCCESS;
+		return mw_report_kinds(report) & options->fail_on ? EXIT_FINDING : EXIT_SUCCESS;
 	/* The run may not be repeatable. */
 	if (options->output)
-		fputs(report, stdout);
+		render(&(struct output){ stdout }, report, options);
 	return EXIT_FAILURE;
 }
 
 int output_report(struct output *output, struct mw_engine *engine, const struct options *options)
 {
+	struct json_object *report;
 	struct mw_summary summary;
-	char *report;
 	int status;
 
 	mw_engine_summarise(engine, 0, &summary);
-	report = mw_report(&summary, options->format == FORMAT_JSON, output_wants_colour(output));
-	status = output_deliver(output, report, mw_findings_kinds(&summary.findings), options);
-	free(report);
+	report = mw_report_json(&summary);
+	status = output_deliver(output, report, options);
+	json_object_put(report);
 	mw_summary_uninit(&summary);
 	return status;
 }

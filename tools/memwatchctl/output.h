@@ -5,7 +5,10 @@
 
 #include <stdio.h>
 
+#include "base/json.h"
 #include "options.h"
+
+#define CLEAR_LINE "\033[K"
 
 /* @created: the file is ours to remove if no report comes. */
 struct output {
@@ -17,12 +20,14 @@ struct output {
 /* @path is NULL for standard output. The two that can fail say why, and return false. */
 bool output_open(struct output *output, const char *path);
 FILE *output_begin(struct output *output);
+/* Begins, and writes @json, which it takes over. */
+void output_json(struct output *output, struct json_object *json);
 bool output_finish(struct output *output);
 /* Does nothing after output_finish(). */
 void output_abandon(struct output *output);
 
-/* These write and finish the report, and return the exit status. @kinds has a bit for each found. */
-int output_deliver(struct output *output, const char *report, unsigned int kinds,
+/* These write and finish the report, and return the exit status. */
+int output_deliver(struct output *output, struct json_object *report,
 		   const struct options *options);
 int output_report(struct output *output, struct mw_engine *engine, const struct options *options);
 

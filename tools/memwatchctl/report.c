@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "machine.h"
 #include "output.h"
 
 static bool is_same_file(int fd, const char *path)
@@ -17,17 +18,22 @@ static bool is_same_file(int fd, const char *path)
 
 static int report_from(int fd, const char *name, const struct options *options)
 {
+	struct mw_engine_options engine_options;
+	struct mw_calibration calibration;
 	int status = EXIT_FAILURE;
 	struct mw_engine *engine;
+	struct mw_input input;
 	struct mw_error error;
 	struct output output;
 
 	if (is_same_file(fd, options->output))
 		return usage_error("--output would overwrite the recording");
-	if (!output_open(&output, options->output))
+	if (!machine_options(options, &calibration, &engine_options) ||
+	    !output_open(&output, options->output))
 		return EXIT_FAILURE;
 
-	engine = mw_engine_replay(fd, name, options->engine.line_size, &error);
+	mw_input_init(&input, fd);
+	engine = mw_engine_replay(&input, name, &engine_options, &error);
 	if (engine)
 		status = output_report(&output, engine, options);
 	else

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "live.h"
+#include "machine.h"
 #include "machine/perf.h"
 #include "session.h"
 
@@ -33,12 +34,13 @@ bool session_init(struct session *session, const struct options *options)
 	*session = (struct session){ .options = options };
 	mw_perf_raise_file_limit();
 	block_signals(session);
-	return output_open(&session->output, options->output);
+	return machine_options(options, &session->calibration, &session->engine_options) &&
+	       output_open(&session->output, options->output);
 }
 
 static int start_engine(struct session *session, pid_t pid, bool from_exec, struct mw_error *error)
 {
-	struct mw_engine_options options = session->options->engine;
+	struct mw_engine_options options = session->engine_options;
 
 	options.scanning = !pid;
 	if (!pid && mw_cgroup_open(&session->cgroup, session->options->cgroup, error))
@@ -60,8 +62,6 @@ static bool start_in_service(struct session *session, pid_t pid, bool from_exec,
 	mw_json_put_count_if(request, "pid", pid, pid);
 	mw_options_to_json(request, &session->options->engine);
 	mw_json_put_flag(request, "from_exec", from_exec);
-	mw_json_put_flag(request, "json", session->options->format == FORMAT_JSON);
-	mw_json_put_flag(request, "colour", output_wants_colour(&session->output));
 	answer = client_call(&session->client, request, unusable, error);
 	json_object_put(answer);
 	return session->client.open;
@@ -69,7 +69,8 @@ static bool start_in_service(struct session *session, pid_t pid, bool from_exec,
 
 bool session_start(struct session *session, pid_t pid, bool from_exec)
 {
-	bool on_our_own = session->options->no_service;
+	/* The service has a profile of its own. */
+	bool on_our_own = session->options->given & (ABOUT_PLACE | ABOUT_MACHINE | ABOUT_LATENCY);
 	struct mw_error error;
 
 	if (!on_our_own && start_in_service(session, pid, from_exec, &on_our_own, &error))
@@ -159,7 +160,7 @@ static struct json_object *hear_service(struct session *session, struct live *li
 	struct json_object *message;
 
 	while ((message = client_receive(&session->client, timeout_ms))) {
-		if (mw_json_text(message, "report") || mw_json_text(message, "error"))
+		if (mw_json_object(message, "report") || mw_json_text(message, "error"))
 			return message;
 		if (mw_json_text(message, "headline"))
 			live_announce(live, mw_json_text(message, "headline"));
@@ -187,9 +188,10 @@ static int watch_by_service(struct session *session, struct live *live, uint64_t
 			 "memwatchd sends no report; restart it, or use --no-service";
 	if (problem)
 		mw_log("%s", problem);
-	if (mw_json_text(last, "report"))
-		status = output_deliver(&session->output, mw_json_text(last, "report"),
-					mw_json_count(last, "kinds"), session->options);
+	mw_json_defuse(last);
+	if (mw_json_object(last, "report"))
+		status = output_deliver(&session->output, mw_json_object(last, "report"),
+					session->options);
 	json_object_put(last);
 	return status;
 }

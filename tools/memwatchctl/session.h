@@ -18,6 +18,8 @@
  */
 struct session {
 	const struct options *options;
+	struct mw_engine_options engine_options;
+	struct mw_calibration calibration;
 	struct mw_engine *engine;
 	struct mw_cgroup cgroup;
 	struct client client;

@@ -11,7 +11,7 @@ int command_stats(const struct options *options)
 
 	if (stats && output_open(&output, options->output)) {
 		if (options->format == FORMAT_JSON)
-			fprintf(output_begin(&output), "%s\n", mw_json_pretty(stats));
+			output_json(&output, json_object_get(stats));
 		else
 			mw_print_stats(output_begin(&output), stats);
 		status = output_finish(&output) ? EXIT_SUCCESS : EXIT_FAILURE;

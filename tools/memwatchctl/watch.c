@@ -54,6 +54,8 @@ static void print_text(const struct mw_change *change)
 	strftime(clock, sizeof(clock), "%F %T", localtime(&seconds));
 	if (change->reason)
 		where = mw_strdup(change->reason);
+	else if (!access)
+		where = mw_finding_headline(finding);
 	else if (mw_json_text(access, "file"))
 		where = mw_format("%s:%u", mw_json_text(access, "file"),
 				  (unsigned int)mw_json_count(access, "line"));

@@ -57,13 +57,6 @@ static struct tally_key line_key(const struct mw_sharing *sharing, struct mw_pla
 				   mw_line_of(place.offset, sharing->line_size) };
 }
 
-/* Where a recording has no CPUs, each thread counts as a core. */
-static unsigned int core_of(const struct mw_sharing *sharing, const struct mw_access *access)
-{
-	return access->cpu == MW_CPU_UNKNOWN ? (unsigned int)access->tid :
-					       mw_core_of(sharing->topology, access->cpu);
-}
-
 static bool charge_site(struct mw_sharing *sharing, struct mw_process *process,
 			const struct mw_access *access, const struct stall *stall,
 			struct tally *line)
@@ -102,7 +95,7 @@ bool charge_stall(struct mw_sharing *sharing, struct mw_process *process,
 	suspect = suspect_sighted(sharing, tally, process, access, stall);
 	if (suspect) {
 		evidence_add_sample(suspect->line.evidence, process, access, stall,
-				    core_of(sharing, access));
+				    mw_core_of_access(sharing->topology, access));
 		contended = suspect_is_contended(suspect);
 		dominant = mw_heat_at(&tally->heat, access->time) * DOMINANT_ONE_IN >=
 			   mw_heat_at(&process->heat, access->time);
@@ -140,7 +133,7 @@ static void add_hardware_sample(struct mw_sharing *sharing, struct mw_process *p
 	suspect = line_suspect(sharing, process, access->address);
 	if (suspect)
 		evidence_add_sample(suspect->line.evidence, process, access, &stall,
-				    core_of(sharing, access));
+				    mw_core_of_access(sharing->topology, access));
 }
 
 static void add_sample(struct mw_sharing *sharing, struct mw_process *process,
@@ -199,7 +192,7 @@ static void add_watch_hit(struct mw_sharing *sharing, struct mw_process *process
 {
 	struct hit hit = {
 		.time = access->time,
-		.core = core_of(sharing, access),
+		.core = mw_core_of_access(sharing->topology, access),
 		.unplaced_size = access->precision == MW_ADDRESS_IN_CELL ? access->size : 0,
 		.write = access->write,
 	};

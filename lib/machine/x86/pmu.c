@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <cpuid.h>
 #include <errno.h>
-#include <glob.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -45,7 +44,7 @@ static struct cpuid read_cpuid(unsigned int leaf)
 	return id;
 }
 
-static bool is_virtual(void)
+bool mw_machine_is_virtual(void)
 {
 	return read_cpuid(CPUID_FEATURES).ecx & CPUID_ECX_HYPERVISOR;
 }
@@ -58,14 +57,6 @@ static bool own_ibs_reports_hitm(void)
 				    (signature >> 4 & 0xf) | (signature >> 12 & 0xf0));
 }
 
-static bool is_named(const char *directory, const char *pmu_name)
-{
-	char name[32];
-
-	mw_read_text(name, sizeof(name), "%s/caps/pmu_name", directory);
-	return !strcmp(name, pmu_name);
-}
-
 static void add_hitm_events(const char *directory, uint32_t type, struct mw_cpu_events *cpu)
 {
 	struct mw_pmu_event local = { MW_EVENT_LOCAL_HITM, type },
@@ -74,7 +65,7 @@ static void add_hitm_events(const char *directory, uint32_t type, struct mw_cpu_
 	for (size_t i = 0; i < ARRAY_SIZE(hitm_events); i++) {
 		const char *remote_terms = hitm_events[i].remote_hitm;
 
-		if (!is_named(directory, hitm_events[i].pmu_name) ||
+		if (!mw_sysfs_pmu_is_named(directory, hitm_events[i].pmu_name) ||
 		    !mw_sysfs_pmu_encode(directory, LOCAL_HITM, &local))
 			continue;
 		cpu->counts_hitm = true;
@@ -129,7 +120,8 @@ static const char *module_obstacle(const char *directory, const struct mw_cpu_ev
 {
 	if (cpu->events[0].leader_config)
 		return "this CPU samples loads only in a perf group, which the module cannot form";
-	if (is_named(directory, "haswell") || is_named(directory, "broadwell"))
+	if (mw_sysfs_pmu_is_named(directory, "haswell") ||
+	    mw_sysfs_pmu_is_named(directory, "broadwell"))
 		return "on this CPU a PEBS collision stops an event, and only perf restarts it at once";
 	return NULL;
 }
@@ -158,7 +150,7 @@ static void read_kind(struct mw_pmu *pmu, const char *sysfs, const struct pmu_ki
 
 static void explain_absence(struct mw_error *why, const char *what, const char *on_bare_metal)
 {
-	if (is_virtual())
+	if (mw_machine_is_virtual())
 		mw_fail(why, -ENODEV, "no %s PMU (virtual machine); use a bare-metal instance",
 			what);
 	else
@@ -179,17 +171,10 @@ void mw_pmu_init(struct mw_pmu *pmu, const char *sysfs, unsigned int nr_cpu_ids,
 		explain_absence(why, "memory-sampling", "use a kernel that is newer than this CPU");
 }
 
-bool mw_pmu_has_memory_controllers(struct mw_error *why)
+void mw_explain_no_controllers(struct mw_error *why)
 {
-	bool amd = read_cpuid(0).ebx == signature_AMD_ebx, found;
-	glob_t matches;
-
-	found = !glob(MW_SYSFS_PMUS "/{uncore_imc,amd_umc}*", GLOB_BRACE | GLOB_NOSORT, NULL,
-		      &matches);
-	globfree(&matches);
-	if (!found)
-		explain_absence(why, "memory-controller",
-				amd ? "run: sudo modprobe amd_uncore" :
-				      "run: sudo modprobe intel_uncore");
-	return found;
+	explain_absence(why, "memory-controller",
+			read_cpuid(0).ebx == signature_AMD_ebx ?
+				"from Zen 4 and Linux 6.7 on, run: sudo modprobe amd_uncore" :
+				"run: sudo modprobe intel_uncore");
 }

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A sampler has its own idea of where a load begins and ends, so the baseline must come from it too. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "engine/calibrate.h"
+#include "engine/state.h"
+
+#define SAMPLED_CHASE_NS NSEC_PER_SEC
+#define MIN_LOADS 25
+
+static double mean_latency(const struct mw_traffic *traffic, enum mw_locality locality)
+{
+	struct mw_latencies all = {};
+	const struct mw_site *site;
+
+	mw_table_for_each(site, &traffic->sites) {
+		mw_vec_for_each(cell, &site->cells) {
+			all.count += (*cell)->flow.clean[locality].count;
+			all.sum += (*cell)->flow.clean[locality].sum;
+		}
+	}
+	return all.count < MIN_LOADS ? 0 : all.sum / (double)all.count;
+}
+
+/* It waits for SIGCONT. */
+static pid_t fork_chaser(struct mw_chase chase)
+{
+	pid_t child = fork();
+	struct mw_trials trials;
+
+	if (child > 0)
+		waitpid(child, NULL, WUNTRACED);
+	if (child)
+		return child;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	raise(SIGSTOP);
+	chase.duration_ns = SAMPLED_CHASE_NS;
+	_exit(mw_measure_latency(&chase, &trials) != 0);
+}
+
+/* 0 if there is no sampler, or it saw too little. */
+static double sample_latency(const struct mw_chase *chase, enum mw_locality locality)
+{
+	const struct mw_engine_options options = { MW_MAX_BUDGET, .line_size = MW_LINE_SIZE };
+	pid_t child = fork_chaser(*chase);
+	struct mw_engine *engine;
+	struct mw_error why;
+	double cycles = 0;
+
+	if (child < 0)
+		return 0;
+	engine = mw_engine_new(&options, &why);
+	if (engine && engine->sampler != MW_SAMPLER_TIMER &&
+	    !mw_engine_attach(engine, child, &why)) {
+		kill(child, SIGCONT);
+		while (!waitpid(child, NULL, WNOHANG))
+			usleep(mw_engine_step(engine) / NSEC_PER_USEC);
+		mw_engine_stop(engine);
+		cycles = mean_latency(engine->dram.traffic, locality);
+	} else {
+		kill(child, SIGKILL);
+		waitpid(child, NULL, 0);
+	}
+	mw_engine_free(engine);
+	return cycles;
+}
+
+int mw_calibrate(struct mw_bench *bench, struct mw_calibration *calibration, struct mw_error *error)
+{
+	int err = mw_measure_machine(bench, calibration);
+
+	if (err)
+		return mw_fail(error, err,
+			       "cannot calibrate: %s; see ulimit -a, and free some memory",
+			       strerror(-err));
+	for (enum mw_locality locality = 0; locality < MW_NR_LOCALITIES; locality++) {
+		struct mw_dram_latency *latency = &calibration->dram[locality];
+		struct mw_chase chase;
+		double cycles;
+
+		if (!latency->ns || !mw_dram_chase_init(&chase, bench, locality))
+			continue;
+		cycles = sample_latency(&chase, locality);
+		latency->sampled = cycles;
+		latency->cycles = cycles ?: latency->cycles;
+	}
+	return 0;
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Saved profiles must open in every later release: add keys, never change them. */
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "machine/calibration.h"
+
+#define AGAIN "run memwatchctl calibrate again"
+
+const char *const mw_locality_names[MW_NR_LOCALITIES] = { "local", "remote" };
+const char *const mw_direction_names[MW_NR_DIRECTIONS] = { "read", "write", "mixed" };
+const char *const mw_memory_level_names[MW_NR_MEMORY_LEVELS] = { "l1", "l2", "l3", "dram" };
+
+double mw_bandwidth_peak(const struct mw_bandwidth *bandwidth)
+{
+	return fmax(bandwidth->peak[MW_MIXING],
+		    fmax(bandwidth->peak[MW_READING], bandwidth->peak[MW_WRITING]));
+}
+
+bool mw_calibration_fits(const struct mw_calibration *calibration,
+			 const struct mw_topology *topology)
+{
+	return calibration->nr_cpus && calibration->nr_cpus == topology->nr_cpus &&
+	       !strcmp(calibration->model, topology->model);
+}
+
+static void put_known(struct json_object *json, const char *key, double value)
+{
+	mw_json_put_number(json, key, value ?: NAN);
+}
+
+static double get_known(struct json_object *json, const char *key)
+{
+	double value = mw_json_number(json, key);
+
+	return isfinite(value) && value > 0 ? value : 0;
+}
+
+static void put_bandwidth(struct json_object *json, const struct mw_bandwidth *bandwidth)
+{
+	for (size_t i = 0; i < MW_NR_DIRECTIONS; i++)
+		mw_json_put_count_if(json, mw_direction_names[i], bandwidth->peak[i],
+				     (uint64_t)bandwidth->peak[i]);
+}
+
+static void get_bandwidth(struct json_object *json, struct mw_bandwidth *bandwidth)
+{
+	for (size_t i = 0; i < MW_NR_DIRECTIONS; i++)
+		bandwidth->peak[i] = (double)mw_json_count(json, mw_direction_names[i]);
+}
+
+static void put_latency(struct json_object *json, const struct mw_dram_latency *latency)
+{
+	put_known(json, "ns", latency->ns);
+	put_known(json, "cycles", latency->cycles);
+	mw_json_put_flag(json, "sampled", latency->sampled);
+}
+
+static void put_level(struct json_object *json, const struct mw_memory_level *level)
+{
+	mw_json_put_count(json, "working_set", level->size);
+	put_known(json, "latency_ns", level->latency_ns);
+	put_bandwidth(mw_json_put_object(json, "core"), &level->core);
+	put_bandwidth(mw_json_put_object(json, "socket"), &level->socket);
+}
+
+static void get_level(struct json_object *json, struct mw_memory_level *level)
+{
+	level->size = mw_json_count(json, "working_set");
+	level->latency_ns = get_known(json, "latency_ns");
+	get_bandwidth(mw_json_object(json, "core"), &level->core);
+	get_bandwidth(mw_json_object(json, "socket"), &level->socket);
+}
+
+struct json_object *mw_calibration_to_json(const struct mw_calibration *calibration)
+{
+	struct json_object *json = mw_json_new(), *part;
+
+	mw_json_put_count(json, "machine_profile", MW_CALIBRATION_FORMAT);
+	mw_json_put_defused(json, "model", calibration->model);
+	mw_json_put_count(json, "cpus", calibration->nr_cpus);
+	mw_json_put_count(json, "measured_at", calibration->measured_at);
+	put_known(json, "ghz", calibration->cycles_per_ns);
+	mw_json_put_text(json, "instructions", calibration->instructions);
+	mw_json_put_number(json, "spread", calibration->spread);
+
+	part = mw_json_put_object(json, "dram_latency");
+	for (size_t i = 0; i < MW_NR_LOCALITIES; i++)
+		put_latency(mw_json_put_object(part, mw_locality_names[i]), &calibration->dram[i]);
+	part = mw_json_put_object(json, "levels");
+	for (size_t i = 0; i < MW_NR_MEMORY_LEVELS; i++)
+		if (calibration->levels[i].size)
+			put_level(mw_json_put_object(part, mw_memory_level_names[i]),
+				  &calibration->levels[i]);
+	part = mw_json_put_array(json, "sockets");
+	for (size_t i = 0; i < MW_MAX_SOCKETS; i++) {
+		struct json_object *socket;
+
+		if (!mw_bandwidth_peak(&calibration->sockets[i]))
+			continue;
+		socket = mw_json_append_object(part);
+		mw_json_put_count(socket, "socket", i);
+		put_bandwidth(socket, &calibration->sockets[i]);
+	}
+	return json;
+}
+
+static void copy_text(char *to, size_t size, struct json_object *json, const char *key)
+{
+	snprintf(to, size, "%s", mw_json_text(json, key) ?: "");
+	mw_text_defuse(to);
+}
+
+int mw_calibration_from_json(struct mw_calibration *calibration, struct json_object *json,
+			     struct mw_error *error)
+{
+	uint64_t format = mw_json_count(json, "machine_profile");
+
+	*calibration = (struct mw_calibration){};
+	if (!format)
+		return mw_fail(error, -EINVAL, "it is not a machine profile; " AGAIN);
+	if (format > MW_CALIBRATION_FORMAT)
+		return mw_fail(error, -EINVAL,
+			       "it has format %" PRIu64 ", of a newer memwatch; upgrade, or " AGAIN,
+			       format);
+
+	copy_text(calibration->model, sizeof(calibration->model), json, "model");
+	copy_text(calibration->instructions, sizeof(calibration->instructions), json,
+		  "instructions");
+	calibration->nr_cpus = mw_json_count(json, "cpus");
+	calibration->measured_at = mw_json_count(json, "measured_at");
+	calibration->cycles_per_ns = get_known(json, "ghz");
+	calibration->spread = get_known(json, "spread");
+	for (size_t i = 0; i < MW_NR_LOCALITIES; i++) {
+		struct json_object *latency =
+			mw_json_object(mw_json_object(json, "dram_latency"), mw_locality_names[i]);
+
+		calibration->dram[i] = (struct mw_dram_latency){ get_known(latency, "ns"),
+								 get_known(latency, "cycles"),
+								 mw_json_flag(latency, "sampled") };
+	}
+	for (size_t i = 0; i < MW_NR_MEMORY_LEVELS; i++)
+		get_level(mw_json_object(mw_json_object(json, "levels"), mw_memory_level_names[i]),
+			  &calibration->levels[i]);
+	mw_json_for_each(socket, json, "sockets")
+		if (mw_json_count(socket, "socket") < MW_MAX_SOCKETS)
+			get_bandwidth(socket,
+				      &calibration->sockets[mw_json_count(socket, "socket")]);
+	return 0;
+}
+
+int mw_calibration_load(struct mw_calibration *calibration, const char *path,
+			struct mw_error *error)
+{
+	struct json_object *json;
+	struct mw_error why;
+	int err = mw_json_load(path, &json, &why);
+
+	*calibration = (struct mw_calibration){};
+	err = err ?: mw_calibration_from_json(calibration, json, &why);
+	json_object_put(json);
+	return err ? mw_fail(error, err, "machine profile %s: %s", path, why.text) : 0;
+}
+
+int mw_calibration_save(const struct mw_calibration *calibration, const char *path,
+			struct mw_error *error)
+{
+	struct json_object *json = mw_calibration_to_json(calibration);
+	int err = mw_replace_file(path, mw_json_pretty(json));
+
+	json_object_put(json);
+	return err ? mw_fail(error, err,
+			     "cannot save the machine profile as %s: %s; name another place with --machine",
+			     path, strerror(-err)) :
+		     0;
+}

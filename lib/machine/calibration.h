@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The machine profile: what this machine's memory did when it was measured. 0 is unknown. */
+#ifndef MW_MACHINE_CALIBRATION_H
+#define MW_MACHINE_CALIBRATION_H
+
+#include "base/json.h"
+#include "machine/topology.h"
+
+#define MW_CALIBRATION_FORMAT 1
+#define MW_CALIBRATION_NAME "machine.json"
+
+/* The caches, and then main memory. */
+#define MW_MEMORY_LEVEL MW_NR_CACHE_LEVELS
+#define MW_NR_MEMORY_LEVELS (MW_MEMORY_LEVEL + 1)
+
+enum mw_locality {
+	MW_LOCAL,
+	MW_REMOTE,
+	MW_NR_LOCALITIES,
+};
+
+enum mw_direction {
+	MW_READING,
+	MW_WRITING,
+	/* Reads and writes together. */
+	MW_MIXING,
+	MW_NR_DIRECTIONS,
+};
+
+/* In bytes a second. */
+struct mw_bandwidth {
+	double peak[MW_NR_DIRECTIONS];
+};
+
+/* @size is a core's working set in the measurement. @socket is of the first, with all its cores. */
+struct mw_memory_level {
+	uint64_t size;
+	double latency_ns;
+	struct mw_bandwidth core;
+	struct mw_bandwidth socket;
+};
+
+/* @sampled: @cycles are as the hardware sampler gives them, and not worked out from @ns. */
+struct mw_dram_latency {
+	double ns;
+	double cycles;
+	bool sampled;
+};
+
+/**
+ * struct mw_calibration - all zeroes is none
+ * @model: with @nr_cpus, tells whether it is of this machine
+ * @measured_at: Unix time
+ * @spread: that three quarters of the measurements kept within; see mw_trials_spread()
+ * @sockets: of main memory
+ */
+struct mw_calibration {
+	char model[64];
+	unsigned int nr_cpus;
+	uint64_t measured_at;
+	double cycles_per_ns;
+	char instructions[16];
+	double spread;
+	struct mw_dram_latency dram[MW_NR_LOCALITIES];
+	struct mw_memory_level levels[MW_NR_MEMORY_LEVELS];
+	struct mw_bandwidth sockets[MW_MAX_SOCKETS];
+};
+
+/* As in JSON. */
+extern const char *const mw_locality_names[MW_NR_LOCALITIES];
+extern const char *const mw_direction_names[MW_NR_DIRECTIONS];
+extern const char *const mw_memory_level_names[MW_NR_MEMORY_LEVELS];
+
+double mw_bandwidth_peak(const struct mw_bandwidth *bandwidth);
+bool mw_calibration_fits(const struct mw_calibration *calibration,
+			 const struct mw_topology *topology);
+
+struct json_object *mw_calibration_to_json(const struct mw_calibration *calibration);
+int mw_calibration_from_json(struct mw_calibration *calibration, struct json_object *json,
+			     struct mw_error *error);
+
+/* Leaves none on failure, which is -ENOENT if there is no such file. */
+int mw_calibration_load(struct mw_calibration *calibration, const char *path,
+			struct mw_error *error);
+/* Replaces the file atomically. */
+int mw_calibration_save(const struct mw_calibration *calibration, const char *path,
+			struct mw_error *error);
+
+#endif

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <glob.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "machine/controllers.h"
+#include "machine/perf.h"
+#include "machine/sysfs_pmu.h"
+
+#define MIN_INTERVAL_NS (100 * NSEC_PER_MSEC)
+
+static bool is_of_kind(const char *directory, const struct mw_controller_kind *kind)
+{
+	char text[128];
+
+	return !mw_read_text(text, sizeof(text), "%s/%s", directory, kind->mark) &&
+	       (!kind->mark_terms || !strcmp(text, kind->mark_terms));
+}
+
+static bool encode(const char *directory, const struct mw_controller_kind *kind,
+		   struct mw_controller *controller)
+{
+	for (size_t i = 0; kind->events[i].terms; i++) {
+		struct mw_pmu_event event = {};
+
+		if (!mw_sysfs_pmu_encode(directory, kind->events[i].terms, &event))
+			return false;
+		controller->configs[i] = event.config;
+	}
+	return mw_sysfs_pmu_type(directory, &controller->type);
+}
+
+/* Its cpumask has one CPU for each die. Any other would be redirected there, and count twice. */
+static void add_pmu(struct mw_controller_list *found, const char *directory)
+{
+	struct mw_controller controller = {};
+	unsigned long first, last;
+	char cpus[1024];
+
+	if (!is_of_kind(directory, found->kind) || !encode(directory, found->kind, &controller))
+		return;
+	snprintf(controller.name, sizeof(controller.name), "%s", mw_path_name(directory));
+	mw_read_text(cpus, sizeof(cpus), "%s/cpumask", directory);
+	for (const char *list = cpus; mw_text_next_range(&list, &first, &last);)
+		for (; first <= last && found->list.count < MW_MAX_CHANNELS; first++) {
+			controller.cpu = first;
+			*mw_vec_push(&found->list) = controller;
+		}
+}
+
+static int in_natural_order(const void *left, const void *right)
+{
+	const struct mw_controller *a = left, *b = right;
+
+	return mw_compare(a->cpu, b->cpu) ?: strverscmp(a->name, b->name);
+}
+
+void mw_controllers_find(struct mw_controller_list *found, const char *sysfs)
+{
+	for (*found = (struct mw_controller_list){ mw_controller_kinds }; found->kind->name;
+	     found->kind++) {
+		char *pattern = mw_format("%s/%s", sysfs, found->kind->pattern);
+		glob_t matches = {};
+
+		glob(pattern, GLOB_NOSORT, NULL, &matches);
+		for (size_t i = 0; i < matches.gl_pathc; i++)
+			add_pmu(found, matches.gl_pathv[i]);
+		globfree(&matches);
+		free(pattern);
+		if (found->list.count)
+			break;
+	}
+	mw_vec_sort(&found->list, in_natural_order);
+}
+
+static void close_group(struct controller_group *group)
+{
+	while (group->nr_events)
+		close(group->fds[--group->nr_events]);
+}
+
+/* Opens the events from the @first up to @end. Uncore drivers refuse every exclude bit. */
+static int open_group(struct mw_controllers *controllers, const struct mw_controller *controller,
+		      size_t first, size_t end)
+{
+	struct controller_group group = { controllers->reading.channels.count,
+					  controllers->kind->events + first };
+
+	for (size_t i = first; i < end; i++) {
+		struct perf_event_attr attr = {
+			.type = controller->type,
+			.size = sizeof(attr),
+			.config = controller->configs[i],
+			.read_format = PERF_FORMAT_GROUP | MW_PERF_FORMAT_TIMES,
+		};
+		int fd = mw_perf_open_cpu(&attr, -1, (int)controller->cpu,
+					  i == first ? -1 : group.fds[0]);
+
+		if (fd < 0) {
+			close_group(&group);
+			return fd;
+		}
+		group.fds[group.nr_events++] = fd;
+	}
+	if (group.nr_events)
+		*mw_vec_push(&controllers->groups) = group;
+	return 0;
+}
+
+static void add_channel(struct mw_reading *reading, const char *name, unsigned int socket)
+{
+	struct mw_channel_counts *added;
+	unsigned int die = 0;
+
+	mw_vec_for_each(channel, &reading->channels)
+		die += channel->socket == socket && strcspn(channel->name, ".") == strlen(name) &&
+		       mw_text_starts_with(channel->name, name);
+	added = mw_vec_push(&reading->channels);
+	added->socket = socket;
+	if (die)
+		snprintf(added->name, sizeof(added->name), "%.28s.%u", name, die);
+	else
+		snprintf(added->name, sizeof(added->name), "%s", name);
+}
+
+/* Two groups, since a box may have fewer counters than we have events, and others may want some. */
+static int open_channel(struct mw_controllers *controllers, const struct mw_controller *controller,
+			unsigned int socket)
+{
+	const struct mw_controller_event *events = controllers->kind->events;
+	size_t nr_transfers = 0, nr_events = 0;
+	int err;
+
+	for (; events[nr_events].terms; nr_events++)
+		nr_transfers += events[nr_events].command <= MW_DRAM_WRITE;
+	err = open_group(controllers, controller, 0, nr_transfers);
+	if (err)
+		return err;
+	/* Without these there is still the bandwidth. */
+	open_group(controllers, controller, nr_transfers, nr_events);
+	add_channel(&controllers->reading, controller->name, socket);
+	return 0;
+}
+
+static void read_group(struct controller_group *group, double counts[MW_NR_DRAM_COMMANDS])
+{
+	__auto_type before = group->last;
+	bool valid = read(group->fds[0], &group->last, sizeof(group->last)) > 0 &&
+		     group->last.nr_values == group->nr_events;
+	double scale = mw_perf_scale(group->last.enabled_ns - before.enabled_ns,
+				     group->last.running_ns - before.running_ns);
+
+	for (unsigned int i = 0; i < group->nr_events; i++)
+		counts[group->events[i].command] = 0;
+	/* A counter that went backwards leaves a huge count, for the detector to refuse. */
+	for (unsigned int i = 0; i < group->nr_events; i++)
+		counts[group->events[i].command] +=
+			valid ? scale * (double)(group->last.values[i] - before.values[i]) : NAN;
+}
+
+static void read_all(struct mw_controllers *controllers)
+{
+	struct mw_reading *reading = &controllers->reading;
+	uint64_t now = mw_now();
+
+	mw_vec_for_each(channel, &reading->channels)
+		for (size_t i = 0; i < MW_NR_DRAM_COMMANDS; i++)
+			channel->counts[i] = NAN;
+	mw_vec_for_each(group, &controllers->groups)
+		read_group(group, reading->channels.items[group->channel].counts);
+	reading->duration_ns = now - reading->time;
+	reading->time = now;
+}
+
+static void explain(struct mw_error *why, int err)
+{
+	if (!err)
+		mw_explain_no_controllers(why);
+	else if (err == -EACCES || err == -EPERM)
+		mw_fail(why, err,
+			"the memory controllers' counters take CAP_PERFMON; use sudo, or memwatchd");
+	else
+		mw_fail(why, err,
+			"the memory controllers' counters cannot be opened: %s; see dmesg",
+			strerror(-err));
+}
+
+bool mw_controllers_open(struct mw_controllers *controllers, const struct mw_topology *topology)
+{
+	struct mw_controller_list found;
+	int err = 0;
+
+	mw_controllers_find(&found, MW_SYSFS_PMUS);
+	controllers->kind = found.kind;
+	/* A channel without memory may refuse. */
+	mw_vec_for_each(controller, &found.list)
+		err = open_channel(controllers, controller, mw_place_of(topology, controller->cpu).socket) ?:
+			      err;
+	mw_vec_free(&found.list);
+	if (!mw_controllers_are_open(controllers)) {
+		explain(&controllers->problem, err);
+		return false;
+	}
+	controllers->problem = (struct mw_error){};
+	read_all(controllers);
+	controllers->due_at = controllers->reading.time + MW_POLL_INTERVAL_NS;
+	return true;
+}
+
+void mw_controllers_close(struct mw_controllers *controllers)
+{
+	mw_vec_for_each(group, &controllers->groups)
+		close_group(group);
+	mw_vec_free(&controllers->groups);
+	mw_vec_free(&controllers->reading.channels);
+}
+
+bool mw_controllers_poll(struct mw_controllers *controllers)
+{
+	if (!mw_controllers_are_open(controllers) || mw_now() < controllers->due_at)
+		return false;
+	read_all(controllers);
+	controllers->nr_readings++;
+	/* From the last deadline and not from now, so that being late does not add up. */
+	while (controllers->due_at < controllers->reading.time + MIN_INTERVAL_NS)
+		controllers->due_at += MW_POLL_INTERVAL_NS;
+	return true;
+}
+
+void mw_controllers_flush(struct mw_controllers *controllers)
+{
+	controllers->due_at = controllers->reading.time + MIN_INTERVAL_NS;
+	mw_controllers_poll(controllers);
+}

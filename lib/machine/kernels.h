@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The loops that calibration times. A port supplies x86/kernels.c anew. */
+#ifndef MW_MACHINE_KERNELS_H
+#define MW_MACHINE_KERNELS_H
+
+#include "base/util.h"
+
+/* Buffers are aligned to this, and their sizes are multiples of it. */
+#define MW_KERNEL_BLOCK 2048
+
+enum mw_kernel {
+	MW_KERNEL_LOAD,
+	/* From four places in turn, which keeps more prefetchers busy. */
+	MW_KERNEL_LOAD_STREAMS,
+	MW_KERNEL_STORE,
+	/* Past the caches. */
+	MW_KERNEL_STORE_STREAMING,
+	/* Loads each byte, and stores it again. */
+	MW_KERNEL_UPDATE,
+	MW_KERNEL_UPDATE_STREAMS,
+	/* From the first half to the second, past the caches. */
+	MW_KERNEL_COPY_STREAMING,
+	MW_NR_KERNELS,
+};
+
+struct mw_kernels {
+	const char *name;
+	void (*run[MW_NR_KERNELS])(char *buffer, size_t size);
+};
+
+/* With the widest vectors that this CPU has. */
+const struct mw_kernels *mw_kernels(void);
+
+/* Takes the lines out of every cache. */
+void mw_flush(const void *buffer, size_t size);
+/* Takes @count cycles. */
+void mw_spend_cycles(uint64_t count);
+/* For a loop that waits for another thread. */
+void mw_relax(void);
+
+#endif

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What calibration measures, and in which order. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/line.h"
+#include "machine/kernels.h"
+#include "machine/measure.h"
+
+#define CACHE_CHASE_NS (40 * NSEC_PER_MSEC)
+#define CYCLES_A_TRIAL 4000000
+
+/* What a socket's threads go through between them, as a multiple of its caches. */
+#define DRAM_OVER_CACHE 8
+#define MIN_DRAM_SIZE ((uint64_t)256 << 20)
+#define MAX_CORE_DRAM_SIZE ((uint64_t)1 << 30)
+
+void mw_bench_init(struct mw_bench *bench, const struct mw_topology *topology)
+{
+	*bench = (struct mw_bench){ topology };
+	mw_cpus_init(&bench->cpus, topology);
+}
+
+void mw_bench_uninit(struct mw_bench *bench)
+{
+	mw_vec_free(&bench->cpus.list);
+	mw_vec_free(&bench->spreads);
+}
+
+double mw_bench_take(struct mw_bench *bench, struct mw_trials *trials, double rank)
+{
+	*mw_vec_push(&bench->spreads) = mw_trials_spread(trials);
+	return mw_trials_rank(trials, rank);
+}
+
+static void announce(const struct mw_bench *bench, const char *what, double done)
+{
+	if (bench->progress)
+		bench->progress(what, done);
+}
+
+static void time_cycles(struct mw_team *team, unsigned int member)
+{
+	struct mw_trials *trials = team->context;
+
+	while (trials->count < ARRAY_SIZE(trials->values)) {
+		uint64_t start = mw_now();
+
+		mw_spend_cycles(CYCLES_A_TRIAL);
+		mw_trials_add(trials, CYCLES_A_TRIAL / (double)(mw_now() - start));
+	}
+}
+
+static int measure_latencies(struct mw_bench *bench, struct mw_calibration *calibration)
+{
+	struct mw_trials trials = {};
+	struct mw_chase chase;
+	int err = mw_team_run(bench->cpus.list.items, 1, time_cycles, &trials);
+
+	calibration->cycles_per_ns = mw_bench_take(bench, &trials, 0.75);
+	for (enum mw_locality locality = 0; !err && locality < MW_NR_LOCALITIES; locality++) {
+		struct mw_dram_latency *latency = &calibration->dram[locality];
+
+		if (!mw_dram_chase_init(&chase, bench, locality))
+			continue;
+		err = mw_measure_latency(&chase, &trials);
+		/* A cpuset may keep us from the other node. */
+		if (err && locality == MW_REMOTE)
+			return 0;
+		latency->ns = mw_bench_take(bench, &trials, 0.5);
+		latency->cycles = latency->ns * calibration->cycles_per_ns;
+	}
+	return err;
+}
+
+static void cpus_of_socket(const struct mw_bench *bench, unsigned int socket, struct mw_cpus *cpus)
+{
+	*cpus = (struct mw_cpus){};
+	mw_vec_for_each(cpu, &bench->cpus.list)
+		if (mw_place_of(bench->topology, *cpu).socket == socket)
+			*mw_vec_push(&cpus->list) = *cpu;
+}
+
+/* For each core: half of its part of the cache, but well over the level before. */
+static size_t working_set(const struct mw_topology *topology, unsigned int level)
+{
+	const struct mw_cache *cache = &topology->caches[level];
+	uint64_t size = cache->size / cache->nr_cores / 2;
+	uint64_t inner = level ? topology->caches[level - 1].size : 0;
+
+	/* A guest has only a part of the last level. */
+	return inner ? max(min(size, 4 * inner), min(3 * inner / 2, inner + size)) : size;
+}
+
+static int measure_cache(struct mw_bench *bench, const struct mw_cpus *socket, unsigned int index,
+			 struct mw_memory_level *level)
+{
+	const unsigned int *cpus = socket->list.items;
+	struct mw_trials trials;
+	int err;
+
+	level->size = working_set(bench->topology, index);
+	err = mw_measure_latency(
+		&(struct mw_chase){ *cpus, -1, level->size, false, CACHE_CHASE_NS }, &trials);
+	level->latency_ns = mw_bench_take(bench, &trials, 0.5);
+	return err									      ?:
+		       mw_measure_bandwidth(bench, cpus, 1, level->size, false, &level->core) ?:
+		       mw_measure_bandwidth(bench, cpus, socket->list.count, level->size, false,
+					    &level->socket);
+}
+
+/* For each of @nr_cores. */
+static size_t dram_size(const struct mw_topology *topology, unsigned int nr_cores)
+{
+	struct mw_cache cache = mw_last_cache(topology);
+	uint64_t nr_caches = (nr_cores - 1) / max(cache.nr_cores, 1) + 1, spare = mw_spare_memory();
+	uint64_t size = max(DRAM_OVER_CACHE * nr_caches * cache.size, MIN_DRAM_SIZE);
+
+	return min(min(size, spare) / nr_cores, MAX_CORE_DRAM_SIZE);
+}
+
+static int measure_first_socket(struct mw_bench *bench, const struct mw_cpus *socket,
+				struct mw_calibration *calibration)
+{
+	struct mw_memory_level *dram = &calibration->levels[MW_MEMORY_LEVEL];
+	int err = 0;
+
+	for (unsigned int level = 0; !err && level < MW_NR_CACHE_LEVELS; level++) {
+		announce(bench, "caches", 0.1 + 0.05 * level);
+		if (bench->topology->caches[level].size)
+			err = measure_cache(bench, socket, level, &calibration->levels[level]);
+	}
+	announce(bench, "one core's bandwidth", 0.25);
+	dram->size = dram_size(bench->topology, 1);
+	dram->latency_ns = calibration->dram[MW_LOCAL].ns;
+	return err   ?:
+		       mw_measure_bandwidth(bench, socket->list.items, 1, dram->size, true,
+					    &dram->core);
+}
+
+static int measure_sockets(struct mw_bench *bench, struct mw_calibration *calibration)
+{
+	unsigned int first = mw_place_of(bench->topology, *bench->cpus.list.items).socket;
+	unsigned int nr_sockets = __builtin_popcount(bench->topology->sockets), nr_done = 0;
+	struct mw_cpus cpus;
+	int err;
+
+	cpus_of_socket(bench, first, &cpus);
+	err = measure_first_socket(bench, &cpus, calibration);
+	mw_vec_free(&cpus.list);
+	mw_for_each_bit(socket, bench->topology->sockets) {
+		announce(bench, "a socket's bandwidth", 0.4 + 0.3 * nr_done++ / nr_sockets);
+		cpus_of_socket(bench, socket, &cpus);
+		if (!err && cpus.list.count)
+			err = mw_measure_bandwidth(bench, cpus.list.items, cpus.list.count,
+						   dram_size(bench->topology, cpus.list.count),
+						   true, &calibration->sockets[socket]);
+		mw_vec_free(&cpus.list);
+	}
+	calibration->levels[MW_MEMORY_LEVEL].socket = calibration->sockets[first];
+	return err;
+}
+
+static int lowest_first(const void *left, const void *right)
+{
+	return mw_compare(*(const double *)left, *(const double *)right);
+}
+
+int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibration)
+{
+	int err;
+
+	if (!bench->cpus.list.count)
+		return -ENODEV;
+	*calibration = (struct mw_calibration){
+		.nr_cpus = bench->topology->nr_cpus,
+		.measured_at = mw_clock_ns(CLOCK_REALTIME) / NSEC_PER_SEC,
+	};
+	memcpy(calibration->model, bench->topology->model, sizeof(calibration->model));
+	snprintf(calibration->instructions, sizeof(calibration->instructions), "%s",
+		 mw_kernels()->name);
+
+	announce(bench, "DRAM latency", 0);
+	err = measure_latencies(bench, calibration) ?: measure_sockets(bench, calibration);
+	mw_vec_sort(&bench->spreads, lowest_first);
+	calibration->spread = err ? 0 : bench->spreads.items[3 * bench->spreads.count / 4];
+	return err;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Calibration's measurements. Each has its own threads and memory, and gives 0 or a negative errno. */
+#ifndef MW_MACHINE_MEASURE_H
+#define MW_MACHINE_MEASURE_H
+
+#include "machine/calibration.h"
+#include "machine/team.h"
+
+/**
+ * struct mw_bench - the machine under test
+ * @cpus: one of each core
+ * @spreads: of the measurements so far
+ * @progress: may be NULL; @done is from 0 to 1
+ */
+struct mw_bench {
+	const struct mw_topology *topology;
+	struct mw_cpus cpus;
+	MW_DECLARE_VEC(double) spreads;
+	void (*progress)(const char *what, double done);
+};
+
+/* Dependent loads on @cpu, of memory on the node with the id @node, or with -1 on the CPU's own. */
+struct mw_chase {
+	unsigned int cpu;
+	int node;
+	size_t size;
+	bool from_dram;
+	uint64_t duration_ns;
+};
+
+/* chase.c */
+int mw_measure_latency(const struct mw_chase *chase, struct mw_trials *ns);
+/* False if there is no such memory. */
+bool mw_dram_chase_init(struct mw_chase *chase, const struct mw_bench *bench,
+			enum mw_locality locality);
+
+/* bandwidth.c: each of the @count @cpus has @size bytes of its own. */
+int mw_measure_bandwidth(struct mw_bench *bench, const unsigned int *cpus, unsigned int count,
+			 size_t size, bool from_dram, struct mw_bandwidth *bandwidth);
+
+/* measure.c */
+void mw_bench_init(struct mw_bench *bench, const struct mw_topology *topology);
+void mw_bench_uninit(struct mw_bench *bench);
+/* Notes the spread of @trials, and gives the one at @rank. */
+double mw_bench_take(struct mw_bench *bench, struct mw_trials *trials, double rank);
+int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibration);
+
+#endif

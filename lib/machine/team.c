@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/table.h"
+#include "machine/kernels.h"
+#include "machine/team.h"
+
+#define HUGE_PAGE_SIZE ((size_t)2 << 20)
+#define MAX_CPUS 8192
+#define SPINS_BEFORE_YIELD 4096
+
+/* Nobody starts until it is known that all can. */
+struct member {
+	pthread_t thread;
+	struct mw_team *team;
+	unsigned int index;
+	void (*work)(struct mw_team *team, unsigned int member);
+	pthread_mutex_t *gate;
+	const int *err;
+};
+
+void mw_cpus_init(struct mw_cpus *cpus, const struct mw_topology *topology)
+{
+	cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE] = {};
+	struct mw_table cores = {};
+
+	*cpus = (struct mw_cpus){};
+	sched_getaffinity(0, sizeof(allowed), allowed);
+	for (unsigned int cpu = 0; cpu < topology->nr_cpu_ids; cpu++) {
+		if (!CPU_ISSET_S(cpu, sizeof(allowed), allowed) ||
+		    mw_table_get(&cores, mw_core_of(topology, cpu)))
+			continue;
+		mw_table_set(&cores, mw_core_of(topology, cpu), cpus);
+		*mw_vec_push(&cpus->list) = cpu;
+	}
+	mw_table_free(&cores);
+}
+
+static void *take_part(void *argument)
+{
+	const struct member *member = argument;
+
+	pthread_mutex_lock(member->gate);
+	pthread_mutex_unlock(member->gate);
+	if (!*member->err)
+		member->work(member->team, member->index);
+	return NULL;
+}
+
+static int start(struct member *member, unsigned int cpu)
+{
+	cpu_set_t only[MAX_CPUS / CPU_SETSIZE] = {};
+	pthread_attr_t attributes;
+	int err;
+
+	CPU_SET_S(cpu, sizeof(only), only);
+	pthread_attr_init(&attributes);
+	err = pthread_attr_setaffinity_np(&attributes, sizeof(only), only) ?:
+		      pthread_create(&member->thread, &attributes, take_part, member);
+	pthread_attr_destroy(&attributes);
+	return -err;
+}
+
+int mw_team_run(const unsigned int *cpus, unsigned int count,
+		void (*work)(struct mw_team *team, unsigned int member), void *context)
+{
+	struct member *members = mw_zalloc(count * sizeof(*members));
+	pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+	struct mw_team team = { count, context };
+	unsigned int nr_started = 0;
+	int err = 0;
+
+	pthread_mutex_lock(&gate);
+	while (!err && nr_started < count) {
+		members[nr_started] = (struct member){ 0, &team, nr_started, work, &gate, &err };
+		err = start(&members[nr_started], cpus[nr_started]);
+		nr_started += !err;
+	}
+	pthread_mutex_unlock(&gate);
+	while (nr_started)
+		pthread_join(members[--nr_started].thread, NULL);
+	free(members);
+	return err;
+}
+
+void mw_team_meet(struct mw_team *team)
+{
+	unsigned int meeting = __atomic_load_n(&team->nr_meetings, __ATOMIC_RELAXED);
+
+	if (__atomic_add_fetch(&team->nr_waiting, 1, __ATOMIC_ACQ_REL) == team->size) {
+		__atomic_store_n(&team->nr_waiting, 0, __ATOMIC_RELAXED);
+		__atomic_store_n(&team->nr_meetings, meeting + 1, __ATOMIC_RELEASE);
+		return;
+	}
+	for (unsigned int spins = 1;
+	     __atomic_load_n(&team->nr_meetings, __ATOMIC_ACQUIRE) == meeting; spins++)
+		if (spins % SPINS_BEFORE_YIELD)
+			mw_relax();
+		else
+			sched_yield();
+}
+
+static size_t in_huge_pages(size_t size)
+{
+	return (size + HUGE_PAGE_SIZE - 1) & -HUGE_PAGE_SIZE;
+}
+
+char *mw_buffer_new(size_t size)
+{
+	char *mapped = mmap(NULL, in_huge_pages(size) + HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t lead = -(uintptr_t)mapped % HUGE_PAGE_SIZE;
+
+	if (mapped == MAP_FAILED)
+		return NULL;
+	if (lead)
+		munmap(mapped, lead);
+	munmap(mapped + lead + in_huge_pages(size), HUGE_PAGE_SIZE - lead);
+	madvise(mapped + lead, in_huge_pages(size), MADV_HUGEPAGE);
+	return mapped + lead;
+}
+
+void mw_buffer_free(char *buffer, size_t size)
+{
+	if (buffer)
+		munmap(buffer, in_huge_pages(size));
+}
+
+uint64_t mw_spare_memory(void)
+{
+	uint64_t available, limit;
+	const char *line;
+	char text[512];
+
+	mw_read_text(text, sizeof(text), "/proc/meminfo");
+	line = strstr(text, "MemAvailable:");
+	available = line ? strtoull(strchr(line, ' '), NULL, 10) << 10 : UINT64_MAX;
+	/* A container sees its own limit there. */
+	mw_read_text(text, sizeof(text), "/sys/fs/cgroup/memory.max");
+	limit = strtoull(text, NULL, 10) ?: UINT64_MAX;
+	return min(available, limit) / 3;
+}
+
+static int lowest_first(const void *left, const void *right)
+{
+	return mw_compare(*(const double *)left, *(const double *)right);
+}
+
+double mw_trials_rank(struct mw_trials *trials, double rank)
+{
+	if (!trials->count)
+		return 0;
+	qsort(trials->values, trials->count, sizeof(*trials->values), lowest_first);
+	return trials->values[lround(rank * (trials->count - 1))];
+}
+
+double mw_trials_spread(struct mw_trials *trials)
+{
+	double median = mw_trials_rank(trials, 0.5);
+
+	return median ? (mw_trials_rank(trials, 0.75) - mw_trials_rank(trials, 0.25)) / median : 0;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Pinned threads that do something together, and the memory for it. */
+#ifndef MW_MACHINE_TEAM_H
+#define MW_MACHINE_TEAM_H
+
+#include "base/vec.h"
+#include "machine/topology.h"
+
+struct mw_cpus {
+	MW_DECLARE_VEC(unsigned int) list;
+};
+
+/* One CPU of each core that we may run on, in order. Free the list. */
+void mw_cpus_init(struct mw_cpus *cpus, const struct mw_topology *topology);
+
+struct mw_team {
+	unsigned int size;
+	void *context;
+	unsigned int nr_waiting __attribute__((aligned(128)));
+	unsigned int nr_meetings __attribute__((aligned(128)));
+};
+
+/* Runs @work on each of @count @cpus, which may repeat, and waits for all. 0 or a negative errno. */
+int mw_team_run(const unsigned int *cpus, unsigned int count,
+		void (*work)(struct mw_team *team, unsigned int member), void *context);
+/* Spins until all members have come. */
+void mw_team_meet(struct mw_team *team);
+
+/* In huge pages if it can be, and untouched, so that it will lie with whoever writes first. Or NULL. */
+char *mw_buffer_new(size_t size);
+void mw_buffer_free(char *buffer, size_t size);
+/* What can be taken without pushing others out. */
+uint64_t mw_spare_memory(void);
+
+/* Repeated measurements of one thing. */
+struct mw_trials {
+	double values[32];
+	unsigned int count;
+};
+
+/* Sorts them. @rank goes from 0 for the lowest to 1 for the highest. */
+double mw_trials_rank(struct mw_trials *trials, double rank);
+/* The range of the middle half, as a share of the median. */
+double mw_trials_spread(struct mw_trials *trials);
+
+static inline void mw_trials_add(struct mw_trials *trials, double value)
+{
+	if (trials->count < ARRAY_SIZE(trials->values))
+		trials->values[trials->count++] = value;
+}
+
+#endif

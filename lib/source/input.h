@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A file or a pipe whose first bytes have been read, to tell its format. */
+#ifndef MW_SOURCE_INPUT_H
+#define MW_SOURCE_INPUT_H
+
+#include "base/util.h"
+
+/* @head has @size bytes, and zeroes after them. */
+struct mw_input {
+	int fd;
+	size_t size;
+	char head[16 + 1];
+};
+
+/* A failure to read is left for whoever reads on. */
+void mw_input_init(struct mw_input *input, int fd);
+
+#endif

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
+#include "engine/calibrate.h"
+#include "machine.h"
+#include "output.h"
+#include "report/report.h"
+
+static void show_progress(const char *what, double done)
+{
+	static const char *last;
+
+	if (is_capable_terminal(stderr))
+		fprintf(stderr, CLEAR_LINE "Measuring %s: %.0f%%\r", what, 100 * done);
+	else if (what != last)
+		fprintf(stderr, "Measuring %s\n", what);
+	last = what;
+}
+
+static bool measure(struct mw_calibration *calibration)
+{
+	struct mw_topology topology;
+	struct mw_error error;
+	struct mw_bench bench;
+	int err = mw_topology_init(&topology, &error);
+
+	if (!err) {
+		mw_bench_init(&bench, &topology);
+		bench.progress = show_progress;
+		err = mw_calibrate(&bench, calibration, &error);
+		mw_bench_uninit(&bench);
+		mw_topology_uninit(&topology);
+	}
+	if (is_capable_terminal(stderr))
+		fputs(CLEAR_LINE, stderr);
+	if (err)
+		mw_log("%s", error.text);
+	return !err;
+}
+
+static bool save(const struct mw_calibration *calibration, const struct options *options)
+{
+	char *path = machine_path(options);
+	struct mw_error error;
+	int err = mw_calibration_save(calibration, path, &error);
+
+	if (err)
+		mw_log("%s", error.text);
+	else
+		fprintf(stderr, "Saved as %s\n", path);
+	free(path);
+	return !err;
+}
+
+int command_calibrate(const struct options *options)
+{
+	struct mw_calibration calibration;
+	struct output output;
+	bool saved;
+
+	if (!output_open(&output, options->output))
+		return EXIT_FAILURE;
+	if (!measure(&calibration)) {
+		output_abandon(&output);
+		return EXIT_FAILURE;
+	}
+	saved = save(&calibration, options);
+	if (options->format == FORMAT_JSON)
+		output_json(&output, mw_calibration_to_json(&calibration));
+	else
+		mw_calibration_text(output_begin(&output), &calibration);
+	return output_finish(&output) && saved ? EXIT_SUCCESS : EXIT_FAILURE;
+}

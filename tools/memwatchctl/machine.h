@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where the machine profile is kept. */
+#ifndef MEMWATCHCTL_MACHINE_H
+#define MEMWATCHCTL_MACHINE_H
+
+#include "options.h"
+
+/* Where calibrate saves it. Free it. */
+char *machine_path(const struct options *options);
+/* Having none is no failure, unless --machine names one. Then it says why, and returns false. */
+bool machine_load(const struct options *options, struct mw_calibration *calibration);
+/* The same, and gives the engine's options, which point to @calibration. */
+bool machine_options(const struct options *options, struct mw_calibration *calibration,
+		     struct mw_engine_options *engine);
+
+#endif
