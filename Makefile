@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
 
-PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0 libbpf
+PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0 libbpf sqlite3
 DAEMON_PACKAGES := libsystemd inih libmicrohttpd libacl
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	    -Wno-unused-parameter -Wno-missing-field-initializers -Werror
@@ -12,6 +12,7 @@ MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -Iuapi \
 	       $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) $(DAEMON_PACKAGES)))
 MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CFLAGS)
 MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lzstd -liberty -lm -pthread
+CTL_LIBS := $(shell pkg-config --libs ncursesw)
 DAEMON_LIBS := $(shell pkg-config --libs $(DAEMON_PACKAGES))
 BPF_CPPFLAGS := -target bpf -D__TARGET_ARCH_x86 -Ilib -isystem /usr/include/$(shell $(CC) -dumpmachine)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -47,6 +48,10 @@ PROBE_OBJECTS := $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/s
 $(PROBE_OBJECTS): $(BUILD)/bpf/alloc_probes.bpf.o
 $(PROBE_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
 
+# The assembler includes these, which the compiler's dependencies do not show.
+$(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/database.c)): lib/recording/schema.sql
+$(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/report/html.c)): $(wildcard lib/report/html/*)
+
 # It has its own unwinder, and is always optimised: it runs in every malloc of the target.
 $(BUILD)/libmemwatch-alloc.so: $(ALLOC_SOURCES) tools/alloc/tracking.h lib/source/alloc_table.h
 	@mkdir -p $(@D)
@@ -64,11 +69,11 @@ $(BUILD)/sanitized/libmemwatch.a: $(call objects,sanitized,$(LIB_SOURCES))
 	$(AR) rcs $@ $^
 
 $(BUILD)/memwatchctl: $(call objects,obj,$(CTL_SOURCES)) $(BUILD)/obj/libmemwatch.a
-	$(CC) $(LDFLAGS) -o $@ $^ $(MW_LIBS)
+	$(CC) $(LDFLAGS) -o $@ $^ $(MW_LIBS) $(CTL_LIBS)
 
 $(BUILD)/sanitized/memwatchctl: $(call objects,sanitized,$(CTL_SOURCES)) \
 				$(BUILD)/sanitized/libmemwatch.a
-	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS)
+	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS) $(CTL_LIBS)
 
 $(BUILD)/memwatchd: $(call objects,obj,$(DAEMON_SOURCES)) $(BUILD)/obj/libmemwatch.a
 	$(CC) $(LDFLAGS) -o $@ $^ $(MW_LIBS) $(DAEMON_LIBS)

@@ -5,7 +5,9 @@
 #include "base/version.h"
 #include "options.h"
 
-#define ABOUT_JUDGING (ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_LINES | ABOUT_MACHINE | ABOUT_LATENCY)
+#define ABOUT_JUDGING                                                                  \
+	(ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_LINES | ABOUT_MACHINE | ABOUT_LATENCY | \
+	 ABOUT_RECORDING | ABOUT_PAGE)
 #define ABOUT_WATCHING (ABOUT_JUDGING | ABOUT_SESSION | ABOUT_ENGINE)
 
 /* clang-format off */
@@ -14,14 +16,22 @@ static const struct command commands[] = {
 	  TAKES_TARGET, ABOUT_WATCHING | ABOUT_CGROUP | ABOUT_KEEPING, command_attach },
 	{ "run", "start a command and watch it",
 	  TAKES_COMMAND, ABOUT_WATCHING, command_run },
-	{ "report", "read a perf.data, or perf stat -x output; - for a pipe",
+	{ "report", "read a recording, a perf.data or perf stat -x output",
 	  TAKES_FILE, ABOUT_JUDGING, command_report },
+	{ "profile", "break a recording down by function, object and thread",
+	  TAKES_FILE, ABOUT_REPORT | ABOUT_PROFILE, command_profile },
+	{ "diff", "say what was fixed, what is new and what changed",
+	  TAKES_TWO_FILES, ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_MACHINE | ABOUT_LATENCY, command_diff },
 	{ "doctor", "show what this machine can measure",
 	  TAKES_NOTHING, ABOUT_REPORT | ABOUT_MACHINE, command_doctor },
 	{ "calibrate", "measure this machine's memory, and save its profile",
 	  TAKES_NOTHING, ABOUT_REPORT | ABOUT_MACHINE, command_calibrate },
 	{ "stats", "show what memwatchd has found, in all or in one process",
 	  TAKES_OPTIONAL_PID, ABOUT_REPORT, command_stats },
+	{ "top", "show memwatchd's processes, findings and channels, live",
+	  TAKES_NOTHING, 0, command_top },
+	{ "history", "show what memwatchd found and counted earlier",
+	  TAKES_NOTHING, ABOUT_REPORT | ABOUT_PERIOD, command_history },
 	{ "watch", "print memwatchd's findings as they come, as JSON lines",
 	  TAKES_NOTHING, ABOUT_FORMAT | ABOUT_DURATION, command_watch, FORMAT_JSON },
 	{ "detach", "end an attach --keep",
@@ -40,6 +50,7 @@ static int print_help(void)
 		[TAKES_TARGET] = "PID",
 		[TAKES_OPTIONAL_PID] = "[PID]",
 		[TAKES_FILE] = "FILE",
+		[TAKES_TWO_FILES] = "BEFORE AFTER",
 		[TAKES_COMMAND] = "-- COMMAND...",
 	};
 

@@ -31,13 +31,26 @@ enum option_id {
 	OPTION_KEEP,
 	OPTION_MACHINE,
 	OPTION_DRAM_LATENCY,
+	OPTION_RECORD,
+	OPTION_FORCE,
+	OPTION_BY,
+	OPTION_FUNCTION,
+	OPTION_OBJECT,
+	OPTION_THREAD,
+	OPTION_ROWS,
+	OPTION_SINCE,
+	OPTION_UNTIL,
 };
 
+#define KEPT_IN(field) offsetof(struct options, field)
+
+/* @text is where its value goes, if that is kept as it is. */
 static const struct known_option {
 	enum option_id id;
 	const char *name;
 	bool takes_value;
 	enum option_group group;
+	size_t text;
 } known_options[] = {
 	{ OPTION_HELP, "help", false, 0 },
 	{ OPTION_OUTPUT, "output", true, ABOUT_OUTPUT },
@@ -51,10 +64,19 @@ static const struct known_option {
 	{ OPTION_SAMPLER, "sampler", true, ABOUT_ENGINE },
 	{ OPTION_TRANSPORT, "transport", true, ABOUT_ENGINE },
 	{ OPTION_NO_SERVICE, "no-service", false, ABOUT_PLACE },
-	{ OPTION_CGROUP, "cgroup", true, ABOUT_CGROUP },
+	{ OPTION_CGROUP, "cgroup", true, ABOUT_CGROUP, KEPT_IN(cgroup) },
 	{ OPTION_KEEP, "keep", false, ABOUT_KEEPING },
-	{ OPTION_MACHINE, "machine", true, ABOUT_MACHINE },
+	{ OPTION_MACHINE, "machine", true, ABOUT_MACHINE, KEPT_IN(machine) },
 	{ OPTION_DRAM_LATENCY, "dram-latency", true, ABOUT_LATENCY },
+	{ OPTION_RECORD, "record", true, ABOUT_RECORDING, KEPT_IN(record) },
+	{ OPTION_FORCE, "force", false, ABOUT_RECORDING },
+	{ OPTION_BY, "by", true, ABOUT_PROFILE, KEPT_IN(by) },
+	{ OPTION_FUNCTION, "function", true, ABOUT_PROFILE, KEPT_IN(function) },
+	{ OPTION_OBJECT, "object", true, ABOUT_PROFILE, KEPT_IN(object) },
+	{ OPTION_THREAD, "thread", true, ABOUT_PROFILE, KEPT_IN(thread) },
+	{ OPTION_ROWS, "rows", true, ABOUT_PROFILE, KEPT_IN(rows) },
+	{ OPTION_SINCE, "since", true, ABOUT_PERIOD, KEPT_IN(since) },
+	{ OPTION_UNTIL, "until", true, ABOUT_PERIOD, KEPT_IN(until) },
 };
 
 static const struct known_option *option_by_id(enum option_id id)
@@ -69,7 +91,9 @@ static const struct known_option *option_by_id(enum option_id id)
 void options_print_help(void)
 {
 	puts("Options:\n"
-	     "  --format text|json   the form of the report (text)\n"
+	     "  --format FORM        text, json, or for a report also html (text)\n"
+	     "  --record FILE.db     keep all samples, for report, profile and diff\n"
+	     "  --force              let --record replace an existing file\n"
 	     "  -o, --output FILE    write the report to FILE, not to standard output\n"
 	     "  --fail-on KIND,...   exit with 3 on such a finding: false_sharing,\n"
 	     "                       true_sharing, mixed_sharing, dram_contention,\n"
@@ -90,6 +114,18 @@ void options_print_help(void)
 	     "  --no-service         do the watching here, even if memwatchd is running\n"
 	     "  --keep               leave memwatchd watching, and return (attach)\n"
 	     "  --cgroup PATH        all processes of a cgroup, in place of PID (also detach)\n"
+	     "\n"
+	     "Options for profile:\n"
+	     "  --by VIEW,...        function, object, use, thread, level, caller or\n"
+	     "                       communication (function,object)\n"
+	     "  --function PATTERN   only the samples in such functions\n"
+	     "  --object PATTERN     only those on such objects\n"
+	     "  --thread TID         only those of this thread\n"
+	     "  --rows COUNT         at most so many in each table (20; in JSON, all)\n"
+	     "\n"
+	     "Options for history:\n"
+	     "  --since TIME         such as 2h, 3d or '2030-01-31 22:00' (24h)\n"
+	     "  --until TIME         (now)\n"
 	     "\n"
 	     "Exit status: 0 done, 1 failure, 2 usage, 3 a --fail-on finding; otherwise run\n"
 	     "returns its command's status.");
@@ -153,7 +189,20 @@ static int parse_latencies(struct options *options, const char *value)
 			       value);
 }
 
-static int apply(struct options *options, enum option_id id, const char *value)
+static int parse_format(struct options *options, const struct command *command, const char *value)
+{
+	static const char *const names[] = { "text", "json", "html" };
+	enum format last = command->groups & ABOUT_PAGE ? FORMAT_HTML : FORMAT_JSON;
+
+	for (options->format = 0; options->format <= last; options->format++)
+		if (!strcmp(value, names[options->format]))
+			return 0;
+	return usage_error("--format takes %s here, not '%s'",
+			   last == FORMAT_HTML ? "text, json or html" : "text or json", value);
+}
+
+static int apply(struct options *options, const struct command *command, enum option_id id,
+		 const char *value)
 {
 	double number;
 
@@ -165,10 +214,7 @@ static int apply(struct options *options, enum option_id id, const char *value)
 		options->output = strcmp(value, "-") ? value : NULL;
 		break;
 	case OPTION_FORMAT:
-		if (strcmp(value, "text") != 0 && strcmp(value, "json") != 0)
-			return usage_error("--format takes text or json, not '%s'", value);
-		options->format = strcmp(value, "json") ? FORMAT_TEXT : FORMAT_JSON;
-		break;
+		return parse_format(options, command, value);
 	case OPTION_DURATION:
 		if (!mw_text_to_number(value, "s", MIN_DURATION_SECONDS, MAX_DURATION_SECONDS,
 				       &number))
@@ -206,19 +252,16 @@ static int apply(struct options *options, enum option_id id, const char *value)
 			return usage_error("--line-size takes 64 or 128, not '%s'", value);
 		options->engine.line_size = strcmp(value, "64") ? MW_MAX_LINE_SIZE : MW_LINE_SIZE;
 		break;
-	case OPTION_NO_SERVICE:
-		break;
-	case OPTION_CGROUP:
-		options->cgroup = value;
-		break;
 	case OPTION_KEEP:
 		options->keep = true;
 		break;
-	case OPTION_MACHINE:
-		options->machine = value;
+	case OPTION_FORCE:
+		options->force = true;
 		break;
 	case OPTION_DRAM_LATENCY:
 		return parse_latencies(options, value);
+	default:
+		break;
 	}
 	return 0;
 }
@@ -250,6 +293,8 @@ static int parse_operands(struct options *options, const struct command *command
 		return count ? usage_error("%s takes no arguments", command->name) : 0;
 	case TAKES_FILE:
 		return count == 1 ? 0 : usage_error("%s takes one file", command->name);
+	case TAKES_TWO_FILES:
+		return count == 2 ? 0 : usage_error("%s takes two files", command->name);
 	case TAKES_COMMAND:
 		return count ? 0 :
 			       usage_error(
@@ -295,7 +340,9 @@ int options_parse(struct options *options, const struct command *command, int ar
 		if (option->takes_value && !*optarg)
 			return usage_error("--%s needs a value", option->name);
 		options->given |= option->group;
-		status = apply(options, id, optarg);
+		if (option->text)
+			*(const char **)((char *)options + option->text) = optarg;
+		status = apply(options, command, id, optarg);
 	}
 	options->arguments = argv + optind;
 	return status || options->help ? status : parse_operands(options, command, argc - optind);

@@ -11,6 +11,7 @@
 enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
+	FORMAT_HTML,
 };
 
 /* Options come in groups, and a command takes some of them. */
@@ -26,6 +27,11 @@ enum option_group {
 	ABOUT_LINES = 1 << 8,
 	ABOUT_MACHINE = 1 << 9,
 	ABOUT_LATENCY = 1 << 10,
+	ABOUT_RECORDING = 1 << 11,
+	ABOUT_PROFILE = 1 << 12,
+	ABOUT_PERIOD = 1 << 13,
+	/* It has no option of its own, but lets --format be html. */
+	ABOUT_PAGE = 1 << 14,
 
 	ABOUT_REPORT = ABOUT_FORMAT | ABOUT_OUTPUT,
 	ABOUT_SESSION = ABOUT_DURATION | ABOUT_PLACE,
@@ -38,6 +44,8 @@ enum option_group {
  * @duration_ns: 0 for no limit
  * @fail_on: one bit per enum mw_kind
  * @machine: the machine profile's path; NULL for the usual places
+ * @record: the recording to write, over an existing file only with @force
+ * @by: with the fields down to @until, as given or NULL
  * @pid: 0 if there is none
  * @arguments: what is left, ending with NULL
  */
@@ -49,6 +57,15 @@ struct options {
 	unsigned int fail_on;
 	struct mw_engine_options engine;
 	const char *machine;
+	const char *record;
+	bool force;
+	const char *by;
+	const char *function;
+	const char *object;
+	const char *thread;
+	const char *rows;
+	const char *since;
+	const char *until;
 	bool keep;
 	bool help;
 	pid_t pid;
@@ -62,6 +79,7 @@ enum operands {
 	TAKES_TARGET,
 	TAKES_OPTIONAL_PID,
 	TAKES_FILE,
+	TAKES_TWO_FILES,
 	/* Its first word ends the options. */
 	TAKES_COMMAND,
 };
@@ -91,6 +109,10 @@ int command_stats(const struct options *options);
 int command_watch(const struct options *options);
 int command_pause(const struct options *options);
 int command_resume(const struct options *options);
+int command_profile(const struct options *options);
+int command_diff(const struct options *options);
+int command_history(const struct options *options);
+int command_top(const struct options *options);
 int command_doctor(const struct options *options);
 int command_calibrate(const struct options *options);
 

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/embed.h"
+#include "base/text.h"
+#include "recording/database.h"
+
+/* "mwrc" */
+#define APPLICATION_ID 0x6d777263
+#define BUSY_MS 5000
+
+MW_EMBED(mw_recording_schema, "lib/recording/schema.sql");
+
+bool mw_recording_claims(const struct mw_input *input)
+{
+	return mw_text_starts_with(input->head, "SQLite format 3");
+}
+
+int mw_recording_fail(sqlite3 *db, struct mw_error *error)
+{
+	int code = sqlite3_errcode(db);
+
+	if (code == SQLITE_BUSY || code == SQLITE_READONLY || code == SQLITE_CANTOPEN ||
+	    code == SQLITE_FULL)
+		mw_fail(error, -EIO,
+			"cannot read the recording: %s; copy it, with any -journal file, to where you can write",
+			sqlite3_errmsg(db));
+	else
+		mw_fail(error, -EIO,
+			"the recording is cut short or damaged (%s); copy or record it again",
+			sqlite3_errmsg(db));
+	mw_text_defuse(error->text);
+	return -EIO;
+}
+
+static sqlite3 *connect_to(const char *path)
+{
+	/* SQLite gives a meaning of its own to names such as ":memory:" and "file:...". */
+	char *plain = path ? mw_format("%s%s", *path == '/' ? "" : "./", path) : mw_strdup("");
+	sqlite3 *db;
+
+	/* For writing if it can be: a recorder that was killed may have left a transaction to undo. */
+	sqlite3_open_v2(plain, &db,
+			SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
+				(path ? 0 : SQLITE_OPEN_CREATE),
+			NULL);
+	free(plain);
+	return mw_must(db);
+}
+
+/* In place of one of our tables, a view could run for ever. */
+static bool has_own_tables(sqlite3 *db)
+{
+	return !mw_sql_integer(
+		db,
+		"SELECT count(*) FROM sqlite_schema WHERE rootpage = 0 AND lower(name) IN ('meta', 'cpus', 'processes', 'threads', 'symbols', 'objects', 'allocation_frames', 'uses', 'calls', 'samples', 'origins', 'levels', 'counters')");
+}
+
+static int check(sqlite3 *db, struct mw_error *error)
+{
+	int64_t version;
+
+	if (sqlite3_exec(db, "SELECT count(*) FROM sqlite_schema", NULL, NULL, NULL))
+		return mw_recording_fail(db, error);
+	version = mw_sql_integer(db, "PRAGMA user_version");
+	if (mw_sql_integer(db, "PRAGMA application_id") != APPLICATION_ID || version < 1 ||
+	    !has_own_tables(db))
+		return mw_fail(
+			error, -EINVAL,
+			"this SQLite file is not a memwatch recording; make one with --record");
+	if (version > MW_RECORDING_VERSION)
+		return mw_fail(error, -EINVAL,
+			       "the recording has version %" PRId64
+			       ", and this memwatch reads up to %d; upgrade it",
+			       version, MW_RECORDING_VERSION);
+	return 0;
+}
+
+sqlite3 *mw_recording_open(const char *path, struct mw_error *error)
+{
+	sqlite3 *db = connect_to(path);
+
+	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_busy_timeout(db, BUSY_MS);
+	if (!check(db, error))
+		return db;
+	sqlite3_close(db);
+	return NULL;
+}
+
+sqlite3 *mw_recording_create(const char *path, struct mw_error *error)
+{
+	char *script = mw_format(
+		"PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT",
+		APPLICATION_ID, MW_RECORDING_VERSION, mw_recording_schema);
+	sqlite3 *db = connect_to(path);
+
+	if (sqlite3_exec(db, script, NULL, NULL, NULL)) {
+		mw_fail(error, -EIO, "cannot record to %s: %s; name another place with --record",
+			path ?: "a temporary file", sqlite3_errmsg(db));
+		sqlite3_close(db);
+		db = NULL;
+	}
+	free(script);
+	return db;
+}
+
+static void warn_if_incomplete(sqlite3 *db, struct json_object *report)
+{
+	struct json_object *warnings = mw_json_member(report, "warnings", json_type_array);
+
+	if (warnings && !mw_sql_integer(db, "SELECT value FROM meta WHERE key = 'complete'"))
+		mw_json_append_text(
+			warnings,
+			"the recording was not finished, so this is as of its last second");
+}
+
+struct json_object *mw_recording_report(sqlite3 *db, struct mw_error *error)
+{
+	sqlite3_stmt *query = mw_sql_prepare(db, "SELECT value FROM meta WHERE key = 'report'");
+	struct json_object *report = NULL;
+	int result = sqlite3_step(query);
+
+	if (result == SQLITE_ROW)
+		report = mw_json_parse(mw_sql_text(query, 0) ?: "");
+	if (result != SQLITE_ROW && result != SQLITE_DONE)
+		mw_recording_fail(db, error);
+	else if (!report)
+		mw_fail(error, -EINVAL, "the recording has no report in it; record it again");
+	sqlite3_finalize(query);
+	mw_json_defuse(report);
+	warn_if_incomplete(db, report);
+	return report;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A recording: one SQLite file, as in schema.sql. What it holds is untrusted. */
+#ifndef MW_RECORDING_DATABASE_H
+#define MW_RECORDING_DATABASE_H
+
+#include "base/json.h"
+#include "base/sql.h"
+#include "source/input.h"
+
+#define MW_RECORDING_VERSION 1
+
+/* As in the table of origins. The first four are enum mw_origin. */
+#define MW_ORIGIN_SNOOP 4
+
+bool mw_recording_claims(const struct mw_input *input);
+
+/* Both give NULL on failure. Close it with sqlite3_close(). */
+sqlite3 *mw_recording_open(const char *path, struct mw_error *error);
+/* The file at @path is empty. With NULL, it is a temporary one. */
+sqlite3 *mw_recording_create(const char *path, struct mw_error *error);
+
+/* Defused, and the caller's. NULL on failure. */
+struct json_object *mw_recording_report(sqlite3 *db, struct mw_error *error);
+/* Says what is wrong after a statement has failed, and returns -EIO. */
+int mw_recording_fail(sqlite3 *db, struct mw_error *error);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef MW_RECORDING_PAGE_H
+#define MW_RECORDING_PAGE_H
+
+#include <stdio.h>
+
+#include "recording/database.h"
+
+/* Writes the HTML report. @db may be NULL, which leaves out all that takes samples. 0 or a negative errno. */
+int mw_page_write(FILE *out, struct json_object *report, sqlite3 *db, struct mw_error *error);
+
+#endif

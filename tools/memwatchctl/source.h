@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A file that a user names: a recording, a JSON report, a perf.data or the output of perf stat. */
+#ifndef MEMWATCHCTL_SOURCE_H
+#define MEMWATCHCTL_SOURCE_H
+
+#include "options.h"
+#include "recording/database.h"
+
+/* @db is NULL unless the file is a recording, or one was made of it. */
+struct source {
+	struct json_object *report;
+	sqlite3 *db;
+};
+
+/*
+ * @path may be "-". With @wants_samples, or --record, a file of perf's is made into a recording; a JSON
+ * report never has one. Says why, and returns false, on failure. Call source_close() either way.
+ */
+bool source_open(struct source *source, const char *path, bool wants_samples,
+		 const struct options *options);
+void source_close(struct source *source);
+
+#endif
