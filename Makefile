@@ -50,7 +50,7 @@ $(PROBE_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
 
 # The assembler includes these, which the compiler's dependencies do not show.
 $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/database.c)): lib/recording/schema.sql
-$(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/report/html.c)): $(wildcard lib/report/html/*)
+$(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/page.c)): $(wildcard lib/recording/page/*)
 
 # It has its own unwinder, and is always optimised: it runs in every malloc of the target.
 $(BUILD)/libmemwatch-alloc.so: $(ALLOC_SOURCES) tools/alloc/tracking.h lib/source/alloc_table.h
