@@ -238,15 +238,13 @@ struct json_object *mw_json_parse(const char *text)
 	return parse(text, &why);
 }
 
-int mw_json_load(const char *path, struct json_object **json, struct mw_error *why)
+int mw_json_read(int fd, const void *head, size_t head_size, struct json_object **json,
+		 struct mw_error *why)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC), err;
 	char *text = NULL;
+	int err = fd < 0 ? fd : mw_read_user_text(fd, head, head_size, MAX_FILE_MIB << 20, &text);
 
 	*json = NULL;
-	err = fd < 0 ? -errno : mw_read_user_text(fd, NULL, 0, MAX_FILE_MIB << 20, &text);
-	if (fd >= 0)
-		close(fd);
 	if (err == -EFBIG)
 		return mw_fail(why, err, "it is larger than %d MiB; name another file",
 			       MAX_FILE_MIB);
@@ -258,6 +256,16 @@ int mw_json_load(const char *path, struct json_object **json, struct mw_error *w
 	free(text);
 	mw_json_defuse(*json);
 	return *json ? 0 : -EINVAL;
+}
+
+int mw_json_load(const char *path, struct json_object **json, struct mw_error *why)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int err = mw_json_read(fd < 0 ? -errno : fd, NULL, 0, json, why);
+
+	if (fd >= 0)
+		close(fd);
+	return err;
 }
 
 const char *mw_json_line(struct json_object *object)

@@ -60,6 +60,9 @@ void mw_json_defuse(struct json_object *json);
 
 /* Reads an object that a user saved, and defuses it. @why does not name the file. */
 int mw_json_load(const char *path, struct json_object **json, struct mw_error *why);
+/* The same, where @head has been read from @fd already. */
+int mw_json_read(int fd, const void *head, size_t head_size, struct json_object **json,
+		 struct mw_error *why);
 /* NULL unless @text is one whole object. */
 struct json_object *mw_json_parse(const char *text);
 /* On one line. The text lives as long as @object, or until the next call on it. */

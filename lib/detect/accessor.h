@@ -38,6 +38,11 @@ struct mw_accessor {
 	struct mw_stack_copy stack;
 	struct mw_allocation *allocation;
 };
+/* Keeps one access for naming it later. Here @process is only borrowed. */
+void mw_example_init(struct mw_accessor *example, struct mw_process *process,
+		     const struct mw_access *access);
+void mw_example_uninit(struct mw_accessor *example);
+
 /* Where a recording has no CPUs, each thread counts as a core. */
 static inline unsigned int mw_core_of_access(const struct mw_topology *topology,
 					     const struct mw_access *access)

@@ -25,16 +25,10 @@ struct mw_traffic *mw_traffic_new(const struct mw_topology *topology)
 	return traffic;
 }
 
-static void example_uninit(struct mw_accessor *example)
-{
-	mw_allocation_put(example->allocation);
-	free((void *)example->stack.bytes);
-}
-
 static void site_free(struct mw_traffic *traffic, struct mw_site *site)
 {
 	mw_vec_for_each(cell, &site->cells) {
-		example_uninit(&(*cell)->example);
+		mw_example_uninit(&(*cell)->example);
 		free(*cell);
 	}
 	traffic->nr_cells -= site->cells.count;
@@ -175,23 +169,8 @@ static void keep_example(struct mw_cell *cell, struct mw_process *process,
 	    worth(&access->stack, &access->frame, access->allocation) <=
 		    worth(&example->stack, &example->frame, example->allocation))
 		return;
-	example_uninit(example);
-	*example = (struct mw_accessor){
-		.process = process,
-		.tid = access->tid,
-		.ip = access->ip,
-		.line_address = mw_line_of(access->address, MW_LINE_SIZE),
-		.offset = access->address % MW_LINE_SIZE,
-		.size = min(max(access->size, 1), MW_LINE_SIZE),
-		.size_unknown = !access->size,
-		.write = access->write,
-		.atomic = access->atomic,
-		.frame = access->frame,
-		.stack = access->stack,
-		.allocation = mw_allocation_get(access->allocation),
-	};
-	example->stack.bytes =
-		access->stack.size ? mw_memdup(access->stack.bytes, access->stack.size) : NULL;
+	mw_example_uninit(example);
+	mw_example_init(example, process, access);
 }
 
 static void place(struct mw_traffic *traffic, struct mw_flow *flow, const struct mw_access *access,

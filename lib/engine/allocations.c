@@ -137,6 +137,14 @@ struct mw_allocation *engine_find_allocation(struct mw_engine *engine, struct mw
 	return lookup->allocation;
 }
 
+struct mw_allocation *mw_engine_look_up(struct mw_engine *engine, struct mw_process *process,
+					const struct mw_access *access)
+{
+	return process->allocation_table ?
+		       mw_alloc_reader_find(process, access->tid, access->address) :
+		       mw_allocation_get(engine_find_allocation(engine, process, access));
+}
+
 /* The entry that holds the access, or else the oldest. */
 static struct known_block *slot_for(struct tracking *tracking, const struct mw_process *process,
 				    const struct mw_access *access, bool *holds)
@@ -170,7 +178,7 @@ struct mw_allocation *engine_find_block(struct mw_engine *engine, struct mw_proc
 		return holds ? slot->allocation : NULL;
 
 	tracking->block_due_at = max(tracking->block_due_at, access->time) + BLOCK_LOOKUP_NS;
-	found = mw_alloc_reader_find(process, access->tid, access->address);
+	found = mw_engine_look_up(engine, process, access);
 	if (found && found->size < MW_SMALL_BLOCK) {
 		mw_allocation_put(tracking->small_block);
 		tracking->small_block = found;

@@ -48,7 +48,12 @@ void engine_free_dram(struct mw_engine *engine)
 	mw_vec_free(&dram->troubles.list);
 }
 
-const struct mw_calibration *engine_calibration(const struct mw_engine *engine)
+const struct mw_topology *mw_engine_topology(const struct mw_engine *engine)
+{
+	return engine->dram.topology;
+}
+
+const struct mw_calibration *mw_engine_calibration(const struct mw_engine *engine)
 {
 	const struct mw_calibration *calibration = engine->options.calibration;
 
@@ -60,7 +65,7 @@ const struct mw_calibration *engine_calibration(const struct mw_engine *engine)
 
 struct mw_dram_rules engine_dram_rules(const struct mw_engine *engine)
 {
-	const struct mw_calibration *calibration = engine_calibration(engine);
+	const struct mw_calibration *calibration = mw_engine_calibration(engine);
 	const struct dram *dram = &engine->dram;
 	struct mw_dram_rules rules = { dram->topology, &dram->channels,
 				       .cache_bytes = dram->cache_bytes };
@@ -101,8 +106,10 @@ void engine_take_reading(void *context, const struct mw_reading *reading)
 {
 	struct mw_engine *engine = context;
 
-	mw_channels_take(&engine->dram.channels, reading, engine_calibration(engine));
+	mw_channels_take(&engine->dram.channels, reading, mw_engine_calibration(engine));
 	mw_traffic_reading(engine->dram.traffic, &engine->dram.channels);
+	if (engine->options.tap)
+		engine->options.tap->reading(engine->options.tap, reading, &engine->dram.channels);
 }
 
 static void catch_up(struct mw_engine *engine)
@@ -145,7 +152,7 @@ void engine_step_dram(struct mw_engine *engine, uint64_t now)
 	mw_controllers_poll(&dram->own_controllers);
 	catch_up(engine);
 	engine_count_stalls(engine, now);
-	if (now < dram->review_at || engine->window_open)
+	if (now < dram->review_at || !mw_engine_can_wait(engine))
 		return;
 	/* It takes no more than a small part of the budget, however large the profile is. */
 	start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -3,17 +3,7 @@
 #ifndef MW_ENGINE_DRAM_FINDING_H
 #define MW_ENGINE_DRAM_FINDING_H
 
-#include "engine/finding.h"
-
-/**
- * struct label - the names of a piece
- * @function_site: identifies its function across runs, and @object_site its object
- */
-struct label {
-	struct mw_finding_access access;
-	uint64_t function_site;
-	uint64_t object_site;
-};
+#include "engine/naming.h"
 
 /* Names the pieces, and gives them their true keys. Of too many it keeps the costliest. */
 void pieces_label(struct mw_pieces *pieces);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "engine/state.h"
 #include "source/costs.h"
 
@@ -156,6 +157,21 @@ static bool prepare_window(struct mw_engine *engine)
 	return false;
 }
 
+/* Only the faster samples carry a stack, and so tell of callers. */
+static pid_t thread_for_stacks(const struct mw_engine *engine, uint64_t now)
+{
+	const struct mw_thread *thread, *chosen = NULL;
+	pid_t tid = mw_traffic_needs_stack(engine->dram.traffic);
+
+	if (tid || !engine->options.tap || !mw_budget_is_ample(&engine->budget))
+		return tid;
+	mw_table_for_each(thread, &engine->model.threads)
+		if (mw_since(now, thread->active_at) < BOOST_NS && thread->sp &&
+		    (!chosen || mw_hash(now, thread->tid) < mw_hash(now, chosen->tid)))
+			chosen = thread;
+	return chosen ? chosen->tid : 0;
+}
+
 static void start_boost(struct mw_engine *engine, uint64_t now)
 {
 	uint64_t thread_cost = engine->budget.sample_ns * (BOOST_NS / BOOST_PERIOD_NS);
@@ -164,7 +180,7 @@ static void start_boost(struct mw_engine *engine, uint64_t now)
 	unsigned int nr_running;
 
 	if (!count) {
-		tids[0] = mw_traffic_needs_stack(engine->dram.traffic);
+		tids[0] = thread_for_stacks(engine, now);
 		count = tids[0] != 0;
 	}
 	nr_running = min(count, engine->topology.nr_cpus);
@@ -285,6 +301,11 @@ void mw_engine_stop(struct mw_engine *engine)
 	engine_stop_dram(engine);
 	engine_stop_tracking(engine);
 	engine_close_sources(engine);
+}
+
+bool mw_engine_can_wait(const struct mw_engine *engine)
+{
+	return !engine->window_open || engine->window.kind == MW_WINDOW_SWEEP;
 }
 
 bool mw_engine_has_targets(const struct mw_engine *engine)

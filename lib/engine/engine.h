@@ -29,6 +29,9 @@ enum mw_tracking {
 	MW_TRACKING_PROBES,
 };
 
+struct mw_engine;
+struct mw_sample;
+
 /**
  * struct mw_engine_hooks - for a caller that runs several engines, on others' behalf
  * @admits: whether a process may be studied; asked again each second while it is busy
@@ -44,6 +47,19 @@ struct mw_engine_hooks {
 };
 
 /**
+ * struct mw_engine_tap - for a caller that wants the whole stream
+ * @sample: gets every sample and hit that is studied; @access has a size or an address only @with_data
+ * @reading: follows each that @channels has taken
+ */
+struct mw_engine_tap {
+	void (*sample)(struct mw_engine_tap *tap, struct mw_engine *engine,
+		       struct mw_process *process, const struct mw_sample *sample,
+		       const struct mw_access *access, bool with_data);
+	void (*reading)(struct mw_engine_tap *tap, const struct mw_reading *reading,
+			const struct mw_channels *channels);
+};
+
+/**
  * struct mw_engine_options - how to watch
  * @budget: a share of the target's CPU time
  * @line_size: 64, or 128 to take the pairs of an adjacent-line prefetcher as one line
@@ -53,6 +69,7 @@ struct mw_engine_hooks {
  * @calibration: may be NULL; it serves if it fits the machine, or @calibration_is_chosen
  * @dram_latency: in cycles; where it is not 0, it goes before the calibration's
  * @controllers: that the caller polls; with NULL the engine has its own
+ * @tap: may be NULL
  * @hooks: may be NULL; each gets @context
  */
 struct mw_engine_options {
@@ -69,6 +86,7 @@ struct mw_engine_options {
 	bool calibration_is_chosen;
 	double dram_latency[MW_NR_LOCALITIES];
 	struct mw_controllers *controllers;
+	struct mw_engine_tap *tap;
 	const struct mw_engine_hooks *hooks;
 	void *context;
 };
@@ -162,8 +180,6 @@ struct mw_troubles {
 	MW_DECLARE_VEC(struct mw_trouble) list;
 };
 
-struct mw_engine;
-
 /* NULL on failure. */
 struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error);
 /* Reads a whole perf.data, or the output of perf stat. Only summaries may follow. NULL on failure. */
@@ -197,6 +213,14 @@ bool mw_engine_has_armed(const struct mw_engine *engine, pid_t tid);
 enum mw_sampler mw_engine_sampler(const struct mw_engine *engine);
 enum mw_transport mw_engine_transport(const struct mw_engine *engine);
 const struct mw_counts *mw_engine_counts(const struct mw_engine *engine);
+const struct mw_topology *mw_engine_topology(const struct mw_engine *engine);
+/* NULL if there is none for the machine. */
+const struct mw_calibration *mw_engine_calibration(const struct mw_engine *engine);
+/* False while a window is open that has to be closed on time. */
+bool mw_engine_can_wait(const struct mw_engine *engine);
+/* For a tap: the block that holds the access now, as a new reference, or NULL. It is dear. */
+struct mw_allocation *mw_engine_look_up(struct mw_engine *engine, struct mw_process *process,
+					const struct mw_access *access);
 
 /* Cheap, and true if the findings may have changed since it last returned true. */
 bool mw_engine_has_news(struct mw_engine *engine);

@@ -238,6 +238,8 @@ const char *mw_finding_no_lines(const struct mw_finding *finding);
 
 /* As in JSON and on the command line. */
 const char *mw_detector_name(enum mw_detector detector);
+/* NULL if it is unknown. */
+const char *mw_storage_name(enum mw_storage storage);
 const char *mw_metric_name(enum mw_metric metric);
 const char *mw_kind_name(enum mw_kind kind);
 bool mw_kind_by_name(const char *name, enum mw_kind *kind);

@@ -76,7 +76,8 @@ static uint64_t weight_ns(const struct mw_sample *sample, const struct mw_data_s
 void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_record *record)
 {
 	const struct mw_sample *sample = &record->sample;
-	struct mw_data_src source = describe(sample);
+	const struct mw_data_src described = describe(sample);
+	struct mw_data_src source = described;
 	/* From Ice Lake on, the local event also counts clean lines that another core forwards. */
 	bool modified = source.hitm && sample->role != MW_EVENT_LOCAL_HITM;
 	struct mw_process *process;
@@ -109,15 +110,18 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 		.atomic = source.locked,
 		.hitm = source.hitm,
 		.modified = modified,
-		.source = source,
+		.source = described,
 		.latency = min(sample->latency, MAX_LATENCY_CYCLES),
 	};
 	/* Live, the timer accounts for a process's time. A file has only these latencies to offer. */
 	process = engine_enter_sample(engine, record, engine->file ? access.period_ns : 0);
+	if (!process)
+		return;
 	engine->dram.has_cpus |= sample->cpu != MW_CPU_UNKNOWN;
-	if (process && source.op == MW_OP_LOAD && !is_hitm_event(sample->role))
+	if (source.op == MW_OP_LOAD && !is_hitm_event(sample->role))
 		engine_take_traffic(engine, process, &access);
-	if (!process || !mw_sharing_wants(engine->sharing, process, &access))
+	engine_tap(engine, process, sample, &access, true);
+	if (!mw_sharing_wants(engine->sharing, process, &access))
 		return;
 	mw_decode_precise(engine->decoder, process, record, &access);
 	engine_take_access(engine, process, &access);

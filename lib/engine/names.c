@@ -44,6 +44,17 @@ const char *mw_kind_name(enum mw_kind kind)
 	return names[kind];
 }
 
+const char *mw_storage_name(enum mw_storage storage)
+{
+	static const char *const names[] = {
+		[MW_STORAGE_GLOBAL] = "global", [MW_STORAGE_HEAP] = "heap",
+		[MW_STORAGE_STACK] = "stack",	[MW_STORAGE_SHARED] = "shared",
+		[MW_STORAGE_FILE] = "file",
+	};
+
+	return names[storage];
+}
+
 const char *mw_metric_name(enum mw_metric metric)
 {
 	static const char *const names[MW_NR_METRICS] = {

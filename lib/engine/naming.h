@@ -15,6 +15,17 @@ struct call_chain {
 /* Without symbols, so much code is taken for one function. */
 #define NAMELESS_FUNCTION_SIZE 256
 
+/**
+ * struct label - the names of an access that stands for many
+ * @function_site: identifies its function across runs
+ * @object_site: and its object, unless it is 0
+ */
+struct label {
+	struct mw_finding_access access;
+	uint64_t function_site;
+	uint64_t object_site;
+};
+
 /* naming.c */
 void chain_of_accessor(struct call_chain *chain, const struct mw_accessor *accessor);
 /* Leaves it empty for a mapping that an allocator made for itself. */
@@ -35,8 +46,8 @@ void mw_location_uninit(struct mw_location *location);
 /* naming_data.c: fills in the object and datum of @access. */
 void mw_name_data(const struct call_chain *chain, const struct mw_accessor *accessor,
 		  struct mw_finding_access *access);
-/* Names its field, and its object's type, by its datum alone. */
-void mw_name_field(struct mw_finding_access *access);
+/* Release it with mw_access_uninit(). */
+void mw_label_init(struct label *label, const struct mw_accessor *example);
 /* Lets the accesses learn from each other, and then names their fields and the finding's object. */
 void mw_name_fields(struct mw_finding *finding, size_t lead);
 struct mw_object mw_object_copy(const struct mw_object *object);

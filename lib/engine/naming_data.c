@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The names of objects and their fields. */
+#include "base/hash.h"
 #include "base/text.h"
 #include "engine/naming.h"
 #include "process/files.h"
@@ -103,7 +104,7 @@ static void learn_from(struct mw_finding_access *access, const struct mw_finding
 		access->datum = datum;
 }
 
-void mw_name_field(struct mw_finding_access *access)
+static void name_field(struct mw_finding_access *access)
 {
 	const struct mw_datum *datum = &access->datum;
 	struct mw_object *object = &access->object;
@@ -127,6 +128,49 @@ void mw_name_field(struct mw_finding_access *access)
 	}
 	if (datum->is_variable || (type->kind == MW_TYPE_RECORD && !type->open_ended))
 		object->size = type->size;
+}
+
+static uint64_t object_site_of(const struct mw_accessor *example,
+			       const struct mw_finding_access *access)
+{
+	const struct mw_type *type = access->datum.type;
+	const char *name = access->object.name;
+	struct call_chain chain = {};
+
+	if (example->allocation)
+		chain_of_allocation(&chain, example->process, example->allocation);
+	if (chain.frames.count)
+		return mw_chain_site(&chain);
+	if (!name && type)
+		name = type->kind == MW_TYPE_RECORD && !type->system ? type->name :
+								       access->datum.holder;
+	return name ? mw_hash_text(0, name) : 0;
+}
+
+void mw_label_init(struct label *label, const struct mw_accessor *example)
+{
+	struct mw_finding_access *access = &label->access;
+	struct call_chain chain;
+
+	*access = (struct mw_finding_access){
+		.pid = example->process->pid,
+		.tid = example->tid,
+		.write = example->write,
+		.atomic = example->atomic,
+		.size = example->size,
+		.size_unknown = example->size_unknown,
+	};
+	if (!example->process->files)
+		mw_process_hold_files(example->process, false);
+	chain_of_accessor(&chain, example);
+	mw_name_code(&chain, example->ip, &access->location);
+	mw_name_data(&chain, example, access);
+	/* The example's element is any one. */
+	access->datum.vague = true;
+	access->datum.index_known = false;
+	name_field(access);
+	label->function_site = mw_function_site(&chain);
+	label->object_site = object_site_of(example, access);
 }
 
 /* Relative to the line. False unless the allocation, the variable or at least its type tells. */
@@ -166,7 +210,7 @@ void mw_name_fields(struct mw_finding *finding, size_t lead)
 		mw_vec_for_each(other, &finding->accesses)
 			learn_from(access, other);
 	mw_vec_for_each(access, &finding->accesses)
-		mw_name_field(access);
+		name_field(access);
 	mw_vec_for_each(access, &finding->accesses)
 		if (!speaker->object.type && !speaker->object.bounded && access->object.type)
 			speaker = access;

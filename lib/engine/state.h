@@ -146,6 +146,8 @@ void engine_take_record(void *engine, const struct mw_record *record);
 /* Counts a sample towards its process, and returns that if it is to be studied. */
 struct mw_process *engine_enter_sample(struct mw_engine *engine, const struct mw_record *record,
 				       uint64_t period_ns);
+void engine_tap(struct mw_engine *engine, struct mw_process *process,
+		const struct mw_sample *sample, const struct mw_access *access, bool with_data);
 /* These hand an access to the sharing detector, and to the DRAM detectors. */
 void engine_take_access(struct mw_engine *engine, struct mw_process *process,
 			struct mw_access *access);
@@ -179,8 +181,6 @@ void engine_free_dram(struct mw_engine *engine);
 bool engine_profile_access(struct mw_engine *engine, struct mw_process *process,
 			   struct mw_access access);
 void engine_take_reading(void *engine, const struct mw_reading *reading);
-/* NULL if there is none for the machine. */
-const struct mw_calibration *engine_calibration(const struct mw_engine *engine);
 struct mw_dram_rules engine_dram_rules(const struct mw_engine *engine);
 
 /* counting.c */

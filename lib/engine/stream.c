@@ -104,15 +104,32 @@ void engine_take_traffic(struct mw_engine *engine, struct mw_process *process,
 		hold_files(engine, process, access->time);
 }
 
-static void take_accesses(struct mw_engine *engine, struct mw_process *process,
-			  struct mw_accesses *accesses)
+void engine_tap(struct mw_engine *engine, struct mw_process *process,
+		const struct mw_sample *sample, const struct mw_access *access, bool with_data)
 {
+	struct mw_engine_tap *tap = engine->options.tap;
+
+	if (!tap)
+		return;
+	hold_files(engine, process, access->time);
+	tap->sample(tap, engine, process, sample, access, with_data);
+}
+
+static void take_accesses(struct mw_engine *engine, struct mw_process *process,
+			  const struct mw_sample *sample, struct mw_accesses *accesses)
+{
+	if (!accesses->count && sample->role == MW_EVENT_TIMER)
+		engine_tap(engine, process, sample, &accesses->blank, false);
 	for (struct mw_access *access = accesses->items; access < accesses->items + accesses->count;
 	     access++) {
 		/* A store that may have held the thread up has the same time as the one that waited. */
-		if (access->origin != MW_ORIGIN_WATCH && (!access->queued || accesses->count == 1))
+		bool counts = !access->queued || accesses->count == 1;
+
+		if (counts && access->origin != MW_ORIGIN_WATCH)
 			engine_take_traffic(engine, process, access);
 		engine_take_access(engine, process, access);
+		if (counts)
+			engine_tap(engine, process, sample, access, true);
 	}
 }
 
@@ -152,7 +169,7 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	}
 	if (timed && record.sample.regs)
 		mw_model_thread(&engine->model, record.tid)->sp = accesses.blank.frame.sp;
-	take_accesses(engine, process, &accesses);
+	take_accesses(engine, process, &record.sample, &accesses);
 }
 
 static void take_name(struct mw_engine *engine, const struct mw_record *record)

@@ -32,8 +32,7 @@ bool mw_engine_has_news(struct mw_engine *engine)
 	struct mw_conflicts conflicts;
 	struct mw_trouble all = {};
 
-	/* Naming could keep us from closing it on time. */
-	if (engine->window_open && engine->window.kind != MW_WINDOW_SWEEP)
+	if (!mw_engine_can_wait(engine))
 		return false;
 
 	mw_sharing_conclude(engine->sharing, &conflicts);

@@ -154,6 +154,17 @@ struct json_object *mw_report_json(const struct mw_summary *summary)
 	return root;
 }
 
+struct json_object *mw_engine_report(struct mw_engine *engine)
+{
+	struct json_object *report;
+	struct mw_summary summary;
+
+	mw_engine_summarise(engine, 0, &summary);
+	report = mw_report_json(&summary);
+	mw_summary_uninit(&summary);
+	return report;
+}
+
 struct json_object *mw_checkup_json(const struct mw_checkup *checkup)
 {
 	struct json_object *root = begin_document(), *checks = mw_json_put_object(root, "checks");

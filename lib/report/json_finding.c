@@ -38,13 +38,7 @@ static void describe_access(struct json_object *json, const struct mw_finding_ac
 
 static void describe_object(struct json_object *json, const struct mw_object *object)
 {
-	static const char *const storages[] = {
-		[MW_STORAGE_GLOBAL] = "global", [MW_STORAGE_HEAP] = "heap",
-		[MW_STORAGE_STACK] = "stack",	[MW_STORAGE_SHARED] = "shared",
-		[MW_STORAGE_FILE] = "file",
-	};
-
-	mw_json_put_text(json, "storage", storages[object->storage]);
+	mw_json_put_text(json, "storage", mw_storage_name(object->storage));
 	mw_json_put_text(json, "name", object->name);
 	mw_json_put_text(json, "type", object->type);
 	mw_json_put_count_if(json, "size", object->size, object->size);

@@ -16,6 +16,8 @@
 #define MW_JSON_SCHEMA 1
 
 struct json_object *mw_report_json(const struct mw_summary *summary);
+/* Summarises all that the engine has. */
+struct json_object *mw_engine_report(struct mw_engine *engine);
 /* An item of the report's findings. */
 struct json_object *mw_finding_json(const struct mw_finding *finding,
 				    const struct mw_summary *summary);

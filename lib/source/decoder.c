@@ -208,11 +208,6 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 	const struct mw_landing *landing;
 
 	accesses->count = 0;
-	if (!sample->regs) {
-		decoder->error = -ENOEXEC;
-		return MW_DECODED_UNREADABLE;
-	}
-
 	*blank = (struct mw_access){
 		.time = record->time,
 		.period_ns = sample->role == MW_EVENT_TIMER ? sample->period : 0,
@@ -222,7 +217,12 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 		.cpu = sample->cpu,
 		.origin = origin_of(sample->role),
 	};
+	if (!sample->regs) {
+		decoder->error = -ENOEXEC;
+		return MW_DECODED_UNREADABLE;
+	}
 	mw_arch_frame_regs(sample->regs, &blank->frame);
+	blank->ip = blank->frame.ip;
 	blank->stack = (struct mw_stack_copy){ blank->frame.sp, sample->stack_size, sample->stack };
 
 	landing = landing_at(decoder, process, record, blank->frame.ip);

@@ -29,9 +29,15 @@ MISLABELLED = 2
 
 PERIOD = 1000
 
+# For Sample.source: one level, with TLB_MISS and LOCKED at will. Remote DRAM is as from Skylake on.
+L1, LFB, L2, L3, LOCAL_DRAM = (bit << 5 | number << 33 for bit, number in ((0x0A, 1), (0x12, 12), (0x22, 2), (0x42, 3), (0x82, 13)))
+REMOTE_DRAM = 0x02 << 5 | 13 << 33 | 1 << 37
+TLB_MISS, LOCKED = 0x14 << 26, 0x02 << 24
+_TLB_HIT, _OPS = 0x1A << 26, (0x02, 0x04, 0x02)
+
 
 class Sample(NamedTuple):
-    """A plain tuple of all nine fields will do, and is faster."""
+    """A plain tuple of the first nine fields will do, and is faster. A `source` overrides `hitm`."""
 
     pid: int
     tid: int
@@ -42,6 +48,7 @@ class Sample(NamedTuple):
     weight: int = 0
     op: int = LOAD
     hitm: int = False
+    source: int = 0
 
 
 _MMAP2, _LOST, _COMM, _EXIT, _FORK, _SAMPLE = 10, 2, 3, 4, 7, 9
@@ -84,6 +91,12 @@ def _record(kind, misc, body):
     return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
 
 
+def _data_src(op, hitm, source=0):
+    if not source:
+        return _DATA_SRC[op][hitm]
+    return source | _OPS[op] | (0 if source & TLB_MISS else _TLB_HIT)
+
+
 def _attr(op):
     _, config, config1 = _EVENTS[op]
     raw, read_id, precise_and_sample_id_all = 4, 4, 3 << 15 | 1 << 18
@@ -95,15 +108,15 @@ def _id(op):
     return struct.pack("<Q", op + 1)
 
 
-def _features(cpus, threads_per_core, ops):
+def _features(cpus, threads_per_core, nodes, ops):
     """By feature number: architecture, CPU count and id, event names, cores, nodes and PMUs."""
-    all_cpus = f"0-{cpus - 1}"
+    of_nodes = [f"{node * cpus // nodes}-{(node + 1) * cpus // nodes - 1}" for node in range(nodes)]
     cores = [
         f"{first}-{min(first + threads_per_core, cpus) - 1}"
         for first in range(0, cpus, threads_per_core)
     ]
-    sockets = dies = _strings([all_cpus])
-    places = b"".join(struct.pack("<II", cpu // threads_per_core, 0) for cpu in range(cpus))
+    sockets = dies = _strings(of_nodes)
+    places = b"".join(struct.pack("<II", cpu // threads_per_core, cpu * nodes // cpus) for cpu in range(cpus))
     names = b"".join(
         _attr(op) + struct.pack("<I", 1) + _string(_EVENTS[op][0]) + _id(op) for op in ops
     )
@@ -113,7 +126,7 @@ def _features(cpus, threads_per_core, ops):
         9: _string("GenuineIntel,6,85,4"),
         12: struct.pack("<II", len(ops), _ATTR_SIZE) + names,
         13: sockets + _strings(cores) + places + dies + bytes(4 * cpus),
-        14: struct.pack("<IIQQ", 1, 0, 1 << 24, 1 << 23) + _string(all_cpus),
+        14: struct.pack("<I", nodes) + b"".join(struct.pack("<IQQ", n, 1 << 24, 1 << 23) + _string(text) for n, text in enumerate(of_nodes)),
         16: struct.pack("<II", 1, 4) + _string("cpu"),
     }
 
@@ -121,15 +134,16 @@ def _features(cpus, threads_per_core, ops):
 class Recording:
     """Writes to the binary file `out`, which must be able to seek unless `pipe` is set.
 
-    CPUs are numbered core by core. Leaving the `with` block finishes the file; without that, it
+    CPUs are numbered core by core, and each node is a socket. Leaving the `with` block finishes the file; without that, it
     is what a killed perf leaves behind.
     """
 
-    def __init__(self, out, *, pipe=False, cpus=4, threads_per_core=1, snoop_event=False):
+    def __init__(self, out, *, pipe=False, cpus=4, threads_per_core=1, snoop_event=False, nodes=1, period=PERIOD):
         ops = (LOAD, STORE, SNOOP) if snoop_event else (LOAD, STORE)
         self._out = out
         self._pipe = pipe
-        self._features = _features(cpus, threads_per_core, ops)
+        self._features = _features(cpus, threads_per_core, nodes, ops)
+        self._period = period
         self._inodes = {}
         if pipe:
             out.write(struct.pack("<8sQ", b"PERFILE2", 16))
@@ -200,8 +214,8 @@ class Recording:
         pack, size = _SAMPLE_RECORD.pack, _SAMPLE_RECORD.size
         records = (
             pack(_SAMPLE, _KERNEL if ip >> 63 else _USER, size, ip, pid, tid, time, addr, op + 1,
-                 cpu, PERIOD, weight, _DATA_SRC[op][hitm])
-            for pid, tid, cpu, time, ip, addr, weight, op, hitm in samples
+                 cpu, self._period, weight, _data_src(op, *source))
+            for pid, tid, cpu, time, ip, addr, weight, op, *source in samples
         )
         while batch := b"".join(islice(records, 4096)):
             self._out.write(batch)

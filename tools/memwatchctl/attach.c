@@ -5,10 +5,10 @@ static int leave_to_service(const struct options *options)
 {
 	struct json_object *request;
 
-	if (options->given &
-	    (ABOUT_OUTPUT | ABOUT_FINDINGS | ABOUT_SESSION | ABOUT_MACHINE | ABOUT_LATENCY))
+	if (options->given & (ABOUT_OUTPUT | ABOUT_FINDINGS | ABOUT_SESSION | ABOUT_MACHINE |
+			      ABOUT_RECORDING | ABOUT_LATENCY))
 		return usage_error(
-			"--keep leaves the service watching and gives no report, so it does not go with --output, --fail-on, --duration, --machine, --dram-latency or --no-service");
+			"--keep leaves the service watching and gives no report, so it does not go with --output, --fail-on, --duration, --record, --machine, --dram-latency or --no-service");
 	request = client_request("attach", options);
 	mw_options_to_json(request, &options->engine);
 	mw_json_put_flag(request, "keep", true);

@@ -63,9 +63,15 @@ static void write_headlines(void *engine, FILE *out)
 	struct mw_summary summary;
 
 	mw_engine_summarise(engine, 0, &summary);
-	mw_vec_for_each(finding, &summary.findings.list)
-		fprintf(out, "%" PRIx64 " %s\n", mw_finding_key(finding),
-			mw_finding_headline(mw_finding_json(finding, &summary)));
+	mw_vec_for_each(finding, &summary.findings.list) {
+		struct json_object *json = mw_finding_json(finding, &summary);
+		char *headline = mw_finding_headline(json);
+
+		fprintf(out, "%" PRIx64 " %s\n", mw_finding_key(finding), headline);
+		free(headline);
+		json_object_put(json);
+	}
+	mw_summary_uninit(&summary);
 }
 
 static void start_naming(struct live *live, struct mw_engine *engine)
@@ -85,11 +91,11 @@ static void start_naming(struct live *live, struct mw_engine *engine)
 	mw_errand_start(&live->naming, &kept, write_headlines, engine);
 }
 
-static void finish_naming(struct live *live)
+static void announce_all(struct live *live, char *headlines)
 {
 	char *rest, *headline;
 
-	for (char *line = strtok_r(live->naming.output, "\n", &rest); line;
+	for (char *line = strtok_r(headlines, "\n", &rest); line;
 	     line = strtok_r(NULL, "\n", &rest)) {
 		uint64_t key = strtoull(line, &headline, 16);
 
@@ -98,24 +104,38 @@ static void finish_naming(struct live *live)
 			live_announce(live, headline + 1);
 		}
 	}
-	mw_errand_end(&live->naming);
-	/* Each child reads the debug info anew. */
+	/* A child reads the debug info anew each time. */
 	if (live->nr_found)
 		live->rests_until = mw_now() + REST_FACTOR * (mw_now() - live->named_at);
 }
 
-void live_follow(struct live *live, struct mw_engine *engine)
+static void name_here(struct live *live, struct mw_engine *engine)
+{
+	char *headlines;
+	size_t size;
+	FILE *out = mw_must(open_memstream(&headlines, &size));
+
+	live->named_at = mw_now();
+	write_headlines(engine, out);
+	fclose(out);
+	announce_all(live, headlines);
+	free(headlines);
+}
+
+void live_follow(struct live *live, struct mw_engine *engine, bool has_debug_info)
 {
 	uint64_t now = mw_now();
 
 	live->nr_samples = mw_engine_counts(engine)->nr_samples;
-	if (live->naming.child && mw_errand_is_done(&live->naming))
-		finish_naming(live);
+	if (live->naming.child && mw_errand_is_done(&live->naming)) {
+		announce_all(live, live->naming.output);
+		mw_errand_end(&live->naming);
+	}
 	if (live->naming.child || now < live->rests_until)
 		return;
 	live->rests_until = now + CHECK_NS;
 	if (mw_engine_has_news(engine))
-		start_naming(live, engine);
+		(has_debug_info ? name_here : start_naming)(live, engine);
 }
 
 void live_uninit(struct live *live)

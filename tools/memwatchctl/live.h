@@ -21,8 +21,11 @@ struct live {
 };
 
 void live_init(struct live *live);
-/* Takes the count of samples and any new findings from an engine of our own. */
-void live_follow(struct live *live, struct mw_engine *engine);
+/*
+ * Takes the count of samples and any new findings from an engine of our own. A recorder
+ * @has_debug_info open in this process already, and a child could not go on reading it.
+ */
+void live_follow(struct live *live, struct mw_engine *engine, bool has_debug_info);
 void live_announce(struct live *live, const char *headline);
 void live_draw(struct live *live);
 void live_uninit(struct live *live);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "options.h"
+#include "record.h"
 
 #define DEFAULT_BUDGET_PERCENT 1.0
 #define MIN_DURATION_SECONDS 0.001
@@ -312,6 +313,26 @@ static int parse_operands(struct options *options, const struct command *command
 	return count ? parse_pid(&options->pid, options->arguments[0]) : 0;
 }
 
+static int check_files(const struct options *options, const struct command *command)
+{
+	bool reads = command->operands == TAKES_FILE || command->operands == TAKES_TWO_FILES;
+
+	if (options->record && (mw_text_equal(options->record, options->output) ||
+				is_same_file(options->record, options->output)))
+		return usage_error("--output would overwrite the recording");
+	if (options->force && !options->record)
+		return usage_error("--force goes with --record");
+	for (char **path = options->arguments; reads && *path; path++) {
+		const char *file = strcmp(*path, "-") ? *path : "/dev/stdin";
+
+		if (is_same_file(file, options->output) || is_same_file(file, options->record))
+			return usage_error("--%s would overwrite the recording",
+					   is_same_file(file, options->output) ? "output" :
+										 "record");
+	}
+	return 0;
+}
+
 int options_parse(struct options *options, const struct command *command, int argc, char **argv)
 {
 	const char *short_options = command->operands == TAKES_COMMAND ? "+:ho:" : ":ho:";
@@ -345,5 +366,7 @@ int options_parse(struct options *options, const struct command *command, int ar
 		status = apply(options, command, id, optarg);
 	}
 	options->arguments = argv + optind;
-	return status || options->help ? status : parse_operands(options, command, argc - optind);
+	if (status || options->help)
+		return status;
+	return parse_operands(options, command, argc - optind) ?: check_files(options, command);
 }

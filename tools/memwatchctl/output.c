@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "output.h"
+#include "recording/page.h"
 #include "report/report.h"
 
 static bool complain(const struct output *output)
@@ -83,35 +84,32 @@ bool output_wants_colour(const struct output *output)
 	return is_capable_terminal(output->stream) && !(no_colour && *no_colour);
 }
 
-static void render(struct output *output, struct json_object *report, const struct options *options)
+static bool render(struct output *output, struct json_object *report, sqlite3 *db,
+		   enum format format)
 {
-	if (options->format == FORMAT_JSON)
+	struct mw_error error;
+	int err = 0;
+
+	if (format == FORMAT_JSON)
 		output_json(output, json_object_get(report));
-	else
+	else if (format == FORMAT_TEXT)
 		mw_report_text(output_begin(output), report, output_wants_colour(output));
+	else
+		err = mw_page_write(output_begin(output), report, db, &error);
+	if (err)
+		mw_log("%s", error.text);
+	return !err;
 }
 
-int output_deliver(struct output *output, struct json_object *report, const struct options *options)
+int output_deliver(struct output *output, struct json_object *report, sqlite3 *db,
+		   const struct options *options)
 {
-	render(output, report, options);
-	if (output_finish(output))
+	bool rendered = render(output, report, db, options->format);
+
+	if (output_finish(output) && rendered)
 		return mw_report_kinds(report) & options->fail_on ? EXIT_FINDING : EXIT_SUCCESS;
 	/* The run may not be repeatable. */
-	if (options->output)
-		render(&(struct output){ stdout }, report, options);
+	if (options->output && rendered)
+		render(&(struct output){ stdout }, report, db, options->format);
 	return EXIT_FAILURE;
-}
-
-int output_report(struct output *output, struct mw_engine *engine, const struct options *options)
-{
-	struct json_object *report;
-	struct mw_summary summary;
-	int status;
-
-	mw_engine_summarise(engine, 0, &summary);
-	report = mw_report_json(&summary);
-	status = output_deliver(output, report, options);
-	json_object_put(report);
-	mw_summary_uninit(&summary);
-	return status;
 }

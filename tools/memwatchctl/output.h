@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "base/json.h"
 #include "options.h"
+#include "recording/database.h"
 
 #define CLEAR_LINE "\033[K"
 
@@ -26,10 +26,9 @@ bool output_finish(struct output *output);
 /* Does nothing after output_finish(). */
 void output_abandon(struct output *output);
 
-/* These write and finish the report, and return the exit status. */
-int output_deliver(struct output *output, struct json_object *report,
+/* Writes and finishes the report, and returns the exit status. @db may be NULL. */
+int output_deliver(struct output *output, struct json_object *report, sqlite3 *db,
 		   const struct options *options);
-int output_report(struct output *output, struct mw_engine *engine, const struct options *options);
 
 bool output_wants_colour(const struct output *output);
 bool is_capable_terminal(FILE *stream);

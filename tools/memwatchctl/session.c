@@ -6,6 +6,7 @@
 #include "live.h"
 #include "machine.h"
 #include "machine/perf.h"
+#include "report/report.h"
 #include "session.h"
 
 #define SHELL_SIGNAL_BASE 128
@@ -35,6 +36,8 @@ bool session_init(struct session *session, const struct options *options)
 	mw_perf_raise_file_limit();
 	block_signals(session);
 	return machine_options(options, &session->calibration, &session->engine_options) &&
+	       record_init(&session->record, options, options->format == FORMAT_HTML,
+			   &session->engine_options) &&
 	       output_open(&session->output, options->output);
 }
 
@@ -67,15 +70,20 @@ static bool start_in_service(struct session *session, pid_t pid, bool from_exec,
 	return session->client.open;
 }
 
+/* The service has a profile of its own, and keeps no samples. A page can do without them. */
 bool session_start(struct session *session, pid_t pid, bool from_exec)
 {
-	/* The service has a profile of its own. */
-	bool on_our_own = session->options->given & (ABOUT_PLACE | ABOUT_MACHINE | ABOUT_LATENCY);
-	struct mw_error error;
+	bool may_ask = !(session->options->given &
+			 (ABOUT_PLACE | ABOUT_MACHINE | ABOUT_LATENCY | ABOUT_RECORDING));
+	bool asks_first = may_ask && !session->record.recorder, unusable = true;
+	struct mw_error error, refusal;
 
-	if (!on_our_own && start_in_service(session, pid, from_exec, &on_our_own, &error))
+	if (asks_first && start_in_service(session, pid, from_exec, &unusable, &error))
 		return true;
-	if (on_our_own && !start_engine(session, pid, from_exec, &error))
+	if (unusable && !start_engine(session, pid, from_exec, &error))
+		return record_start(&session->record, session->options);
+	if (may_ask && !asks_first && !session->engine &&
+	    start_in_service(session, pid, from_exec, &unusable, &refusal))
 		return true;
 	mw_log("%s", error.text);
 	return false;
@@ -83,6 +91,7 @@ bool session_start(struct session *session, pid_t pid, bool from_exec)
 
 void session_uninit(struct session *session)
 {
+	record_uninit(&session->record);
 	mw_engine_free(session->engine);
 	mw_cgroup_close(&session->cgroup);
 	client_close(&session->client);
@@ -142,16 +151,24 @@ static bool has_targets(const struct session *session)
 
 static int watch_by_engine(struct session *session, struct live *live, uint64_t deadline)
 {
+	struct json_object *report;
 	uint64_t wait_ns;
+	bool recorded;
+	int status;
 
 	do {
-		live_follow(live, session->engine);
+		record_keep_up(&session->record, session->engine);
+		live_follow(live, session->engine, session->record.recorder);
 		live_draw(live);
 		wait_ns = mw_engine_step(session->engine);
 	} while (has_targets(session) && goes_on(session, deadline, wait_ns));
 	mw_engine_stop(session->engine);
 	live_uninit(live);
-	return output_report(&session->output, session->engine, session->options);
+	report = mw_engine_report(session->engine);
+	recorded = record_finish(&session->record, session->engine, report);
+	status = output_deliver(&session->output, report, session->record.db, session->options);
+	json_object_put(report);
+	return recorded ? status : EXIT_FAILURE;
 }
 
 /* Shows what the service has to say on the way, and gives its last message if that has come. */
@@ -190,7 +207,7 @@ static int watch_by_service(struct session *session, struct live *live, uint64_t
 		mw_log("%s", problem);
 	mw_json_defuse(last);
 	if (mw_json_object(last, "report"))
-		status = output_deliver(&session->output, mw_json_object(last, "report"),
+		status = output_deliver(&session->output, mw_json_object(last, "report"), NULL,
 					session->options);
 	json_object_put(last);
 	return status;

@@ -7,6 +7,7 @@
 
 #include "client.h"
 #include "output.h"
+#include "record.h"
 
 /**
  * struct session - one watch
@@ -24,6 +25,7 @@ struct session {
 	struct mw_cgroup cgroup;
 	struct client client;
 	struct output output;
+	struct record record;
 	sigset_t signals;
 	pid_t child;
 	int child_status;

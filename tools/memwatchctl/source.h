@@ -6,10 +6,11 @@
 #include "options.h"
 #include "recording/database.h"
 
-/* @db is NULL unless the file is a recording, or one was made of it. */
+/* @db is NULL unless the file is a recording, or one was made of it, perhaps only in part. */
 struct source {
 	struct json_object *report;
 	sqlite3 *db;
+	bool recorded_in_part;
 };
 
 /*

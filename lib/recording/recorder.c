@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/version.h"
+#include "recording/catalog.h"
+#include "recording/recorder.h"
+#include "report/report.h"
+#include "source/record.h"
+
+#define WRITE_INTERVAL_NS (500 * NSEC_PER_MSEC)
+#define MAX_DELAY_NS (250 * NSEC_PER_MSEC)
+#define REPORT_REST_FACTOR 10
+#define PATIENCE_MS 60000
+#define MAX_WAITING 65536
+#define MAX_STACKS 1024
+/* One statement for many rows halves the cost. */
+#define BATCH 32
+
+/* The columns of the table of samples. */
+enum column {
+	TIME,
+	THREAD,
+	CPU,
+	USE,
+	CALLER,
+	ORIGIN,
+	WRITE,
+	ADDRESS,
+	WEIGHT,
+	PERIOD,
+	LATENCY,
+	LEVEL,
+	TLB_MISS,
+	LOCKED,
+	HITM,
+	NR_COLUMNS,
+};
+
+/* @known has a bit for each value that is not NULL. */
+struct sample_row {
+	int64_t values[NR_COLUMNS];
+	unsigned int known;
+};
+
+/* @example's process is a reference. */
+struct stack {
+	size_t row;
+	struct mw_accessor example;
+};
+
+struct counter_row {
+	uint64_t time;
+	uint64_t duration_ns;
+	struct mw_channel_counts channel;
+};
+
+/**
+ * struct mw_recorder - what waits to be written, and where to
+ * @origin: the stream's time at which the recording begins; @has_origin once that is known
+ * @described: the machine has been
+ */
+struct mw_recorder {
+	struct mw_engine_tap tap;
+	sqlite3 *db;
+	sqlite3_stmt *insert_one;
+	sqlite3_stmt *insert_batch;
+	struct catalog catalog;
+	MW_DECLARE_VEC(struct sample_row) samples;
+	MW_DECLARE_VEC(struct stack) stacks;
+	MW_DECLARE_VEC(struct counter_row) counters;
+	uint64_t origin;
+	bool has_origin;
+	bool described;
+	uint64_t write_at;
+	uint64_t report_at;
+	struct mw_error failure;
+};
+
+static void set(struct sample_row *row, enum column column, bool known, int64_t value)
+{
+	row->values[column] = value;
+	row->known |= (unsigned int)known << column;
+}
+
+static sqlite3_stmt *prepare_insert(sqlite3 *db, unsigned int nr_rows)
+{
+	sqlite3_str *text = sqlite3_str_new(db);
+	sqlite3_stmt *statement;
+	char *sql;
+
+	sqlite3_str_appendall(text, "INSERT INTO samples VALUES (?");
+	for (unsigned int i = 1; i < nr_rows * NR_COLUMNS; i++)
+		sqlite3_str_appendall(text, i % NR_COLUMNS ? ",?" : "),(?");
+	sqlite3_str_appendall(text, ")");
+	sql = mw_must(sqlite3_str_finish(text));
+	statement = mw_sql_prepare(db, sql);
+	sqlite3_free(sql);
+	return statement;
+}
+
+static bool insert_samples(sqlite3_stmt *statement, const struct sample_row *rows, size_t count)
+{
+	int parameter = 0;
+
+	sqlite3_clear_bindings(statement);
+	for (const struct sample_row *row = rows; row < rows + count;
+	     row++, parameter += NR_COLUMNS)
+		for (int column = 0; column < NR_COLUMNS; column++)
+			if (row->known >> column & 1)
+				sqlite3_bind_int64(statement, parameter + column + 1,
+						   row->values[column]);
+	return mw_sql_run(statement);
+}
+
+static bool write_samples(struct mw_recorder *recorder)
+{
+	const struct sample_row *rows = recorder->samples.items;
+	bool written;
+
+	catalog_write(&recorder->catalog);
+	mw_vec_for_each(stack, &recorder->stacks) {
+		uint32_t caller = catalog_write_callers(&recorder->catalog, &stack->example);
+
+		set(&recorder->samples.items[stack->row], CALLER, caller, caller);
+	}
+	written = !recorder->catalog.failed;
+	for (size_t done = 0, count; written && done < recorder->samples.count; done += count) {
+		count = recorder->samples.count - done >= BATCH ? BATCH : 1;
+		written = insert_samples(count == BATCH ? recorder->insert_batch :
+							  recorder->insert_one,
+					 rows + done, count);
+	}
+	return written;
+}
+
+static bool write_counters(const struct mw_recorder *recorder)
+{
+	sqlite3_stmt *insert = mw_sql_prepare(
+		recorder->db, "INSERT INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+	bool written = true;
+
+	mw_vec_for_each(row, &recorder->counters) {
+		const double *counts = row->channel.counts;
+
+		mw_sql_bind(insert, "iiitffff", row->time, row->duration_ns,
+			    (int64_t)row->channel.socket, row->channel.name,
+			    round(counts[MW_DRAM_READ]), round(counts[MW_DRAM_WRITE]),
+			    round(counts[MW_DRAM_ACTIVATE]), round(counts[MW_DRAM_PRECHARGE]));
+		written = written && mw_sql_run(insert);
+	}
+	sqlite3_finalize(insert);
+	return written;
+}
+
+static bool write_meta(const struct mw_recorder *recorder, const char *key, const char *value)
+{
+	sqlite3_stmt *insert = mw_sql_prepare(recorder->db, "REPLACE INTO meta VALUES (?, ?)");
+	bool written;
+
+	mw_sql_bind(insert, "tt", key, value);
+	written = mw_sql_run(insert);
+	sqlite3_finalize(insert);
+	return written;
+}
+
+static bool write_cpus(const struct mw_recorder *recorder, const struct mw_topology *topology)
+{
+	sqlite3_stmt *insert = mw_sql_prepare(recorder->db, "INSERT INTO cpus VALUES (?, ?, ?, ?)");
+	bool written = true;
+
+	for (unsigned int cpu = 0; written && cpu < topology->nr_cpu_ids; cpu++) {
+		struct mw_cpu_place place = mw_place_of(topology, cpu);
+
+		mw_sql_bind(insert, "iiif", (int64_t)cpu, (int64_t)topology->core_of[cpu],
+			    (int64_t)place.socket,
+			    place.node == MW_NO_NODE ? NAN :
+						       (double)topology->nodes[place.node].id);
+		written = topology->core_of[cpu] == MW_CPU_OFFLINE || mw_sql_run(insert);
+	}
+	sqlite3_finalize(insert);
+	return written;
+}
+
+static bool write_machine(const struct mw_recorder *recorder, const struct mw_engine *engine)
+{
+	const struct mw_calibration *calibration = mw_engine_calibration(engine);
+	struct json_object *json = calibration ? mw_calibration_to_json(calibration) : NULL;
+	const struct mw_topology *topology = mw_engine_topology(engine);
+	bool written =
+		write_cpus(recorder, topology) && write_meta(recorder, "memwatch", MW_VERSION) &&
+		write_meta(recorder, "model", *topology->model ? topology->model : NULL) &&
+		write_meta(recorder, "calibration", json ? mw_json_line(json) : NULL) &&
+		!sqlite3_exec(
+			recorder->db,
+			"INSERT INTO meta VALUES ('started_at', unixepoch()), ('complete', 0)",
+			NULL, NULL, NULL);
+
+	json_object_put(json);
+	return written;
+}
+
+static void forget_waiting(struct mw_recorder *recorder)
+{
+	catalog_forget_unwritten(&recorder->catalog);
+	mw_vec_for_each(stack, &recorder->stacks) {
+		mw_process_put(stack->example.process);
+		mw_example_uninit(&stack->example);
+	}
+	recorder->samples.count = recorder->stacks.count = recorder->counters.count = 0;
+}
+
+/* Someone may be reading the file. Then the transaction stays open until the next write. */
+static bool commit(sqlite3 *db, bool complete)
+{
+	int result;
+
+	sqlite3_busy_timeout(db, complete ? PATIENCE_MS : 0);
+	result = sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
+	return !result || (result == SQLITE_BUSY && !complete);
+}
+
+/* With a NULL @report, the last one stays. */
+static void write_all(struct mw_recorder *recorder, const struct mw_engine *engine,
+		      struct json_object *report, bool complete)
+{
+	sqlite3 *db = recorder->db;
+
+	if (!db || mw_recorder_failure(recorder))
+		return;
+	if ((sqlite3_get_autocommit(db) && sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL)) ||
+	    (!recorder->described && !write_machine(recorder, engine)) ||
+	    !write_samples(recorder) || !write_counters(recorder) ||
+	    (report && !write_meta(recorder, "report", mw_json_line(report))) ||
+	    (complete && sqlite3_exec(db, "UPDATE meta SET value = 1 WHERE key = 'complete'", NULL,
+				      NULL, NULL)) ||
+	    !commit(db, complete)) {
+		mw_fail(&recorder->failure, -EIO, "%s",
+			sqlite3_system_errno(db) ? strerror(sqlite3_system_errno(db)) :
+						   sqlite3_errmsg(db));
+		sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+	}
+	recorder->described = true;
+	forget_waiting(recorder);
+}
+
+static uint64_t time_of(struct mw_recorder *recorder, uint64_t time, uint64_t duration_ns)
+{
+	if (!recorder->has_origin)
+		recorder->origin = time - duration_ns;
+	recorder->has_origin = true;
+	return mw_since(time, recorder->origin);
+}
+
+static void describe_hardware(struct sample_row *row, const struct mw_sample *sample,
+			      const struct mw_access *access)
+{
+	const struct mw_data_src *source = &access->source;
+
+	if (sample->role == MW_EVENT_LOCAL_HITM || sample->role == MW_EVENT_REMOTE_HITM)
+		set(row, ORIGIN, true, MW_ORIGIN_SNOOP);
+	set(row, WRITE, true, source->op == MW_OP_STORE);
+	set(row, PERIOD, sample->period, (int64_t)sample->period);
+	set(row, LATENCY, access->latency, access->latency);
+	set(row, LEVEL, source->level, source->level);
+	set(row, TLB_MISS, source->tlb, source->tlb == MW_TLB_MISS);
+	set(row, LOCKED, true, source->locked);
+	set(row, HITM, true, source->hitm);
+}
+
+static void take_sample(struct mw_engine_tap *tap, struct mw_engine *engine,
+			struct mw_process *process, const struct mw_sample *sample,
+			const struct mw_access *access, bool with_data)
+{
+	struct mw_recorder *recorder = container_of(tap, struct mw_recorder, tap);
+	struct sample_row *row;
+
+	if (mw_recorder_failure(recorder))
+		return;
+	if (access->origin == MW_ORIGIN_SAMPLE && access->stack.size &&
+	    recorder->stacks.count < MAX_STACKS) {
+		struct stack *stack = mw_vec_push(&recorder->stacks);
+
+		stack->row = recorder->samples.count;
+		mw_example_init(&stack->example, mw_process_get(process), access);
+	}
+	row = mw_vec_push(&recorder->samples);
+	set(row, TIME, true, (int64_t)time_of(recorder, access->time, 0));
+	set(row, THREAD, true, catalog_thread(&recorder->catalog, process, access->tid));
+	set(row, CPU, access->cpu != MW_CPU_UNKNOWN, access->cpu);
+	set(row, USE, true, catalog_use(&recorder->catalog, engine, process, access, with_data));
+	set(row, ORIGIN, true, access->origin);
+	set(row, WRITE, with_data, access->write);
+	set(row, ADDRESS, with_data && access->precision != MW_ADDRESS_NEEDS_PROBE,
+	    (int64_t)access->address);
+	set(row, WEIGHT, true, (int64_t)access->period_ns);
+	if (access->origin == MW_ORIGIN_HARDWARE)
+		describe_hardware(row, sample, access);
+	if (recorder->samples.count >= MAX_WAITING)
+		write_all(recorder, engine, NULL, false);
+}
+
+static void take_reading(struct mw_engine_tap *tap, const struct mw_reading *reading,
+			 const struct mw_channels *channels)
+{
+	struct mw_recorder *recorder = container_of(tap, struct mw_recorder, tap);
+
+	for (size_t i = 0; !mw_recorder_failure(recorder) && i < channels->list.count; i++) {
+		const struct mw_channel_record *record = &channels->list.items[i];
+		struct counter_row *row;
+
+		if (!record->populated || !record->latest.ns)
+			continue;
+		row = mw_vec_push(&recorder->counters);
+		*row = (struct counter_row){ time_of(recorder, reading->time, reading->duration_ns),
+					     reading->duration_ns, reading->channels.items[i] };
+		/* The detector has refused it. */
+		for (size_t command = 0; command < MW_NR_DRAM_COMMANDS; command++)
+			if (row->channel.counts[command] != record->latest.counts[command])
+				row->channel.counts[command] = NAN;
+	}
+}
+
+struct mw_recorder *mw_recorder_new(void)
+{
+	struct mw_recorder *recorder = mw_zalloc(sizeof(*recorder));
+
+	recorder->tap = (struct mw_engine_tap){ take_sample, take_reading };
+	return recorder;
+}
+
+void mw_recorder_free(struct mw_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	forget_waiting(recorder);
+	catalog_finalize(&recorder->catalog);
+	catalog_uninit(&recorder->catalog);
+	sqlite3_finalize(recorder->insert_one);
+	sqlite3_finalize(recorder->insert_batch);
+	mw_vec_free(&recorder->samples);
+	mw_vec_free(&recorder->stacks);
+	mw_vec_free(&recorder->counters);
+	free(recorder);
+}
+
+struct mw_engine_tap *mw_recorder_tap(struct mw_recorder *recorder)
+{
+	return &recorder->tap;
+}
+
+void mw_recorder_start(struct mw_recorder *recorder, sqlite3 *db)
+{
+	recorder->db = db;
+	recorder->insert_one = prepare_insert(db, 1);
+	recorder->insert_batch = prepare_insert(db, BATCH);
+	catalog_prepare(&recorder->catalog, db);
+}
+
+void mw_recorder_keep_up(struct mw_recorder *recorder, struct mw_engine *engine)
+{
+	struct json_object *report = NULL;
+	uint64_t now = mw_now();
+
+	if (now < recorder->write_at + (mw_engine_can_wait(engine) ? 0 : MAX_DELAY_NS) ||
+	    mw_recorder_failure(recorder))
+		return;
+	if (now >= recorder->report_at) {
+		report = mw_engine_report(engine);
+		recorder->report_at = now + REPORT_REST_FACTOR * (mw_now() - now);
+	}
+	write_all(recorder, engine, report, false);
+	recorder->write_at = now + WRITE_INTERVAL_NS;
+	json_object_put(report);
+}
+
+void mw_recorder_finish(struct mw_recorder *recorder, struct mw_engine *engine,
+			struct json_object *report)
+{
+	write_all(recorder, engine, report, true);
+}
+
+const char *mw_recorder_failure(const struct mw_recorder *recorder)
+{
+	return *recorder->failure.text ? recorder->failure.text : NULL;
+}

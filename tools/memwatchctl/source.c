@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "machine.h"
+#include "record.h"
+#include "report/report.h"
+#include "source.h"
+
+/* Past any byte order mark, and the zeroes of UTF-16. */
+static bool is_json(const struct mw_input *input)
+{
+	size_t at = 0;
+
+	while (at < input->size && strchr("\xef\xbb\xbf\xff\xfe \t\r\n", input->head[at]))
+		at++;
+	return input->head[at] == '{';
+}
+
+static int read_report(struct source *source, const struct mw_input *input, struct mw_error *error)
+{
+	int err = mw_json_read(input->fd, input->head, input->size, &source->report, error);
+	uint64_t schema = mw_json_count(source->report, "schema");
+
+	if (err)
+		return err;
+	if (schema > MW_JSON_SCHEMA)
+		return mw_fail(error, -EINVAL,
+			       "the report has schema %" PRIu64 ", of a newer memwatch; upgrade",
+			       schema);
+	if (!schema || !mw_json_member(source->report, "findings", json_type_array) ||
+	    !mw_json_object(source->report, "detectors"))
+		return mw_fail(
+			error, -EINVAL,
+			"this JSON is not a memwatch report; write one with: memwatchctl run --format json -o FILE");
+	return 0;
+}
+
+static int read_recording(struct source *source, const char *path, struct mw_error *error)
+{
+	if (!path)
+		return mw_fail(error, -ESPIPE,
+			       "a recording cannot be read through a pipe; name the file");
+	source->db = mw_recording_open(path, error);
+	source->report = source->db ? mw_recording_report(source->db, error) : NULL;
+	return source->report ? 0 : -EINVAL;
+}
+
+static bool read_saved(struct source *source, const struct mw_input *input, const char *path,
+		       const char *name, const struct options *options)
+{
+	struct mw_error error;
+
+	if (options->record) {
+		mw_log("%s is a recording or a report already; copy it, or leave out --record",
+		       name);
+		return false;
+	}
+	if (is_json(input) ? read_report(source, input, &error) :
+			     read_recording(source, path, &error)) {
+		mw_log("%s: %s", name, error.text);
+		return false;
+	}
+	if (options->given & (ABOUT_LINES | ABOUT_MACHINE | ABOUT_LATENCY))
+		mw_log("%s keeps the findings as they were made; give --line-size, --machine and --dram-latency when recording",
+		       name);
+	return true;
+}
+
+static bool replay(struct source *source, const struct mw_input *input, const char *name,
+		   bool wants_samples, const struct options *options)
+{
+	struct mw_engine_options engine_options;
+	struct mw_calibration calibration;
+	struct mw_engine *engine = NULL;
+	struct record record = {};
+	struct mw_error error;
+
+	if (machine_options(options, &calibration, &engine_options) &&
+	    record_init(&record, options, wants_samples, &engine_options) &&
+	    record_start(&record, options)) {
+		engine = mw_engine_replay(input, name, &engine_options, &error);
+		if (!engine)
+			mw_log("%s: %s", name, error.text);
+	}
+	if (engine) {
+		source->report = mw_engine_report(engine);
+		source->recorded_in_part = !record_finish(&record, engine, source->report);
+		source->db = record.db;
+		record.db = NULL;
+	}
+	record_uninit(&record);
+	mw_engine_free(engine);
+	return source->report && (!source->recorded_in_part || options->record);
+}
+
+bool source_open(struct source *source, const char *path, bool wants_samples,
+		 const struct options *options)
+{
+	bool piped = !strcmp(path, "-"), opened;
+	const char *name = piped ? "standard input" : path;
+	int fd = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	struct mw_input input;
+
+	*source = (struct source){};
+	if (fd < 0) {
+		mw_log("cannot read %s: %s; check its path and permissions", path, strerror(errno));
+		return false;
+	}
+	mw_input_init(&input, fd);
+	if (mw_recording_claims(&input) || is_json(&input))
+		opened = read_saved(source, &input, piped ? NULL : path, name, options);
+	else
+		opened = replay(source, &input, name, wants_samples, options);
+	if (!piped)
+		close(fd);
+	return opened;
+}
+
+void source_close(struct source *source)
+{
+	json_object_put(source->report);
+	sqlite3_close(source->db);
+	*source = (struct source){};
+}
