@@ -168,7 +168,7 @@ struct mw_allocation *engine_find_block(struct mw_engine *engine, struct mw_proc
 	struct tracking *tracking = &engine->tracking;
 	struct mw_allocation *found;
 	struct known_block *slot;
-	bool holds;
+	bool holds = false;
 
 	if (!process->allocation_table)
 		return engine_find_allocation(engine, process, access);
