@@ -5,7 +5,7 @@ groups:
     rules:
       # memwatchd already holds a finding open until it is really gone, so no "for" is needed.
       - alert: MemwatchCostlySharing
-        expr: memwatch_workload_cost_ratio >= 0.2
+        expr: memwatch_workload_cost_ratio{kind=~".*_sharing"} >= 0.2
         labels:
           severity: warning
         annotations:
@@ -15,7 +15,7 @@ groups:
             cache line. Run memwatchctl stats on the node for the process, source line and fix.
 
       - alert: MemwatchLastingSharing
-        expr: memwatch_workload_cost_ratio >= 0.05 < 0.2
+        expr: memwatch_workload_cost_ratio{kind=~".*_sharing"} >= 0.05 < 0.2
         for: 1h
         labels:
           severity: info
@@ -24,6 +24,25 @@ groups:
           description: >-
             For an hour a process there has spent 5% or more of its CPU time waiting for a cache
             line. Run memwatchctl stats on the node for the process, source line and fix.
+
+      # Many programs are memory-bound by their nature, so that kind raises no alert.
+      - alert: MemwatchCostlyDram
+        expr: memwatch_workload_cost_ratio{kind=~"dram_contention|numa_imbalance"} >= 0.2
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.kind }} in {{ $labels.cgroup }} on {{ $labels.instance }}"
+          description: Run memwatchctl stats on the node for the process, object and fix.
+
+      - alert: MemwatchSocketTrouble
+        expr: memwatch_findings{kind=~"channel_imbalance|row_buffer_conflicts"} > 0
+        for: 10m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.kind }} on {{ $labels.instance }}"
+          description: Run memwatchctl stats on the node for the socket, and the processes that load it.
 
       - alert: MemwatchScanFailing
         expr: memwatch_scan_failing == 1

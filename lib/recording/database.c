@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/embed.h"
@@ -59,12 +60,16 @@ static bool has_own_tables(sqlite3 *db)
 		"SELECT count(*) FROM sqlite_schema WHERE rootpage = 0 AND lower(name) IN ('meta', 'cpus', 'processes', 'threads', 'symbols', 'objects', 'allocation_frames', 'uses', 'calls', 'samples', 'origins', 'levels', 'counters')");
 }
 
-static int check(sqlite3 *db, struct mw_error *error)
+static int check(sqlite3 *db, const char *path, struct mw_error *error)
 {
+	struct stat status;
 	int64_t version;
 
 	if (sqlite3_exec(db, "SELECT count(*) FROM sqlite_schema", NULL, NULL, NULL))
 		return mw_recording_fail(db, error);
+	/* SQLite would fill the last page with zeroes. */
+	if (!stat(path, &status) && status.st_size % max(mw_sql_integer(db, "PRAGMA page_size"), 1))
+		return mw_fail(error, -EIO, "the recording is cut short; copy it again");
 	version = mw_sql_integer(db, "PRAGMA user_version");
 	if (mw_sql_integer(db, "PRAGMA application_id") != APPLICATION_ID || version < 1 ||
 	    !has_own_tables(db))
@@ -86,7 +91,7 @@ sqlite3 *mw_recording_open(const char *path, struct mw_error *error)
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_busy_timeout(db, BUSY_MS);
-	if (!check(db, error))
+	if (!check(db, path, error))
 		return db;
 	sqlite3_close(db);
 	return NULL;

@@ -12,6 +12,14 @@ tests:
         values: 0.1x20
       - series: memwatch_workload_cost_ratio{instance="a",kind="true_sharing",cgroup="/slight"}
         values: 0.03x20
+      - series: memwatch_workload_cost_ratio{instance="a",kind="memory_bound",cgroup="/stream"}
+        values: 0.9x20
+      - series: memwatch_workload_cost_ratio{instance="a",kind="numa_imbalance",cgroup="/far"}
+        values: 0.3x20
+      - series: memwatch_findings{instance="a",kind="channel_imbalance"}
+        values: 0x20
+      - series: memwatch_findings{instance="e",kind="channel_imbalance"}
+        values: 1x20
       - series: memwatch_scan_failing{instance="a"}
         values: 0x300
       - series: memwatch_scan_failing{instance="b"}
@@ -39,6 +47,8 @@ tests:
           - { labels: '{alertname="MemwatchCostlySharing",instance="a",cgroup="/heavy"}', value: 1 }
           - { labels: '{alertname="MemwatchLastingSharing",instance="a",cgroup="/mild"}', value: 1 }
           - { labels: '{alertname="MemwatchScanFailing",instance="b"}', value: 1 }
+          - { labels: '{alertname="MemwatchCostlyDram",instance="a",cgroup="/far"}', value: 1 }
+          - { labels: '{alertname="MemwatchSocketTrouble",instance="e"}', value: 1 }
           - { labels: '{alertname="MemwatchLosingSamples",instance="d"}', value: 1 }
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 24h10m

@@ -2,11 +2,13 @@
 /*
  * Usage: big_arrays PATTERN KIB SECONDS
  *
- * Each of two threads goes through memory of that size in one of several ways.
+ * Each of two threads goes through memory of that size in one of several ways. The pattern
+ * "alone" has only the main thread, and ends by SIGALRM.
  */
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "../workloads/harness.h"
 
@@ -127,10 +129,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*make)(size_t bytes);
 		uint64_t (*run)(int id);
+		bool alone;
 	} patterns[] = {
 		{ "triad", make_arrays, run_triad },  { "tiled", make_arrays, run_tiled },
 		{ "copy", make_arrays, run_copy },    { "chase", make_list, run_chase },
-		{ "lookup", make_table, run_lookup },
+		{ "lookup", make_table, run_lookup }, { "alone", make_table, run_lookup, true },
 	};
 
 	for (size_t i = 0; argc == 4 && i < sizeof(patterns) / sizeof(*patterns); i++) {
@@ -138,6 +141,8 @@ int main(int argc, char **argv)
 			continue;
 		patterns[i].make(strtoul(argv[2], NULL, 10) << 10);
 		harness_init(argc - 2, argv + 2);
+		if (patterns[i].alone && !alarm(strtoul(argv[3], NULL, 10)))
+			patterns[i].run(0);
 		return report(run_threads(WORKERS, patterns[i].run), true);
 	}
 	errx(2, "usage: big_arrays PATTERN KIB SECONDS");

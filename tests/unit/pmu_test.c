@@ -1,53 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Events are resolved from a sysfs that the test writes, as each kind of CPU has it. */
 #include <errno.h>
-#include <ftw.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "base/alloc.h"
 #include "machine/x86/cpu.h"
 #include "source/perf_attr.h"
-#include "unit.h"
+#include "sysfs.h"
 
 #define CPU_COUNT 8
 
-static char sysfs[32];
 static struct mw_error why;
 static struct mw_pmu pmu;
 
-static void make_sysfs(void)
-{
-	strcpy(sysfs, "/tmp/memwatch-XXXXXX");
-	ck_assert_ptr_nonnull(mkdtemp(sysfs));
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	return remove(path);
-}
-
-static void remove_sysfs(void)
+static void clean_up(void)
 {
 	mw_pmu_uninit(&pmu);
-	nftw(sysfs, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
-static void put(const char *unit, const char *name, const char *text)
-{
-	char *path = mw_format("%s/%s/%s", sysfs, unit, name);
-	FILE *file;
-
-	for (char *slash = path + strlen(sysfs); (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	file = mw_must(fopen(path, "w"));
-	fprintf(file, "%s\n", text);
-	fclose(file);
-	free(path);
+	remove_sysfs();
 }
 
 static void put_intel(const char *unit, const char *type, const char *name, const char *loads,
@@ -166,7 +133,7 @@ START_TEST(denials_name_their_remedy)
 
 void unit_add_tests(TCase *tests)
 {
-	tcase_add_checked_fixture(tests, make_sysfs, remove_sysfs);
+	tcase_add_checked_fixture(tests, make_sysfs, clean_up);
 	tcase_add_loop_test(tests, remote_hitm_differs_by_generation, 0, 2);
 	tcase_add_test(tests, haswell_keeps_to_two_counters);
 	tcase_add_test(tests, hybrid_cores_get_their_own_events);

@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Real programs that wait for large objects, and calibration, on this machine."""
+
+import json
+import os
+from pathlib import Path
+
+from support import cli, machine, programs, service
+
+PROGRAM = cli.TARGETS / "big_arrays"
+SOURCE = "big_arrays.c"
+
+
+def large_kib():
+    sizes = [int(path.read_text().rstrip("K\n")) for path in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")]
+    return max([256 << 10, *(size * 3 // 2 for size in sizes)])
+
+
+def place_of(access):
+    return f"{Path(access['file'] or '').name}:{access['line']}"
+
+
+def memory_bound(report):
+    return [finding for finding in report["findings"] if finding["kind"] == "memory_bound"]
+
+
+@machine.needs_sampling
+class MemoryBound(cli.Case):
+    def assert_names(self, pattern, wanted, describe):
+        """How long setting up takes varies, so a miss gets one longer run."""
+        line = programs.marked_line(SOURCE, pattern)
+        for seconds in (1, 4):
+            findings = memory_bound(self.run_report(PROGRAM, pattern, large_kib(), seconds, options=["--sampler", "timer"]))
+            found = {(describe(finding), place_of(finding["accesses"][0])) for finding in findings}
+            if found and found <= {(name, line) for name in wanted}:
+                break
+        self.assertTrue(found and found <= {(name, line) for name in wanted}, found)
+        self.assertEqual(len({finding["id"] for finding in findings}), len(findings))
+        for finding in findings:
+            self.assertIn("timer" if finding["metrics"]["latency_bound"] is None else "stall_counters", finding["evidence"])
+        return findings[0]
+
+    def assert_names_blocks(self, pattern, *names):
+        wanted = {programs.marked_line(SOURCE, f"allocates {name}") for name in names}
+        return self.assert_names(pattern, wanted, lambda finding: finding["object"]["allocated_at"])
+
+    def test_a_stream(self):
+        self.assert_names_blocks("triad", "a", "b", "c")
+
+    def test_the_caller_of_memcpy(self):
+        self.assert_names_blocks("copy", "a", "b")
+
+    @machine.needs_contention
+    def test_a_pointer_chase(self):
+        finding = self.assert_names_blocks("chase", "pool")
+        self.assertEqual((finding["accesses"][0]["field"], finding["fix"]["shape"]), ("node.next", "prefetch"))
+
+    def test_a_global(self):
+        self.assert_names("lookup", {"table"}, lambda finding: finding["object"]["name"])
+
+    def test_what_stays_in_the_cache_is_silent(self):
+        for pattern, kib in (("triad", 48), ("chase", 16), ("tiled", large_kib())):
+            report = self.run_report(PROGRAM, pattern, kib, 0.7)
+            self.assertEqual((memory_bound(report), report["detectors"]["memory_bound"]["state"]), ([], "ok"), pattern)
+
+    def test_channels_are_unavailable_without_their_pmu(self):
+        if any(name.startswith(("uncore_imc", "amd_umc")) for name in os.listdir("/sys/bus/event_source/devices")):
+            self.skipTest("this machine has memory-controller counters")
+        report = self.run_report("true")
+        self.assertEqual((report["detectors"]["channels"]["state"], report["controllers"]), ("unavailable", None))
+        self.assertIn("no memory-controller PMU", report["detectors"]["channels"]["reason"])
+
+
+@machine.needs_sampling
+@service.needs_root
+class Service(service.ServiceCase):
+    def test_a_scan_finds_one_thread_that_waits(self):
+        group = self.make_cgroup()
+        self.serve(config=f"include_cgroup = {group.top}\nbudget = 2%\n")
+        self.subscribe()
+        target = self.start(PROGRAM, "alone", large_kib(), 300, preexec_fn=group.enter)
+        event = self.wait_for_event("open")
+        self.assertEqual((event["kind"], event["pid"], event["object"]["name"]), ("memory_bound", target.pid, "table"))
+        self.assertGreater(int(self.wait_for_finding(target)["finding.0.footprint_bytes"]), 32 << 20)
+        self.wait_for(lambda: 'memwatch_findings{kind="memory_bound"} 1' in self.metrics())
+
+
+class Calibration(service.ServiceCase):
+    def test_the_profile_is_saved_and_the_service_takes_it_up(self):
+        self.serve()
+        self.assertEqual(self.wait_for(self.stats)["calibrated_at"], "unavailable")
+        environment = os.environ | {"MEMWATCH_STATE_DIR": str(self.state_dir)}
+        out, err = self.ctl("calibrate", "--format", "json", env=environment)
+        profile = json.loads(out)
+        self.assertEqual(json.loads((self.state_dir / "machine.json").read_text()), profile)
+        self.assertIn("Measuring", err)
+
+        levels = profile["levels"]
+        self.assertGreater(levels["dram"]["latency_ns"], levels["l1"]["latency_ns"])
+        self.assertGreater(profile["dram_latency"]["local"]["cycles"], 0)
+        for level in levels.values():
+            self.assertTrue(all(level["core"].values()) and all(level["socket"].values()), level)
+        self.wait_for(lambda: self.stats()["calibrated_at"] == str(profile["measured_at"]))
+        checks = json.loads(self.start(cli.CTL, "doctor", "--format", "json", env=environment).communicate()[0])["checks"]
+        self.assertEqual(checks["machine_profile"]["state"], "ok")
