@@ -55,8 +55,14 @@ class MemoryBound(cli.Case):
         finding = self.assert_names_blocks("chase", "pool")
         self.assertEqual((finding["accesses"][0]["field"], finding["fix"]["shape"]), ("node.next", "prefetch"))
 
-    def test_a_global(self):
-        self.assert_names("lookup", {"table"}, lambda finding: finding["object"]["name"])
+    @machine.needs_contention
+    def test_one_thread_with_loads_that_need_a_probe(self):
+        ctl = self.start(cli.CTL, "run", *self.to_json, "--", PROGRAM, "alone", large_kib(), 30)
+        while "run_lookup" not in (line := ctl.stderr.readline()):
+            self.assertTrue(line)
+        ctl.terminate()
+        self.finish(ctl, 128 + 15)
+        self.assertEqual(self.the_finding(self.report(), "memory_bound")["object"]["name"], "table")
 
     def test_what_stays_in_the_cache_is_silent(self):
         for pattern, kib in (("triad", 48), ("chase", 16), ("tiled", large_kib())):
@@ -71,7 +77,7 @@ class MemoryBound(cli.Case):
         self.assertIn("no memory-controller PMU", report["detectors"]["channels"]["reason"])
 
 
-@machine.needs_sampling
+@machine.needs_contention
 @service.needs_root
 class Service(service.ServiceCase):
     def test_a_scan_finds_one_thread_that_waits(self):

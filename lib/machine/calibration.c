@@ -13,6 +13,7 @@
 #define AGAIN "run memwatchctl calibrate again"
 
 const char *const mw_locality_names[MW_NR_LOCALITIES] = { "local", "remote" };
+const char *const mw_line_use_names[MW_NR_LINE_USES] = { "read", "update", "locked" };
 const char *const mw_direction_names[MW_NR_DIRECTIONS] = { "read", "write", "mixed" };
 const char *const mw_memory_level_names[MW_NR_MEMORY_LEVELS] = { "l1", "l2", "l3", "dram" };
 
@@ -61,6 +62,19 @@ static void put_latency(struct json_object *json, const struct mw_dram_latency *
 	mw_json_put_flag(json, "sampled", latency->sampled);
 }
 
+static void put_line_cost(struct json_object *json, const struct mw_line_cost *cost)
+{
+	put_known(json, "alone_ns", cost->alone_ns);
+	put_known(json, "contended_ns", cost->contended_ns);
+	mw_json_put_number(json, "spread", cost->alone_ns ? cost->spread : NAN);
+}
+
+static struct mw_line_cost get_line_cost(struct json_object *json)
+{
+	return (struct mw_line_cost){ get_known(json, "alone_ns"), get_known(json, "contended_ns"),
+				      get_known(json, "spread") };
+}
+
 static void put_level(struct json_object *json, const struct mw_memory_level *level)
 {
 	mw_json_put_count(json, "working_set", level->size);
@@ -97,6 +111,10 @@ struct json_object *mw_calibration_to_json(const struct mw_calibration *calibrat
 		if (calibration->levels[i].size)
 			put_level(mw_json_put_object(part, mw_memory_level_names[i]),
 				  &calibration->levels[i]);
+	part = mw_json_put_object(json, "line_costs");
+	for (size_t i = 0; i < MW_NR_LINE_USES; i++)
+		put_line_cost(mw_json_put_object(part, mw_line_use_names[i]),
+			      &calibration->line_costs[i]);
 	part = mw_json_put_array(json, "sockets");
 	for (size_t i = 0; i < MW_MAX_SOCKETS; i++) {
 		struct json_object *socket;
@@ -147,6 +165,9 @@ int mw_calibration_from_json(struct mw_calibration *calibration, struct json_obj
 	for (size_t i = 0; i < MW_NR_MEMORY_LEVELS; i++)
 		get_level(mw_json_object(mw_json_object(json, "levels"), mw_memory_level_names[i]),
 			  &calibration->levels[i]);
+	for (size_t i = 0; i < MW_NR_LINE_USES; i++)
+		calibration->line_costs[i] = get_line_cost(
+			mw_json_object(mw_json_object(json, "line_costs"), mw_line_use_names[i]));
 	mw_json_for_each(socket, json, "sockets")
 		if (mw_json_count(socket, "socket") < MW_MAX_SOCKETS)
 			get_bandwidth(socket,

@@ -47,6 +47,22 @@ struct mw_dram_latency {
 	bool sampled;
 };
 
+enum mw_line_use {
+	/* Loads, while another core stores. */
+	MW_USE_READ,
+	/* Plain updates by two cores. */
+	MW_USE_UPDATE,
+	MW_USE_LOCKED,
+	MW_NR_LINE_USES,
+};
+
+/* Of one access, on a line of the thread's own and on one that another core uses too. */
+struct mw_line_cost {
+	double alone_ns;
+	double contended_ns;
+	double spread;
+};
+
 /**
  * struct mw_calibration - all zeroes is none
  * @model: with @nr_cpus, tells whether it is of this machine
@@ -64,10 +80,12 @@ struct mw_calibration {
 	struct mw_dram_latency dram[MW_NR_LOCALITIES];
 	struct mw_memory_level levels[MW_NR_MEMORY_LEVELS];
 	struct mw_bandwidth sockets[MW_MAX_SOCKETS];
+	struct mw_line_cost line_costs[MW_NR_LINE_USES];
 };
 
 /* As in JSON. */
 extern const char *const mw_locality_names[MW_NR_LOCALITIES];
+extern const char *const mw_line_use_names[MW_NR_LINE_USES];
 extern const char *const mw_direction_names[MW_NR_DIRECTIONS];
 extern const char *const mw_memory_level_names[MW_NR_MEMORY_LEVELS];
 

@@ -10,6 +10,7 @@
 #include "machine/measure.h"
 
 #define CACHE_CHASE_NS (40 * NSEC_PER_MSEC)
+#define LINE_COSTS_NS (600 * NSEC_PER_MSEC)
 #define CYCLES_A_TRIAL 4000000
 
 /* What a socket's threads go through between them, as a multiple of its caches. */
@@ -183,7 +184,9 @@ int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibratio
 		 mw_kernels()->name);
 
 	announce(bench, "DRAM latency", 0);
-	err = measure_latencies(bench, calibration) ?: measure_sockets(bench, calibration);
+	err = measure_latencies(bench, calibration)	  ?:
+		      measure_sockets(bench, calibration) ?:
+		      mw_measure_line_costs(bench, LINE_COSTS_NS, calibration->line_costs);
 	mw_vec_sort(&bench->spreads, lowest_first);
 	calibration->spread = err ? 0 : bench->spreads.items[3 * bench->spreads.count / 4];
 	return err;

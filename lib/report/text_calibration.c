@@ -39,6 +39,15 @@ static void print_levels(FILE *out, const struct mw_calibration *calibration)
 	}
 }
 
+static void print_line_costs(FILE *out, const struct mw_line_cost costs[MW_NR_LINE_USES])
+{
+	if (costs->alone_ns)
+		fprintf(out, "\n%-8s%11s%13s\n", "Access", "alone", "contended");
+	for (size_t use = 0; costs->alone_ns && use < MW_NR_LINE_USES; use++)
+		fprintf(out, "%-8s%8.1f ns%10.1f ns\n", mw_line_use_names[use], costs[use].alone_ns,
+			costs[use].contended_ns);
+}
+
 void mw_calibration_text(FILE *out, const struct mw_calibration *calibration)
 {
 	const struct page page = { out, false };
@@ -56,6 +65,7 @@ void mw_calibration_text(FILE *out, const struct mw_calibration *calibration)
 			fputs("unavailable, since no other node's memory can be had\n", out);
 	}
 	print_levels(out, calibration);
+	print_line_costs(out, calibration->line_costs);
 	fputc('\n', out);
 	page_paragraph(&page, "", "Repeated measurements differ by %.0f%%.%s",
 		       100 * calibration->spread,

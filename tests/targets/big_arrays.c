@@ -80,7 +80,7 @@ static uint64_t run_lookup(int id)
 
 	while (running()) {
 		key = compute(key, 1);
-		sum += table[(key >> 32) * count >> 32]; /* lookup */
+		sum += table[(key >> 32) * count >> 32];
 	}
 	return sum | 1;
 }
@@ -131,9 +131,9 @@ int main(int argc, char **argv)
 		uint64_t (*run)(int id);
 		bool alone;
 	} patterns[] = {
-		{ "triad", make_arrays, run_triad },  { "tiled", make_arrays, run_tiled },
-		{ "copy", make_arrays, run_copy },    { "chase", make_list, run_chase },
-		{ "lookup", make_table, run_lookup }, { "alone", make_table, run_lookup, true },
+		{ "triad", make_arrays, run_triad },	   { "tiled", make_arrays, run_tiled },
+		{ "copy", make_arrays, run_copy },	   { "chase", make_list, run_chase },
+		{ "alone", make_table, run_lookup, true },
 	};
 
 	for (size_t i = 0; argc == 4 && i < sizeof(patterns) / sizeof(*patterns); i++) {

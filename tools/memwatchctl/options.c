@@ -41,6 +41,11 @@ enum option_id {
 	OPTION_ROWS,
 	OPTION_SINCE,
 	OPTION_UNTIL,
+	OPTION_SOLVE,
+	OPTION_FIX,
+	OPTION_VERIFY,
+	OPTION_NUMA,
+	OPTION_DRY_RUN,
 };
 
 #define KEPT_IN(field) offsetof(struct options, field)
@@ -78,6 +83,11 @@ static const struct known_option {
 	{ OPTION_ROWS, "rows", true, ABOUT_PROFILE, KEPT_IN(rows) },
 	{ OPTION_SINCE, "since", true, ABOUT_PERIOD, KEPT_IN(since) },
 	{ OPTION_UNTIL, "until", true, ABOUT_PERIOD, KEPT_IN(until) },
+	{ OPTION_SOLVE, "solve", true, ABOUT_SOLVING, KEPT_IN(solve) },
+	{ OPTION_FIX, "fix", true, ABOUT_REPAIR, KEPT_IN(fix) },
+	{ OPTION_VERIFY, "verify", false, ABOUT_REPAIR },
+	{ OPTION_NUMA, "numa", false, ABOUT_MOVING },
+	{ OPTION_DRY_RUN, "dry-run", false, ABOUT_MOVING },
 };
 
 static const struct known_option *option_by_id(enum option_id id)
@@ -115,6 +125,15 @@ void options_print_help(void)
 	     "  --no-service         do the watching here, even if memwatchd is running\n"
 	     "  --keep               leave memwatchd watching, and return (attach)\n"
 	     "  --cgroup PATH        all processes of a cgroup, in place of PID (also detach)\n"
+	     "\n"
+	     "Options for run and fix:\n"
+	     "  --fix REPORT         repair what an earlier report blames (run)\n"
+	     "  --verify             with --fix, time the command with and without (run)\n"
+	     "  --numa               move the pages that are on the wrong node (fix)\n"
+	     "  --dry-run            only say what would be moved (fix)\n"
+	     "\n"
+	     "Options for dram-map:\n"
+	     "  --solve PAIRS.csv    solve for given addresses, and do not probe\n"
 	     "\n"
 	     "Options for profile:\n"
 	     "  --by VIEW,...        function, object, use, thread, level, caller or\n"
@@ -256,6 +275,15 @@ static int apply(struct options *options, const struct command *command, enum op
 	case OPTION_KEEP:
 		options->keep = true;
 		break;
+	case OPTION_VERIFY:
+		options->verify = true;
+		break;
+	case OPTION_NUMA:
+		options->numa = true;
+		break;
+	case OPTION_DRY_RUN:
+		options->dry_run = true;
+		break;
 	case OPTION_FORCE:
 		options->force = true;
 		break;
@@ -304,6 +332,10 @@ static int parse_operands(struct options *options, const struct command *command
 		if (count != !options->cgroup)
 			return usage_error("%s takes one process id, or else --cgroup",
 					   command->name);
+		break;
+	case TAKES_PID:
+		if (count != 1)
+			return usage_error("%s takes one process id", command->name);
 		break;
 	case TAKES_OPTIONAL_PID:
 		if (count > 1)

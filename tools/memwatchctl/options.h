@@ -32,6 +32,9 @@ enum option_group {
 	ABOUT_PERIOD = 1 << 13,
 	/* It has no option of its own, but lets --format be html. */
 	ABOUT_PAGE = 1 << 14,
+	ABOUT_SOLVING = 1 << 15,
+	ABOUT_REPAIR = 1 << 16,
+	ABOUT_MOVING = 1 << 17,
 
 	ABOUT_REPORT = ABOUT_FORMAT | ABOUT_OUTPUT,
 	ABOUT_SESSION = ABOUT_DURATION | ABOUT_PLACE,
@@ -45,7 +48,7 @@ enum option_group {
  * @fail_on: one bit per enum mw_kind
  * @machine: the machine profile's path; NULL for the usual places
  * @record: the recording to write, over an existing file only with @force
- * @by: with the fields down to @until, as given or NULL
+ * @by: with the fields down to @fix, as given or NULL
  * @pid: 0 if there is none
  * @arguments: what is left, ending with NULL
  */
@@ -66,6 +69,11 @@ struct options {
 	const char *rows;
 	const char *since;
 	const char *until;
+	const char *solve;
+	const char *fix;
+	bool verify;
+	bool numa;
+	bool dry_run;
 	bool keep;
 	bool help;
 	pid_t pid;
@@ -77,6 +85,7 @@ enum operands {
 	TAKES_NOTHING,
 	/* A pid, or else --cgroup. */
 	TAKES_TARGET,
+	TAKES_PID,
 	TAKES_OPTIONAL_PID,
 	TAKES_FILE,
 	TAKES_TWO_FILES,
@@ -113,6 +122,9 @@ int command_profile(const struct options *options);
 int command_diff(const struct options *options);
 int command_history(const struct options *options);
 int command_top(const struct options *options);
+int command_model(const struct options *options);
+int command_dram_map(const struct options *options);
+int command_fix(const struct options *options);
 int command_doctor(const struct options *options);
 int command_calibrate(const struct options *options);
 

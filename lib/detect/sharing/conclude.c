@@ -5,9 +5,6 @@
 /* Fewer cannot tell 1% from nothing. */
 #define MIN_SAMPLES 8
 
-/* A suspect with this much of its process's time must not go unmentioned for lack of a verdict. */
-#define COSTLY_ONE_IN 20
-
 /* These return the explained share of the suspect's stall. */
 static double judge_by_windows(const struct suspect *suspect, struct mw_conflict *conflict)
 {
@@ -124,6 +121,8 @@ static bool is_undecided(const struct suspect *suspect)
 	const struct tally *tally = suspect->tally;
 	struct stall stall = tally->key.kind == TALLY_BLIND ? probe_backlog(suspect) : tally->stall;
 
+	if (!suspect->may_be_shared)
+		return false;
 	if (stall.nr_hitm >= MIN_SAMPLES &&
 	    stall.hitm_ns * COSTLY_ONE_IN >= mw_process_cpu_ns(suspect->process))
 		return true;

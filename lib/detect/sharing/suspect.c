@@ -35,6 +35,15 @@ struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key 
 	return tally ? tally->suspect : NULL;
 }
 
+static bool may_be_shared(const struct tally *tally, const struct mw_process *process)
+{
+	if (process->nr_threads > 1 || tally->stall.nr_hitm)
+		return true;
+	if (tally->key.kind == TALLY_BLIND)
+		return mw_space_has_shared_data(&process->space);
+	return mw_place_is_shared((struct mw_place){ .backing = tally->key.backing });
+}
+
 static bool deserves_suspicion(const struct tally *tally, const struct mw_process *process,
 			       uint64_t time)
 {
@@ -42,11 +51,10 @@ static bool deserves_suspicion(const struct tally *tally, const struct mw_proces
 		    (tally->key.kind == TALLY_SITE ? MIN_SITE_SIGHTINGS : MIN_SIGHTINGS) ||
 	    !tally_is_hot(tally, process, time))
 		return false;
-	if (process->nr_threads > 1 || tally->stall.nr_hitm)
-		return true;
-	if (tally->key.kind == TALLY_BLIND)
-		return mw_space_has_shared_data(&process->space);
-	return mw_place_is_shared((struct mw_place){ .backing = tally->key.backing });
+	/* The DRAM detectors need the addresses of a costly load, even in a thread that is alone. */
+	return may_be_shared(tally, process) ||
+	       (tally->key.kind == TALLY_BLIND &&
+		mw_heat_at(&tally->heat, time) * COSTLY_ONE_IN >= mw_heat_at(&process->heat, time));
 }
 
 /* Those of all threads but the busiest. */
@@ -218,6 +226,7 @@ struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 	mw_process_put(suspect->process);
 	suspect->process = process;
 	suspect->ip = access->ip;
+	suspect->may_be_shared = suspect->may_be_shared || may_be_shared(tally, process);
 	suspect->last_at = max(suspect->last_at, access->time);
 	note_sampler(suspect, access, stall->nr_samples);
 	return suspect;

@@ -5,6 +5,8 @@
 
 #include "detect/sharing/sweep.h"
 
+/* A suspect with this much of its process's time must not go unmentioned for lack of a verdict. */
+#define COSTLY_ONE_IN 20
 #define MAX_SUSPECTS 128
 #define MAX_SAMPLERS 16
 #define MAX_PROBE_HITS (MW_WINDOW_MAX_THREADS * MW_NR_BREAKPOINTS * PROBE_QUOTA)
@@ -59,6 +61,7 @@ struct suspect {
 	uint64_t due_at;
 	unsigned int nr_windows;
 	unsigned int nr_misses;
+	bool may_be_shared;
 	bool changes_hands;
 	bool routine;
 	int refusal;
