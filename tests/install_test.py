@@ -148,7 +148,7 @@ class Installed(unittest.TestCase):
 
     def test_completion_of_values(self):
         cases = {
-            "memwatchctl attach --format ": {"text", "json"},
+            "memwatchctl attach --format ": {"text", "json", "html"},
             "memwatchctl attach --sampler=p": {"pebs"},
             "memwatchctl run --fail-on true_sharing,f": {"true_sharing,false_sharing"},
             "memwatchctl run --budget ": set(),
