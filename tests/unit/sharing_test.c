@@ -162,7 +162,12 @@ static const struct scenario scenarios[] = {
 
 static const struct scenario *scenario;
 static int core_of[CPU_COUNT];
-static struct mw_topology topology = { core_of, CPU_COUNT, CPU_COUNT, CPU_COUNT };
+static struct mw_topology topology = {
+	.core_of = core_of,
+	.nr_cpu_ids = CPU_COUNT,
+	.nr_cpus = CPU_COUNT,
+	.nr_cores = CPU_COUNT,
+};
 static struct mw_model model;
 static struct mw_sharing *sharing;
 static unsigned int line_size;
