@@ -208,6 +208,9 @@ void findings_add_verdict(struct mw_findings *findings, const struct mw_verdict 
 	add_ranges(&finding->dram, usage);
 	add_causes(finding, verdict, rules->channels);
 	mw_advise_dram(finding);
+	for (size_t i = 0; i < usage->count; i++)
+		mw_repair_note(&finding->repair, &usage->pieces[i].cell->example);
+	mw_repair_judge(finding);
 }
 
 static void name_loader(struct mw_loader *loader, const struct mw_usage *usage)

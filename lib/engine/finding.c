@@ -79,6 +79,7 @@ void mw_finding_uninit(struct mw_finding *finding)
 	mw_object_uninit(&finding->object);
 	free(finding->advice);
 	mw_fix_uninit(&finding->fix);
+	mw_repair_uninit(&finding->repair);
 	free(finding->dram.function);
 	mw_vec_free(&finding->dram.nodes);
 	mw_vec_free(&finding->dram.ranges);
@@ -149,6 +150,7 @@ static size_t add_accessor(struct draft *draft, const struct mw_accessor *access
 	chain_of_accessor(&chain, accessor);
 	mw_name_code(&chain, accessor->ip, &access.location);
 	mw_name_data(&chain, accessor, &access);
+	mw_repair_note(&draft->finding.repair, accessor);
 	if (access.write)
 		draft->site = min(draft->site, access.location.site);
 	else
@@ -237,6 +239,7 @@ static void absorb(struct draft *into, struct draft *from)
 	mw_vec_for_each(process, &from->processes)
 		add_process(into, *process);
 	mw_vec_free(&from->processes);
+	mw_repair_merge(&into->finding.repair, &from->finding.repair);
 	mw_finding_uninit(&from->finding);
 }
 
@@ -269,6 +272,7 @@ static void finish(struct draft *draft, struct mw_findings *findings)
 				   mw_kind_name(finding->kind));
 	mw_vec_sort(&finding->accesses, in_reading_order);
 	mw_advise(finding);
+	mw_repair_judge(finding);
 	*mw_vec_push(&findings->list) = *finding;
 }
 

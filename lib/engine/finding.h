@@ -5,6 +5,7 @@
 
 #include "detect/dram.h"
 #include "detect/sharing.h"
+#include "engine/repair.h"
 
 /**
  * struct mw_location - an instruction, as the program's author sees it
@@ -201,6 +202,7 @@ struct mw_finding {
 	MW_DECLARE_VEC(struct mw_finding_access) accesses;
 	char *advice;
 	struct mw_fix fix;
+	struct mw_repair repair;
 	struct mw_dram_facts dram;
 };
 

@@ -287,6 +287,20 @@ char *mw_name_allocation_site(const struct call_chain *chain)
 	return place;
 }
 
+unsigned int mw_allocation_depth(const struct call_chain *chain)
+{
+	unsigned int depth = 0;
+
+	for (bool own = false; !own && depth < chain->frames.count; depth++) {
+		struct spot at = spot_of(chain, depth);
+		struct mw_location location;
+
+		own = describe(&at, true, &location);
+		mw_location_uninit(&location);
+	}
+	return depth;
+}
+
 void mw_location_uninit(struct mw_location *location)
 {
 	free(location->function);

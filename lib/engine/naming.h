@@ -36,6 +36,8 @@ void chain_of_allocation(struct call_chain *chain, const struct mw_process *proc
 void mw_name_code(const struct call_chain *chain, uint64_t ip, struct mw_location *location);
 /* The same, but past the program's own wrappers, as "queue.c:31". NULL for an empty chain. */
 char *mw_name_allocation_site(const struct call_chain *chain);
+/* How many frames lead out to that site; all, if none is the program's own. */
+unsigned int mw_allocation_depth(const struct call_chain *chain);
 /* Reads the source line. */
 void mw_name_excerpt(const struct mw_process *process, struct mw_location *location);
 /* Like mw_location.site, for the innermost function outside the runtimes, and for all such calls. */

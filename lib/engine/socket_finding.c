@@ -40,6 +40,7 @@ static void add_finding(struct mw_findings *findings, const struct mw_channels *
 	};
 	mw_dram_sum_metrics(&record->in[trouble], channels->peaks[socket], &finding->dram.metrics);
 	mw_advise_dram(finding);
+	mw_repair_judge(finding);
 }
 
 void mw_findings_add_sockets(struct mw_findings *findings, const struct mw_channels *channels)

@@ -11,6 +11,9 @@ void json_put_metric(struct json_object *json, const struct mw_metrics *metrics,
 struct json_object *json_of_measurement(const struct mw_finding *measurement,
 					const struct mw_summary *summary);
 
+/* json_repair.c */
+struct json_object *json_of_repair(const struct mw_finding *finding);
+
 /* json_controllers.c: null if nothing was counted. */
 struct json_object *json_of_controllers(const struct mw_summary *summary);
 

@@ -47,6 +47,9 @@ void page_dram(const struct page *page, struct json_object *finding);
 void page_dram_evidence(const struct page *page, struct json_object *finding);
 void page_controllers(const struct page *page, struct json_object *report);
 
+/* text_repair.c */
+void page_repair_offer(const struct page *page, struct json_object *finding);
+
 /* Its text, or an empty one. */
 static inline const char *page_text(struct json_object *parent, const char *key)
 {

@@ -190,6 +190,7 @@ void page_finding(const struct page *page, struct json_object *report, size_t in
 			       mw_json_text(finding, "debug_info_missing"));
 	fputc('\n', page->out);
 	print_fix(page, finding, index ? mw_json_item(report, "findings", index - 1) : NULL);
+	page_repair_offer(page, finding);
 	(sharing ? page_sharing_evidence : page_dram_evidence)(page, finding);
 
 	fputs(PAGE_INDENT, page->out);
