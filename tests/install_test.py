@@ -87,7 +87,7 @@ class Installed(unittest.TestCase):
         cls.prefix = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         make("install", PREFIX=cls.prefix, SYSCONFDIR=cls.prefix / "etc")
         cls.ctl, cls.daemon = cls.prefix / "bin/memwatchctl", cls.prefix / "sbin/memwatchd"
-        cls.commands = set(re.findall(r"^  ([a-z]+) ", output_of(cls.ctl, "--help"), re.M))
+        cls.commands = set(re.findall(r"^  ([a-z][a-z-]+) ", output_of(cls.ctl, "--help"), re.M))
         cls.ctl_options = options_in(output_of(cls.ctl, "--help"))
         cls.daemon_options = options_in(output_of(cls.daemon, "--help"))
 
@@ -116,7 +116,7 @@ class Installed(unittest.TestCase):
     def test_page_of_memwatchctl(self):
         page = self.page("memwatchctl.1")
         section = page[page.index("\nCOMMANDS") : page.index("\nOPTIONS")]
-        self.assertEqual(set(re.findall(r"^ {7}([a-z]+)", section, re.M)), self.commands)
+        self.assertEqual(set(re.findall(r"^ {7}([a-z][a-z-]+)", section, re.M)), self.commands)
         self.assertEqual(options_in(page), self.ctl_options | {"--version"})
 
     @needs("groff")

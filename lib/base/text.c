@@ -83,7 +83,7 @@ bool mw_text_next_range(const char **list, unsigned long *first, unsigned long *
 	*first = *last = strtoul(*list, &end, 10);
 	if (*end == '-')
 		*last = strtoul(end + 1, &end, 10);
-	*list = end + (*end == ',');
+	*list = end + (*end == ',' && isdigit((unsigned char)end[1]));
 	return true;
 }
 

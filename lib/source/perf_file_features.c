@@ -179,7 +179,8 @@ static bool read_cores(struct mw_topology *topology, struct mw_perf_bytes *bytes
 	count = mw_perf_take_u32(bytes);
 	for (uint32_t i = 0; valid && i < count; i++)
 		valid = !bytes->overrun &&
-			for_each_cpu(topology, take_string(bytes), i, add_to_core);
+			for_each_cpu(topology, take_string(bytes), i, add_to_core) &&
+			topology->nr_cores == i + 1;
 	if (valid && !bytes->overrun)
 		return true;
 	mw_topology_uninit(topology);
