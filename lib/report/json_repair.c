@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/text.h"
 #include "report/json.h"
+#include "report/repair.h"
 
 struct json_object *json_of_repair(const struct mw_finding *finding)
 {
@@ -23,4 +25,30 @@ struct json_object *json_of_repair(const struct mw_finding *finding)
 		}
 	}
 	return json;
+}
+
+/* What only one of the two knows makes no difference. */
+static bool may_agree(struct json_object *a, struct json_object *b, const char *key)
+{
+	return !mw_json_text(a, key) || !mw_json_text(b, key) ||
+	       mw_text_equal(mw_json_text(a, key), mw_json_text(b, key));
+}
+
+static bool same_code(struct json_object *a, struct json_object *b)
+{
+	if (mw_json_count(a, "line"))
+		return mw_json_count(a, "line") == mw_json_count(b, "line") &&
+		       may_agree(a, b, "file");
+	return mw_json_hex(a, "module_offset") == mw_json_hex(b, "module_offset") &&
+	       may_agree(a, b, "module");
+}
+
+bool mw_findings_share_an_access(struct json_object *a, struct json_object *b)
+{
+	mw_json_for_each(of_a, a, "accesses")
+		mw_json_for_each(of_b, b, "accesses")
+			if (same_code(of_a, of_b) && may_agree(of_a, of_b, "variable") &&
+			    may_agree(of_a, of_b, "allocated_at"))
+				return true;
+	return false;
 }

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "pages.h"
+
+/* A huge page moves only as a whole. */
+#define HUGE_PAGE_SIZE (UINT64_C(2) << 20)
+#define MIN_STRIPES_PER_NODE 2
+#define BATCH_PAGES 512
+
+struct batch {
+	size_t count;
+	uint64_t addresses[BATCH_PAGES];
+	int targets[BATCH_PAGES];
+	int status[BATCH_PAGES];
+};
+
+/* With no @targets it only looks. Each status becomes a node, or a negative errno. */
+static bool ask_kernel(struct page_move *move, struct batch *batch, const int *targets)
+{
+	if (syscall(SYS_move_pages, move->pid, batch->count, batch->addresses, targets,
+		    batch->status, MPOL_MF_MOVE) >= 0)
+		return true;
+	move->error = errno;
+	return false;
+}
+
+static void keep_misplaced(struct page_move *move, struct batch *batch)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		move->nr_resident += batch->status[i] >= 0;
+		if (batch->status[i] < 0 || batch->status[i] == batch->targets[i])
+			continue;
+		batch->addresses[kept] = batch->addresses[i];
+		batch->targets[kept++] = batch->targets[i];
+	}
+	batch->count = kept;
+	move->nr_misplaced += kept;
+}
+
+static void move_batch(struct page_move *move, struct batch *batch)
+{
+	if (!ask_kernel(move, batch, NULL))
+		return;
+	keep_misplaced(move, batch);
+	if (move->dry_run || !batch->count)
+		return;
+
+	ask_kernel(move, batch, batch->targets);
+	for (size_t i = 0; i < batch->count; i++)
+		if (batch->status[i] == -EACCES)
+			move->error = EMLINK;
+	/* A move's own status is not to be trusted for the parts of a huge page. */
+	if (!ask_kernel(move, batch, NULL))
+		return;
+	for (size_t i = 0; i < batch->count; i++)
+		move->nr_moved += batch->status[i] == batch->targets[i];
+}
+
+static bool is_settled(const struct page_move *move, uint64_t page, uint64_t page_size)
+{
+	for (size_t i = 0; i < move->nr_settled; i++)
+		if (page < move->settled[i].end && page + page_size > move->settled[i].start)
+			return true;
+	return false;
+}
+
+void pages_move(struct page_move *move, struct mw_range range)
+{
+	uint64_t page_size = getpagesize(), page = range.start - range.start % page_size;
+	uint64_t stripe = HUGE_PAGE_SIZE;
+	struct batch batch;
+
+	if (range.end - range.start < stripe * MIN_STRIPES_PER_NODE * move->nr_nodes)
+		stripe = page_size;
+	while (page < range.end) {
+		for (batch.count = 0; page < range.end && batch.count < BATCH_PAGES;
+		     page += page_size) {
+			if (is_settled(move, page, page_size))
+				continue;
+			batch.addresses[batch.count] = page;
+			batch.targets[batch.count++] = move->nodes[page / stripe % move->nr_nodes];
+		}
+		move_batch(move, &batch);
+	}
+}

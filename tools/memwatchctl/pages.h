@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Moving another process's pages between nodes. */
+#ifndef MEMWATCHCTL_PAGES_H
+#define MEMWATCHCTL_PAGES_H
+
+#include "engine/finding.h"
+
+/**
+ * struct page_move - spreads memory evenly over some nodes
+ * @nodes: by the kernel's numbers
+ * @settled: memory that an earlier move has placed, and that is left alone
+ * @nr_resident: with the two after it, in base pages
+ * @error: the errno that last kept a page from moving, or 0
+ */
+struct page_move {
+	pid_t pid;
+	bool dry_run;
+	int nodes[MW_MAX_NODES];
+	unsigned int nr_nodes;
+	const struct mw_range *settled;
+	size_t nr_settled;
+	uint64_t nr_resident;
+	uint64_t nr_misplaced;
+	uint64_t nr_moved;
+	int error;
+};
+
+/* Adds to the counts. Pages that are not resident, or that other processes map too, stay. */
+void pages_move(struct page_move *move, struct mw_range range);
+
+#endif
