@@ -119,12 +119,23 @@ const struct mw_mapping *mw_space_find_shared(const struct mw_space *space, uint
 	return NULL;
 }
 
+/* The one before, if no more than the padding for its alignment lies between. */
+static const struct mw_mapping *neighbour_below(const struct mw_space *space,
+						const struct mw_mapping *mapping)
+{
+	uint64_t alignment = mapping->start & -mapping->start;
+
+	if (mapping == space->mappings.items || mapping->start - mapping[-1].end >= alignment)
+		return NULL;
+	return mapping - 1;
+}
+
 const struct mw_mapping *mw_space_find_data_file(const struct mw_space *space, uint64_t address)
 {
 	const struct mw_mapping *mapping = mw_space_find(space, address);
 
 	while (mapping && !mapping->image)
-		mapping = mw_space_find(space, mapping->start - 1);
+		mapping = neighbour_below(space, mapping);
 	return mapping && !mapping->shared ? mapping : NULL;
 }
 

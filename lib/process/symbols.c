@@ -121,15 +121,14 @@ static bool within(uint64_t position, uint64_t start, uint64_t size)
 	return position >= start && position - start < size;
 }
 
-/* The last match wins, because the padding of lld's RELRO segment runs over the .bss after it. */
 static bool find_address(const struct mw_symbols *symbols, uint64_t offset, unsigned int flag,
-			 bool with_bss, uint64_t *address)
+			 uint64_t *address)
 {
 	for (size_t i = symbols->nr_segments; i--;) {
 		const GElf_Phdr *segment = &symbols->segments[i];
-		uint64_t size = with_bss ? segment->p_memsz : segment->p_filesz;
 
-		if (segment->p_flags & flag && within(offset, segment->p_offset, size)) {
+		if (segment->p_flags & flag &&
+		    within(offset, segment->p_offset, segment->p_filesz)) {
 			*address = segment->p_vaddr + (offset - segment->p_offset);
 			return true;
 		}
@@ -139,7 +138,7 @@ static bool find_address(const struct mw_symbols *symbols, uint64_t offset, unsi
 
 bool mw_symbols_code_address(const struct mw_symbols *symbols, uint64_t offset, uint64_t *address)
 {
-	return find_address(symbols, offset, PF_X, false, address);
+	return find_address(symbols, offset, PF_X, address);
 }
 
 bool mw_symbols_code_offset(const struct mw_symbols *symbols, uint64_t address, uint64_t *offset)
@@ -168,10 +167,32 @@ bool mw_stack_read(const struct mw_stack_copy *stack, uint64_t address, uint64_t
 	return true;
 }
 
+static bool is_writable(const struct mw_symbols *symbols, uint64_t address)
+{
+	for (size_t i = 0; i < symbols->nr_segments; i++) {
+		const GElf_Phdr *segment = &symbols->segments[i];
+
+		if (segment->p_flags & PF_W && within(address, segment->p_vaddr, segment->p_memsz))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Offsets run on from the last contents before them. A .bss with a large alignment has a segment of
+ * its own, whose offset means nothing.
+ */
 static bool data_address(const struct mw_symbols *symbols, uint64_t offset, uint64_t *address)
 {
-	return find_address(symbols, offset, PF_W, false, address) ||
-	       find_address(symbols, offset, PF_W, true, address);
+	for (size_t i = symbols->nr_segments; i--;) {
+		const GElf_Phdr *segment = &symbols->segments[i];
+
+		if (segment->p_flags & PF_W && segment->p_filesz && offset >= segment->p_offset) {
+			*address = segment->p_vaddr + (offset - segment->p_offset);
+			return *address >= segment->p_vaddr && is_writable(symbols, *address);
+		}
+	}
+	return false;
 }
 
 bool mw_symbols_is_code(const struct mw_symbols *symbols, uint64_t address)

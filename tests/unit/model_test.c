@@ -64,6 +64,17 @@ START_TEST(mappings_overlay_like_pages)
 	ck_assert_uint_lt(model.images.count, ARRAY_SIZE(inodes));
 }
 
+START_TEST(a_bss_follows_its_file_after_padding)
+{
+	const struct mw_space *space = &mw_model_process(&model, 100)->space;
+
+	map(100, 1, 2, 7, false);
+	map(100, 512, 8, 0, false);
+	map(100, 4097, 8, 0, false);
+	ck_assert_ptr_eq(mw_space_find_data_file(space, 513 * PAGE), mw_space_find(space, PAGE));
+	ck_assert_ptr_null(mw_space_find_data_file(space, 4097 * PAGE));
+}
+
 START_TEST(only_shared_memory_joins_across_a_fork)
 {
 	map(100, 1, 1, 0, false);
@@ -164,6 +175,7 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, start, finish);
 	tcase_add_test(tests, mappings_overlay_like_pages);
+	tcase_add_test(tests, a_bss_follows_its_file_after_padding);
 	tcase_add_test(tests, only_shared_memory_joins_across_a_fork);
 	tcase_add_test(tests, shared_memory_is_found_at_another_address);
 	tcase_add_test(tests, exec_starts_a_new_process);

@@ -18,13 +18,13 @@
 #define MAX_FRAMES 64
 
 static const char *const programs[] = {
-	"plain-O0",	    "plain-O2",		 "plain-dwarf4",    "plain-static",
-	"plain-shared",	    "plain-lto",	 "plain-zlib",	    "plain-debug-frame",
-	"plain-split",	    "plain-split-crc",	 "plain-clang-O0",  "plain-clang-lld",
-	"classes-O0",	    "classes-O2",	 "classes-lto",	    "classes-dwz",
-	"classes-clang-O0", "classes-clang-lld", "openmp-O0",	    "openmp-O2",
-	"openmp-cxx",	    "openmp-clang-O0",	 "openmp-clang-O2", "modules-O0",
-	"modules-O2",	    "modules-v0",
+	"plain-O0",	     "plain-O2",	 "plain-dwarf4",      "plain-static",
+	"plain-shared",	     "plain-lto",	 "plain-zlib",	      "plain-huge-page",
+	"plain-debug-frame", "plain-split",	 "plain-split-crc",   "plain-clang-O0",
+	"plain-clang-lld",   "classes-O0",	 "classes-O2",	      "classes-lto",
+	"classes-dwz",	     "classes-clang-O0", "classes-clang-lld", "openmp-O0",
+	"openmp-O2",	     "openmp-cxx",	 "openmp-clang-O0",   "openmp-clang-O2",
+	"modules-O0",	     "modules-O2",	 "modules-v0",
 };
 
 /* The program under test, and the last trace taken in it. */
