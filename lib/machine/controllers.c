@@ -148,13 +148,19 @@ static int open_channel(struct mw_controllers *controllers, const struct mw_cont
 	return 0;
 }
 
-static void read_group(struct controller_group *group, double counts[MW_NR_DRAM_COMMANDS])
+/*
+ * We may be preempted between two groups, which would look like a skew. So each count is scaled
+ * from its own interval to the common one.
+ */
+static void read_group(struct controller_group *group, uint64_t duration_ns,
+		       double counts[MW_NR_DRAM_COMMANDS])
 {
 	__auto_type before = group->last;
 	bool valid = read(group->fds[0], &group->last, sizeof(group->last)) > 0 &&
 		     group->last.nr_values == group->nr_events;
-	double scale = mw_perf_scale(group->last.enabled_ns - before.enabled_ns,
-				     group->last.running_ns - before.running_ns);
+	uint64_t enabled_ns = group->last.enabled_ns - before.enabled_ns;
+	double scale = mw_perf_scale(enabled_ns, group->last.running_ns - before.running_ns) *
+		       (double)duration_ns / (double)enabled_ns;
 
 	for (unsigned int i = 0; i < group->nr_events; i++)
 		counts[group->events[i].command] = 0;
@@ -169,13 +175,14 @@ static void read_all(struct mw_controllers *controllers)
 	struct mw_reading *reading = &controllers->reading;
 	uint64_t now = mw_now();
 
-	mw_vec_for_each(channel, &reading->channels)
+	for (size_t channel = 0; channel < reading->channels.count; channel++)
 		for (size_t i = 0; i < MW_NR_DRAM_COMMANDS; i++)
-			channel->counts[i] = NAN;
-	mw_vec_for_each(group, &controllers->groups)
-		read_group(group, reading->channels.items[group->channel].counts);
+			reading->channels.items[channel].counts[i] = NAN;
 	reading->duration_ns = now - reading->time;
 	reading->time = now;
+	mw_vec_for_each(group, &controllers->groups)
+		read_group(group, reading->duration_ns,
+			   reading->channels.items[group->channel].counts);
 }
 
 static void explain(struct mw_error *why, int err)

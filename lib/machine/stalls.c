@@ -3,6 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "machine/perf.h"
 #include "machine/stalls.h"
 
@@ -31,9 +32,14 @@ int mw_stall_counters_open(struct mw_stall_counters *counters, const struct mw_s
 	return 0;
 }
 
+/*
+ * We may be preempted between two events, so each has an interval of its own. All are scaled to the
+ * shortest, which is that of the last.
+ */
 int mw_stall_counters_close(struct mw_stall_counters *counters, struct mw_stalls *sum)
 {
-	struct mw_stalls counted = {};
+	uint64_t shortest_ns = UINT64_MAX;
+	struct mw_stalls per_ns = {};
 	int err = 0;
 
 	while (counters->count) {
@@ -47,12 +53,13 @@ int mw_stall_counters_close(struct mw_stall_counters *counters, struct mw_stalls
 		if (read(fd, &result, sizeof(result)) > 0 && result.enabled_ns) {
 			scale = mw_perf_scale(result.enabled_ns, result.running_ns);
 			err = isnan(scale) ? -EBUSY : err;
-			counted.cycles[counters->events[counters->count].stall] +=
-				scale * (double)result.value;
+			per_ns.cycles[counters->events[counters->count].stall] +=
+				scale * (double)result.value / (double)result.enabled_ns;
 		}
+		shortest_ns = min(shortest_ns, result.enabled_ns);
 		close(fd);
 	}
 	for (size_t i = 0; sum && !err && i < MW_NR_STALLS; i++)
-		sum->cycles[i] += counted.cycles[i];
+		sum->cycles[i] += per_ns.cycles[i] * (double)shortest_ns;
 	return err;
 }
