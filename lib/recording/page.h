@@ -6,7 +6,10 @@
 
 #include "recording/database.h"
 
-/* Writes the HTML report. @db may be NULL, which leaves out all that takes samples. 0 or a negative errno. */
+/*
+ * Writes the HTML report, and gives 0 or a negative errno. All that takes samples is left out if @db is
+ * NULL, and also if it cannot be read, which is an error.
+ */
 int mw_page_write(FILE *out, struct json_object *report, sqlite3 *db, struct mw_error *error);
 
 #endif

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The ranked findings: cost, picture, source and fix.
+"use strict";
+
+const OPEN_FINDINGS = 3;
+const MAX_PLACES = 12;
+const MAX_NAMES = 6;
+
+// The text report's paragraphs are "Lead: text".
+const splitLead = line => line.match(/^([A-Z][A-Za-z -]*):\s+(.*)/s)?.slice(1) ?? ["", line];
+const isOfLine = finding => Boolean(finding.line_address);
+
+function costOf(finding) {
+	const whole = {time: "the time", load_latency: "load latency"}[finding.cost?.share_of] ?? "CPU time";
+	return html("span.cost", html("span", isOfLine(finding) && "up to ", html("b", percent(finding.cost?.time_share)), ` of ${whole}`),
+		bar(finding.cost?.time_share));
+}
+
+function speedupOf({speedup, speedup_range: range}) {
+	return known(speedup) && html("span.speedup", `about ${fixed(speedup, 1)}x faster if fixed`,
+		range && ` (${fixed(range[0], 1)}x to ${fixed(range[1], 1)}x)`);
+}
+
+// The headline is "TITLE SUBJECT: COST", and the title and cost have places of their own.
+const subjectOf = words => words.headline.slice(words.title.length, words.headline.lastIndexOf(":"));
+
+// That an update reads what it writes goes without saying.
+function describeUse(finding, accesses, op) {
+	const isWritten = ({tid, offset}) => accesses.some(other => other.op === "write" && other.tid === tid && other.offset === offset);
+	const those = accesses.filter(access => access.op === op && !(op === "read" && isOfLine(finding) && isWritten(access)));
+	const names = [...new Set(those.map(nameOfData).filter(Boolean))];
+	return those.length > 0 && html("span", `${op}s `,
+		names.slice(0, MAX_NAMES).map(name => [html("code", name), " "]), names.length > MAX_NAMES && "… ",
+		isOfLine(finding) && `bytes ${byteRanges(bytesOf(those))}`);
+}
+
+function drawPlace(finding, place, accesses) {
+	const {source, line, via} = accesses[0];
+	const tids = [...new Set(accesses.map(access => access.tid))].sort((a, b) => a - b);
+	return html("li",
+		html("p.place", html("b", place), via && html("span", `through ${via}`),
+			describeUse(finding, accesses, "write"), describeUse(finding, accesses, "read"),
+			isOfLine(finding) ? [tids.slice(0, MAX_NAMES).map(threadLabel), tids.length > MAX_NAMES && "…"] :
+				html("b", percent(sum(accesses.map(access => access.time_share))))),
+		source && html("pre.source", html("span.number", line), html("code", source)));
+}
+
+function drawPlaces(finding, words) {
+	const samples = ([, accesses]) => sum(accesses.map(access => access.samples));
+	const places = [...groupBy(finding.accesses, (_, i) => words.places[i])].sort((a, b) => samples(b) - samples(a));
+	return [html("ul.places", places.slice(0, MAX_PLACES).map(([place, accesses]) => drawPlace(finding, place, accesses))),
+		places.length > MAX_PLACES && note(`And ${plural(places.length - MAX_PLACES, "more place")}; --format json lists them all.`),
+		finding.debug_info_missing && note(`No source lines: ${finding.debug_info_missing}.`)];
+}
+
+function drawLoaders(finding, words) {
+	return (finding.loaded_by ?? []).map((loader, i) => html("p", "Loaded by ", html("b", loader.process),
+		` (pid ${loader.pid}), waiting ${fixed(loader.seconds, 1)} s`,
+		loader.object?.storage && [" for ", prose(words.loaded_objects[i])],
+		loader.function && [" in ", html("code", loader.function)], "."));
+}
+
+function drawCauses(finding, findings) {
+	return (finding.causes ?? []).map(cause => {
+		const rank = findings.findIndex(other => other.id === cause.id) + 1;
+		const name = `${cause.kind.replaceAll("_", " ")} on socket ${cause.socket}`;
+		return html("p", "At the same time: ", rank ? html("a", {href: `#finding-${rank}`}, name) : name, ".");
+	});
+}
+
+function drawCode(text) {
+	const code = html("code", text);
+	// Where the clipboard is refused, the selection is left for the user to copy.
+	const copy = button("Copy", () => {
+		getSelection().selectAllChildren(code);
+		navigator.clipboard?.writeText(text).then(() => copy.textContent = "Copied", () => copy.textContent = "Selected");
+	});
+	return html("div.paste", html("pre", code), copy);
+}
+
+function drawOffer(line) {
+	const [lead, text] = splitLead(line);
+	return html("p", lead && html("b", `${lead}: `), prose(text));
+}
+
+function drawFinding(finding, index, {report, words: {findings: allWords}}, diagram) {
+	const words = allWords[index];
+	const repeated = index > 0 && finding.advice === report.findings[index - 1].advice;
+	return html("details.finding", {id: `finding-${index + 1}`, open: index < OPEN_FINDINGS ? "" : null},
+		html("summary", html("span.rank", index + 1),
+			html("span.what", html("h3", words.title), prose(subjectOf(words)), speedupOf(finding.cost ?? {})),
+			costOf(finding)),
+		html("p", prose(words.story.join(" "))),
+		isOfLine(finding) && drawLine(finding),
+		drawPlaces(finding, words), drawLoaders(finding, words), drawCauses(finding, report.findings),
+		html("div.fix", html("p", html("b", repeated ? "Fix, as above. " : "Fix. "), prose(finding.advice)),
+			finding.fix?.code && drawCode(finding.fix.code), words.repair.map(drawOffer)),
+		html("p.note.closing",
+			html("span", words.evidence.map(text => `${text} `),
+				isOfLine(finding) && `Cache line at ${finding.line_address}. `,
+				known(finding.pid) && `Process ${finding.process ?? ""} (pid ${finding.pid}). `, `Finding ${finding.id}.`),
+			diagram?.canShow(finding) && button("Show in the diagram", () => diagram.show(finding))));
+}
+
+function findingsSection(data, diagram) {
+	const {report, words} = data;
+	const warnings = [...report.warnings ?? [], data.damage && `the samples are left out: ${data.damage}`].filter(Boolean);
+	return [warnings.map(text => html("p.warning", html("b", "Warning: "), text)),
+		report.findings.length ? report.findings.map((finding, i) => drawFinding(finding, i, data, diagram)) :
+			html("p.verdict", words.opening.slice(1).join(" "))];
+}
+
+// The warnings are with the findings.
+function methodSection({words}) {
+	return html("dl.method", words.method.map(splitLead).filter(([lead]) => lead !== "Warning").map(([lead, text]) =>
+		[html("dt", {"Checked": "✓ ", "Not checked": "✗ "}[lead], lead), html("dd", prose(text))]));
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Puts the page together.
+"use strict";
+
+// A section with nothing to show is left out. One that a damaged report breaks does not take the others along.
+function addSection(id, title, build) {
+	let content;
+	try {
+		content = build();
+	} catch (error) {
+		console.error(error);
+		content = html("p.warning", "This part cannot be shown, since its data is damaged; record it again.");
+	}
+	if (!content)
+		return;
+	document.querySelector("main").append(html("section", {id}, html("h2", title), content));
+	document.querySelector("nav").append(html("a", {href: `#${id}`}, title));
+}
+
+function followTheme() {
+	const system = matchMedia("(prefers-color-scheme: dark)"), root = document.documentElement;
+	const apply = dark => {
+		root.classList.toggle("dark", dark);
+		dispatchEvent(new Event("themechange"));
+	};
+	let wasDark, closed;
+	apply(system.matches);
+	system.addEventListener("change", () => closed || apply(system.matches));
+	document.getElementById("theme").addEventListener("click", () => apply(!root.classList.contains("dark")));
+	addEventListener("beforeprint", () => {
+		wasDark = root.classList.contains("dark");
+		closed = [...document.querySelectorAll("details:not([open])")];
+		closed.forEach(details => details.open = true);
+		apply(false);
+	});
+	addEventListener("afterprint", () => {
+		closed.forEach(details => details.open = false);
+		closed = null;
+		apply(wasDark);
+	});
+}
+
+function drawPage(data) {
+	const {report, words, points} = data, name = String(report.target?.name ?? "");
+	const filter = new Filter();
+	document.title = `${name}: memwatch report`;
+	document.getElementById("title").textContent = name;
+	document.getElementById("subtitle").textContent = words.opening[0].slice(name.length).replace(/^:? ?(?:\((pid \d+)\))?/, "$1");
+
+	// The busiest threads get the first colours.
+	points?.threads.slice(0, NR_COLOURS).map(([, , tid]) => tid).sort((a, b) => a - b).forEach(styleOfThread);
+	const diagram = points?.address.length ? new Diagram(points, filter) : null;
+	addSection("findings", "Findings", () => findingsSection(data, diagram));
+	addSection("addresses", "Addresses over time", () => diagram?.element ?? (report.samples?.total > 0 && !data.damage &&
+		note(points ? "No sample had a data address." : "This page was made without the samples. Make it from a recording to see them.")));
+	addSection("profile", "Functions and objects", () => profileSection(data, filter));
+	addSection("communication", "Communication", () => communicationSection(data));
+	addSection("controllers", "Memory controllers", () => controllersSection(data));
+	addSection("method", "What was checked", () => methodSection(data));
+}
+
+followTheme();
+drawPage(JSON.parse(document.getElementById("data").textContent));

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A table that sorts by any column, and shows its first rows until asked for the rest.
+"use strict";
+
+const FIRST_ROWS = 10;
+
+// A column is {title, value(row), show(value, row), text, help}. One with no value in any row is left out.
+function sortableTable({label, columns, sortBy, isSelected = () => false}) {
+	const head = html("tr"), body = html("tbody"), footer = html("p.note");
+	const element = html("div", scroller(label, html("table.data", {"aria-label": label}, html("thead", head), body)), footer);
+	let rows = [], sorted = columns[sortBy], descending = true, expanded = false;
+
+	const headers = new Map(columns.map(column => [column,
+		html(column.text ? "th.text" : "th", {scope: "col", title: column.help}, button(column.title, () => {
+			descending = column === sorted ? !descending : !column.text;
+			sorted = column;
+			draw();
+		}))]));
+	const more = button("", () => {
+		expanded = !expanded;
+		draw();
+	});
+
+	// What was not measured comes last either way.
+	function compare(left, right) {
+		const a = sorted.value(left) ?? null, b = sorted.value(right) ?? null;
+		if (a === null || b === null)
+			return (a === null) - (b === null);
+		return (sorted.text ? String(a).localeCompare(b, "en", {numeric: true}) : a - b) * (descending ? -1 : 1);
+	}
+
+	function draw() {
+		const present = columns.filter(column => rows.some(row => (column.value(row) ?? null) !== null));
+		const shown = [...rows].sort(compare).filter((row, i) => expanded || i < FIRST_ROWS || isSelected(row));
+		for (const [column, header] of headers) {
+			header.hidden = !present.includes(column);
+			header.setAttribute("aria-sort", column !== sorted ? "none" : descending ? "descending" : "ascending");
+		}
+		const buttons = () => [...body.querySelectorAll("button")];
+		const focused = buttons().indexOf(document.activeElement);
+		refill(body, shown.map(row => html(isSelected(row) ? "tr.selected" : "tr", present.map(column =>
+			html(column.text ? "td.text" : "td", (column.show ?? String)(column.value(row), row))))));
+		(buttons()[focused] ?? (focused >= 0 ? buttons()[0] : null))?.focus({preventScroll: true});
+		more.textContent = expanded ? "Show fewer" : `Show all ${count(rows.length)}`;
+		more.hidden = rows.length <= FIRST_ROWS;
+		empty.hidden = rows.length > 0;
+	}
+
+	const empty = html("span", "Nothing matches the filter.");
+	head.append(...headers.values());
+	footer.append(more, empty);
+	return {
+		element,
+		show(newRows) {
+			rows = newRows;
+			draw();
+		},
+	};
+}
