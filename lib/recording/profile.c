@@ -44,8 +44,9 @@ static const char *const level_names[MW_NR_LEVELS] = {
 
 const char *mw_view_name(enum mw_view view)
 {
-	static const char *const names[MW_NR_VIEWS] = { "function", "object", "use",	      "thread",
-							"level",    "caller", "communication" };
+	static const char *const names[MW_NR_VIEWS] = { "function",	"object", "use",
+							"thread",	"level",  "caller",
+							"communication" };
 
 	return names[view];
 }
@@ -146,7 +147,8 @@ static void describe_sums(struct json_object *json, const struct profile *profil
 		bool known = !why_unavailable(profile, figure);
 
 		if (figure < LOADS)
-			mw_json_put_number(json, figure_names[figure], known ? values[figure] : NAN);
+			mw_json_put_number(json, figure_names[figure],
+					   known ? values[figure] : NAN);
 		else
 			put_estimate(json, figure_names[figure], known, values[figure]);
 	}
@@ -163,6 +165,16 @@ static void describe_callers(struct json_object *list, const struct profile *pro
 		json_object_array_add(list, json_object_get(call->function->keys));
 		call = mw_table_get(&profile->names.calls, call->caller);
 	}
+}
+
+/* A level's row is of load samples alone. */
+static void withdraw_all_but_loads(struct json_object *json, const struct profile *profile)
+{
+	mw_json_put_null(json, figure_names[TIME_SHARE]);
+	mw_json_put_null(json, figure_names[LOCAL_WRITE_MISSES]);
+	mw_json_put_null(json, figure_names[REMOTE_WRITE_MISSES]);
+	if (goes_by_snoops(profile))
+		mw_json_put_null(json, figure_names[TRANSFERS]);
 }
 
 static void describe_row(struct json_object *json, const struct profile *profile, enum mw_view view,
@@ -182,7 +194,7 @@ static void describe_row(struct json_object *json, const struct profile *profile
 		describe_callers(mw_json_put_array(json, "callers"), profile, row->call);
 	describe_sums(json, profile, &row->sums, of_stack ? &profile->with_stack : &profile->total);
 	if (view == MW_VIEW_LEVEL)
-		mw_json_put_null(json, figure_names[TIME_SHARE]);
+		withdraw_all_but_loads(json, profile);
 }
 
 static int by_cost(const void *left, const void *right)

@@ -3,6 +3,7 @@
 #ifndef MW_RECORDING_PROFILE_H
 #define MW_RECORDING_PROFILE_H
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "recording/database.h"
@@ -53,5 +54,7 @@ const char *mw_view_name(enum mw_view view);
  */
 struct json_object *mw_profile_json(sqlite3 *db, const struct mw_profile_query *query,
 				    struct mw_error *error);
+/* Of such JSON, with the report's target, sampler and warnings added. */
+void mw_profile_text(FILE *out, struct json_object *profile, bool colour);
 
 #endif

@@ -1,0 +1,198 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`memwatchctl profile`, on scripted samples whose sums are known, and on a kept recording."""
+
+import collections
+import contextlib
+import itertools
+import json
+import random
+import re
+import shutil
+import sqlite3
+import subprocess
+
+import perf_stat_test
+from recording_test import FIXTURE, query
+from support import cli
+from support.perf_data import L1, L3, LOAD, LOCAL_DRAM, REMOTE_DRAM, SNOOP, STORE, TLB_MISS, Recording, Sample
+
+PID, ARRAY_BYTES = 100, 4096
+FUNCTIONS = ["parse", "plan", "scan", "join", "sort", "emit"]
+ARRAYS = ["rows", "keys", "heap", "text", "sums"]
+VIEWS = "function,object,use,thread,level,caller,communication"
+MISSES = ["local_read_misses", "remote_read_misses", "local_write_misses", "remote_write_misses"]
+
+
+class ProfileCase(cli.Case):
+    def profile(self, path, *options):
+        return json.loads(self.ctl("profile", path, "--format", "json", *options)[0])
+
+    def rows(self, profile, view, *keys):
+        return [tuple(row[key] for key in keys) for row in profile["views"][view]["rows"]]
+
+
+class Scripted(ProfileCase):
+    def setUp(self):
+        """Links a program that is never run, for its names."""
+        super().setUp()
+        self.program, source = self.scratch / "engine", self.scratch / "engine.c"
+        source.write_text(
+            "".join(f"_Alignas(64) char {name}[{ARRAY_BYTES}] = {{ 1 }};\n" for name in ARRAYS)
+            + "".join(f"char {name}(char *from) {{ return *from; }}\n" for name in FUNCTIONS)
+        )
+        flags = ["-O2", "-g", "-fno-ipa-icf", "-nostdlib", "-static", "-Wl,-e,parse,-z,norelro"]
+        subprocess.run(["gcc", *flags, source, "-o", self.program], check=True)
+        symbols = subprocess.check_output(["nm", self.program], text=True)
+        self.at = {name: int(address, 16) for address, _, name in map(str.split, symbols.splitlines())}
+
+    def script(self, accesses, **options):
+        """Each is a thread from 1, a function, an array, an offset, and the rest of a Sample."""
+        path = self.scratch / "perf.data"
+        headers = subprocess.check_output(["readelf", "-lW", self.program], text=True)
+        with open(path, "wb") as out, Recording(out, nodes=2, **options) as recording:
+            recording.comm(PID, "engine")
+            for offset, start, size, flags in re.findall(r"LOAD +(\S+) (\S+) \S+ \S+ (\S+) (...)", headers):
+                prot = "r" + "w" * ("W" in flags) + "x" * ("E" in flags)
+                recording.mmap(PID, int(start, 16), int(size, 16), str(self.program), offset=int(offset, 16), prot=prot)
+            recording.samples(
+                Sample(PID, PID + thread, thread % 4, 1000 * (1 + i), self.at[function], self.at[array] + offset, *rest)
+                for i, (thread, function, array, offset, *rest) in enumerate(accesses)
+            )
+        return path
+
+    def mixture(self):
+        return self.script(
+            [(1, "scan", "rows", 0, 200, LOAD, False, LOCAL_DRAM)] * 6
+            + [(2, "scan", "keys", 0, 400, LOAD, False, REMOTE_DRAM | TLB_MISS)] * 2
+            + [(2, "join", "keys", 0, 50, LOAD, False, L3)] * 8
+            + [(2, "join", "sums", 0, 25, LOAD, False, L1)] * 4
+            + [(1, "emit", "text", 0, 0, STORE, False, LOCAL_DRAM)] * 3
+            + [(1, "emit", "text", 0, 0, STORE, False, REMOTE_DRAM)],
+            period=10,
+        )
+
+    def test_error_fraction(self):
+        """The misses put to a wrong thread, function, object or kind, over all (Gibson, section 3.5)."""
+        period, nr_samples, chance = 256, 100_000, random.Random(1)
+        kinds = dict(zip(MISSES, itertools.product((LOAD, STORE), (LOCAL_DRAM, REMOTE_DRAM))))
+        cells = list(itertools.product((1, 2, 3, 4), FUNCTIONS, ARRAYS, MISSES))
+        chance.shuffle(cells)
+        popularity = list(itertools.accumulate(1 / rank for rank in range(1, len(cells) + 1)))
+        truth, counters, accesses = collections.Counter(), collections.Counter(), []
+
+        # Bursts of misses, shorter than the period. Each thread's counter picks out every 256th.
+        while len(accesses) < nr_samples:
+            (cell,), length = chance.choices(cells, cum_weights=popularity), chance.randrange(1, period)
+            thread, function, array, kind = cell
+            truth[cell] += length
+            sampled, counters[thread] = divmod(counters[thread] + length, period)
+            if sampled:
+                op, level = kinds[kind]
+                accesses.append((thread, function, array, chance.randrange(ARRAY_BYTES), 300 * (op == LOAD), op, False, level))
+
+        profile = self.profile(self.script(accesses, period=period), "--by", "use")
+        rows = profile["views"]["use"]["rows"]
+        told = collections.Counter({(row["tid"] - PID, row["function"], row["object"], kind): row[kind] for row in rows for kind in MISSES})
+        self.assertEqual(profile["total"]["samples"], nr_samples)
+        self.assertLess(sum(abs(told[cell] - truth[cell]) for cell in told | truth) / truth.total(), 0.05)
+
+    def test_every_figure(self):
+        profile = self.profile(self.mixture(), "--by", VIEWS)
+        self.assertEqual(
+            self.rows(profile, "function", "function", "samples", "latency_share", "mean_latency", "latency_factor", "loads", *MISSES, "tlb_misses"),
+            [("scan", 8, 0.8, 250, 2, 80, 60, 20, 0, 0, 20), ("join", 12, 0.2, 41.6667, 0.3333, 120, 0, 0, 0, 0, 0), ("emit", 4, 0, None, None, 0, 0, 0, 30, 10, 0)],
+        )
+        self.assertEqual(self.rows(profile, "object", "object", "size", "latency_share")[2:], [("sums", ARRAY_BYTES, 0.04), ("text", ARRAY_BYTES, 0)])
+        self.assertEqual(self.rows(profile, "thread", "tid", "latency_share"), [(PID + 2, 0.52), (PID + 1, 0.48)])
+        self.assertEqual(
+            self.rows(profile, "level", "level", "loads", "mean_latency", "local_write_misses"),
+            [("local_dram", 60, 200, None), ("remote_dram", 20, 400, None), ("l3", 80, 50, None), ("l1", 40, 25, None)],
+        )
+        self.assertEqual(profile["views"]["function"]["rows"][1]["levels"]["l3"], {"samples": 8, "loads": 80, "mean_latency": 50})
+        self.assertEqual((list(profile["unavailable"]), profile["total"]["time_share"]), (["time_share"], None))
+        self.assertIn("call stack", profile["views"]["caller"]["unavailable"])
+
+    def test_text_and_a_recording_say_the_same(self):
+        path, db = self.mixture(), self.scratch / "run.db"
+        text = self.ctl("profile", path, "--by", VIEWS)[0]
+        self.assertRegex(text, r"\n +8 +80.0% +250 +2.00 +80 +60 +20 +0 +0 +20 +0  scan \(engine.c\)\n")
+        self.assertRegex(text, r"\n +4 +0.0% +- +- .* emit \| text \| 101\n")
+        self.assertIn("Unavailable: share of time: it takes timer samples", text)
+        self.ctl("report", path, "--record", db)
+        self.program.unlink()
+        self.assertEqual(self.ctl("profile", db, "--by", VIEWS)[0], text)
+
+    def test_filters(self):
+        path = self.mixture()
+        for options, expected in [
+            (["--function", "[js]*", "--object", "keys"], [("scan", "keys", 0.32), ("join", "keys", 0.16)]),
+            (["--thread", PID + 1], [("scan", "rows", 0.48), ("emit", "text", 0)]),
+            (["--rows", 1], [("scan", "rows", 0.48)]),
+            (["--function", "sca"], []),
+        ]:
+            profile = self.profile(path, "--by", "use", *options)
+            self.assertEqual(self.rows(profile, "use", "function", "object", "latency_share"), expected)
+            self.assertEqual(profile["views"]["use"]["omitted"], 4 if "--rows" in options else 0)
+
+    def handovers(self, pairs, load=(200, LOAD, True)):
+        for line, (writer, reader) in enumerate(pairs):
+            yield writer, "emit", "rows", 64 * line, 0, STORE
+            yield reader, "scan", "rows", 64 * line + 8, *load
+
+    def test_communication(self):
+        pairs = [(1, 2)] * 5 + [(2, 3)] * 3 + [(3, 1)]
+        for load in ((200, LOAD, True), (0, SNOOP)):
+            path = self.script([*self.handovers(pairs, load), (1, "scan", "keys", 0, *load)], period=10, snoop_event=True)
+            profile = self.profile(path, "--by", "communication")
+            view = profile["views"]["communication"]
+            self.assertEqual([(row["from"]["tid"], row["to"]["tid"], row["count"]) for row in view["rows"]], [(101, 102, 5), (102, 103, 3), (103, 101, 1)])
+            self.assertEqual((view["evidence"], view["unattributed"], profile["total"]["cache_transfers"]), ("hitm", 1, 100))
+        self.assertRegex(self.ctl("profile", path, "--by", "communication")[0], r"101 +102 +103\n +101 +0 +5 +0 .*\n +102 +0 +0 +3 .*\n +103 +1 +0 +0 ")
+
+    def test_many_threads_are_listed_in_pairs(self):
+        path = self.script(self.handovers((n, n + 1) for n in range(1, 12)), period=123_456)
+        text = self.ctl("profile", path, "--by", "communication,function")[0]
+        self.assertRegex(text, r"\n +1 +111 +112\n")
+        self.assertRegex(text, r" 1.4M  scan")
+
+
+class Kept(ProfileCase):
+    def setUp(self):
+        super().setUp()
+        self.db = shutil.copy(FIXTURE, self.scratch)
+
+    def change(self, sql):
+        with contextlib.closing(sqlite3.connect(self.db)) as db:
+            db.executescript(sql)
+
+    def test_the_timer_gives_time_and_callers_and_no_latency(self):
+        profile = self.profile(self.db, "--by", VIEWS)
+        shares = "SELECT function, round(1.0 * sum(weight) / sum(sum(weight)) OVER (), 4) FROM accesses WHERE origin = 'timer' GROUP BY 1 ORDER BY 2 DESC"
+        self.assertEqual(self.rows(profile, "function", "function", "time_share"), query(self.db, shares))
+        self.assertEqual(set(profile["unavailable"]), {key for key, value in profile["total"].items() if value is None})
+        self.assertIn("PEBS", profile["unavailable"]["mean_latency"])
+        self.assertEqual(profile["views"]["communication"]["evidence"], "watchpoint")
+        self.assertIn("pop (queue.c) < worker < thread_main", self.ctl("profile", self.db, "--by", "caller")[0])
+
+    def test_an_object_by_its_type_or_site(self):
+        for pattern in ("struct queue", "queue.c:*"):
+            self.assertEqual(self.rows(self.profile(self.db, "--object", pattern), "function", "function"), [("pop",), ("push",)])
+
+    def test_odd_names_and_an_unfinished_file(self):
+        self.change("UPDATE symbols SET function = char(27) || '[2J%s'; UPDATE calls SET caller_id = id; UPDATE meta SET value = 0 WHERE key = 'complete'")
+        text = self.ctl("profile", self.db, "--by", VIEWS)[0]
+        self.assertTrue("?[2J%s" in text and "\x1b" not in text and "not finished" in text, text)
+
+    def test_bad_usage(self):
+        for option, value in [("--by", "function,"), ("--by", "func"), ("--rows", "0"), ("--rows", "1.5"), ("--thread", "-1"), ("--thread", "9" * 20)]:
+            self.assertIn(option, self.ctl("profile", self.db, option, value, status=2)[1])
+
+    def test_what_has_no_profile_leaves_the_output_alone(self):
+        counts, kept = self.scratch / "stat.csv", self.scratch / "kept"
+        counts.write_text(perf_stat_test.text_of(perf_stat_test.rows([perf_stat_test.BALANCED])))
+        self.ctl("report", self.db, *self.to_json)
+        self.change("DELETE FROM threads")
+        kept.write_text("precious")
+        for path, phrase in [(self.report_path, "--record"), (counts, "no memory samples"), (self.db, "damaged")]:
+            self.assert_one_line(self.ctl("profile", path, "-o", kept, status=1), phrase)
+        self.assertEqual(kept.read_text(), "precious")
