@@ -114,11 +114,24 @@ sqlite3 *mw_recording_create(const char *path, struct mw_error *error)
 	return db;
 }
 
+bool mw_recording_is_complete(sqlite3 *db)
+{
+	return mw_sql_integer(db, "SELECT value FROM meta WHERE key = 'complete'");
+}
+
+bool mw_recording_is_of_one_cpu(sqlite3 *db)
+{
+	return mw_sql_integer(
+		       db,
+		       "SELECT count(*) FROM (SELECT DISTINCT cpu FROM samples WHERE cpu NOT NULL LIMIT 2)") ==
+	       1;
+}
+
 static void warn_if_incomplete(sqlite3 *db, struct json_object *report)
 {
 	struct json_object *warnings = mw_json_member(report, "warnings", json_type_array);
 
-	if (warnings && !mw_sql_integer(db, "SELECT value FROM meta WHERE key = 'complete'"))
+	if (warnings && !mw_recording_is_complete(db))
 		mw_json_append_text(
 			warnings,
 			"the recording was not finished, so this is as of its last second");

@@ -21,6 +21,9 @@ sqlite3 *mw_recording_create(const char *path, struct mw_error *error);
 
 /* Defused, and the caller's. NULL on failure. */
 struct json_object *mw_recording_report(sqlite3 *db, struct mw_error *error);
+bool mw_recording_is_complete(sqlite3 *db);
+/* False if its samples do not tell. */
+bool mw_recording_is_of_one_cpu(sqlite3 *db);
 /* Says what is wrong after a statement has failed, and returns -EIO. */
 int mw_recording_fail(sqlite3 *db, struct mw_error *error);
 

@@ -1,8 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "options.h"
+#include <string.h>
+
+#include "base/text.h"
+#include "output.h"
+#include "report/diff.h"
+#include "source.h"
+
+static bool has_sound_findings(const struct mw_diff_side *side)
+{
+	size_t count = 0;
+
+	while (mw_json_item(side->report, "findings", count))
+		count++;
+	if (count > MW_DIFF_MAX_FINDINGS)
+		mw_log("%s has more than %d findings; watch fewer processes at a time", side->name,
+		       MW_DIFF_MAX_FINDINGS);
+	else if (count < mw_json_length(side->report, "findings") ||
+		 !mw_json_member(side->report, "findings", json_type_array))
+		mw_log("%s: its list of findings is damaged; copy or record it again", side->name);
+	else
+		return true;
+	return false;
+}
+
+/* Says why, and returns false, on failure. The report is the caller's either way. */
+static bool read_side(struct mw_diff_side *side, const char *path, const struct options *options)
+{
+	struct source source;
+	bool opened = source_open(&source, path, false, options);
+
+	*side = (struct mw_diff_side){ path, json_object_get(source.report) };
+	if (opened && source.db) {
+		side->unfinished = !mw_recording_is_complete(source.db);
+		side->on_one_cpu = mw_recording_is_of_one_cpu(source.db);
+	}
+	source_close(&source);
+	return opened && has_sound_findings(side);
+}
+
+static int status_of(struct json_object *gate, const char *after)
+{
+	if (!gate || mw_text_equal(mw_json_text(gate, "result"), "passed"))
+		return EXIT_SUCCESS;
+	if (mw_text_equal(mw_json_text(gate, "result"), "failed"))
+		return EXIT_FINDING;
+	for (enum mw_detector detector = 0; detector < MW_NR_DETECTORS; detector++) {
+		const char *name = mw_detector_name(detector);
+		const char *why = mw_json_text(mw_json_object(gate, "unchecked"), name);
+
+		if (why) {
+			mw_log("--fail-on cannot pass, since %s was not checked for %s: %s", after,
+			       name, why);
+			break;
+		}
+	}
+	return EXIT_FAILURE;
+}
 
 int command_diff(const struct options *options)
 {
-	mw_log("diff is not built yet");
-	return EXIT_FAILURE;
+	struct mw_diff_side before = {}, after = {};
+	char *const *paths = options->arguments;
+	int status = EXIT_FAILURE;
+	struct output output;
+
+	if (!strcmp(paths[0], "-") && !strcmp(paths[1], "-"))
+		return usage_error("only one of BEFORE and AFTER can be standard input");
+	if (!output_open(&output, options->output))
+		return EXIT_FAILURE;
+	if (read_side(&before, paths[0], options) && read_side(&after, paths[1], options)) {
+		struct json_object *diff = mw_diff_json(&before, &after, options->fail_on);
+
+		if (options->format == FORMAT_JSON)
+			output_json(&output, json_object_get(diff));
+		else
+			mw_diff_text(output_begin(&output), diff, output_wants_colour(&output));
+		if (output_finish(&output))
+			status = status_of(mw_json_object(diff, "gate"), after.name);
+		json_object_put(diff);
+	}
+	output_abandon(&output);
+	json_object_put(before.report);
+	json_object_put(after.report);
+	return status;
 }

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The diff as JSON. Programs rely on these keys: add to them, never change them. */
+#include "base/line.h"
+#include "base/text.h"
+#include "report/diff.h"
+
+/* Costs differ from run to run. One has moved only if it has by both of these. */
+#define MIN_STEP 0.05
+#define MIN_FACTOR 1.5
+
+#define ANY_KIND (~0U)
+
+/* In the order of the output. */
+enum outcome {
+	NEW,
+	WORSE,
+	CHANGED,
+	BETTER,
+	UNCHANGED,
+	UNVERIFIED,
+	FIXED,
+	NR_OUTCOMES,
+};
+
+static const char *const outcome_names[NR_OUTCOMES] = {
+	"new", "worse", "changed", "better", "unchanged", "unverified", "fixed",
+};
+
+/* Either finding may be NULL. */
+struct change {
+	enum outcome outcome;
+	struct json_object *before;
+	struct json_object *after;
+	char *note;
+};
+
+struct diff {
+	const struct mw_diff_side *before;
+	const struct mw_diff_side *after;
+	unsigned int fail_on;
+	struct diff_matches matches;
+	MW_DECLARE_VEC(struct change) changes;
+};
+
+static struct json_object *finding_at(const struct mw_diff_side *side, size_t index)
+{
+	return index == DIFF_UNMATCHED ? NULL : mw_json_item(side->report, "findings", index);
+}
+
+static bool costs_more(struct json_object *one, struct json_object *other)
+{
+	double more = mw_finding_json_share(one), less = mw_finding_json_share(other);
+
+	return more >= less + MIN_STEP && more >= less * MIN_FACTOR;
+}
+
+static void judge_pair(struct change *change)
+{
+	bool comparable =
+		mw_text_equal(mw_json_text(mw_json_object(change->before, "cost"), "share_of"),
+			      mw_json_text(mw_json_object(change->after, "cost"), "share_of"));
+
+	if (comparable && costs_more(change->after, change->before))
+		change->outcome = WORSE;
+	else if (mw_finding_json_kind(change->before) != mw_finding_json_kind(change->after))
+		change->outcome = CHANGED;
+	else if (comparable && costs_more(change->before, change->after))
+		change->outcome = BETTER;
+	else
+		change->outcome = UNCHANGED;
+	if (!comparable)
+		change->note = mw_strdup("its costs are shares of different things");
+}
+
+/* Takes over @why. */
+static char *note_blindness(const char *side, char *why)
+{
+	char *note = why ? mw_format("%s could not have seen it: %s", side, why) : NULL;
+
+	free(why);
+	return note;
+}
+
+static void judge_absent(const struct diff *diff, struct change *change)
+{
+	change->note = note_blindness(
+		"AFTER", diff_why_unseen(diff->after, change->before, diff->before->report));
+	for (size_t i = 0; !change->note && finding_at(diff->after, i); i++)
+		if (diff->matches.of_after[i] == DIFF_UNMATCHED &&
+		    diff_may_be_same(change->before, finding_at(diff->after, i)))
+			change->note = mw_strdup(
+				"without symbols it cannot be told from a new finding; keep them in both builds");
+	change->outcome = change->note ? UNVERIFIED : FIXED;
+}
+
+static void judge_all(struct diff *diff)
+{
+	struct change *change;
+
+	diff_match(&diff->matches, diff->before->report, diff->after->report);
+	for (size_t i = 0; finding_at(diff->after, i); i++) {
+		change = mw_vec_push(&diff->changes);
+		*change = (struct change){ NEW, finding_at(diff->before, diff->matches.of_after[i]),
+					   finding_at(diff->after, i) };
+		if (change->before)
+			judge_pair(change);
+		else
+			change->note = note_blindness(
+				"BEFORE",
+				diff_why_unseen(diff->before, change->after, diff->after->report));
+	}
+	for (size_t i = 0; finding_at(diff->before, i); i++) {
+		if (diff->matches.of_before[i] != DIFF_UNMATCHED)
+			continue;
+		change = mw_vec_push(&diff->changes);
+		change->before = finding_at(diff->before, i);
+		judge_absent(diff, change);
+	}
+}
+
+static bool is_gated(const struct diff *diff, struct json_object *finding)
+{
+	return finding && diff->fail_on >> mw_finding_json_kind(finding) & 1;
+}
+
+static bool fails(const struct diff *diff, const struct change *change)
+{
+	return is_gated(diff, change->after) &&
+	       (change->outcome == WORSE || !is_gated(diff, change->before));
+}
+
+static void describe_side(struct json_object *json, const struct mw_diff_side *side)
+{
+	static const char *const keys[] = { "target", "sampler", "samples", "detectors",
+					    "warnings" };
+
+	mw_json_put_defused(json, "file", side->name);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		mw_json_put(json, keys[i],
+			    json_object_get(json_object_object_get(side->report, keys[i])));
+}
+
+/* Returns how many fail the gate. */
+static size_t describe_changes(struct json_object *root, const struct diff *diff)
+{
+	struct json_object *counts = mw_json_put_object(root, "counts");
+	struct json_object *list = mw_json_put_array(root, "changes");
+	size_t nr_failing = 0;
+
+	for (enum outcome outcome = 0; outcome < NR_OUTCOMES; outcome++) {
+		size_t count = 0;
+
+		mw_vec_for_each(change, &diff->changes) {
+			struct json_object *json;
+
+			if (change->outcome != outcome)
+				continue;
+			json = mw_json_append_object(list);
+			mw_json_put_text(json, "status", outcome_names[outcome]);
+			mw_json_put_text(json, "note", change->note);
+			mw_json_put_flag(json, "fails", fails(diff, change));
+			mw_json_put(json, "before", json_object_get(change->before));
+			mw_json_put(json, "after", json_object_get(change->after));
+			nr_failing += fails(diff, change);
+			count++;
+		}
+		mw_json_put_count(counts, outcome_names[outcome], count);
+	}
+	return nr_failing;
+}
+
+/* No machine has every detector, so "any" asks only for those that BEFORE had, if it had one. */
+static unsigned int detectors_needed(const struct diff *diff)
+{
+	unsigned int needed = 0;
+
+	for (enum mw_kind kind = 0; kind < MW_NR_KINDS; kind++)
+		if (diff->fail_on == ANY_KIND ?
+			    diff_is_checked(diff->before->report, mw_detector_of(kind)) :
+			    diff->fail_on >> kind & 1)
+			needed |= 1U << mw_detector_of(kind);
+	return needed ?: 1U << MW_DETECT_SHARING;
+}
+
+static void describe_gate(struct json_object *json, const struct diff *diff, size_t nr_failing)
+{
+	struct json_object *unchecked = mw_json_put_object(json, "unchecked");
+	const char *result = "passed";
+
+	mw_for_each_bit(detector, detectors_needed(diff)) {
+		if (diff_is_checked(diff->after->report, detector))
+			continue;
+		mw_json_put_text(unchecked, mw_detector_name(detector),
+				 diff_why_unchecked(diff->after->report, detector));
+		result = "inconclusive";
+	}
+	mw_json_put_text(json, "result", nr_failing ? "failed" : result);
+}
+
+struct json_object *mw_diff_json(const struct mw_diff_side *before,
+				 const struct mw_diff_side *after, unsigned int fail_on)
+{
+	struct json_object *root = mw_json_new();
+	struct diff diff = { before, after, fail_on };
+	size_t nr_failing;
+
+	judge_all(&diff);
+	mw_json_put_count(root, "schema", MW_JSON_SCHEMA);
+	describe_side(mw_json_put_object(root, "before"), before);
+	describe_side(mw_json_put_object(root, "after"), after);
+	nr_failing = describe_changes(root, &diff);
+	if (fail_on)
+		describe_gate(mw_json_put_object(root, "gate"), &diff, nr_failing);
+	else
+		mw_json_put_null(root, "gate");
+
+	mw_vec_for_each(change, &diff.changes)
+		free(change->note);
+	mw_vec_free(&diff.changes);
+	return root;
+}
