@@ -3,6 +3,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import sqlite3
 import unittest
@@ -245,6 +246,30 @@ class Page(cli.Case):
         self.page.write_text(self.page.read_text().replace("<main>", "<main><script>window.ran = true</script>"))
         self.browser.open(self.page)
         self.assertEqual((self.browser.evaluate("'ran' in window"), self.texts(".finding h3")), (False, ["False sharing"]))
+
+    def test_the_machines_page(self):
+        # Calibrating takes too long to do twice, so a scripted profile takes the place of a report's data.
+        rates = {"read": 3e9, "write": 2e9, "mixed": None}
+        curve = [{"bytes": 4096 << i, "bandwidth": 64e9 / (i + 1)} for i in range(8)]
+        profile = {
+            "model": HOSTILE, "cpus": 3, "ghz": 2, "instructions": "AVX2", "measured_at": 0, "spread": 0.2,
+            "dram_latency": {"local": {"ns": 90, "cycles": 180}, "remote": {"ns": None, "cycles": None}},
+            "levels": {name: {"working_set": 4096, "latency_ns": ns, "core": rates, "socket": rates} for name, ns in (("l1", 1), ("dram", 90))},
+            "sockets": [{"socket": n} | rates for n in (0, 1)],
+            "line_costs": {"locked": {"alone_ns": 6, "contended_ns": 40}},
+            "core_to_core": {"pairs": [{"from": 0, "to": 2, "ns": 30}, {"from": 0, "to": 4, "ns": 110}]},
+            "coherence": [{"threads": 2, "curves": {"load_hit_modified": curve, "load_miss_shared": [], "load_miss_invalid": curve[:2]}}],
+        }
+        self.ctl("report", FIXTURE, *self.to_page)
+        data = json.dumps({"machine": profile}).replace("<", r"\u003c")
+        self.page.write_text(re.sub(r'(?<=application/json">)[^<]*', lambda _: data, self.page.read_text()))
+        self.open()
+        self.assert_only_text("h1")
+        self.assertIn("noisy", self.texts(".warning")[0])
+        self.assertEqual((self.column("Levels", "Latency"), self.column("Levels", "A core, write")), (["1.0 ns", "90.0 ns"], ["2.0"] * 2))
+        self.assertEqual(self.texts(".matrix td"), ["", "30", "110", "30", "", "·", "110", "·", ""])
+        self.assertEqual(self.texts("figcaption"), ["Loads"])
+        self.assertEqual(self.read_chart("Loads", 2), ["hit_modified 32", "miss_invalid 32", "at 8 KiB for each thread"])
 
     def test_dark_and_narrow(self):
         def brightness():

@@ -32,16 +32,14 @@ MW_EMBED(mw_page_diagram, "lib/recording/page/diagram.js");
 MW_EMBED(mw_page_profile, "lib/recording/page/profile.js");
 MW_EMBED(mw_page_communication, "lib/recording/page/communication.js");
 MW_EMBED(mw_page_controllers, "lib/recording/page/controllers.js");
+MW_EMBED(mw_page_machine, "lib/recording/page/machine.js");
 MW_EMBED(mw_page_main, "lib/recording/page/main.js");
 
-static const char *const report_scripts[] = {
-	mw_page_dom,	       mw_page_chart,
-	mw_page_table,	       mw_page_line,
-	mw_page_findings,      mw_page_filter,
-	mw_page_bands,	       mw_page_plot,
-	mw_page_diagram,       mw_page_profile,
-	mw_page_communication, mw_page_controllers,
-	mw_page_main,	       NULL,
+static const char *const scripts[] = {
+	mw_page_dom,	  mw_page_chart,   mw_page_table,	  mw_page_line,
+	mw_page_findings, mw_page_filter,  mw_page_bands,	  mw_page_plot,
+	mw_page_diagram,  mw_page_profile, mw_page_communication, mw_page_controllers,
+	mw_page_machine,  mw_page_main,
 };
 
 /* Drops what the page does not show, and gives the size of the rest. */
@@ -133,9 +131,7 @@ static void print_head(FILE *out, const char *nonce)
 		mw_page_style);
 }
 
-/* @scripts ends with NULL. */
-static int print_page(FILE *out, struct json_object *data, const char *const *scripts,
-		      struct mw_error *error)
+static int print_page(FILE *out, struct json_object *data, struct mw_error *error)
 {
 	uint64_t secret[2];
 	char nonce[2 * sizeof(secret) + 1];
@@ -147,8 +143,8 @@ static int print_page(FILE *out, struct json_object *data, const char *const *sc
 	print_head(out, nonce);
 	fputs(mw_page_body, out);
 	print_data(out, data);
-	for (; *scripts; scripts++)
-		fprintf(out, "<script nonce=\"%s\">\n%s</script>\n", nonce, *scripts);
+	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
+		fprintf(out, "<script nonce=\"%s\">\n%s</script>\n", nonce, scripts[i]);
 	fputs("</html>\n", out);
 	return 0;
 }
@@ -166,7 +162,19 @@ int mw_page_write(FILE *out, struct json_object *report, sqlite3 *db, struct mw_
 	}
 	mw_json_put(data, "report", json_object_get(report));
 	mw_json_put(data, "words", html_words(report));
-	err = print_page(out, data, report_scripts, error) ?: err;
+	err = print_page(out, data, error) ?: err;
+	json_object_put(data);
+	return err;
+}
+
+int mw_page_write_machine(FILE *out, const struct mw_calibration *calibration,
+			  struct mw_error *error)
+{
+	struct json_object *data = mw_json_new();
+	int err;
+
+	mw_json_put(data, "machine", mw_calibration_to_json(calibration));
+	err = print_page(out, data, error);
 	json_object_put(data);
 	return err;
 }

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "machine/calibration.h"
 #include "recording/database.h"
 
 /*
@@ -11,5 +12,8 @@
  * NULL, and also if it cannot be read, which is an error.
  */
 int mw_page_write(FILE *out, struct json_object *report, sqlite3 *db, struct mw_error *error);
+/* The same for what calibrate measured. */
+int mw_page_write_machine(FILE *out, const struct mw_calibration *calibration,
+			  struct mw_error *error);
 
 #endif

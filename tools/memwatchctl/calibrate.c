@@ -4,6 +4,7 @@
 #include "engine/calibrate.h"
 #include "machine.h"
 #include "output.h"
+#include "recording/page.h"
 #include "report/report.h"
 
 static void show_progress(const char *what, double done)
@@ -52,11 +53,28 @@ static bool save(const struct mw_calibration *calibration, const struct options 
 	return !err;
 }
 
+static bool show(struct output *output, const struct mw_calibration *calibration,
+		 enum format format)
+{
+	struct mw_error error;
+	int err = 0;
+
+	if (format == FORMAT_JSON)
+		output_json(output, mw_calibration_to_json(calibration));
+	else if (format == FORMAT_TEXT)
+		mw_calibration_text(output_begin(output), calibration);
+	else
+		err = mw_page_write_machine(output_begin(output), calibration, &error);
+	if (err)
+		mw_log("%s", error.text);
+	return !err;
+}
+
 int command_calibrate(const struct options *options)
 {
 	struct mw_calibration calibration;
 	struct output output;
-	bool saved;
+	bool saved, shown;
 
 	if (!output_open(&output, options->output))
 		return EXIT_FAILURE;
@@ -65,9 +83,6 @@ int command_calibrate(const struct options *options)
 		return EXIT_FAILURE;
 	}
 	saved = save(&calibration, options);
-	if (options->format == FORMAT_JSON)
-		output_json(&output, mw_calibration_to_json(&calibration));
-	else
-		mw_calibration_text(output_begin(&output), &calibration);
-	return output_finish(&output) && saved ? EXIT_SUCCESS : EXIT_FAILURE;
+	shown = show(&output, &calibration, options->format);
+	return output_finish(&output) && shown && saved ? EXIT_SUCCESS : EXIT_FAILURE;
 }

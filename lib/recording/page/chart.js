@@ -2,7 +2,7 @@
 // Line charts. This needs only dom.js and style.css.
 "use strict";
 
-const DASHES = ["", "7 3", "2 3", "9 3 2 3", "13 4", "4 4", "9 3 2 3 2 3"];
+const DASHES = ["", "7 3", "2 3", "9 3 2 3", "13 4", "4 4", "9 3 2 3 2 3", "2 6"];
 
 // About `wanted` round numbers from low to high.
 function ticks(low, high, wanted) {
@@ -18,7 +18,7 @@ function ticks(low, high, wanted) {
 // {label, format, log, low, high} becomes an axis between two pixels. Only the label is required.
 function makeAxis(options, values, from, to, spacing) {
 	const warp = options.log ? Math.log2 : value => value;
-	const low = options.low ?? (options.log ? values.reduce((a, b) => Math.min(a, b), Infinity) : 0);
+	const low = options.low ?? (options.log ? 2 ** Math.floor(Math.log2(values.reduce((a, b) => Math.min(a, b), Infinity))) : 0);
 	const high = options.high ?? (greatest(values) > low ? greatest(values) : low + 1);
 	const wanted = Math.abs(to - from) / spacing;
 	const marks = ticks(warp(low), warp(high), wanted);
@@ -48,6 +48,8 @@ function pathOf(points, x, y) {
 // Each of `series` is {name, points: [[x, y], ...]}. The pointer or the arrow keys read values off.
 function lineChart({title, series, x: xOptions, y: yOptions, height = 220}) {
 	const all = series.flatMap(each => each.points).filter(point => known(point[1]));
+	if (!all.length)
+		return null;
 	const stops = [...new Set(all.map(point => point[0]))].sort((a, b) => a - b);
 	const readings = series.map(() => html("b"));
 	const position = html("b");
@@ -99,6 +101,6 @@ function lineChart({title, series, x: xOptions, y: yOptions, height = 220}) {
 	new ResizeObserver(([entry]) => entry.contentRect.width && draw(entry.contentRect.width)).observe(plot);
 	return html("figure.chart", html("figcaption", title), plot,
 		html("p.legend", {"aria-live": "polite"},
-			series.map((each, i) => html("span", svg("svg", {width: 30, height: 10}, strokeOf(i, "M0 5H30")), each.name, " ", readings[i])),
+			series.map((each, i) => each.points.length > 0 && html("span", svg("svg", {width: 30, height: 10}, strokeOf(i, "M0 5H30")), each.name, " ", readings[i])),
 			position));
 }

@@ -22,16 +22,11 @@ function communicationSection({profile}) {
 	const ends = groupBy(view.rows.flatMap(row => [[row.from.tid, row.count], [row.to.tid, row.count]]), ([tid]) => tid);
 	const traffic = tid => sum(ends.get(tid).map(([, transfers]) => transfers));
 	const tids = [...ends.keys()].sort((a, b) => traffic(b) - traffic(a)).slice(0, MAX_MATRIX_THREADS).sort((a, b) => a - b);
-	const pairs = groupBy(view.rows, row => `${row.from.tid} ${row.to.tid}`), most = greatest(view.rows.map(row => row.count));
-	const cell = (from, to) => {
-		const transfers = sum((pairs.get(`${from} ${to}`) ?? []).map(row => row.count));
-		return html("td", {"--share": Math.min(transfers / most, 1), title: `from ${from} to ${to}`}, transfers ? count(transfers) : from !== to && "·");
-	};
+	const pairs = groupBy(view.rows, row => `${row.from.tid} ${row.to.tid}`);
+	const transfers = (from, to) => sum((pairs.get(`${from} ${to}`) ?? []).map(row => row.count));
 	return html("div.card",
 		note("How often a line went from the thread that wrote it to one that used it next, in ", MATRIX_UNITS[view.evidence] ?? view.evidence, ".", unattributed),
-		scroller("Communication", html("table.matrix",
-			html("tr", html("th.note", "from ↓ to →"), tids.map(tid => html("th", {scope: "col"}, threadLabel(tid)))),
-			tids.map(from => html("tr", html("th", {scope: "row"}, threadLabel(from)), tids.map(to => cell(from, to)))))),
+		matrix("Communication", tids, threadLabel, transfers),
 		ends.size > tids.length && note(`These are the busiest ${tids.length} of ${count(ends.size)} threads.`),
 		view.omitted > 0 && note(`This leaves out the ${plural(view.omitted, "quietest pair")}.`));
 }

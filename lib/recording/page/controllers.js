@@ -28,7 +28,7 @@ function figuresOf(rates) {
 
 function timeChart(title, y, series) {
 	const measured = series.filter(each => each.points.some(point => known(point[1])));
-	return measured.length > 0 && lineChart({title, series: measured, x: SECONDS, y});
+	return lineChart({title, series: measured, x: SECONDS, y});
 }
 
 function channelTable(channels) {

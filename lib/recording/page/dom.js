@@ -41,6 +41,7 @@ function refill(node, ...children) {
 
 const button = (label, click, ...more) => html("button", {type: "button", click}, label, more);
 const note = (...children) => html("p.note", children);
+const warning = text => html("p.warning", html("b", "Warning: "), text);
 const scroller = (label, child) => html("div.scroller", {tabindex: 0, role: "group", "aria-label": label}, child);
 const bar = share => html("span.bar", {"--share": clamp(share, 0, 1), "aria-hidden": true});
 

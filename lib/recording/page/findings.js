@@ -105,7 +105,7 @@ function drawFinding(finding, index, {report, words: {findings: allWords}}, diag
 function findingsSection(data, diagram) {
 	const {report, words} = data;
 	const warnings = [...report.warnings ?? [], data.damage && `the samples are left out: ${data.damage}`].filter(Boolean);
-	return [warnings.map(text => html("p.warning", html("b", "Warning: "), text)),
+	return [warnings.map(warning),
 		report.findings.length ? report.findings.map((finding, i) => drawFinding(finding, i, data, diagram)) :
 			html("p.verdict", words.opening.slice(1).join(" "))];
 }

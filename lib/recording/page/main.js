@@ -40,12 +40,26 @@ function followTheme() {
 	});
 }
 
-function drawPage(data) {
+function setHeading(kind, title, subtitle) {
+	document.title = `${title}: memwatch ${kind}`;
+	document.querySelector(".brand").textContent = `memwatch ${kind}`;
+	document.getElementById("title").textContent = title;
+	document.getElementById("subtitle").textContent = subtitle;
+}
+
+function drawMachine(machine) {
+	const day = new Date(1000 * machine.measured_at).toISOString().slice(0, 10);
+	setHeading("machine profile", machine.model, `${plural(machine.cpus, "CPU")} at ${fixed(machine.ghz, 2)} GHz, with ${machine.instructions}. ` +
+		`Measured on ${day}; repeated measurements differ by ${percent(machine.spread)}.`);
+	addSection("levels", "Caches and DRAM", () => levelsSection(machine));
+	addSection("sharing", "Sharing a line", () => sharingSection(machine));
+	addSection("coherence", "Coherence costs", () => coherenceSection(machine));
+}
+
+function drawReport(data) {
 	const {report, words, points} = data, name = String(report.target?.name ?? "");
 	const filter = new Filter();
-	document.title = `${name}: memwatch report`;
-	document.getElementById("title").textContent = name;
-	document.getElementById("subtitle").textContent = words.opening[0].slice(name.length).replace(/^:? ?(?:\((pid \d+)\))?/, "$1");
+	setHeading("report", name, words.opening[0].slice(name.length).replace(/^:? ?(?:\((pid \d+)\))?/, "$1"));
 
 	// The busiest threads get the first colours.
 	points?.threads.slice(0, NR_COLOURS).map(([, , tid]) => tid).sort((a, b) => a - b).forEach(styleOfThread);
@@ -59,5 +73,9 @@ function drawPage(data) {
 	addSection("method", "What was checked", () => methodSection(data));
 }
 
+const pageData = JSON.parse(document.getElementById("data").textContent);
 followTheme();
-drawPage(JSON.parse(document.getElementById("data").textContent));
+if (pageData.machine)
+	drawMachine(pageData.machine);
+else
+	drawReport(pageData);

@@ -5,6 +5,7 @@
 const FIRST_ROWS = 10;
 
 // A column is {title, value(row), show(value, row), text, help}. One with no value in any row is left out.
+// Without `sortBy`, the rows start in their own order.
 function sortableTable({label, columns, sortBy, isSelected = () => false}) {
 	const head = html("tr"), body = html("tbody"), footer = html("p.note");
 	const element = html("div", scroller(label, html("table.data", {"aria-label": label}, html("thead", head), body)), footer);
@@ -31,7 +32,7 @@ function sortableTable({label, columns, sortBy, isSelected = () => false}) {
 
 	function draw() {
 		const present = columns.filter(column => rows.some(row => (column.value(row) ?? null) !== null));
-		const shown = [...rows].sort(compare).filter((row, i) => expanded || i < FIRST_ROWS || isSelected(row));
+		const shown = (sorted ? [...rows].sort(compare) : rows).filter((row, i) => expanded || i < FIRST_ROWS || isSelected(row));
 		for (const [column, header] of headers) {
 			header.hidden = !present.includes(column);
 			header.setAttribute("aria-sort", column !== sorted ? "none" : descending ? "descending" : "ascending");
@@ -56,4 +57,14 @@ function sortableTable({label, columns, sortBy, isSelected = () => false}) {
 			draw();
 		},
 	};
+}
+
+// A number for each pair of `ends`, shaded by its size.
+function matrix(label, ends, labelOf, valueOf) {
+	const most = greatest(ends.flatMap(from => ends.map(to => valueOf(from, to))));
+	const cell = (from, to, value = valueOf(from, to)) =>
+		html("td", {"--share": value / most || 0, title: `from ${from} to ${to}`}, value ? count(value) : from !== to && "·");
+	return scroller(label, html("table.matrix",
+		html("tr", html("th.note", "from ↓ to →"), ends.map(end => html("th", {scope: "col"}, labelOf(end)))),
+		ends.map(from => html("tr", html("th", {scope: "row"}, labelOf(from)), ends.map(to => cell(from, to))))));
 }
