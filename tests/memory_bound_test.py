@@ -106,6 +106,10 @@ class Calibration(service.ServiceCase):
         self.assertGreater(profile["dram_latency"]["local"]["cycles"], 0)
         for level in levels.values():
             self.assertTrue(all(level["core"].values()) and all(level["socket"].values()), level)
+        curves = profile["coherence"][0]["curves"]
+        self.assertEqual(len(curves), 16)
+        self.assertTrue(any(point["bandwidth"] for point in curves["store_hit_modified"]), curves)
+        self.assertEqual(bool(profile["core_to_core"]["pairs"]), len(profile["coherence"]) > 1)
         self.wait_for(lambda: self.stats()["calibrated_at"] == str(profile["measured_at"]))
         checks = json.loads(self.start(cli.CTL, "doctor", "--format", "json", env=environment).communicate()[0])["checks"]
         self.assertEqual(checks["machine_profile"]["state"], "ok")

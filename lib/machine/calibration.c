@@ -45,7 +45,7 @@ static double get_known(struct json_object *json, const char *key)
 static void put_bandwidth(struct json_object *json, const struct mw_bandwidth *bandwidth)
 {
 	for (size_t i = 0; i < MW_NR_DIRECTIONS; i++)
-		mw_json_put_count_if(json, mw_direction_names[i], bandwidth->peak[i],
+		mw_json_put_count_if(json, mw_direction_names[i], bandwidth->peak[i] > 0,
 				     (uint64_t)bandwidth->peak[i]);
 }
 
@@ -125,6 +125,7 @@ struct json_object *mw_calibration_to_json(const struct mw_calibration *calibrat
 		mw_json_put_count(socket, "socket", i);
 		put_bandwidth(socket, &calibration->sockets[i]);
 	}
+	mw_coherence_to_json(&calibration->coherence, json);
 	return json;
 }
 
@@ -172,6 +173,7 @@ int mw_calibration_from_json(struct mw_calibration *calibration, struct json_obj
 		if (mw_json_count(socket, "socket") < MW_MAX_SOCKETS)
 			get_bandwidth(socket,
 				      &calibration->sockets[mw_json_count(socket, "socket")]);
+	mw_coherence_from_json(&calibration->coherence, json);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #define MW_MACHINE_CALIBRATION_H
 
 #include "base/json.h"
+#include "machine/coherence.h"
 #include "machine/topology.h"
 
 #define MW_CALIBRATION_FORMAT 1
@@ -81,6 +82,7 @@ struct mw_calibration {
 	struct mw_memory_level levels[MW_NR_MEMORY_LEVELS];
 	struct mw_bandwidth sockets[MW_MAX_SOCKETS];
 	struct mw_line_cost line_costs[MW_NR_LINE_USES];
+	struct mw_coherence coherence;
 };
 
 /* As in JSON. */

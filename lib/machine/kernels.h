@@ -7,6 +7,8 @@
 
 /* Buffers are aligned to this, and their sizes are multiples of it. */
 #define MW_KERNEL_BLOCK 2048
+/* For MW_KERNEL_LOAD and MW_KERNEL_STORE this is enough. */
+#define MW_KERNEL_STEP 512
 
 enum mw_kernel {
 	MW_KERNEL_LOAD,
@@ -23,9 +25,11 @@ enum mw_kernel {
 	MW_NR_KERNELS,
 };
 
+typedef void (*mw_kernel_fn)(char *buffer, size_t size);
+
 struct mw_kernels {
 	const char *name;
-	void (*run[MW_NR_KERNELS])(char *buffer, size_t size);
+	mw_kernel_fn run[MW_NR_KERNELS];
 };
 
 /* With the widest vectors that this CPU has. */
@@ -33,6 +37,8 @@ const struct mw_kernels *mw_kernels(void);
 
 /* Takes the lines out of every cache. */
 void mw_flush(const void *buffer, size_t size);
+/* Waits until earlier loads and stores are done. */
+void mw_drain(void);
 /* Takes @count cycles. */
 void mw_spend_cycles(uint64_t count);
 /* For a loop that waits for another thread. */

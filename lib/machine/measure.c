@@ -12,6 +12,8 @@
 #define CACHE_CHASE_NS (40 * NSEC_PER_MSEC)
 #define LINE_COSTS_NS (600 * NSEC_PER_MSEC)
 #define CYCLES_A_TRIAL 4000000
+/* The curves come last and are cut short here, which leaves the sampler its time within 30 s. */
+#define DEADLINE_NS (22 * NSEC_PER_SEC)
 
 /* What a socket's threads go through between them, as a multiple of its caches. */
 #define DRAM_OVER_CACHE 8
@@ -115,9 +117,8 @@ static int measure_cache(struct mw_bench *bench, const struct mw_cpus *socket, u
 /* For each of @nr_cores. */
 static size_t dram_size(const struct mw_topology *topology, unsigned int nr_cores)
 {
-	struct mw_cache cache = mw_last_cache(topology);
-	uint64_t nr_caches = (nr_cores - 1) / max(cache.nr_cores, 1) + 1, spare = mw_spare_memory();
-	uint64_t size = max(DRAM_OVER_CACHE * nr_caches * cache.size, MIN_DRAM_SIZE);
+	uint64_t size = max(DRAM_OVER_CACHE * mw_cache_of_cores(topology, nr_cores), MIN_DRAM_SIZE);
+	uint64_t spare = mw_spare_memory();
 
 	return min(min(size, spare) / nr_cores, MAX_CORE_DRAM_SIZE);
 }
@@ -129,11 +130,11 @@ static int measure_first_socket(struct mw_bench *bench, const struct mw_cpus *so
 	int err = 0;
 
 	for (unsigned int level = 0; !err && level < MW_NR_CACHE_LEVELS; level++) {
-		announce(bench, "caches", 0.1 + 0.05 * level);
+		announce(bench, "caches", 0.05 + 0.02 * level);
 		if (bench->topology->caches[level].size)
 			err = measure_cache(bench, socket, level, &calibration->levels[level]);
 	}
-	announce(bench, "one core's bandwidth", 0.25);
+	announce(bench, "one core's bandwidth", 0.1);
 	dram->size = dram_size(bench->topology, 1);
 	dram->latency_ns = calibration->dram[MW_LOCAL].ns;
 	return err   ?:
@@ -149,10 +150,10 @@ static int measure_sockets(struct mw_bench *bench, struct mw_calibration *calibr
 	int err;
 
 	cpus_of_socket(bench, first, &cpus);
-	err = measure_first_socket(bench, &cpus, calibration);
+	err = cpus.list.items ? measure_first_socket(bench, &cpus, calibration) : -ENODEV;
 	mw_vec_free(&cpus.list);
 	mw_for_each_bit(socket, bench->topology->sockets) {
-		announce(bench, "a socket's bandwidth", 0.4 + 0.3 * nr_done++ / nr_sockets);
+		announce(bench, "a socket's bandwidth", 0.2 + 0.2 * nr_done++ / nr_sockets);
 		cpus_of_socket(bench, socket, &cpus);
 		if (!err && cpus.list.count)
 			err = mw_measure_bandwidth(bench, cpus.list.items, cpus.list.count,
@@ -164,6 +165,14 @@ static int measure_sockets(struct mw_bench *bench, struct mw_calibration *calibr
 	return err;
 }
 
+static int measure_coherence(struct mw_bench *bench, uint64_t deadline,
+			     struct mw_coherence *coherence)
+{
+	announce(bench, "coherence costs", 0.5);
+	return mw_measure_core_pairs(bench, &coherence->pairs) ?:
+		       mw_measure_curves(bench, deadline, coherence);
+}
+
 static int lowest_first(const void *left, const void *right)
 {
 	return mw_compare(*(const double *)left, *(const double *)right);
@@ -171,6 +180,7 @@ static int lowest_first(const void *left, const void *right)
 
 int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibration)
 {
+	uint64_t deadline = mw_now() + DEADLINE_NS;
 	int err;
 
 	if (!bench->cpus.list.count)
@@ -184,9 +194,10 @@ int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibratio
 		 mw_kernels()->name);
 
 	announce(bench, "DRAM latency", 0);
-	err = measure_latencies(bench, calibration)	  ?:
-		      measure_sockets(bench, calibration) ?:
-		      mw_measure_line_costs(bench, LINE_COSTS_NS, calibration->line_costs);
+	err = measure_latencies(bench, calibration)					   ?:
+		      measure_sockets(bench, calibration)				   ?:
+		      mw_measure_line_costs(bench, LINE_COSTS_NS, calibration->line_costs) ?:
+		      measure_coherence(bench, deadline, &calibration->coherence);
 	mw_vec_sort(&bench->spreads, lowest_first);
 	calibration->spread = err ? 0 : bench->spreads.items[3 * bench->spreads.count / 4];
 	return err;

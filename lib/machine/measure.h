@@ -42,6 +42,10 @@ int mw_measure_bandwidth(struct mw_bench *bench, const unsigned int *cpus, unsig
 int mw_measure_line_costs(struct mw_bench *bench, uint64_t duration_ns,
 			  struct mw_line_cost costs[MW_NR_LINE_USES]);
 
+/* survey.c: what is not measured by @deadline stays unknown. */
+int mw_measure_curves(struct mw_bench *bench, uint64_t deadline, struct mw_coherence *coherence);
+int mw_measure_core_pairs(struct mw_bench *bench, struct mw_core_pairs *pairs);
+
 /* measure.c */
 void mw_bench_init(struct mw_bench *bench, const struct mw_topology *topology);
 void mw_bench_uninit(struct mw_bench *bench);

@@ -147,6 +147,13 @@ uint64_t mw_spare_memory(void)
 	return min(available, limit) / 3;
 }
 
+uint64_t mw_cache_of_cores(const struct mw_topology *topology, unsigned int nr_cores)
+{
+	struct mw_cache cache = mw_last_cache(topology);
+
+	return ((nr_cores - 1) / max(cache.nr_cores, 1) + 1) * cache.size;
+}
+
 static int lowest_first(const void *left, const void *right)
 {
 	return mw_compare(*(const double *)left, *(const double *)right);

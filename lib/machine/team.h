@@ -16,8 +16,8 @@ void mw_cpus_init(struct mw_cpus *cpus, const struct mw_topology *topology);
 struct mw_team {
 	unsigned int size;
 	void *context;
-	unsigned int nr_waiting __attribute__((aligned(128)));
-	unsigned int nr_meetings __attribute__((aligned(128)));
+	_Alignas(128) unsigned int nr_waiting;
+	_Alignas(128) unsigned int nr_meetings;
 };
 
 /* Runs @work on each of @count @cpus, which may repeat, and waits for all. 0 or a negative errno. */
@@ -31,6 +31,8 @@ char *mw_buffer_new(size_t size);
 void mw_buffer_free(char *buffer, size_t size);
 /* What can be taken without pushing others out. */
 uint64_t mw_spare_memory(void);
+/* The size of the last-level caches that @nr_cores neighbours have between them. */
+uint64_t mw_cache_of_cores(const struct mw_topology *topology, unsigned int nr_cores);
 
 /* Repeated measurements of one thing. */
 struct mw_trials {

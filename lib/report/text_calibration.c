@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+
 #include "base/text.h"
 #include "report/page.h"
 
@@ -48,6 +50,92 @@ static void print_line_costs(FILE *out, const struct mw_line_cost costs[MW_NR_LI
 			costs[use].contended_ns);
 }
 
+/* In GB/s of all threads together. */
+static void print_case(FILE *out, const struct mw_curves *curves, unsigned int which,
+		       const unsigned int *sizes, size_t nr_sizes)
+{
+	for (size_t i = 0; i < nr_sizes; i++) {
+		double ns = curves->points[which][sizes[i]].ns;
+
+		if (ns)
+			fprintf(out, "%9.1f",
+				(double)(curves->nr_threads * mw_curve_size(sizes[i])) / ns);
+		else
+			fprintf(out, "%9s", "-");
+	}
+}
+
+/* A column for each level: the size nearest below its working set, and for DRAM the largest. */
+static size_t choose_sizes(const struct mw_calibration *calibration, const struct mw_curves *curves,
+			   unsigned int sizes[MW_NR_MEMORY_LEVELS])
+{
+	size_t count = 0;
+
+	for (size_t level = 0; level < MW_NR_MEMORY_LEVELS; level++) {
+		int best = -1;
+
+		for (int i = count ? (int)sizes[count - 1] + 1 : 0; i < MW_NR_CURVE_SIZES; i++)
+			if (curves->points[MW_MISS_INVALID][i].ns &&
+			    mw_curve_size(i) <= calibration->levels[level].size)
+				best = i;
+		if (best >= 0)
+			sizes[count++] = best;
+	}
+	return count;
+}
+
+static void print_curves(FILE *out, const struct mw_calibration *calibration,
+			 const struct mw_curves *curves)
+{
+	unsigned int sizes[MW_NR_MEMORY_LEVELS];
+	size_t nr_sizes = choose_sizes(calibration, curves, sizes);
+	char size[MW_SHORT_TEXT];
+
+	if (!nr_sizes)
+		return;
+	fprintf(out, "\nGB/s, %2u %-7s%*s%*s\n%-16s", curves->nr_threads,
+		curves->nr_threads > 1 ? "threads" : "thread", 9 * (int)nr_sizes, "loads",
+		9 * (int)nr_sizes, "stores", "Each thread has");
+	for (size_t i = 0; i < 2 * nr_sizes; i++)
+		fprintf(out, "%9s", mw_text_of_bytes(size, mw_curve_size(sizes[i % nr_sizes])));
+	fputc('\n', out);
+	for (enum mw_line_state state = 0; state < MW_NR_LINE_STATES; state++) {
+		fprintf(out, "%-16s", mw_line_state_names[state]);
+		print_case(out, curves, mw_case_of(false, state), sizes, nr_sizes);
+		print_case(out, curves, mw_case_of(true, state), sizes, nr_sizes);
+		fputc('\n', out);
+	}
+}
+
+static void print_core_pairs(FILE *out, const struct mw_core_pairs *pairs)
+{
+	double nearest = INFINITY, farthest = 0;
+
+	for (unsigned int i = 0; i < pairs->nr_cpus * pairs->nr_cpus; i++) {
+		double ns = pairs->ns[i / pairs->nr_cpus][i % pairs->nr_cpus];
+
+		nearest = fmin(nearest, ns ?: INFINITY);
+		farthest = fmax(farthest, ns);
+	}
+	if (!farthest)
+		fputs("Core to core: unavailable, since there is only one core to run on\n", out);
+	else if (nearest == farthest)
+		fprintf(out, "Core to core: %.0f ns\n", nearest);
+	else
+		fprintf(out, "Core to core: %.0f to %.0f ns, among %u cores\n", nearest, farthest,
+			pairs->nr_cpus);
+}
+
+/* Of one thread and of the most. The JSON has those in between. */
+static void print_coherence(FILE *out, const struct mw_calibration *calibration)
+{
+	const struct mw_curves *curves = calibration->coherence.curves;
+
+	for (size_t i = 0; i < MW_NR_THREAD_COUNTS; i++)
+		if (!i || i + 1 == MW_NR_THREAD_COUNTS || !curves[i + 1].nr_threads)
+			print_curves(out, calibration, &curves[i]);
+}
+
 void mw_calibration_text(FILE *out, const struct mw_calibration *calibration)
 {
 	const struct page page = { out, false };
@@ -64,12 +152,18 @@ void mw_calibration_text(FILE *out, const struct mw_calibration *calibration)
 		else
 			fputs("unavailable, since no other node's memory can be had\n", out);
 	}
+	print_core_pairs(out, &calibration->coherence.pairs);
 	print_levels(out, calibration);
 	print_line_costs(out, calibration->line_costs);
+	print_coherence(out, calibration);
 	fputc('\n', out);
 	page_paragraph(&page, "", "Repeated measurements differ by %.0f%%.%s",
 		       100 * calibration->spread,
 		       calibration->spread > NOISY_SPREAD ?
 			       " The machine is noisy: stop other work, and calibrate again." :
 			       "");
+	if (calibration->coherence.cores_moved)
+		page_paragraph(
+			&page, "",
+			"The distance between the cores changed meanwhile, as when a hypervisor moves them. The coherence costs hold for one placement only: pin the guest's CPUs to keep it.");
 }

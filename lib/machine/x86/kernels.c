@@ -36,7 +36,8 @@
 				 : CLOBBERS);							\
 	}
 
-#define UPDATE(move, reg, width, base) LOAD(move, reg, width, base) STORE(move, reg, width, base)
+#define BOTH(first, second) first second
+#define UPDATE(move, reg, width, base) BOTH(LOAD(move, reg, width, base), STORE(move, reg, width, base))
 #define STREAMS(op, move, reg, width)								\
 	TWO(op(move, reg, width, 0) op(move, reg, width, 1)					\
 	    op(move, reg, width, 2) op(move, reg, width, 3))
@@ -98,6 +99,11 @@ void mw_flush(const void *buffer, size_t size)
 			__asm__ volatile("clflushopt %0" : : "m"(*line) : "memory");
 		else
 			__asm__ volatile("clflush %0" : : "m"(*line) : "memory");
+	mw_drain();
+}
+
+void mw_drain(void)
+{
 	__asm__ volatile("mfence" : : : "memory");
 }
 

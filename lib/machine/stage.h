@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Pinned threads that play one script of accesses after another. They spin in between: a CPU that
+ * goes idle loses its caches, and in a guest perhaps its place.
+ */
+#ifndef MW_MACHINE_STAGE_H
+#define MW_MACHINE_STAGE_H
+
+#include "machine/team.h"
+
+enum mw_op {
+	MW_OP_LOAD,
+	MW_OP_STORE,
+	/* Out of every cache. */
+	MW_OP_FLUSH,
+};
+
+/* @offset and @size are multiples of MW_KERNEL_STEP. */
+struct mw_move {
+	unsigned int step;
+	unsigned int thread;
+	enum mw_op op;
+	size_t offset;
+	size_t size;
+};
+
+/*
+ * @moves are in the order of their steps, and all threads finish a step before any starts the next.
+ * Steps from @first_timed on are timed.
+ */
+struct mw_script {
+	MW_DECLARE_VEC(struct mw_move) moves;
+	unsigned int nr_steps;
+	unsigned int first_timed;
+};
+
+struct mw_stage;
+
+/* Calls @direct on the first of @cpus, while the others wait for work. Gives its result, or -errno. */
+int mw_stage_run(const unsigned int *cpus, unsigned int count,
+		 int (*direct)(struct mw_stage *stage, void *context), void *context);
+unsigned int mw_stage_size(const struct mw_stage *stage);
+
+/* Has each page of a new @buffer written by a thread that uses it, so that it lies on that node. */
+void mw_stage_settle(struct mw_stage *stage, const struct mw_script *script, char *buffer);
+/*
+ * The nanoseconds that the slowest thread of each timed step takes, summed. Everything starts out
+ * of the caches. A short script is played several times.
+ */
+double mw_stage_time(struct mw_stage *stage, const struct mw_script *script, char *buffer);
+/* The nanoseconds until one thread sees the other's store. */
+double mw_stage_handoff(struct mw_stage *stage, unsigned int one, unsigned int other);
+/* That of the first two threads, or 0 with only one. It changes when a hypervisor moves them. */
+double mw_stage_distance(struct mw_stage *stage);
+/* Whether two handoff times can be of the same pair of cores. */
+bool mw_handoffs_agree(double one, double other);
+
+#endif
