@@ -32,6 +32,7 @@ define each_file
 	$(call $(1),644,uapi/memwatch_netlink.h,$(INCLUDEDIR))
 	$(call $(1),644,dist/prometheus/alerts.yml,$(DATADIR)/memwatch/prometheus)
 	$(call $(1),644,dist/grafana/memwatch.json,$(DATADIR)/memwatch/grafana)
+	$(foreach example,$(wildcard examples/*.model),$(call $(1),644,$(example),$(DATADIR)/memwatch/examples) &&) true
 endef
 
 install_file = install -D -m $(1) -t "$(DESTDIR)$(3)" $(2)
@@ -50,7 +51,7 @@ uninstall:
 	$(call each_file,remove_file)
 	! cmp -s daemon/memwatchd.conf "$(DESTDIR)$(installed_config)" || \
 		$(RM) "$(DESTDIR)$(installed_config)"
-	for directory in $(addprefix $(DATADIR)/memwatch/,prometheus grafana) $(DATADIR)/memwatch \
+	for directory in $(addprefix $(DATADIR)/memwatch/,prometheus grafana examples) $(DATADIR)/memwatch \
 			$(library_dir) $(SYSCONFDIR)/memwatch; do \
 		rmdir "$(DESTDIR)$$directory" 2>/dev/null || true; \
 	done

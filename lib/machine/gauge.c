@@ -20,16 +20,16 @@ static const struct recipe {
 	unsigned int nr_turns;
 	struct {
 		unsigned int role;
-		enum mw_op op;
+		enum mw_move_op op;
 	} turns[2];
 } recipes[MW_NR_LINE_STATES] = {
-	[MW_HIT_MODIFIED] = { 1, { { SELF, MW_OP_STORE } } },
-	[MW_HIT_EXCLUSIVE] = { 1, { { SELF, MW_OP_LOAD } } },
-	[MW_HIT_SHARED] = { 2, { { NEIGHBOUR, MW_OP_STORE }, { SELF, MW_OP_LOAD } } },
-	[MW_HIT_OWNED] = { 2, { { SELF, MW_OP_STORE }, { NEIGHBOUR, MW_OP_LOAD } } },
-	[MW_MISS_MODIFIED] = { 1, { { NEIGHBOUR, MW_OP_STORE } } },
-	[MW_MISS_EXCLUSIVE] = { 1, { { NEIGHBOUR, MW_OP_LOAD } } },
-	[MW_MISS_SHARED] = { 2, { { NEIGHBOUR, MW_OP_STORE }, { THIRD, MW_OP_LOAD } } },
+	[MW_HIT_MODIFIED] = { 1, { { SELF, MW_MOVE_STORE } } },
+	[MW_HIT_EXCLUSIVE] = { 1, { { SELF, MW_MOVE_LOAD } } },
+	[MW_HIT_SHARED] = { 2, { { NEIGHBOUR, MW_MOVE_STORE }, { SELF, MW_MOVE_LOAD } } },
+	[MW_HIT_OWNED] = { 2, { { SELF, MW_MOVE_STORE }, { NEIGHBOUR, MW_MOVE_LOAD } } },
+	[MW_MISS_MODIFIED] = { 1, { { NEIGHBOUR, MW_MOVE_STORE } } },
+	[MW_MISS_EXCLUSIVE] = { 1, { { NEIGHBOUR, MW_MOVE_LOAD } } },
+	[MW_MISS_SHARED] = { 2, { { NEIGHBOUR, MW_MOVE_STORE }, { THIRD, MW_MOVE_LOAD } } },
 };
 
 unsigned int mw_gauge_cast(unsigned int nr_threads, unsigned int nr_cores)
@@ -41,11 +41,11 @@ bool mw_gauge_script(struct mw_script *script, unsigned int which, unsigned int 
 		     unsigned int cast, size_t size, size_t stride)
 {
 	const struct recipe *recipe = &recipes[which % MW_NR_LINE_STATES];
-	enum mw_op timed = which < MW_NR_LINE_STATES ? MW_OP_LOAD : MW_OP_STORE;
+	enum mw_move_op timed = which < MW_NR_LINE_STATES ? MW_MOVE_LOAD : MW_MOVE_STORE;
 
 	for (unsigned int step = 0; step <= recipe->nr_turns; step++) {
 		unsigned int role = step < recipe->nr_turns ? recipe->turns[step].role : SELF;
-		enum mw_op op = step < recipe->nr_turns ? recipe->turns[step].op : timed;
+		enum mw_move_op op = step < recipe->nr_turns ? recipe->turns[step].op : timed;
 
 		if (role >= cast)
 			return false;

@@ -173,11 +173,6 @@ static int measure_coherence(struct mw_bench *bench, uint64_t deadline,
 		       mw_measure_curves(bench, deadline, coherence);
 }
 
-static int lowest_first(const void *left, const void *right)
-{
-	return mw_compare(*(const double *)left, *(const double *)right);
-}
-
 int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibration)
 {
 	uint64_t deadline = mw_now() + DEADLINE_NS;
@@ -198,7 +193,7 @@ int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibratio
 		      measure_sockets(bench, calibration)				   ?:
 		      mw_measure_line_costs(bench, LINE_COSTS_NS, calibration->line_costs) ?:
 		      measure_coherence(bench, deadline, &calibration->coherence);
-	mw_vec_sort(&bench->spreads, lowest_first);
+	mw_vec_sort(&bench->spreads, mw_lowest_first);
 	calibration->spread = err ? 0 : bench->spreads.items[3 * bench->spreads.count / 4];
 	return err;
 }

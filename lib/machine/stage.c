@@ -12,6 +12,8 @@
 /* Each line has its home in another slice of the cache, at another distance. */
 #define NR_BALLS 16
 #define NR_RALLIES 32
+/* For CPUs that take turns with other work. */
+#define MAX_HANDOFF_NS (5 * NSEC_PER_MSEC)
 #define HANDOFF_TOLERANCE 1.4
 
 /* @ns is by step. */
@@ -36,6 +38,7 @@ struct mw_stage {
 	const struct mw_script *script;
 	char *buffer;
 	unsigned int players[2];
+	struct ball *ball;
 	struct mw_trials handoffs;
 	struct ball balls[NR_BALLS];
 };
@@ -56,10 +59,10 @@ static uint64_t time_moves(char *buffer, const struct mw_move *move, const struc
 	uint64_t start = mw_now();
 
 	for (; move < end; move++)
-		if (move->op == MW_OP_FLUSH)
+		if (move->op == MW_MOVE_FLUSH)
 			mw_flush(buffer + move->offset, move->size);
 		else
-			kernels->run[move->op == MW_OP_LOAD ? MW_KERNEL_LOAD : MW_KERNEL_STORE](
+			kernels->run[move->op == MW_MOVE_LOAD ? MW_KERNEL_LOAD : MW_KERNEL_STORE](
 				buffer + move->offset, move->size);
 	mw_drain();
 	return mw_now() - start;
@@ -201,7 +204,7 @@ static struct mw_script from_cold(const struct mw_script *script)
 
 		if (to > from)
 			*mw_vec_push(&cold.moves) =
-				(struct mw_move){ 0, move->thread, MW_OP_FLUSH, from, to - from };
+				(struct mw_move){ 0, move->thread, MW_MOVE_FLUSH, from, to - from };
 		done = max(done, to);
 	}
 	mw_vec_free(&sorted);
@@ -261,29 +264,31 @@ static __attribute__((no_sanitize("address", "undefined"))) void hit(struct ball
 static void rally(struct mw_stage *stage, unsigned int thread)
 {
 	bool returns = thread == stage->players[1];
+	struct ball *ball = stage->ball;
+	uint64_t start;
 
 	if (!returns && thread != stage->players[0])
 		return;
-	for (struct ball *ball = stage->balls; ball < stage->balls + NR_BALLS; ball++) {
-		uint64_t start;
-
-		hit(ball, returns);
-		start = mw_now();
-		for (unsigned int i = 1; i <= NR_RALLIES; i++)
-			hit(ball, 2 * i + returns);
-		if (returns)
-			mw_trials_add(&stage->handoffs,
-				      (double)(mw_now() - start) / (2 * NR_RALLIES));
-	}
+	hit(ball, returns);
+	start = mw_now();
+	for (unsigned int i = 1; i <= NR_RALLIES; i++)
+		hit(ball, 2 * i + returns);
+	if (returns)
+		mw_trials_add(&stage->handoffs, (double)(mw_now() - start) / (2 * NR_RALLIES));
 }
 
 double mw_stage_handoff(struct mw_stage *stage, unsigned int one, unsigned int other)
 {
+	uint64_t end = mw_now() + MAX_HANDOFF_NS;
+
 	stage->players[0] = one;
 	stage->players[1] = other;
 	stage->handoffs.count = 0;
-	memset(stage->balls, 0, sizeof(stage->balls));
-	have_all(stage, rally);
+	stage->ball = stage->balls;
+	do {
+		stage->ball->hits = 0;
+		have_all(stage, rally);
+	} while (++stage->ball < stage->balls + NR_BALLS && mw_now() < end);
 	return typical(&stage->handoffs);
 }
 

@@ -8,18 +8,18 @@
 
 #include "machine/team.h"
 
-enum mw_op {
-	MW_OP_LOAD,
-	MW_OP_STORE,
+enum mw_move_op {
+	MW_MOVE_LOAD,
+	MW_MOVE_STORE,
 	/* Out of every cache. */
-	MW_OP_FLUSH,
+	MW_MOVE_FLUSH,
 };
 
 /* @offset and @size are multiples of MW_KERNEL_STEP. */
 struct mw_move {
 	unsigned int step;
 	unsigned int thread;
-	enum mw_op op;
+	enum mw_move_op op;
 	size_t offset;
 	size_t size;
 };

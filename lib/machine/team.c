@@ -154,7 +154,7 @@ uint64_t mw_cache_of_cores(const struct mw_topology *topology, unsigned int nr_c
 	return ((nr_cores - 1) / max(cache.nr_cores, 1) + 1) * cache.size;
 }
 
-static int lowest_first(const void *left, const void *right)
+int mw_lowest_first(const void *left, const void *right)
 {
 	return mw_compare(*(const double *)left, *(const double *)right);
 }
@@ -163,7 +163,7 @@ double mw_trials_rank(struct mw_trials *trials, double rank)
 {
 	if (!trials->count)
 		return 0;
-	qsort(trials->values, trials->count, sizeof(*trials->values), lowest_first);
+	qsort(trials->values, trials->count, sizeof(*trials->values), mw_lowest_first);
 	return trials->values[lround(rank * (trials->count - 1))];
 }
 

@@ -16,8 +16,9 @@ void mw_cpus_init(struct mw_cpus *cpus, const struct mw_topology *topology);
 struct mw_team {
 	unsigned int size;
 	void *context;
-	_Alignas(128) unsigned int nr_waiting;
-	_Alignas(128) unsigned int nr_meetings;
+	/* Each on a line of its own. */
+	unsigned int __attribute__((aligned(128))) nr_waiting;
+	unsigned int __attribute__((aligned(128))) nr_meetings;
 };
 
 /* Runs @work on each of @count @cpus, which may repeat, and waits for all. 0 or a negative errno. */
@@ -34,12 +35,17 @@ uint64_t mw_spare_memory(void);
 /* The size of the last-level caches that @nr_cores neighbours have between them. */
 uint64_t mw_cache_of_cores(const struct mw_topology *topology, unsigned int nr_cores);
 
+/* A spread over this earns a warning. */
+#define MW_NOISY_SPREAD 0.15
+
 /* Repeated measurements of one thing. */
 struct mw_trials {
 	double values[32];
 	unsigned int count;
 };
 
+/* For qsort() on doubles. */
+int mw_lowest_first(const void *left, const void *right);
 /* Sorts them. @rank goes from 0 for the lowest to 1 for the highest. */
 double mw_trials_rank(struct mw_trials *trials, double rank);
 /* The range of the middle half, as a share of the median. */

@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "machine/team.h"
 #include "report/page.h"
 
 #define GIGA 1e9
-#define NOISY_SPREAD 0.15
 
 static void print_bandwidth(FILE *out, const struct mw_bandwidth *bandwidth)
 {
@@ -159,7 +159,7 @@ void mw_calibration_text(FILE *out, const struct mw_calibration *calibration)
 	fputc('\n', out);
 	page_paragraph(&page, "", "Repeated measurements differ by %.0f%%.%s",
 		       100 * calibration->spread,
-		       calibration->spread > NOISY_SPREAD ?
+		       calibration->spread > MW_NOISY_SPREAD ?
 			       " The machine is noisy: stop other work, and calibrate again." :
 			       "");
 	if (calibration->coherence.cores_moved)

@@ -1,8 +1,114 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "options.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "machine.h"
+#include "output.h"
+#include "report/model.h"
+
+#define MAX_FILE_MIB 1
+
+/* NULL after saying why. */
+static char *read_pattern(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char *text = NULL;
+	int err = fd < 0 ? -errno : mw_read_user_text(fd, NULL, 0, MAX_FILE_MIB << 20, &text);
+
+	if (fd >= 0)
+		close(fd);
+	if (err == -EFBIG)
+		mw_log("%s is larger than %d MiB; name an access pattern", path, MAX_FILE_MIB);
+	else if (err == -EILSEQ)
+		mw_log("%s is not text; name an access pattern", path);
+	else if (err)
+		mw_log("cannot read %s: %s; check its path and permissions", path, strerror(-err));
+	return text;
+}
+
+static void show_progress(double done)
+{
+	fprintf(stderr, CLEAR_LINE "Measuring: %.0f%%\r", 100 * done);
+}
+
+static bool choose_profile(struct mw_experiment *experiment, const struct options *options,
+			   struct mw_calibration *profile)
+{
+	if (!machine_load(options, profile))
+		return false;
+	if (options->machine && !profile->coherence.curves[0].nr_threads) {
+		mw_log("machine profile %s has no coherence costs; run memwatchctl calibrate again",
+		       options->machine);
+		return false;
+	}
+	experiment->profile_is_chosen = options->machine;
+	if (options->machine || mw_calibration_fits(profile, experiment->topology))
+		experiment->profile = profile;
+	return true;
+}
+
+static bool run(struct mw_experiment *experiment, const struct options *options)
+{
+	const char *path = *options->arguments;
+	struct mw_error error;
+	struct output output;
+	int err;
+
+	if (!output_open(&output, options->output))
+		return false;
+	if (is_capable_terminal(stderr))
+		experiment->progress = show_progress;
+	err = mw_experiment_run(experiment, &error);
+	if (experiment->progress)
+		fputs(CLEAR_LINE, stderr);
+	if (err) {
+		mw_log("%s", error.text);
+		output_abandon(&output);
+		return false;
+	}
+	if (options->format == FORMAT_JSON)
+		output_json(&output, mw_experiment_json(experiment, path));
+	else
+		mw_experiment_text(output_begin(&output), experiment, path);
+	return output_finish(&output);
+}
+
+static bool model(const char *text, const struct mw_topology *topology,
+		  const struct options *options)
+{
+	struct mw_pattern pattern;
+	struct mw_experiment experiment = { &pattern, topology };
+	struct mw_calibration profile;
+	struct mw_error error;
+	bool done = false;
+
+	if (mw_pattern_parse(&pattern, text, &error) || mw_experiment_prepare(&experiment, &error))
+		mw_log("%s:%s", *options->arguments, error.text);
+	else
+		done = choose_profile(&experiment, options, &profile) && run(&experiment, options);
+	mw_vec_free(&experiment.outcomes);
+	mw_pattern_free(&pattern);
+	return done;
+}
 
 int command_model(const struct options *options)
 {
-	mw_log("model is not built yet");
-	return EXIT_FAILURE;
+	char *text = read_pattern(*options->arguments);
+	struct mw_topology topology;
+	struct mw_error error;
+	bool done = false;
+
+	if (!text)
+		return EXIT_FAILURE;
+	if (mw_topology_init(&topology, &error)) {
+		mw_log("%s", error.text);
+	} else {
+		done = model(text, &topology, options);
+		mw_topology_uninit(&topology);
+	}
+	free(text);
+	return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

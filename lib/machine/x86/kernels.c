@@ -36,8 +36,7 @@
 				 : CLOBBERS);							\
 	}
 
-#define BOTH(first, second) first second
-#define UPDATE(move, reg, width, base) BOTH(LOAD(move, reg, width, base), STORE(move, reg, width, base))
+#define UPDATE(move, reg, width, base) LOAD(move, reg, width, base) "" STORE(move, reg, width, base)
 #define STREAMS(op, move, reg, width)								\
 	TWO(op(move, reg, width, 0) op(move, reg, width, 1)					\
 	    op(move, reg, width, 2) op(move, reg, width, 3))

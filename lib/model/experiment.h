@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Predicts and runs a pattern at every point of its sweeps. */
+#ifndef MW_MODEL_EXPERIMENT_H
+#define MW_MODEL_EXPERIMENT_H
+
+#include "machine/calibration.h"
+#include "model/predict.h"
+
+/**
+ * struct mw_outcome - of one point
+ * @case_bytes: what the timed part accesses, by case
+ * @fresh: the prediction is from costs that were measured beside the run, not from the profile
+ * @moved: the cores were not as far apart as the profile has them
+ * @measured_ns: NAN, for the reason @not_run
+ */
+struct mw_outcome {
+	struct mw_sweeps sweeps;
+	unsigned int nr_threads;
+	uint64_t case_bytes[MW_NR_CASES];
+	struct mw_prediction prediction;
+	bool fresh;
+	bool moved;
+	double measured_ns;
+	double spread;
+	const char *not_run;
+};
+
+/**
+ * struct mw_experiment - the caller fills in all but @outcomes, and frees those
+ * @profile: may be NULL
+ * @profile_is_chosen: it is used even if it does not describe the machine as it is now
+ * @progress: may be NULL; @done is from 0 to 1
+ */
+struct mw_experiment {
+	const struct mw_pattern *pattern;
+	const struct mw_topology *topology;
+	const struct mw_calibration *profile;
+	bool profile_is_chosen;
+	void (*progress)(double done);
+	MW_DECLARE_VEC(struct mw_outcome) outcomes;
+};
+
+/* Finds the points, and any error in them, which starts with line and column. Runs nothing. */
+int mw_experiment_prepare(struct mw_experiment *experiment, struct mw_error *error);
+int mw_experiment_run(struct mw_experiment *experiment, struct mw_error *error);
+
+#endif

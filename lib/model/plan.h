@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A pattern at one point of its sweeps: who accesses what, and in which state they find it. */
+#ifndef MW_MODEL_PLAN_H
+#define MW_MODEL_PLAN_H
+
+#include "machine/coherence.h"
+#include "machine/stage.h"
+#include "model/pattern.h"
+
+/* Each sweep is at value number @index of @count. All zeroes is the first point. */
+struct mw_sweeps {
+	unsigned int index[MW_MAX_SWEEPS];
+	unsigned int count[MW_MAX_SWEEPS];
+	int64_t values[MW_MAX_SWEEPS];
+};
+
+/**
+ * struct mw_charge - a timed access, as far as its lines are in one state
+ * @which: the case; see mw_case_of()
+ * @reach: what the core that has the lines has touched since, with them. It tells which cache they are in.
+ * @continues: the charge before it is of the same access and case
+ */
+struct mw_charge {
+	unsigned int step;
+	unsigned int thread;
+	unsigned int which;
+	uint64_t bytes;
+	uint64_t reach;
+	bool continues;
+};
+
+/* @positions are by move. @size is that of all arrays, which lie one after the other. */
+struct mw_plan {
+	struct mw_script script;
+	MW_DECLARE_VEC(struct mw_position) positions;
+	MW_DECLARE_VEC(struct mw_charge) charges;
+	unsigned int nr_threads;
+	uint64_t size;
+};
+
+/* Fills in the rest of @sweeps. Free @plan whether or not it fails. Errors start with line and column. */
+int mw_plan_init(struct mw_plan *plan, const struct mw_pattern *pattern, unsigned int nr_cores,
+		 struct mw_sweeps *sweeps, struct mw_error *error);
+void mw_plan_free(struct mw_plan *plan);
+/* After mw_plan_init(). False at the last point. */
+bool mw_sweeps_next(struct mw_sweeps *sweeps);
+
+/* track.c, for mw_plan_init(): makes the charges from the script. */
+int mw_plan_track(struct mw_plan *plan, struct mw_error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef MW_MODEL_PREDICT_H
+#define MW_MODEL_PREDICT_H
+
+#include "machine/gauge.h"
+#include "model/plan.h"
+
+/* With @gauges, one for each of @curves, a point that is needed and missing is measured. */
+struct mw_costs {
+	struct mw_curves curves[MW_NR_THREAD_COUNTS];
+	const struct mw_gauge *gauges;
+};
+
+/* @case_ns add up to @ns, which is NAN if a cost is missing. */
+struct mw_prediction {
+	double ns;
+	double case_ns[MW_NR_CASES];
+};
+
+void mw_predict(const struct mw_plan *plan, struct mw_costs *costs,
+		struct mw_prediction *prediction);
+
+#endif
