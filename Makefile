@@ -19,6 +19,8 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fra
 
 LIB_SOURCES := $(filter-out %.bpf.c,$(wildcard lib/*/*.c lib/*/*/*.c))
 ALLOC_SOURCES := $(wildcard tools/alloc/*.c)
+REPAIR_SOURCES := tools/alloc/next.c $(wildcard tools/alloc/repair/*.c)
+PRELOADED := libmemwatch-alloc.so libmemwatch-repair.so
 CTL_SOURCES := $(wildcard tools/memwatchctl/*.c)
 DAEMON_SOURCES := $(wildcard daemon/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
@@ -30,7 +32,7 @@ objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/memwatchctl $(BUILD)/memwatchd $(BUILD)/libmemwatch-alloc.so
+all: $(BUILD)/memwatchctl $(BUILD)/memwatchd $(addprefix $(BUILD)/,$(PRELOADED))
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -52,14 +54,17 @@ $(PROBE_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
 $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/database.c)): lib/recording/schema.sql
 $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/page.c)): $(wildcard lib/recording/page/*)
 
-# It has its own unwinder, and is always optimised: it runs in every malloc of the target.
+# They have their own unwinder, and are always optimised: they run in every malloc of the target.
 $(BUILD)/libmemwatch-alloc.so: $(ALLOC_SOURCES) tools/alloc/tracking.h lib/source/alloc_table.h
+$(BUILD)/libmemwatch-alloc.so: private HOOK_FLAGS := -Wl,--wrap=_Unwind_Find_FDE,--wrap=pthread_once
+$(BUILD)/libmemwatch-repair.so: $(REPAIR_SOURCES) tools/alloc/repair/rules.h lib/source/repair_plan.h
+$(BUILD)/libmemwatch-repair.so: private HOOK_FLAGS := -Wl,-z,initfirst
+$(addprefix $(BUILD)/,$(PRELOADED)): tools/alloc/hook.h
 	@mkdir -p $(@D)
 	$(CC) $(MW_CFLAGS) -O2 -fno-stack-protector -fno-lto -fPIC -fvisibility=hidden -fno-builtin \
-		-shared -static-libgcc -Wl,-z,now,--wrap=_Unwind_Find_FDE,--wrap=pthread_once $(LDFLAGS) \
-		-o $@ $(ALLOC_SOURCES)
+		-shared -static-libgcc -Wl,-z,now $(HOOK_FLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
 
-$(BUILD)/sanitized/libmemwatch-alloc.so: $(BUILD)/libmemwatch-alloc.so
+$(BUILD)/sanitized/%.so: $(BUILD)/%.so
 	install -D $< $@
 
 $(BUILD)/obj/libmemwatch.a: $(call objects,obj,$(LIB_SOURCES))
@@ -104,11 +109,13 @@ $(BUILD)/targets/%: tests/targets/%.c $(BUILD)/workloads/harness.o
 demo: $(BUILD)/demo/server_stats $(BUILD)/demo/server_stats-fixed
 
 test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl \
-	       $(BUILD)/sanitized/memwatchd $(BUILD)/sanitized/libmemwatch-alloc.so demo workloads workloads-O0
+	       $(BUILD)/sanitized/memwatchd $(addprefix $(BUILD)/sanitized/,$(PRELOADED)) \
+	       demo workloads workloads-O0
 
 # One program a run, since each has a main().
 sparse:
-	for sources in '$(LIB_SOURCES) $(CTL_SOURCES)' '$(DAEMON_SOURCES)' '$(ALLOC_SOURCES)'; do \
+	for sources in '$(LIB_SOURCES) $(CTL_SOURCES)' '$(DAEMON_SOURCES)' '$(ALLOC_SOURCES)' \
+			'$(REPAIR_SOURCES)'; do \
 		sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ \
 			$(MW_CPPFLAGS) $$sources || exit; \
 	done

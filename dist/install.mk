@@ -22,6 +22,7 @@ define each_file
 	$(call $(1),755,$(BUILD)/memwatchctl,$(BINDIR))
 	$(call $(1),755,$(BUILD)/memwatchd,$(SBINDIR))
 	$(call $(1),644,$(BUILD)/libmemwatch-alloc.so,$(library_dir))
+	$(call $(1),644,$(BUILD)/libmemwatch-repair.so,$(library_dir))
 	$(call $(1),644,dist/memwatchd.service,$(UNITDIR))
 	$(call $(1),644,dist/man/memwatchctl.1,$(MANDIR)/man1)
 	$(call $(1),644,dist/man/memwatchd.conf.5,$(MANDIR)/man5)

@@ -21,6 +21,7 @@ DATA = {
     "include/memwatch.h",
     "include/memwatch_netlink.h",
     "lib/memwatch/libmemwatch-alloc.so",
+    "lib/memwatch/libmemwatch-repair.so",
     "share/bash-completion/completions/memwatchctl",
     "share/bash-completion/completions/memwatchd",
     "share/man/man1/memwatchctl.1",

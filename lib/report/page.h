@@ -49,6 +49,7 @@ void page_controllers(const struct page *page, struct json_object *report);
 
 /* text_repair.c */
 void page_repair_offer(const struct page *page, struct json_object *finding);
+void page_repairs(const struct page *page, struct json_object *report);
 
 /* Its text, or an empty one. */
 static inline const char *page_text(struct json_object *parent, const char *key)

@@ -197,6 +197,7 @@ void mw_report_text(FILE *out, struct json_object *report, bool colour)
 	for (size_t i = 0; mw_json_item(report, "findings", i); i++)
 		page_finding(&page, report, i);
 	page_controllers(&page, report);
+	page_repairs(&page, report);
 	fputc('\n', out);
 	print_method(&page, report);
 }

@@ -3,10 +3,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
-#include <malloc.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,45 +11,12 @@
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-#define HOOK __attribute__((visibility("default")))
-#define THIS_CALL ((struct call){ (uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa() })
-
-static struct {
-	__typeof__(malloc) *malloc;
-	__typeof__(free) *free;
-	__typeof__(calloc) *calloc;
-	__typeof__(realloc) *realloc;
-	__typeof__(aligned_alloc) *aligned_alloc;
-	__typeof__(memalign) *memalign;
-	__typeof__(posix_memalign) *posix_memalign;
-	__typeof__(mmap) *mmap;
-	__typeof__(munmap) *munmap;
-	__typeof__(mremap) *mremap;
-} next;
-
-#define FIND(name) (next.name = dlsym(RTLD_NEXT, #name))
-#define HAS_NEXT(name) (likely(next.name) || (find_next(), next.name))
-
-/* Other constructors call malloc before ours, and dlsym() may call it too; it copes with a failure. */
-static __attribute__((constructor, noinline)) void find_next(void)
+static __attribute__((constructor)) void start(void)
 {
 	const Elf64_Sym *symbol = NULL;
-	static bool started;
 	Dl_info first, own;
 
-	if (started)
-		return;
-	started = true;
-	FIND(malloc);
-	FIND(free);
-	FIND(calloc);
-	FIND(realloc);
-	FIND(aligned_alloc);
-	FIND(memalign);
-	FIND(posix_memalign);
-	FIND(mmap);
-	FIND(munmap);
-	FIND(mremap);
+	find_next();
 	/* A program that only takes malloc's address has a stub, and a symbol that is undefined. */
 	table.bypassed =
 		dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT) &&
@@ -162,17 +126,13 @@ HOOK int posix_memalign(void **block, size_t alignment, size_t size)
 	return err;
 }
 
-/* NOLINTBEGIN(performance-no-int-to-ptr) */
 HOOK void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
-	void *block = HAS_NEXT(mmap) ? next.mmap(address, size, protection, flags, fd, offset) :
-				       (void *)syscall(SYS_mmap, address, size, protection, flags,
-						       fd, offset);
+	void *block = next_mmap(address, size, protection, flags, fd, offset);
 
 	return block == MAP_FAILED || flags & MAP_STACK ? block :
 							  note(block, size, THIS_CALL, true);
 }
-/* NOLINTEND(performance-no-int-to-ptr) */
 
 HOOK __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 

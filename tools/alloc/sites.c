@@ -13,7 +13,6 @@
 
 #define SITE_SLOTS (4 * MW_ALLOC_MAX_SITES)
 #define MAX_BRANCHES 24
-#define PAGE_SIZE (1 << MW_ALLOC_PAGE_SHIFT)
 #define STACK_REACH (UINT16_MAX * sizeof(uint64_t))
 /* The C library's, below main() or a thread's function. */
 #define STARTUP_FRAMES 2

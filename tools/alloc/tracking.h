@@ -6,23 +6,14 @@
 #ifndef MEMWATCH_ALLOC_TRACKING_H
 #define MEMWATCH_ALLOC_TRACKING_H
 
+#include "hook.h"
 #include "source/alloc_table.h"
 
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-
 #define NR_SHORTCUTS 4096
-
-/* One call of a hook. @frame is its caller's stack pointer. */
-struct call {
-	uint64_t return_address;
-	const uint64_t *frame;
-};
 
 extern void *__libc_stack_end;
 
 #ifdef __CHECKER__
-void *__builtin_dwarf_cfa(void);
 void *__builtin_thread_pointer(void);
 #endif
 

@@ -352,6 +352,9 @@ static int check_files(const struct options *options, const struct command *comm
 	if (options->record && (mw_text_equal(options->record, options->output) ||
 				is_same_file(options->record, options->output)))
 		return usage_error("--output would overwrite the recording");
+	if (options->fix && (is_same_file(options->fix, options->output) ||
+			     is_same_file(options->fix, options->record)))
+		return usage_error("the report that --fix reads would be overwritten");
 	if (options->force && !options->record)
 		return usage_error("--force goes with --record");
 	for (char **path = options->arguments; reads && *path; path++) {

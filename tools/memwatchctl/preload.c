@@ -1,74 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <gelf.h>
-#include <limits.h>
-#include <stdio.h>
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/error.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "preload.h"
+#include "program.h"
 #include "source/alloc_table.h"
 
 /* Beside us in the build directory, or where `make install` puts it. */
-static char *find_library(void)
+static char *find_library(const char *name)
 {
 	static const char *const places[] = { "", "/../lib/memwatch" };
 	char *self = realpath("/proc/self/exe", NULL), *library = NULL;
 
 	for (size_t i = 0; self && !library && i < ARRAY_SIZE(places); i++) {
-		char *path = mw_format("%.*s%s/" MW_ALLOC_LIBRARY, (int)(strrchr(self, '/') - self),
-				       self, places[i]);
+		char *path = mw_format("%.*s%s/%s", (int)(strrchr(self, '/') - self), self,
+				       places[i], name);
 
 		library = realpath(path, NULL);
 		free(path);
 	}
 	free(self);
 	return library;
-}
-
-/* As execvp() finds it. */
-static int open_command(const char *command)
-{
-	const char *directory = getenv("PATH") ?: "/bin:/usr/bin";
-	int fd = strchr(command, '/') ? mw_open_regular("%s", command) : -1;
-
-	while (fd < 0 && !strchr(command, '/') && *directory) {
-		int length = (int)strcspn(directory, ":");
-
-		fd = mw_open_regular("%.*s%s%s", length, directory, length ? "/" : "", command);
-		directory += length + (directory[length] == ':');
-	}
-	return fd;
-}
-
-/* Takes over @fd. Leaves @loader empty for a script or a static program. */
-static void read_loader(int fd, char loader[PATH_MAX])
-{
-	Elf *elf = fd < 0 || !elf_version(EV_CURRENT) ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-	GElf_Phdr segment;
-
-	memset(loader, 0, PATH_MAX);
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_INTERP &&
-		    pread(fd, loader, min(segment.p_filesz, PATH_MAX - 1),
-			  (off_t)segment.p_offset) < 0)
-			break;
-	elf_end(elf);
-	if (fd >= 0)
-		close(fd);
-}
-
-/* A loader from another C library, or for 32 bits, cannot take ours. */
-static bool has_foreign_loader(const char *command)
-{
-	char ours[PATH_MAX], theirs[PATH_MAX];
-
-	read_loader(mw_open_regular("/proc/self/exe"), ours);
-	read_loader(open_command(command), theirs);
-	return *theirs && strcmp(ours, theirs) != 0;
 }
 
 static void put_first(const char *variable, const char *item)
@@ -80,18 +33,35 @@ static void put_first(const char *variable, const char *item)
 	free(value);
 }
 
-void preload_for(const char *command)
+char *preload_find(const char *name, struct mw_error *why)
 {
-	char *library = find_library();
+	char *library = find_library(name);
 
-	if (!library || strpbrk(library, " :")) {
-		mw_log("%s " MW_ALLOC_LIBRARY
-		       " cannot be preloaded; install memwatch, or use --no-allocations",
-		       library ? "from a path with a space or colon," : "being missing,");
-	} else if (!has_foreign_loader(command)) {
-		put_first("LD_PRELOAD", library);
-		/* AddressSanitizer would refuse to start behind another library. */
-		put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
-	}
+	if (library && !strpbrk(library, " :"))
+		return library;
+	mw_fail(why, -ENOENT, "%s %s cannot be preloaded; install memwatch",
+		library ? "from a path with a space or colon," : "being missing,", name);
+	free(library);
+	return NULL;
+}
+
+void preload(const char *library)
+{
+	put_first("LD_PRELOAD", library);
+	/* AddressSanitizer would refuse to start behind another library. */
+	put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+void preload_tracking(const char *command)
+{
+	struct program program;
+	struct mw_error why;
+	char *library = preload_find(MW_ALLOC_LIBRARY, &why);
+
+	program_find(&program, command);
+	if (!library)
+		mw_log("%s, or use --no-allocations", why.text);
+	else if (program.linkage != LINKED_FOREIGN)
+		preload(library);
 	free(library);
 }

@@ -2,7 +2,13 @@
 #ifndef MEMWATCHCTL_PRELOAD_H
 #define MEMWATCHCTL_PRELOAD_H
 
-/* Has the environment load libmemwatch-alloc.so into @command, unless that could keep it from starting. */
-void preload_for(const char *command);
+#include "base/error.h"
+
+/* The path of one of our libraries, for the caller to free, or NULL. */
+char *preload_find(const char *name, struct mw_error *why);
+/* Has the environment load it into what we execute. */
+void preload(const char *library);
+/* The same with libmemwatch-alloc.so, unless that could keep @command from starting. */
+void preload_tracking(const char *command);
 
 #endif

@@ -165,6 +165,7 @@ static int watch_by_engine(struct session *session, struct live *live, uint64_t 
 	mw_engine_stop(session->engine);
 	live_uninit(live);
 	report = mw_engine_report(session->engine);
+	plan_describe(session->plan, report);
 	recorded = record_finish(&session->record, session->engine, report);
 	status = output_deliver(&session->output, report, session->record.db, session->options);
 	json_object_put(report);
@@ -206,6 +207,7 @@ static int watch_by_service(struct session *session, struct live *live, uint64_t
 	if (problem)
 		mw_log("%s", problem);
 	mw_json_defuse(last);
+	plan_describe(session->plan, mw_json_object(last, "report"));
 	if (mw_json_object(last, "report"))
 		status = output_deliver(&session->output, mw_json_object(last, "report"), NULL,
 					session->options);

@@ -7,12 +7,14 @@
 
 #include "client.h"
 #include "output.h"
+#include "plan.h"
 #include "record.h"
 
 /**
  * struct session - one watch
  * @engine: NULL if @client has the service do the watching
  * @cgroup: that @engine scans, if any
+ * @plan: the repair that the command runs with, or NULL
  * @signals: blocked, and taken only when the session waits
  * @child: the command that run started, until it is reaped; else 0
  * @child_status: its exit status as a shell gives it
@@ -26,6 +28,7 @@ struct session {
 	struct client client;
 	struct output output;
 	struct record record;
+	const struct plan *plan;
 	sigset_t signals;
 	pid_t child;
 	int child_status;

@@ -1,0 +1,241 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""run --fix, --verify and fix --numa."""
+
+import ctypes.util
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from support import machine
+from support.cli import CONTENDED, CTL, TARGETS, wait_until
+from support.programs import TARGET_SOURCES, ProgramCase, marked_line
+from support.repair import report_blaming, sites_in
+from support.workloads import BUILD
+
+REGRESSION = TARGETS / "calloc_regression"
+C_WAYS = {"malloc", "calloc", "realloc", "aligned_alloc", "memalign", "posix_memalign"}
+CPP_WAYS = {"new", "new_array", "new_aligned"}
+HAS_NUMA = Path("/proc/self/numa_maps").exists()
+
+# It says how many of its blocks start on a line.
+COUNTING = r"""
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((constructor)) void blamed(void)
+{
+	static void *volatile blocks[8];
+	int aligned = 0;
+
+	for (volatile int i = 0; i < 8; i++) {
+		blocks[i] = malloc(40);
+		aligned += (long)blocks[i] % 64 == 0;
+	}
+	printf("%s\n", aligned == 8 ? "aligned" : "scattered");
+}
+int main(void) { return 0; }
+"""
+
+
+class RepairCase(ProgramCase):
+    def save(self, report):
+        path = self.scratch / "blame.json"
+        path.write_text(report if isinstance(report, str) else json.dumps(report))
+        return path
+
+    def repair(self, report, *command, options=(), **how):
+        return self.ctl("run", "--fix", self.save(report), *self.to_json, *options, "--", *command, **how)
+
+    def build(self, text, *flags, name="program"):
+        source = self.scratch / "source.c"
+        source.write_text(text)
+        subprocess.run(["gcc", "-O2", source, *flags, "-o", self.scratch / name], check=True)
+        return self.scratch / name
+
+    def blame(self, program):
+        return report_blaming(sites_in(program, "blamed"))
+
+
+@machine.needs_contention
+class FromRealReports(RepairCase):
+    def assert_repaired(self, program, method, source):
+        finding = self.finding_of(self.start(CTL, "run", *self.to_json, "--", program, 1e5), status=128 + 15)
+        self.assertEqual(finding["repair"]["method"], method)
+        self.assertEqual({site["allocated_at"] for site in finding["repair"]["sites"]}, {marked_line(source, "allocates")})
+        self.assertIn("`memwatchctl run --fix REPORT.json`", self.ctl("report", self.report_path)[0])
+
+        out, _ = self.repair(self.report(), program, 10)
+        self.assertEqual(out, subprocess.check_output([program, "10"], text=True, stderr=subprocess.DEVNULL, preexec_fn=self.take_one_cpu))
+        (repair,) = self.report()["repairs"]
+        self.assertEqual((repair["id"], repair["blocks"], repair["problem"]), (finding["id"], 8, None))
+        self.assertIsNot(repair["gone"], False)
+
+    @staticmethod
+    def take_one_cpu():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    def test_a_misaligned_array(self):
+        self.assert_repaired(REGRESSION, "align", "calloc_regression.c")
+
+    def test_objects_from_new(self):
+        self.assert_repaired(self.compile(TARGET_SOURCES / "new_counters.cpp", compiler="g++"), "isolate", "new_counters.cpp")
+
+    def test_what_cannot_be_repaired_says_why(self):
+        cases = [(TARGETS / "queue", "fields of one struct"), (BUILD / "workloads/linear_regression", "odd place")]
+        for program, reason in cases:
+            with self.subTest(reason):
+                self.assertIsNone(self.find(program)["repair"]["method"])
+                self.assert_one_line(self.repair(self.report(), program, status=1), "nothing that can be repaired", reason)
+
+    def test_a_finding_that_stays(self):
+        finding = self.find(TARGETS / "queue")
+        finding["repair"] = report_blaming(sites_in(TARGETS / "queue", "main"))["findings"][0]["repair"]
+        blame = self.save({"schema": 1, "findings": [finding]})
+        self.find(TARGETS / "queue", options=["--fix", blame])
+        self.assertIs(self.report()["repairs"][0]["gone"], False)
+
+
+@machine.needs_sampling
+@unittest.skipUnless(shutil.which("g++"), "g++ is not installed")
+class Stress(RepairCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.program = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "program")
+        subprocess.run(["g++", "-O1", "-pthread", TARGET_SOURCES / "allocator_stress.cpp", "-o", cls.program], check=True)
+        cls.sites = sites_in(cls.program, "blamed")
+
+    def stress(self, method, *prefix):
+        return set(self.repair(report_blaming(self.sites, method), *prefix, self.program)[0].splitlines())
+
+    def test_glibc(self):
+        self.assertEqual(self.stress("isolate"), {f"blamed apart {way}" for way in C_WAYS | CPP_WAYS | {"reallocarray"}})
+        self.assertEqual(self.report()["repairs"][0]["blocks"], 1000)
+
+    def test_other_allocators(self):
+        for name in ("jemalloc", "tcmalloc_minimal"):
+            with self.subTest(name):
+                library = ctypes.util.find_library(name) or self.skipTest(f"{name} is not installed")
+                lines = self.stress("isolate", "sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{library}" exec "$0"')
+                self.assertEqual(lines - {"blamed apart reallocarray"}, {f"blamed apart {way}" for way in C_WAYS})
+
+    @unittest.skipUnless(HAS_NUMA, "the kernel has no NUMA")
+    def test_interleaving(self):
+        expected = C_WAYS | CPP_WAYS | {"mmap", "reallocarray"}
+        self.assertEqual(self.stress("interleave"), {f"blamed interleaved {way}" for way in expected})
+
+
+@machine.needs_sampling
+class Matching(RepairCase):
+    def test_ways_to_build(self):
+        for flags in (["-no-pie"], ["-Wl,-z,max-page-size=0x200000"], ["-fsanitize=address"]):
+            with self.subTest(flags):
+                program = self.build(COUNTING, *flags)
+                self.assertEqual(self.repair(self.blame(program), program), ("aligned\n", ""))
+
+    def test_a_library_that_allocates_as_it_is_loaded(self):
+        library = self.build(COUNTING, "-shared", "-fPIC", name="library.so")
+        program = self.build("#include <dlfcn.h>\nint main(int argc, char **argv) { return !dlopen(argv[1], RTLD_NOW); }")
+        self.assertEqual(self.repair(self.blame(library), program, library)[0], "aligned\n")
+        self.build("int main(void) { return 0; }", "-Wl,--no-as-needed", library)
+        self.assertEqual(self.repair(self.blame(library), program)[0], "aligned\n")
+
+    def test_another_build_behind_a_script_is_left_alone(self):
+        blame = self.blame(self.build(COUNTING))
+        other = self.build(COUNTING, "-Wl,--build-id=0x" + "ab" * 20, name="other")
+        script = self.scratch / "script"
+        script.write_text(f"#!/bin/sh\n{other}\nexit 7\n")
+        script.chmod(0o755)
+        self.assertEqual(self.repair(blame, script, status=7)[0], "scattered\n")
+        self.assertIn("no block was seen", self.report()["repairs"][0]["problem"])
+
+
+@machine.needs_sampling
+class Verify(RepairCase):
+    def setUp(self):
+        super().setUp()
+        self.program = self.build(COUNTING)
+
+    def verify(self, script, **how):
+        return self.repair(self.blame(self.program), "sh", "-c", script, self.program, options=["--verify"], **how)
+
+    def test_output_is_compared(self):
+        with open(self.program, "rb") as data:
+            for script, same in [('"$0"', False), ("cksum", True), ("echo $$", None)]:
+                self.verify(script, stdin=data)
+                self.assertIs(self.report()["verification"]["same_output"], same, script)
+
+    def test_a_repair_that_does_harm(self):
+        self.verify('[ -z "$MEMWATCH_REPAIR" ] || { sleep 0.05; dd if=/dev/zero of=/dev/null bs=32M count=1 status=none; }')
+        timing = self.report()["verification"]
+        self.assertLess(timing["speedup_low"], timing["speedup"])
+        self.assertLess(timing["speedup"], 1)
+        self.assertGreater(timing["extra_bytes"], 8 << 20)
+        self.assertIn("the repair does not help", self.ctl("report", self.report_path)[0])
+
+    def test_a_failing_command(self):
+        self.assert_one_line(self.verify("exit 3", status=1), "status 3 without the repair")
+        self.assert_one_line(self.verify('[ -z "$MEMWATCH_REPAIR" ]', status=1), "status 1 with the repair")
+
+
+class BadInput(RepairCase):
+    def setUp(self):
+        super().setUp()
+        self.good = report_blaming(sites_in(REGRESSION, "main"), process=REGRESSION.name[:15])
+
+    def refuses(self, report, program, *phrases):
+        self.assert_one_line(self.repair(report, program, status=1), *phrases)
+        self.assertFalse(self.report_path.exists())
+
+    def test_programs(self):
+        self.refuses(self.good, CONTENDED, "it is about calloc_regressi, not")
+        self.refuses(self.good, shutil.copy(CONTENDED, self.scratch / REGRESSION.name), "has been rebuilt")
+        self.refuses(self.good, self.build(COUNTING, "-static"), "linked statically")
+        setuid = Path(shutil.copy(REGRESSION, self.scratch / "setuid"))
+        setuid.chmod(0o4700)
+        self.refuses(self.good, setuid, "is setuid")
+
+    def test_reports(self):
+        text = json.dumps(self.good)
+        for report, phrase in [
+            (text[:-9], "cannot repair with"),
+            ("{}", "not a report"),
+            (self.good | {"schema": 2}, "newer memwatch"),
+            (self.good | {"findings": []}, "no findings"),
+            (self.good | {"findings": [7]}, "finding 1 has no `repair`"),
+            (text.replace('"isolate"', '"mend"'), "unknown `repair.method`"),
+            (text.replace('"line_size": 64', '"line_size": 48'), "`line_size`"),
+            (text.replace('"0x', '"0x;'), "in hexadecimal"),
+            (report_blaming([]), "no `repair.sites`"),
+            (report_blaming([[]]), "1 to 16 `calls`"),
+        ]:
+            with self.subTest(phrase):
+                self.refuses(report, REGRESSION, phrase)
+
+    def test_usage(self):
+        path = self.save(self.good)
+        self.assert_one_line(self.ctl("run", "--verify", "true", status=2), "goes with --fix")
+        self.assert_one_line(self.ctl("run", "--fix", path, "--output", path, "true", status=2), "overwritten")
+        self.assert_one_line(self.ctl("fix", 1, status=2), "needs --numa")
+
+
+@machine.needs_contention
+@unittest.skipIf(not HAS_NUMA or Path("/sys/devices/system/node/node1").exists(), "it takes a machine with one NUMA node")
+class OnOneNode(RepairCase):
+    def test_there_is_nowhere_to_move_pages(self):
+        self.assert_one_line(self.ctl("fix", self.start("sleep", 60).pid, "--numa", status=1), "one NUMA node")
+
+    @unittest.skipUnless(os.cpu_count() == len(os.sched_getaffinity(0)) <= 32, "the CPUs do not map to as many nodes")
+    def test_a_second_node_that_only_hwloc_believes_in(self):
+        self.set_environment(HWLOC_SYNTHETIC=f"numa:{os.cpu_count()} core:1 pu:1")
+        target = self.start(TARGETS / "big_arrays", "chase", 100000, 60)
+        wait_until(lambda: len(os.listdir(f"/proc/{target.pid}/task")) > 1)
+        options = ["--numa", "--duration", 0.7, "--budget", 5]
+        self.ctl("fix", target.pid, *options, "--dry-run", *self.to_json)
+        move = self.report()["moves"][0]
+        self.assertAlmostEqual(move["misplaced_bytes"] / move["resident_bytes"], 0.5, delta=0.1)
+        self.assertEqual((move["before"]["numa_imbalance"], move["moved_bytes"], move["after"]), (1, 0, None))
+        out, _ = self.ctl("fix", target.pid, *options, status=1)
+        self.assertRegex(out, r"(?s)Moved 0 bytes.*a node has no memory.*Before: imbalance 1.00.*After:  imbalance 1.00")

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "hook.h"
+
+#define FIND(name) (next.name = dlsym(RTLD_NEXT, #name))
+
+struct allocator next;
+
+void find_next(void)
+{
+	static bool started;
+
+	if (started)
+		return;
+	started = true;
+	FIND(malloc);
+	FIND(free);
+	FIND(calloc);
+	FIND(realloc);
+	FIND(aligned_alloc);
+	FIND(memalign);
+	FIND(posix_memalign);
+	FIND(mmap);
+	FIND(munmap);
+	FIND(mremap);
+}
+
+void *next_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	if (HAS_NEXT(mmap))
+		return next.mmap(address, size, protection, flags, fd, offset);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (void *)syscall(SYS_mmap, address, size, protection, flags, fd, offset);
+}

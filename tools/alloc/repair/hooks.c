@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* For nearly every caller a hook is one test and a jump. All else is kept out of line. */
+#include <errno.h>
+#include <string.h>
+
+#include "rules.h"
+
+#define IS_INNOCENT likely(beyond_suspicion[(uintptr_t)__builtin_return_address(0) % PAGE_SIZE])
+
+static __attribute__((noinline)) void *suspect_malloc(size_t size, struct call call)
+{
+	const struct rule *rule = rule_for(call);
+
+	if (!rule)
+		return HAS_NEXT(malloc) ? next.malloc(size) : NULL;
+	return allocate_apart(rule, 1, size) ?: interleave(rule, next.malloc(size), size);
+}
+
+HOOK void *malloc(size_t size)
+{
+	return IS_INNOCENT ? next.malloc(size) : suspect_malloc(size, THIS_CALL);
+}
+
+/* Pages that are zero already stay untouched, and so take no memory, as calloc() would leave them. */
+static void *clear(char *block, size_t size)
+{
+	static const char zeroes[PAGE_SIZE];
+
+	if (size < PAGE_SIZE)
+		return memset(block, 0, size);
+	for (size_t at = 0, length; at < size; at += length) {
+		length = min(size - at, PAGE_SIZE - (uintptr_t)(block + at) % PAGE_SIZE);
+		if (memcmp(block + at, zeroes, length) != 0)
+			memset(block + at, 0, length);
+	}
+	return block;
+}
+
+static __attribute__((noinline)) void *suspect_calloc(size_t count, size_t each, struct call call)
+{
+	const struct rule *rule = rule_for(call);
+	void *block;
+	size_t size;
+
+	if (!rule || __builtin_mul_overflow(count, each, &size))
+		return HAS_NEXT(calloc) ? next.calloc(count, each) : NULL;
+	block = allocate_apart(rule, 1, size);
+	return block ? clear(block, size) : interleave(rule, next.calloc(count, each), size);
+}
+
+HOOK void *calloc(size_t count, size_t each)
+{
+	return IS_INNOCENT ? next.calloc(count, each) : suspect_calloc(count, each, THIS_CALL);
+}
+
+static __attribute__((noinline)) void *suspect_realloc(void *old, size_t size, struct call call)
+{
+	const struct rule *rule = rule_for(call);
+
+	if (!rule || !size)
+		return HAS_NEXT(realloc) ? next.realloc(old, size) : NULL;
+	return rule->alignment ? resize_apart(rule, old, size) :
+				 interleave(rule, next.realloc(old, size), size);
+}
+
+HOOK void *realloc(void *old, size_t size)
+{
+	return IS_INNOCENT ? next.realloc(old, size) : suspect_realloc(old, size, THIS_CALL);
+}
+
+/* The three that take an alignment are rare enough to do without the short cut. */
+HOOK void *aligned_alloc(size_t alignment, size_t size)
+{
+	const struct rule *rule = rule_for(THIS_CALL);
+
+	if (!rule)
+		return HAS_NEXT(aligned_alloc) ? next.aligned_alloc(alignment, size) : NULL;
+	return allocate_apart(rule, alignment, size) ?:
+		       interleave(rule, next.aligned_alloc(alignment, size), size);
+}
+
+HOOK void *memalign(size_t alignment, size_t size)
+{
+	const struct rule *rule = rule_for(THIS_CALL);
+
+	if (!rule)
+		return HAS_NEXT(memalign) ? next.memalign(alignment, size) : NULL;
+	return allocate_apart(rule, alignment, size) ?:
+		       interleave(rule, next.memalign(alignment, size), size);
+}
+
+HOOK int posix_memalign(void **block, size_t alignment, size_t size)
+{
+	const struct rule *rule = rule_for(THIS_CALL);
+	void *apart;
+	int err;
+
+	if (!rule || alignment % sizeof(void *))
+		return HAS_NEXT(posix_memalign) ? next.posix_memalign(block, alignment, size) :
+						  ENOMEM;
+	apart = allocate_apart(rule, alignment, size);
+	if (apart) {
+		*block = apart;
+		return 0;
+	}
+	err = next.posix_memalign(block, alignment, size);
+	if (!err)
+		interleave(rule, *block, size);
+	return err;
+}
+
+HOOK void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	const struct rule *rule = rule_for(THIS_CALL);
+	void *block = next_mmap(address, size, protection, flags, fd, offset);
+
+	return rule && block != MAP_FAILED ? interleave(rule, block, size) : block;
+}
+
+HOOK __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
+
+/*
+ * C23 and jemalloc let a program say how large a block is as it frees it. A repaired block is larger
+ * than the program knows, and would be filed under the wrong size.
+ */
+void free_sized(void *block, size_t size)
+{
+	free(block);
+}
+
+void free_aligned_sized(void *block, size_t alignment, size_t size)
+{
+	free(block);
+}
+
+void sdallocx(void *block, size_t size, int flags)
+{
+	free(block);
+}

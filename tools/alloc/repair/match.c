@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Recognises the blamed sites when they call, so that one in a library that is loaded later counts. */
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unwind.h>
+
+#include "rules.h"
+
+/* A frame with alloca() has no fixed size, and this bounds how far a wrong guess can reach. */
+#define MAX_REMEMBERED_SLOT 256
+
+#define READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+
+struct unwinding {
+	const uint64_t *frame;
+	unsigned int steps;
+	uint32_t slot;
+};
+
+static size_t padded(size_t size, size_t alignment)
+{
+	return (size + alignment - 1) / alignment * alignment;
+}
+
+static bool holds_build_id(const char *notes, const Elf64_Phdr *segment, const struct spot *spot)
+{
+	size_t alignment = max(segment->p_align, sizeof(Elf64_Word)), at = 0;
+
+	while (at + sizeof(Elf64_Nhdr) <= segment->p_filesz) {
+		const Elf64_Nhdr *note = (const void *)(notes + at);
+		size_t contents = padded(at + sizeof(*note) + note->n_namesz, alignment);
+
+		if (note->n_type == NT_GNU_BUILD_ID && note->n_descsz == spot->build_id_size &&
+		    contents + note->n_descsz <= segment->p_filesz)
+			return !memcmp(notes + contents, spot->build_id, spot->build_id_size);
+		at = padded(contents + note->n_descsz, alignment);
+	}
+	return false;
+}
+
+/*
+ * Unlike dl_iterate_phdr(), _dl_find_object() takes no lock. For a program with gaps between its
+ * segments it gives only the one, so the program's headers come from the kernel.
+ */
+static const Elf64_Phdr *find_segments(uintptr_t address, uintptr_t *bias, size_t *count)
+{
+	struct dl_find_object object;
+	const Elf64_Ehdr *header;
+
+	/* NOLINTBEGIN(performance-no-int-to-ptr) */
+	if (_dl_find_object((void *)address, &object))
+		return NULL;
+	*bias = object.dlfo_link_map->l_addr;
+	if (!object.dlfo_link_map->l_prev && !*object.dlfo_link_map->l_name) {
+		*count = getauxval(AT_PHNUM);
+		return (const Elf64_Phdr *)getauxval(AT_PHDR);
+	}
+	/* NOLINTEND(performance-no-int-to-ptr) */
+	header = object.dlfo_map_start;
+	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_SIZE)
+		return NULL;
+	*count = header->e_phnum;
+	return (const void *)((const char *)header + header->e_phoff);
+}
+
+static __attribute__((noinline)) bool examine(struct spot *spot, uint64_t return_address)
+{
+	bool same_offset = false, same_build = false;
+	uintptr_t address = return_address - 1, bias = 0;
+	const Elf64_Phdr *segment;
+	size_t count = 0;
+
+	for (segment = find_segments(address, &bias, &count); count--; segment++) {
+		uintptr_t start = bias + segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && address - start < segment->p_filesz)
+			same_offset = address - start + segment->p_offset == spot->offset;
+		else if (segment->p_type == PT_NOTE)
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+			same_build |= holds_build_id((const char *)start, segment, spot);
+	}
+	if (same_offset && same_build)
+		WRITE_ONCE(spot->here, return_address);
+	else
+		WRITE_ONCE(spot->not_here, return_address);
+	return same_offset && same_build;
+}
+
+static inline bool returns_to(struct spot *spot, uint64_t return_address)
+{
+	if ((return_address - 1 - spot->offset) % PAGE_SIZE)
+		return false;
+	return return_address == READ_ONCE(spot->here) ||
+	       (return_address != READ_ONCE(spot->not_here) && examine(spot, return_address));
+}
+
+static _Unwind_Reason_Code count_frame(struct _Unwind_Context *context, void *arg)
+{
+	struct unwinding *unwinding = arg;
+	intptr_t distance = (intptr_t)(_Unwind_GetCFA(context) - (uintptr_t)unwinding->frame);
+
+	if (distance <= 0 || --unwinding->steps)
+		return _URC_NO_REASON;
+	unwinding->slot = distance / sizeof(uint64_t);
+	return _URC_END_OF_STACK;
+}
+
+/* It passes only frames that have matched, and that were unwound for the report as well. */
+static __attribute__((noinline)) uint32_t find_slot(struct spot *spot, const uint64_t *frame,
+						    unsigned int depth)
+{
+	struct unwinding unwinding = { frame, depth };
+
+	_Unwind_Backtrace(count_frame, &unwinding);
+	if (unwinding.slot <= MAX_REMEMBERED_SLOT)
+		WRITE_ONCE(spot->slot, unwinding.slot);
+	return unwinding.slot;
+}
+
+/* Behind a wrapper such as operator new, every allocation gets here, so a stack is unwound only once. */
+static inline bool matches(struct rule *rule, struct call call)
+{
+	if (!returns_to(rule->spots, call.return_address))
+		return false;
+	for (unsigned int depth = 1; depth < rule->nr_spots; depth++) {
+		struct spot *spot = &rule->spots[depth];
+		uint32_t slot = READ_ONCE(spot->slot) ?: find_slot(spot, call.frame, depth);
+
+		if (!slot || !returns_to(spot, call.frame[slot - 1]))
+			return false;
+	}
+	return true;
+}
+
+const struct rule *rule_for(struct call call)
+{
+	for (struct rule *rule = rules; rule < rules + nr_rules; rule++)
+		if (matches(rule, call))
+			return rule;
+	return NULL;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * libmemwatch-repair.so changes only what the program's own allocator is asked for. Every block is
+ * that allocator's, so free() needs no hook. The library takes no lock, and so is safe across fork().
+ */
+#ifndef MEMWATCH_ALLOC_REPAIR_RULES_H
+#define MEMWATCH_ALLOC_REPAIR_RULES_H
+
+#include "../hook.h"
+#include "source/repair_plan.h"
+
+/**
+ * struct spot - one call on a rule's way to the allocator
+ * @offset: of its last byte, in the file with @build_id
+ * @here: the return address that last proved to be its own, and @not_here the last that did not
+ * @slot: how many words above the hook's caller's stack pointer that ends; 0 until it is known
+ */
+struct spot {
+	uint64_t offset;
+	uint64_t here;
+	uint64_t not_here;
+	uint32_t slot;
+	uint8_t build_id_size;
+	uint8_t build_id[MW_REPAIR_MAX_BUILD_ID];
+};
+
+/* With no @alignment, it interleaves. */
+struct rule {
+	size_t alignment;
+	struct mw_repair_count *count;
+	unsigned int nr_spots;
+	struct spot spots[MW_REPAIR_MAX_CALLS];
+};
+
+HOOK void free_sized(void *block, size_t size);
+HOOK void free_aligned_sized(void *block, size_t alignment, size_t size);
+HOOK void sdallocx(void *block, size_t size, int flags);
+
+void *operator_new(size_t size) __asm__("_Znwm") __attribute__((weak));
+void operator_delete_sized(void *block, size_t size) __asm__("_ZdlPvm") __attribute__((weak));
+
+#pragma GCC visibility push(hidden)
+
+/* plan.c */
+extern struct rule rules[MW_REPAIR_MAX_RULES];
+extern unsigned int nr_rules;
+/* By a return address's place within its page, which address randomisation leaves alone. */
+extern bool beyond_suspicion[PAGE_SIZE];
+
+/* match.c: NULL if the call is not from a blamed site. */
+const struct rule *rule_for(struct call call);
+
+/* treat.c */
+/* A block on lines of its own, or NULL if the caller is to ask as the program did. */
+void *allocate_apart(const struct rule *rule, size_t alignment, size_t size);
+/* realloc(), for a @rule that has an alignment. */
+void *resize_apart(const struct rule *rule, void *old, size_t size);
+/* Gives @block. */
+void *interleave(const struct rule *rule, void *block, size_t size);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What a blamed site's blocks get. If it cannot be had, they get what the program asked for. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/mempolicy.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "rules.h"
+
+#define MAX_NODES 1024
+
+static void count(const struct rule *rule, int error)
+{
+	struct mw_repair_count *counted = rule->count;
+
+	if (error && error != __atomic_load_n(&counted->error, __ATOMIC_RELAXED))
+		__atomic_store_n(&counted->error, error, __ATOMIC_RELAXED);
+	if (!error && __atomic_load_n(&counted->nr_blocks, __ATOMIC_RELAXED) < MW_REPAIR_MAX_COUNT)
+		__atomic_fetch_add(&counted->nr_blocks, 1, __ATOMIC_RELAXED);
+}
+
+static bool is_of_allocator(void *function)
+{
+	struct dl_find_object its, allocators;
+
+	return !_dl_find_object(function, &its) && !_dl_find_object(next.free, &allocators) &&
+	       its.dlfo_link_map == allocators.dlfo_link_map;
+}
+
+/*
+ * An allocator without posix_memalign() would get the C library's blocks to free. One whose sized
+ * operator delete serves another's operator new would be told the wrong size.
+ */
+static bool allocator_can_align(void)
+{
+	static bool can;
+
+	if (__atomic_load_n(&can, __ATOMIC_RELAXED))
+		return true;
+	if (!is_of_allocator(next.posix_memalign) ||
+	    (is_of_allocator(operator_delete_sized) && !is_of_allocator(operator_new)))
+		return false;
+	__atomic_store_n(&can, true, __ATOMIC_RELAXED);
+	return true;
+}
+
+void *allocate_apart(const struct rule *rule, size_t alignment, size_t size)
+{
+	int saved_errno = errno, err;
+	void *block;
+
+	/* What is odd about a request is for the allocator to answer. */
+	if (!rule->alignment || !size || size > PTRDIFF_MAX || !alignment ||
+	    alignment & (alignment - 1))
+		return NULL;
+	size += -size % rule->alignment;
+	err = allocator_can_align() ?
+		      next.posix_memalign(&block, max(alignment, rule->alignment), size) :
+		      ENOTSUP;
+	count(rule, err);
+	errno = saved_errno;
+	return err ? NULL : block;
+}
+
+void *resize_apart(const struct rule *rule, void *old, size_t size)
+{
+	size_t whole = size + -size % rule->alignment;
+	void *block, *apart;
+
+	block = next.realloc(old, max(size, whole));
+	if (!block)
+		return NULL;
+	if ((uintptr_t)block % rule->alignment == 0) {
+		count(rule, 0);
+		return block;
+	}
+	apart = allocate_apart(rule, 1, size);
+	if (!apart)
+		return block;
+	memcpy(apart, block, size);
+	next.free(block);
+	return apart;
+}
+
+/* It takes in the pages at both ends, so that a block with a mapping of its own does not split that. */
+void *interleave(const struct rule *rule, void *block, size_t size)
+{
+	unsigned long nodes[MAX_NODES / LONG_WIDTH] = {};
+	size_t lead = (uintptr_t)block % PAGE_SIZE;
+	int saved_errno = errno;
+	bool failed;
+
+	if (rule->alignment || !block || size < MW_REPAIR_MIN_INTERLEAVED)
+		return block;
+	failed = syscall(SYS_get_mempolicy, NULL, nodes, MAX_NODES, NULL, MPOL_F_MEMS_ALLOWED) ||
+		 syscall(SYS_mbind, (uintptr_t)block - lead, lead + size, MPOL_INTERLEAVE, nodes,
+			 MAX_NODES, MPOL_MF_MOVE);
+	count(rule, failed ? errno : 0);
+	errno = saved_errno;
+	return block;
+}

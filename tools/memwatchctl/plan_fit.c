@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The library treats no site of another build, whatever is decided here. This only spares the user a
+ * run in which nothing would be repaired.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "plan.h"
+#include "process/model.h"
+#include "program.h"
+
+#define MAKE_ANOTHER "make a new report"
+
+struct calls {
+	MW_DECLARE_VEC(struct json_object *) list;
+};
+
+static void list_calls(const struct plan *plan, struct calls *calls)
+{
+	mw_vec_for_each(planned, &plan->findings)
+		mw_json_for_each(site, mw_json_object(planned->finding, "repair"), "sites")
+			mw_json_for_each(call, site, "calls")
+				*mw_vec_push(&calls->list) = call;
+}
+
+static int check_loadable(const struct program *program, const char *name, struct mw_error *why)
+{
+	if (program->linkage == LINKED_STATIC)
+		return mw_fail(
+			why, -ENOEXEC,
+			"%s is linked statically, so no library can come before its allocator; link it dynamically, or follow the advice",
+			name);
+	if (program->linkage == LINKED_FOREIGN)
+		return mw_fail(
+			why, -ENOEXEC,
+			"%s is built for another C library or word size, and cannot load ours; follow the advice",
+			name);
+	if (program->privileged && program->linkage != LINKED_SCRIPT)
+		return mw_fail(
+			why, -EPERM,
+			"%s is setuid or setgid or has capabilities, so the loader would ignore the library; run a plain copy of it",
+			name);
+	return 0;
+}
+
+/* The word of the command line that is this build or has its name, or NULL. */
+static const char *word_for(struct json_object *call, char *const *argv, struct program *program)
+{
+	const char *name = mw_path_name(mw_json_text(call, "path"));
+
+	for (char *const *word = argv; *word; word++) {
+		program_find(program, *word);
+		if (mw_text_equal(program->build_id, mw_json_text(call, "build_id")))
+			return *word;
+	}
+	for (char *const *word = argv; *word; word++) {
+		program_find(program, *word);
+		if (program->linkage > LINKED_SCRIPT && !strcmp(mw_path_name(*word), name))
+			return *word;
+	}
+	return NULL;
+}
+
+/* Sets @named if the file is on the command line. */
+static int check_call(struct json_object *call, char *const *argv, bool *named,
+		      struct mw_error *why)
+{
+	const char *build_id = mw_json_text(call, "build_id"), *word, *file;
+	struct program program;
+
+	word = word_for(call, argv, &program);
+	file = word ?: mw_json_text(call, "path");
+	*named |= word != NULL;
+	if (!word)
+		program_find(&program, file);
+	if (program.linkage > LINKED_SCRIPT && strcmp(program.build_id, build_id) != 0)
+		return mw_fail(why, -ESTALE,
+			       "%s has been rebuilt: its build id is %s, not %s; " MAKE_ANOTHER,
+			       file, *program.build_id ? program.build_id : "missing", build_id);
+	/* A library has no loader either. */
+	return word && program.linkage != LINKED_STATIC ? check_loadable(&program, word, why) : 0;
+}
+
+/* @name is a process's, which the kernel cuts short. */
+static bool mentions(char *const *argv, const char *name)
+{
+	if (!name || !*name)
+		return false;
+	if (!strncmp(mw_path_name(*argv), name, MW_NAME_SIZE - 1))
+		return true;
+	while (*++argv)
+		if (strstr(*argv, name))
+			return true;
+	return false;
+}
+
+/* The sites may lie in a library, or in a program that the command starts. */
+static bool may_reach_sites(const struct plan *plan, char *const *argv)
+{
+	mw_vec_for_each(planned, &plan->findings)
+		if (mentions(argv, mw_json_text(planned->finding, "process")))
+			return true;
+	return mentions(argv, mw_json_text(mw_json_object(plan->report, "target"), "name"));
+}
+
+static bool same_file(struct json_object *a, struct json_object *b)
+{
+	return mw_text_equal(mw_json_text(a, "build_id"), mw_json_text(b, "build_id"));
+}
+
+int plan_check_fit(const struct plan *plan, char *const *argv, struct mw_error *why)
+{
+	struct program command;
+	struct calls calls = {};
+	bool named = false;
+	int err;
+
+	program_find(&command, *argv);
+	err = check_loadable(&command, *argv, why);
+	list_calls(plan, &calls);
+	mw_vec_for_each(call, &calls.list) {
+		struct json_object **first = calls.list.items;
+
+		while (!same_file(*first, *call))
+			first++;
+		if (!err && first == call)
+			err = check_call(*call, argv, &named, why);
+	}
+	mw_vec_free(&calls.list);
+	if (err || named || command.linkage <= LINKED_SCRIPT || may_reach_sites(plan, argv))
+		return err;
+	return mw_fail(why, -ESTALE, "it is about %s, not %s; " MAKE_ANOTHER,
+		       mw_json_text(plan->findings.items->finding, "process") ?: "another program",
+		       *argv);
+}

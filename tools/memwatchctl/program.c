@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <gelf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "process/symbols.h"
+#include "program.h"
+
+static int open_command(const char *command)
+{
+	const char *directory = getenv("PATH") ?: "/bin:/usr/bin";
+	int fd = strchr(command, '/') ? mw_open_regular("%s", command) : -1;
+
+	while (fd < 0 && !strchr(command, '/') && *directory) {
+		int length = (int)strcspn(directory, ":");
+
+		fd = mw_open_regular("%.*s%s%s", length, directory, length ? "/" : "", command);
+		directory += length + (directory[length] == ':');
+	}
+	return fd;
+}
+
+/* False if it is no ELF file. Leaves @loader empty for a static program. */
+static bool read_loader(int fd, char loader[PATH_MAX])
+{
+	Elf *elf = fd < 0 || !elf_version(EV_CURRENT) ? NULL : elf_begin(fd, ELF_C_READ, NULL);
+	bool is_elf = elf_kind(elf) == ELF_K_ELF;
+	GElf_Phdr segment;
+
+	memset(loader, 0, PATH_MAX);
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_INTERP &&
+		    pread(fd, loader, min(segment.p_filesz, PATH_MAX - 1),
+			  (off_t)segment.p_offset) < 0)
+			break;
+	elf_end(elf);
+	return is_elf;
+}
+
+static enum linkage linkage_of(int fd)
+{
+	int self = mw_open_regular("/proc/self/exe");
+	char ours[PATH_MAX], theirs[PATH_MAX];
+
+	read_loader(self, ours);
+	if (self >= 0)
+		close(self);
+	if (!read_loader(fd, theirs))
+		return LINKED_SCRIPT;
+	if (!*theirs)
+		return LINKED_STATIC;
+	return strcmp(ours, theirs) ? LINKED_FOREIGN : LINKED_LIKE_US;
+}
+
+void program_find(struct program *program, const char *command)
+{
+	int fd = open_command(command);
+	struct mw_symbols *symbols;
+	struct stat status;
+
+	*program = (struct program){};
+	if (fd < 0)
+		return;
+	program->linkage = linkage_of(fd);
+	program->privileged = (!fstat(fd, &status) && status.st_mode & (S_ISUID | S_ISGID)) ||
+			      fgetxattr(fd, "security.capability", NULL, 0) > 0;
+	symbols = mw_symbols_open(fd, command, -1);
+	if (symbols) {
+		snprintf(program->build_id, sizeof(program->build_id), "%s",
+			 mw_symbols_build_id(symbols) ?: "");
+		mw_symbols_close(symbols);
+	}
+	close(fd);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a command's file tells before it is run. */
+#ifndef MEMWATCHCTL_PROGRAM_H
+#define MEMWATCHCTL_PROGRAM_H
+
+#include "source/repair_plan.h"
+
+enum linkage {
+	/* It is missing, or cannot be read. */
+	LINKED_UNKNOWN,
+	LINKED_SCRIPT,
+	LINKED_STATIC,
+	/* Its loader is another C library's, or for 32 bits, and cannot take our libraries. */
+	LINKED_FOREIGN,
+	LINKED_LIKE_US,
+};
+
+/* @privileged: it is setuid or setgid, or has capabilities. @build_id may be empty. */
+struct program {
+	enum linkage linkage;
+	bool privileged;
+	char build_id[2 * MW_REPAIR_MAX_BUILD_ID + 1];
+};
+
+/* As execvp() finds it. */
+void program_find(struct program *program, const char *command);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef MEMWATCHCTL_VERIFY_H
+#define MEMWATCHCTL_VERIFY_H
+
+#include "plan.h"
+
+/*
+ * Times the command with and without the plan, and leaves the result in it. Standard input is then
+ * as each of those runs had it. Says why, and returns false, if a run fails.
+ */
+bool verify(struct plan *plan, char *const *argv);
+
+#endif
