@@ -7,6 +7,7 @@
 /* Beyond this many rows, new instructions are recorded as one with no address. */
 #define MAX_ROWS (1 << 20)
 #define MAX_HABITS 65536
+#define MIN_HABIT_SLOTS 256
 
 #define FREE_LOOKUPS 4
 #define LOOKUP_INTERVAL_NS (50 * NSEC_PER_MSEC)
@@ -14,15 +15,17 @@
 
 /**
  * struct habit - what an instruction last used in one mapping, which it will most likely use again
+ * @key: 0 in a free slot
  * @start: with @size, of that object; both are 0 if it is unknown
  * @is_global: then it stays what it is
  */
 struct habit {
+	uint64_t key;
 	uint64_t start;
 	uint64_t size;
 	uint32_t use;
 	bool is_global;
-	unsigned int nr_lookups;
+	uint8_t nr_lookups;
 	uint64_t looked_up_at;
 };
 
@@ -75,27 +78,47 @@ static uint32_t enter_use(struct catalog *catalog, struct mw_process *process,
 	return enter(catalog, CATALOG_USES, mw_hash(access->ip, object), process, access, object);
 }
 
-static void forget_habits(struct catalog *catalog)
+/* The one that has @key, or the free one where it belongs. */
+static struct habit *slot_for(const struct habits *habits, uint64_t key)
 {
-	struct habit *habit;
+	size_t i = key >> 1;
 
-	mw_table_for_each(habit, &catalog->habits)
-		free(habit);
-	mw_table_free(&catalog->habits);
+	for (;; i++) {
+		struct habit *habit = &habits->slots[i & (habits->nr_slots - 1)];
+
+		if (!habit->key || habit->key == key)
+			return habit;
+	}
 }
 
+/* At the limit, all are forgotten. */
+static void make_room(struct habits *habits)
+{
+	struct habits old = *habits;
+
+	if (old.count == MAX_HABITS)
+		old.nr_slots = habits->count = 0;
+	habits->nr_slots = max(2 * old.nr_slots, MIN_HABIT_SLOTS);
+	habits->slots = mw_zalloc(habits->nr_slots * sizeof(*habits->slots));
+	for (size_t i = 0; i < old.nr_slots; i++)
+		if (old.slots[i].key)
+			*slot_for(habits, old.slots[i].key) = old.slots[i];
+	free(old.slots);
+}
+
+/* It holds until the next call. */
 static struct habit *habit_of(struct catalog *catalog, const struct mw_process *process,
 			      uint64_t ip, uint64_t area)
 {
-	uint64_t key = mw_hash(mw_hash(process->id, ip), area);
-	struct habit *habit = mw_table_get(&catalog->habits, key);
+	uint64_t key = mw_hash(mw_hash(process->id, ip), area) | 1;
+	struct habits *habits = &catalog->habits;
+	struct habit *habit;
 
-	if (habit)
-		return habit;
-	if (catalog->habits.count == MAX_HABITS)
-		forget_habits(catalog);
-	habit = mw_zalloc(sizeof(*habit));
-	mw_table_set(&catalog->habits, key, habit);
+	if (2 * habits->count >= habits->nr_slots)
+		make_room(habits);
+	habit = slot_for(habits, key);
+	habits->count += !habit->key;
+	habit->key = key;
 	return habit;
 }
 
@@ -132,11 +155,11 @@ static void find_block(struct catalog *catalog, struct mw_engine *engine,
 		access.stack_relative ? NULL :
 					mw_engine_look_up(engine, process, &access);
 
-	habit->nr_lookups++;
+	habit->nr_lookups += habit->nr_lookups < FREE_LOOKUPS;
 	habit->looked_up_at = access.time;
 	habit->is_global = false;
-	/* The process may have ended since the sample. */
-	if (!block && habit->use && access.address - habit->start < habit->size)
+	/* There is still no block, or the process has ended since the sample. */
+	if (!block && habit->use && (!habit->size || access.address - habit->start < habit->size))
 		return;
 	access.allocation = block;
 	habit->start = block ? block->start : 0;
@@ -191,6 +214,6 @@ void catalog_forget_unwritten(struct catalog *catalog)
 void catalog_uninit(struct catalog *catalog)
 {
 	catalog_forget_unwritten(catalog);
-	forget_habits(catalog);
+	free(catalog->habits.slots);
 	mw_table_free(&catalog->ids);
 }

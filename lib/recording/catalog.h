@@ -37,6 +37,13 @@ struct unwritten {
 	struct mw_accessor example;
 };
 
+/* Not an mw_table, whose pointers would cost each sample a second cache miss. */
+struct habits {
+	struct habit *slots;
+	size_t nr_slots;
+	size_t count;
+};
+
 /**
  * struct catalog - all zeroes is empty
  * @ids: by a hash of what the row is for
@@ -46,7 +53,7 @@ struct unwritten {
 struct catalog {
 	struct mw_table ids;
 	uint32_t last_ids[NR_CATALOG_TABLES];
-	struct mw_table habits;
+	struct habits habits;
 	MW_DECLARE_VEC(struct unwritten) unwritten;
 	struct catalog_statements insert;
 	bool failed;
