@@ -92,7 +92,7 @@ $(BUILD)/unit/%: $(call objects,sanitized,tests/unit/%.c tests/unit/main.c) \
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS) $(shell pkg-config --libs check)
 
-$(BUILD)/unit/counters_test: private MW_LIBS += -lpfm
+$(BUILD)/unit/counters_test $(BUILD)/unit/dram_probe_test: private MW_LIBS += -lpfm
 
 $(BUILD)/demo/%: tools/demo/%.c
 	@mkdir -p $(@D)

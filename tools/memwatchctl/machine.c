@@ -46,3 +46,27 @@ bool machine_options(const struct options *options, struct mw_calibration *calib
 	engine->calibration_is_chosen = options->machine;
 	return machine_load(options, calibration);
 }
+
+char *machine_map_path(const struct options *options)
+{
+	char *profile = machine_path(options), *path = mw_dram_map_path(profile);
+
+	free(profile);
+	return path;
+}
+
+void machine_load_map(const struct options *options, struct mw_dram_map *map)
+{
+	char *path = machine_map_path(options);
+	struct mw_topology topology;
+	struct mw_error error;
+
+	*map = (struct mw_dram_map){};
+	/* Most machines have none, and need not wait for their topology. */
+	if (!access(path, R_OK) && !mw_topology_init(&topology, &error)) {
+		if (mw_dram_map_load(map, path, options->machine ? NULL : &topology, &error))
+			mw_log("%s", error.text);
+		mw_topology_uninit(&topology);
+	}
+	free(path);
+}

@@ -3,6 +3,7 @@
 #ifndef MEMWATCHCTL_MACHINE_H
 #define MEMWATCHCTL_MACHINE_H
 
+#include "machine/dram_map/map.h"
 #include "options.h"
 
 /* Where calibrate saves it. Free it. */
@@ -12,5 +13,9 @@ bool machine_load(const struct options *options, struct mw_calibration *calibrat
 /* The same, and gives the engine's options, which point to @calibration. */
 bool machine_options(const struct options *options, struct mw_calibration *calibration,
 		     struct mw_engine_options *engine);
+/* Of the DRAM map, which lies beside the profile. Free it. */
+char *machine_map_path(const struct options *options);
+/* Leaves @map empty unless there is one that is of this machine, or goes with --machine. */
+void machine_load_map(const struct options *options, struct mw_dram_map *map);
 
 #endif

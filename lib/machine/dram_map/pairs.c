@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Rows of physical_address,component,index, as scripts and spreadsheets save them. */
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <regex.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "machine/dram_map/map.h"
+
+#define MAX_FILE_MIB 16
+#define MAX_PAIRS 100000
+#define MAX_FIELDS 32
+#define BLANKS " \t"
+#define ROW "physical_address,component,index"
+
+/* Digits, in threes or not, and perhaps a fraction that is zero. */
+#define GROUP_MARK "([,.' _]|\u202f|\u2019)"
+#define DECIMAL "^\\+?([0-9]{1,3}(" GROUP_MARK "[0-9]{3})+|[0-9]+)([.,]0{1,2})?$"
+#define DECIMAL_DIGITS 1
+
+enum column {
+	COLUMN_ADDRESS,
+	COLUMN_COMPONENT,
+	COLUMN_INDEX,
+	NR_COLUMNS,
+};
+
+static const char *const column_names[NR_COLUMNS] = { "physical_address", "component", "index" };
+
+struct row {
+	char *fields[MAX_FIELDS];
+	size_t count;
+};
+
+/**
+ * struct reader - of one file
+ * @separator: 0 until the table has begun
+ * @places: of the columns among a row's fields
+ */
+struct reader {
+	struct mw_dram_pairs *pairs;
+	regex_t decimal;
+	unsigned int line;
+	char separator;
+	size_t places[NR_COLUMNS];
+	struct mw_error why;
+};
+
+/* Whatever the case, the spaces and the punctuation. */
+static bool is_name(const char *text, const char *name)
+{
+	for (;; text++, name++) {
+		text += strspn(text, " _-");
+		name += *name == '_';
+		if (tolower((unsigned char)*text) != *name)
+			return false;
+		if (!*name)
+			return true;
+	}
+}
+
+/* Gives @count if it is none of them. */
+static size_t find_name(const char *text, const char *const *names, size_t count)
+{
+	size_t i = 0;
+
+	while (i < count && !is_name(text, names[i]))
+		i++;
+	return i;
+}
+
+/* Of blanks, of no-break spaces, and of the apostrophe that makes a cell text. */
+static char *trim(char *text)
+{
+	char *end = text + strlen(text);
+
+	for (char *space = text; (space = strstr(space, "\u00a0"));) {
+		*space = ' ';
+		memmove(space + 1, space + 2, end-- - space - 1);
+	}
+	while (end > text && strchr(BLANKS "'", end[-1]))
+		*--end = '\0';
+	return text + strspn(text, BLANKS "'");
+}
+
+/* Cuts up @line, and drops its quotes. A run of spaces separates once. */
+static void split(char *line, char separator, struct row *row)
+{
+	bool more = true;
+
+	for (row->count = 0; more && row->count < MAX_FIELDS; line++) {
+		char *field = line += strspn(line, " "), *end = field;
+
+		for (bool quoted = false; *line && (quoted || *line != separator); line++)
+			if (*line == '"')
+				quoted = !quoted;
+			else
+				*end++ = *line;
+		more = *line;
+		*end = '\0';
+		row->fields[row->count++] = trim(field);
+	}
+}
+
+static bool to_integer(const struct reader *reader, const char *text, uint64_t *value)
+{
+	regmatch_t matches[DECIMAL_DIGITS + 1];
+	char *end;
+
+	*value = 0;
+	if (!strncasecmp(text, "0x", 2)) {
+		*value = strtoull(text, &end, 16);
+		return !*end && *value != UINT64_MAX;
+	}
+	if (regexec(&reader->decimal, text, ARRAY_SIZE(matches), matches, 0))
+		return false;
+	for (regoff_t i = 0; i < matches[DECIMAL_DIGITS].rm_eo; i++)
+		if (isdigit((unsigned char)text[i]) &&
+		    (__builtin_mul_overflow(*value, 10, value) ||
+		     __builtin_add_overflow(*value, text[i] - '0', value)))
+			return false;
+	return true;
+}
+
+static bool take_header(struct reader *reader, const struct row *row)
+{
+	size_t places[NR_COLUMNS + 1];
+	unsigned int found = 0;
+
+	for (size_t i = row->count; i--;) {
+		size_t column = is_name(row->fields[i], "address") ?
+					COLUMN_ADDRESS :
+					find_name(row->fields[i], column_names, NR_COLUMNS);
+
+		places[column] = i;
+		found |= column < NR_COLUMNS ? 1U << column : 0;
+	}
+	if (found != (1U << NR_COLUMNS) - 1)
+		return false;
+	memcpy(reader->places, places, sizeof(reader->places));
+	return true;
+}
+
+/* Either field will do, so that a mistake in the first row does not pass it off as a title. */
+static bool is_like_pair(const struct reader *reader, const struct row *row)
+{
+	uint64_t number;
+
+	if (row->count <= COLUMN_COMPONENT)
+		return false;
+	if (find_name(row->fields[COLUMN_COMPONENT], mw_component_names, MW_NR_COMPONENTS) <
+	    MW_NR_COMPONENTS)
+		return reader->separator != ' ' || isdigit((unsigned char)*row->fields[0]);
+	return row->count > COLUMN_INDEX &&
+	       to_integer(reader, row->fields[COLUMN_ADDRESS], &number) &&
+	       to_integer(reader, row->fields[COLUMN_INDEX], &number);
+}
+
+/* The table begins with its header or its first pair, and that line tells the separator. */
+static bool begins_table(struct reader *reader, const char *line)
+{
+	for (const char *separator = ",;\t| "; *separator; separator++) {
+		char *copy = mw_strdup(line);
+		struct row row;
+		bool begins;
+
+		reader->separator = *separator;
+		split(copy, *separator, &row);
+		begins = take_header(reader, &row) || is_like_pair(reader, &row);
+		free(copy);
+		if (begins)
+			return true;
+	}
+	reader->separator = 0;
+	return false;
+}
+
+static int take_pair(struct reader *reader, const struct row *row)
+{
+	struct mw_dram_pair pair = { .line = reader->line };
+	char *fields[NR_COLUMNS];
+	uint64_t index;
+
+	for (size_t i = 0; i < NR_COLUMNS; i++) {
+		if (reader->places[i] >= row->count || !*row->fields[reader->places[i]])
+			return mw_fail(&reader->why, -EINVAL, "it has no %s; a row is " ROW,
+				       column_names[i]);
+		fields[i] = mw_text_defuse(row->fields[reader->places[i]]);
+	}
+	if (!to_integer(reader, fields[COLUMN_ADDRESS], &pair.address) ||
+	    pair.address >> MW_ADDRESS_BITS)
+		return mw_fail(
+			&reader->why, -EINVAL,
+			"'%.40s' is not a physical address; give all its digits, in decimal or behind 0x, and at most %d bits",
+			fields[COLUMN_ADDRESS], MW_ADDRESS_BITS);
+	pair.component = find_name(fields[COLUMN_COMPONENT], mw_component_names, MW_NR_COMPONENTS);
+	if (pair.component == MW_NR_COMPONENTS)
+		return mw_fail(
+			&reader->why, -EINVAL,
+			"'%.40s' is not a component; use controller, channel, rank, bank_group or bank",
+			fields[COLUMN_COMPONENT]);
+	if (!to_integer(reader, fields[COLUMN_INDEX], &index) || index >> MW_INDEX_BITS)
+		return mw_fail(&reader->why, -EINVAL,
+			       "'%.40s' is not an index; give a whole number from 0 to %d",
+			       fields[COLUMN_INDEX], (1 << MW_INDEX_BITS) - 1);
+	if (reader->pairs->list.count == MAX_PAIRS)
+		return mw_fail(
+			&reader->why, -EFBIG,
+			"there are more than %d rows; a thousand for each component is ample",
+			MAX_PAIRS);
+	pair.index = index;
+	*mw_vec_push(&reader->pairs->list) = pair;
+	return 0;
+}
+
+static int take_line(struct reader *reader, char *line)
+{
+	struct row row;
+
+	if (line[strspn(line, BLANKS)] == '#' || !line[strspn(line, BLANKS ",;|\"\x1a")] ||
+	    (!reader->separator && !begins_table(reader, line)))
+		return 0;
+	split(line, reader->separator, &row);
+	/* Files that were joined have several. */
+	return take_header(reader, &row) ? 0 : take_pair(reader, &row);
+}
+
+static int take_text(struct reader *reader, char *text)
+{
+	int err = 0;
+
+	while (*text && !err) {
+		char *line = text, *end = line + strcspn(line, "\r\n");
+
+		text = end + (mw_text_starts_with(end, "\r\n") ? 2 : *end != '\0');
+		*end = '\0';
+		reader->line++;
+		err = take_line(reader, line);
+	}
+	return err;
+}
+
+static int read_file(const char *path, char **text, struct mw_error *error)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int err = fd < 0 ? -errno : mw_read_user_text(fd, NULL, 0, MAX_FILE_MIB << 20, text);
+
+	if (fd >= 0)
+		close(fd);
+	if (err == -EFBIG)
+		return mw_fail(error, err, "%s is larger than %d MiB; give fewer rows", path,
+			       MAX_FILE_MIB);
+	if (err == -EILSEQ)
+		return mw_fail(error, err, "%s is not text; save it as CSV", path);
+	return err ? mw_fail(error, err, "cannot read %s: %s", path, strerror(-err)) : 0;
+}
+
+int mw_dram_pairs_load(struct mw_dram_pairs *pairs, const char *path, struct mw_error *error)
+{
+	struct reader reader = { pairs,
+				 .places = { COLUMN_ADDRESS, COLUMN_COMPONENT, COLUMN_INDEX } };
+	char *text = NULL;
+	int err = read_file(path, &text, error);
+
+	*pairs = (struct mw_dram_pairs){};
+	if (err || !text)
+		return err;
+	mw_must(regcomp(&reader.decimal, DECIMAL, REG_EXTENDED) ? NULL : &reader);
+	err = take_text(&reader, text);
+	regfree(&reader.decimal);
+	free(text);
+	if (err)
+		return mw_fail(error, err, "%s, line %u: %s", path, reader.line, reader.why.text);
+	if (!pairs->list.count)
+		return mw_fail(error, -EINVAL,
+			       "%s has no rows of " ROW ", such as 0x1f40,channel,1", path);
+	return 0;
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The pages are transparent ones: those in the kernel's reserve were set aside for someone else. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "machine/dram_map/pool.h"
+#include "machine/team.h"
+
+#define NR_SMALL_PAGES (MW_HUGE_PAGE_SIZE / MW_SMALL_PAGE_SIZE)
+#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
+#define PAGEMAP_FRAME ((UINT64_C(1) << 55) - 1)
+
+static bool read_entries(const struct mw_pool *pool, size_t page, uint64_t entries[NR_SMALL_PAGES])
+{
+	uintptr_t first = (uintptr_t)mw_pool_page(pool, page) / MW_SMALL_PAGE_SIZE;
+	ssize_t size = NR_SMALL_PAGES * sizeof(*entries);
+
+	return pread(pool->pagemap, entries, size, (off_t)(first * sizeof(*entries))) == size;
+}
+
+/* With no nodes to move it to, move_pages() only looks. Where it is refused, we hope for the best. */
+static bool is_remote(const char *page)
+{
+	unsigned int own;
+	int node = -1;
+
+	return !getcpu(NULL, &own) && !syscall(SYS_move_pages, 0, 1, &page, NULL, &node, 0) &&
+	       node != (int)own;
+}
+
+uint64_t mw_pool_locate(const struct mw_pool *pool, size_t page)
+{
+	uint64_t entries[NR_SMALL_PAGES], frame;
+
+	if (!read_entries(pool, page, entries))
+		return 0;
+	frame = entries[0] & PAGEMAP_FRAME;
+	for (size_t i = 0; i < NR_SMALL_PAGES; i++)
+		if (!(entries[i] & PAGEMAP_PRESENT) || (entries[i] & PAGEMAP_FRAME) != frame + i)
+			return 0;
+	if (frame % NR_SMALL_PAGES || is_remote(mw_pool_page(pool, page)))
+		return 0;
+	return frame * MW_SMALL_PAGE_SIZE;
+}
+
+static int fill(struct mw_pool *pool, struct mw_error *error)
+{
+	uint64_t entries[NR_SMALL_PAGES];
+	bool located = false;
+
+	*pool->memory = 1;
+	if (!read_entries(pool, 0, entries) || !(entries[0] & PAGEMAP_FRAME))
+		return mw_fail(error, -EPERM, "physical addresses take CAP_SYS_ADMIN; use sudo");
+	for (size_t page = 0; page < pool->nr_pages; page++) {
+		*mw_pool_page(pool, page) = 1;
+		located = located || mw_pool_locate(pool, page);
+	}
+	if (!located)
+		return mw_fail(
+			error, -ENOMEM,
+			"the kernel gives no huge pages; write madvise to /sys/kernel/mm/transparent_hugepage/enabled, or free some memory");
+	return 0;
+}
+
+int mw_pool_init(struct mw_pool *pool, size_t nr_pages, struct mw_error *error)
+{
+	int err;
+
+	*pool = (struct mw_pool){ .nr_pages = nr_pages,
+				  .pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC) };
+	if (pool->pagemap < 0)
+		return mw_fail(error, -EPERM, "cannot read /proc/self/pagemap: %s; use sudo",
+			       strerror(errno));
+	pool->memory = nr_pages ? mw_buffer_new(nr_pages * MW_HUGE_PAGE_SIZE) : NULL;
+	err = pool->memory ? fill(pool, error) :
+			     mw_fail(error, -ENOMEM, "there is no memory to spare; free some");
+	if (err)
+		mw_pool_uninit(pool);
+	return err;
+}
+
+void mw_pool_uninit(struct mw_pool *pool)
+{
+	if (pool->memory)
+		mw_buffer_free(pool->memory, pool->nr_pages * MW_HUGE_PAGE_SIZE);
+	close(pool->pagemap);
+}
