@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "engine/strides.h"
 #include "report/report.h"
 #include "service.h"
 
@@ -68,6 +69,7 @@ static struct json_object *describe(const struct service *service, struct mw_fin
 	mw_vec_for_each(watch, &service->watches)
 		if (watch_is_running(*watch))
 			mw_engine_add_loaders((*watch)->engine, finding);
+	mw_blame_strides(finding, &service->machine.dram_map);
 	json = mw_finding_json(finding, &(struct mw_summary){});
 	mw_json_for_each(loader, json, "loaded_by")
 		name_loader(service, loader);
@@ -109,21 +111,49 @@ static int poll_controllers(sd_event_source *timer, uint64_t usec, void *context
 	return 0;
 }
 
+/* Since it was as in @known, which is brought up to date. */
+static bool has_changed(const struct service *service, const char *name, struct stat *known)
+{
+	struct stat file = {};
+
+	if (service->state_dir.path)
+		fstatat(service->state_dir.fd, name, &file, 0);
+	if (file.st_ino == known->st_ino &&
+	    !memcmp(&file.st_mtim, &known->st_mtim, sizeof(file.st_mtim)))
+		return false;
+	*known = file;
+	return true;
+}
+
+static void load_dram_map(struct service *service)
+{
+	struct machine *machine = &service->machine;
+	struct mw_error error;
+	char *path;
+
+	if (!has_changed(service, MW_DRAM_MAP_NAME, &machine->map_file))
+		return;
+	mw_dram_map_uninit(&machine->dram_map);
+	if (!S_ISREG(machine->map_file.st_mode))
+		return;
+	path = mw_format("%s/" MW_DRAM_MAP_NAME, service->state_dir.path);
+	if (mw_dram_map_load(&machine->dram_map, path, &machine->topology, &error))
+		mw_log("%s", error.text);
+	else
+		mw_log("using the DRAM map %s", path);
+	free(path);
+}
+
 static void load_calibration(struct service *service)
 {
 	struct machine *machine = &service->machine;
 	struct mw_error error;
-	struct stat file = {};
 	char *path;
 
-	if (service->state_dir.path)
-		fstatat(service->state_dir.fd, MW_CALIBRATION_NAME, &file, 0);
-	if (file.st_ino == machine->file.st_ino &&
-	    !memcmp(&file.st_mtim, &machine->file.st_mtim, sizeof(file.st_mtim)))
+	if (!has_changed(service, MW_CALIBRATION_NAME, &machine->file))
 		return;
-	machine->file = file;
 	machine->calibration = (struct mw_calibration){};
-	if (!S_ISREG(file.st_mode))
+	if (!S_ISREG(machine->file.st_mode))
 		return;
 	path = mw_format("%s/" MW_CALIBRATION_NAME, service->state_dir.path);
 	if (mw_calibration_load(&machine->calibration, path, &error))
@@ -148,6 +178,7 @@ void machine_maintain(struct service *service)
 	struct machine *machine = &service->machine;
 
 	load_calibration(service);
+	load_dram_map(service);
 	if (service->paused || !service->config.memory_controllers) {
 		release_controllers(machine);
 		mw_fail(&machine->controllers.problem, -ECANCELED, "%s",
@@ -183,6 +214,7 @@ void machine_stop(struct service *service)
 	release_controllers(machine);
 	mw_ledger_clear(&machine->ledger, "stopped");
 	mw_channels_uninit(&machine->channels);
+	mw_dram_map_uninit(&machine->dram_map);
 	mw_topology_uninit(&machine->topology);
 	loop_remove(&machine->timer);
 }

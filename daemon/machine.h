@@ -7,6 +7,7 @@
 
 #include "engine/engine.h"
 #include "loop.h"
+#include "machine/dram_map/map.h"
 #include "service/ledger.h"
 
 struct service;
@@ -14,6 +15,7 @@ struct service;
 /**
  * struct machine - one poller serves every engine, since a controller has few counters
  * @calibration: from the state directory, where its file was last as in @file
+ * @dram_map: likewise, with @map_file
  * @channels: has the evidence of this round
  * @retry_at: of opening the controllers, whose driver may be loaded late
  */
@@ -21,6 +23,8 @@ struct machine {
 	struct mw_topology topology;
 	struct mw_calibration calibration;
 	struct stat file;
+	struct mw_dram_map dram_map;
+	struct stat map_file;
 	struct mw_controllers controllers;
 	struct mw_channels channels;
 	struct mw_ledger ledger;

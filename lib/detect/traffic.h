@@ -8,6 +8,7 @@
 
 #include "detect/accessor.h"
 #include "detect/channels.h"
+#include "detect/stride.h"
 #include "machine/stalls.h"
 
 /* What tells where memory lies. */
@@ -76,6 +77,7 @@ struct mw_cell {
 	struct mw_accessor example;
 	struct mw_flow flow;
 	uint64_t recent_ns[MW_MAX_SOCKETS];
+	struct mw_steps steps;
 };
 
 /**

@@ -4,6 +4,7 @@
 #include "engine/advice.h"
 #include "engine/dram_finding.h"
 #include "engine/naming.h"
+#include "engine/strides.h"
 
 #define MAX_ACCESSES 8
 #define MINOR_ACCESS_ONE_IN 50
@@ -255,6 +256,7 @@ void loaders_add(struct mw_loaders *loaders, const struct mw_finding *finding,
 		loader = mw_vec_push(&loaders->list);
 		*loader = (struct mw_loader){ usage.process->pid, mw_text_copy(usage.process->name),
 					      .waited_ns = waited_ns };
+		loader->stride.bytes = mw_usage_stride(&usage, finding->dram.socket, trouble);
 		if (named)
 			name_loader(loader, &usage);
 	}

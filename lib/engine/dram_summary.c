@@ -6,6 +6,7 @@
 #include "engine/dram_finding.h"
 #include "engine/naming.h"
 #include "engine/state.h"
+#include "engine/strides.h"
 
 #define MAX_MEASUREMENTS 32
 /* With fewer, no detector would have enough. */
@@ -255,9 +256,12 @@ static void add_sockets(const struct mw_engine *engine, const struct mw_pieces *
 	size_t first = findings->list.count;
 
 	mw_findings_add_sockets(findings, &engine->dram.channels);
-	for (size_t i = first; i < findings->list.count; i++)
-		loaders_add(&findings->list.items[i].dram.loaders, &findings->list.items[i],
-			    pieces);
+	for (size_t i = first; i < findings->list.count; i++) {
+		struct mw_finding *finding = &findings->list.items[i];
+
+		loaders_add(&finding->dram.loaders, finding, pieces);
+		mw_blame_strides(finding, engine->options.dram_map);
+	}
 }
 
 void engine_summarise_dram(const struct mw_engine *engine, pid_t pid, struct mw_summary *summary)

@@ -67,6 +67,7 @@ struct mw_engine_tap {
  * @max_descriptors: for following threads, and again for files; 0 leaves it to RLIMIT_NOFILE
  * @max_mappings: of all processes together; 0 for the default
  * @calibration: may be NULL; it serves if it fits the machine, or @calibration_is_chosen
+ * @dram_map: may be NULL
  * @dram_latency: in cycles; where it is not 0, it goes before the calibration's
  * @controllers: that the caller polls; with NULL the engine has its own
  * @tap: may be NULL
@@ -84,6 +85,7 @@ struct mw_engine_options {
 	size_t max_mappings;
 	const struct mw_calibration *calibration;
 	bool calibration_is_chosen;
+	const struct mw_dram_map *dram_map;
 	double dram_latency[MW_NR_LOCALITIES];
 	struct mw_controllers *controllers;
 	struct mw_engine_tap *tap;

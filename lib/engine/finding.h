@@ -124,6 +124,20 @@ struct mw_fix {
 	char *code;
 };
 
+/**
+ * struct mw_stride - a loader's
+ * @bytes: 0 if it has none
+ * @component: static; NULL unless the DRAM map shows that only @reached of their @total are used
+ * @if_huge_pages: that holds only if the memory is in huge pages
+ */
+struct mw_stride {
+	uint64_t bytes;
+	const char *component;
+	uint64_t reached;
+	uint64_t total;
+	bool if_huge_pages;
+};
+
 /* A process, and what it used, that waited for a socket's memory while that was in trouble. */
 struct mw_loader {
 	pid_t pid;
@@ -132,6 +146,7 @@ struct mw_loader {
 	char *field;
 	struct mw_object object;
 	uint64_t waited_ns;
+	struct mw_stride stride;
 };
 
 struct mw_loaders {

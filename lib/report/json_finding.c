@@ -150,6 +150,22 @@ static void describe_figures(struct json_object *json, const struct mw_dram_fact
 	mw_json_put_text(json, "function", facts->function);
 }
 
+static void describe_stride(struct json_object *loader, const struct mw_stride *stride)
+{
+	struct json_object *json;
+
+	if (!stride->component) {
+		mw_json_put_null(loader, "stride");
+		return;
+	}
+	json = mw_json_put_object(loader, "stride");
+	mw_json_put_count(json, "bytes", stride->bytes);
+	mw_json_put_text(json, "component", stride->component);
+	mw_json_put_count(json, "reached", stride->reached);
+	mw_json_put_count(json, "total", stride->total);
+	mw_json_put_flag(json, "if_huge_pages", stride->if_huge_pages);
+}
+
 static void describe_loaders(struct json_object *list, const struct mw_loaders *loaders)
 {
 	mw_vec_for_each(loader, &loaders->list) {
@@ -161,6 +177,7 @@ static void describe_loaders(struct json_object *list, const struct mw_loaders *
 		mw_json_put_text(json, "field", loader->field);
 		describe_object(mw_json_put_object(json, "object"), &loader->object);
 		mw_json_put_number(json, "seconds", (double)loader->waited_ns / NSEC_PER_SEC);
+		describe_stride(json, &loader->stride);
 	}
 }
 

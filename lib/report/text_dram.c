@@ -127,6 +127,14 @@ static void print_told(const struct page *page, const char *lead, struct json_ob
 	free(text);
 }
 
+static void tell_stride(FILE *out, struct json_object *stride)
+{
+	fprintf(out, ". Its stride of %" PRIu64 " bytes reaches %" PRIu64 " of %" PRIu64 " %ss%s.",
+		mw_json_count(stride, "bytes"), mw_json_count(stride, "reached"),
+		mw_json_count(stride, "total"), page_text(stride, "component"),
+		mw_json_flag(stride, "if_huge_pages") ? ", if it is in huge pages" : "");
+}
+
 static void tell_loader(FILE *out, struct json_object *loader)
 {
 	struct json_object *json = mw_json_object(loader, "object");
@@ -138,6 +146,8 @@ static void tell_loader(FILE *out, struct json_object *loader)
 		fprintf(out, " for %s", object);
 	if (mw_json_text(loader, "function"))
 		fprintf(out, " in %s", mw_json_text(loader, "function"));
+	if (mw_json_object(loader, "stride"))
+		tell_stride(out, mw_json_object(loader, "stride"));
 	free(object);
 }
 

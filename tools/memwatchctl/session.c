@@ -35,8 +35,11 @@ bool session_init(struct session *session, const struct options *options)
 	*session = (struct session){ .options = options };
 	mw_perf_raise_file_limit();
 	block_signals(session);
-	return machine_options(options, &session->calibration, &session->engine_options) &&
-	       record_init(&session->record, options, options->format == FORMAT_HTML,
+	if (!machine_options(options, &session->calibration, &session->engine_options))
+		return false;
+	machine_load_map(options, &session->dram_map);
+	session->engine_options.dram_map = &session->dram_map;
+	return record_init(&session->record, options, options->format == FORMAT_HTML,
 			   &session->engine_options) &&
 	       output_open(&session->output, options->output);
 }
@@ -93,6 +96,7 @@ void session_uninit(struct session *session)
 {
 	record_uninit(&session->record);
 	mw_engine_free(session->engine);
+	mw_dram_map_uninit(&session->dram_map);
 	mw_cgroup_close(&session->cgroup);
 	client_close(&session->client);
 	output_abandon(&session->output);

@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "client.h"
+#include "machine/dram_map/map.h"
 #include "output.h"
 #include "plan.h"
 #include "record.h"
@@ -23,6 +24,7 @@ struct session {
 	const struct options *options;
 	struct mw_engine_options engine_options;
 	struct mw_calibration calibration;
+	struct mw_dram_map dram_map;
 	struct mw_engine *engine;
 	struct mw_cgroup cgroup;
 	struct client client;
