@@ -52,6 +52,7 @@ $(PROBE_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
 
 # The assembler includes these, which the compiler's dependencies do not show.
 $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/database.c)): lib/recording/schema.sql
+$(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/service/history_write.c)): lib/service/history.sql
 $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/page.c)): $(wildcard lib/recording/page/*)
 
 # They have their own unwinder, and are always optimised: they run in every malloc of the target.

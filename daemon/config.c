@@ -51,6 +51,7 @@ static const struct setting {
 	SETTING(round, NUMBER, "s", 0.5, 3600),
 	SETTING(resolve_rounds, COUNT, "", 1, 1000),
 	SETTING(allow_users, SWITCH),
+	SETTING(history_size, COUNT, "MiB", 0, 1024),
 	SETTING(listen, ADDRESS),
 };
 
@@ -264,6 +265,7 @@ int config_read(struct config *config, const char *path, bool required, struct m
 		.round = 10,
 		.resolve_rounds = 2,
 		.allow_users = true,
+		.history_size = 64,
 	};
 	if (!file)
 		return err == -ENOENT && !required ?

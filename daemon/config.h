@@ -27,6 +27,7 @@ struct config {
 	double round;
 	double resolve_rounds;
 	bool allow_users;
+	double history_size;
 	char *listen;
 };
 

@@ -37,8 +37,7 @@ static void announce(struct mw_ledger *ledger, enum memwatch_event_type event,
 		mw_log("socket %" PRIu64 ": %s %016" PRIx64 "; see memwatchctl stats",
 		       mw_json_count(entry->json, "socket"), mw_kind_name(entry->kind), entry->id);
 	}
-	publisher_queue(&service->publisher, event, machine_finding(entry), reason);
-	service_changed(service);
+	service_announce(service, event, entry, machine_finding(entry), reason);
 }
 
 /* Reading debug info is for a child, so a loader's object is that of its costliest DRAM finding. */

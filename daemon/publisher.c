@@ -78,7 +78,7 @@ static bool fits(struct json_object *finding)
 }
 
 /* The members are shared with the ledger, so they are replaced and never changed. */
-static void shorten(struct json_object *finding)
+bool publisher_shorten(struct json_object *finding)
 {
 	struct json_object *all =
 		json_object_get(mw_json_member(finding, "accesses", json_type_array));
@@ -94,10 +94,13 @@ static void shorten(struct json_object *finding)
 		mw_json_put_count(finding, "accesses_omitted", total - count);
 	}
 	json_object_put(all);
+	if (!fits(finding))
+		mw_json_put_null(finding, "fix");
 	if (!fits(finding)) {
 		mw_json_put_null(finding, "advice");
 		mw_json_put_null(finding, "object");
 	}
+	return fits(finding);
 }
 
 static void send_one(struct publisher *publisher, const struct announcement *announcement)
@@ -114,7 +117,7 @@ static void send_one(struct publisher *publisher, const struct announcement *ann
 	};
 
 	if (finding) {
-		shorten(finding);
+		publisher_shorten(finding);
 		message.id = mw_json_hex(finding, "id");
 		message.kind = mw_json_text(finding, "kind");
 		message.pid = mw_json_count(finding, "pid");

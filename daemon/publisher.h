@@ -39,6 +39,9 @@ void publisher_queue(struct publisher *publisher, enum memwatch_event_type event
 void publisher_flush(struct publisher *publisher);
 void publisher_uninit(struct publisher *publisher);
 
+/* Leaves out accesses, and then more, until @finding fits a message. False if it never does. */
+bool publisher_shorten(struct json_object *finding);
+
 /* NULL if neither works. */
 const char *publisher_transport(const struct publisher *publisher);
 

@@ -264,6 +264,28 @@ static int stats(struct request *request)
 	return send_stats(request, stats_of_subject(subject));
 }
 
+static int top(struct request *request)
+{
+	struct client *client = request->client;
+	pid_t chosen = (pid_t)mw_json_count(request->json, "chosen");
+
+	client_finish(client, overview_for(request->service, client->user,
+					   mw_json_has(request->json, "chosen") ? &chosen : NULL));
+	return 0;
+}
+
+static int history(struct request *request)
+{
+	uint64_t since = mw_json_count(request->json, "since");
+	uint64_t until = mw_json_count(request->json, "until");
+
+	if (since > until || until > INT64_MAX)
+		return mw_fail(&request->error, -EINVAL,
+			       "the request has a bad period; use memwatchctl");
+	return history_inquire(request->service, request->client, (int64_t)since, (int64_t)until,
+			       &request->error);
+}
+
 static int set_paused(struct request *request, bool paused)
 {
 	int err = need_admin(request, paused ? "pause" : "resume");
@@ -294,6 +316,10 @@ static int dispatch(struct request *request)
 		return detach(request);
 	if (!strcmp(command, "stats"))
 		return stats(request);
+	if (!strcmp(command, "top"))
+		return top(request);
+	if (!strcmp(command, "history"))
+		return history(request);
 	if (!strcmp(command, "pause") || !strcmp(command, "resume"))
 		return set_paused(request, !strcmp(command, "pause"));
 	return mw_fail(&request->error, -EINVAL,

@@ -79,6 +79,14 @@ void service_changed(struct service *service)
 		loop_set_timer(service->publish_timer, 0);
 }
 
+void service_announce(struct service *service, enum memwatch_event_type event,
+		      const struct mw_entry *entry, struct json_object *finding, const char *reason)
+{
+	history_note(service, entry, finding, reason);
+	publisher_queue(&service->publisher, event, finding, reason);
+	service_changed(service);
+}
+
 static void queue_snapshot(struct service *service)
 {
 	struct publisher *publisher = &service->publisher;
@@ -106,6 +114,7 @@ static int tick(sd_event_source *timer, uint64_t usec, void *context)
 	subjects_prune(service, false);
 	if (service->publisher.wants_snapshot)
 		queue_snapshot(service);
+	history_tick(service);
 	publish(service);
 	loop_set_timer(timer, TICK_NS);
 	return 0;
@@ -202,6 +211,7 @@ void service_reload(struct service *service)
 	if (service->config.breakpoints != had_breakpoints)
 		halt_watches(service, false);
 	start_watches(service);
+	service->history.save_due = true;
 	mw_log("reloaded %s", service->arguments.config_path);
 }
 
@@ -218,7 +228,7 @@ int service_start(struct service *service, struct mw_error *error)
 	if (err)
 		return err;
 	if (directory_open(&service->state_dir, arguments->state_dir, 0700, &why))
-		mw_log("%s; kept targets will not outlast a restart, unless --state-dir names another place",
+		mw_log("%s; there will be no history, and kept targets will not outlast a restart, unless --state-dir names another place",
 		       why.text);
 
 	service->started_at = mw_now();
@@ -228,6 +238,7 @@ int service_start(struct service *service, struct mw_error *error)
 	service->paused = !faccessat(service->run_dir.fd, paused_file.name, F_OK, 0);
 	if (service->paused)
 		mw_log("still paused; run memwatchctl resume");
+	history_start(service);
 	machine_start(service);
 	subjects_remove_leftovers(service);
 	kept_load(service);
@@ -247,6 +258,7 @@ void service_stop(struct service *service)
 		subjects_free(service);
 		machine_stop(service);
 		publisher_flush(&service->publisher);
+		history_stop(service);
 		directory_remove(&service->run_dir, &stats_file);
 		directory_remove(&service->run_dir, &metrics_file);
 	}

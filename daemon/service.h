@@ -8,6 +8,7 @@
 
 #include "config.h"
 #include "control.h"
+#include "history.h"
 #include "http.h"
 #include "machine.h"
 #include "publisher.h"
@@ -63,6 +64,7 @@ struct service {
 	struct control control;
 	struct publisher publisher;
 	struct http http;
+	struct history history;
 
 	MW_DECLARE_VEC(struct watch *) watches;
 	struct scan scan;
@@ -83,6 +85,10 @@ void service_stop(struct service *service);
 void service_set_paused(struct service *service, bool paused);
 /* Brings the files, metrics and subscribers up to date, soon. */
 void service_changed(struct service *service);
+/* Tells subscribers and the history of a change. Takes over @finding. */
+void service_announce(struct service *service, enum memwatch_event_type event,
+		      const struct mw_entry *entry, struct json_object *finding,
+		      const char *reason);
 /* What keeps it from working, or NULL. */
 const char *service_lack(const struct service *service, enum mw_detector detector);
 /* Returns the sum. */
@@ -104,7 +110,17 @@ void take_request(struct control *control, struct client *client, struct json_ob
 /* stats.c. A @reader is told of the watches and findings that they may know of. */
 struct json_object *stats_of_service(const struct service *service, const struct user *reader);
 struct json_object *stats_of_subject(const struct subject *subject);
+/* Adds how @pid is watched, and what has come of that. */
+void stats_put_watching(struct json_object *stats, const struct service *service, pid_t pid);
+/* Only of the finding's own process: its reader may have no right to know of the others. */
+struct json_object *stats_busiest_access(struct json_object *finding);
 void stats_write(struct directory *directory, struct file file, struct json_object *stats);
+
+/* overview.c. The findings of the @chosen pid, if any, come in full; 0 stands for the sockets. */
+struct json_object *overview_for(const struct service *service, struct user reader,
+				 const pid_t *chosen);
+/* Removes what @finding tells of other processes, except those that a @reader may inspect. */
+void finding_restrict(struct json_object *finding, const struct user *reader);
 
 /* metrics.c */
 char *metrics_render(const struct service *service);

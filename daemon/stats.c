@@ -46,14 +46,12 @@ static void put_source(struct json_object *stats, const struct watch *watch)
 			 running ? mw_transport_name(mw_engine_transport(watch->engine)) : NULL);
 }
 
-/* Only the subject's own: its reader may have no right to know of the others. */
-static struct json_object *busiest_access(const struct subject *subject,
-					  struct json_object *finding)
+struct json_object *stats_busiest_access(struct json_object *finding)
 {
 	struct json_object *busiest = NULL, *access;
 
 	for (size_t i = 0; (access = mw_json_item(finding, "accesses", i)); i++)
-		if (mw_json_count(access, "pid") == (uint64_t)subject->pid &&
+		if (mw_json_count(access, "pid") == mw_json_count(finding, "pid") &&
 		    (!busiest ||
 		     mw_json_count(access, "samples") > mw_json_count(busiest, "samples")))
 			busiest = access;
@@ -75,7 +73,7 @@ static struct json_object *describe_finding(const struct subject *subject,
 {
 	struct json_object *finding = subject_finding(subject, entry), *item = mw_json_new();
 	struct json_object *object = mw_json_object(finding, "object");
-	struct json_object *access = busiest_access(subject, finding);
+	struct json_object *access = stats_busiest_access(finding);
 
 	copy(item, finding, "id");
 	copy(item, finding, "kind");
@@ -97,12 +95,11 @@ static struct json_object *describe_finding(const struct subject *subject,
 	return item;
 }
 
-static enum mw_detector_state state_of(const struct subject *subject,
-				       const struct mw_process *process)
+static enum mw_detector_state state_of(size_t nr_findings, const struct mw_process *process)
 {
 	if (!process)
 		return MW_DETECTOR_UNAVAILABLE;
-	if (subject->ledger.entries.count)
+	if (nr_findings)
 		return MW_DETECTOR_OK;
 	if (2 * process->nr_unreadable > process->nr_samples)
 		return MW_DETECTOR_UNAVAILABLE;
@@ -115,18 +112,14 @@ static unsigned int count_undecided(const struct subject *subject, const struct 
 	       (!subject->ledger.entries.count && review_is_pending(watch, subject->pid));
 }
 
-struct json_object *stats_of_subject(const struct subject *subject)
+void stats_put_watching(struct json_object *stats, const struct service *service, pid_t pid)
 {
-	const struct watch *watch = watch_of(subject->service, subject->pid);
-	const struct mw_process *process = watch ? watch_process(watch, subject->pid) : NULL;
-	enum mw_detector_state state = state_of(subject, process);
-	size_t nr_findings = subject->ledger.entries.count;
-	struct json_object *stats = mw_json_new();
+	const struct subject *subject = subject_find(service, pid);
+	const struct watch *watch = watch_of(service, pid);
+	const struct mw_process *process = watch ? watch_process(watch, pid) : NULL;
+	size_t nr_findings = subject ? subject->ledger.entries.count : 0;
+	enum mw_detector_state state = state_of(nr_findings, process);
 
-	mw_json_put_count(stats, "pid", subject->pid);
-	mw_json_put_count(stats, "start_time", subject->start_time);
-	mw_json_put_text(stats, "name", subject->name);
-	mw_workload_json(stats, &subject->workload);
 	mw_json_put_text(stats, "watched_by", watch_kind_name(watch));
 	put_source(stats, watch);
 	mw_json_put_count_if(stats, "samples", process, process ? process->nr_samples : 0);
@@ -140,9 +133,21 @@ struct json_object *stats_of_subject(const struct subject *subject)
 						 NULL);
 	mw_json_put_count_if(stats, "findings", nr_findings || state == MW_DETECTOR_OK,
 			     nr_findings);
-	mw_json_put_count_if(stats, "undecided", process,
-			     process ? count_undecided(subject, watch) : 0);
-	for (size_t i = 0; i < nr_findings; i++)
+}
+
+struct json_object *stats_of_subject(const struct subject *subject)
+{
+	const struct watch *watch = watch_of(subject->service, subject->pid);
+	struct json_object *stats = mw_json_new();
+
+	mw_json_put_count(stats, "pid", subject->pid);
+	mw_json_put_count(stats, "start_time", subject->start_time);
+	mw_json_put_text(stats, "name", subject->name);
+	mw_workload_json(stats, &subject->workload);
+	stats_put_watching(stats, subject->service, subject->pid);
+	mw_json_put_count_if(stats, "undecided", watch,
+			     watch ? count_undecided(subject, watch) : 0);
+	for (size_t i = 0; i < subject->ledger.entries.count; i++)
 		put_item(stats, "finding", i,
 			 describe_finding(subject, &subject->ledger.entries.items[i]));
 	return stats;
@@ -283,6 +288,19 @@ static void put_scan(struct json_object *stats, const struct service *service)
 	put_source(stats, source);
 }
 
+static void put_history(struct json_object *stats, const struct service *service)
+{
+	const char *problem = service->history.problem;
+
+	if (!service->config.history_size) {
+		mw_json_put_text(stats, "history", "off");
+		return;
+	}
+	mw_json_put_text(stats, "history", problem ? NULL : "on");
+	if (problem)
+		mw_json_put_text(stats, "history_reason", problem);
+}
+
 static void put_findings(struct json_object *stats, const struct service *service)
 {
 	uint64_t counts[MW_NR_KINDS], total = service_count_findings(service, counts);
@@ -324,6 +342,7 @@ struct json_object *stats_of_service(const struct service *service, const struct
 	mw_json_put_count(stats, "samples", service->totals.nr_samples);
 	mw_json_put_count(stats, "samples_lost", service->totals.nr_lost);
 	mw_json_put_count(stats, "breakpoint_hits", service->totals.nr_hits);
+	put_history(stats, service);
 	put_findings(stats, service);
 	put_machine(stats, &service->machine, reader);
 	if (reader) {

@@ -67,9 +67,8 @@ static void announce(struct mw_ledger *ledger, enum memwatch_event_type event,
 		       subject->pid, subject->name, mw_kind_name(entry->kind), entry->id,
 		       100 * entry->share, subject->pid);
 	}
-	publisher_queue(&service->publisher, event, subject_finding(subject, entry), reason);
 	subject->written_at = 0;
-	service_changed(service);
+	service_announce(service, event, entry, subject_finding(subject, entry), reason);
 }
 
 static void subject_free(struct subject *subject, const char *reason)

@@ -109,7 +109,7 @@ class Clients(ServiceCase):
         self.serve()
         stalled = self.connect()
         stalled.send(b'{"command": ')
-        request = {"version": 1, "own_pid": os.getpid(), "command": "attach"}
+        request = {"version": 2, "own_pid": os.getpid(), "command": "attach"}
         for data, phrase in [
             (b"\xff\x00garbage\n", "not a JSON object"),
             (b"[1]\n", "not a JSON object"),
@@ -118,6 +118,7 @@ class Clients(ServiceCase):
             (request | {"version": 99}, "different versions"),
             (request | {"command": "\033[2J"}, "'?[2J'"),
             (request | {"budget": "all"}, "bad options"),
+            (request | {"command": "history", "since": 2, "until": 1}, "bad period"),
             (request | {"command": "stats", "pid": 1 << 40}, "no such process"),
         ]:
             with self.subTest(phrase):

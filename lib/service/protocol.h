@@ -8,12 +8,14 @@
  *	attach	"pid" or "cgroup", the engine's options, and "keep" or else "from_exec"
  *	detach	"pid" or "cgroup"
  *	stats	"pid", or nothing
+ *	top	"chosen", or nothing; the answer is that of daemon/overview.c
+ *	history	"since" and "until"
  *	pause, resume
  *
  * Its answer is {"error": TEXT}, with "unusable" if only an engine of the client's own can do the
- * job; or else an object with any of "notice", "warning" and "stats". After an attach without
- * "keep", there follow {"samples": N} and {"headline": TEXT} until the target ends or the client
- * sends a line, and last {"report": REPORT} or an error.
+ * job; or else an object with any of "notice", "warning", "stats" and "history". After an attach
+ * without "keep", there follow {"samples": N} and {"headline": TEXT} until the target ends or the
+ * client sends a line, and last {"report": REPORT} or an error.
  */
 #ifndef MW_SERVICE_PROTOCOL_H
 #define MW_SERVICE_PROTOCOL_H

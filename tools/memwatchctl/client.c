@@ -83,22 +83,29 @@ struct json_object *client_receive(struct client *client, int timeout_ms)
 	return take_message(client, end);
 }
 
-static struct json_object *exchange(struct client *client, struct json_object *request)
+int client_begin(struct client *client, struct json_object *request, struct mw_error *error)
 {
 	int err = connect_to_service(client);
-	struct mw_error error;
 	char *line;
 
-	if (err) {
-		mw_fail(&error, err,
+	if (err)
+		return mw_fail(
+			error, err,
 			"memwatchd does not answer in %s: %s; run systemctl start memwatchd, or set MEMWATCH_RUN_DIR",
 			mw_run_dir(), strerror(-err));
-		return failure(error.text);
-	}
 	line = mw_format("%s\n", mw_json_line(request));
 	/* If this fails, the service has said why or has gone, and reading tells which. */
 	send(client->fd, line, strlen(line), MSG_NOSIGNAL);
 	free(line);
+	return 0;
+}
+
+static struct json_object *exchange(struct client *client, struct json_object *request)
+{
+	struct mw_error error;
+
+	if (client_begin(client, request, &error))
+		return failure(error.text);
 	return client_receive(client, ANSWER_SECONDS * 1000) ?:
 		       failure("memwatchd does not answer; restart it");
 }

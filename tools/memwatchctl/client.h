@@ -23,6 +23,8 @@ struct json_object *client_request(const char *command, const struct options *op
  */
 struct json_object *client_call(struct client *client, struct json_object *request, bool *unusable,
 				struct mw_error *error);
+/* Only connects and sends. Close @client either way. */
+int client_begin(struct client *client, struct json_object *request, struct mw_error *error);
 /* The next message, or NULL if none comes in @timeout_ms. If the service has gone, it is an error. */
 struct json_object *client_receive(struct client *client, int timeout_ms);
 void client_interrupt(struct client *client);
