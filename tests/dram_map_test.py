@@ -80,6 +80,7 @@ class Command(MapCase):
             (HEADER, "no rows"),
             ("\0\1", "not text"),
             (HEADER + "0x40,rank,1\n1.2E+10,rank,1\n", "line 3", "'1.2E+10'", "all its digits"),
+            (HEADER + "#N/A,rank,1\n", "line 2", "'#N/A'"),
             ("7fc0,rank,1\n", "line 1", "behind 0x"),
             (HEADER + "-64,rank,1\n", "line 2", "'-64'"),
             (HEADER + f"{2**64 + 64},rank,1\n", "line 2", "57 bits"),

@@ -217,11 +217,19 @@ static int take_pair(struct reader *reader, const struct row *row)
 	return 0;
 }
 
+/* A spreadsheet's #N/A or #REF! in the first column is none. */
+static bool is_comment(const char *text)
+{
+	size_t length = strspn(text, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?");
+
+	return *text == '#' && !(length > 1 && strspn(text + length, ",;\t|"));
+}
+
 static int take_line(struct reader *reader, char *line)
 {
 	struct row row;
 
-	if (line[strspn(line, BLANKS)] == '#' || !line[strspn(line, BLANKS ",;|\"\x1a")] ||
+	if (is_comment(line + strspn(line, BLANKS)) || !line[strspn(line, BLANKS ",;|\"\x1a")] ||
 	    (!reader->separator && !begins_table(reader, line)))
 		return 0;
 	split(line, reader->separator, &row);
