@@ -158,6 +158,12 @@ class Files(RecordingCase):
         out = self.ctl("report", self.db)[0]
         self.assertTrue("?[2J" in out and "\x1b" not in out, out)
 
+    def test_options_for_judging_only_warn(self):
+        shutil.copy(FIXTURE, self.db)
+        out, err = self.ctl("report", self.db, "--dram-latency", "250")
+        self.assertEqual(out, self.ctl("report", self.db)[0])
+        self.assertIn("as they were made", err)
+
     def test_version_1_opens(self):
         """Never write this fixture anew: it stands for what users have kept."""
         shutil.copy(FIXTURE, self.db)

@@ -104,7 +104,8 @@ static bool take_thread(struct reader *reader)
 		add_name(reader, &reader->names->threads, integer_at(reader, 0));
 
 	if (thread)
-		thread->selected = !reader->query->tid || reader->query->tid == integer_at(reader, 1);
+		thread->selected =
+			!reader->query->tid || reader->query->tid == integer_at(reader, 1);
 	return thread;
 }
 

@@ -168,7 +168,7 @@ static int by_count(const void *left, const void *right)
 {
 	const struct pair *a = left, *b = right;
 
-	return mw_compare(b->count, a->count) ?:
+	return mw_compare(b->count, a->count)		    ?:
 		       mw_compare(a->from->id, b->from->id) ?:
 							      mw_compare(a->to->id, b->to->id);
 }
@@ -201,10 +201,11 @@ void profile_traffic_json(struct profile_traffic *traffic, size_t max_rows,
 	}
 	mw_json_put_count(view, "omitted", mw_since(pairs.count, max_rows));
 	mw_json_put_flag(view, "full", traffic->full);
-	mw_json_put_text(view, "unavailable",
-			 names[best] ?
-				 NULL :
-				 "there is no HITM sample, breakpoint hit or timer sample with an address");
+	mw_json_put_text(
+		view, "unavailable",
+		names[best] ?
+			NULL :
+			"there is no HITM sample, breakpoint hit or timer sample with an address");
 	mw_json_put_text(view, "evidence", names[best]);
 	mw_json_put_count_if(view, "unattributed", best <= EVIDENCE_SNOOP,
 			     traffic->unattributed[min(best, EVIDENCE_SNOOP)]);
