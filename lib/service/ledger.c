@@ -99,21 +99,53 @@ static struct mw_entry *find_match(struct candidates *candidates, const struct m
 	return NULL;
 }
 
+static bool has_cause(struct json_object *finding, struct json_object *cause)
+{
+	mw_json_for_each(known, finding, "causes")
+		if (same_text(known, cause, "id"))
+			return true;
+	return false;
+}
+
+static bool has_loader(struct json_object *finding, struct json_object *loader)
+{
+	struct json_object *object = mw_json_object(loader, "object");
+
+	mw_json_for_each(known, finding, "loaded_by")
+		if (mw_json_count(known, "pid") == mw_json_count(loader, "pid") &&
+		    (!mw_json_text(loader, "function") ||
+		     json_object_equal(mw_json_object(known, "object"), object)))
+			return true;
+	return false;
+}
+
+/* Links lapse whenever a round begins, so only a new one is news. */
+static bool has_news(const struct mw_ledger *ledger, const struct mw_entry *entry)
+{
+	struct json_object *leader = mw_json_item(entry->json, "loaded_by", 0);
+	double before = mw_finding_json_share(entry->announced), change = entry->share - before;
+
+	if (max(change, -change) >= max(NOTABLE_CHANGE * before, ledger->rules->keep_share))
+		return true;
+	mw_json_for_each(cause, entry->json, "causes")
+		if (!has_cause(entry->announced, cause))
+			return true;
+	return leader && !has_loader(entry->announced, leader);
+}
+
 static void confirm(struct mw_ledger *ledger, struct mw_entry *entry, struct mw_entry *found,
 		    const struct mw_observation *observation)
 {
-	double change = found->share - entry->announced_share;
-
 	json_object_put(entry->json);
 	entry->json = json_object_get(found->json);
 	found->json = NULL;
 	entry->share = found->share;
 	entry->seen_at = max(entry->seen_at, observation->time);
 	entry->nr_misses = 0;
-	if (max(change, -change) <
-	    max(NOTABLE_CHANGE * entry->announced_share, ledger->rules->keep_share))
+	if (!has_news(ledger, entry))
 		return;
-	entry->announced_share = entry->share;
+	json_object_put(entry->announced);
+	entry->announced = json_object_get(entry->json);
 	ledger->announce(ledger, MEMWATCH_EVENT_UPDATE, entry, NULL);
 }
 
@@ -124,6 +156,7 @@ static void resolve(struct mw_ledger *ledger, size_t index, const char *reason)
 	mw_vec_remove(&ledger->entries, index);
 	ledger->announce(ledger, MEMWATCH_EVENT_RESOLVE, &entry, reason);
 	json_object_put(entry.json);
+	json_object_put(entry.announced);
 }
 
 /* Half a round early, since rounds do not end on the dot. */
@@ -199,7 +232,7 @@ void mw_ledger_observe(struct mw_ledger *ledger, const struct mw_observation *ob
 		    !is_new(ledger, found))
 			continue;
 		json_object_get(found->json);
-		found->announced_share = found->share;
+		found->announced = json_object_get(found->json);
 		found->opened_at = found->seen_at = observation->time;
 		*mw_vec_push(&ledger->entries) = *found;
 		ledger->announce(ledger, MEMWATCH_EVENT_OPEN, found, NULL);

@@ -16,15 +16,15 @@
  * struct mw_entry - an open finding
  * @id: the one that it opened with
  * @json: as last observed
- * @announced_share: its cost when subscribers last heard of it
+ * @announced: as subscribers last heard of it
  * @nr_misses: conclusive observations in a row that lacked it
  */
 struct mw_entry {
 	uint64_t id;
 	enum mw_kind kind;
 	struct json_object *json;
+	struct json_object *announced;
 	double share;
-	double announced_share;
 	uint64_t opened_at;
 	uint64_t seen_at;
 	unsigned int nr_misses;

@@ -121,6 +121,36 @@ START_TEST(entries_are_capped)
 }
 
 /* The process that names findings has read a target's debug info, and may have been misled. */
+static void round_linked(const char *links)
+{
+	observe(mw_format("{\"id\":\"1\",\"kind\":\"%s\",\"cost\":{\"time_share\":0.5},%s}",
+			  strstr(links, "causes") ? "dram_contention" : "channel_imbalance", links),
+		true);
+}
+
+START_TEST(a_new_cause_is_announced_once)
+{
+	for (int i = 0; i < 6; i++)
+		round_linked(i % 2 ? "\"causes\":[{\"id\":\"a\"}]" : "\"causes\":[]");
+	ck_assert_str_eq(story, "open 1, update 1, ");
+}
+
+START_TEST(a_new_loader_and_its_name_are_announced_once)
+{
+	round_linked("\"loaded_by\":[]");
+	for (int i = 0; i < 3; i++) {
+		round_linked("\"loaded_by\":[{\"pid\":7},{\"pid\":8}]");
+		round_linked("\"loaded_by\":[{\"pid\":8}]");
+		round_linked("\"loaded_by\":[]");
+	}
+	ck_assert_str_eq(story, "open 1, update 1, ");
+	for (int i = 0; i < 3; i++) {
+		round_linked("\"loaded_by\":[{\"pid\":7,\"function\":\"f\",\"object\":{}}]");
+		round_linked("\"loaded_by\":[{\"pid\":7}]");
+	}
+	ck_assert_str_eq(story, "open 1, update 1, update 1, ");
+}
+
 START_TEST(nonsense_opens_nothing)
 {
 	observe(finding(1, "gremlins", 0x40, 0.5), true);
@@ -138,6 +168,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_slow_drift_is_announced_when_it_adds_up);
 	tcase_add_test(tests, the_same_line_keeps_its_first_id);
 	tcase_add_test(tests, a_new_verdict_waits_for_the_old_one_to_resolve);
+	tcase_add_test(tests, a_new_cause_is_announced_once);
+	tcase_add_test(tests, a_new_loader_and_its_name_are_announced_once);
 	tcase_add_test(tests, entries_are_capped);
 	tcase_add_test(tests, nonsense_opens_nothing);
 }
