@@ -10,6 +10,7 @@
 
 #define REVIEW_NS (250 * NSEC_PER_MSEC)
 #define MAX_REVIEW_NS (4 * NSEC_PER_SEC)
+#define MIN_REVIEWS_OF_ROUND 3
 #define REST_FACTOR 2000
 /* A guest sees the host's whole cache, but has to share it. */
 #define GUEST_CACHE_BYTES (UINT64_C(32) << 20)
@@ -21,6 +22,8 @@ void engine_start_dram(struct mw_engine *engine, const struct mw_topology *topol
 	uint64_t cache_bytes = mw_last_cache(topology).size ?: UNKNOWN_CACHE_BYTES;
 
 	dram->topology = topology;
+	dram->longest_rest_ns = MAX_REVIEW_NS;
+	dram->round_began_at = mw_now();
 	dram->traffic = mw_traffic_new(topology);
 	dram->cache_bytes =
 		mw_machine_is_virtual() ? min(cache_bytes, GUEST_CACHE_BYTES) : cache_bytes;
@@ -160,12 +163,19 @@ void engine_step_dram(struct mw_engine *engine, uint64_t now)
 	dram->review_at =
 		now +
 		max(REVIEW_NS, REST_FACTOR * (mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns));
-	dram->review_at = min(dram->review_at, now + MAX_REVIEW_NS);
+	dram->review_at = min(dram->review_at, now + dram->longest_rest_ns);
 }
 
 void engine_begin_dram_round(struct mw_engine *engine)
 {
 	struct dram *dram = &engine->dram;
+	uint64_t now = mw_now();
+
+	/* A round that ends without a late review would pass for a healthy one. */
+	dram->longest_rest_ns =
+		min(mw_since(now, dram->round_began_at) / MIN_REVIEWS_OF_ROUND, MAX_REVIEW_NS);
+	dram->review_at = min(dram->review_at, now + dram->longest_rest_ns);
+	dram->round_began_at = now;
 
 	mw_traffic_free(dram->traffic);
 	dram->traffic = mw_traffic_new(dram->topology);

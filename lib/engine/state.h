@@ -66,6 +66,7 @@ struct counting {
  * @page_error: the errno with which the kernel last refused to tell a page's node
  * @has_cpus: some sample has told its CPU
  * @troubles: one for each verdict, as of the last review
+ * @longest_rest_ns: between two reviews
  */
 struct dram {
 	const struct mw_topology *topology;
@@ -80,6 +81,8 @@ struct dram {
 	bool has_cpus;
 	struct mw_troubles troubles;
 	uint64_t review_at;
+	uint64_t longest_rest_ns;
+	uint64_t round_began_at;
 };
 
 /**
