@@ -13,7 +13,7 @@
 	LINT_PACKAGES=(clang-format clang-tidy git linux-source-6.12 perl shellcheck sparse xz-utils)
 	PACKAGING=(bash-completion build-essential debhelper dh-dkms man-db systemd)
 	VM_PACKAGES=(bc bison busybox-static dkms e2fsprogs fakeroot flex kmod libelf-dev linux-perf
-		linux-source-6.12 mmdebstrap python3 qemu-system-x86 sparse uidmap xz-utils
+		linux-source-6.12 mmdebstrap python3 qemu-system-x86 sparse uidmap xz-utils zstd
 		"${PACKAGING[@]}")
 }
 

@@ -1,14 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Builds what goes into a guest, each thing at most once in a run."""
+"""Builds what goes into a guest, each thing at most once in a run, whichever thread asks."""
 
+import collections
 import functools
 import os
 import subprocess
+import threading
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = ROOT / os.environ.get("BUILD", "build")
+
+
+def once(function):
+    cached, locks = functools.cache(function), collections.defaultdict(threading.Lock)
+
+    @functools.wraps(function)
+    def wrapper(*arguments):
+        with locks[arguments]:
+            return cached(*arguments)
+
+    return wrapper
 
 
 def call(*command, **options):
@@ -21,25 +34,25 @@ def make(*arguments):
     return call("make", "-s", f"-j{os.cpu_count()}", "-C", ROOT, *arguments)
 
 
-@functools.cache
+@once
 def kernel(name):
     """The directory of `vmlinuz` and `build`. Progress goes to the terminal: it can take minutes."""
     return Path(subprocess.check_output([HERE / "kernels", name], text=True).strip())
 
 
-@functools.cache
+@once
 def disk():
     return Path(subprocess.check_output([HERE / "disk"], text=True).strip())
 
 
-@functools.cache
+@once
 def packages():
     """Without the one that has the debug symbols."""
     make(f"BUILD={BUILD}", "deb")
     return [path for name in ("memwatch", "memwatch-dkms") for path in BUILD.glob(f"deb/{name}_*.deb")]
 
 
-@functools.cache
+@once
 def make_for_kernel(name, *arguments):
     directory = BUILD / "vm" / kernel(name).name
     # KASAN pads stack frames beyond tinyconfig's limit.
@@ -60,17 +73,21 @@ def pmu_module(name):
     return make_for_kernel(name, "-f", "tests/vm/vm.mk", "pmu") / "pmu" / "emulated_pmu.ko"
 
 
-@functools.cache
+def dram_modules():
+    return [pmu_module("6.1").with_name(f"emulated_{name}.ko") for name in ("imc", "loads")]
+
+
+@once
 def guest_programs():
     make("-f", "tests/vm/vm.mk", f"BUILD={BUILD}/vm", "guest")
     return sorted((BUILD / "vm" / "guest").iterdir())
 
 
-@functools.cache
-def program(path):
-    """Something that the main Makefile builds, by its path in the build directory."""
-    make(f"BUILD={os.environ.get('BUILD', 'build')}", Path(os.environ.get("BUILD", "build"), path))
-    return BUILD / path
+@once
+def product():
+    """The directory of the programs and the preloaded library."""
+    make(f"BUILD={os.environ.get('BUILD', 'build')}", "all")
+    return BUILD
 
 
 def install_packages():

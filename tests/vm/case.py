@@ -36,6 +36,8 @@ class Script:
 class GuestCase(unittest.TestCase):
     kernel = None
     cpu = qemu.INTEL
+    machine = qemu.ONE_SOCKET
+    boot_options = ""
     guest = None
 
     @classmethod
@@ -43,9 +45,12 @@ class GuestCase(unittest.TestCase):
         return build.guest_programs()
 
     @classmethod
+    def modules(cls):
+        return [build.module(cls.kernel), build.pmu_module(cls.kernel)]
+
+    @classmethod
     def boot(cls):
-        modules = [build.module(cls.kernel), build.pmu_module(cls.kernel)]
-        cls.guest = qemu.Guest(cls.kernel, cls.programs(), modules, cls.cpu)
+        cls.guest = qemu.Guest(cls.kernel, cls.programs(), cls.modules(), cls.cpu, cls.boot_options, cls.machine)
 
     @classmethod
     def tearDownClass(cls):
@@ -73,7 +78,7 @@ class GuestCase(unittest.TestCase):
         self.kill(*self.started)
         status, _, err = self.guest.attempt(
             """echo 1 >/sys/devices/system/cpu/cpu1/online
-            for module in memwatch emulated_pmu; do
+            for module in memwatch emulated_imc emulated_loads emulated_pmu; do
                 if [ -e /sys/module/$module ]; then rmmod $module; fi
             done"""
         )

@@ -18,7 +18,7 @@ PLAYER = "player 60 0 1"
 class FindingCase(GuestCase):
     @classmethod
     def programs(cls):
-        return [*super().programs(), build.program("memwatchctl"), shutil.which("perf")]
+        return [*super().programs(), build.product() / "memwatchctl", shutil.which("perf")]
 
     def take_report(self):
         return json.loads(self.guest.run("cat report.json; rm report.json"))
@@ -58,10 +58,7 @@ class FindingCase(GuestCase):
                 kill -0 {target}; usleep 50000
             done"""
         )
-        # Nothing else may run meanwhile: a shell command would take seconds.
-        self.guest.singlestep(True)
         headline = self.guest.exchange(self.guest.spare)
-        self.guest.singlestep(False)
         self.finish(ctl, "TERM")
 
         self.assertIn("sharing", headline)

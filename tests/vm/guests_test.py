@@ -4,12 +4,15 @@
 import qemu
 from case import GuestCase
 from device import DeviceTests, ProbeTests
+from dram import ControllerTests, DramCase, DramServiceTests, LoadTests
 from findings import FindingCase, PebsTests, TimerTests, Zen3Tests, Zen4Tests
+from kunit import KUnitTests
 from relay import RelayTests
+from repair import RepairTests
 from service import ServiceTests
 
 
-class Debug(DeviceTests, RelayTests, GuestCase):
+class Debug(KUnitTests, DeviceTests, RelayTests, GuestCase):
     kernel = "debug"
 
 
@@ -17,8 +20,12 @@ class Debian61(DeviceTests, ProbeTests, TimerTests, PebsTests, RelayTests, Servi
     kernel = "6.1"
 
 
-class Debian612(TimerTests, PebsTests, RelayTests, FindingCase):
+class Debian612(TimerTests, PebsTests, FindingCase):
     kernel = "6.12"
+
+
+class TwoSockets(ControllerTests, LoadTests, DramServiceTests, RepairTests, DramCase):
+    pass
 
 
 class Zen3(Zen3Tests, FindingCase):

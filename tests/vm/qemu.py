@@ -17,14 +17,24 @@ import build
 PATIENCE = 90
 
 # perf and memwatchctl choose their events by the vendor and model.
-INTEL = "Skylake-Server"
+# Without ERMS, copies avoid `rep movsb`, which QEMU takes a byte at a time.
+INTEL = "Skylake-Server,-erms"
 ZEN3 = "EPYC,family=25,model=1"
 ZEN4 = "EPYC,family=25,model=17"
+
+ONE_SOCKET = ["-smp", "2", "-m", "1G"]
+# Each CPU is a socket and a NUMA node.
+TWO_SOCKETS = ["-smp", "2,sockets=2", "-m", "1G"]
+for node in range(2):
+    TWO_SOCKETS += ["-object", f"memory-backend-ram,id=memory{node},size=512M"]
+    TWO_SOCKETS += ["-numa", f"node,nodeid={node},cpus={node},memdev=memory{node}"]
 
 COMMAND_LINE = (
     "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 "
     # Emulation is slow enough as it is, and its clocks follow the load on the host.
-    "mitigations=off cryptomgr.notests tsc=reliable no_timer_check"
+    "mitigations=off cryptomgr.notests tsc=reliable no_timer_check nowatchdog init_on_alloc=0 "
+    # Code that stays at one address is translated once.
+    "norandmaps rcupdate.rcu_expedited=1"
 )
 COMPLAINT = re.compile(
     r"WARNING:|BUG:|kernel BUG|Oops|KASAN|UBSAN|Kernel panic|Call Trace:|general protection"
@@ -54,7 +64,7 @@ def despite_emulator_faults(action):
         try:
             return action()
         except EmulatorFault:
-            print("QEMU ran stale code; booting again", end=" ... ", flush=True)
+            print("QEMU ran stale code; booting again", flush=True)
     return action()
 
 
@@ -115,14 +125,14 @@ class Port:
 class Guest:
     """Has two CPUs, the programs in /bin and the modules, not yet loaded, in /modules."""
 
-    def __init__(self, kernel, programs=(), modules=(), cpu=INTEL, options=""):
+    def __init__(self, kernel, programs=(), modules=(), cpu=INTEL, options="", machine=ONE_SOCKET):
         files = placed("", [build.HERE / "init", build.HERE / "serve"])
         files |= placed("/bin", programs) | placed("/modules", modules)
         files |= {library: library for program in programs for library in libraries_of(program)}
-        self.boot(kernel, files, cpu, options)
+        self.boot(kernel, files, cpu, options, machine)
 
-    def boot(self, kernel, files, cpu, options, devices=()):
-        image = build.kernel(kernel) / "vmlinuz"
+    def boot(self, kernel, files, cpu, options, machine):
+        image = build.kernel(kernel) / ("vmlinuz" if kernel == "debug" else "vmlinux")
         self.scratch = tempfile.TemporaryDirectory()
         self.console_path = Path(self.scratch.name, "console")
         self.console_path.touch()
@@ -130,13 +140,14 @@ class Guest:
         write_initramfs(initramfs, files)
 
         self.ports = self.shell, self.spare, self.monitor = [Port(n) for n in ("shell", "spare", "monitor")]
-        command = ["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"]
-        command += ["-accel", "tcg,thread=multi", "-cpu", cpu, "-smp", "2", "-m", "1G"]
+        command = ["setpriv", "--pdeathsig", "KILL"]
+        command += ["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"]
+        command += ["-accel", "tcg,thread=multi", "-cpu", cpu, *machine]
         command += ["-kernel", image, "-initrd", initramfs, "-append", f"{COMMAND_LINE} {options}"]
         command += [word for port in self.ports for word in port.option]
         command += ["-serial", f"file:{self.console_path}", "-serial", "chardev:shell", "-mon", "monitor"]
         # By default the third port shares the console's interrupt, and loses some.
-        command += ["-device", "isa-serial,chardev=spare,index=2,irq=7", *devices]
+        command += ["-device", "isa-serial,chardev=spare,index=2,irq=7"]
         self.log_path = Path(self.scratch.name, "log")
         with open(self.log_path, "w") as log:
             descriptors = [port.far_end.fileno() for port in self.ports]
@@ -145,6 +156,7 @@ class Guest:
             port.far_end.close()
         self.alive = True
         self.exchange(self.shell)
+        initramfs.unlink()
 
     def __enter__(self):
         return self
@@ -229,4 +241,4 @@ class DebianGuest(Guest):
         initramfs |= placed("/drivers", (build.kernel("6.1") / "drivers").iterdir())
         initramfs["/init"] = build.HERE / "init-debian"
         drive = ["-drive", f"file={build.disk()},format=raw,if=virtio,snapshot=on"]
-        self.boot("6.1", initramfs, INTEL, "systemd.unit=serve.service systemd.show_status=no", drive)
+        self.boot("6.1", initramfs, INTEL, "systemd.unit=serve.service systemd.show_status=no", ONE_SOCKET + drive)

@@ -26,7 +26,7 @@ def wait_for_stats(guest, path="/run/memwatch/stats", **wanted):
 class ServiceTests:
     @classmethod
     def programs(cls):
-        return [*super().programs(), build.program("memwatchd")]
+        return [*super().programs(), build.product() / "memwatchd"]
 
     def start_service(self, **stats):
         self.guest.run(f"rm -rf /run/memwatch; echo '{SETTINGS}' >conf")

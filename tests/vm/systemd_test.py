@@ -61,8 +61,7 @@ class Systemd(GuestCase):
         self.started.append(subscriber.pid)
         self.assertEqual([message["event"] for message in subscriber.snapshot][-2:], [BEGIN, END])
 
-        opened, seconds = subscriber.time_finding(lambda: self.start_private_workload("/home/user"))
-        print(f"found after {seconds:.1f} s", end=" ... ", flush=True)
+        opened, _ = subscriber.time_finding(lambda: self.start_private_workload("/home/user"))
         finding = json.loads(opened["json"])
         self.assertEqual((opened["kind"], opened["process"]), ("false_sharing", "neighbours"))
         self.assertEqual((opened["id"], finding["object"]["name"]), (int(finding["id"], 16), "traffic"))

@@ -7,7 +7,7 @@ GUEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread -Wall -Wextra -Wshadow 
 .PHONY: guest pmu
 .DELETE_ON_ERROR:
 
-guest: $(addprefix $(BUILD)/guest/,client relay_client player neighbours late_loader plugin.so)
+guest: $(addprefix $(BUILD)/guest/,client relay_client player neighbours sweeper late_loader plugin.so)
 
 $(BUILD)/guest/%: tests/vm/guest/%.c
 	@mkdir -p $(@D)
@@ -15,7 +15,7 @@ $(BUILD)/guest/%: tests/vm/guest/%.c
 
 $(BUILD)/guest/relay_client: GUEST_LIBS = $(shell pkg-config --cflags --libs libnl-genl-3.0)
 $(BUILD)/guest/client: uapi/memwatch.h
-$(BUILD)/guest/player: tests/vm/pmu/step.h
+$(BUILD)/guest/player $(BUILD)/guest/sweeper: tests/vm/pmu/step.h
 
 $(BUILD)/guest/plugin.so: tests/vm/guest/neighbours.c
 	@mkdir -p $(@D)

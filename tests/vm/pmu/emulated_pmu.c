@@ -3,8 +3,9 @@
  * PEBS and IBS for a guest that has neither. For tests only.
  *
  * It has the real drivers' sysfs files, refusals, sample flags and data_src encodings, and calls
- * the overflow handler from a real NMI. It counts nothing: each step that a program writes is one
- * sample, whatever the period. So it shows nothing about rates, throttling or skid.
+ * the overflow handler from a real NMI. Each step that a program writes is one sample, whatever the
+ * period, so it shows nothing about rates, throttling or skid. It counts only Skylake's stall
+ * events, at scripted rates.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -17,7 +18,7 @@
 #include <asm/apic.h>
 #include <asm/nmi.h>
 
-#include "step.h"
+#include "emulation.h"
 
 #define KERNEL_BEFORE(major, minor) \
 	(LINUX_VERSION_MAJOR * 256 + LINUX_VERSION_PATCHLEVEL < 256 * (major) + (minor))
@@ -94,6 +95,23 @@ static unsigned int store_periods[32], nr_store_periods;
 module_param_array(store_periods, uint, &nr_store_periods, 0444);
 MODULE_PARM_DESC(store_periods, "The true periods of the first store samples on CPU 0");
 
+/* Cycles; any stall; with a load pending; store buffer, fill buffers and super queue full. */
+static const u64 stall_events[] = { 0x3c, 0x40004a3, 0xc000ca3, 0x8a2, 0x1000248, 0x1b2 };
+
+static unsigned int stall_rates[ARRAY_SIZE(stall_events)];
+module_param_array(stall_rates, uint, NULL, 0644);
+MODULE_PARM_DESC(stall_rates,
+		 "Of the stall events, a microsecond; without cycles they are refused");
+
+static const unsigned int *stall_rate_of(const struct perf_event *event)
+{
+	for (int i = 0; i < ARRAY_SIZE(stall_events) && model == SKYLAKE; i++) {
+		if (event->attr.config == stall_events[i])
+			return &stall_rates[i];
+	}
+	return NULL;
+}
+
 static bool is_ibs(void)
 {
 	return model == ZEN3 || model == ZEN4;
@@ -148,6 +166,8 @@ static int check_pebs(struct perf_event *event)
 	u64 code = code_of(event);
 
 	if (code == EVENT_LOADS_AUX && model == SAPPHIRE_RAPIDS)
+		return 0;
+	if (stall_rate_of(event) && stall_rates[0] && !is_sampling_event(event))
 		return 0;
 	/* Hardware would take any code, and count something else. */
 	if (code != EVENT_LOADS && code != stores_code() && code != EVENT_LOCAL_HITM &&
@@ -258,14 +278,19 @@ static int event_add(struct perf_event *event, int flags)
 	return -EAGAIN;
 }
 
-static void event_del(struct perf_event *event, int flags)
-{
-	event_stop(event, 0);
-	this_cpu_ptr(&counters)->events[event->hw.idx] = NULL;
-}
-
 static void event_read(struct perf_event *event)
 {
+	const unsigned int *rate = stall_rate_of(event);
+
+	if (rate)
+		count_at_rate(event, READ_ONCE(*rate));
+}
+
+static void event_del(struct perf_event *event, int flags)
+{
+	event_read(event);
+	event_stop(event, 0);
+	this_cpu_ptr(&counters)->events[event->hw.idx] = NULL;
 }
 
 static bool is_load(const struct step *step)
@@ -297,6 +322,7 @@ static bool sees(struct perf_event *event, const struct step *step)
 static u64 pebs_data_src(struct perf_event *event, const struct step *step)
 {
 	u64 hit = P(LVL, HIT) | P(TLB, HIT) | P(TLB, L1) | P(TLB, L2) | P(BLK, NA);
+	u64 dram = P(OP, LOAD) | hit | P(LVLNUM, RAM) | P(SNOOP, MISS);
 	u64 l3 = P(OP, LOAD) | hit | P(LVL, L3) | P(LVLNUM, L3);
 	union perf_mem_data_src bare = { .val = PERF_MEM_NA };
 
@@ -304,6 +330,10 @@ static u64 pebs_data_src(struct perf_event *event, const struct step *step)
 	case EVENT_LOADS:
 		if (step->kind == STEP_LOAD_REMOTE_HITM)
 			return P(OP, LOAD) | hit | P(LVLNUM, ANY_CACHE) | REMOTE | P(SNOOP, HITM);
+		if (step->kind == STEP_LOAD_LOCAL_DRAM)
+			return dram | P(LVL, LOC_RAM);
+		if (step->kind == STEP_LOAD_REMOTE_DRAM)
+			return dram | REMOTE;
 		return l3 | (step->kind == STEP_LOAD_LOCAL_HITM ? P(SNOOP, HITM) : P(SNOOP, NONE));
 	case EVENT_SAPPHIRE_STORES:
 		return P(OP, STORE) | hit | P(LVL, L1) | P(LVLNUM, L1) | P(SNOOP, NONE);
@@ -328,6 +358,14 @@ static u64 ibs_data_src(const struct step *step)
 		src.mem_op = PERF_MEM_OP_STORE;
 		src.mem_lvl = PERF_MEM_LVL_L1 | PERF_MEM_LVL_HIT;
 		src.mem_lvl_num = PERF_MEM_LVLNUM_L1;
+	} else if (step->kind == STEP_LOAD_LOCAL_DRAM || step->kind == STEP_LOAD_REMOTE_DRAM) {
+		bool far = step->kind == STEP_LOAD_REMOTE_DRAM;
+
+		src.mem_op = PERF_MEM_OP_LOAD;
+		src.mem_lvl =
+			(far ? PERF_MEM_LVL_REM_RAM1 : PERF_MEM_LVL_LOC_RAM) | PERF_MEM_LVL_HIT;
+		src.mem_lvl_num = PERF_MEM_LVLNUM_RAM;
+		src.mem_remote = far;
 	} else if (remote) {
 		src.mem_op = PERF_MEM_OP_LOAD;
 		src.mem_lvl = PERF_MEM_LVL_REM_CCE2 | PERF_MEM_LVL_HIT;
@@ -421,6 +459,15 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
 	return NMI_HANDLED;
 }
 
+void emulated_pmu_play(const struct step *step)
+{
+	this_cpu_write(counters.pending, step);
+	apic->send_IPI_mask(cpumask_of(smp_processor_id()), NMI_VECTOR);
+	while (this_cpu_read(counters.pending))
+		cpu_relax();
+}
+EXPORT_SYMBOL_GPL(emulated_pmu_play);
+
 static ssize_t write_step(struct file *file, const char __user *from, size_t size, loff_t *offset)
 {
 	struct step step;
@@ -437,10 +484,7 @@ static ssize_t write_step(struct file *file, const char __user *from, size_t siz
 	}
 
 	local_irq_disable();
-	this_cpu_write(counters.pending, &step);
-	apic->send_IPI_mask(cpumask_of(smp_processor_id()), NMI_VECTOR);
-	while (this_cpu_read(counters.pending))
-		cpu_relax();
+	emulated_pmu_play(&step);
 	local_irq_enable();
 	return size;
 }
@@ -457,24 +501,7 @@ static struct miscdevice step_device = {
 	.mode = 0666,
 };
 
-struct text_file {
-	struct device_attribute attribute;
-	const char *directory;
-	const char *text;
-	unsigned int models;
-};
-
-static ssize_t show_text(struct device *device, struct device_attribute *attribute, char *page)
-{
-	return sysfs_emit(page, "%s\n", container_of(attribute, struct text_file, attribute)->text);
-}
-
 #define INTEL (BIT(SKYLAKE) | BIT(SAPPHIRE_RAPIDS))
-#define TEXT_FILE(models, directory, file, text)                                                  \
-	{                                                                                         \
-		{ .attr = { .name = (file), .mode = 0444 }, .show = show_text }, directory, text, \
-			models                                                                    \
-	}
 
 static struct text_file files[] = {
 	TEXT_FILE(INTEL, "format", "event", "config:0-7"),

@@ -15,6 +15,8 @@ enum step_kind {
 	STEP_LOAD_L3,
 	STEP_LOAD_LOCAL_HITM,
 	STEP_LOAD_REMOTE_HITM,
+	STEP_LOAD_LOCAL_DRAM,
+	STEP_LOAD_REMOTE_DRAM,
 	STEP_STORE,
 	STEP_ARITHMETIC, /* only IBS samples it */
 	STEP_KERNEL_LOAD, /* the emulator chooses the addresses */

@@ -2,20 +2,19 @@
 """The module's KUnit suites, on the debug kernel."""
 
 import re
-import unittest
 
 import build
-import qemu
 
 
-def run_suites():
-    with qemu.Guest("debug", modules=[build.kunit_module()], options="log_buf_len=1M") as guest:
-        return guest.run("dmesg -c >/dev/null; insmod /modules/memwatch_kunit.ko; rmmod memwatch_kunit; dmesg")
+class KUnitTests:
+    boot_options = "log_buf_len=1M"
 
+    @classmethod
+    def modules(cls):
+        return [*super().modules(), build.kunit_module()]
 
-class KUnit(unittest.TestCase):
-    def test_suites(self):
-        log = qemu.despite_emulator_faults(run_suites)
+    def test_kunit_suites(self):
+        log = self.guest.run("dmesg -c >/dev/null; insmod /modules/memwatch_kunit.ko; rmmod memwatch_kunit; dmesg")
         ktap = re.sub(r"^\[.*?\] ", "", log, flags=re.M)
 
         # Suites start in the first column, and their cases are indented.
@@ -27,4 +26,4 @@ class KUnit(unittest.TestCase):
         self.assertEqual(len(suites), int(planned.group(1)), ktap)
         skipped = [case for case in cases if "# SKIP" in case]
         self.assertGreater(len(cases), len(skipped), ktap)
-        print(f"{len(cases) - len(skipped)} cases in {len(suites)} suites", *skipped, sep="\n", end=" ... ")
+        print(f"{len(cases) - len(skipped)} cases in {len(suites)} suites of KUnit", *skipped, sep="\n")
