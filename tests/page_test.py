@@ -208,12 +208,14 @@ class Page(cli.Case):
         finding["repair"] = {"method": "isolate"}
         report["overhead"]["budget"] = float("nan")
         self.show_report(report)
-        self.assertEqual(self.texts(".speedup"), ["about 3.2x faster if fixed (2.5x to 4.0x)"])
+        self.assertEqual(self.texts(".speedup"), ["Fixed, about 3.2 times as fast (2.5 to 4.0)"])
         self.assertEqual(self.texts(".line tr:has(.byte)")[3][1:], "14708" + "r" * 8 + "·" * 55 + "?")
         self.assertIn("memwatchctl run --fix REPORT.json", self.texts(".fix code"))
         self.assertEqual(self.texts(".source > *"), ["45", "return from->popped;"])
         self.assertIn("without the samples", self.texts("#addresses")[0])
-        self.show_report(report | {"findings": []})
+        self.show_report(report | {"findings": [], "repairs": [{"headline": "False sharing " * 9, "method": "isolate", "blocks": 2, "gone": True}]})
+        self.assertEqual(self.texts("#repairs dt"), ["Repair", "Treated", "Finding"])
+        self.assertEqual(self.texts("#repairs dd")[::2], [("False sharing " * 9).strip(), "gone"])
         self.assertIn("No false or true sharing", self.texts(".verdict")[0])
 
     def test_damaged_samples_leave_the_findings(self):

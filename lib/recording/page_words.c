@@ -19,7 +19,7 @@ static char *capture(printer print, struct json_object *json)
 	return mw_must(text);
 }
 
-/* Gives the paragraphs of the passage at @text, unwrapped: an indented line continues one. */
+/* Gives the paragraphs of the passage at @text, unwrapped: a line with a full indent continues one. */
 static void put_passage(struct json_object *json, const char *key, const char *text)
 {
 	struct json_object *list = mw_json_put_array(json, key);
@@ -33,7 +33,7 @@ static void put_passage(struct json_object *json, const char *key, const char *t
 		memcpy(end, text, length);
 		end += length;
 		text += length + !!text[length];
-		if (*text == ' ') {
+		if (strspn(text, " ") >= strlen(PAGE_INDENT)) {
 			*end++ = ' ';
 			continue;
 		}
@@ -45,11 +45,11 @@ static void put_passage(struct json_object *json, const char *key, const char *t
 }
 
 static void put_first_passage(struct json_object *json, const char *key, printer print,
-			      struct json_object *finding)
+			      struct json_object *subject)
 {
-	char *text = capture(print, finding);
+	char *text = capture(print, subject);
 
-	put_passage(json, key, text);
+	put_passage(json, key, text + strspn(text, "\n"));
 	free(text);
 }
 
@@ -97,6 +97,7 @@ struct json_object *html_words(struct json_object *report)
 	put_passage(json, "opening", text);
 	put_passage(json, "method", last);
 	free(text);
+	put_first_passage(json, "repairs", page_repairs, report);
 	mw_json_for_each(finding, report, "findings")
 		describe_finding(mw_json_append_object(list), finding);
 	return json;

@@ -17,8 +17,8 @@ function costOf(finding) {
 }
 
 function speedupOf({speedup, speedup_range: range}) {
-	return known(speedup) && html("span.speedup", `about ${fixed(speedup, 1)}x faster if fixed`,
-		range && ` (${fixed(range[0], 1)}x to ${fixed(range[1], 1)}x)`);
+	const factor = value => fixed(value, speedup < 1.5 ? 2 : 1);
+	return known(speedup) && html("span.speedup", `Fixed, about ${factor(speedup)} times as fast`, range && ` (${range.map(factor).join(" to ")})`);
 }
 
 // The headline is "TITLE SUBJECT: COST", and the title and cost have places of their own.
@@ -97,6 +97,7 @@ function drawFinding(finding, index, {report, words: {findings: allWords}}, diag
 			finding.fix?.code && drawCode(finding.fix.code), words.repair.map(drawOffer)),
 		html("p.note.closing",
 			html("span", words.evidence.map(text => `${text} `),
+				finding.cost?.no_speedup && `The gain is unavailable: ${finding.cost.no_speedup}. `,
 				isOfLine(finding) && `Cache line at ${finding.line_address}. `,
 				known(finding.pid) && `Process ${finding.process ?? ""} (pid ${finding.pid}). `, `Finding ${finding.id}.`),
 			diagram?.canShow(finding) && button("Show in the diagram", () => diagram.show(finding))));
@@ -110,8 +111,11 @@ function findingsSection(data, diagram) {
 			html("p.verdict", words.opening.slice(1).join(" "))];
 }
 
-// The warnings are with the findings.
-function methodSection({words}) {
-	return html("dl.method", words.method.map(splitLead).filter(([lead]) => lead !== "Warning").map(([lead, text]) =>
-		[html("dt", {"Checked": "✓ ", "Not checked": "✗ "}[lead], lead), html("dd", prose(text))]));
+function drawFacts(facts) {
+	return html("dl.method", facts.map(([lead, text]) => [html("dt", {"Checked": "✓ ", "Not checked": "✗ "}[lead], lead), html("dd", prose(text))]));
 }
+
+const repairsSection = ({words}) => words.repairs.length > 0 && drawFacts(words.repairs.map(splitLead));
+
+// The warnings are with the findings.
+const methodSection = ({words}) => drawFacts(words.method.map(splitLead).filter(([lead]) => lead !== "Warning"));

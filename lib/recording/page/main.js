@@ -64,6 +64,7 @@ function drawReport(data) {
 	// The busiest threads get the first colours.
 	points?.threads.slice(0, NR_COLOURS).map(([, , tid]) => tid).sort((a, b) => a - b).forEach(styleOfThread);
 	const diagram = points?.address.length ? new Diagram(points, filter) : null;
+	addSection("repairs", "Repairs", () => repairsSection(data));
 	addSection("findings", "Findings", () => findingsSection(data, diagram));
 	addSection("addresses", "Addresses over time", () => diagram?.element ?? (report.samples?.total > 0 && !data.damage &&
 		note(points ? "No sample had a data address." : "This page was made without the samples. Make it from a recording to see them.")));
