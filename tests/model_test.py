@@ -23,48 +23,39 @@ class Model(cli.Case):
 
     def model(self, text, *options, **how):
         self.pattern.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return self.ctl("model", self.pattern, *options, env=os.environ | {"MEMWATCH_STATE_DIR": str(self.scratch)}, **how)
+        return self.ctl("model", self.pattern, *options, **how)
 
     def points(self, text, *options, **how):
         return json.loads(self.model(text, "--format", "json", *options, **how)[0])["points"]
 
-    def save_profile(self, handoff_ns=None, **keys):
+    def save_profile(self, handoff_ns=None):
         """A nanosecond for each byte."""
         curve = [{"bytes": size, "ns": size} for size in (4096, 16384)]
         curves = {"load_hit_modified": curve, "load_miss_modified": curve}
         coherence = [{"threads": count, "handoff_ns": handoff_ns, "curves": curves} for count in (1, 2)]
-        self.profile.write_text(json.dumps({"machine_profile": 1, "coherence": coherence} | keys))
-
-    def this_machine(self):
-        cpu = json.loads(self.model(HANDOVER, "--format", "json", preexec_fn=one_cpu)[0])["cpu"]
-        return {"model": cpu, "cpus": os.cpu_count()}
+        self.profile.write_text(json.dumps({"machine_profile": 1, "coherence": coherence}))
 
     def test_without_a_profile_the_costs_are_measured(self):
         points = self.points(REREAD)
         self.assertEqual([point["settings"] for point in points], [{"size": 8192}, {"size": 16384}])
         for point in points:
-            self.assertEqual(point["costs"], "fresh")
             self.assertEqual(point["cases"], {"load_hit_modified": {"bytes": point["settings"]["size"], "predicted_ns": point["predicted_ns"]}})
             self.assertAlmostEqual(point["error"], point["predicted_ns"] / point["measured_ns"] - 1, delta=0.01)
 
-    def test_a_chosen_profile_gives_the_prediction(self):
+    def test_a_profile_gives_the_prediction(self):
         self.save_profile()
         out, _ = self.model(("\ufeff" + REREAD).replace("\n", "\r\n"), "--machine", self.profile)
-        self.assertRegex(out, r"\n +8K +8\.19 us +[\d.]+ us .* profile +load_hit_modified\n +16K +16\.38 us")
+        self.assertRegex(out, r"\n +8K +8\.19 us +[\d.]+ us .* load_hit_modified\n +16K +16\.38 us")
 
-    def test_a_saved_profile_serves_only_while_it_describes_the_machine(self):
-        self.save_profile(model="another", cpus=os.cpu_count())
-        self.assertEqual(self.points(REREAD)[0]["costs"], "fresh")
-        self.save_profile(handoff_ns=1e11, **self.this_machine())
-        self.assertEqual(self.points(REREAD)[0]["predicted_ns"], 8192)
-        (point,) = self.points(HANDOVER)
-        if point["not_run"]:
-            self.skipTest(f"the rest needs two cores: {point['not_run']}")
-        self.assertEqual((point["costs"], point["cores_moved"]), ("fresh", True))
+    def test_it_says_when_the_cores_are_not_as_the_profile_has_them(self):
+        self.save_profile(handoff_ns=1e11)
+        out, _ = self.model(HANDOVER, "--machine", self.profile)
+        if "more threads" in out:
+            self.skipTest("it needs two cores")
+        self.assertIn("not as far apart", out)
 
     def test_a_profile_from_before_the_coherence_costs(self):
-        self.profile.write_text(json.dumps({"machine_profile": 1} | self.this_machine()))
-        self.assertEqual(self.points(REREAD)[0]["costs"], "fresh")
+        self.profile.write_text(json.dumps({"machine_profile": 1}))
         self.assert_one_line(self.model(REREAD, "--machine", self.profile, status=1), "no coherence costs", "calibrate")
 
     def test_what_cannot_run_is_still_predicted(self):

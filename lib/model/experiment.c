@@ -16,8 +16,6 @@
 /* A prediction, a run, and how far apart the cores were before and after. */
 struct round {
 	struct mw_prediction prediction;
-	bool fresh;
-	bool moved;
 	double measured_ns;
 	double handoffs[2];
 };
@@ -28,8 +26,7 @@ struct lab {
 	unsigned int most_threads;
 	struct mw_stage *stage;
 	struct mw_gauge gauges[MW_NR_THREAD_COUNTS];
-	struct mw_costs saved;
-	struct mw_costs fresh;
+	struct mw_costs costs;
 };
 
 static unsigned int count_cores(const struct mw_topology *topology)
@@ -95,7 +92,7 @@ static bool cores_moved(const struct lab *lab, const struct mw_plan *plan, doubl
 {
 	for (size_t i = 0; plan->nr_threads > 1 && i <= mw_thread_count_index(plan->nr_threads);
 	     i++) {
-		double then = lab->saved.curves[i].handoff_ns;
+		double then = lab->costs.curves[i].handoff_ns;
 
 		if (then && !mw_handoffs_agree(then, handoff))
 			return true;
@@ -103,63 +100,58 @@ static bool cores_moved(const struct lab *lab, const struct mw_plan *plan, doubl
 	return false;
 }
 
-static void predict_afresh(struct lab *lab, const struct mw_plan *plan,
-			   struct mw_prediction *prediction)
+/* Without a profile no cost is kept, so that each prediction is of the machine as it is now. */
+static void predict(struct lab *lab, const struct mw_plan *plan, struct mw_prediction *prediction)
 {
-	lab->fresh = (struct mw_costs){ .gauges = lab->gauges };
-	for (size_t i = 0; i < MW_NR_THREAD_COUNTS; i++)
-		lab->fresh.curves[i].nr_threads = lab->gauges[i].nr_threads;
-	mw_predict(plan, &lab->fresh, prediction);
+	for (size_t i = 0; lab->costs.gauges && i < MW_NR_THREAD_COUNTS; i++)
+		lab->costs.curves[i] = (struct mw_curves){ lab->gauges[i].nr_threads };
+	mw_predict(plan, &lab->costs, prediction);
 }
 
 static void play_round(struct lab *lab, const struct mw_plan *plan, char *buffer,
 		       struct round *round)
 {
 	round->handoffs[0] = mw_stage_distance(lab->stage);
-	round->moved = cores_moved(lab, plan, round->handoffs[0]);
-	mw_predict(plan, &lab->saved, &round->prediction);
-	round->fresh = !lab->experiment->profile_is_chosen &&
-		       (round->moved || isnan(round->prediction.ns));
-	if (round->fresh)
-		predict_afresh(lab, plan, &round->prediction);
+	predict(lab, plan, &round->prediction);
 	round->measured_ns = mw_stage_time(lab->stage, &plan->script, buffer);
 	round->handoffs[1] = mw_stage_distance(lab->stage);
 }
 
-static bool is_as(const struct round *round, double handoff)
+/* Keeps the rounds in which the cores lay as in most, and gives that handoff time. */
+static double keep_usual(struct round *rounds, size_t *count)
 {
-	return mw_handoffs_agree(round->handoffs[0], handoff) &&
-	       mw_handoffs_agree(round->handoffs[1], handoff);
-}
+	struct mw_trials handoffs = {};
+	size_t nr_kept = 0;
+	double usual;
 
-/* Medians over the rounds in which the cores lay as in most; over all, if they never kept still. */
-static void sum_up(struct mw_outcome *outcome, const struct round *rounds, size_t count)
-{
-	struct mw_trials handoffs = {}, predicted = {}, measured = {};
-	double usual, median;
-	bool any = false;
-
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < *count; i++)
 		mw_trials_add(&handoffs, rounds[i].handoffs[0]);
 	usual = mw_trials_rank(&handoffs, 0.5);
+	for (size_t i = 0; i < *count; i++)
+		if (mw_handoffs_agree(rounds[i].handoffs[0], usual) &&
+		    mw_handoffs_agree(rounds[i].handoffs[1], usual))
+			rounds[nr_kept++] = rounds[i];
+	/* If they never kept still, all must do. */
+	*count = nr_kept ?: *count;
+	return usual;
+}
+
+static int shortest_prediction_first(const void *left, const void *right)
+{
+	return mw_compare(((const struct round *)left)->prediction.ns,
+			  ((const struct round *)right)->prediction.ns);
+}
+
+static void sum_up(struct mw_outcome *outcome, struct round *rounds, size_t count)
+{
+	struct mw_trials measured = {};
+
 	for (size_t i = 0; i < count; i++)
-		any |= is_as(&rounds[i], usual);
-	for (size_t i = 0; i < count; i++) {
-		if (any && !is_as(&rounds[i], usual))
-			continue;
-		mw_trials_add(&predicted, rounds[i].prediction.ns);
 		mw_trials_add(&measured, rounds[i].measured_ns);
-	}
 	outcome->measured_ns = mw_trials_rank(&measured, 0.5);
-	outcome->spread = measured.count < MIN_ROUNDS ? NAN : mw_trials_spread(&measured);
-	median = mw_trials_rank(&predicted, 0.5);
-	for (size_t i = 0; i < count; i++) {
-		if (rounds[i].prediction.ns == median && (!any || is_as(&rounds[i], usual))) {
-			outcome->prediction = rounds[i].prediction;
-			outcome->fresh = rounds[i].fresh;
-			outcome->moved = rounds[i].moved;
-		}
-	}
+	outcome->spread = count < MIN_ROUNDS ? NAN : mw_trials_spread(&measured);
+	qsort(rounds, count, sizeof(*rounds), shortest_prediction_first);
+	outcome->prediction = rounds[count / 2].prediction;
 }
 
 static void run_point(struct lab *lab, const struct mw_plan *plan, struct mw_outcome *outcome)
@@ -178,6 +170,7 @@ static void run_point(struct lab *lab, const struct mw_plan *plan, struct mw_out
 	while (count < MIN_ROUNDS || (count < MAX_ROUNDS && mw_now() < end))
 		play_round(lab, plan, buffer, &rounds[count++]);
 	mw_buffer_free(buffer, plan->size);
+	outcome->moved = cores_moved(lab, plan, keep_usual(rounds, &count));
 	sum_up(outcome, rounds, count);
 }
 
@@ -193,7 +186,7 @@ static int try_point(struct lab *lab, struct mw_outcome *outcome)
 	else if (!err)
 		run_point(lab, &plan, outcome);
 	if (outcome->not_run)
-		mw_predict(&plan, &lab->saved, &outcome->prediction);
+		predict(lab, &plan, &outcome->prediction);
 	mw_plan_free(&plan);
 	return err;
 }
@@ -206,7 +199,7 @@ static int direct(struct mw_stage *stage, void *context)
 	int err = 0;
 
 	lab->stage = stage;
-	for (size_t i = 0; !err && !experiment->profile_is_chosen && i < nr_counts; i++)
+	for (size_t i = 0; !err && lab->costs.gauges && i < nr_counts; i++)
 		err = mw_gauge_init(&lab->gauges[i], stage, experiment->topology,
 				    min(1U << i, lab->nr_cores));
 	for (size_t i = 0; !err && i < experiment->outcomes.count; i++) {
@@ -232,8 +225,10 @@ int mw_experiment_run(struct mw_experiment *experiment, struct mw_error *error)
 		if (outcome->nr_threads <= lab->nr_cores)
 			lab->most_threads = max(lab->most_threads, outcome->nr_threads);
 	if (experiment->profile)
-		memcpy(lab->saved.curves, experiment->profile->coherence.curves,
-		       sizeof(lab->saved.curves));
+		memcpy(lab->costs.curves, experiment->profile->coherence.curves,
+		       sizeof(lab->costs.curves));
+	else
+		lab->costs.gauges = lab->gauges;
 	if (lab->nr_cores)
 		err = mw_stage_run(cpus.list.items,
 				   mw_gauge_cast(1U << mw_thread_count_index(lab->most_threads),

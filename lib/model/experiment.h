@@ -9,7 +9,6 @@
 /**
  * struct mw_outcome - of one point
  * @case_bytes: what the timed part accesses, by case
- * @fresh: the prediction is from costs that were measured beside the run, not from the profile
  * @moved: the cores were not as far apart as the profile has them
  * @measured_ns: NAN, for the reason @not_run
  */
@@ -18,7 +17,6 @@ struct mw_outcome {
 	unsigned int nr_threads;
 	uint64_t case_bytes[MW_NR_CASES];
 	struct mw_prediction prediction;
-	bool fresh;
 	bool moved;
 	double measured_ns;
 	double spread;
@@ -27,15 +25,13 @@ struct mw_outcome {
 
 /**
  * struct mw_experiment - the caller fills in all but @outcomes, and frees those
- * @profile: may be NULL
- * @profile_is_chosen: it is used even if it does not describe the machine as it is now
+ * @profile: has the costs; with NULL they are measured beside each run
  * @progress: may be NULL; @done is from 0 to 1
  */
 struct mw_experiment {
 	const struct mw_pattern *pattern;
 	const struct mw_topology *topology;
 	const struct mw_calibration *profile;
-	bool profile_is_chosen;
 	void (*progress)(double done);
 	MW_DECLARE_VEC(struct mw_outcome) outcomes;
 };

@@ -43,13 +43,6 @@ static double median_of(const struct mw_experiment *experiment,
 	return median;
 }
 
-static const char *source_of(const struct mw_outcome *outcome)
-{
-	if (isnan(outcome->prediction.ns))
-		return NULL;
-	return outcome->fresh ? "fresh" : "profile";
-}
-
 static void put_outcome(struct json_object *json, const struct mw_pattern *pattern,
 			const struct mw_outcome *outcome)
 {
@@ -63,7 +56,6 @@ static void put_outcome(struct json_object *json, const struct mw_pattern *patte
 	mw_json_put_number(json, "measured_ns", outcome->measured_ns);
 	mw_json_put_number(json, "error", error_of(outcome));
 	mw_json_put_number(json, "spread", outcome->spread);
-	mw_json_put_text(json, "costs", source_of(outcome));
 	mw_json_put_flag(json, "cores_moved", outcome->moved);
 	mw_json_put_text(json, "not_run", outcome->not_run);
 	part = mw_json_put_object(json, "cases");
@@ -75,7 +67,7 @@ static void put_outcome(struct json_object *json, const struct mw_pattern *patte
 			continue;
 		one = mw_json_put_object(part, mw_case_names[which]);
 		mw_json_put_count(one, "bytes", outcome->case_bytes[which]);
-		mw_json_put_number(one, "predicted_ns", source_of(outcome) ? ns : NAN);
+		mw_json_put_number(one, "predicted_ns", isnan(outcome->prediction.ns) ? NAN : ns);
 	}
 }
 
@@ -86,6 +78,7 @@ struct json_object *mw_experiment_json(const struct mw_experiment *experiment, c
 	mw_json_put_count(json, "model_report", MODEL_FORMAT);
 	mw_json_put_defused(json, "file", path);
 	mw_json_put_defused(json, "cpu", experiment->topology->model);
+	mw_json_put_text(json, "costs", experiment->profile ? "profile" : "fresh");
 	mw_json_put_number(json, "median_error", median_of(experiment, size_of_error));
 	points = mw_json_put_array(json, "points");
 	mw_vec_for_each(outcome, &experiment->outcomes)
@@ -144,8 +137,8 @@ static void print_outcome(FILE *out, const struct mw_pattern *pattern,
 	for (size_t which = 0; which < MW_NR_CASES; which++)
 		if (case_ns[which] > case_ns[costliest])
 			costliest = which;
-	if (source_of(outcome))
-		fprintf(out, "  %-8s %s", source_of(outcome), mw_case_names[costliest]);
+	if (!isnan(outcome->prediction.ns))
+		fprintf(out, "  %s", mw_case_names[costliest]);
 	fputc('\n', out);
 }
 
@@ -158,7 +151,7 @@ static void print_remarks(const struct page *page, const struct mw_experiment *e
 		if (outcome->not_run && !mw_text_equal(outcome->not_run, not_run))
 			page_paragraph(page, "", "A point was not run: %s.", outcome->not_run);
 		not_run = outcome->not_run ?: not_run;
-		unpriced |= !source_of(outcome);
+		unpriced |= isnan(outcome->prediction.ns);
 		moved |= outcome->moved;
 	}
 	if (unpriced)
@@ -168,10 +161,7 @@ static void print_remarks(const struct page *page, const struct mw_experiment *e
 	if (moved)
 		page_paragraph(
 			page, "",
-			"The cores were not as far apart as when the profile was made, %s.",
-			experiment->profile_is_chosen ?
-				"so its costs may be far off; without --machine they are measured afresh" :
-				"so the costs were measured afresh");
+			"The cores were not as far apart as when the profile was made, so its costs may be far off. Without --machine they are measured afresh.");
 	if (median_of(experiment, spread_of) > MW_NOISY_SPREAD)
 		page_paragraph(page, "",
 			       "The machine is noisy: stop other work, and run it again.");
@@ -187,8 +177,7 @@ void mw_experiment_text(FILE *out, const struct mw_experiment *experiment, const
 	free(name);
 	for (size_t i = 0; i < pattern->nr_sweeps; i++)
 		fprintf(out, "%*s ", width_of(pattern->sweep_names[i]), pattern->sweep_names[i]);
-	fprintf(out, "%12s%12s%8s%8s  %-8s %s\n", "predicted", "measured", "error", "spread",
-		"costs", "mostly");
+	fprintf(out, "%12s%12s%8s%8s  %s\n", "predicted", "measured", "error", "spread", "mostly");
 	mw_vec_for_each(outcome, &experiment->outcomes)
 		print_outcome(out, pattern, outcome);
 	fputc('\n', out);

@@ -147,13 +147,14 @@ START_TEST(a_mistake_is_named_with_its_place)
 START_TEST(a_pattern_becomes_moves)
 {
 	struct mw_plan plan = plan_of(scripts[_i].text);
+	const char *letters = "rwf";
 	char text[256] = "", *end = text;
 
-	mw_vec_for_each(one, &plan.script.moves) {
-		if (one->step == plan.script.first_timed && !strchr(text, '|'))
+	mw_vec_for_each(move, &plan.script.moves) {
+		if (move->step == plan.script.first_timed && !strchr(text, '|'))
 			end = stpcpy(end, "| ");
-		end += sprintf(end, "%u:%u%c%g+%g ", one->step, one->thread, "rwf"[one->op],
-			       (double)one -> offset / KIB, (double)one -> size / KIB);
+		end += sprintf(end, "%u:%u%c%g+%g ", move->step, move->thread, letters[move->op],
+			       (double)move->offset / KIB, (double)move->size / KIB);
 	}
 	ck_assert_str_eq(text, scripts[_i].expected);
 	mw_plan_free(&plan);

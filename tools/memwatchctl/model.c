@@ -37,16 +37,16 @@ static void show_progress(double done)
 static bool choose_profile(struct mw_experiment *experiment, const struct options *options,
 			   struct mw_calibration *profile)
 {
+	if (!options->machine)
+		return true;
 	if (!machine_load(options, profile))
 		return false;
-	if (options->machine && !profile->coherence.curves[0].nr_threads) {
+	if (!profile->coherence.curves[0].nr_threads) {
 		mw_log("machine profile %s has no coherence costs; run memwatchctl calibrate again",
 		       options->machine);
 		return false;
 	}
-	experiment->profile_is_chosen = options->machine;
-	if (options->machine || mw_calibration_fits(profile, experiment->topology))
-		experiment->profile = profile;
+	experiment->profile = profile;
 	return true;
 }
 
