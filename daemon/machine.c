@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "engine/gain.h"
 #include "engine/strides.h"
 #include "report/report.h"
 #include "service.h"
@@ -202,6 +203,8 @@ void machine_start(struct service *service)
 
 	if (mw_topology_init(&machine->topology, &error))
 		mw_log("%s", error.text);
+	/* The children that name findings may start no threads. */
+	mw_line_costs_measure(&machine->topology);
 	machine->ledger = (struct mw_ledger){ .rules = &service->rules, .announce = announce };
 	machine->timer = loop_add_timer(poll_controllers, service);
 }

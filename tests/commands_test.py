@@ -53,6 +53,13 @@ class Run(Case):
 
 @machine.needs_contention
 class Findings(Case):
+    def test_the_gain_follows_from_the_machine_profile(self):
+        costs = {use: {"alone_ns": 10, "contended_ns": 40, "spread": 0} for use in ("read", "update", "locked")}
+        profile = self.scratch / "machine.json"
+        profile.write_text(json.dumps({"machine_profile": 1, "cpus": 2, "line_costs": costs}))
+        cost = self.the_finding(self.run_report(TARGETS / "two_globals", 1, options=["--machine", profile]))["cost"]
+        self.assertAlmostEqual(cost["speedup"], 1 / (1 - 0.75 * cost["time_share"]), delta=0.01)
+
     def test_json_contract(self):
         report = self.run_report(TARGETS / "two_globals", 1)
         self.assertEqual((report["schema"], report["sampler"], report["transport"]), (1, "timer", "perf"))
@@ -66,7 +73,9 @@ class Findings(Case):
         self.assertEqual(finding["scope"], "inter_object")
         self.assertEqual(int(finding["line_address"], 16) % 64, 0)
         self.assertTrue(0.01 <= finding["cost"]["time_share"] <= 1)
-        self.assertIsNone(finding["cost"]["speedup"])
+        low, high = finding["cost"]["speedup_range"]
+        self.assertTrue(1 <= low <= finding["cost"]["speedup"] <= high, finding["cost"])
+        self.assertIsNone(finding["cost"]["no_speedup"])
         self.assertEqual(
             finding["object"],
             {"storage": "global", "name": "apples", "type": None, "size": 8, "allocated_at": None},

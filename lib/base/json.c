@@ -65,14 +65,23 @@ void mw_json_put_flag(struct json_object *parent, const char *key, bool flag)
 	mw_json_put(parent, key, json_object_new_boolean(flag));
 }
 
-void mw_json_put_number(struct json_object *parent, const char *key, double number)
+static struct json_object *new_number(double number)
 {
 	char text[32];
 
 	/* As rounded, so that reading it here or from a file gives the same. */
 	snprintf(text, sizeof(text), fabs(number) < 1e20 ? "%.4f" : "%.4e", number);
-	mw_json_put(parent, key,
-		    isfinite(number) ? json_object_new_double_s(strtod(text, NULL), text) : NULL);
+	return isfinite(number) ? json_object_new_double_s(strtod(text, NULL), text) : NULL;
+}
+
+void mw_json_put_number(struct json_object *parent, const char *key, double number)
+{
+	mw_json_put(parent, key, new_number(number));
+}
+
+void mw_json_append_number(struct json_object *array, double number)
+{
+	json_object_array_add(array, new_number(number));
 }
 
 void mw_json_put_defused(struct json_object *parent, const char *key, const char *text)

@@ -31,6 +31,7 @@ struct json_object *mw_json_put_object(struct json_object *parent, const char *k
 struct json_object *mw_json_put_array(struct json_object *parent, const char *key);
 struct json_object *mw_json_append_object(struct json_object *array);
 void mw_json_append_text(struct json_object *array, const char *text);
+void mw_json_append_number(struct json_object *array, double number);
 
 /* These take any @parent, and give NULL or 0 for a member that is absent or of another type. */
 struct json_object *mw_json_member(struct json_object *parent, const char *key,
@@ -49,10 +50,12 @@ size_t mw_json_length(struct json_object *parent, const char *key);
 struct json_object *mw_json_item(struct json_object *parent, const char *key, size_t index);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
-#define mw_json_for_each(item, parent, key)                                                       \
-	for (size_t item##_index = 0, item##_more = 1; item##_more; item##_more = 0)              \
-		for (struct json_object * item; (item = mw_json_item(parent, key, item##_index)); \
-		     item##_index++)
+#define mw_json_for_each_from(item, parent, key, index)                 \
+	for (__auto_type item = mw_json_item(parent, key, index); item; \
+	     item = mw_json_item(parent, key, ++(index)))
+#define mw_json_for_each(item, parent, key)                                          \
+	for (size_t item##_index = 0, item##_more = 1; item##_more; item##_more = 0) \
+		mw_json_for_each_from(item, parent, key, item##_index)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Applies mw_text_defuse() to every string in @json, but keeps the newlines of members named "code". */

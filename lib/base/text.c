@@ -95,6 +95,6 @@ const char *mw_text_of_bytes(char text[MW_SHORT_TEXT], uint64_t bytes)
 
 	for (; amount >= 1000; amount /= 1024)
 		unit++;
-	snprintf(text, MW_SHORT_TEXT, "%.3g %s", amount, units[unit]);
+	snprintf(text, MW_SHORT_TEXT, "%.3g %s", amount, bytes == 1 ? "byte" : units[unit]);
 	return text;
 }

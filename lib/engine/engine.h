@@ -153,6 +153,7 @@ struct mw_summary {
 	char *tracking_gap;
 
 	struct mw_status detectors[MW_NR_DETECTORS];
+	unsigned int line_size;
 	unsigned int nr_undecided;
 	uint64_t nr_evicted;
 	MW_DECLARE_VEC(char *) warnings;

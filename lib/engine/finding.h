@@ -185,6 +185,14 @@ struct mw_dram_facts {
 	struct mw_loaders loaders;
 };
 
+/* Factors on the process's speed. All are 0 if there is no prediction, for the reason @lack. */
+struct mw_gain {
+	double expected;
+	double low;
+	double high;
+	const char *lack;
+};
+
 /**
  * struct mw_finding - contended lines of one object and code site, or a DRAM problem
  * @kind: MW_NR_KINDS for a measurement, which is no problem
@@ -207,6 +215,7 @@ struct mw_finding {
 	bool many_lines;
 	bool sweep;
 	double time_share;
+	struct mw_gain gain;
 	uint64_t nr_hitm;
 	bool stalled;
 	__uint128_t watched;

@@ -118,6 +118,9 @@ void engine_tap(struct mw_engine *engine, struct mw_process *process,
 static void take_accesses(struct mw_engine *engine, struct mw_process *process,
 			  const struct mw_sample *sample, struct mw_accesses *accesses)
 {
+	/* It comes last, and is evidence for the cost of sharing only. */
+	if (accesses->count && accesses->items[accesses->count - 1].overrun)
+		engine_take_access(engine, process, &accesses->items[--accesses->count]);
 	if (!accesses->count && sample->role == MW_EVENT_TIMER)
 		engine_tap(engine, process, sample, &accesses->blank, false);
 	for (struct mw_access *access = accesses->items; access < accesses->items + accesses->count;

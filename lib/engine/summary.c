@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/gain.h"
 #include "engine/state.h"
 
 static char *explain_unreadable(const struct mw_engine *engine)
@@ -144,6 +145,27 @@ static void warn_of_gaps(const struct mw_engine *engine, struct mw_summary *summ
 			health->nr_throttles);
 }
 
+static void predict_gains(const struct mw_engine *engine, struct mw_findings *sharing)
+{
+	const struct mw_calibration *calibration = mw_engine_calibration(engine);
+
+	mw_vec_for_each(finding, &sharing->list) {
+		if (engine->file) {
+			finding->gain.lack = "a perf.data does not tell the share of CPU time";
+			continue;
+		}
+		/* No sooner, since it would disturb what is being watched. */
+		if (engine->stopped_at && finding == sharing->list.items &&
+		    !mw_line_costs_of(calibration))
+			mw_line_costs_measure(&engine->topology);
+		if (mw_line_costs_of(calibration))
+			finding->gain = mw_predict_gain(finding, mw_line_costs_of(calibration));
+		else
+			finding->gain.lack =
+				"the cost of contention is not measured; run memwatchctl calibrate on two idle cores";
+	}
+}
+
 void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary *summary)
 {
 	const struct mw_budget *budget = &engine->budget;
@@ -168,12 +190,14 @@ void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary 
 		.overhead = budget->target_ns ? budget->spent_ns / (double)budget->target_ns : 0,
 		.no_breakpoints =
 			engine->last_refusal ? mw_explain_refusal(engine->last_refusal) : NULL,
+		.line_size = conflicts.line_size,
 		.nr_undecided = conflicts.nr_undecided,
 		.nr_evicted = conflicts.nr_evicted + engine->model.nr_refused,
 	};
 	engine_describe_tracking(engine, summary);
 	mw_findings_init(&summary->findings, &conflicts);
 	mw_conflicts_uninit(&conflicts);
+	predict_gains(engine, &summary->findings);
 	if (engine->transport == MW_TRANSPORT_FILE)
 		assess_file(engine, summary);
 	else

@@ -5,17 +5,27 @@
 #include "machine/measure.h"
 
 #define NR_TRIALS 9
+#define NR_TRIALS_IN_ALL (UINT64_C(2) * MW_NR_LINE_USES * NR_TRIALS)
 #define ACCESSES_A_CHECK 256
+#define ANSWER_NS (200 * NSEC_PER_USEC)
+#define PATIENCE_NS (500 * NSEC_PER_MSEC)
 
 struct line {
 	uint64_t words[2];
 } __attribute__((aligned(MW_MAX_LINE_SIZE)));
 
-/* @trials are by use, and by whether the line is contended. */
+/**
+ * struct run - one thread times accesses, and its rival does as it is told
+ * @order: the number of a trial, plus 1; 0 ends the run
+ * @heeded: the rival stores the order there between its accesses
+ * @trials: by use, and by whether the line is contended
+ */
 struct run {
 	struct line lines[2];
-	struct line stop;
+	struct line order;
+	struct line heeded;
 	uint64_t trial_ns;
+	uint64_t deadline;
 	struct mw_trials trials[MW_NR_LINE_USES][2];
 };
 
@@ -41,31 +51,71 @@ static double time_accesses(struct run *run, enum mw_line_use use)
 		count += ACCESSES_A_CHECK;
 		ns = mw_now() - start;
 	} while (ns < run->trial_ns);
-	__atomic_add_fetch(run->stop.words, 1, __ATOMIC_RELAXED);
 	return (double)ns / (double)count;
+}
+
+static enum mw_line_use use_of(uint64_t trial)
+{
+	return trial / 2 % MW_NR_LINE_USES;
+}
+
+static bool rival_is_running(struct run *run, uint64_t order)
+{
+	uint64_t deadline = mw_now() + ANSWER_NS;
+
+	__atomic_store_n(run->order.words, order, __ATOMIC_RELAXED);
+	__atomic_store_n(run->heeded.words, 0, __ATOMIC_RELAXED);
+	while (__atomic_load_n(run->heeded.words, __ATOMIC_RELAXED) != order)
+		if (mw_now() > deadline)
+			return false;
+	return true;
+}
+
+/* On a busy machine the two run together only now and then, and only such trials count. */
+static void lead(struct run *run)
+{
+	uint64_t trial = 0;
+
+	while (trial < NR_TRIALS_IN_ALL && mw_now() < run->deadline) {
+		double ns =
+			rival_is_running(run, trial + 1) ? time_accesses(run, use_of(trial)) : 0;
+
+		if (ns && rival_is_running(run, trial + 1)) {
+			mw_trials_add(&run->trials[use_of(trial)][trial % 2], ns);
+			trial++;
+		} else {
+			/* Time slices could stay out of step for good. */
+			nanosleep(&(struct timespec){ .tv_nsec = ANSWER_NS }, NULL);
+		}
+	}
+	__atomic_store_n(run->order.words, 0, __ATOMIC_RELAXED);
+}
+
+static void follow(struct run *run)
+{
+	uint64_t order;
+
+	while ((order = __atomic_load_n(run->order.words, __ATOMIC_RELAXED))) {
+		enum mw_line_use use = use_of(order - 1);
+
+		__atomic_store_n(run->heeded.words, order, __ATOMIC_RELAXED);
+		use_line(&run->lines[order % 2].words[1], use == MW_USE_READ ? MW_USE_UPDATE : use);
+	}
 }
 
 static void take_part(struct mw_team *team, unsigned int member)
 {
-	struct run *run = team->context;
-
-	for (unsigned int trial = 0; trial < 2 * MW_NR_LINE_USES * NR_TRIALS; trial++) {
-		enum mw_line_use use = trial / 2 % MW_NR_LINE_USES;
-		bool contended = trial % 2;
-
-		mw_team_meet(team);
-		if (!member)
-			mw_trials_add(&run->trials[use][contended], time_accesses(run, use));
-		while (member && __atomic_load_n(run->stop.words, __ATOMIC_RELAXED) == trial)
-			use_line(&run->lines[!contended].words[1],
-				 use == MW_USE_READ ? MW_USE_UPDATE : use);
-	}
+	(member ? follow : lead)(team->context);
 }
 
 int mw_measure_line_costs(struct mw_bench *bench, uint64_t duration_ns,
 			  struct mw_line_cost costs[MW_NR_LINE_USES])
 {
-	struct run run = { .trial_ns = duration_ns / (2 * MW_NR_LINE_USES * NR_TRIALS) };
+	struct run run = {
+		.order.words = { 1 },
+		.trial_ns = duration_ns / NR_TRIALS_IN_ALL,
+		.deadline = mw_now() + duration_ns + PATIENCE_NS,
+	};
 	size_t count = bench->cpus.list.count;
 	int err;
 

@@ -38,7 +38,7 @@ bool mw_dram_chase_init(struct mw_chase *chase, const struct mw_bench *bench,
 int mw_measure_bandwidth(struct mw_bench *bench, const unsigned int *cpus, unsigned int count,
 			 size_t size, bool from_dram, struct mw_bandwidth *bandwidth);
 
-/* line_cost.c: takes about @duration_ns. With one core it leaves them unknown. */
+/* line_cost.c: takes about @duration_ns. They stay unknown unless two cores are to be had. */
 int mw_measure_line_costs(struct mw_bench *bench, uint64_t duration_ns,
 			  struct mw_line_cost costs[MW_NR_LINE_USES]);
 

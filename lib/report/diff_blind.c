@@ -52,15 +52,6 @@ static bool spans_two_lines(struct json_object *finding)
 	return used[0] && used[1];
 }
 
-/* Only its findings tell. */
-static bool pairs_lines(struct json_object *report)
-{
-	mw_json_for_each(finding, report, "findings")
-		if (mw_json_count(finding, "line_size") > MW_LINE_SIZE)
-			return true;
-	return false;
-}
-
 static char *why_not_sharing(const struct mw_diff_side *side, struct json_object *finding)
 {
 	struct json_object *status = status_of(side->report, MW_DETECT_SHARING);
@@ -72,8 +63,8 @@ static char *why_not_sharing(const struct mw_diff_side *side, struct json_object
 		return mw_strdup("all threads ran on one CPU");
 	if (mw_json_count(status, "undecided"))
 		return mw_strdup("it left a costly line neither confirmed nor cleared");
-	if (spans_two_lines(finding) && !pairs_lines(side->report))
-		return mw_strdup("nothing shows that it was made with --line-size 128");
+	if (spans_two_lines(finding) && mw_json_count(status, "line_size") <= MW_LINE_SIZE)
+		return mw_strdup("it was made without --line-size 128");
 	if (refusal && diff_has_evidence(finding, "watchpoint") &&
 	    !diff_has_evidence(finding, "hitm"))
 		return mw_format("it lacked breakpoints: %s", refusal);

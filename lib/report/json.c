@@ -115,6 +115,7 @@ static void describe_detectors(struct json_object *all, const struct mw_summary 
 			mw_json_put_text(json, "reason", status->reason);
 	}
 	json = mw_json_object(all, mw_detector_name(MW_DETECT_SHARING));
+	mw_json_put_count(json, "line_size", summary->line_size);
 	mw_json_put_count(json, "undecided", summary->nr_undecided);
 	mw_json_put_count(json, "evicted", summary->nr_evicted);
 	json = mw_json_put_object(mw_json_object(all, mw_detector_name(MW_DETECT_CONTENTION)),

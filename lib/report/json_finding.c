@@ -218,6 +218,25 @@ static void describe_dram(struct json_object *json, const struct mw_finding *fin
 	}
 }
 
+static void describe_gain(struct json_object *cost, const struct mw_finding *finding)
+{
+	const struct mw_gain *gain = &finding->gain;
+	struct json_object *range;
+
+	if (gain->expected) {
+		mw_json_put_number(cost, "speedup", gain->expected);
+		range = mw_json_put_array(cost, "speedup_range");
+		mw_json_append_number(range, gain->low);
+		mw_json_append_number(range, gain->high);
+	} else {
+		mw_json_put_null(cost, "speedup");
+		mw_json_put_null(cost, "speedup_range");
+	}
+	mw_json_put_text(cost, "no_speedup",
+			 mw_kind_is_sharing(finding->kind) ? gain->lack :
+							     "it is predicted for sharing only");
+}
+
 static void describe_subject(struct json_object *json, const struct mw_finding *finding,
 			     const struct mw_summary *summary)
 {
@@ -230,7 +249,7 @@ static void describe_subject(struct json_object *json, const struct mw_finding *
 	cost = mw_json_put_object(json, "cost");
 	mw_json_put_number(cost, "time_share", finding->time_share);
 	mw_json_put_text(cost, "share_of", mw_kind_is_of_socket(finding->kind) ? "time" : whole);
-	mw_json_put_null(cost, "speedup");
+	describe_gain(cost, finding);
 	describe_object(mw_json_put_object(json, "object"), &finding->object);
 	accesses = mw_json_put_array(json, "accesses");
 	mw_vec_for_each(access, &finding->accesses)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/page.h"
+#include "report/warnings.h"
 
 static const char *const subjects[MW_NR_DETECTORS] = {
 	[MW_DETECT_SHARING] = "sharing",
@@ -151,7 +151,6 @@ static void print_tracking(const struct page *page, struct json_object *allocati
 
 static void print_method(const struct page *page, struct json_object *report)
 {
-	struct json_object *warnings = mw_json_member(report, "warnings", json_type_array);
 	uint64_t nr_evicted = mw_json_count(status_of(report, MW_DETECT_SHARING), "evicted");
 
 	print_detectors(page, report);
@@ -165,10 +164,7 @@ static void print_method(const struct page *page, struct json_object *report)
 		page_paragraph(page,
 			       "Evicted:     ", "%" PRIu64 " of the least costly table entries",
 			       nr_evicted);
-	for (size_t i = 0; i < mw_json_length(report, "warnings"); i++)
-		page_paragraph(page, "Warning:     ", "%s",
-			       json_object_get_string(json_object_array_get_idx(warnings, i)) ?:
-												"");
+	page_warnings(page, "Warning:     ", report);
 }
 
 static void print_target(const struct page *page, struct json_object *report)

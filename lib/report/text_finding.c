@@ -173,6 +173,23 @@ static void print_fix(const struct page *page, struct json_object *finding,
 	fputc('\n', page->out);
 }
 
+static void print_gain(const struct page *page, struct json_object *cost)
+{
+	struct json_object *range = mw_json_member(cost, "speedup_range", json_type_array);
+	double speedup = mw_json_number(cost, "speedup");
+	int digits = speedup < 1.5 ? 2 : 1;
+
+	if (range)
+		page_paragraph(page,
+			       PAGE_INDENT "Gain: ", "About %.*f times as fast (%.*f to %.*f).",
+			       digits, speedup, digits,
+			       json_object_get_double(json_object_array_get_idx(range, 0)), digits,
+			       json_object_get_double(json_object_array_get_idx(range, 1)));
+	else if (mw_json_text(cost, "no_speedup"))
+		page_paragraph(page, PAGE_INDENT "Gain: ", "Unavailable: %s.",
+			       mw_json_text(cost, "no_speedup"));
+}
+
 void page_finding(const struct page *page, struct json_object *report, size_t index)
 {
 	struct json_object *finding = mw_json_item(report, "findings", index);
@@ -191,6 +208,8 @@ void page_finding(const struct page *page, struct json_object *report, size_t in
 	fputc('\n', page->out);
 	print_fix(page, finding, index ? mw_json_item(report, "findings", index - 1) : NULL);
 	page_repair_offer(page, finding);
+	if (sharing)
+		print_gain(page, mw_json_object(finding, "cost"));
 	(sharing ? page_sharing_evidence : page_dram_evidence)(page, finding);
 
 	fputs(PAGE_INDENT, page->out);

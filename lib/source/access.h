@@ -50,6 +50,7 @@ enum mw_update {
  * @field_offset: how far @address lies past a plain pointer that the code holds, else 0
  * @write: true for a read-modify-write too
  * @queued: the thread waited for its store buffer, and this store may be what held that up
+ * @overrun: the thread stood one quick instruction past this load, and may have waited for it
  * @frame: where the thread stood, for finding the instruction's callers in @stack
  * @stack: may be empty; valid only during the call that delivers the access
  * @allocation: that holds @address, if one is known; borrowed likewise
@@ -74,6 +75,7 @@ struct mw_access {
 	bool write;
 	bool atomic;
 	bool queued;
+	bool overrun;
 	bool hitm;
 	bool modified;
 	bool stack_relative;

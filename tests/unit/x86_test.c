@@ -170,6 +170,26 @@ START_TEST(a_load_before_a_loop_is_not_blamed_for_it)
 			 MW_DECODED_ACCESS);
 }
 
+START_TEST(a_jump_back_does_not_hide_a_locked_access)
+{
+	ck_assert_int_eq(stall(ASSEMBLE("lock incq (%%rdi); 0: inc %%eax; jmp 0b"), 0),
+			 MW_DECODED_NEEDS_PROBE);
+	ck_assert(found.items[0].atomic);
+}
+
+START_TEST(a_quick_instruction_may_overrun_a_load)
+{
+	stall(ASSEMBLE("mov 8(%%rdi), %%edx; inc %%edx; 0: nop"), 0);
+	assert_access(0, DI + 8, 4, false);
+	ck_assert(found.items[0].overrun);
+	stall(ASSEMBLE("mov 8(%%rdi), %%edx; inc %%rdi; 0: nop"), 0);
+	ck_assert_uint_eq(found.count, 0);
+	stall(ASSEMBLE("mov 8(%%rdi), %%edx; div %%ecx; 0: nop"), 0);
+	ck_assert_uint_eq(found.count, 0);
+	stall(ASSEMBLE("mov 8(%%rdi), %%edx; 1: dec %%ecx; 0: jne 1b"), 0);
+	ck_assert_uint_eq(found.count, 0);
+}
+
 START_TEST(a_fused_compare_lands_past_its_jump)
 {
 	stall(ASSEMBLE("cmp %%eax, (%%rdi); je 1f; 0: nop; 1: nop"), 0);
@@ -260,6 +280,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, unrecoverable_addresses_are_dropped);
 	tcase_add_test(tests, overwritten_registers_take_a_probe);
 	tcase_add_test(tests, a_load_before_a_loop_is_not_blamed_for_it);
+	tcase_add_test(tests, a_jump_back_does_not_hide_a_locked_access);
+	tcase_add_test(tests, a_quick_instruction_may_overrun_a_load);
 	tcase_add_test(tests, a_fused_compare_lands_past_its_jump);
 	tcase_add_test(tests, joining_paths_are_never_guessed);
 	tcase_add_test(tests, a_waiting_store_points_at_its_neighbour);

@@ -136,6 +136,15 @@ static void add_hardware_sample(struct mw_sharing *sharing, struct mw_process *p
 				    mw_core_of_access(sharing->topology, access));
 }
 
+static bool is_suspected(const struct mw_sharing *sharing, const struct mw_process *process,
+			 const struct mw_access *access)
+{
+	uint64_t backing = mw_process_place(process, access->address).backing;
+
+	return line_suspect(sharing, process, access->address) ||
+	       find_suspect(sharing, site_key(process, access->ip, backing));
+}
+
 static void add_sample(struct mw_sharing *sharing, struct mw_process *process,
 		       const struct mw_access *access)
 {
@@ -146,6 +155,8 @@ static void add_sample(struct mw_sharing *sharing, struct mw_process *process,
 	};
 	struct tally *tally;
 
+	if (access->overrun && !is_suspected(sharing, process, access))
+		return;
 	if (access->precision == MW_ADDRESS_EXACT) {
 		charge_stall(sharing, process, access, &stall);
 		return;

@@ -209,6 +209,10 @@ enum mw_decoding mw_arch_decode_stall(const struct mw_landing *landing, const st
 		yield_queued(&landing->nearby_store, regs, ELSEWHERE, accesses);
 	else if (!stalled && landing->at.waits_for_stores && !landing->at.atomic)
 		yield_queued(&landing->at, regs, BEFORE_IT, accesses);
+
+	if (!stalled && nr_possible == 1 &&
+	    yield(&landing->overrun, regs, AFTER_IT, accesses) == MW_DECODED_ACCESS)
+		accesses->items[accesses->count - 1].overrun = true;
 	return decoding;
 }
 

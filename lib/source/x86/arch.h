@@ -93,12 +93,14 @@ struct x86_path {
  * @before: the instruction that ends at the ip
  * @at: the one that starts there
  * @nearby_store: the closest store that could be holding up @before
+ * @overrun: a load just ahead of @before, if that is too quick to have stalled by itself
  * @uncertain: there are more @paths than fit, or the code before the ip can be read in two ways
  */
 struct mw_landing {
 	struct x86_instruction before;
 	struct x86_instruction at;
 	struct x86_instruction nearby_store;
+	struct x86_instruction overrun;
 	struct x86_path paths[X86_MAX_PATHS];
 	uint8_t nr_paths;
 	bool uncertain;

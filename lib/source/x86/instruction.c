@@ -40,19 +40,18 @@ static uint8_t sampled_register(ZydisRegister name)
 	return X86_NO_REGISTER;
 }
 
-static bool overwrites(const struct zydis_view *view, uint8_t reg)
+static uint32_t written_registers(const struct zydis_view *view)
 {
-	if (reg == X86_NO_REGISTER || reg == X86_IP)
-		return false;
+	uint32_t written = 0;
+
 	for (unsigned int i = 0; i < view->instruction.operand_count; i++) {
 		const ZydisDecodedOperand *operand = &view->operands[i];
 
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-		    sampled_register(operand->reg.value) == reg)
-			return true;
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			written |= 1U << sampled_register(operand->reg.value);
 	}
-	return false;
+	return written & ~(1U << X86_NO_REGISTER | 1U << X86_IP);
 }
 
 static bool is_string(const ZydisDecodedInstruction *instruction)
@@ -120,7 +119,7 @@ static struct x86_operand describe(const struct zydis_view *view, const ZydisDec
 		operand.displacement += end;
 	/* A string instruction's step is known, and can be undone. */
 	operand.clobbered = !is_string(&view->instruction) &&
-			    (overwrites(view, operand.base) || overwrites(view, operand.index));
+			    written_registers(view) & x86_address_registers(&operand);
 	return operand;
 }
 
@@ -207,6 +206,22 @@ static bool fuses(const struct zydis_view *view)
 	}
 }
 
+static bool is_quick(const ZydisDecodedInstruction *instruction)
+{
+	static const ZydisMnemonic quick[] = {
+		ZYDIS_MNEMONIC_MOV,    ZYDIS_MNEMONIC_MOVZX,  ZYDIS_MNEMONIC_MOVSX,
+		ZYDIS_MNEMONIC_MOVSXD, ZYDIS_MNEMONIC_LEA,    ZYDIS_MNEMONIC_CMP,
+		ZYDIS_MNEMONIC_TEST,   ZYDIS_MNEMONIC_SHL,    ZYDIS_MNEMONIC_SHR,
+		ZYDIS_MNEMONIC_SAR,    ZYDIS_MNEMONIC_ADDSS,  ZYDIS_MNEMONIC_ADDSD,
+		ZYDIS_MNEMONIC_VADDSS, ZYDIS_MNEMONIC_VADDSD,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(quick); i++)
+		if (instruction->mnemonic == quick[i])
+			return true;
+	return update_of(instruction) != MW_UPDATE_OTHER;
+}
+
 bool x86_decode(const struct mw_code *code, size_t position, struct x86_decoded *decoded)
 {
 	struct zydis_view view;
@@ -225,7 +240,9 @@ bool x86_decode(const struct mw_code *code, size_t position, struct x86_decoded 
 		.condition = condition_of(&view.instruction),
 		.leaves = leaves(&view.instruction),
 		.fuses = fuses(&view),
+		.written = written_registers(&view),
 	};
 	describe_memory(&view, &decoded->memory);
+	decoded->quick = !decoded->memory.nr_operands && is_quick(&view.instruction);
 	return true;
 }

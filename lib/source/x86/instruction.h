@@ -12,6 +12,8 @@
  * @condition: of a conditional jump, else X86_ALWAYS
  * @leaves: the next instruction is not the next to run
  * @fuses: the CPU retires it together with a conditional jump that follows
+ * @quick: it works on registers alone, in a few cycles
+ * @written: one bit for each enum x86_register
  */
 struct x86_decoded {
 	struct x86_instruction memory;
@@ -19,7 +21,14 @@ struct x86_decoded {
 	uint8_t condition;
 	bool leaves;
 	bool fuses;
+	bool quick;
+	uint32_t written;
 };
+
+static inline uint32_t x86_address_registers(const struct x86_operand *operand)
+{
+	return 1U << operand->base | 1U << operand->index;
+}
 
 /* 0 if there is no valid instruction at @position. */
 unsigned int x86_length(const struct mw_code *code, size_t position);

@@ -152,6 +152,9 @@ static void add_jumps(const struct mw_code *code, struct mw_landing *landing)
 		if (!looks_like_jump(code, position, &path.condition) ||
 		    read_backwards(code, position, &history) == READING_NONE)
 			continue;
+		/* Such is also the end of a branch, and it cannot outweigh a locked access. */
+		if (path.condition == X86_ALWAYS && landing->before.atomic)
+			path.loops = false;
 		add_path(code, landing, path,
 			 path.condition != X86_ALWAYS && history.count ? history.starts : NULL);
 	}
@@ -196,6 +199,28 @@ static void find_nearby_store(const struct mw_code *code, struct mw_landing *lan
 	}
 }
 
+/* An instruction that retires along with a slow load takes the interrupt in its place. */
+static void find_overrun(const struct mw_code *code, struct mw_landing *landing,
+			 const struct x86_decoded *before, const struct history *history)
+{
+	struct mw_code between = { code->bytes, code->size, history->starts[0] };
+	const struct x86_operand *operand;
+	struct mw_landing other_ways = {};
+	struct x86_decoded load;
+
+	if (history->count < 2 || !x86_decode(code, history->starts[1], &load))
+		return;
+	operand = load.memory.operands;
+	if (load.memory.nr_operands != 1 || load.memory.call || load.memory.string || load.leaves ||
+	    operand->write || operand->clobbered || operand->unrecoverable ||
+	    operand->bit_index != X86_NO_REGISTER ||
+	    before->written & x86_address_registers(operand))
+		return;
+	add_jumps(&between, &other_ways);
+	if (!other_ways.nr_paths)
+		landing->overrun = load.memory;
+}
+
 void mw_arch_analyse(const struct mw_code *code, struct mw_landing *landing)
 {
 	struct x86_decoded decoded;
@@ -211,6 +236,8 @@ void mw_arch_analyse(const struct mw_code *code, struct mw_landing *landing)
 		add_fall_through(code, landing, &decoded, &history);
 		if (landing->before.waits_for_stores)
 			find_nearby_store(code, landing, &history);
+		if (decoded.quick)
+			find_overrun(code, landing, &decoded, &history);
 	}
 	add_jumps(code, landing);
 }
