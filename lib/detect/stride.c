@@ -4,6 +4,8 @@
 #define MIN_STEPS 24
 /* A thread that lets so many accesses of others pass has stopped. */
 #define MAX_PASSED 256
+#define PREFETCHER_PAGE 4096
+#define PAGE_START (4 * (uint64_t)MW_LINE_SIZE)
 #define MIN_STRIDE (2 * (uint64_t)MW_LINE_SIZE)
 
 void mw_steps_add(struct mw_steps *steps, const struct mw_access *access)
@@ -12,8 +14,11 @@ void mw_steps_add(struct mw_steps *steps, const struct mw_access *access)
 
 	if (steps->tid && steps->tid != access->tid && ++steps->nr_passed < MAX_PASSED)
 		return;
-	if (steps->tid == access->tid && length)
+	if (steps->tid == access->tid && length) {
 		steps->lengths[steps->count++ % MW_NR_STEPS] = length;
+		steps->nr_at_page_start += access->origin != MW_ORIGIN_PROBE &&
+					   access->address % PREFETCHER_PAGE < PAGE_START;
+	}
 	steps->tid = access->tid;
 	steps->nr_passed = 0;
 	steps->counted = access->origin == MW_ORIGIN_HARDWARE;
@@ -66,5 +71,8 @@ uint64_t mw_steps_stride(const struct mw_steps *steps)
 	for (size_t i = 0; i < count; i++)
 		if (steps->lengths[i] % power == 0)
 			stride = mw_common_stride(stride, steps->lengths[i]);
+	/* Prefetchers stop at the end of a page, so a plain sweep may stall only where one begins. */
+	if (stride == PREFETCHER_PAGE && 2 * steps->nr_at_page_start > steps->count)
+		return 0;
 	return power < MIN_STRIDE ? 0 : stride;
 }

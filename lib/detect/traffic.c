@@ -313,7 +313,7 @@ void mw_traffic_access(struct mw_traffic *traffic, struct mw_process *process,
 	site->high = max(site->high, access->address);
 	cell->low = min(cell->low, access->address);
 	cell->high = max(cell->high, access->address);
-	mw_steps_add(&cell->steps, access);
+	mw_steps_add(&site->steps, access);
 	keep_example(cell, process, access);
 	if (access->origin == MW_ORIGIN_HARDWARE)
 		add_load(traffic, cell, access);

@@ -77,7 +77,6 @@ struct mw_cell {
 	struct mw_accessor example;
 	struct mw_flow flow;
 	uint64_t recent_ns[MW_MAX_SOCKETS];
-	struct mw_steps steps;
 };
 
 /**
@@ -101,6 +100,7 @@ struct mw_site {
 	uint64_t small_area;
 	pid_t tid;
 	MW_DECLARE_VEC(struct mw_cell *) cells;
+	struct mw_steps steps;
 };
 
 /* @process is a reference. */

@@ -8,6 +8,15 @@
 #define FEW_CHANNELS_ONE_IN 2
 #define FEW_BANKS_ONE_IN 4
 
+/* An instruction may have moved on to another object, and its latest steps are then of that. */
+static bool is_within(const struct mw_usage *usage, uint64_t address)
+{
+	for (size_t i = 0; i < usage->count; i++)
+		if (address >= usage->pieces[i].cell->low && address <= usage->pieces[i].cell->high)
+			return true;
+	return false;
+}
+
 /* The instructions of an unrolled loop each have a long stride, but fill each other's gaps. */
 uint64_t mw_usage_stride(const struct mw_usage *usage, unsigned int socket,
 			 enum mw_socket_state trouble)
@@ -16,10 +25,11 @@ uint64_t mw_usage_stride(const struct mw_usage *usage, unsigned int socket,
 
 	for (size_t i = 0; i < usage->count; i++) {
 		const struct mw_cell *cell = usage->pieces[i].cell;
-		uint64_t line = mw_line_of(cell->steps.address, MW_LINE_SIZE);
-		uint64_t own = mw_steps_stride(&cell->steps);
+		const struct mw_steps *steps = &usage->pieces[i].site->steps;
+		uint64_t line = mw_line_of(steps->address, MW_LINE_SIZE);
+		uint64_t own = cell->flow.blamed_ns[socket][trouble] ? mw_steps_stride(steps) : 0;
 
-		if (!own || !cell->flow.blamed_ns[socket][trouble])
+		if (!own || !is_within(usage, steps->address))
 			continue;
 		first_line = stride ? first_line : line;
 		stride = mw_common_stride(stride, own);

@@ -18,6 +18,8 @@
 
 static struct mw_dram_map map;
 static struct mw_cell cells[MAX_CELLS];
+static struct mw_process process = { .pid = 7 };
+static struct mw_site sites[MAX_CELLS];
 static size_t nr_cells;
 static uint64_t chance;
 
@@ -59,14 +61,18 @@ static void see(struct mw_steps *steps, pid_t tid, uint64_t address)
 	mw_steps_add(steps, &(struct mw_access){ .tid = tid, .address = address });
 }
 
+/* One instruction's. */
 static void add_walk(uint64_t offset, uint64_t stride, uint64_t blamed_ns)
 {
-	struct mw_cell *cell = &cells[nr_cells++];
-
-	*cell = (struct mw_cell){ .flow = { .blamed_ns = { { blamed_ns, blamed_ns } },
-					    .sockets = 1 } };
+	sites[nr_cells] = (struct mw_site){ &process };
+	cells[nr_cells] = (struct mw_cell){
+		.low = HEAP,
+		.high = HEAP + stride * NR_ELEMENTS,
+		.flow = { .blamed_ns = { { blamed_ns, blamed_ns } }, .sockets = 1 },
+	};
 	for (size_t i = 0; i < NR_SAMPLES; i++)
-		see(&cell->steps, 1, HEAP + offset + stride * below(NR_ELEMENTS));
+		see(&sites[nr_cells].steps, 1, HEAP + offset + stride * below(NR_ELEMENTS));
+	nr_cells++;
 }
 
 /* Takes the walks so far as the use of one object. Free the text. */
@@ -75,15 +81,14 @@ static char *report(enum mw_kind kind)
 	struct mw_finding finding = { .kind = kind, .advice = mw_strdup("In general.") };
 	struct label label = { .access.object = { MW_STORAGE_GLOBAL, (char *)"grid" } };
 	struct json_object *json = mw_json_new();
-	struct mw_process process = { .pid = 7 };
-	struct mw_site site = { &process };
 	struct mw_pieces pieces = {};
 	size_t size;
 	char *text;
 	FILE *out = mw_must(open_memstream(&text, &size));
 
 	for (size_t i = 0; i < nr_cells; i++)
-		*mw_vec_push(&pieces.list) = (struct mw_piece){ &site, &cells[i], .label = &label };
+		*mw_vec_push(&pieces.list) =
+			(struct mw_piece){ &sites[i], &cells[i], .label = &label };
 	nr_cells = 0;
 	loaders_add(&finding.dram.loaders, &finding, &pieces);
 	mw_blame_strides(&finding, &map);
@@ -145,23 +150,23 @@ static const struct {
 START_TEST(names_a_stride_that_the_map_concentrates)
 {
 	use_map(walks[_i].map, MW_ANY_SOCKET);
-	add_walk(24, walks[_i].stride, 100);
+	add_walk(280, walks[_i].stride, 100);
 	expect(walks[_i].kind, walks[_i].words);
 }
 END_TEST
 
 START_TEST(needs_a_whole_map_of_that_socket)
 {
-	add_walk(0, 4096, 100);
+	add_walk(0, 1024, 100);
 	expect(MW_CHANNEL_IMBALANCE, NULL);
 	use_map(RIGEL, 1);
-	add_walk(0, 4096, 100);
+	add_walk(0, 1024, 100);
 	expect(MW_CHANNEL_IMBALANCE, NULL);
 	use_map(RIGEL, 0);
-	add_walk(0, 4096, 100);
+	add_walk(0, 1024, 100);
 	expect(MW_CHANNEL_IMBALANCE, "1 of 4");
 	map.regions.items->functions->unknown = BIT(13);
-	add_walk(0, 4096, 100);
+	add_walk(0, 1024, 100);
 	expect(MW_CHANNEL_IMBALANCE, NULL);
 }
 END_TEST
@@ -182,6 +187,24 @@ START_TEST(weighs_all_instructions_of_the_object)
 	add_walk(0, 1024, 100);
 	add_walk(0, 8, 100);
 	expect(MW_CHANNEL_IMBALANCE, NULL);
+}
+END_TEST
+
+START_TEST(steps_in_another_object_do_not_count)
+{
+	use_map(RIGEL, 0);
+	add_walk(BIT(36), 1024, 100);
+	expect(MW_CHANNEL_IMBALANCE, NULL);
+}
+END_TEST
+
+START_TEST(stalls_where_pages_begin_are_no_stride)
+{
+	use_map(RIGEL, 0);
+	add_walk(64, 4096, 100);
+	expect(MW_CHANNEL_IMBALANCE, NULL);
+	add_walk(64, 8192, 100);
+	expect(MW_CHANNEL_IMBALANCE, "stride of 8192 bytes");
 }
 END_TEST
 
@@ -226,6 +249,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, names_a_stride_that_the_map_concentrates, 0, ARRAY_SIZE(walks));
 	tcase_add_test(tests, needs_a_whole_map_of_that_socket);
 	tcase_add_test(tests, weighs_all_instructions_of_the_object);
+	tcase_add_test(tests, steps_in_another_object_do_not_count);
+	tcase_add_test(tests, stalls_where_pages_begin_are_no_stride);
 	tcase_add_test(tests, finds_the_pitch_of_a_matrix);
 	tcase_add_test(tests, a_sampling_period_is_no_stride);
 }
