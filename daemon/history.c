@@ -215,6 +215,9 @@ void history_note(struct service *service, const struct mw_entry *entry,
 
 	if (!is_kept(service))
 		return;
+	/* It may be gone again before the next tick. */
+	if (!reason)
+		read_odometer(service);
 	/* A service that stops resolves all that it has at once. */
 	if (unsaved->sightings.count < MAX_SIGHTINGS || mw_text_equal(reason, "stopped"))
 		*mw_vec_push(&unsaved->sightings) =

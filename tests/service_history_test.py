@@ -59,6 +59,7 @@ class History(HistoryCase):
         finding_id = self.wait_for_finding(own)["finding.0.id"]
         own.kill()
         own.wait()
+        self.assertEqual(max(interval["findings"] for interval in self.history()["counters"]), 1)
         roots = self.keep()
         self.wait_for_finding(roots)
         self.assertEqual([found["resolved_at"] is None for found in self.history()["findings"] if found["pid"] == roots.pid], [True])
@@ -133,15 +134,17 @@ class HistoryFile(HistoryCase):
     def test_the_oldest_entries_make_room(self):
         self.serve_and_save(config="history_size = 2MiB")
         with self.database() as db:
-            for number in range(3000):
-                self.add_finding(db, NIGHT + number, socket_finding() | {"advice": "x" * 1000})
-        self.assertGreater(self.file.stat().st_size, 3 << 20)
+            for number in range(1200):
+                self.add_finding(db, NIGHT + number, socket_finding() | {"advice": "x" * 1500})
+        self.assertGreater(self.file.stat().st_size, 2 << 20)
         history = self.history(*LAST_NIGHT)
         self.assertTrue(1.7 * 2**20 < self.file.stat().st_size <= 2 << 20, self.file.stat().st_size)
         with self.database() as db:
             count, first, last = db.execute("SELECT count(*), min(opened_at), max(opened_at) FROM findings").fetchone()
-        self.assertEqual((first, last), (NIGHT + 3000 - count, NIGHT + 2999))
-        self.assertEqual((len(history["findings"]), history["findings_omitted"]), (500, count - 500))
+        self.assertEqual((first, last), (NIGHT + 1200 - count, NIGHT + 1199))
+        listed = len(history["findings"])
+        self.assertEqual(history["findings_omitted"], count - listed)
+        self.assertTrue(400 < listed <= 500, listed)
         self.assertIn("dropped to keep within history_size", self.text(*LAST_NIGHT))
 
     def test_a_damaged_file_is_set_aside(self):

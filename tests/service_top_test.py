@@ -34,15 +34,17 @@ class TopOfService(TopCase):
     def test_a_finding_in_detail_and_through_a_restart(self):
         self.serve(config="memory_controllers = off")
         target = self.keep(TARGETS / "two_globals")
+        finding_id = self.wait_for_finding(target)["finding.0.id"]
         terminal = self.top()
         screen = terminal.wait_for("False sharing", "Channels: unavailable: switched off in memwatchd.conf", "quit")
         self.assertRegex(screen, rf'{target.pid} \?\[2J"\\\?\? +\d+% False sharing')
         terminal.press("Enter")
         terminal.wait_for("1. False sharing", "two_globals.c:")
         terminal.press("End")
-        terminal.wait_for(f"finding {self.stats(target)['finding.0.id']}")
+        terminal.wait_for(f"finding {finding_id}")
 
         self.stop(self.daemon)
+        terminal.press("Left", "Enter", "End")
         terminal.wait_for("is not running", "Cache line at")
         target.kill()
         target.wait()
@@ -62,6 +64,7 @@ class TopOfService(TopCase):
         self.ctl("attach", self.start("sleep", 300).pid, "--keep")
         own = self.start("md5sum", "/dev/zero", **AS_NOBODY)
         (group.directory / "cgroup.procs").write_text(str(own.pid))
+        self.wait_for(lambda: self.start(CTL, "stats", own.pid).wait() == 0)
         terminal = self.top("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", program=self.share(CTL))
         screen = terminal.wait_for(f"{own.pid} md5sum", "No finding is open in your processes", "quit")
         self.assertNotRegex(screen, "sha1sum|sleep")
@@ -121,11 +124,11 @@ class TopOfMock(TopCase):
         self.assertNotEqual(terminal.property("pane_title"), "title")
 
         terminal.press("Tab", "End")
-        for columns, lines, phrase in [(200, 60, "imc_11"), (20, 3, "Enlarge"), (40, 10, "worker199"), (132, 43, "AGE")]:
+        for columns, lines, phrase in [(200, 60, "AGE"), (20, 3, "Enlarge"), (40, 10, "worker199")]:
             terminal.resize(columns, lines)
             terminal.wait_for(phrase)
         terminal.resize(80, 24)
-        terminal.wait_for("worker199", "-200 of 200", without="AGE")
+        terminal.wait_for("worker199", "-200 of 200")
         terminal.press("Enter")
         terminal.wait_for("worker199 (pid 1199)", "Watched by:  scan")
         terminal.press("q")

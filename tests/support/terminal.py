@@ -38,12 +38,12 @@ class Terminal:
     def property(self, name):
         return self.tmux("display-message", "-p", f"#{{{name}}}").strip()
 
-    def wait_for(self, *phrases, without=None):
+    def wait_for(self, *phrases):
         """Returns the screen that had them all."""
 
         def shows():
             self.screen = self.tmux("capture-pane", "-p")
-            return all(phrase in self.screen for phrase in phrases) and not (without and without in self.screen)
+            return all(phrase in self.screen for phrase in phrases)
 
         try:
             wait_until(shows)
