@@ -15,6 +15,15 @@
 #define TEMPORARY ".new"
 #define LOG_INTERVAL_NS (300 * NSEC_PER_SEC)
 
+/* Otherwise they could put files of their own in place of ours. */
+static bool is_ours_alone(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && status.st_uid == geteuid() &&
+	       !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
 int directory_open(struct directory *directory, const char *path, mode_t mode,
 		   struct mw_error *error)
 {
@@ -22,6 +31,12 @@ int directory_open(struct directory *directory, const char *path, mode_t mode,
 
 	if (!mkdir(path, mode) || errno == EEXIST)
 		fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd >= 0 && !is_ours_alone(fd)) {
+		close(fd);
+		return mw_fail(error, -EPERM,
+			       "cannot use %s: another user owns it or may write to it; see ls -ld",
+			       path);
+	}
 	/* Not the directory itself, which anyone who can read it could lock. */
 	if (fd >= 0)
 		lock_fd = openat(fd, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);

@@ -268,6 +268,12 @@ int history_inquire(struct service *service, struct client *client, int64_t sinc
 	drop_abandoned(history);
 	held = mw_memdup(&inquiry, sizeof(inquiry));
 	*mw_vec_push(&history->inquiries) = held;
+	/* No number of users can keep an administrator waiting. */
+	if (user_is_admin(client->user)) {
+		memmove(history->inquiries.items + 1, history->inquiries.items,
+			(history->inquiries.count - 1) * sizeof(*history->inquiries.items));
+		history->inquiries.items[0] = held;
+	}
 	client_hold(client, &held->holder);
 	schedule(history);
 	return 0;

@@ -21,16 +21,28 @@
 
 static struct mw_table running;
 
-static void open_files(const struct mw_table *processes, bool blind)
+static void hide_files(const struct mw_process *process, bool hidden)
+{
+	mw_vec_for_each(mapping, &process->space.mappings)
+		if (mapping->image)
+			mapping->image->symbols_tried = hidden || mapping->image->symbols;
+}
+
+/* Names go to the namer's user, so none may come from files that only other users' processes map. */
+static void open_files(const struct namer *namer, const struct mw_table *processes)
 {
 	struct mw_process *process;
 
+	mw_table_for_each(process, processes)
+		hide_files(process, true);
 	mw_table_for_each(process, processes) {
-		if (!blind)
-			mw_process_hold_files(process, true);
-		mw_vec_for_each(mapping, &process->space.mappings)
-			if (mapping->image && blind)
-				mapping->image->symbols_tried = true;
+		bool foreign = user_of_process(process->pid).uid != namer->user.uid &&
+			       user_may_trace(namer->user, process->pid) == -EACCES;
+
+		if (namer->blind || foreign)
+			continue;
+		mw_process_hold_files(process, true);
+		hide_files(process, false);
 	}
 }
 
@@ -64,7 +76,7 @@ static void run_child(struct namer *namer, struct mw_engine *engine,
 	struct json_object *result = mw_json_new();
 	struct mw_summary summary;
 
-	open_files(processes, namer->blind);
+	open_files(namer, processes);
 	if (!namer_confine(namer->user)) {
 		mw_log("cannot give up privileges to read debug info; the service needs CAP_SETUID and CAP_SETGID");
 		_exit(EXIT_FAILURE);

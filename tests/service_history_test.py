@@ -147,6 +147,23 @@ class HistoryFile(HistoryCase):
         self.assertTrue(400 < listed <= 500, listed)
         self.assertIn("dropped to keep within history_size", self.text(*LAST_NIGHT))
 
+    def test_one_user_cannot_push_out_the_others(self):
+        self.serve_and_save(config="history_size = 2MiB")
+        with self.database() as db:
+            for number in range(1200):
+                self.add_finding(db, NIGHT + number, socket_finding() | {"advice": "x" * 1500}, NOBODY * (number >= 10))
+        self.history()
+        self.assertLessEqual(self.file.stat().st_size, 2 << 20)
+        with self.database() as db:
+            self.assertEqual(db.execute("SELECT count(*) FROM findings WHERE uid = 0").fetchone(), (10,))
+
+    def test_a_directory_that_others_can_write_to_is_refused(self):
+        self.state_dir.mkdir()
+        self.state_dir.chmod(0o777)
+        self.serve()
+        self.assertIn("may write to it", self.log.read_text())
+        self.assertEqual(list(self.state_dir.iterdir()), [])
+
     def test_a_damaged_file_is_set_aside(self):
         self.serve_and_save()
         with self.database() as db:
@@ -180,7 +197,7 @@ class HistoryFile(HistoryCase):
     @needs_root
     def test_a_full_disk(self):
         self.state_dir.mkdir()
-        mount = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "state", self.state_dir], capture_output=True)
+        mount = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k,mode=700", "state", self.state_dir], capture_output=True)
         if mount.returncode:
             self.skipTest(f"cannot mount a small file system: {mount.stderr}")
         self.addCleanup(subprocess.run, ["umount", self.state_dir], check=True)

@@ -66,7 +66,8 @@ static int create(sqlite3 *db)
 
 int mw_history_open(sqlite3 **db, const char *path, struct mw_error *error)
 {
-	int result = sqlite3_open_v2(path, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL);
+	int result = sqlite3_open_v2(
+		path, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOFOLLOW, NULL);
 	int64_t version;
 
 	sqlite3_busy_timeout(mw_must(*db), BUSY_MS);
@@ -234,16 +235,49 @@ static int drop_oldest(sqlite3 *db, double share)
 	return result ?: note_loss(db, "size", horizon);
 }
 
+/* The user whose findings take over a quarter of @max_bytes and the most of all, or 0. */
+static int64_t greediest_user(sqlite3 *db, uint64_t max_bytes)
+{
+	char *query = mw_format(
+		"SELECT coalesce((SELECT uid FROM findings WHERE uid GROUP BY uid HAVING sum(length(json)) > %" PRIu64
+		" ORDER BY sum(length(json)) DESC), 0)",
+		max_bytes / 4);
+	int64_t uid = mw_sql_integer(db, query);
+
+	free(query);
+	return uid;
+}
+
+static int drop_oldest_of(sqlite3 *db, int64_t uid, double share)
+{
+	char *query = mw_format(
+		"WITH own AS (SELECT time FROM findings WHERE uid = %" PRId64
+		") SELECT time FROM own ORDER BY time LIMIT 1 OFFSET (SELECT count(*) * %d / 1000 FROM own)",
+		uid, (int)(1000 * share));
+	int64_t horizon = mw_sql_integer(db, query);
+
+	free(query);
+	return execute_once(db, mw_format("DELETE FROM findings WHERE uid = %" PRId64 " AND time <= %" PRId64, uid, horizon)) ?:
+		       note_loss(db, "size", horizon);
+}
+
+/* Half of the excess at a time, since entries differ in size. No user can push out all others. */
+static int make_room(sqlite3 *db, uint64_t size, uint64_t max_bytes)
+{
+	double share = fmax(MIN_DROPPED, (double)(size - max_bytes) / (double)size / 2);
+	int64_t uid = greediest_user(db, max_bytes);
+
+	return uid > 0 ? drop_oldest_of(db, uid, share) : drop_oldest(db, share);
+}
+
 int mw_history_save(sqlite3 *db, const struct mw_history_batch *batch, uint64_t max_bytes,
 		    struct mw_error *error)
 {
 	int result = execute(db, "BEGIN IMMEDIATE") ?: save_batch(db, batch), err;
 	uint64_t size;
 
-	/* Half of the excess at a time, since entries differ in size. */
 	while (!result && (size = bytes_in_use(db)) > max_bytes)
-		result = drop_oldest(
-			db, fmax(MIN_DROPPED, (double)(size - max_bytes) / (double)size / 2));
+		result = make_room(db, size, max_bytes);
 	result = result ?: execute(db, "COMMIT");
 	if (!result)
 		return 0;
