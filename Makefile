@@ -121,7 +121,7 @@ sparse:
 			$(MW_CPPFLAGS) $$sources || exit; \
 	done
 
--include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk
+-include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk tests/fuzz/fuzz.mk
 include dist/install.mk
 
 print-cppflags:

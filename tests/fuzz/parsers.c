@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A libFuzzer target for each parser, and for what is done with its result. $PARSER chooses one. */
+#include <err.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../../daemon/config.h"
+#include "../../tools/memwatchctl/plan.h"
+#include "base/text.h"
+#include "fuzz.h"
+#include "model/plan.h"
+#include "report/diff.h"
+#include "report/text_dram_map.h"
+
+#define NR_CORES 4
+
+/* The input is in this file too. */
+static int fd;
+static char *path;
+static FILE *nowhere;
+static struct mw_error error;
+
+static void read_recorded(const uint8_t *data, size_t size)
+{
+	const struct mw_engine_options options = { .line_size = MW_LINE_SIZE,
+						   .dram_latency = { 200, 300 } };
+	struct json_object *report;
+	struct mw_engine *engine;
+	struct mw_input input;
+
+	mw_input_init(&input, fd);
+	engine = mw_engine_replay(&input, "input", &options, &error);
+	if (!engine)
+		return;
+	report = mw_engine_report(engine);
+	mw_report_text(nowhere, report, false);
+	json_object_put(report);
+	mw_engine_free(engine);
+}
+
+static void read_report(const uint8_t *data, size_t size)
+{
+	struct mw_diff_side side = { "input" };
+	struct json_object *diff;
+
+	if (mw_json_load(path, &side.report, &error))
+		return;
+	mw_report_text(nowhere, side.report, false);
+	if (mw_json_length(side.report, "findings") <= MW_DIFF_MAX_FINDINGS) {
+		diff = mw_diff_json(&side, &side, ~0U);
+		mw_diff_text(nowhere, diff, false);
+		json_object_put(diff);
+	}
+	json_object_put(side.report);
+}
+
+static void read_fix(const uint8_t *data, size_t size)
+{
+	struct plan plan;
+
+	plan_init(&plan, path, (char *const[]){ "true", NULL });
+	plan_uninit(&plan);
+}
+
+static void read_config(const uint8_t *data, size_t size)
+{
+	struct config config;
+
+	if (config_read(&config, path, true, &error))
+		return;
+	config_print(nowhere, &config);
+	config_uninit(&config);
+}
+
+static void read_model(const uint8_t *data, size_t size)
+{
+	char *text = mw_must(strndup((const char *)data, size));
+	struct mw_sweeps sweeps = {};
+	struct mw_pattern pattern;
+	struct mw_plan plan;
+
+	if (!mw_pattern_parse(&pattern, text, &error)) {
+		mw_plan_init(&plan, &pattern, NR_CORES, &sweeps, &error);
+		mw_plan_free(&plan);
+	}
+	mw_pattern_free(&pattern);
+	free(text);
+}
+
+static void read_pairs(const uint8_t *data, size_t size)
+{
+	struct mw_dram_pairs pairs = {};
+	struct mw_dram_map map = {};
+
+	if (!mw_dram_pairs_load(&pairs, path, &error)) {
+		mw_dram_map_solve(&map, &pairs, 0);
+		mw_dram_map_text(nowhere, &map);
+	}
+	mw_dram_map_uninit(&map);
+	mw_vec_free(&pairs.list);
+}
+
+static void read_machine(const uint8_t *data, size_t size)
+{
+	struct mw_calibration calibration;
+	struct mw_dram_map map;
+
+	if (!mw_calibration_load(&calibration, path, &error))
+		mw_calibration_text(nowhere, &calibration);
+	if (!mw_dram_map_load(&map, path, NULL, &error))
+		mw_dram_map_text(nowhere, &map);
+	mw_dram_map_uninit(&map);
+}
+
+static const struct parser {
+	const char *name;
+	void (*read)(const uint8_t *data, size_t size);
+} parsers[] = {
+	{ "perf_data", read_recorded }, { "perf_stat", read_recorded },
+	{ "report", read_report },	{ "fix", read_fix },
+	{ "config", read_config },	{ "model", read_model },
+	{ "pairs", read_pairs },	{ "machine", read_machine },
+	{ "netlink", fuzz_netlink },
+};
+
+static const struct parser *start(void)
+{
+	fd = memfd_create("input", MFD_CLOEXEC);
+	path = mw_format("/proc/self/fd/%d", fd);
+	nowhere = mw_must(fopen("/dev/null", "we"));
+	for (size_t i = 0; i < ARRAY_SIZE(parsers); i++)
+		if (mw_text_equal(getenv("PARSER"), parsers[i].name))
+			return &parsers[i];
+	errx(EXIT_FAILURE, "$PARSER names no parser; use tests/fuzz/run");
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const struct parser *parser;
+
+	parser = parser ?: start();
+	if (ftruncate(fd, 0) || pwrite(fd, data, size, 0) != (ssize_t)size ||
+	    lseek(fd, 0, SEEK_SET))
+		err(EXIT_FAILURE, "cannot store the input");
+	parser->read(data, size);
+	return 0;
+}
