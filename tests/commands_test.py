@@ -60,6 +60,14 @@ class Findings(Case):
         cost = self.the_finding(self.run_report(TARGETS / "two_globals", 1, options=["--machine", profile]))["cost"]
         self.assertAlmostEqual(cost["speedup"], 1 / (1 - 0.75 * cost["time_share"]), delta=0.01)
 
+    def test_doctor_tests_itself(self):
+        doctor = self.start(CTL, "doctor", "--self-test", "--format", "json")
+        checks = json.loads(doctor.communicate()[0])["checks"]
+        self.assertEqual(checks["test_timer_perf"]["state"], "ok", checks["test_timer_perf"])
+        self.assertEqual(doctor.returncode, any(check["state"] == "failed" for check in checks.values()))
+        for test, facility in [("hardware_perf", "memory_sampling"), ("stalls", "stall_counters"), ("controllers", "memory_controllers")]:
+            self.assertEqual(checks[f"test_{test}"]["state"] == "unavailable", checks[facility]["state"] == "unavailable")
+
     def test_json_contract(self):
         report = self.run_report(TARGETS / "two_globals", 1)
         self.assertEqual((report["schema"], report["sampler"], report["transport"]), (1, "timer", "perf"))

@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A sampler has its own idea of where a load begins and ends, so the baseline must come from it too. */
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "engine/calibrate.h"
+#include "engine/exercise.h"
 #include "engine/state.h"
 
 #define SAMPLED_CHASE_NS NSEC_PER_SEC
@@ -27,45 +23,18 @@ static double mean_latency(const struct mw_traffic *traffic, enum mw_locality lo
 	return all.count < MIN_LOADS ? 0 : all.sum / (double)all.count;
 }
 
-/* It waits for SIGCONT. */
-static pid_t fork_chaser(struct mw_chase chase)
-{
-	pid_t child = fork();
-	struct mw_trials trials;
-
-	if (child > 0)
-		waitpid(child, NULL, WUNTRACED);
-	if (child)
-		return child;
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	raise(SIGSTOP);
-	chase.duration_ns = SAMPLED_CHASE_NS;
-	_exit(mw_measure_latency(&chase, &trials) != 0);
-}
-
 /* 0 if there is no sampler, or it saw too little. */
-static double sample_latency(const struct mw_chase *chase, enum mw_locality locality)
+static double sample_latency(struct mw_chase *chase, enum mw_locality locality)
 {
 	const struct mw_engine_options options = { MW_MAX_BUDGET, .line_size = MW_LINE_SIZE };
-	pid_t child = fork_chaser(*chase);
-	struct mw_engine *engine;
 	struct mw_error why;
+	struct mw_engine *engine = mw_engine_new(&options, &why);
 	double cycles = 0;
 
-	if (child < 0)
-		return 0;
-	engine = mw_engine_new(&options, &why);
+	chase->duration_ns = SAMPLED_CHASE_NS;
 	if (engine && engine->sampler != MW_SAMPLER_TIMER &&
-	    !mw_engine_attach(engine, child, &why)) {
-		kill(child, SIGCONT);
-		while (!waitpid(child, NULL, WNOHANG))
-			usleep(mw_engine_step(engine) / NSEC_PER_USEC);
-		mw_engine_stop(engine);
+	    !mw_exercise_chase(engine, chase, &why))
 		cycles = mean_latency(engine->dram.traffic, locality);
-	} else {
-		kill(child, SIGKILL);
-		waitpid(child, NULL, 0);
-	}
 	mw_engine_free(engine);
 	return cycles;
 }

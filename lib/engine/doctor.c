@@ -11,7 +11,7 @@
 #include "source/costs.h"
 #include "source/module.h"
 
-static struct mw_check *add_check(struct mw_checkup *checkup, const char *name, const char *title)
+struct mw_check *mw_checkup_add(struct mw_checkup *checkup, const char *name, const char *title)
 {
 	struct mw_check *check = mw_vec_push(&checkup->checks);
 
@@ -20,8 +20,7 @@ static struct mw_check *add_check(struct mw_checkup *checkup, const char *name, 
 	return check;
 }
 
-/* An explanation reads "cause; next step". */
-static void fail_with(struct mw_check *check, const struct mw_error *why)
+void mw_check_explain(struct mw_check *check, const struct mw_error *why)
 {
 	const char *step = strstr(why->text, "; ");
 
@@ -40,7 +39,7 @@ static void try_event(struct mw_check *check, int (*measure)(uint64_t *cost_ns),
 	check->available = !err;
 	if (err) {
 		mw_perf_explain(&why, err, rights, true);
-		fail_with(check, &why);
+		mw_check_explain(check, &why);
 	} else {
 		check->detail = mw_format("%s; each costs %.1f us here", gives,
 					  (double)cost_ns / NSEC_PER_USEC);
@@ -97,7 +96,7 @@ static void check_hardware(struct mw_check *check)
 				  pmu.sampler == MW_SAMPLER_PEBS ? "PEBS" : "IBS",
 				  pmu.reports_hitm ? ", and HITM" : ", but no HITM on this CPU");
 	else
-		fail_with(check, &why);
+		mw_check_explain(check, &why);
 	mw_engine_free(engine);
 	mw_pmu_uninit(&pmu);
 }
@@ -112,7 +111,7 @@ static void check_module(struct mw_check *check)
 	check->available = !err;
 	if (err) {
 		mw_module_explain(&why, err);
-		fail_with(check, &why);
+		mw_check_explain(check, &why);
 	} else {
 		check->detail =
 			mw_strdup("it samples for each CPU, with no events for each thread");
@@ -131,7 +130,7 @@ static void check_memory_controllers(struct mw_check *check, const struct mw_top
 			mw_format("%zu channels can be counted (%s)",
 				  controllers.reading.channels.count, controllers.kind->name);
 	else
-		fail_with(check, &controllers.problem);
+		mw_check_explain(check, &controllers.problem);
 	mw_controllers_close(&controllers);
 }
 
@@ -187,26 +186,26 @@ void mw_checkup_init(struct mw_checkup *checkup, const struct mw_calibration *ca
 	*checkup = (struct mw_checkup){};
 	mw_perf_read_rights(&rights);
 
-	timer = add_check(checkup, "timer", "Timer samples");
+	timer = mw_checkup_add(checkup, "timer", "Timer samples");
 	timer->required = true;
 	try_event(timer, mw_measure_sample_cost, "they find the cache lines that threads wait for",
 		  &rights);
-	try_event(add_check(checkup, "breakpoints", "Breakpoint hits"), mw_measure_trap_cost,
+	try_event(mw_checkup_add(checkup, "breakpoints", "Breakpoint hits"), mw_measure_trap_cost,
 		  "they show who reads and writes which bytes", &rights);
 	if (mw_topology_init(&topology, &why))
-		fail_with(add_check(checkup, "cores", "Separate cores"), &why);
+		mw_check_explain(mw_checkup_add(checkup, "cores", "Separate cores"), &why);
 	else
-		check_cores(add_check(checkup, "cores", "Separate cores"), &topology);
-	check_reach(add_check(checkup, "other_users", "Others' processes"), &rights,
+		check_cores(mw_checkup_add(checkup, "cores", "Separate cores"), &topology);
+	check_reach(mw_checkup_add(checkup, "other_users", "Others' processes"), &rights,
 		    mw_checkup_passed(checkup));
-	check_hardware(add_check(checkup, "memory_sampling", "PEBS or IBS"));
-	check_module(add_check(checkup, "module", "Kernel module"));
-	check_memory_controllers(add_check(checkup, "memory_controllers", "Memory controllers"),
-				 &topology);
-	check_stalls(add_check(checkup, "stall_counters", "Stall counters"));
-	check_nodes(add_check(checkup, "numa", "NUMA nodes"), &topology);
-	check_calibration(add_check(checkup, "machine_profile", "Machine profile"), calibration,
-			  &topology);
+	check_hardware(mw_checkup_add(checkup, "memory_sampling", "PEBS or IBS"));
+	check_module(mw_checkup_add(checkup, "module", "Kernel module"));
+	check_memory_controllers(
+		mw_checkup_add(checkup, "memory_controllers", "Memory controllers"), &topology);
+	check_stalls(mw_checkup_add(checkup, "stall_counters", "Stall counters"));
+	check_nodes(mw_checkup_add(checkup, "numa", "NUMA nodes"), &topology);
+	check_calibration(mw_checkup_add(checkup, "machine_profile", "Machine profile"),
+			  calibration, &topology);
 	mw_topology_uninit(&topology);
 }
 
@@ -225,4 +224,13 @@ bool mw_checkup_passed(const struct mw_checkup *checkup)
 		if (check->required && !check->available)
 			return false;
 	return true;
+}
+
+unsigned int mw_checkup_failures(const struct mw_checkup *checkup)
+{
+	unsigned int count = 0;
+
+	mw_vec_for_each(check, &checkup->checks)
+		count += check->failed;
+	return count;
 }

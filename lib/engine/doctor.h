@@ -11,6 +11,7 @@
  * @name: for programs
  * @title: for people
  * @required: memwatch can do nothing without it
+ * @failed: it is available, but gave a wrong result in the self-test
  * @detail: what it gives, or why it is not available
  * @remedy: what would make it available, or NULL if nothing would
  */
@@ -19,6 +20,7 @@ struct mw_check {
 	const char *title;
 	bool available;
 	bool required;
+	bool failed;
 	char *detail;
 	char *remedy;
 };
@@ -29,6 +31,15 @@ struct mw_checkup {
 
 void mw_checkup_init(struct mw_checkup *checkup, const struct mw_calibration *calibration);
 void mw_checkup_uninit(struct mw_checkup *checkup);
+/* Whether memwatch can run at all. */
 bool mw_checkup_passed(const struct mw_checkup *checkup);
+unsigned int mw_checkup_failures(const struct mw_checkup *checkup);
+
+struct mw_check *mw_checkup_add(struct mw_checkup *checkup, const char *name, const char *title);
+/* Says why it is unavailable. @why reads "cause; next step". */
+void mw_check_explain(struct mw_check *check, const struct mw_error *why);
+
+/* self_test.c: adds checks that run workloads whose results are known. It takes under a minute. */
+void mw_checkup_self_test(struct mw_checkup *checkup);
 
 #endif

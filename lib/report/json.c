@@ -173,7 +173,10 @@ struct json_object *mw_checkup_json(const struct mw_checkup *checkup)
 	mw_vec_for_each(check, &checkup->checks) {
 		struct json_object *json = mw_json_put_object(checks, check->name);
 
-		mw_json_put_text(json, "state", check->available ? "ok" : "unavailable");
+		mw_json_put_text(json, "state",
+				 check->failed	  ? "failed" :
+				 check->available ? "ok" :
+						    "unavailable");
 		mw_json_put_text(json, "detail", check->detail);
 		mw_json_put_text(json, "remedy", check->remedy);
 	}

@@ -205,13 +205,17 @@ void mw_checkup_text(FILE *out, const struct mw_checkup *checkup)
 
 	mw_vec_for_each(check, &checkup->checks) {
 		snprintf(lead, sizeof(lead), "%-19s %-4s ", check->title,
-			 check->available ? "yes" : "no");
+			 check->failed	  ? "FAIL" :
+			 check->available ? "yes" :
+					    "no");
 		page_paragraph(&page, lead, "%s", check->detail);
 		snprintf(lead, sizeof(lead), "%25s", "-> ");
 		if (check->remedy)
 			page_paragraph(&page, lead, "%s", check->remedy);
 	}
 	fprintf(out, "\n%s\n",
+		mw_checkup_failures(checkup) ?
+			"A test failed. If it does so on an idle machine, please report this output." :
 		mw_checkup_passed(checkup) ?
 			"memwatch can run here. Try: memwatchctl run -- PROGRAM" :
 			"memwatch cannot run here until timer samples are available.");

@@ -14,11 +14,13 @@ int command_doctor(const struct options *options)
 		return EXIT_FAILURE;
 
 	mw_checkup_init(&checkup, &calibration);
+	if (options->given & ABOUT_TESTING)
+		mw_checkup_self_test(&checkup);
 	if (options->format == FORMAT_JSON)
 		output_json(&output, mw_checkup_json(&checkup));
 	else
 		mw_checkup_text(output_begin(&output), &checkup);
-	passed = mw_checkup_passed(&checkup);
+	passed = mw_checkup_passed(&checkup) && !mw_checkup_failures(&checkup);
 	mw_checkup_uninit(&checkup);
 	return output_finish(&output) && passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -23,7 +23,7 @@ static const struct command commands[] = {
 	{ "diff", "say what was fixed, what is new and what changed",
 	  TAKES_TWO_FILES, ABOUT_REPORT | ABOUT_FINDINGS | ABOUT_MACHINE | ABOUT_LATENCY, command_diff },
 	{ "doctor", "show what this machine can measure",
-	  TAKES_NOTHING, ABOUT_REPORT | ABOUT_MACHINE, command_doctor },
+	  TAKES_NOTHING, ABOUT_REPORT | ABOUT_MACHINE | ABOUT_TESTING, command_doctor },
 	{ "calibrate", "measure this machine's memory, and save its profile",
 	  TAKES_NOTHING, ABOUT_REPORT | ABOUT_MACHINE | ABOUT_PAGE, command_calibrate },
 	{ "model", "predict the time of an access pattern, and measure it",

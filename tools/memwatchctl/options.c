@@ -46,6 +46,7 @@ enum option_id {
 	OPTION_VERIFY,
 	OPTION_NUMA,
 	OPTION_DRY_RUN,
+	OPTION_SELF_TEST,
 };
 
 #define KEPT_IN(field) offsetof(struct options, field)
@@ -88,6 +89,7 @@ static const struct known_option {
 	{ OPTION_VERIFY, "verify", false, ABOUT_REPAIR },
 	{ OPTION_NUMA, "numa", false, ABOUT_MOVING },
 	{ OPTION_DRY_RUN, "dry-run", false, ABOUT_MOVING },
+	{ OPTION_SELF_TEST, "self-test", false, ABOUT_TESTING },
 };
 
 static const struct known_option *option_by_id(enum option_id id)
@@ -131,6 +133,9 @@ void options_print_help(void)
 	     "  --verify             with --fix, time the command with and without (run)\n"
 	     "  --numa               move the pages that are on the wrong node (fix)\n"
 	     "  --dry-run            only say what would be moved (fix)\n"
+	     "\n"
+	     "Options for doctor:\n"
+	     "  --self-test          try each path on a workload whose result is known\n"
 	     "\n"
 	     "Options for dram-map:\n"
 	     "  --solve PAIRS.csv    solve for given addresses, and do not probe\n"
