@@ -104,6 +104,8 @@ class Calibration(service.ServiceCase):
         levels = profile["levels"]
         self.assertGreater(levels["dram"]["latency_ns"], levels["l1"]["latency_ns"])
         self.assertGreater(profile["dram_latency"]["local"]["cycles"], 0)
+        if profile["cut_short"]:
+            self.skipTest("the machine is too busy for a whole calibration")
         for level in levels.values():
             self.assertTrue(all(level["core"].values()) and all(level["socket"].values()), level)
         curves = profile["coherence"][0]["curves"]

@@ -52,10 +52,11 @@ int mw_calibrate(struct mw_bench *bench, struct mw_calibration *calibration, str
 		struct mw_chase chase;
 		double cycles;
 
-		if (!latency->ns || !mw_dram_chase_init(&chase, bench, locality))
+		if (!latency->ns || bench->cut_short ||
+		    !mw_dram_chase_init(&chase, bench, locality))
 			continue;
 		cycles = sample_latency(&chase, locality);
-		latency->sampled = cycles;
+		latency->sampled = cycles > 0;
 		latency->cycles = cycles ?: latency->cycles;
 	}
 	return 0;

@@ -33,6 +33,8 @@ static const struct {
 struct run {
 	size_t size;
 	bool from_dram;
+	uint64_t deadline;
+	bool late;
 	bool failed;
 	uint64_t bytes;
 	uint64_t ns;
@@ -69,6 +71,8 @@ static void run_kernels(struct mw_team *team, unsigned int member, char *buffer)
 		if (!run->from_dram && !uses[kernel].for_caches)
 			continue;
 		mw_team_meet(team);
+		if (run->late)
+			return;
 		run_trial(run, kernel, buffer, &offset);
 		mw_team_meet(team);
 		if (member)
@@ -76,6 +80,7 @@ static void run_kernels(struct mw_team *team, unsigned int member, char *buffer)
 		mw_trials_add(&run->trials[kernel],
 			      (double)run->bytes * team->size * NSEC_PER_SEC / (double)run->ns);
 		run->bytes = run->ns = 0;
+		run->late = mw_now() >= run->deadline;
 	}
 }
 
@@ -97,8 +102,9 @@ static void take_part(struct mw_team *team, unsigned int member)
 int mw_measure_bandwidth(struct mw_bench *bench, const unsigned int *cpus, unsigned int count,
 			 size_t size, bool from_dram, struct mw_bandwidth *bandwidth)
 {
-	struct run run = { max(size - size % MW_KERNEL_BLOCK, MW_KERNEL_BLOCK), from_dram };
-	int err = mw_team_run(cpus, count, take_part, &run);
+	struct run run = { max(size - size % MW_KERNEL_BLOCK, MW_KERNEL_BLOCK), from_dram,
+			   bench->deadline };
+	int err = mw_bench_has_time(bench) ? mw_team_run(cpus, count, take_part, &run) : 0;
 
 	*bandwidth = (struct mw_bandwidth){};
 	for (enum mw_kernel kernel = 0; kernel < MW_NR_KERNELS; kernel++) {

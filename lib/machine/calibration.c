@@ -102,6 +102,7 @@ struct json_object *mw_calibration_to_json(const struct mw_calibration *calibrat
 	put_known(json, "ghz", calibration->cycles_per_ns);
 	mw_json_put_text(json, "instructions", calibration->instructions);
 	mw_json_put_number(json, "spread", calibration->spread);
+	mw_json_put_flag(json, "cut_short", calibration->cut_short);
 
 	part = mw_json_put_object(json, "dram_latency");
 	for (size_t i = 0; i < MW_NR_LOCALITIES; i++)
@@ -155,6 +156,7 @@ int mw_calibration_from_json(struct mw_calibration *calibration, struct json_obj
 	calibration->measured_at = mw_json_count(json, "measured_at");
 	calibration->cycles_per_ns = get_known(json, "ghz");
 	calibration->spread = get_known(json, "spread");
+	calibration->cut_short = mw_json_flag(json, "cut_short");
 	for (size_t i = 0; i < MW_NR_LOCALITIES; i++) {
 		struct json_object *latency =
 			mw_json_object(mw_json_object(json, "dram_latency"), mw_locality_names[i]);

@@ -69,6 +69,7 @@ struct mw_line_cost {
  * @model: with @nr_cpus, tells whether it is of this machine
  * @measured_at: Unix time
  * @spread: that three quarters of the measurements kept within; see mw_trials_spread()
+ * @cut_short: time ran out, so some figures are missing
  * @sockets: of main memory
  */
 struct mw_calibration {
@@ -78,6 +79,7 @@ struct mw_calibration {
 	double cycles_per_ns;
 	char instructions[16];
 	double spread;
+	bool cut_short;
 	struct mw_dram_latency dram[MW_NR_LOCALITIES];
 	struct mw_memory_level levels[MW_NR_MEMORY_LEVELS];
 	struct mw_bandwidth sockets[MW_MAX_SOCKETS];

@@ -12,7 +12,7 @@
 #define CACHE_CHASE_NS (40 * NSEC_PER_MSEC)
 #define LINE_COSTS_NS (600 * NSEC_PER_MSEC)
 #define CYCLES_A_TRIAL 4000000
-/* The curves come last and are cut short here, which leaves the sampler its time within 30 s. */
+/* It leaves what is under way, and then the sampler, their time within 30 s. */
 #define DEADLINE_NS (22 * NSEC_PER_SEC)
 
 /* What a socket's threads go through between them, as a multiple of its caches. */
@@ -22,7 +22,7 @@
 
 void mw_bench_init(struct mw_bench *bench, const struct mw_topology *topology)
 {
-	*bench = (struct mw_bench){ topology };
+	*bench = (struct mw_bench){ topology, .deadline = mw_now() + DEADLINE_NS };
 	mw_cpus_init(&bench->cpus, topology);
 }
 
@@ -30,6 +30,14 @@ void mw_bench_uninit(struct mw_bench *bench)
 {
 	mw_vec_free(&bench->cpus.list);
 	mw_vec_free(&bench->spreads);
+}
+
+bool mw_bench_has_time(struct mw_bench *bench)
+{
+	bool late = mw_now() >= bench->deadline;
+
+	bench->cut_short |= late;
+	return !late;
 }
 
 double mw_bench_take(struct mw_bench *bench, struct mw_trials *trials, double rank)
@@ -131,7 +139,7 @@ static int measure_first_socket(struct mw_bench *bench, const struct mw_cpus *so
 
 	for (unsigned int level = 0; !err && level < MW_NR_CACHE_LEVELS; level++) {
 		announce(bench, "caches", 0.05 + 0.02 * level);
-		if (bench->topology->caches[level].size)
+		if (bench->topology->caches[level].size && mw_bench_has_time(bench))
 			err = measure_cache(bench, socket, level, &calibration->levels[level]);
 	}
 	announce(bench, "one core's bandwidth", 0.1);
@@ -165,17 +173,18 @@ static int measure_sockets(struct mw_bench *bench, struct mw_calibration *calibr
 	return err;
 }
 
-static int measure_coherence(struct mw_bench *bench, uint64_t deadline,
-			     struct mw_coherence *coherence)
+static int measure_coherence(struct mw_bench *bench, struct mw_calibration *calibration)
 {
-	announce(bench, "coherence costs", 0.5);
-	return mw_measure_core_pairs(bench, &coherence->pairs) ?:
-		       mw_measure_curves(bench, deadline, coherence);
+	announce(bench, "coherence costs", 0.4);
+	if (!mw_bench_has_time(bench))
+		return 0;
+	return mw_measure_line_costs(bench, LINE_COSTS_NS, calibration->line_costs) ?:
+		       mw_measure_core_pairs(bench, &calibration->coherence.pairs)  ?:
+		       mw_measure_curves(bench, &calibration->coherence);
 }
 
 int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibration)
 {
-	uint64_t deadline = mw_now() + DEADLINE_NS;
 	int err;
 
 	if (!bench->cpus.list.count)
@@ -189,10 +198,10 @@ int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibratio
 		 mw_kernels()->name);
 
 	announce(bench, "DRAM latency", 0);
-	err = measure_latencies(bench, calibration)					   ?:
-		      measure_sockets(bench, calibration)				   ?:
-		      mw_measure_line_costs(bench, LINE_COSTS_NS, calibration->line_costs) ?:
-		      measure_coherence(bench, deadline, &calibration->coherence);
+	err = measure_latencies(bench, calibration)	  ?:
+		      measure_sockets(bench, calibration) ?:
+							    measure_coherence(bench, calibration);
+	calibration->cut_short = !mw_bench_has_time(bench) || bench->cut_short;
 	mw_vec_sort(&bench->spreads, mw_lowest_first);
 	calibration->spread = err ? 0 : bench->spreads.items[3 * bench->spreads.count / 4];
 	return err;

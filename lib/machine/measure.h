@@ -10,12 +10,15 @@
  * struct mw_bench - the machine under test
  * @cpus: one of each core
  * @spreads: of the measurements so far
+ * @deadline: what is not measured by then stays unknown, and then @cut_short is set
  * @progress: may be NULL; @done is from 0 to 1
  */
 struct mw_bench {
 	const struct mw_topology *topology;
 	struct mw_cpus cpus;
 	MW_DECLARE_VEC(double) spreads;
+	uint64_t deadline;
+	bool cut_short;
 	void (*progress)(const char *what, double done);
 };
 
@@ -42,13 +45,14 @@ int mw_measure_bandwidth(struct mw_bench *bench, const unsigned int *cpus, unsig
 int mw_measure_line_costs(struct mw_bench *bench, uint64_t duration_ns,
 			  struct mw_line_cost costs[MW_NR_LINE_USES]);
 
-/* survey.c: what is not measured by @deadline stays unknown. */
-int mw_measure_curves(struct mw_bench *bench, uint64_t deadline, struct mw_coherence *coherence);
+/* survey.c */
+int mw_measure_curves(struct mw_bench *bench, struct mw_coherence *coherence);
 int mw_measure_core_pairs(struct mw_bench *bench, struct mw_core_pairs *pairs);
 
 /* measure.c */
 void mw_bench_init(struct mw_bench *bench, const struct mw_topology *topology);
 void mw_bench_uninit(struct mw_bench *bench);
+bool mw_bench_has_time(struct mw_bench *bench);
 /* Notes the spread of @trials, and gives the one at @rank. */
 double mw_bench_take(struct mw_bench *bench, struct mw_trials *trials, double rank);
 int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibration);

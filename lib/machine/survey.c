@@ -28,8 +28,8 @@ struct survey {
 	struct mw_trials spreads;
 };
 
-/* Small sizes come first in each round, so a machine that is too slow loses only the largest. */
-static void measure_rows(struct survey *survey, const struct mw_gauge *gauge)
+/* Small sizes come first in each round, so if time runs out, which gives false, only the largest are lost. */
+static bool measure_rows(struct survey *survey, const struct mw_gauge *gauge)
 {
 	uint64_t spent[MW_NR_CURVE_SIZES] = {};
 
@@ -44,13 +44,14 @@ static void measure_rows(struct survey *survey, const struct mw_gauge *gauge)
 		row->handoffs[0] = mw_stage_distance(gauge->stage);
 		for (unsigned int which = 0; which < MW_NR_CASES; which++) {
 			if (mw_now() > survey->deadline)
-				return;
+				return false;
 			row->ns[which] = mw_gauge_time(gauge, which, size);
 		}
 		row->handoffs[1] = mw_stage_distance(gauge->stage);
 		spent[size] += mw_now() - start;
 		survey->nr_rows[size]++;
 	}
+	return true;
 }
 
 /* That of the largest sizes, which have the fewest rounds to choose from. */
@@ -110,7 +111,7 @@ static int measure_curves(struct mw_stage *stage, void *context)
 
 	if (err)
 		return err;
-	measure_rows(survey, &gauge);
+	survey->bench->cut_short |= !measure_rows(survey, &gauge);
 	mw_gauge_uninit(&gauge);
 	survey->curves->handoff_ns = usual_handoff(survey);
 	survey->coherence->cores_moved |= cores_moved(survey);
@@ -126,19 +127,19 @@ static int measure_curves(struct mw_stage *stage, void *context)
 	return 0;
 }
 
-int mw_measure_curves(struct mw_bench *bench, uint64_t deadline, struct mw_coherence *coherence)
+int mw_measure_curves(struct mw_bench *bench, struct mw_coherence *coherence)
 {
 	unsigned int nr_cores = min(bench->cpus.list.count, MW_MAX_COHERENCE_THREADS);
 	unsigned int nr_counts = mw_thread_count_index(nr_cores) + 1;
 	struct survey *survey = mw_zalloc(sizeof(*survey));
 	int err = 0;
 
-	for (unsigned int i = 0; !err && i < nr_counts && mw_now() < deadline; i++) {
+	for (unsigned int i = 0; !err && i < nr_counts && mw_bench_has_time(bench); i++) {
 		uint64_t now = mw_now();
 
 		*survey = (struct survey){ bench, coherence, &coherence->curves[i],
 					   CURVES_NS / nr_counts,
-					   now + mw_since(deadline, now) / (nr_counts - i) };
+					   now + mw_since(bench->deadline, now) / (nr_counts - i) };
 		survey->curves->nr_threads = min(1U << i, nr_cores);
 		err = mw_stage_run(bench->cpus.list.items,
 				   mw_gauge_cast(survey->curves->nr_threads, nr_cores),
@@ -174,7 +175,7 @@ int mw_measure_core_pairs(struct mw_bench *bench, struct mw_core_pairs *pairs)
 {
 	size_t nr_cores = bench->cpus.list.count;
 
-	if (nr_cores < 2)
+	if (nr_cores < 2 || !mw_bench_has_time(bench))
 		return 0;
 	pairs->nr_cpus = min(nr_cores, MW_MAX_PAIRED_CORES);
 	for (unsigned int i = 0; i < pairs->nr_cpus; i++)

@@ -13,7 +13,6 @@
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 #define MAX_CPUS 8192
-#define SPINS_BEFORE_YIELD 4096
 
 /* Nobody starts until it is known that all can. */
 struct member {
@@ -98,12 +97,9 @@ void mw_team_meet(struct mw_team *team)
 		__atomic_store_n(&team->nr_meetings, meeting + 1, __ATOMIC_RELEASE);
 		return;
 	}
-	for (unsigned int spins = 1;
-	     __atomic_load_n(&team->nr_meetings, __ATOMIC_ACQUIRE) == meeting; spins++)
-		if (spins % SPINS_BEFORE_YIELD)
-			mw_relax();
-		else
-			sched_yield();
+	/* It does not yield: that would hand the CPU, and its caches, to other programs. */
+	while (__atomic_load_n(&team->nr_meetings, __ATOMIC_ACQUIRE) == meeting)
+		mw_relax();
 }
 
 static size_t in_huge_pages(size_t size)

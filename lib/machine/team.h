@@ -21,7 +21,7 @@ struct mw_team {
 	unsigned int __attribute__((aligned(128))) nr_meetings;
 };
 
-/* Runs @work on each of @count @cpus, which may repeat, and waits for all. 0 or a negative errno. */
+/* Runs @work on each of @count different @cpus, and waits for all. 0 or a negative errno. */
 int mw_team_run(const unsigned int *cpus, unsigned int count,
 		void (*work)(struct mw_team *team, unsigned int member), void *context);
 /* Spins until all members have come. */

@@ -10,7 +10,10 @@
 static void print_bandwidth(FILE *out, const struct mw_bandwidth *bandwidth)
 {
 	for (size_t i = 0; i < MW_NR_DIRECTIONS; i++)
-		fprintf(out, " %7.1f", bandwidth->peak[i] / GIGA);
+		if (bandwidth->peak[i])
+			fprintf(out, " %7.1f", bandwidth->peak[i] / GIGA);
+		else
+			fprintf(out, " %7s", "-");
 }
 
 static void print_levels(FILE *out, const struct mw_calibration *calibration)
@@ -118,7 +121,7 @@ static void print_core_pairs(FILE *out, const struct mw_core_pairs *pairs)
 		farthest = fmax(farthest, ns);
 	}
 	if (!farthest)
-		fputs("Core to core: unavailable, since there is only one core to run on\n", out);
+		fputs("Core to core: unavailable, for want of a second core or of time\n", out);
 	else if (nearest == farthest)
 		fprintf(out, "Core to core: %.0f ns\n", nearest);
 	else
@@ -162,6 +165,10 @@ void mw_calibration_text(FILE *out, const struct mw_calibration *calibration)
 		       calibration->spread > MW_NOISY_SPREAD ?
 			       " The machine is noisy: stop other work, and calibrate again." :
 			       "");
+	if (calibration->cut_short)
+		page_paragraph(
+			&page, "",
+			"Time ran out, so some figures are missing or rest on fewer trials.");
 	if (calibration->coherence.cores_moved)
 		page_paragraph(
 			&page, "",

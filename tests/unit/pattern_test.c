@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "machine/calibration.h"
+#include "machine/measure.h"
 #include "model/predict.h"
 #include "unit.h"
 
@@ -265,8 +265,29 @@ START_TEST(core_pairs_survive_saving)
 	json_object_put(json);
 }
 
+START_TEST(past_its_deadline_calibration_leaves_figures_unknown)
+{
+	static struct mw_coherence coherence;
+	struct mw_bandwidth bandwidth;
+	struct mw_topology topology;
+	struct mw_error error;
+	struct mw_bench bench;
+
+	ck_assert(!mw_topology_init(&topology, &error));
+	mw_bench_init(&bench, &topology);
+	bench.deadline = 0;
+	ck_assert(!mw_measure_bandwidth(&bench, bench.cpus.list.items, 1, KIB, false, &bandwidth));
+	ck_assert(!mw_measure_core_pairs(&bench, &coherence.pairs));
+	ck_assert(!mw_measure_curves(&bench, &coherence));
+	ck_assert(bench.cut_short && !mw_bandwidth_peak(&bandwidth));
+	ck_assert(!coherence.pairs.nr_cpus && !coherence.curves[0].nr_threads);
+	mw_bench_uninit(&bench);
+	mw_topology_uninit(&topology);
+}
+
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_test(tests, past_its_deadline_calibration_leaves_figures_unknown);
 	tcase_add_loop_test(tests, a_mistake_is_named_with_its_place, 0, ARRAY_SIZE(mistakes));
 	tcase_add_loop_test(tests, a_pattern_becomes_moves, 0, ARRAY_SIZE(scripts));
 	tcase_add_test(tests, sweeps_give_every_combination);
