@@ -208,7 +208,7 @@ class Page(cli.Case):
         finding["repair"] = {"method": "isolate"}
         report["overhead"]["budget"] = float("nan")
         self.show_report(report)
-        self.assertEqual(self.texts(".speedup"), ["Fixed, about 3.2 times as fast (2.5 to 4.0)"])
+        self.assertEqual(self.texts(".speedup"), ["If fixed, about 3.2 times as fast (2.5 to 4.0)"])
         self.assertEqual(self.texts(".line tr:has(.byte)")[3][1:], "14708" + "r" * 8 + "·" * 55 + "?")
         self.assertIn("memwatchctl run --fix REPORT.json", self.texts(".fix code"))
         self.assertEqual(self.texts(".source > *"), ["45", "return from->popped;"])

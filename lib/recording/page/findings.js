@@ -18,7 +18,7 @@ function costOf(finding) {
 
 function speedupOf({speedup, speedup_range: range}) {
 	const factor = value => fixed(value, speedup < 1.5 ? 2 : 1);
-	return known(speedup) && html("span.speedup", `Fixed, about ${factor(speedup)} times as fast`, range && ` (${range.map(factor).join(" to ")})`);
+	return known(speedup) && html("span.speedup", `If fixed, about ${factor(speedup)} times as fast`, range && ` (${range.map(factor).join(" to ")})`);
 }
 
 // The headline is "TITLE SUBJECT: COST", and the title and cost have places of their own.
