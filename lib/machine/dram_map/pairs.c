@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <regex.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,11 +15,8 @@
 #define MAX_FIELDS 32
 #define BLANKS " \t"
 #define ROW "physical_address,component,index"
-
-/* Digits, in threes or not, and perhaps a fraction that is zero. */
-#define GROUP_MARK "([,.' _]|\u202f|\u2019)"
-#define DECIMAL "^\\+?([0-9]{1,3}(" GROUP_MARK "[0-9]{3})+|[0-9]+)([.,]0{1,2})?$"
-#define DECIMAL_DIGITS 1
+#define DIGITS "0123456789"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum column {
 	COLUMN_ADDRESS,
@@ -43,7 +39,6 @@ struct row {
  */
 struct reader {
 	struct mw_dram_pairs *pairs;
-	regex_t decimal;
 	unsigned int line;
 	char separator;
 	size_t places[NR_COLUMNS];
@@ -78,7 +73,7 @@ static char *trim(char *text)
 {
 	char *end = text + strlen(text);
 
-	for (char *space = text; (space = strstr(space, "\u00a0"));) {
+	for (char *space = text; (space = strstr(space, NO_BREAK_SPACE));) {
 		*space = ' ';
 		memmove(space + 1, space + 2, end-- - space - 1);
 	}
@@ -106,9 +101,25 @@ static void split(char *line, char separator, struct row *row)
 	}
 }
 
-static bool to_integer(const struct reader *reader, const char *text, uint64_t *value)
+/* Of the mark between thousands, if @text starts with one and three digits follow. */
+static size_t group_mark_length(const char *text)
 {
-	regmatch_t matches[DECIMAL_DIGITS + 1];
+	/* The last two are a narrow no-break space and a curly apostrophe. */
+	static const char *const marks[] = {
+		",", ".", "'", " ", "_", "\xe2\x80\xaf", "\xe2\x80\x99"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (mw_text_starts_with(text, marks[i]) &&
+		    strspn(text + strlen(marks[i]), DIGITS) == 3)
+			return strlen(marks[i]);
+	return 0;
+}
+
+/* Behind 0x, or decimal: in threes or not, and perhaps with a fraction that is zero. */
+static bool to_integer(const char *text, uint64_t *value)
+{
+	size_t nr_leading;
 	char *end;
 
 	*value = 0;
@@ -116,14 +127,17 @@ static bool to_integer(const struct reader *reader, const char *text, uint64_t *
 		*value = strtoull(text, &end, 16);
 		return !*end && *value != UINT64_MAX;
 	}
-	if (regexec(&reader->decimal, text, ARRAY_SIZE(matches), matches, 0))
-		return false;
-	for (regoff_t i = 0; i < matches[DECIMAL_DIGITS].rm_eo; i++)
-		if (isdigit((unsigned char)text[i]) &&
-		    (__builtin_mul_overflow(*value, 10, value) ||
-		     __builtin_add_overflow(*value, text[i] - '0', value)))
+	text += *text == '+';
+	nr_leading = strspn(text, DIGITS);
+	while (isdigit((unsigned char)*text)) {
+		if (__builtin_mul_overflow(*value, 10, value) ||
+		    __builtin_add_overflow(*value, *text++ - '0', value))
 			return false;
-	return true;
+		text += nr_leading <= 3 ? group_mark_length(text) : 0;
+	}
+	if (strspn(text, ".,") == 1)
+		text += 1 + strspn(text + 1, "0");
+	return nr_leading && !*text;
 }
 
 static bool take_header(struct reader *reader, const struct row *row)
@@ -155,9 +169,8 @@ static bool is_like_pair(const struct reader *reader, const struct row *row)
 	if (find_name(row->fields[COLUMN_COMPONENT], mw_component_names, MW_NR_COMPONENTS) <
 	    MW_NR_COMPONENTS)
 		return reader->separator != ' ' || isdigit((unsigned char)*row->fields[0]);
-	return row->count > COLUMN_INDEX &&
-	       to_integer(reader, row->fields[COLUMN_ADDRESS], &number) &&
-	       to_integer(reader, row->fields[COLUMN_INDEX], &number);
+	return row->count > COLUMN_INDEX && to_integer(row->fields[COLUMN_ADDRESS], &number) &&
+	       to_integer(row->fields[COLUMN_INDEX], &number);
 }
 
 /* The table begins with its header or its first pair, and that line tells the separator. */
@@ -191,8 +204,7 @@ static int take_pair(struct reader *reader, const struct row *row)
 				       column_names[i]);
 		fields[i] = mw_text_defuse(row->fields[reader->places[i]]);
 	}
-	if (!to_integer(reader, fields[COLUMN_ADDRESS], &pair.address) ||
-	    pair.address >> MW_ADDRESS_BITS)
+	if (!to_integer(fields[COLUMN_ADDRESS], &pair.address) || pair.address >> MW_ADDRESS_BITS)
 		return mw_fail(
 			&reader->why, -EINVAL,
 			"'%.40s' is not a physical address; give all its digits, in decimal or behind 0x, and at most %d bits",
@@ -203,7 +215,7 @@ static int take_pair(struct reader *reader, const struct row *row)
 			&reader->why, -EINVAL,
 			"'%.40s' is not a component; use controller, channel, rank, bank_group or bank",
 			fields[COLUMN_COMPONENT]);
-	if (!to_integer(reader, fields[COLUMN_INDEX], &index) || index >> MW_INDEX_BITS)
+	if (!to_integer(fields[COLUMN_INDEX], &index) || index >> MW_INDEX_BITS)
 		return mw_fail(&reader->why, -EINVAL,
 			       "'%.40s' is not an index; give a whole number from 0 to %d",
 			       fields[COLUMN_INDEX], (1 << MW_INDEX_BITS) - 1);
@@ -277,9 +289,7 @@ int mw_dram_pairs_load(struct mw_dram_pairs *pairs, const char *path, struct mw_
 	*pairs = (struct mw_dram_pairs){};
 	if (err || !text)
 		return err;
-	mw_must(regcomp(&reader.decimal, DECIMAL, REG_EXTENDED) ? NULL : &reader);
 	err = take_text(&reader, text);
-	regfree(&reader.decimal);
 	free(text);
 	if (err)
 		return mw_fail(error, err, "%s, line %u: %s", path, reader.line, reader.why.text);
