@@ -24,15 +24,18 @@ def calls_in(path, function):
     ]
 
 
+def calls_within(operator):
+    """How that operator new calls the allocator; nothing for any other function."""
+    function = {"_Znwm": "_Znwm", "_Znam": "_Znwm", "_ZnwmSt11align_val_t": "_ZnwmSt11align_val_t"}.get(operator)
+    if not function:
+        return []
+    runtime = output_of("g++", "-print-file-name=libstdc++.so.6").strip()
+    return [call for callee, call in calls_in(runtime, function) if callee in ("malloc", "aligned_alloc")]
+
+
 def sites_in(program, function):
     """Every call that the function makes to a library, followed through operator new."""
-    runtime = output_of("g++", "-print-file-name=libstdc++.so.6").strip()
-    inner = {"_Znwm": "_Znwm", "_Znam": "_Znwm", "_ZnwmSt11align_val_t": "_ZnwmSt11align_val_t"}
-    sites = []
-    for callee, call in calls_in(program, function):
-        within = calls_in(runtime, inner[callee]) if callee in inner else []
-        sites.append([first for name, first in within if name in ("malloc", "aligned_alloc")] + [call])
-    return sites
+    return [calls_within(callee) + [call] for callee, call in calls_in(program, function)]
 
 
 def report_blaming(sites, method="isolate", process="program"):

@@ -5,8 +5,6 @@
 
 #include "rules.h"
 
-#define IS_INNOCENT likely(beyond_suspicion[(uintptr_t)__builtin_return_address(0) % PAGE_SIZE])
-
 static __attribute__((noinline)) void *suspect_malloc(size_t size, struct call call)
 {
 	const struct rule *rule = rule_for(call);
@@ -18,7 +16,7 @@ static __attribute__((noinline)) void *suspect_malloc(size_t size, struct call c
 
 HOOK void *malloc(size_t size)
 {
-	return IS_INNOCENT ? next.malloc(size) : suspect_malloc(size, THIS_CALL);
+	return is_innocent(THIS_CALL) ? next.malloc(size) : suspect_malloc(size, THIS_CALL);
 }
 
 /* Pages that are zero already stay untouched, and so take no memory, as calloc() would leave them. */
@@ -50,7 +48,8 @@ static __attribute__((noinline)) void *suspect_calloc(size_t count, size_t each,
 
 HOOK void *calloc(size_t count, size_t each)
 {
-	return IS_INNOCENT ? next.calloc(count, each) : suspect_calloc(count, each, THIS_CALL);
+	return is_innocent(THIS_CALL) ? next.calloc(count, each) :
+					suspect_calloc(count, each, THIS_CALL);
 }
 
 static __attribute__((noinline)) void *suspect_realloc(void *old, size_t size, struct call call)
@@ -65,7 +64,8 @@ static __attribute__((noinline)) void *suspect_realloc(void *old, size_t size, s
 
 HOOK void *realloc(void *old, size_t size)
 {
-	return IS_INNOCENT ? next.realloc(old, size) : suspect_realloc(old, size, THIS_CALL);
+	return is_innocent(THIS_CALL) ? next.realloc(old, size) :
+					suspect_realloc(old, size, THIS_CALL);
 }
 
 /* The three that take an alignment are rare enough to do without the short cut. */

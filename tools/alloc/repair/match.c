@@ -8,9 +8,6 @@
 
 #include "rules.h"
 
-/* A frame with alloca() has no fixed size, and this bounds how far a wrong guess can reach. */
-#define MAX_REMEMBERED_SLOT 256
-
 #define READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 
@@ -19,6 +16,8 @@ struct unwinding {
 	unsigned int steps;
 	uint32_t slot;
 };
+
+uint64_t wrappers[NR_WRAPPERS];
 
 static size_t padded(size_t size, size_t alignment)
 {
@@ -109,26 +108,37 @@ static _Unwind_Reason_Code count_frame(struct _Unwind_Context *context, void *ar
 	return _URC_END_OF_STACK;
 }
 
+static void note_wrapper(uint64_t return_address, uint32_t slot)
+{
+	for (struct rule *rule = rules; rule < rules + nr_rules; rule++)
+		if (rule->nr_spots == 1 && returns_to(rule->spots, return_address))
+			return;
+	WRITE_ONCE(wrappers[return_address % NR_WRAPPERS], return_address << SLOT_BITS | slot);
+}
+
 /* It passes only frames that have matched, and that were unwound for the report as well. */
-static __attribute__((noinline)) uint32_t find_slot(struct spot *spot, const uint64_t *frame,
+static __attribute__((noinline)) uint32_t find_slot(struct spot *spot, struct call call,
 						    unsigned int depth)
 {
-	struct unwinding unwinding = { frame, depth };
+	struct unwinding unwinding = { call.frame, depth };
 
 	_Unwind_Backtrace(count_frame, &unwinding);
-	if (unwinding.slot <= MAX_REMEMBERED_SLOT)
-		WRITE_ONCE(spot->slot, unwinding.slot);
+	if (!unwinding.slot || unwinding.slot >> SLOT_BITS)
+		return unwinding.slot;
+	WRITE_ONCE(spot->slot, unwinding.slot);
+	if (depth == 1)
+		note_wrapper(call.return_address, unwinding.slot);
 	return unwinding.slot;
 }
 
-/* Behind a wrapper such as operator new, every allocation gets here, so a stack is unwound only once. */
+/* A stack is unwound once. After that, its return addresses are only read where they lay. */
 static inline bool matches(struct rule *rule, struct call call)
 {
 	if (!returns_to(rule->spots, call.return_address))
 		return false;
 	for (unsigned int depth = 1; depth < rule->nr_spots; depth++) {
 		struct spot *spot = &rule->spots[depth];
-		uint32_t slot = READ_ONCE(spot->slot) ?: find_slot(spot, call.frame, depth);
+		uint32_t slot = READ_ONCE(spot->slot) ?: find_slot(spot, call, depth);
 
 		if (!slot || !returns_to(spot, call.frame[slot - 1]))
 			return false;

@@ -13,6 +13,7 @@
 struct rule rules[MW_REPAIR_MAX_RULES];
 unsigned int nr_rules;
 bool beyond_suspicion[PAGE_SIZE];
+bool suspect_caller[PAGE_SIZE];
 
 static bool skip(const char **text, const char *expected)
 {
@@ -118,6 +119,8 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 	for (unsigned int i = 0; i < count; i++) {
 		rules[i].count = &(tally ?: &unheard)->of[i];
 		beyond_suspicion[(rules[i].spots[0].offset + 1) % PAGE_SIZE] = false;
+		if (rules[i].nr_spots > 1)
+			suspect_caller[(rules[i].spots[1].offset + 1) % PAGE_SIZE] = true;
 	}
 	nr_rules = count;
 }

@@ -9,6 +9,10 @@
 #include "../hook.h"
 #include "source/repair_plan.h"
 
+#define NR_WRAPPERS 64
+/* A frame with alloca() has no fixed size, and this bounds how far a remembered slot can be off. */
+#define SLOT_BITS 8
+
 /**
  * struct spot - one call on a rule's way to the allocator
  * @offset: of its last byte, in the file with @build_id
@@ -46,9 +50,27 @@ extern struct rule rules[MW_REPAIR_MAX_RULES];
 extern unsigned int nr_rules;
 /* By a return address's place within its page, which address randomisation leaves alone. */
 extern bool beyond_suspicion[PAGE_SIZE];
+/* The same for the second call of a rule. */
+extern bool suspect_caller[PAGE_SIZE];
 
-/* match.c: NULL if the call is not from a blamed site. */
+/* match.c */
+/* The first calls of longer rules, such as the one in operator new: a return address, then a slot. */
+extern uint64_t wrappers[NR_WRAPPERS];
+
+/* NULL if the call is not from a blamed site. */
 const struct rule *rule_for(struct call call);
+
+/* Clears nearly all other sites at once, however many rules there are. */
+static inline bool is_innocent(struct call call)
+{
+	uint64_t wrapper;
+
+	if (likely(beyond_suspicion[call.return_address % PAGE_SIZE]))
+		return true;
+	wrapper = __atomic_load_n(&wrappers[call.return_address % NR_WRAPPERS], __ATOMIC_RELAXED);
+	return wrapper >> SLOT_BITS == call.return_address &&
+	       !suspect_caller[call.frame[wrapper % (1 << SLOT_BITS) - 1] % PAGE_SIZE];
+}
 
 /* treat.c */
 /* A block on lines of its own, or NULL if the caller is to ask as the program did. */
