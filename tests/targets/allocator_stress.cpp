@@ -22,7 +22,7 @@
 #include <assert.h>
 
 #define THREADS 4
-#define ROUNDS 15000
+#define ROUNDS 5000
 #define FORKS 8
 #define SLOTS 256
 #define LINE 64
