@@ -34,7 +34,6 @@ struct diff_matches {
 /* diff_match.c */
 void diff_match(struct diff_matches *matches, struct json_object *before,
 		struct json_object *after);
-bool diff_has_evidence(struct json_object *finding, const char *name);
 /* Whether they may be the same, for all that one of them lacks the names to tell. */
 bool diff_may_be_same(struct json_object *one, struct json_object *other);
 

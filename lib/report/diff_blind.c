@@ -65,8 +65,8 @@ static char *why_not_sharing(const struct mw_diff_side *side, struct json_object
 		return mw_strdup("it left a costly line neither confirmed nor cleared");
 	if (spans_two_lines(finding) && mw_json_count(status, "line_size") <= MW_LINE_SIZE)
 		return mw_strdup("it was made without --line-size 128");
-	if (refusal && diff_has_evidence(finding, "watchpoint") &&
-	    !diff_has_evidence(finding, "hitm"))
+	if (refusal && mw_finding_rests_on(finding, "watchpoint") &&
+	    !mw_finding_rests_on(finding, "hitm"))
 		return mw_format("it lacked breakpoints: %s", refusal);
 	return NULL;
 }

@@ -148,17 +148,6 @@ static bool of_one_detector(struct json_object *one, struct json_object *other)
 		mw_kind_is_sharing(mw_finding_json_kind(other)));
 }
 
-bool diff_has_evidence(struct json_object *finding, const char *name)
-{
-	struct json_object *evidence = mw_json_member(finding, "evidence", json_type_array);
-
-	for (size_t i = 0; i < mw_json_length(finding, "evidence"); i++)
-		if (mw_text_equal(json_object_get_string(json_object_array_get_idx(evidence, i)),
-				  name))
-			return true;
-	return false;
-}
-
 static bool are_same(const struct print *a, const struct print *b, unsigned int shared)
 {
 	enum mw_kind kind = mw_finding_json_kind(a->finding);
@@ -168,8 +157,8 @@ static bool are_same(const struct print *a, const struct print *b, unsigned int 
 	if (mw_kind_is_of_socket(kind))
 		return mw_json_count(a->finding, "socket") == mw_json_count(b->finding, "socket");
 	/* The counters judge a process as a whole. */
-	if (kind == MW_MEMORY_BOUND && (diff_has_evidence(a->finding, "stall_counters") ||
-					diff_has_evidence(b->finding, "stall_counters")))
+	if (kind == MW_MEMORY_BOUND && (mw_finding_rests_on(a->finding, "stall_counters") ||
+					mw_finding_rests_on(b->finding, "stall_counters")))
 		return shared >> PROCESS & 1 || (a->only_process && b->only_process);
 	if (a->known & b->known & ~shared & ((1U << NR_DECISIVE_TRAITS) - 1))
 		return false;

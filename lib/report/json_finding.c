@@ -299,6 +299,17 @@ enum mw_kind mw_finding_json_kind(struct json_object *finding)
 	return kind;
 }
 
+bool mw_finding_rests_on(struct json_object *finding, const char *name)
+{
+	struct json_object *evidence = mw_json_member(finding, "evidence", json_type_array);
+
+	for (size_t i = 0; i < mw_json_length(finding, "evidence"); i++)
+		if (mw_text_equal(json_object_get_string(json_object_array_get_idx(evidence, i)),
+				  name))
+			return true;
+	return false;
+}
+
 unsigned int mw_report_kinds(struct json_object *report)
 {
 	unsigned int kinds = 0;

@@ -30,6 +30,8 @@ struct json_object *mw_checkup_json(const struct mw_checkup *checkup);
 double mw_finding_json_share(struct json_object *finding);
 /* MW_NR_KINDS for one that this version does not know. */
 enum mw_kind mw_finding_json_kind(struct json_object *finding);
+/* Whether its evidence has @name. */
+bool mw_finding_rests_on(struct json_object *finding, const char *name);
 /* One bit for each kind among its findings. */
 unsigned int mw_report_kinds(struct json_object *report);
 

@@ -96,13 +96,15 @@ static void print_samples(const struct page *page, struct json_object *report)
 {
 	struct json_object *samples = mw_json_object(report, "samples");
 	struct json_object *dropped = mw_json_object(samples, "dropped");
+	uint64_t nr_loads = mw_json_count(samples, "loads");
+	uint64_t nr_stores = mw_json_count(samples, "stores");
 	uint64_t nr_dropped = mw_json_count(dropped, "unrecoverable") +
 			      mw_json_count(dropped, "ambiguous") +
 			      mw_json_count(dropped, "unreadable");
 
-	fprintf(page->out, "Samples:     %" PRIu64 ": %" PRIu64 " loads, %" PRIu64 " stores",
-		mw_json_count(samples, "total"), mw_json_count(samples, "loads"),
-		mw_json_count(samples, "stores"));
+	fprintf(page->out, "Samples:     %" PRIu64 ": %" PRIu64 " load%s, %" PRIu64 " store%s",
+		mw_json_count(samples, "total"), nr_loads, plural(nr_loads, "s"), nr_stores,
+		plural(nr_stores, "s"));
 	if (mw_json_has(samples, "hitm"))
 		fprintf(page->out, ", %" PRIu64 " HITM", mw_json_count(samples, "hitm"));
 	if (nr_dropped)
@@ -172,6 +174,7 @@ static void print_target(const struct page *page, struct json_object *report)
 	struct json_object *target = mw_json_object(report, "target");
 	uint64_t nr_threads = mw_json_count(target, "threads");
 	uint64_t nr_processes = mw_json_count(target, "processes");
+	double seconds = mw_json_number(target, "seconds");
 
 	page_styled(page, STYLE_BOLD, "%s", page_text(target, "name"));
 	if (mw_json_has(target, "pid"))
@@ -181,7 +184,7 @@ static void print_target(const struct page *page, struct json_object *report)
 	else
 		fprintf(page->out, ": %" PRIu64 " thread%s in %" PRIu64 " process%s", nr_threads,
 			plural(nr_threads, "s"), nr_processes, plural(nr_processes, "es"));
-	fprintf(page->out, ", watched for %.1f s\n", mw_json_number(target, "seconds"));
+	fprintf(page->out, ", watched for %.*f s\n", seconds < 0.1 ? 3 : 1, seconds);
 }
 
 void mw_report_text(FILE *out, struct json_object *report, bool colour)

@@ -14,17 +14,6 @@ static double percent(struct json_object *figures, const char *key)
 	return 100 * mw_json_number(figures, key);
 }
 
-static bool rests_on(struct json_object *finding, const char *name)
-{
-	struct json_object *evidence = mw_json_member(finding, "evidence", json_type_array);
-
-	for (size_t i = 0; i < mw_json_length(finding, "evidence"); i++)
-		if (mw_text_equal(json_object_get_string(json_object_array_get_idx(evidence, i)),
-				  name))
-			return true;
-	return false;
-}
-
 static void tell_contention(FILE *out, struct json_object *metrics, const char *object)
 {
 	fprintf(out, "Loads of %s take %.2f times as long as on an idle machine (at least %.2f).",
@@ -171,10 +160,10 @@ void page_dram(const struct page *page, struct json_object *finding)
 
 void page_dram_evidence(const struct page *page, struct json_object *finding)
 {
-	if (rests_on(finding, "page_nodes"))
+	if (mw_finding_rests_on(finding, "page_nodes"))
 		page_paragraph(page, PAGE_INDENT "Evidence: ",
 			       "timer samples, and the nodes of their pages.");
-	else if (rests_on(finding, "timer"))
+	else if (mw_finding_rests_on(finding, "timer"))
 		page_paragraph(
 			page, PAGE_INDENT "Evidence: ",
 			"timer samples, which show where threads wait but not which level answers.");
