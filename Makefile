@@ -14,7 +14,7 @@ MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CF
 MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lzstd -liberty -lm -pthread
 CTL_LIBS := $(shell pkg-config --libs ncursesw)
 DAEMON_LIBS := $(shell pkg-config --libs $(DAEMON_PACKAGES))
-BPF_CPPFLAGS := -target bpf -D__TARGET_ARCH_x86 -Ilib -isystem /usr/include/$(shell $(CC) -dumpmachine)
+BPF_CPPFLAGS := -target bpf -D__TARGET_ARCH_x86 -Ilib -isystem /usr/include/$(shell $(CC) -print-multiarch)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 LIB_SOURCES := $(filter-out %.bpf.c,$(wildcard lib/*/*.c lib/*/*/*.c))
