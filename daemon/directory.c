@@ -20,8 +20,7 @@ static bool is_ours_alone(int fd)
 {
 	struct stat status;
 
-	return !fstat(fd, &status) && status.st_uid == geteuid() &&
-	       !(status.st_mode & (S_IWGRP | S_IWOTH));
+	return !fstat(fd, &status) && status.st_uid == geteuid() && !(status.st_mode & 0022);
 }
 
 int directory_open(struct directory *directory, const char *path, mode_t mode,

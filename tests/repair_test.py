@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -120,6 +121,22 @@ class Stress(RepairCase):
                 library = ctypes.util.find_library(name) or self.skipTest(f"{name} is not installed")
                 lines = self.stress("isolate", "sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{library}" exec "$0"')
                 self.assertEqual(lines - {"blamed apart reallocarray"}, {f"blamed apart {way}" for way in C_WAYS})
+
+    def test_a_jemalloc_that_is_not_malloc_gets_its_blocks_back(self):
+        library = ctypes.util.find_library("jemalloc") or self.skipTest("jemalloc is not installed")
+        script = f"""if True:
+            from ctypes import *
+            mallocx = CDLL("{library}").mallocx
+            mallocx.restype = c_void_p
+            blocks = set()
+            for _ in range(100):
+                blocks.add(block := mallocx(c_size_t(100), 0))
+                CDLL(None).sdallocx(c_void_p(block), c_size_t(100), 0)
+            print(len(blocks))"""
+        # It needs more thread-local storage than dlopen() has by default.
+        tunable = "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536"
+        report = report_blaming(self.sites, "isolate")
+        self.assertLess(int(self.repair(report, "sh", "-c", f'{tunable} "$0" -c "$1"', sys.executable, script, self.program)[0]), 100)
 
     @unittest.skipUnless(HAS_NUMA, "the kernel has no NUMA")
     def test_interleaving(self):

@@ -44,7 +44,7 @@ static void count(struct mw_team *team, unsigned int member)
 	for (uint64_t end = mw_now() + WORK_NS; mw_now() < end;) {
 		for (int i = 0; i < 1000; i++) {
 			__atomic_add_fetch(&lines[0].words[member], 1, __ATOMIC_RELAXED);
-			__atomic_add_fetch(lines[1 + member].words, 1, __ATOMIC_RELAXED);
+			__atomic_add_fetch(&lines[1 + member].words[0], 1, __ATOMIC_RELAXED);
 		}
 	}
 }

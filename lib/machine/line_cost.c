@@ -63,9 +63,9 @@ static bool rival_is_running(struct run *run, uint64_t order)
 {
 	uint64_t deadline = mw_now() + ANSWER_NS;
 
-	__atomic_store_n(run->order.words, order, __ATOMIC_RELAXED);
-	__atomic_store_n(run->heeded.words, 0, __ATOMIC_RELAXED);
-	while (__atomic_load_n(run->heeded.words, __ATOMIC_RELAXED) != order)
+	__atomic_store_n(&run->order.words[0], order, __ATOMIC_RELAXED);
+	__atomic_store_n(&run->heeded.words[0], 0, __ATOMIC_RELAXED);
+	while (__atomic_load_n(&run->heeded.words[0], __ATOMIC_RELAXED) != order)
 		if (mw_now() > deadline)
 			return false;
 	return true;
@@ -88,17 +88,17 @@ static void lead(struct run *run)
 			nanosleep(&(struct timespec){ .tv_nsec = ANSWER_NS }, NULL);
 		}
 	}
-	__atomic_store_n(run->order.words, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&run->order.words[0], 0, __ATOMIC_RELAXED);
 }
 
 static void follow(struct run *run)
 {
 	uint64_t order;
 
-	while ((order = __atomic_load_n(run->order.words, __ATOMIC_RELAXED))) {
+	while ((order = __atomic_load_n(&run->order.words[0], __ATOMIC_RELAXED))) {
 		enum mw_line_use use = use_of(order - 1);
 
-		__atomic_store_n(run->heeded.words, order, __ATOMIC_RELAXED);
+		__atomic_store_n(&run->heeded.words[0], order, __ATOMIC_RELAXED);
 		use_line(&run->lines[order % 2].words[1], use == MW_USE_READ ? MW_USE_UPDATE : use);
 	}
 }

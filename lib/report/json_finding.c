@@ -2,6 +2,7 @@
 /* Programs rely on these keys: add to them, never change them. What is unknown is null. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "report/json.h"
 
 static void describe_access(struct json_object *json, const struct mw_finding_access *access,

@@ -111,8 +111,8 @@ void mw_perf_features_read_mapping(struct mw_perf_features *features,
 }
 
 /* Gives each CPU of @list, such as "0,8" or "0-1", to @add. False if that is not a list of CPUs. */
-static bool for_each_cpu(struct mw_topology *topology, const char *list, unsigned int group,
-			 bool (*add)(struct mw_topology *, unsigned int cpu, unsigned int group))
+static bool add_cpus(struct mw_topology *topology, const char *list, unsigned int group,
+		     bool (*add)(struct mw_topology *, unsigned int cpu, unsigned int group))
 {
 	unsigned long first, last;
 
@@ -175,11 +175,10 @@ static bool read_cores(struct mw_topology *topology, struct mw_perf_bytes *bytes
 	if (topology->nr_cores)
 		return true;
 	for (uint32_t i = 0; valid && i < count; i++)
-		valid = for_each_cpu(topology, take_string(bytes), i, add_to_socket);
+		valid = add_cpus(topology, take_string(bytes), i, add_to_socket);
 	count = mw_perf_take_u32(bytes);
 	for (uint32_t i = 0; valid && i < count; i++)
-		valid = !bytes->overrun &&
-			for_each_cpu(topology, take_string(bytes), i, add_to_core) &&
+		valid = !bytes->overrun && add_cpus(topology, take_string(bytes), i, add_to_core) &&
 			topology->nr_cores == i + 1;
 	if (valid && !bytes->overrun)
 		return true;
@@ -197,7 +196,7 @@ static bool read_nodes(struct mw_topology *topology, struct mw_perf_bytes *bytes
 
 		topology->nodes[node].id = mw_perf_take_u32(bytes);
 		mw_perf_take(bytes, 2 * sizeof(uint64_t));
-		if (!for_each_cpu(topology, take_string(bytes), node, add_to_node))
+		if (!add_cpus(topology, take_string(bytes), node, add_to_node))
 			return false;
 	}
 	return !bytes->overrun;

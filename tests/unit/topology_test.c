@@ -11,9 +11,20 @@ static const struct {
 	const char *name;
 	const char *expected;
 } dumps[] = {
-	{ "128arm-2pa2n8cluster4co", "128 CPUs, 128 cores, sockets 3, 0:0:32 1:0:32 2:1:32 3:1:32" }, { "20em64t-hybrid-1p6c2t+2ca4co1t", "20 CPUs, 14 cores, sockets 1, 0:0:20" },
-	{ "32intel64-2p8co2t+8ve", "32 CPUs, 16 cores, sockets 3, 0:0:16 1:1:16" },   { "48amd64-4pa2n6c-sparse", "48 CPUs, 48 cores, sockets f, 0:0:6 1:0:6 2:1:6 33:1:6 34:2:6 45:2:6 72:3:6 73:3:6" },
-	{ "memorysidecaches", "80 CPUs, 40 cores, sockets 3, 0:0:20 1:1:20 2:0:20 3:1:20" },	   { "offline-cpu0-node0", "17 CPUs, 17 cores, sockets 3, 1:1:8" },
+	/* clang-format off */
+	{ "128arm-2pa2n8cluster4co",
+	  "128 CPUs, 128 cores, sockets 3, 0:0:32 1:0:32 2:1:32 3:1:32" },
+	{ "20em64t-hybrid-1p6c2t+2ca4co1t",
+	  "20 CPUs, 14 cores, sockets 1, 0:0:20" },
+	{ "32intel64-2p8co2t+8ve",
+	  "32 CPUs, 16 cores, sockets 3, 0:0:16 1:1:16" },
+	{ "48amd64-4pa2n6c-sparse",
+	  "48 CPUs, 48 cores, sockets f, 0:0:6 1:0:6 2:1:6 33:1:6 34:2:6 45:2:6 72:3:6 73:3:6" },
+	{ "memorysidecaches",
+	  "80 CPUs, 40 cores, sockets 3, 0:0:20 1:1:20 2:0:20 3:1:20" },
+	{ "offline-cpu0-node0",
+	  "17 CPUs, 17 cores, sockets 3, 1:1:8" },
+	/* clang-format on */
 };
 
 /* Each node is "ID:SOCKET:CPUS". */

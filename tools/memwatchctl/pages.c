@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 #include <linux/mempolicy.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "pages.h"
 
 /* A huge page moves only as a whole. */
@@ -70,13 +73,32 @@ static bool is_settled(const struct page_move *move, uint64_t page, uint64_t pag
 	return false;
 }
 
+/* True where that cannot be told. */
+static bool has_huge_pages(pid_t pid)
+{
+	static const char *const keys[] = { "AnonHugePages:", "ShmemPmdMapped:", "FilePmdMapped:",
+					    "Private_Hugetlb:" };
+	char text[2048];
+
+	if (mw_read_text(text, sizeof(text), "/proc/%d/smaps_rollup", pid))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const char *line = strstr(text, keys[i]);
+
+		if (line && strtoull(line + strlen(keys[i]), NULL, 10))
+			return true;
+	}
+	return false;
+}
+
 void pages_move(struct page_move *move, struct mw_range range)
 {
 	uint64_t page_size = getpagesize(), page = range.start - range.start % page_size;
 	uint64_t stripe = HUGE_PAGE_SIZE;
 	struct batch batch;
 
-	if (range.end - range.start < stripe * MIN_STRIPES_PER_NODE * move->nr_nodes)
+	if (range.end - range.start < stripe * MIN_STRIPES_PER_NODE * move->nr_nodes &&
+	    !has_huge_pages(move->pid))
 		stripe = page_size;
 	while (page < range.end) {
 		for (batch.count = 0; page < range.end && batch.count < BATCH_PAGES;

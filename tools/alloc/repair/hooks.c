@@ -118,22 +118,3 @@ HOOK void *mmap(void *address, size_t size, int protection, int flags, int fd, o
 }
 
 HOOK __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
-
-/*
- * C23 and jemalloc let a program say how large a block is as it frees it. A repaired block is larger
- * than the program knows, and would be filed under the wrong size.
- */
-void free_sized(void *block, size_t size)
-{
-	free(block);
-}
-
-void free_aligned_sized(void *block, size_t alignment, size_t size)
-{
-	free(block);
-}
-
-void sdallocx(void *block, size_t size, int flags)
-{
-	free(block);
-}

@@ -73,6 +73,7 @@ static inline bool is_innocent(struct call call)
 }
 
 /* treat.c */
+bool are_of_one_object(void *function, void *other);
 /* A block on lines of its own, or NULL if the caller is to ask as the program did. */
 void *allocate_apart(const struct rule *rule, size_t alignment, size_t size);
 /* realloc(), for a @rule that has an alignment. */

@@ -22,12 +22,17 @@ static void count(const struct rule *rule, int error)
 		__atomic_fetch_add(&counted->nr_blocks, 1, __ATOMIC_RELAXED);
 }
 
+bool are_of_one_object(void *function, void *other)
+{
+	struct dl_find_object its, others;
+
+	return !_dl_find_object(function, &its) && !_dl_find_object(other, &others) &&
+	       its.dlfo_link_map == others.dlfo_link_map;
+}
+
 static bool is_of_allocator(void *function)
 {
-	struct dl_find_object its, allocators;
-
-	return !_dl_find_object(function, &its) && !_dl_find_object(next.free, &allocators) &&
-	       its.dlfo_link_map == allocators.dlfo_link_map;
+	return are_of_one_object(function, next.free);
 }
 
 /*
