@@ -113,13 +113,10 @@ test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl \
 	       $(BUILD)/sanitized/memwatchd $(addprefix $(BUILD)/sanitized/,$(PRELOADED)) \
 	       demo workloads workloads-O0
 
-# One program a run, since each has a main().
+# One file a run: it loses count of the headers of many.
 sparse:
-	for sources in '$(LIB_SOURCES) $(CTL_SOURCES)' '$(DAEMON_SOURCES)' '$(ALLOC_SOURCES)' \
-			'$(REPAIR_SOURCES)'; do \
-		sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ \
-			$(MW_CPPFLAGS) $$sources || exit; \
-	done
+	printf '%s\n' $(sort $(LIB_SOURCES) $(CTL_SOURCES) $(DAEMON_SOURCES) $(ALLOC_SOURCES) $(REPAIR_SOURCES)) | \
+		xargs -n 1 sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ $(MW_CPPFLAGS)
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk tests/fuzz/fuzz.mk
 include dist/install.mk

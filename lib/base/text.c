@@ -93,8 +93,10 @@ const char *mw_text_of_bytes(char text[MW_SHORT_TEXT], uint64_t bytes)
 	double amount = (double)bytes;
 	size_t unit = 0;
 
-	for (; amount >= 1000; amount /= 1024)
+	while (amount >= 1000) {
+		amount /= 1024;
 		unit++;
+	}
 	snprintf(text, MW_SHORT_TEXT, "%.3g %s", amount, bytes == 1 ? "byte" : units[unit]);
 	return text;
 }

@@ -155,9 +155,12 @@ bool mw_usage_next(const struct mw_usage *within, enum mw_grouping grouping, str
 	if (start == within->count)
 		return false;
 	*usage = (struct mw_usage){ within->pieces[start].site->process, within->pieces + start };
-	while (start + usage->count < within->count &&
-	       belongs(usage->pieces, &usage->pieces[usage->count], grouping))
-		add_piece(usage, &usage->pieces[usage->count++]);
+	for (size_t i = start;
+	     i < within->count && belongs(&within->pieces[start], &within->pieces[i], grouping);
+	     i++) {
+		add_piece(usage, &within->pieces[i]);
+		usage->count++;
+	}
 	range = range_of(usage);
 	working_set = traffic_working_set(usage->flow.nr_addresses, usage->flow.nr_repeats);
 	usage->footprint = min(range, working_set);

@@ -112,7 +112,7 @@ static void make_list(size_t bytes)
 
 		random = compute(random, 1);
 		other = &pool[(random >> 32) % i];
-		pool[i].next = other->next;
+		pool[i].next = other->next; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
 		other->next = &pool[i];
 	}
 }

@@ -5,6 +5,10 @@
 #include "base/line.h"
 #include "machine/kernels.h"
 
+#ifdef __CHECKER__
+int __builtin_cpu_supports(const char *feature);
+#endif
+
 #define CPUID_EXTENDED_FEATURES 7
 #define UNROLL 8
 
