@@ -3,8 +3,8 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-# One tree for each target and kernel.
-kbuild_tree = $(abspath $(BUILD))/kbuild/$@-$(firstword $(shell echo $(abspath $(KDIR)) | cksum))
+# One tree for each module and kernel.
+kbuild_tree = $(abspath $(BUILD))/kbuild/$(@:-sparse=)-$(firstword $(shell echo $(abspath $(KDIR)) | cksum))
 
 # $(call kbuild,KBUILD_FILE,ARGUMENTS)
 define kbuild

@@ -13,9 +13,12 @@ PARAMETERS = "/sys/module/emulated_pmu/parameters"
 
 def wait_until(condition, what):
     deadline = time.monotonic() + qemu.PATIENCE
+    pause = 0.05
     while not (result := condition()):
         assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.05)
+        # Asking takes the guest's time from what we are waiting for.
+        time.sleep(pause)
+        pause = min(1.2 * pause, 0.4)
     return result
 
 

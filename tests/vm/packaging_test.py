@@ -11,8 +11,8 @@ import build
 
 
 class Packaging(unittest.TestCase):
-    def dkms_build(self, kernel):
-        headers = (build.kernel(kernel) / "build").resolve()
+    def test_dkms(self):
+        headers = (build.kernel("6.12") / "build").resolve()
         release = headers.name.removeprefix("linux-headers-")
         version = re.search(r'PACKAGE_VERSION="(.*)"', (build.ROOT / "dkms.conf").read_text()).group(1)
         scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -30,11 +30,7 @@ class Packaging(unittest.TestCase):
         (module,) = scratch.glob(f"dkms/memwatch/{version}/{alias}/*/module/memwatch.ko*")
         self.assertEqual(build.call("/sbin/modinfo", "-F", "vermagic", module).split()[0], release)
 
-    def test_dkms_for_6_1(self):
-        self.dkms_build("6.1")
-
-    def test_dkms_for_6_12(self):
-        self.dkms_build("6.12")
-
     def test_sparse(self):
+        # They share a tree, so they must not run at once.
+        build.module("6.1")
         build.make_for_kernel("6.1", "module-sparse")

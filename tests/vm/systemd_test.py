@@ -69,6 +69,7 @@ class Systemd(GuestCase):
 
         client = re.search(r"```python\n(.*?)```", (build.ROOT / "docs/service.md").read_text(), re.S)[1]
         self.guest.run(f"cat >client.py <<'END'\n{client}END")
+        self.guest.run(f"renice 19 $(ls /proc/{opened['pid']}/task)")
         reader = self.start("python3 client.py")
         event, text = wait_until(lambda: self.guest.run(f"head -n 1 {reader}.log"), "the manual's client").split(" ", 1)
         self.assertEqual((event, json.loads(text)["id"]), ("current", finding["id"]))
