@@ -31,7 +31,7 @@ def call(*command, **options):
 
 
 def make(*arguments):
-    return call("make", "-s", f"-j{os.cpu_count()}", "-C", ROOT, *arguments)
+    return call("nice", "make", "-s", f"-j{os.cpu_count()}", "-C", ROOT, *arguments)
 
 
 @once

@@ -376,4 +376,9 @@ class DramServiceTests:
         self.guest.run(f"echo {rates} >{PARAMETERS}/stall_rates")
         watcher = self.start_service("1000s", sampler="pebs")
         target = self.start("sh -c 'while :; do :; done'")
-        self.assert_published(self.hear(watcher, {"memory_bound"}, lambda e: e["pid"] == target)["memory_bound"], **split)
+        try:
+            finding = self.hear(watcher, {"memory_bound"}, lambda event: event["pid"] == target)["memory_bound"]
+            self.assert_published(finding, **split)
+        finally:
+            # In Linux 6.1 a task that was once counted, as our shell may be, does not survive the PMU's unloading.
+            self.guest.close()

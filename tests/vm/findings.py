@@ -73,6 +73,8 @@ class FindingCase(GuestCase):
 
 
 class TimerTests:
+    needs_both_cpus = True
+
     def test_timer_attach(self):
         self.load()
         self.assert_finds_neighbours(self.start("neighbours"), "neighbours")
@@ -140,6 +142,8 @@ class Zen4Tests:
 
 
 class Zen3Tests:
+    needs_both_cpus = True
+
     def assert_finds_without_hitm(self, transport):
         """IBS delivers, but cannot say HITM, so a finding rests on the timer's stalls."""
         self.load("zen3")

@@ -84,6 +84,7 @@ class RepairTests:
 
         report, placement = self.run_on_the_heap("", sampled)
         (finding,) = of_kind(report["findings"], "numa_imbalance")
+        self.assertIsNone(finding["repair"]["reason"], report)
         self.assertEqual((finding["metrics"]["numa_imbalance"], finding["repair"]["method"]), (1, "interleave"))
         self.assertEqual([round(size / MIB) for size in placement], [16, 0])
 

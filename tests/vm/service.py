@@ -24,6 +24,8 @@ def wait_for_stats(guest, path="/run/memwatch/stats", **wanted):
 
 
 class ServiceTests:
+    needs_both_cpus = True
+
     @classmethod
     def programs(cls):
         return [*super().programs(), build.product() / "memwatchd"]

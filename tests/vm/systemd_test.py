@@ -23,6 +23,8 @@ def sites_of(finding):
 
 
 class Systemd(GuestCase):
+    needs_both_cpus = True
+
     @classmethod
     def boot(cls):
         cls.guest = system.boot([build.module("6.1")])
