@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Records go to the process model, and through the decoder to the detectors. */
 #include "base/clock.h"
+#include "base/text.h"
 #include "engine/state.h"
 #include "process/procfs.h"
 
 #define VET_INTERVAL_NS NSEC_PER_SEC
 #define MAX_HOLDING 32
-/* By then a new process has loaded its libraries, and has shown that it is no mere script step. */
+/* By then a new process has shown that it is no mere script step. */
 #define SETTLED_SAMPLES 4
 
 static void count_decoding(struct mw_counts *counts, enum mw_decoding decoding,
@@ -136,6 +137,15 @@ static void take_accesses(struct mw_engine *engine, struct mw_process *process,
 	}
 }
 
+/* Until the dynamic loader is done, the preloaded library cannot be found. */
+static bool has_settled(const struct mw_process *process, uint64_t ip)
+{
+	const struct mw_mapping *code = mw_space_find(&process->space, ip);
+
+	return process->nr_samples >= SETTLED_SAMPLES && code &&
+	       !(code->image && mw_text_starts_with(mw_path_name(code->image->path), "ld-linux"));
+}
+
 static void take_sample(struct mw_engine *engine, struct mw_record record)
 {
 	bool timed = record.sample.role == MW_EVENT_TIMER;
@@ -163,7 +173,7 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	if (!process)
 		return;
 
-	if (process->nr_samples >= SETTLED_SAMPLES)
+	if (!process->allocator_examined && has_settled(process, record.sample.ip))
 		engine_examine_allocator(engine, process, record.tid);
 	decoding = mw_decode(engine->decoder, process, &record, &accesses);
 	if (timed) {
