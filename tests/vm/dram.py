@@ -299,8 +299,14 @@ class DramServiceTests:
     def assert_published(self, event, **metrics):
         """In the event, in its process's stats file and for Prometheus."""
         self.assert_metrics(event, **metrics)
-        stats = wait_for_stats(self.guest, f"/run/memwatch/{event['pid']}/stats", **{"finding.0.id": event["id"]})
-        self.assert_near({name: float(stats[f"finding.0.{name}"]) for name in metrics}, metrics)
+        path = f"/run/memwatch/{event['pid']}/stats"
+
+        def listed():
+            stats = read_stats(self.guest, path)
+            return [(stats, key.removesuffix("id")) for key, value in stats.items() if value == event["id"]]
+
+        ((stats, prefix),) = wait_until(listed, f"{event} in {path}")
+        self.assert_near({name: float(stats[prefix + name]) for name in metrics}, metrics)
         for name, value in metrics.items():
             series = self.wait_for_series(f"workload_{name}{'_ratio' * name.endswith('bound')}")
             self.assert_near(series, {f'{{kind="{event["kind"]}",cgroup="/"}}': value})
