@@ -84,7 +84,8 @@ class Harmless(ProgramCase):
 
     def test_taking_mallocs_address_is_not_replacing_it(self):
         source = self.scratch / "stub.c"
-        source.write_text("#include <stdlib.h>\nvoid *volatile p;\nint main(void) { for (long i = 0; i < 300000000; i++) p = malloc; }")
+        work = "while (clock() < CLOCKS_PER_SEC / 2) for (int i = 0; i < 1000000; i++) p = malloc;"
+        source.write_text(f"#include <stdlib.h>\n#include <time.h>\nvoid *volatile p;\nint main(void) {{ {work} }}")
         self.assertEqual(self.run_report(self.compile(source, "-fno-pie", "-no-pie"))["allocations"]["source"], "library")
 
     def test_no_allocations_leaves_the_environment_alone(self):
