@@ -53,6 +53,9 @@ class Synthetic(Case):
             {(0, None, "server", None), (8, None, "server", None)},
         )
 
+    def test_thread_ids_that_no_kernel_gives(self):
+        self.the_finding(self.read(self.record(s._replace(tid=-s.tid) for s in exchange((0, 8)))))
+
     def test_true_sharing(self):
         self.the_finding(self.read(self.record(exchange((8, 8)))), "true_sharing")
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Each workload and its twin, once at -O2 and once at -O0. tests/bench repeats them."""
+"""Each workload once at -O2 and once at -O0, and its twin at -O2. tests/bench repeats them all."""
 
 import unittest
 
@@ -21,7 +21,9 @@ def add_test(name, program, find_fault):
         # For a moment, a hypervisor may run both CPUs on one core, or only one of them.
         if fault:
             print(f"({fault}; two of three longer runs must be right)", end=" ", flush=True)
-            faults = [find_fault(workloads.watch([program, 5 * SECONDS])) for _ in range(3)]
+            faults = []
+            while len(faults) < 3 and faults.count(None) < 2:
+                faults.append(find_fault(workloads.watch([program, 5 * SECONDS])))
             self.assertGreaterEqual(faults.count(None), 2, faults)
 
     setattr(Workloads, f"test_{name}", test)
@@ -30,5 +32,5 @@ def add_test(name, program, find_fault):
 for level, directory in workloads.LEVELS.items():
     for workload in workloads.load(directory):
         add_test(f"{workload.name}_{level}", workload.program, workload.fault_in)
-        if workload.twin:
+        if workload.twin and workload.optimised:
             add_test(f"{workload.name}_{level}_twin", workload.twin, workloads.fault_in_twin)

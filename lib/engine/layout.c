@@ -33,7 +33,7 @@ static void note_uses(struct layout *layout, const struct mw_finding *finding,
 			continue;
 		placed = &layout->members.items[member - layout->type->members.items];
 		placed->used = true;
-		placed->writers |= (uint64_t)access->write << access->tid % 64;
+		placed->writers |= (uint64_t)access->write << (unsigned int)access->tid % 64;
 		placed->alone |= access->atomic && !access_is_to_lock(access) &&
 				 mw_byte_mask(access->offset, access->size) & finding->truly_shared;
 	}

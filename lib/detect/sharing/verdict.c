@@ -80,7 +80,7 @@ static void form_groups(const struct mw_conflict *conflict, struct groups *group
 	mw_vec_for_each(accessor, &conflict->accessors) {
 		unsigned int size = accessor->offset + accessor->size - accessor->unit_offset;
 		__uint128_t bytes = mw_byte_mask(accessor->unit_offset, size);
-		uint64_t thread = UINT64_C(1) << accessor->tid % 64;
+		uint64_t thread = UINT64_C(1) << (unsigned int)accessor->tid % 64;
 
 		groups->items[groups->count++] = (struct group){
 			.bytes = bytes,
