@@ -26,6 +26,8 @@ static struct {
 	uint64_t words[2];
 } __attribute__((aligned(MW_MAX_LINE_SIZE))) lines[3];
 
+typedef void judge_fn(struct mw_check *check, const struct mw_summary *summary);
+
 static __printf(3, 4) void conclude(struct mw_check *check, bool right, const char *format, ...)
 {
 	char text[256];
@@ -84,25 +86,34 @@ static void judge_sharing(struct mw_check *check, const struct mw_summary *summa
 		 counts->nr_hitm, counts->nr_hits, counts->nr_lost);
 }
 
+/* Frees @engine. Unless it has @watched the workload, @why says what kept it from that. */
+static void finish(struct mw_check *check, struct mw_engine *engine, bool watched,
+		   const struct mw_error *why, judge_fn *judge)
+{
+	struct mw_summary summary;
+
+	if (watched) {
+		mw_engine_summarise(engine, 0, &summary);
+		judge(check, &summary);
+		mw_summary_uninit(&summary);
+	} else {
+		mw_check_explain(check, why);
+	}
+	mw_engine_free(engine);
+}
+
 static void test_sharing(struct mw_check *check, struct mw_bench *bench,
 			 const struct mw_engine_options *options)
 {
 	struct mw_engine *engine = NULL;
-	struct mw_summary summary;
 	struct mw_error why;
 
 	if (bench->cpus.list.count < 2)
 		mw_fail(&why, -1, "it takes two cores; allow memwatchctl to use more");
 	else
 		engine = mw_engine_new(options, &why);
-	if (engine && !mw_exercise(engine, share_a_line, bench, &why)) {
-		mw_engine_summarise(engine, 0, &summary);
-		judge_sharing(check, &summary);
-		mw_summary_uninit(&summary);
-	} else {
-		mw_check_explain(check, &why);
-	}
-	mw_engine_free(engine);
+	finish(check, engine, engine && !mw_exercise(engine, share_a_line, bench, &why), &why,
+	       judge_sharing);
 }
 
 static void judge_levels(struct mw_check *check, const struct mw_summary *summary)
@@ -143,12 +154,10 @@ static bool is_available(const struct mw_checkup *checkup, const char *name)
 }
 
 /* @judge is NULL if the machine lacks what it would judge. */
-static void test_chase(struct mw_check *check, struct mw_bench *bench,
-		       void (*judge)(struct mw_check *check, const struct mw_summary *summary))
+static void test_chase(struct mw_check *check, struct mw_bench *bench, judge_fn *judge)
 {
 	const struct mw_engine_options options = { BUDGET, .line_size = MW_LINE_SIZE };
 	struct mw_engine *engine = NULL;
-	struct mw_summary summary;
 	struct mw_chase chase;
 	struct mw_error why;
 
@@ -159,14 +168,7 @@ static void test_chase(struct mw_check *check, struct mw_bench *bench,
 	else
 		engine = mw_engine_new(&options, &why);
 	chase.duration_ns = WORK_NS;
-	if (engine && !mw_exercise_chase(engine, &chase, &why)) {
-		mw_engine_summarise(engine, 0, &summary);
-		judge(check, &summary);
-		mw_summary_uninit(&summary);
-	} else {
-		mw_check_explain(check, &why);
-	}
-	mw_engine_free(engine);
+	finish(check, engine, engine && !mw_exercise_chase(engine, &chase, &why), &why, judge);
 }
 
 /* The bytes that the controllers counted since their last reading, over those that @kernel moved. */

@@ -17,7 +17,7 @@
 /* @traffic is the bytes moved for each byte of the buffer. */
 static const struct {
 	enum mw_direction direction;
-	unsigned int traffic;
+	double traffic;
 	bool for_caches;
 } uses[MW_NR_KERNELS] = {
 	[MW_KERNEL_LOAD] = { MW_READING, 1, true },
@@ -27,6 +27,7 @@ static const struct {
 	[MW_KERNEL_UPDATE] = { MW_MIXING, 2, true },
 	[MW_KERNEL_UPDATE_STREAMS] = { MW_MIXING, 2 },
 	[MW_KERNEL_COPY_STREAMING] = { MW_MIXING, 1 },
+	[MW_KERNEL_COMBINE] = { MW_MIXING, 1.5 },
 };
 
 /* @bytes and @ns are those of all members in one trial. */
@@ -52,7 +53,7 @@ static void run_trial(struct run *run, enum mw_kernel kernel, char *buffer, size
 		for (size_t i = 0; i < repeats; i++)
 			loop(buffer + *offset, chunk);
 		*offset = *offset + 2 * chunk <= run->size ? *offset + chunk : 0;
-		bytes += repeats * chunk * uses[kernel].traffic;
+		bytes += (uint64_t)((double)(repeats * chunk) * uses[kernel].traffic);
 		ns = mw_now() - start;
 	} while (ns < (run->from_dram ? DRAM_TRIAL_NS : CACHE_TRIAL_NS));
 	__atomic_add_fetch(&run->bytes, bytes, __ATOMIC_RELAXED);

@@ -22,6 +22,8 @@ enum mw_kernel {
 	MW_KERNEL_UPDATE_STREAMS,
 	/* From the first half to the second, past the caches. */
 	MW_KERNEL_COPY_STREAMING,
+	/* Loads both halves and stores the first, as daxpy does. */
+	MW_KERNEL_COMBINE,
 	MW_NR_KERNELS,
 };
 

@@ -61,9 +61,11 @@ int __builtin_cpu_supports(const char *feature);
 	DEFINE_KERNEL(set##_copy, 2, UNROLL * (width), "",					\
 		      EIGHT(LOAD(move, reg, width, 0) STORE(stream, reg, width, 1)),		\
 		      "sfence\n" after)								\
+	DEFINE_KERNEL(set##_combine, 2, UNROLL * (width), "",					\
+		      EIGHT(LOAD(move, reg, width, 1) UPDATE(move, reg, width, 0)), after)	\
 	static const struct mw_kernels set = {							\
 		title, { set##_load, set##_load_streams, set##_store, set##_stream,		\
-			 set##_update, set##_update_streams, set##_copy }			\
+			 set##_update, set##_update_streams, set##_copy, set##_combine }	\
 	}
 
 static const uint64_t ones[8] __attribute__((aligned(64))) = { 1, 1, 1, 1, 1, 1, 1, 1 };
