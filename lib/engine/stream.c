@@ -173,9 +173,9 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	if (!process)
 		return;
 
-	if (!process->allocator_examined && has_settled(process, record.sample.ip))
-		engine_examine_allocator(engine, process, record.tid);
 	decoding = mw_decode(engine->decoder, process, &record, &accesses);
+	if (!process->allocator_examined && has_settled(process, accesses.blank.frame.ip))
+		engine_examine_allocator(engine, process, record.tid);
 	if (timed) {
 		count_decoding(&engine->counts, decoding, &accesses);
 		process->nr_unreadable += decoding == MW_DECODED_UNREADABLE;
