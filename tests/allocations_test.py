@@ -2,7 +2,6 @@
 """Allocation sites, through the preloaded library and through probes."""
 
 import ctypes.util
-import os
 import subprocess
 import unittest
 from pathlib import Path
@@ -21,7 +20,8 @@ def is_probed(pid):
 
 
 def count_probes(ctl):
-    return sum("bpf_link" in os.readlink(fd) for fd in list(Path(f"/proc/{ctl.pid}/fd").iterdir()) if fd.exists())
+    """A descriptor may close while they are listed, which ls bears."""
+    return subprocess.run(["ls", "-l", f"/proc/{ctl.pid}/fd"], capture_output=True, text=True).stdout.count("bpf_link")
 
 
 class SiteTests:
