@@ -9,6 +9,7 @@ from pathlib import Path
 from support import machine
 from support.cli import CTL, TARGETS, wait_until
 from support.programs import TARGET_SOURCES, ProgramCase, fields_of, marked_line
+from support.usage import descriptors_of
 
 FUNCTIONS = ["malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "mmap", "large"]
 OTHER_ALLOCATORS = ["jemalloc", "tcmalloc_minimal"]
@@ -20,8 +21,7 @@ def is_probed(pid):
 
 
 def count_probes(ctl):
-    """A descriptor may close while they are listed, which ls bears."""
-    return subprocess.run(["ls", "-l", f"/proc/{ctl.pid}/fd"], capture_output=True, text=True).stdout.count("bpf_link")
+    return descriptors_of(ctl).count("bpf_link")
 
 
 class SiteTests:

@@ -5,13 +5,13 @@ import json
 import os
 import shutil
 import socket
-import subprocess
 import unittest
 from pathlib import Path
 from unittest import mock
 
 from . import cgroup
 from .cli import CONTENDED, CTL, PATIENCE, Case, wait_until
+from .usage import descriptors_of
 
 DAEMON = CTL.with_name("memwatchd")
 NOBODY = 65534
@@ -37,8 +37,7 @@ def free_port():
 
 
 def perf_events_of(process):
-    links = subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"], capture_output=True, text=True).stdout
-    return links.count("[perf_event]")
+    return descriptors_of(process).count("[perf_event]")
 
 
 class ServiceCase(Case):
@@ -106,7 +105,7 @@ class ServiceCase(Case):
     @staticmethod
     def netlink_port_of(process):
         """That of its NETLINK_USERSOCK socket, once it has joined a group."""
-        links = subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"], capture_output=True, text=True).stdout
+        links = descriptors_of(process)
         for row in Path("/proc/net/netlink").read_text().splitlines()[1:]:
             _, protocol, port, groups, *_, inode = row.split()
             if protocol == str(socket.NETLINK_USERSOCK) and int(groups, 16) and f"socket:[{inode}]" in links:
