@@ -57,11 +57,22 @@ static void parse_hardware(const struct memwatch_sample *raw, struct mw_record *
 	record->sample.latency = memwatch_sample_latency(raw);
 }
 
+static size_t size_of_type(unsigned int type)
+{
+	if (type == MEMWATCH_RECORD_LOST)
+		return sizeof(struct memwatch_lost);
+	return type == MEMWATCH_RECORD_TIMER ? sizeof(struct memwatch_timer_sample) :
+					       sizeof(struct memwatch_sample);
+}
+
 static bool take_next(struct mw_ring *ring, struct mw_record *record)
 {
 	const struct memwatch_record *raw = peek(ring);
+	size_t size = raw->size - raw->size % __alignof__(*raw);
 
-	ring->tail += max(raw->size, sizeof(*raw));
+	ring->tail += max(size, sizeof(*raw));
+	if (size != raw->size || size < size_of_type(raw->type))
+		return false;
 	memset(record, 0, sizeof(*record));
 	record->time = raw->time;
 	if (raw->type == MEMWATCH_RECORD_LOST) {
