@@ -116,7 +116,7 @@ static void reject(struct client *client, const char *problem)
 	client_refuse(client, "%s", problem);
 }
 
-static void take_request(struct client *client)
+static void parse_request(struct client *client)
 {
 	char *end = memchr(client->input, '\n', client->input_size);
 	struct json_object *request;
@@ -147,7 +147,7 @@ static bool receive(struct client *client)
 	if (client->holder)
 		client->holder->interrupted(client->holder);
 	else
-		take_request(client);
+		parse_request(client);
 	return true;
 }
 

@@ -17,6 +17,13 @@
 /* For qsort(). */
 #define mw_compare(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For the size of a large buffer. A fuzzer's is quick to set up, and short inputs can fill it. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define MW_SMALLER_IF_FUZZED(size) ((size) / 64)
+#else
+#define MW_SMALLER_IF_FUZZED(size) (size)
+#endif
+
 #define NSEC_PER_USEC UINT64_C(1000)
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC UINT64_C(1000000000)

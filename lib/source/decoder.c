@@ -10,7 +10,7 @@
 #include "process/files.h"
 #include "source/decoder.h"
 
-#define CACHE_SLOTS 16384
+#define CACHE_SLOTS MW_SMALLER_IF_FUZZED(16384)
 #define PAGE_SIZE 4096
 
 /**

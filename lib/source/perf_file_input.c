@@ -12,7 +12,7 @@
 /* Holds any record, and stays in the cache. */
 #define CHUNK_SIZE (128 << 10)
 /* All that precedes the records in a pipe must fit. Only the pages in use cost memory. */
-#define RAW_SIZE (8 << 20)
+#define RAW_SIZE MW_SMALLER_IF_FUZZED(8 << 20)
 
 /*
  * The guard against a zstd bomb: each compressed byte pays for this much output, and a short record

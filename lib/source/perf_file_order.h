@@ -6,7 +6,7 @@
 #include "source/record.h"
 
 /* When this many wait, the older half is delivered. */
-#define MW_PERF_MAX_WAITING (1 << 18)
+#define MW_PERF_MAX_WAITING MW_SMALLER_IF_FUZZED(1 << 18)
 
 struct mw_perf_order;
 

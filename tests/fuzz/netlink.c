@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The input is a datagram that a subscriber gets. */
 #include "fuzz.h"
 #include "report/report.h"
 #include "service/subscriber.h"

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A libFuzzer target for each parser, and for what is done with its result. $PARSER chooses one. */
 #include <err.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "../../daemon/config.h"
@@ -14,6 +16,7 @@
 #include "report/text_dram_map.h"
 
 #define NR_CORES 4
+#define HANG_CPU_SECONDS 20
 
 /* The input is in this file too. */
 static int fd;
@@ -21,22 +24,31 @@ static char *path;
 static FILE *nowhere;
 static struct mw_error error;
 
-static void read_recorded(const uint8_t *data, size_t size)
+struct mw_engine *fuzz_replay(int file)
 {
 	const struct mw_engine_options options = { .line_size = MW_LINE_SIZE,
 						   .dram_latency = { 200, 300 } };
-	struct json_object *report;
-	struct mw_engine *engine;
 	struct mw_input input;
 
-	mw_input_init(&input, fd);
-	engine = mw_engine_replay(&input, "input", &options, &error);
-	if (!engine)
-		return;
-	report = mw_engine_report(engine);
+	mw_input_init(&input, file);
+	return mw_engine_replay(&input, "input", &options, &error);
+}
+
+void fuzz_report(struct mw_engine *engine)
+{
+	struct json_object *report = mw_engine_report(engine);
+
 	mw_report_text(nowhere, report, false);
 	json_object_put(report);
 	mw_engine_free(engine);
+}
+
+static void read_recorded(const uint8_t *data, size_t size)
+{
+	struct mw_engine *engine = fuzz_replay(fd);
+
+	if (engine)
+		fuzz_report(engine);
 }
 
 static void read_report(const uint8_t *data, size_t size)
@@ -121,11 +133,19 @@ static const struct parser {
 	{ "report", read_report },	{ "fix", read_fix },
 	{ "config", read_config },	{ "model", read_model },
 	{ "pairs", read_pairs },	{ "machine", read_machine },
-	{ "netlink", fuzz_netlink },
+	{ "netlink", fuzz_netlink },	{ "control", fuzz_control },
+	{ "device", fuzz_device },
 };
+
+/* By CPU time, unlike libFuzzer's -timeout, so that a busy or suspended machine is no hang. */
+static void on_hang(int number)
+{
+	abort();
+}
 
 static const struct parser *start(void)
 {
+	signal(SIGPROF, on_hang);
 	fd = memfd_create("input", MFD_CLOEXEC);
 	path = mw_format("/proc/self/fd/%d", fd);
 	nowhere = mw_must(fopen("/dev/null", "we"));
@@ -143,6 +163,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (ftruncate(fd, 0) || pwrite(fd, data, size, 0) != (ssize_t)size ||
 	    lseek(fd, 0, SEEK_SET))
 		err(EXIT_FAILURE, "cannot store the input");
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = HANG_CPU_SECONDS }, NULL);
 	parser->read(data, size);
 	return 0;
 }

@@ -7,7 +7,7 @@
  * A newcomer takes the place of the coolest in its set. A line worth reporting is sampled again
  * long before another newcomer picks the same set, and from then on it is not the coolest.
  */
-#define NR_SETS 8192
+#define NR_SETS MW_SMALLER_IF_FUZZED(8192)
 #define NR_WAYS 4
 
 void tallies_init(struct tallies *tallies)
