@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Events come and go, and compete for a CPU's counters. */
+#include "pmu_model.h"
+
+#define MAX_COUNTERS 8
+/* With SMT. */
+#define SKYLAKE_COUNTERS 4
+/* Where frequency mode is taken to have settled. */
+#define SETTLED_PERIOD 10000
+
+struct counters {
+	/* Changed only by their own CPU with interrupts off, and so never during a step. */
+	struct perf_event *events[MAX_COUNTERS];
+	const struct step *pending;
+};
+
+static DEFINE_PER_CPU(struct counters, counters);
+static atomic_t live_events, refusals, restarts;
+
+static bool counters_taken;
+module_param(counters_taken, bool, 0644);
+MODULE_PARM_DESC(counters_taken, "Give no event a counter from now on");
+
+module_param_named(live_events, live_events.counter, int, 0444);
+MODULE_PARM_DESC(live_events, "Events created and not yet destroyed");
+
+module_param_named(refusals, refusals.counter, int, 0444);
+MODULE_PARM_DESC(refusals, "Times that an event got no counter");
+
+module_param_named(restarts, restarts.counter, int, 0444);
+MODULE_PARM_DESC(restarts, "Intervals begun other than by a sample or a new event");
+
+/* Cycles; any stall; with a load pending; store buffer, fill buffers and super queue full. */
+static const u64 stall_events[] = { 0x3c, 0x40004a3, 0xc000ca3, 0x8a2, 0x1000248, 0x1b2 };
+
+static unsigned int stall_rates[ARRAY_SIZE(stall_events)];
+module_param_array(stall_rates, uint, NULL, 0644);
+MODULE_PARM_DESC(stall_rates,
+		 "Of the stall events, a microsecond; without cycles they are refused");
+
+static const unsigned int *stall_rate_of(const struct perf_event *event)
+{
+	for (int i = 0; i < ARRAY_SIZE(stall_events) && model == SKYLAKE; i++) {
+		if (event->attr.config == stall_events[i])
+			return &stall_rates[i];
+	}
+	return NULL;
+}
+
+static void event_destroy(struct perf_event *event)
+{
+	atomic_dec(&live_events);
+}
+
+static int event_init(struct perf_event *event)
+{
+	int err;
+
+	if (event->attr.type != event->pmu->type)
+		return -ENOENT;
+	if (has_branch_stack(event))
+		return -EOPNOTSUPP;
+	if (stall_rate_of(event))
+		err = stall_rates[0] && !is_sampling_event(event) ? 0 : -EINVAL;
+	else
+		err = is_ibs() ? check_ibs(event) : check_pebs(event);
+	if (err)
+		return err;
+
+	if (event->attr.freq) {
+		event->hw.sample_period = SETTLED_PERIOD;
+		event->hw.last_period = SETTLED_PERIOD;
+	}
+	atomic_inc(&live_events);
+	event->destroy = event_destroy;
+	return 0;
+}
+
+static bool is_armed(struct perf_event *event)
+{
+	return local64_read(&event->hw.period_left) > 0;
+}
+
+static void arm(struct perf_event *event)
+{
+	event->hw.last_period = event->hw.sample_period;
+	local64_set(&event->hw.period_left, event->hw.sample_period);
+}
+
+static void event_start(struct perf_event *event, int flags)
+{
+	event->hw.state = 0;
+	if ((flags & PERF_EF_RELOAD) && is_sampling_event(event) && !is_armed(event)) {
+		atomic_inc(&restarts);
+		arm(event);
+	}
+}
+
+static void event_stop(struct perf_event *event, int flags)
+{
+	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
+}
+
+/* A CPU has one register for the latency threshold. */
+static bool ldlat_is_taken(const struct perf_event *event, struct perf_event **events)
+{
+	for (int i = 0; i < MAX_COUNTERS && code_of(event) == EVENT_LOADS; i++) {
+		if (events[i] && code_of(events[i]) == EVENT_LOADS &&
+		    events[i]->attr.config1 != event->attr.config1)
+			return true;
+	}
+	return false;
+}
+
+static int event_add(struct perf_event *event, int flags)
+{
+	struct perf_event **events = this_cpu_ptr(&counters)->events;
+	int available = is_ibs() ? 1 : model == SKYLAKE ? SKYLAKE_COUNTERS : MAX_COUNTERS;
+
+	if (READ_ONCE(counters_taken) || ldlat_is_taken(event, events))
+		available = 0;
+	for (int i = 0; i < available; i++) {
+		if (events[i])
+			continue;
+		events[i] = event;
+		event->hw.idx = i;
+		event_stop(event, 0);
+		if (flags & PERF_EF_START)
+			event_start(event, PERF_EF_RELOAD);
+		return 0;
+	}
+	atomic_inc(&refusals);
+	return -EAGAIN;
+}
+
+static void event_read(struct perf_event *event)
+{
+	const unsigned int *rate = stall_rate_of(event);
+
+	if (rate)
+		count_at_rate(event, READ_ONCE(*rate));
+}
+
+static void event_del(struct perf_event *event, int flags)
+{
+	event_read(event);
+	event_stop(event, 0);
+	this_cpu_ptr(&counters)->events[event->hw.idx] = NULL;
+}

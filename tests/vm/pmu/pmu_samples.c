@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A step becomes an NMI, and a sample for each event that sees it. */
+#include <linux/sched/task_stack.h>
+#include <asm/apic.h>
+#include <asm/nmi.h>
+
+#include "pmu_model.h"
+
+static bool collide;
+module_param(collide, bool, 0644);
+MODULE_PARM_DESC(collide, "Drop the next sample and leave its counter unarmed, as Haswell may");
+
+static unsigned int store_periods[32], nr_store_periods;
+module_param_array(store_periods, uint, &nr_store_periods, 0444);
+MODULE_PARM_DESC(store_periods, "The true periods of the first store samples on CPU 0");
+
+static bool sees(struct perf_event *event, const struct step *step)
+{
+	if (event->hw.state || !is_sampling_event(event))
+		return false;
+	if (step->kind == STEP_KERNEL_LOAD ? event->attr.exclude_kernel : event->attr.exclude_user)
+		return false;
+	if (is_ibs())
+		return true;
+
+	switch (code_of(event)) {
+	case EVENT_LOADS:
+		return is_load(step) && step->latency > (event->attr.config1 & LDLAT_MASK);
+	case EVENT_LOCAL_HITM:
+		return step->kind == STEP_LOAD_LOCAL_HITM;
+	case EVENT_REMOTE_HITM:
+		return step->kind == STEP_LOAD_REMOTE_HITM;
+	default:
+		return code_of(event) == stores_code() && step->kind == STEP_STORE;
+	}
+}
+
+static void take_sample(struct perf_event *event, const struct step *step, struct pt_regs *nmi)
+{
+	struct pt_regs regs = step->kind == STEP_KERNEL_LOAD ? *nmi : *task_pt_regs(current);
+	u64 ended = event->hw.last_period;
+	struct perf_sample_data data;
+
+	if (!is_armed(event)) {
+		local64_dec(&event->hw.period_left);
+		return;
+	}
+	if (READ_ONCE(collide)) {
+		WRITE_ONCE(collide, false);
+		local64_set(&event->hw.period_left, 0);
+		return;
+	}
+	if (step->kind == STEP_STORE && !smp_processor_id() &&
+	    nr_store_periods < ARRAY_SIZE(store_periods))
+		store_periods[nr_store_periods++] = ended;
+
+	/* On hardware, a field without its flag is stale stack. */
+	memset(&data, 0x5a, sizeof(data));
+	arm(event);
+	/* Intel's driver rearms before it fills in the period, and AMD's after. */
+	perf_sample_data_init(&data, 0, is_ibs() ? ended : event->hw.last_period);
+	describe(&data, event, step);
+
+	regs.ip = step->ip;
+	regs.flags &= ~PERF_EFLAGS_EXACT;
+	if (is_ibs() || event->attr.precise_ip > 1)
+		regs.flags |= PERF_EFLAGS_EXACT;
+	event->overflow_handler(event, &data, &regs);
+}
+
+static int handle_nmi(unsigned int type, struct pt_regs *regs)
+{
+	struct counters *mine = this_cpu_ptr(&counters);
+	const struct step *step = READ_ONCE(mine->pending);
+
+	if (!step)
+		return NMI_DONE;
+	for (int i = 0; i < MAX_COUNTERS; i++) {
+		if (mine->events[i] && sees(mine->events[i], step))
+			take_sample(mine->events[i], step, regs);
+	}
+	WRITE_ONCE(mine->pending, NULL);
+	return NMI_HANDLED;
+}
+
+void emulated_pmu_play(const struct step *step)
+{
+	this_cpu_write(counters.pending, step);
+	apic->send_IPI_mask(cpumask_of(smp_processor_id()), NMI_VECTOR);
+	while (this_cpu_read(counters.pending))
+		cpu_relax();
+}
+EXPORT_SYMBOL_GPL(emulated_pmu_play);
