@@ -7,13 +7,34 @@
 #error "memwatch supports only x86-64"
 #endif
 
+#include <linux/bitfield.h>
 #include <linux/perf_event.h>
 #include <linux/ptrace.h>
+#include <asm/cpufeature.h>
+#include <asm/msr.h>
 
 #include "uapi/memwatch.h"
 
 /* IBS ignores the low four bits of its period. */
 #define MW_IBS_PERIOD_STEP 16
+
+/* From Haswell on, a PEBS record holds the ip of the access itself. */
+#define MW_FIRST_EXACT_PEBS_FORMAT 2
+
+/* Of the MSR IA32_PERF_CAPABILITIES. */
+static inline bool mw_arch_pebs_format_is_inexact(u32 capabilities)
+{
+	return FIELD_GET(PERF_CAP_PEBS_FORMAT, capabilities) < MW_FIRST_EXACT_PEBS_FORMAT;
+}
+
+static inline bool mw_arch_pebs_is_inexact(void)
+{
+	u32 low, high;
+
+	return boot_cpu_has(X86_FEATURE_PDCM) &&
+	       !rdmsr_safe(MSR_IA32_PERF_CAPABILITIES, &low, &high) &&
+	       mw_arch_pebs_format_is_inexact(low);
+}
 
 static inline bool mw_arch_ip_is_exact(const struct pt_regs *regs)
 {

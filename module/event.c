@@ -174,6 +174,13 @@ static struct perf_event *create_counter(struct mw_event *event)
 	struct perf_event_attr attr;
 
 	mw_event_build_attr(&attr, &event->config);
+	/*
+	 * The driver would correct the ip from the branch records. For that perf takes the hotplug
+	 * lock, which must not nest inside the session's.
+	 */
+	if (attr.precise_ip && mw_arch_pebs_is_inexact())
+		return ERR_PTR(-EOPNOTSUPP);
+
 	reset_pacer(event);
 	return perf_event_create_kernel_counter(&attr, event->config.cpu, NULL, on_sample, event);
 }

@@ -70,8 +70,8 @@
  * starts at once if the session is running. An offline CPU is accepted: its events are created
  * each time it comes online, and MEMWATCH_IOC_GET_STATS tells how that went.
  * EEXIST: the CPU has an event in this role. ENODEV: no such CPU is possible. Errors from perf
- * are passed on, and leave the session as it was: EOPNOTSUPP without PEBS, ENOENT for the wrong
- * PMU, ENODATA where loads need the mem-loads-aux leader.
+ * are passed on, and leave the session as it was: EOPNOTSUPP without PEBS or before Haswell, ENOENT
+ * for the wrong PMU, ENODATA where loads need the mem-loads-aux leader.
  */
 #define MEMWATCH_IOC_ADD_EVENT _IO(MEMWATCH_IOC_MAGIC, 1)
 

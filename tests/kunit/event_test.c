@@ -3,6 +3,7 @@
 
 #include <kunit/test.h>
 
+#include "module/arch.h"
 #include "module/event.h"
 
 static void build(struct perf_event_attr *attr, enum memwatch_role role)
@@ -65,7 +66,16 @@ static void timer_is_the_cpu_clock(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, attr.exclude_kernel && !attr.precise_ip);
 }
 
+static void pebs_is_inexact_before_haswell(struct kunit *test)
+{
+	/* The format is bits 8 to 11: 1 from Nehalem to Ivy Bridge, 2 on Haswell, 4 on Ice Lake. */
+	KUNIT_EXPECT_TRUE(test, mw_arch_pebs_format_is_inexact(0x31c3));
+	KUNIT_EXPECT_FALSE(test, mw_arch_pebs_format_is_inexact(0x32c4));
+	KUNIT_EXPECT_FALSE(test, mw_arch_pebs_format_is_inexact(0xf4c5));
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(pebs_is_inexact_before_haswell),
 	KUNIT_CASE(pebs_interrupts_on_every_sample),
 	KUNIT_CASE(loads_keep_their_encoding_and_have_a_plain_weight),
 	KUNIT_CASE(ibs_excludes_nothing),
