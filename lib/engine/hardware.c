@@ -14,11 +14,13 @@ static bool is_hitm_event(enum mw_event_role role)
 	return role == MW_EVENT_LOCAL_HITM || role == MW_EVENT_REMOTE_HITM;
 }
 
-static bool has_hitm_event(const struct mw_engine *engine, unsigned int cpu)
+static bool has_hitm_event(const struct mw_engine *engine, unsigned int cpu, enum mw_level level)
 {
-	if (engine->file)
-		return engine->file_counts_hitm;
-	return cpu < engine->pmu.nr_cpu_ids && engine->pmu.cpus[cpu].counts_hitm;
+	enum mw_event_role role =
+		level == MW_LEVEL_REMOTE_CACHE ? MW_EVENT_REMOTE_HITM : MW_EVENT_LOCAL_HITM;
+
+	return engine->file ? mw_perf_file_has_event(engine->file, role) :
+			      mw_pmu_has_event(&engine->pmu, cpu, role);
 }
 
 static struct mw_data_src describe(const struct mw_sample *sample)
@@ -84,7 +86,8 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 	struct mw_access access;
 
 	/* The HITM events count these loads already, but no stores. */
-	if (sample->role == MW_EVENT_LOADS && has_hitm_event(engine, sample->cpu))
+	if (source.hitm && sample->role == MW_EVENT_LOADS &&
+	    has_hitm_event(engine, sample->cpu, source.level))
 		source.hitm = false;
 
 	/* Through perf, IBS sees the whole machine. */

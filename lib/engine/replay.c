@@ -15,7 +15,6 @@ static void meet_first_sample(struct mw_engine *engine, const struct mw_record *
 {
 	engine->started_at = record->time;
 	start_detectors(engine, mw_perf_file_topology(engine->file));
-	engine->file_counts_hitm = mw_perf_file_has_event(engine->file, MW_EVENT_LOCAL_HITM);
 }
 
 static void take_from_file(void *context, const struct mw_record *original)

@@ -124,7 +124,6 @@ struct mw_engine {
 	enum mw_sampler sampler;
 	enum mw_transport transport;
 	bool knows_hitm;
-	bool file_counts_hitm;
 	struct mw_module_health health;
 	struct mw_perf_file_outcome outcome;
 	struct mw_perf_stat stat;

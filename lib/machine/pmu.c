@@ -9,6 +9,14 @@ void mw_pmu_uninit(struct mw_pmu *pmu)
 	*pmu = (struct mw_pmu){ .sampler = MW_SAMPLER_TIMER };
 }
 
+bool mw_pmu_has_event(const struct mw_pmu *pmu, unsigned int cpu, enum mw_event_role role)
+{
+	for (unsigned int i = 0; cpu < pmu->nr_cpu_ids && i < pmu->cpus[cpu].nr_events; i++)
+		if (pmu->cpus[cpu].events[i].role == role)
+			return true;
+	return false;
+}
+
 const char *mw_sampler_name(enum mw_sampler sampler)
 {
 	static const char *const names[MW_NR_SAMPLERS] = {

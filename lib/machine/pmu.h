@@ -46,14 +46,10 @@ struct mw_pmu_event {
 	uint64_t leader_config;
 };
 
-/**
- * struct mw_cpu_events - how one CPU samples memory accesses; hybrid CPUs differ
- * @counts_hitm: it has the precise HITM events, so the HITM flag of its loads must not count too
- */
+/* How one CPU samples memory accesses; hybrid CPUs differ. */
 struct mw_cpu_events {
 	struct mw_pmu_event events[MW_MAX_PMU_EVENTS];
 	unsigned int nr_events;
-	bool counts_hitm;
 };
 
 /**
@@ -75,6 +71,7 @@ void mw_pmu_init(struct mw_pmu *pmu, const char *sysfs, unsigned int nr_cpu_ids,
 		 struct mw_error *why);
 /* Leaves a machine with no sampler. */
 void mw_pmu_uninit(struct mw_pmu *pmu);
+bool mw_pmu_has_event(const struct mw_pmu *pmu, unsigned int cpu, enum mw_event_role role);
 
 bool mw_machine_is_virtual(void);
 void mw_explain_no_controllers(struct mw_error *why);

@@ -39,27 +39,37 @@ static const struct mw_pmu_event *event_of(unsigned int cpu, enum mw_event_role 
 	return &none;
 }
 
-START_TEST(remote_hitm_differs_by_generation)
+static const struct {
+	const char *name;
+	bool aux, through_module;
+	uint64_t local_hitm, remote_hitm;
+} generations[] = {
+	{ "nehalem" },
+	{ "westmere" },
+	{ "sandybridge" },
+	{ "ivybridge" },
+	{ "haswell" },
+	{ "broadwell", false, false, 0x4d2 },
+	{ "skylake", false, true, 0x4d2 },
+	{ "icelake", false, true, 0x4d2, 0x4d3 },
+	{ "sapphire_rapids", true, false, 0x4d2 },
+	{ "granite_rapids", false, true, 0x4d2, 0x4d3 },
+};
+
+START_TEST(events_and_transport_differ_by_generation)
 {
-	put_intel("cpu", "4", _i ? "skylake" : "broadwell", "event=0xcd,umask=0x1,ldlat=3",
+	put_intel("cpu", "4", generations[_i].name, "event=0xcd,umask=0x1,ldlat=3",
 		  "event=0xd0,umask=0x82");
+	if (generations[_i].aux)
+		put("cpu", "events/mem-loads-aux", "event=0x03,umask=0x82");
 	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
 	ck_assert_int_eq(pmu.sampler, MW_SAMPLER_PEBS);
-	ck_assert(pmu.cpus[7].counts_hitm);
-	ck_assert_int_eq(!pmu.perf_only, _i);
+	ck_assert_int_eq(!pmu.perf_only, generations[_i].through_module);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_LOADS)->config, 0x1cd);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_LOADS)->config1, 30);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_STORES)->config, 0x82d0);
-	ck_assert_uint_eq(event_of(7, MW_EVENT_LOCAL_HITM)->config, 0x4d2);
-	ck_assert_uint_eq(event_of(7, MW_EVENT_REMOTE_HITM)->config, _i ? 0x4d3 : 0x10d3);
-}
-
-START_TEST(haswell_keeps_to_two_counters)
-{
-	put_intel("cpu", "4", "haswell", "event=0xcd,umask=0x1,ldlat=3", "event=0xd0,umask=0x82");
-	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
-	ck_assert_uint_eq(pmu.cpus[0].nr_events, 2);
-	ck_assert(pmu.perf_only && !pmu.cpus[0].counts_hitm);
+	ck_assert_uint_eq(event_of(7, MW_EVENT_LOCAL_HITM)->config, generations[_i].local_hitm);
+	ck_assert_uint_eq(event_of(7, MW_EVENT_REMOTE_HITM)->config, generations[_i].remote_hitm);
 }
 
 START_TEST(hybrid_cores_get_their_own_events)
@@ -81,7 +91,8 @@ START_TEST(hybrid_cores_get_their_own_events)
 	ck_assert_uint_eq(event_of(6, MW_EVENT_LOADS)->type, 10);
 	ck_assert_uint_eq(event_of(6, MW_EVENT_LOADS)->config, 0x5d0);
 	ck_assert_uint_eq(event_of(6, MW_EVENT_LOADS)->leader_config, 0);
-	ck_assert(pmu.cpus[5].counts_hitm && !pmu.cpus[6].counts_hitm);
+	ck_assert(mw_pmu_has_event(&pmu, 5, MW_EVENT_LOCAL_HITM));
+	ck_assert(!mw_pmu_has_event(&pmu, 6, MW_EVENT_LOCAL_HITM));
 }
 
 START_TEST(ibs_counts_operations_and_excludes_nothing)
@@ -134,8 +145,8 @@ START_TEST(denials_name_their_remedy)
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, make_sysfs, clean_up);
-	tcase_add_loop_test(tests, remote_hitm_differs_by_generation, 0, 2);
-	tcase_add_test(tests, haswell_keeps_to_two_counters);
+	tcase_add_loop_test(tests, events_and_transport_differ_by_generation, 0,
+			    ARRAY_SIZE(generations));
 	tcase_add_test(tests, hybrid_cores_get_their_own_events);
 	tcase_add_test(tests, ibs_counts_operations_and_excludes_nothing);
 	tcase_add_test(tests, a_pmu_without_pebs_is_explained);

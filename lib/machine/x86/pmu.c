@@ -14,22 +14,29 @@
 /* Cycles. It passes over L1 and L2 hits, which no transfer is. */
 #define LOAD_LATENCY_FLOOR "ldlat=30"
 #define LOCAL_HITM "event=0xd2,umask=0x04"
+#define REMOTE_HITM "event=0xd3,umask=0x04"
 
 /*
- * sysfs does not name the precise HITM events. Efficiency cores have none, and Haswell with SMT has
- * only two counters that can take PEBS events, which loads and stores need.
+ * sysfs does not name the precise HITM events. They, the stores, mem-loads-aux, most stall events
+ * and, before Ice Lake, the loads can use only the first four counters. One of those must stay free:
+ * a scan's events go before every task's, so the stall counters and perf stat would never count.
+ * Efficiency cores have no such events, and Haswell with SMT has only two counters for PEBS.
  */
 static const struct {
 	const char *pmu_name;
-	const char *remote_hitm;
+	bool remote_too;
 } hitm_events[] = {
-	{ "broadwell", "event=0xd3,umask=0x10" },
-	{ "skylake", "event=0xd3,umask=0x04" },
-	{ "icelake", "event=0xd3,umask=0x04" },
-	{ "sapphire_rapids", "event=0xd3,umask=0x04" },
-	{ "granite_rapids", "event=0xd3,umask=0x04" },
-	{ "alderlake_hybrid", NULL },
-	{ "meteorlake_hybrid", NULL },
+	{ "broadwell" },
+	{ "skylake" },
+	{ "icelake", true },
+	{ "sapphire_rapids" },
+	{ "granite_rapids", true },
+	{ "alderlake_hybrid" },
+	{ "meteorlake_hybrid" },
+};
+
+static const char *const before_skylake[] = {
+	"nehalem", "westmere", "sandybridge", "ivybridge", "haswell", "broadwell",
 };
 
 struct cpuid {
@@ -63,14 +70,12 @@ static void add_hitm_events(const char *directory, uint32_t type, struct mw_cpu_
 			    remote = { MW_EVENT_REMOTE_HITM, type };
 
 	for (size_t i = 0; i < ARRAY_SIZE(hitm_events); i++) {
-		const char *remote_terms = hitm_events[i].remote_hitm;
-
 		if (!mw_sysfs_pmu_is_named(directory, hitm_events[i].pmu_name) ||
 		    !mw_sysfs_pmu_encode(directory, LOCAL_HITM, &local))
 			continue;
-		cpu->counts_hitm = true;
 		cpu->events[cpu->nr_events++] = local;
-		if (remote_terms && mw_sysfs_pmu_encode(directory, remote_terms, &remote))
+		if (hitm_events[i].remote_too &&
+		    mw_sysfs_pmu_encode(directory, REMOTE_HITM, &remote))
 			cpu->events[cpu->nr_events++] = remote;
 	}
 }
@@ -120,9 +125,9 @@ static const char *module_obstacle(const char *directory, const struct mw_cpu_ev
 {
 	if (cpu->events[0].leader_config)
 		return "this CPU samples loads only in a perf group, which the module cannot form";
-	if (mw_sysfs_pmu_is_named(directory, "haswell") ||
-	    mw_sysfs_pmu_is_named(directory, "broadwell"))
-		return "on this CPU a PEBS collision stops an event, and only perf restarts it at once";
+	for (size_t i = 0; i < ARRAY_SIZE(before_skylake); i++)
+		if (mw_sysfs_pmu_is_named(directory, before_skylake[i]))
+			return "on this CPU a PEBS collision stops an event, and only perf restarts it at once";
 	return NULL;
 }
 
