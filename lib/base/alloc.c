@@ -32,14 +32,20 @@ char *mw_strdup(const char *text)
 	return text ? mw_must(strdup(text)) : NULL;
 }
 
+char *mw_vformat(const char *format, va_list args)
+{
+	char *text;
+
+	return mw_must(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
 char *mw_format(const char *format, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = mw_vformat(format, args);
 	va_end(args);
-	return mw_must(text);
+	return text;
 }

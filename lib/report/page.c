@@ -26,13 +26,11 @@ void page_paragraph(const struct page *page, const char *lead, const char *forma
 	va_list args;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = mw_vformat(format, args);
 	va_end(args);
 
 	fputs(lead, page->out);
-	for (char *word = strtok_r(mw_must(text), " ", &rest); word;
-	     word = strtok_r(NULL, " ", &rest)) {
+	for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
 		if (column > indent && column + 1 + strlen(word) > PAGE_WIDTH) {
 			fprintf(page->out, "\n%*s", (int)indent, "");
 			column = indent;

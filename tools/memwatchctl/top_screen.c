@@ -112,10 +112,8 @@ int screen_print(int y, int x, int width, attr_t style, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = mw_vformat(format, args);
 	va_end(args);
-	text = mw_must(text);
 	if (x + width_of(text) <= end)
 		x = draw_text(y, x, end, text, style);
 	else
