@@ -254,7 +254,7 @@ class Page(cli.Case):
         rates = {"read": 3e9, "write": 2e9, "mixed": None}
         curve = [{"bytes": 4096 << i, "bandwidth": 64e9 / (i + 1)} for i in range(8)]
         profile = {
-            "model": HOSTILE, "cpus": 3, "ghz": 2, "instructions": "AVX2", "measured_at": 0, "spread": 0.2,
+            "model": HOSTILE, "cpus": 3, "ghz": 2, "instructions": "AVX2", "measured_at": 0, "spread": 0.2, "cut_short": True,
             "dram_latency": {"local": {"ns": 90, "cycles": 180}, "remote": {"ns": None, "cycles": None}},
             "levels": {name: {"working_set": 4096, "latency_ns": ns, "core": rates, "socket": rates} for name, ns in (("l1", 1), ("dram", 90))},
             "sockets": [{"socket": n} | rates for n in (0, 1)],
@@ -267,7 +267,7 @@ class Page(cli.Case):
         self.page.write_text(re.sub(r'(?<=application/json">)[^<]*', lambda _: data, self.page.read_text()))
         self.open()
         self.assert_only_text("h1")
-        self.assertIn("noisy", self.texts(".warning")[0])
+        self.assertRegex(" ".join(self.texts(".warning")), "time ran out.*noisy")
         self.assertEqual((self.column("Levels", "Latency"), self.column("Levels", "A core, write")), (["1.0 ns", "90.0 ns"], ["2.0"] * 2))
         self.assertEqual(self.texts(".matrix td"), ["", "30", "110", "30", "", "·", "110", "·", ""])
         self.assertEqual(self.texts("figcaption"), ["Loads"])

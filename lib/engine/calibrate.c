@@ -41,23 +41,25 @@ static double sample_latency(struct mw_chase *chase, enum mw_locality locality)
 
 int mw_calibrate(struct mw_bench *bench, struct mw_calibration *calibration, struct mw_error *error)
 {
-	int err = mw_measure_machine(bench, calibration);
+	double cycles[MW_NR_LOCALITIES] = {};
+	struct mw_chase chase;
+	int err;
 
+	/* First, so that running out of time cannot cost the baseline of dram_contention. */
+	for (enum mw_locality locality = 0; locality < MW_NR_LOCALITIES; locality++)
+		if (bench->cpus.list.count && mw_dram_chase_init(&chase, bench, locality))
+			cycles[locality] = sample_latency(&chase, locality);
+	err = mw_measure_machine(bench, calibration);
 	if (err)
 		return mw_fail(error, err,
 			       "cannot calibrate: %s; see ulimit -a, and free some memory",
 			       strerror(-err));
 	for (enum mw_locality locality = 0; locality < MW_NR_LOCALITIES; locality++) {
 		struct mw_dram_latency *latency = &calibration->dram[locality];
-		struct mw_chase chase;
-		double cycles;
 
-		if (!latency->ns || bench->cut_short ||
-		    !mw_dram_chase_init(&chase, bench, locality))
-			continue;
-		cycles = sample_latency(&chase, locality);
-		latency->sampled = cycles > 0;
-		latency->cycles = cycles ?: latency->cycles;
+		latency->sampled = latency->ns && cycles[locality];
+		if (latency->sampled)
+			latency->cycles = cycles[locality];
 	}
 	return 0;
 }

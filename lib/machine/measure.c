@@ -12,7 +12,7 @@
 #define CACHE_CHASE_NS (40 * NSEC_PER_MSEC)
 #define LINE_COSTS_NS (600 * NSEC_PER_MSEC)
 #define CYCLES_A_TRIAL 4000000
-/* It leaves what is under way, and then the sampler, their time within 30 s. */
+/* It leaves what is under way its time within 30 s. */
 #define DEADLINE_NS (22 * NSEC_PER_SEC)
 
 /* What a socket's threads go through between them, as a multiple of its caches. */

@@ -259,13 +259,12 @@ class LoadTests:
         self.guest.run("insmod /modules/emulated_loads.ko latencies={local},{remote}".format(**IDLE_LATENCY))
         # One CPU leaves far less to measure.
         profile = json.loads(self.guest.run("taskset 1 memwatchctl calibrate --machine own.json >&2; cat own.json"))
-        if profile["cut_short"]:
-            self.skipTest("the guest is so slow that calibrate ran out of time before sampling")
         self.assertEqual(
             {name: (latency["cycles"], latency["sampled"]) for name, latency in profile["dram_latency"].items()},
             {name: (cycles, True) for name, cycles in IDLE_LATENCY.items()},
         )
-        self.assertEqual([socket["socket"] for socket in profile["sockets"] if socket["read"]], [0])
+        if not profile["cut_short"]:
+            self.assertEqual([socket["socket"] for socket in profile["sockets"] if socket["read"]], [0])
 
 
 class DramServiceTests:

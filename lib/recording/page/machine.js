@@ -29,6 +29,7 @@ function levelsSection(machine) {
 	const idle = Object.entries(machine.dram_latency).map(([locality, {ns, cycles}]) =>
 		`Idle ${locality} DRAM ${known(ns) ? `takes ${count(ns)} ns, or ${count(cycles)} cycles` : "could not be measured"}.`);
 	return [
+		machine.cut_short && warning("time ran out, so some figures are missing or rest on fewer trials."),
 		machine.spread > NOISY_SPREAD && warning("the machine is noisy; stop other work, and calibrate again."),
 		figureCard("Levels", Object.entries(machine.levels).map(([name, level]) => ({name, ...level})), [
 			{title: "Level", text: true, value: level => level.name.toUpperCase()},
