@@ -13,7 +13,7 @@ import subprocess
 
 import perf_stat_test
 from recording_test import FIXTURE, query
-from support import cli
+from support import cli, machine, programs
 from support.perf_data import L1, L3, LOAD, LOCAL_DRAM, REMOTE_DRAM, SNOOP, STORE, TLB_MISS, Recording, Sample
 
 PID, ARRAY_BYTES = 100, 4096
@@ -29,6 +29,20 @@ class ProfileCase(cli.Case):
 
     def rows(self, profile, view, *keys):
         return [tuple(row[key] for key in keys) for row in profile["views"][view]["rows"]]
+
+
+@machine.needs_sampling
+class Live(ProfileCase, programs.ProgramCase):
+    def test_two_calls_on_a_line_are_one_object(self):
+        source, db = self.scratch / "pair.c", self.scratch / "run.db"
+        source.write_text(
+            "#include <stdlib.h>\n#include <time.h>\nint main(void) {\n"
+            "long *a = malloc(64), *b = malloc(64);\n"
+            "while (clock() < CLOCKS_PER_SEC / 2) for (int i = 0; i < 100000; i++)\n"
+            "__atomic_add_fetch(a, 1, __ATOMIC_SEQ_CST), __atomic_add_fetch(b, 1, __ATOMIC_SEQ_CST);\n}\n"
+        )
+        self.ctl("run", "--budget", 50, "--record", db, "--", self.compile(source))
+        self.assertEqual([row for row in self.rows(self.profile(db), "object", "allocated_at") if row[0]], [("pair.c:4",)])
 
 
 class Scripted(ProfileCase):

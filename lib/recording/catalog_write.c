@@ -124,10 +124,13 @@ static int64_t write_object(struct catalog *catalog, const struct mw_accessor *e
 		mw_space_find(&example->process->space, example->line_address);
 	const struct mw_object *object = &label->access.object;
 	char *text = label_of(&label->access, mapping ? mapping->start : 0);
+	/* One line can have several calls, as when a loop is unrolled. */
+	uint64_t key = object->allocated_at ? mw_hash_text(0, object->allocated_at) :
+		       label->object_site   ?:
+					      mw_hash_text(0, text);
 	bool fresh;
-	int64_t id = catalog_id(
-		catalog, CATALOG_OBJECTS,
-		mw_hash(example->process->id, label->object_site ?: mw_hash_text(0, text)), &fresh);
+	int64_t id =
+		catalog_id(catalog, CATALOG_OBJECTS, mw_hash(example->process->id, key), &fresh);
 
 	if (fresh) {
 		mw_sql_bind(catalog->insert.object, "iittttnt", id,
