@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 #include <ini.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,9 +11,8 @@
 #include "http.h"
 #include "process/cgroup.h"
 
+#define MAX_FILE_MIB 1
 #define MAX_PATTERNS 256
-#define NO_BREAK_SPACE "\xc2\xa0"
-#define UTF8_MARK "\xef\xbb\xbf"
 
 enum type {
 	SWITCH,
@@ -58,7 +56,7 @@ static const struct setting {
 /* @problem is about @problem_line, the first bad one; @set_on has each setting's line. */
 struct parser {
 	struct config *config;
-	FILE *file;
+	char *rest;
 	int line;
 	int set_on[ARRAY_SIZE(settings)];
 	int problem_line;
@@ -104,12 +102,24 @@ static int parse_switch(bool *on, const struct setting *setting, const char *val
 static int parse_number(double *number, const struct setting *setting, const char *value,
 			struct mw_error *problem)
 {
+	/* 1.000 rounds may be meant as a thousand. */
+	if (strchr(value, ',') || (setting->type == COUNT && !fnmatch("*.000*", value, 0)))
+		return mw_fail(
+			problem, -EINVAL,
+			"%s is '%s'; write a point before decimals, and nothing between thousands",
+			setting->name, value);
 	if (mw_text_to_number(value, setting->unit, setting->low, setting->high, number) &&
 	    (setting->type != COUNT || *number == (unsigned int)*number))
 		return 0;
 	return mw_fail(problem, -EINVAL, "%s takes a %snumber from %g%s to %g%s, not '%s'",
 		       setting->name, setting->type == COUNT ? "whole " : "", setting->low,
 		       setting->unit, setting->high, setting->unit, value);
+}
+
+/* A word processor puts them in, and the pattern would then silently match nothing. */
+static bool has_curly_quote(const char *text)
+{
+	return strstr(text, "“") || strstr(text, "”") || strstr(text, "‘") || strstr(text, "„");
 }
 
 static int parse_list(struct patterns *patterns, const struct setting *setting, char *value,
@@ -121,6 +131,10 @@ static int parse_list(struct patterns *patterns, const struct setting *setting, 
 		item = trim(item);
 		if (!*item)
 			continue;
+		if (has_curly_quote(item))
+			return mw_fail(problem, -EINVAL,
+				       "%s has a curly quote in '%s'; write a plain one, or none",
+				       setting->name, item);
 		if (setting->type != NAMES && *item != '/' && *item != '*')
 			return mw_fail(
 				problem, -EINVAL,
@@ -194,66 +208,50 @@ static bool starts_comment(const char *line, const char *at)
 static char *read_line(char *buffer, int size, void *context)
 {
 	struct parser *parser = context;
-	char *raw = NULL, *text;
-	size_t capacity = 0;
-	ssize_t length = parser->problem_line ? -1 : getline(&raw, &capacity, parser->file);
-	int err = 0;
+	char *text = parser->problem_line ? NULL : strsep(&parser->rest, "\n");
+	size_t length = 0;
 
-	if (length < 0) {
-		free(raw);
+	if (!text)
 		return NULL;
-	}
 	parser->line++;
-	raw[length - (raw[length - 1] == '\n')] = '\0';
-	text = raw + (mw_text_starts_with(raw, UTF8_MARK) ? strlen(UTF8_MARK) : 0);
-	if ((ssize_t)strlen(raw) < length - 1)
-		err = mw_fail(&parser->problem, -EILSEQ,
-			      "this is not plain text; save the file as UTF-8");
-	else if (strchr(text, '\r') && text[strcspn(text, "\r") + strspn(strchr(text, '\r'), "\r")])
-		err = mw_fail(
-			&parser->problem, -EILSEQ,
-			"lines end in a bare carriage return; save the file with Unix line ends");
-
-	/* Text that is pasted from a web page has them. */
-	for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
-		memset(at, ' ', strlen(NO_BREAK_SPACE));
-	for (char *at = text; *at; at++) {
-		if (starts_comment(text, at)) {
-			*at = '\0';
-			break;
-		}
-	}
 	text += strspn(text, " \t");
-	if (!err && snprintf(buffer, size, "%s\n", text) >= size)
-		err = mw_fail(
-			&parser->problem, -E2BIG,
-			"a line may have %d characters; a list can take several lines, each with its name",
-			size - 2);
-	free(raw);
-	parser->problem_line = err ? parser->line : 0;
-	return err ? NULL : buffer;
+	while (text[length] && !starts_comment(text, text + length))
+		length++;
+	while (length && isspace((unsigned char)text[length - 1]))
+		length--;
+	if (snprintf(buffer, size, "%.*s\n", (int)length, text) < size)
+		return buffer;
+	mw_fail(&parser->problem, -E2BIG,
+		"a line may have %d characters; a list can take several lines, each with its name",
+		size - 2);
+	parser->problem_line = parser->line;
+	return NULL;
 }
 
-static int parse_file(struct config *config, FILE *file, const char *path, struct mw_error *error)
+static int parse(struct parser *parser, const char *path, struct mw_error *error)
 {
-	struct parser parser = { .config = config, .file = file };
-	int malformed = ini_parse_stream(read_line, &parser, take_setting, &parser);
+	int malformed = ini_parse_stream(read_line, parser, take_setting, parser);
+	const struct config *config = parser->config;
 
-	if (ferror(file))
-		return mw_fail(error, -EIO, "cannot read %s: %s", path, strerror(errno));
 	if (malformed)
 		return mw_fail(error, -EINVAL, "%s, line %d: expected 'name = value'", path,
 			       malformed);
-	if (parser.problem_line)
-		return mw_fail(error, -EINVAL, "%s, line %d: %s", path, parser.problem_line,
-			       parser.problem.text);
+	if (parser->problem_line)
+		return mw_fail(error, -EINVAL, "%s, line %d: %s", path, parser->problem_line,
+			       parser->problem.text);
+	if (config->resolve_threshold > config->open_threshold)
+		return mw_fail(
+			error, -EINVAL,
+			"%s: resolve_threshold, %g%%, must not be above open_threshold, %g%%", path,
+			config->resolve_threshold, config->open_threshold);
 	return 0;
 }
 
 int config_read(struct config *config, const char *path, bool required, struct mw_error *error)
 {
-	FILE *file = fopen(path, "re");
-	int err = file ? 0 : -errno;
+	struct mw_error why;
+	char *text;
+	int err = mw_load_user_text(path, MAX_FILE_MIB, &text, &why);
 
 	*config = (struct config){
 		.scan = true,
@@ -267,17 +265,13 @@ int config_read(struct config *config, const char *path, bool required, struct m
 		.allow_users = true,
 		.history_size = 64,
 	};
-	if (!file)
-		return err == -ENOENT && !required ?
-			       0 :
-			       mw_fail(error, err, "cannot read %s: %s", path, strerror(-err));
+	if (err == -ENOENT && !required)
+		return 0;
+	if (err)
+		return mw_fail(error, err, "cannot read %s: %s", path, why.text);
 
-	err = parse_file(config, file, path, error);
-	fclose(file);
-	if (!err && config->resolve_threshold > config->open_threshold)
-		err = mw_fail(error, -EINVAL,
-			      "%s: resolve_threshold, %g%%, must not be above open_threshold, %g%%",
-			      path, config->resolve_threshold, config->open_threshold);
+	err = parse(&(struct parser){ config, text }, path, error);
+	free(text);
 	if (err)
 		config_uninit(config);
 	return err;

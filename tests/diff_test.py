@@ -165,10 +165,10 @@ class Edits(DiffCase):
         self.ctl("diff", "-", "-", status=2)
         self.assert_one_line(self.ctl("diff", self.db, self.scratch / "absent", *self.to_json, status=1), "absent")
         self.assertFalse(self.report_path.exists())
-        self.assert_one_line(self.ctl("diff", self.db, self.save("many", self.having(*[{}] * 2001)), status=1), "2000")
+        self.assert_one_line(self.ctl("diff", self.db, self.save("many", self.having(*[{"kind": "false_sharing"}] * 2001)), status=1), "2000")
         # Whatever follows a finding that is no object must not pass for fixed.
         self.assert_one_line(self.ctl("diff", self.db, self.save("holed", self.having(7, self.finding)), status=1), "damaged")
-        odd = self.save("odd", {"schema": 1, "detectors": {}, "warnings": [None], "findings": [{}, {"kind": "false_sharing", "accesses": [{}]}]})
+        odd = self.save("odd", {"schema": 1, "detectors": {}, "warnings": [None], "findings": [{"kind": "future"}, {"kind": "false_sharing", "accesses": [{}]}]})
         self.assertIn("2 new, 1 unverified", self.ctl("diff", self.db, odd)[0])
 
 

@@ -67,6 +67,7 @@ class Command(MapCase):
             (as_csv(table, "{0:#X}; {1} ;{2},0;\r\n", "sep=;\r\nRun 3, on arcturus\r\n;;\r\nPhysical Address;Component;Index;Note\r\n"), "utf-8-sig"),
             (as_csv(table, "{2}\t{0}\t{1}\n", "index\taddress\tcomponent\n"), "utf-16"),
             (as_csv(table, '"{0:,}","{1}","{2}"\n\n', "# by reMap\n").replace("bank_group", "Bank Group"), "utf-8"),
+            (as_csv(table, "{0:.18e},{1},{2:.18e}\n"), "utf-8"),
             (as_csv(table, "{0:#14x}  {1:12} {2}\n", ""), "utf-8"),
         ):
             with self.subTest(text=text[:80]):

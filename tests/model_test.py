@@ -44,7 +44,7 @@ class Model(cli.Case):
 
     def test_a_profile_gives_the_prediction(self):
         self.save_profile()
-        out, _ = self.model(("\ufeff" + REREAD).replace("\n", "\r\n"), "--machine", self.profile)
+        out, _ = self.model(("\ufeff" + REREAD).replace("\n", "\r\n").replace(" = ", "\xa0=\xa0"), "--machine", self.profile)
         self.assertRegex(out, r"\n +8K +8\.19 us +[\d.]+ us .* load_hit_modified\n +16K +16\.38 us")
 
     def test_it_says_when_the_cores_are_not_as_the_profile_has_them(self):

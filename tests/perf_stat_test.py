@@ -56,6 +56,13 @@ class PerfStat(cli.Case):
                 self.assertEqual((finding["channel"], metrics["channel_skew"], metrics["row_conflict_ratio"]), ("uncore_imc_1", 2, 0.1))
                 self.assertEqual(metrics["read_bytes_per_second"], sum(SKEWED) * MIB)
 
+    def test_counts_that_another_program_has_respelt(self):
+        for value, mib in {"2000.125": 2000.125, "0.125": 0.125, "1.5e3": 1500, "2,000.125": 2000.125, "2.000,25": 2000.25, "2\xa0000,25": 2000.25}.items():
+            fields = list(rows([BALANCED]))
+            fields[0][3] = value
+            channel = self.read(text_of(fields, separator=";"))["controllers"][0]["channels"][0]
+            self.assertEqual(channel["read_bytes_per_second"], mib * MIB, value)
+
     def test_empty_channels_are_left_out(self):
         report = self.read(text_of(rows([BALANCED] * 3)))
         self.assert_balanced(report)
@@ -113,6 +120,9 @@ class PerfStat(cli.Case):
             text_of(rows([BALANCED])).replace("MiB", "Joules", 1): "unit",
             text_of(rows([BALANCED[:1]], timed=False)).replace("imc_0", "imc"): "--no-merge",
             "     16,891.55 MiB  uncore_imc_0/cas_count_read/\n": "without -x",
+            text_of(rows([BALANCED])).replace("2000.25", "2.000", 1): "decimals or thousands",
+            text_of(rows([BALANCED])) + "\0" * 9: "not text from line 13",
+            '# started on\n{"counter-value" : "1.5", "unit" : "MiB", "event" : "uncore_imc_0/cas_count_read/"}\n': "with -j",
             "1234,,cycles,1000,100.00,,\n": "memory-controller events",
         }
         for text, phrase in cases.items():

@@ -144,6 +144,7 @@ class Files(RecordingCase):
             "PRAGMA application_id = 0": "not a memwatch recording",
             "UPDATE meta SET value = '[' WHERE key = 'report'": "no report",
             "DROP TABLE meta; CREATE VIEW meta AS SELECT 1": "not a memwatch recording",
+            "ALTER TABLE symbols ADD COLUMN big AS (zeroblob(1e9))": "not a memwatch recording",
         }
         for sql, phrase in changes.items():
             self.db.write_bytes(whole)

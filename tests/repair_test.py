@@ -218,10 +218,11 @@ class BadInput(RepairCase):
         text = json.dumps(self.good)
         for report, phrase in [
             (text[:-9], "cannot repair with"),
-            ("{}", "not a report"),
+            ("{}", "not a memwatch report"),
             (self.good | {"schema": 2}, "newer memwatch"),
             (self.good | {"findings": []}, "no findings"),
-            (self.good | {"findings": [7]}, "finding 1 has no `repair`"),
+            (self.good | {"findings": [7]}, "finding 1 is damaged"),
+            (self.good | {"findings": [{"kind": "false_sharing"}]}, "finding 1 has no `repair`"),
             (text.replace('"isolate"', '"mend"'), "unknown `repair.method`"),
             (text.replace('"line_size": 64', '"line_size": 48'), "`line_size`"),
             (text.replace('"0x', '"0x;'), "in hexadecimal"),

@@ -2,7 +2,7 @@
 #ifndef MW_BASE_FILE_H
 #define MW_BASE_FILE_H
 
-#include "base/util.h"
+#include "base/error.h"
 
 /*
  * Opens a path that a target chose, for reading. Anything but a regular file is refused unopened,
@@ -14,11 +14,16 @@ int mw_open_regular_below(int root, const char *path);
 
 /* Reads the start of a small file as a string, less a final newline. 0 or a negative errno. */
 __printf(3, 4) int mw_read_text(char *text, size_t size, const char *format, ...);
+
 /*
- * Reads what a user saved as text, from a file or a pipe: UTF-8, or UTF-16 behind a byte order mark.
- * Gives a string to free. @head is what the caller has read already. -EILSEQ if it is not text.
+ * Reads what a user saved as text: UTF-8, or UTF-16 behind a byte order mark. Gives a string to free,
+ * in UTF-8 with no such mark, whose lines end in \n and whose spaces are plain. On failure that is NULL,
+ * and @why does not name the file.
  */
-int mw_read_user_text(int fd, const void *head, size_t head_size, size_t max_size, char **text);
+int mw_load_user_text(const char *path, unsigned int max_mib, char **text, struct mw_error *why);
+/* The same from a file or a pipe, where @head has been read already. */
+int mw_read_user_text(int fd, const void *head, size_t head_size, unsigned int max_mib, char **text,
+		      struct mw_error *why);
 
 /* Replaces @path atomically with @text and a newline, making directories as need be. */
 int mw_replace_file(const char *path, const char *text);

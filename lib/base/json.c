@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
 
-#define MAX_FILE_MIB 64
+#define BLANKS " \t\n"
+#define MAX_DEPTH 32
+/* json-c takes most of a kilobyte for "{}", so the size alone would not bound the memory. */
+#define MAX_CONTAINERS 500000
+#define MAX_VALUES 4000000
 
 struct json_object *mw_json_new(void)
 {
@@ -146,7 +148,13 @@ const char *mw_json_text(struct json_object *parent, const char *key)
 
 uint64_t mw_json_count(struct json_object *parent, const char *key)
 {
-	return json_object_get_uint64(mw_json_member(parent, key, json_type_int));
+	struct json_object *integer = mw_json_member(parent, key, json_type_int);
+	double number = mw_json_number(parent, key);
+
+	/* Other programs may write a whole number as 64.0 or 2.5e10. */
+	if (!integer && number >= 0 && number < 0x1p64 && number == trunc(number))
+		return (uint64_t)number;
+	return json_object_get_uint64(integer);
 }
 
 uint64_t mw_json_hex(struct json_object *parent, const char *key)
@@ -218,21 +226,79 @@ void mw_json_defuse(struct json_object *json)
 	}
 }
 
-static struct json_object *parse(const char *text, struct mw_error *why)
+static int check_counts(const char *text, struct mw_error *why)
 {
-	struct json_tokener *tokener = mw_must(json_tokener_new());
-	struct json_object *parsed;
+	size_t nr_containers = 0, nr_values = 1;
+
+	for (bool quoted = false; *text; text++) {
+		if (*text == '\\' && text[1])
+			text++;
+		else if (*text == '"')
+			quoted = !quoted;
+		else if (!quoted && (*text == '{' || *text == '['))
+			nr_containers++;
+		else if (!quoted && *text == ',')
+			nr_values++;
+	}
+	if (nr_containers > MAX_CONTAINERS || nr_values > MAX_VALUES)
+		return mw_fail(
+			why, -E2BIG,
+			"it has more than %d objects and arrays, or %d values; name a smaller file",
+			MAX_CONTAINERS, MAX_VALUES);
+	return 0;
+}
+
+static const char *describe_fault(const char *text, const char *at, enum json_tokener_error fault)
+{
+	const char *before = at;
+
+	while (before > text && strchr(BLANKS, before[-1]))
+		before--;
+	if (fault == json_tokener_error_parse_eof)
+		return before == text ? "it is empty" : "it is cut short";
+	if (*at == '/' || *at == '#')
+		return "JSON has no comments";
+	if (before == text)
+		return "other text comes before the JSON";
+	if (before[-1] == ',' && (*at == '}' || *at == ']'))
+		return "a comma comes before a closing bracket";
+	return json_tokener_error_desc(fault);
+}
+
+static void explain(const char *text, struct json_tokener *tokener, struct mw_error *why)
+{
+	enum json_tokener_error fault = json_tokener_get_error(tokener);
+	const char *at = text + strnlen(text, json_tokener_get_parse_end(tokener)), *start = text;
 	unsigned int line = 1;
 
+	for (const char *end; (end = memchr(start, '\n', at - start)); line++)
+		start = end + 1;
+	start += strspn(start, " \t");
+	if (fault == json_tokener_success)
+		mw_fail(why, -EINVAL, "it is JSON, but not a JSON object; name another file");
+	else if (fault == json_tokener_error_depth)
+		mw_fail(why, -EINVAL, "line %u is nested more than %d deep; name another file",
+			line, MAX_DEPTH);
+	else
+		mw_fail(why, -EINVAL,
+			"it is not a JSON object: %s, on line %u ('%.*s'); mend it, or write it again",
+			describe_fault(text, at, fault), line, (int)min(strcspn(start, "\n"), 40),
+			start);
+	mw_text_defuse(why->text);
+}
+
+static struct json_object *parse(const char *text, struct mw_error *why)
+{
+	struct json_tokener *tokener;
+	struct json_object *parsed;
+
+	if (check_counts(text, why))
+		return NULL;
+	tokener = mw_must(json_tokener_new_ex(MAX_DEPTH));
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	parsed = json_tokener_parse_ex(tokener, text, -1);
 	if (!json_object_is_type(parsed, json_type_object)) {
-		for (size_t i = 0; text[i] && i < json_tokener_get_parse_end(tokener); i++)
-			line += text[i] == '\n';
-		mw_fail(why, -EINVAL, "it is not a JSON object: %s on line %u; write it again",
-			parsed ? "something else" :
-				 json_tokener_error_desc(json_tokener_get_error(tokener)),
-			line);
+		explain(text, tokener, why);
 		json_object_put(parsed);
 		parsed = NULL;
 	}
@@ -247,34 +313,84 @@ struct json_object *mw_json_parse(const char *text)
 	return parse(text, &why);
 }
 
-int mw_json_read(int fd, const void *head, size_t head_size, struct json_object **json,
-		 struct mw_error *why)
+/* Takes over @text. */
+static int parse_file(char *text, struct json_object **json, struct mw_error *why)
 {
-	char *text = NULL;
-	int err = fd < 0 ? fd : mw_read_user_text(fd, head, head_size, MAX_FILE_MIB << 20, &text);
-
-	*json = NULL;
-	if (err == -EFBIG)
-		return mw_fail(why, err, "it is larger than %d MiB; name another file",
-			       MAX_FILE_MIB);
-	if (err == -EILSEQ)
-		return mw_fail(why, err, "it is not text; name a JSON file");
-	if (!text)
-		return mw_fail(why, err, "%s; check its path and permissions", strerror(-err));
 	*json = parse(text, why);
 	free(text);
 	mw_json_defuse(*json);
 	return *json ? 0 : -EINVAL;
 }
 
+int mw_json_read(int fd, const void *head, size_t head_size, struct json_object **json,
+		 struct mw_error *why)
+{
+	char *text;
+
+	*json = NULL;
+	return mw_read_user_text(fd, head, head_size, MW_JSON_MAX_MIB, &text, why) ?:
+		       parse_file(text, json, why);
+}
+
 int mw_json_load(const char *path, struct json_object **json, struct mw_error *why)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	int err = mw_json_read(fd < 0 ? -errno : fd, NULL, 0, json, why);
+	char *text;
 
-	if (fd >= 0)
-		close(fd);
+	*json = NULL;
+	return mw_load_user_text(path, MW_JSON_MAX_MIB, &text, why) ?: parse_file(text, json, why);
+}
+
+static bool is_among(const char *key, const char *const *keys)
+{
+	while (*keys && strcmp(*keys, key) != 0)
+		keys++;
+	return *keys;
+}
+
+static bool is_bad_figure(struct json_object *value)
+{
+	double number = json_object_get_double(value);
+
+	if (json_object_is_type(value, json_type_int) ||
+	    json_object_is_type(value, json_type_double))
+		return number < 0 || !isfinite(number);
+	return json_object_is_type(value, json_type_string) ||
+	       json_object_is_type(value, json_type_boolean);
+}
+
+static int check_figures(struct json_object *json, const char *const *keys, struct mw_error *why)
+{
+	int err = 0;
+
+	if (json_object_is_type(json, json_type_array))
+		for (size_t i = 0; !err && i < json_object_array_length(json); i++)
+			err = check_figures(json_object_array_get_idx(json, i), keys, why);
+	if (!json_object_is_type(json, json_type_object))
+		return err;
+	json_object_object_foreach(json, key, value) {
+		if (is_bad_figure(value) && is_among(key, keys))
+			return mw_fail(
+				why, -EINVAL,
+				"its `%s` is %.40s; write a number from 0 up, without quotes, or null",
+				key, mw_json_line(value));
+		err = err ?: check_figures(value, keys, why);
+	}
 	return err;
+}
+
+int mw_json_check(struct json_object *json, const struct mw_json_format *format,
+		  struct mw_error *why)
+{
+	uint64_t version = mw_json_count(json, format->key);
+
+	if (version > format->version)
+		return mw_fail(why, -EINVAL,
+			       "it has format %" PRIu64 ", of a newer memwatch; upgrade, or %s",
+			       version, format->remedy);
+	if (mw_json_has(json, format->key) && check_figures(json, format->figures, why))
+		return -EINVAL;
+	return version ? 0 :
+			 mw_fail(why, -EINVAL, "it is not %s; %s", format->name, format->remedy);
 }
 
 const char *mw_json_line(struct json_object *object)

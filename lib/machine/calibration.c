@@ -1,16 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Saved profiles must open in every later release: add keys, never change them. */
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "machine/calibration.h"
 
-#define AGAIN "run memwatchctl calibrate again"
+static const struct mw_json_format format = {
+	"a machine profile",
+	"machine_profile",
+	MW_CALIBRATION_FORMAT,
+	"run memwatchctl calibrate again",
+	(const char *const[]){ "machine_profile", "cpus", "ghz", "ns", "cycles", "working_set",
+			       "latency_ns", "socket", "read", "write", "mixed", "alone_ns",
+			       "contended_ns", "threads", "handoff_ns", "bytes", "from", "to",
+			       NULL },
+};
 
 const char *const mw_locality_names[MW_NR_LOCALITIES] = { "local", "remote" };
 const char *const mw_line_use_names[MW_NR_LINE_USES] = { "read", "update", "locked" };
@@ -52,7 +59,7 @@ static void put_bandwidth(struct json_object *json, const struct mw_bandwidth *b
 static void get_bandwidth(struct json_object *json, struct mw_bandwidth *bandwidth)
 {
 	for (size_t i = 0; i < MW_NR_DIRECTIONS; i++)
-		bandwidth->peak[i] = (double)mw_json_count(json, mw_direction_names[i]);
+		bandwidth->peak[i] = fmin(round(get_known(json, mw_direction_names[i])), 0x1p63);
 }
 
 static void put_latency(struct json_object *json, const struct mw_dram_latency *latency)
@@ -139,15 +146,9 @@ static void copy_text(char *to, size_t size, struct json_object *json, const cha
 int mw_calibration_from_json(struct mw_calibration *calibration, struct json_object *json,
 			     struct mw_error *error)
 {
-	uint64_t format = mw_json_count(json, "machine_profile");
-
 	*calibration = (struct mw_calibration){};
-	if (!format)
-		return mw_fail(error, -EINVAL, "it is not a machine profile; " AGAIN);
-	if (format > MW_CALIBRATION_FORMAT)
-		return mw_fail(error, -EINVAL,
-			       "it has format %" PRIu64 ", of a newer memwatch; upgrade, or " AGAIN,
-			       format);
+	if (mw_json_check(json, &format, error))
+		return -EINVAL;
 
 	copy_text(calibration->model, sizeof(calibration->model), json, "model");
 	copy_text(calibration->instructions, sizeof(calibration->instructions), json,
@@ -190,17 +191,4 @@ int mw_calibration_load(struct mw_calibration *calibration, const char *path,
 	err = err ?: mw_calibration_from_json(calibration, json, &why);
 	json_object_put(json);
 	return err ? mw_fail(error, err, "machine profile %s: %s", path, why.text) : 0;
-}
-
-int mw_calibration_save(const struct mw_calibration *calibration, const char *path,
-			struct mw_error *error)
-{
-	struct json_object *json = mw_calibration_to_json(calibration);
-	int err = mw_replace_file(path, mw_json_pretty(json));
-
-	json_object_put(json);
-	return err ? mw_fail(error, err,
-			     "cannot save the machine profile as %s: %s; name another place with --machine",
-			     path, strerror(-err)) :
-		     0;
 }

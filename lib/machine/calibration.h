@@ -104,8 +104,5 @@ int mw_calibration_from_json(struct mw_calibration *calibration, struct json_obj
 /* Leaves none on failure, which is -ENOENT if there is no such file. */
 int mw_calibration_load(struct mw_calibration *calibration, const char *path,
 			struct mw_error *error);
-/* Replaces the file atomically. */
-int mw_calibration_save(const struct mw_calibration *calibration, const char *path,
-			struct mw_error *error);
 
 #endif

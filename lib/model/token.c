@@ -35,10 +35,10 @@ static void skip_blanks(struct mw_scanner *scanner)
 	for (;;) {
 		advance(scanner, strspn(scanner->next, " \t"));
 		if (*scanner->next == '#')
-			advance(scanner, strcspn(scanner->next, "\r\n"));
-		if (*scanner->next != '\r' && *scanner->next != '\n')
+			advance(scanner, strcspn(scanner->next, "\n"));
+		if (*scanner->next != '\n')
 			return;
-		scanner->next += strncmp(scanner->next, "\r\n", 2) ? 1 : 2;
+		scanner->next++;
 		scanner->at = (struct mw_position){ scanner->at.line + 1, 1 };
 	}
 }

@@ -29,6 +29,9 @@ int mw_recording_fail(sqlite3 *db, struct mw_error *error)
 		mw_fail(error, -EIO,
 			"cannot read the recording: %s; copy it, with any -journal file, to where you can write",
 			sqlite3_errmsg(db));
+	else if (code == SQLITE_TOOBIG)
+		mw_fail(error, -EFBIG, "the recording has a text of over %d MiB; record it again",
+			MW_JSON_MAX_MIB);
 	else
 		mw_fail(error, -EIO,
 			"the recording is cut short or damaged (%s); copy or record it again",
@@ -52,12 +55,12 @@ static sqlite3 *connect_to(const char *path)
 	return mw_must(db);
 }
 
-/* In place of one of our tables, a view could run for ever. */
+/* In place of one of our tables, a view could run for ever, and a computed column fill the memory. */
 static bool has_own_tables(sqlite3 *db)
 {
 	return !mw_sql_integer(
 		db,
-		"SELECT count(*) FROM sqlite_schema WHERE rootpage = 0 AND lower(name) IN ('meta', 'cpus', 'processes', 'threads', 'symbols', 'objects', 'allocation_frames', 'uses', 'calls', 'samples', 'origins', 'levels', 'counters')");
+		"SELECT count(*) FROM sqlite_schema AS own WHERE lower(name) IN ('meta', 'cpus', 'processes', 'threads', 'symbols', 'objects', 'allocation_frames', 'uses', 'calls', 'samples', 'origins', 'levels', 'counters') AND CASE rootpage WHEN 0 THEN 1 ELSE EXISTS (SELECT 1 FROM pragma_table_xinfo(own.name) WHERE hidden) END");
 }
 
 static int check(sqlite3 *db, const char *path, struct mw_error *error)
@@ -90,6 +93,7 @@ sqlite3 *mw_recording_open(const char *path, struct mw_error *error)
 
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MW_JSON_MAX_MIB << 20);
 	sqlite3_busy_timeout(db, BUSY_MS);
 	if (!check(db, path, error))
 		return db;

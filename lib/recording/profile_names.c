@@ -161,7 +161,12 @@ int profile_read_names(struct profile_names *names, sqlite3 *db,
 		do
 			result = sqlite3_step(reader.row);
 		while (result == SQLITE_ROW && count++ < MAX_NAMES && tables[i].take(&reader));
-		if (result == SQLITE_ROW)
+		if (count > MAX_NAMES)
+			err = mw_fail(
+				error, -E2BIG,
+				"the recording has more than %d names; record fewer processes",
+				MAX_NAMES);
+		else if (result == SQLITE_ROW)
 			err = profile_fail_damaged(error, tables[i].name);
 		else if (result != SQLITE_DONE)
 			err = mw_recording_fail(db, error);

@@ -14,6 +14,8 @@
 #include "engine/engine.h"
 
 #define MW_JSON_SCHEMA 1
+#define MW_REPORT_REMEDY \
+	"make one with: memwatchctl run --format json --output REPORT.json -- COMMAND"
 
 struct json_object *mw_report_json(const struct mw_summary *summary);
 /* Summarises all that the engine has. */
@@ -27,6 +29,8 @@ void mw_workload_json(struct json_object *json, const struct mw_workload *worklo
 void mw_dram_sum_json(struct json_object *json, const struct mw_dram_sum *sum, double peak);
 struct json_object *mw_checkup_json(const struct mw_checkup *checkup);
 
+/* Whether JSON from a file is a report that this version can read. */
+int mw_report_check(struct json_object *report, struct mw_error *why);
 double mw_finding_json_share(struct json_object *finding);
 /* MW_NR_KINDS for one that this version does not know. */
 enum mw_kind mw_finding_json_kind(struct json_object *finding);

@@ -45,6 +45,13 @@ static int bad_header(struct mw_error *error, const char *what)
 		       what);
 }
 
+static int too_many_ids(struct mw_error *error)
+{
+	return mw_fail(
+		error, -E2BIG,
+		"the file has too many event ids, one for each event, CPU and thread; record with -a");
+}
+
 static bool starts_with(const struct mw_perf_header *header, const char *magic)
 {
 	return !memcmp(header->magic, magic, strlen(magic));
@@ -100,7 +107,7 @@ static int read_ids(struct mw_perf_input *input, struct mw_perf_events *events,
 		if (err)
 			return err;
 		if (!mw_perf_events_add_ids(events, (struct mw_perf_bytes){ ids, size }))
-			return bad_header(error, "it has too many event ids");
+			return too_many_ids(error);
 	}
 	return 0;
 }
@@ -124,10 +131,12 @@ static int read_events(struct mw_perf_input *input, const struct mw_perf_header 
 		if (err)
 			return err;
 		if (!mw_perf_events_add(events, entry, attr_size))
-			return bad_header(error, "it has too many events");
+			return mw_fail(error, -E2BIG,
+				       "the file has more than %d events; record fewer",
+				       MW_PERF_MAX_EVENTS);
 		memcpy(&ids, entry + attr_size, sizeof(ids));
 		if (ids.size > ids_left)
-			return bad_header(error, "it has too many event ids");
+			return too_many_ids(error);
 		ids_left -= ids.size;
 		err = read_ids(input, events, ids, error);
 		if (err)

@@ -196,7 +196,7 @@ static int take_line(struct reader *reader, char *line, struct mw_error *why)
 static int take_lines(struct reader *reader, const char *text, struct mw_error *error)
 {
 	for (unsigned long number = 1; *text; number++) {
-		size_t length = strcspn(text, "\r\n");
+		size_t length = strcspn(text, "\n");
 		struct mw_error why;
 		char line[MAX_LINE];
 		int err;
@@ -210,27 +210,38 @@ static int take_lines(struct reader *reader, const char *text, struct mw_error *
 		else if (err)
 			return mw_fail(error, err, "line %lu: %s; " RECORD_ONE, number,
 				       mw_text_defuse(why.text));
-		text += *text == '\r';
 		text += *text == '\n';
 	}
 	return 0;
 }
 
+/* Every file that has no other format ends up here. */
+static int refuse(const char *text, struct mw_error *error)
+{
+	text += strspn(text, " \t\n");
+	if (strstr(text, "\"schema\"") && *text != '{')
+		return mw_fail(
+			error, -EINVAL,
+			"other text ('%.*s') comes before the JSON report; remove it, or write the report with --output",
+			(int)min(strcspn(text, "\n"), 40), text);
+	return mw_fail(
+		error, -EINVAL,
+		"this is not a perf.data file, nor perf stat output with memory-controller events; record one with 'perf c2c record', or with: " MW_STAT_EXAMPLE);
+}
+
 static int read_text(const struct mw_input *input, char **text, struct mw_error *error)
 {
-	bool binary = strlen(input->head) < input->size && isascii(input->head[0]);
-	int err = binary ? -EILSEQ :
-			   mw_read_user_text(input->fd, input->head, input->size,
-					     MAX_FILE_MIB << 20, text);
+	struct mw_error why;
+	int err;
 
-	if (err == -EFBIG)
-		return mw_fail(
-			error, err,
-			"this is not a perf.data file, and perf stat output may have at most %d MiB; split it",
-			MAX_FILE_MIB);
-	if (err && err != -EILSEQ)
-		return mw_fail(error, err, "cannot read it: %s; check the file", strerror(-err));
-	return 0;
+	/* A binary file is not worth reading to its end. */
+	if (strlen(input->head) < input->size && isascii(input->head[0]))
+		err = mw_fail(&why, -EILSEQ,
+			      "it is not text either; save perf stat's output as UTF-8");
+	else
+		err = mw_read_user_text(input->fd, input->head, input->size, MAX_FILE_MIB, text,
+					&why);
+	return err ? mw_fail(error, err, "this is not a perf.data file, and %s", why.text) : 0;
 }
 
 int mw_perf_stat_read(const struct mw_input *input, const struct mw_reading_sink *sink,
@@ -242,14 +253,15 @@ int mw_perf_stat_read(const struct mw_input *input, const struct mw_reading_sink
 	int err;
 
 	*outcome = (struct mw_perf_stat){};
-	err = read_text(input, &text, error) ?: take_lines(&reader, text ?: "", error);
+	err = read_text(input, &text, error);
+	if (!text)
+		return err;
+	err = take_lines(&reader, text, error);
 	if (!err && !reader.channels.count)
-		err = mw_fail(
-			error, -EINVAL,
-			"this is not a perf.data file, nor perf stat output with memory-controller events; record one with 'perf c2c record', or with: " MW_STAT_EXAMPLE);
+		err = refuse(text, error);
 	if (!err) {
 		reader.sink = sink;
-		take_lines(&reader, text ?: "", error);
+		take_lines(&reader, text, error);
 		end_interval(&reader);
 	}
 

@@ -15,6 +15,7 @@
 #include "source/perf_stat_row.h"
 
 #define MAX_FIELDS 8
+#define DIGITS "0123456789"
 #define PADDING " \""
 
 struct fields {
@@ -165,16 +166,39 @@ static void split(char *text, char separator, struct fields *fields)
 	}
 }
 
-/* perf gives a count two decimals or none, so before three digits a mark parts thousands. */
+/* Whether the last mark in @text, at @mark, stands as between thousands: in 1,234 or 1.234.567. */
+static bool may_part_thousands(const char *text, const char *mark)
+{
+	const char *first = strpbrk(text, ".,");
+
+	return strspn(mark + 1, DIGITS) == 3 && !mark[4] && *first == *mark && *text != '0' &&
+	       first - text <= 3;
+}
+
+static const char *last_mark(const char *text)
+{
+	const char *mark = NULL;
+
+	for (; *text; text++)
+		mark = strchr(".,", *text) ? text : mark;
+	return mark;
+}
+
+/* 1.234 may be a thousand and more, or little over one. */
+static bool is_ambiguous(const char *text)
+{
+	const char *mark = last_mark(text);
+
+	return mark && mark == strpbrk(text, ".,") && may_part_thousands(text, mark);
+}
+
 static bool to_number(const char *text, bool has_thousands, double *number)
 {
-	const char *point = NULL;
+	const char *point = last_mark(text);
 	char plain[64];
 	size_t length = 0;
 
-	for (const char *at = text; *at; at++)
-		point = strchr(".,", *at) ? at : point;
-	if (point && has_thousands && strlen(point + 1) == 3)
+	if (point && has_thousands && may_part_thousands(text, point))
 		point = NULL;
 	for (const char *at = text; *at && length < sizeof(plain) - 1; at++)
 		if (at == point)
@@ -201,6 +225,12 @@ static int read_count(char **items, size_t count, const char *unit, struct mw_st
 		return 1;
 	if (!fields_to_number(items, count, true, &row->count))
 		return mw_fail(why, -EINVAL, "'%.40s' is not a count", count ? items[0] : "");
+	/* A count with no unit is whole. */
+	if (*unit && is_ambiguous(items[0]))
+		return mw_fail(
+			why, -EINVAL,
+			"'%.40s' may have decimals or thousands; save counts with two decimals",
+			items[0]);
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		if (!strcmp(unit, units[i].name)) {
 			row->count *= units[i].bytes / MW_LINE_SIZE;
@@ -228,10 +258,9 @@ static int read_before(struct fields *fields, char separator, struct mw_stat_row
 			to_number(*value++, true, nr_cpus);
 	} else {
 		/* perf writes a time with a point in any locale. */
-		nr_times =
-			unit - items > 2 ||
-			(unit - items == 2 && (separator != ',' || strpbrk(items[0], ".,") ||
-					       strspn(items[1], "0123456789") != 2 || items[1][2]));
+		nr_times = unit - items > 2 ||
+			   (unit - items == 2 && (separator != ',' || strpbrk(items[0], ".,") ||
+						  strspn(items[1], DIGITS) != 2 || items[1][2]));
 		value = items + nr_times;
 	}
 	if (nr_times && !fields_to_number(items, nr_times, false, &row->seconds))
@@ -272,6 +301,8 @@ int mw_stat_row_parse(char *line, struct mw_stat_row *row, struct mw_error *why)
 	rest = take_event(event, separator, row);
 	if (!rest)
 		return 0;
+	if (strstr(line, "\"counter-value\""))
+		return mw_fail(why, -EINVAL, "perf stat was run with -j, not -x");
 	if (!strchr(",;\t|:", separator))
 		return isdigit((unsigned char)line[strspn(line, " ")]) ?
 			       mw_fail(why, -EINVAL, "perf stat was run without -x") :

@@ -33,6 +33,7 @@ static uint64_t below(uint64_t limit)
 static void use_map(size_t which, unsigned int socket)
 {
 	struct mw_dram_pairs pairs = {};
+	struct json_object *json;
 	struct mw_error error;
 	char *path;
 
@@ -49,7 +50,9 @@ static void use_map(size_t which, unsigned int socket)
 	mw_vec_free(&pairs.list);
 	make_sysfs();
 	path = mw_format("%s/" MW_DRAM_MAP_NAME, sysfs);
-	ck_assert(!mw_dram_map_save(&map, path, &error));
+	json = mw_dram_map_to_json(&map);
+	ck_assert(!json_object_to_file(path, json));
+	json_object_put(json);
 	mw_dram_map_uninit(&map);
 	ck_assert(!mw_dram_map_load(&map, path, NULL, &error));
 	free(path);

@@ -41,7 +41,7 @@ struct example {
 /* clang-format off */
 static const struct example mistakes[] = {
 	{ "", "1:1: nothing is timed" },
-	{ "# é\r\n\r\n\tarray x[4KB]", "3:10: '4KB' is not a number" },
+	{ "# é\n\n\tarray x[4KB]", "3:10: '4KB' is not a number" },
 	{ "let a = 1.5", "1:10: stray '.'" },
 	{ "let a = 1;", "1:10: stray ';'" },
 	{ "let é = 1", "1:5: stray byte 0xc3" },

@@ -39,20 +39,6 @@ static bool measure(struct mw_calibration *calibration)
 	return !err;
 }
 
-static bool save(const struct mw_calibration *calibration, const struct options *options)
-{
-	char *path = machine_path(options);
-	struct mw_error error;
-	int err = mw_calibration_save(calibration, path, &error);
-
-	if (err)
-		mw_log("%s", error.text);
-	else
-		fprintf(stderr, "Saved as %s\n", path);
-	free(path);
-	return !err;
-}
-
 static bool show(struct output *output, const struct mw_calibration *calibration,
 		 enum format format)
 {
@@ -82,7 +68,7 @@ int command_calibrate(const struct options *options)
 		output_abandon(&output);
 		return EXIT_FAILURE;
 	}
-	saved = save(&calibration, options);
+	saved = machine_save(options, &calibration);
 	shown = show(&output, &calibration, options->format);
 	return output_finish(&output) && shown && saved ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -6,20 +6,12 @@
 #include "report/diff.h"
 #include "source.h"
 
-static bool has_sound_findings(const struct mw_diff_side *side)
+static bool is_small_enough(const struct mw_diff_side *side)
 {
-	size_t count = 0;
-
-	while (mw_json_item(side->report, "findings", count))
-		count++;
-	if (count > MW_DIFF_MAX_FINDINGS)
-		mw_log("%s has more than %d findings; watch fewer processes at a time", side->name,
-		       MW_DIFF_MAX_FINDINGS);
-	else if (count < mw_json_length(side->report, "findings") ||
-		 !mw_json_member(side->report, "findings", json_type_array))
-		mw_log("%s: its list of findings is damaged; copy or record it again", side->name);
-	else
+	if (mw_json_length(side->report, "findings") <= MW_DIFF_MAX_FINDINGS)
 		return true;
+	mw_log("%s has more than %d findings; watch fewer processes at a time", side->name,
+	       MW_DIFF_MAX_FINDINGS);
 	return false;
 }
 
@@ -35,7 +27,7 @@ static bool read_side(struct mw_diff_side *side, const char *path, const struct 
 		side->on_one_cpu = mw_recording_is_of_one_cpu(source.db);
 	}
 	source_close(&source);
-	return opened && has_sound_findings(side);
+	return opened && is_small_enough(side);
 }
 
 static int status_of(struct json_object *gate, const char *after)

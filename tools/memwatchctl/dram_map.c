@@ -66,20 +66,6 @@ static bool find(struct mw_dram_map *map, const struct options *options)
 	return found;
 }
 
-static bool save(const struct mw_dram_map *map, const struct options *options)
-{
-	char *path = machine_map_path(options);
-	struct mw_error error;
-	int err = mw_dram_map_save(map, path, &error);
-
-	if (err)
-		mw_log("%s", error.text);
-	else
-		fprintf(stderr, "Saved as %s\n", path);
-	free(path);
-	return !err;
-}
-
 /* What was solved is worth keeping, even if the rest was not. */
 static bool conclude(const struct mw_dram_map *map, const struct options *options)
 {
@@ -94,7 +80,8 @@ static bool conclude(const struct mw_dram_map *map, const struct options *option
 		mw_log("the %s samples contradict each other: too many are wrong, a region has too few, or the number of %ss is no power of two",
 		       mw_component_names[unsolved->component],
 		       mw_component_names[unsolved->component]);
-	return any_solved && (!wants_saving(options) || save(map, options)) && !unsolved;
+	return any_solved && (!wants_saving(options) || machine_save_map(options, map)) &&
+	       !unsolved;
 }
 
 int command_dram_map(const struct options *options)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "machine.h"
 #include "service/protocol.h"
 
@@ -12,7 +14,7 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
-char *machine_path(const struct options *options)
+static char *machine_path(const struct options *options)
 {
 	/* The service's directory is closed to users. */
 	bool own = geteuid() && !variable("MEMWATCH_STATE_DIR");
@@ -47,7 +49,7 @@ bool machine_options(const struct options *options, struct mw_calibration *calib
 	return machine_load(options, calibration);
 }
 
-char *machine_map_path(const struct options *options)
+static char *machine_map_path(const struct options *options)
 {
 	char *profile = machine_path(options), *path = mw_dram_map_path(profile);
 
@@ -69,4 +71,29 @@ void machine_load_map(const struct options *options, struct mw_dram_map *map)
 		mw_topology_uninit(&topology);
 	}
 	free(path);
+}
+
+/* Takes over @json and @path. */
+static bool write_json(struct json_object *json, char *path)
+{
+	int err = mw_replace_file(path, mw_json_pretty(json));
+
+	if (err)
+		mw_log("cannot save %s: %s; name another place with --machine", path,
+		       strerror(-err));
+	else
+		fprintf(stderr, "Saved as %s\n", path);
+	json_object_put(json);
+	free(path);
+	return !err;
+}
+
+bool machine_save(const struct options *options, const struct mw_calibration *calibration)
+{
+	return write_json(mw_calibration_to_json(calibration), machine_path(options));
+}
+
+bool machine_save_map(const struct options *options, const struct mw_dram_map *map)
+{
+	return write_json(mw_dram_map_to_json(map), machine_map_path(options));
 }

@@ -1,21 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where the machine profile is kept. */
+/* The saved machine profile, and the DRAM map that lies beside it. */
 #ifndef MEMWATCHCTL_MACHINE_H
 #define MEMWATCHCTL_MACHINE_H
 
 #include "machine/dram_map/map.h"
 #include "options.h"
 
-/* Where calibrate saves it. Free it. */
-char *machine_path(const struct options *options);
 /* Having none is no failure, unless --machine names one. Then it says why, and returns false. */
 bool machine_load(const struct options *options, struct mw_calibration *calibration);
 /* The same, and gives the engine's options, which point to @calibration. */
 bool machine_options(const struct options *options, struct mw_calibration *calibration,
 		     struct mw_engine_options *engine);
-/* Of the DRAM map, which lies beside the profile. Free it. */
-char *machine_map_path(const struct options *options);
 /* Leaves @map empty unless there is one that is of this machine, or goes with --machine. */
 void machine_load_map(const struct options *options, struct mw_dram_map *map);
+/* These replace the file atomically, and say where, or why not. */
+bool machine_save(const struct options *options, const struct mw_calibration *calibration);
+bool machine_save_map(const struct options *options, const struct mw_dram_map *map);
 
 #endif

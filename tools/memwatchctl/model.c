@@ -1,33 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "machine.h"
 #include "output.h"
 #include "report/model.h"
 
 #define MAX_FILE_MIB 1
-
-/* NULL after saying why. */
-static char *read_pattern(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char *text = NULL;
-	int err = fd < 0 ? -errno : mw_read_user_text(fd, NULL, 0, MAX_FILE_MIB << 20, &text);
-
-	if (fd >= 0)
-		close(fd);
-	if (err == -EFBIG)
-		mw_log("%s is larger than %d MiB; name an access pattern", path, MAX_FILE_MIB);
-	else if (err == -EILSEQ)
-		mw_log("%s is not text; name an access pattern", path);
-	else if (err)
-		mw_log("cannot read %s: %s; check its path and permissions", path, strerror(-err));
-	return text;
-}
 
 static void show_progress(double done)
 {
@@ -96,13 +73,15 @@ static bool model(const char *text, const struct mw_topology *topology,
 
 int command_model(const struct options *options)
 {
-	char *text = read_pattern(*options->arguments);
 	struct mw_topology topology;
 	struct mw_error error;
 	bool done = false;
+	char *text;
 
-	if (!text)
+	if (mw_load_user_text(*options->arguments, MAX_FILE_MIB, &text, &error)) {
+		mw_log("%s: %s", *options->arguments, error.text);
 		return EXIT_FAILURE;
+	}
 	if (mw_topology_init(&topology, &error)) {
 		mw_log("%s", error.text);
 	} else {

@@ -11,8 +11,6 @@
 #include "report/report.h"
 #include "source/repair_plan.h"
 
-#define MAKE_ONE "make one with: memwatchctl run --format json --output REPORT.json -- COMMAND"
-
 static bool is_hex(const char *text, size_t max_digits)
 {
 	return text && *text && strlen(text) <= max_digits &&
@@ -119,21 +117,14 @@ static int explain_idleness(struct json_object *report, struct mw_error *why)
 
 static int read_report(struct plan *plan, const char *path, struct mw_error *why)
 {
-	int err = mw_json_load(path, &plan->report, why);
-
-	if (err)
-		return err;
-	if (!mw_json_member(plan->report, "findings", json_type_array) ||
-	    !mw_json_count(plan->report, "schema"))
-		return mw_fail(why, -EINVAL, "it is not a report; " MAKE_ONE);
-	if (mw_json_count(plan->report, "schema") != MW_JSON_SCHEMA)
-		return mw_fail(why, -EINVAL, "it is from a newer memwatch; " MAKE_ONE);
+	if (mw_json_load(path, &plan->report, why) || mw_report_check(plan->report, why))
+		return -EINVAL;
 	for (size_t i = 0; i < mw_json_length(plan->report, "findings"); i++) {
 		const char *fault = add_finding(plan, mw_json_item(plan->report, "findings", i));
 
 		if (fault)
-			return mw_fail(why, -EINVAL, "its finding %zu has %s; " MAKE_ONE, i + 1,
-				       fault);
+			return mw_fail(why, -EINVAL, "its finding %zu has %s; " MW_REPORT_REMEDY,
+				       i + 1, fault);
 	}
 	return plan->rules.count ? 0 : explain_idleness(plan->report, why);
 }

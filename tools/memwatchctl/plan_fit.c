@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/hash.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "plan.h"
 #include "process/model.h"
@@ -13,16 +15,14 @@
 
 #define MAKE_ANOTHER "make a new report"
 
-struct calls {
-	MW_DECLARE_VEC(struct json_object *) list;
-};
-
-static void list_calls(const struct plan *plan, struct calls *calls)
+/* Keeps one call for each build id. */
+static void list_files(const struct plan *plan, struct mw_table *calls)
 {
 	mw_vec_for_each(planned, &plan->findings)
 		mw_json_for_each(site, mw_json_object(planned->finding, "repair"), "sites")
 			mw_json_for_each(call, site, "calls")
-				*mw_vec_push(&calls->list) = call;
+				mw_table_set(calls, mw_hash_text(0, mw_json_text(call, "build_id")),
+					     call);
 }
 
 static int check_loadable(const struct program *program, const char *name, struct mw_error *why)
@@ -105,30 +105,20 @@ static bool may_reach_sites(const struct plan *plan, char *const *argv)
 	return mentions(argv, mw_json_text(mw_json_object(plan->report, "target"), "name"));
 }
 
-static bool same_file(struct json_object *a, struct json_object *b)
-{
-	return mw_text_equal(mw_json_text(a, "build_id"), mw_json_text(b, "build_id"));
-}
-
 int plan_check_fit(const struct plan *plan, char *const *argv, struct mw_error *why)
 {
+	struct mw_table calls = {};
+	struct json_object *call;
 	struct program command;
-	struct calls calls = {};
 	bool named = false;
 	int err;
 
 	program_find(&command, *argv);
 	err = check_loadable(&command, *argv, why);
-	list_calls(plan, &calls);
-	mw_vec_for_each(call, &calls.list) {
-		struct json_object **first = calls.list.items;
-
-		while (!same_file(*first, *call))
-			first++;
-		if (!err && first == call)
-			err = check_call(*call, argv, &named, why);
-	}
-	mw_vec_free(&calls.list);
+	list_files(plan, &calls);
+	mw_table_for_each(call, &calls)
+		err = err ?: check_call(call, argv, &named, why);
+	mw_table_free(&calls);
 	if (err || named || command.linkage <= LINKED_SCRIPT || may_reach_sites(plan, argv))
 		return err;
 	return mw_fail(why, -ESTALE, "it is about %s, not %s; " MAKE_ANOTHER,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,25 +19,6 @@ static bool is_json(const struct mw_input *input)
 	return input->head[at] == '{';
 }
 
-static int read_report(struct source *source, const struct mw_input *input, struct mw_error *error)
-{
-	int err = mw_json_read(input->fd, input->head, input->size, &source->report, error);
-	uint64_t schema = mw_json_count(source->report, "schema");
-
-	if (err)
-		return err;
-	if (schema > MW_JSON_SCHEMA)
-		return mw_fail(error, -EINVAL,
-			       "the report has schema %" PRIu64 ", of a newer memwatch; upgrade",
-			       schema);
-	if (!schema || !mw_json_member(source->report, "findings", json_type_array) ||
-	    !mw_json_object(source->report, "detectors"))
-		return mw_fail(
-			error, -EINVAL,
-			"this JSON is not a memwatch report; write one with: memwatchctl run --format json -o FILE");
-	return 0;
-}
-
 static int read_recording(struct source *source, const char *path, struct mw_error *error)
 {
 	if (!path)
@@ -47,6 +27,19 @@ static int read_recording(struct source *source, const char *path, struct mw_err
 	source->db = mw_recording_open(path, error);
 	source->report = source->db ? mw_recording_report(source->db, error) : NULL;
 	return source->report ? 0 : -EINVAL;
+}
+
+static int read_report(struct source *source, const struct mw_input *input, const char *path,
+		       struct mw_error *error)
+{
+	int err = is_json(input) ? mw_json_read(input->fd, input->head, input->size,
+						&source->report, error) :
+				   read_recording(source, path, error);
+
+	err = err ?: mw_report_check(source->report, error);
+	if (!err && !mw_json_object(source->report, "detectors"))
+		return mw_fail(error, -EINVAL, "it has no `detectors`; " MW_REPORT_REMEDY);
+	return err;
 }
 
 static bool read_saved(struct source *source, const struct mw_input *input, const char *path,
@@ -59,8 +52,7 @@ static bool read_saved(struct source *source, const struct mw_input *input, cons
 		       name);
 		return false;
 	}
-	if (is_json(input) ? read_report(source, input, &error) :
-			     read_recording(source, path, &error)) {
+	if (read_report(source, input, path, &error)) {
 		mw_log("%s: %s", name, error.text);
 		return false;
 	}

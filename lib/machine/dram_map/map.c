@@ -1,15 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Saved maps must open in every later release: add keys, never change them. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "machine/dram_map/map.h"
 
 #define AGAIN "run memwatchctl dram-map again"
+
+static const struct mw_json_format format = {
+	"a DRAM map",
+	"dram_map",
+	MW_DRAM_MAP_FORMAT,
+	AGAIN,
+	(const char *const[]){ "dram_map", "cpus", "socket", "samples", "region", "index_bit",
+			       NULL },
+};
 
 const char *const mw_component_names[MW_NR_COMPONENTS] = { "controller", "channel", "rank",
 							   "bank_group", "bank" };
@@ -133,14 +140,8 @@ static bool get_function(struct json_object *json, struct mw_dram_map *map)
 
 static int from_json(struct mw_dram_map *map, struct json_object *json, struct mw_error *why)
 {
-	uint64_t format = mw_json_count(json, "dram_map");
-
-	if (!format)
-		return mw_fail(why, -EINVAL, "it is not a DRAM map; " AGAIN);
-	if (format > MW_DRAM_MAP_FORMAT)
-		return mw_fail(why, -EINVAL,
-			       "it has format %" PRIu64 ", of a newer memwatch; upgrade, or " AGAIN,
-			       format);
+	if (mw_json_check(json, &format, why))
+		return -EINVAL;
 
 	snprintf(map->model, sizeof(map->model), "%s", mw_json_text(json, "model") ?: "");
 	map->nr_cpus = mw_json_count(json, "cpus");
@@ -178,16 +179,4 @@ int mw_dram_map_load(struct mw_dram_map *map, const char *path, const struct mw_
 		return 0;
 	mw_dram_map_uninit(map);
 	return mw_fail(error, err, "DRAM map %s: %s", path, why.text);
-}
-
-int mw_dram_map_save(const struct mw_dram_map *map, const char *path, struct mw_error *error)
-{
-	struct json_object *json = mw_dram_map_to_json(map);
-	int err = mw_replace_file(path, mw_json_pretty(json));
-
-	json_object_put(json);
-	return err ? mw_fail(error, err,
-			     "cannot save the DRAM map as %s: %s; name another place with --machine",
-			     path, strerror(-err)) :
-		     0;
 }

@@ -94,8 +94,6 @@ char *mw_dram_map_path(const char *profile);
 /* It must be of the @machine, unless that is NULL. Leaves it empty on failure, such as -ENOENT. */
 int mw_dram_map_load(struct mw_dram_map *map, const char *path, const struct mw_topology *machine,
 		     struct mw_error *error);
-/* Replaces the file atomically. */
-int mw_dram_map_save(const struct mw_dram_map *map, const char *path, struct mw_error *error);
 
 /* pairs.c: reads CSV. Free the list, even on failure. */
 int mw_dram_pairs_load(struct mw_dram_pairs *pairs, const char *path, struct mw_error *error);

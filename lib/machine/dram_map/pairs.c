@@ -2,9 +2,8 @@
 /* Rows of physical_address,component,index, as scripts and spreadsheets save them. */
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -16,7 +15,6 @@
 #define BLANKS " \t"
 #define ROW "physical_address,component,index"
 #define DIGITS "0123456789"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum column {
 	COLUMN_ADDRESS,
@@ -68,15 +66,11 @@ static size_t find_name(const char *text, const char *const *names, size_t count
 	return i;
 }
 
-/* Of blanks, of no-break spaces, and of the apostrophe that makes a cell text. */
+/* Of blanks, and of the apostrophe that makes a cell text. */
 static char *trim(char *text)
 {
 	char *end = text + strlen(text);
 
-	for (char *space = text; (space = strstr(space, NO_BREAK_SPACE));) {
-		*space = ' ';
-		memmove(space + 1, space + 2, end-- - space - 1);
-	}
 	while (end > text && strchr(BLANKS "'", end[-1]))
 		*--end = '\0';
 	return text + strspn(text, BLANKS "'");
@@ -116,6 +110,21 @@ static size_t group_mark_length(const char *text)
 	return 0;
 }
 
+/* Such as 1.234E+03, but not 1.2E+03, which has lost digits. A double, which wrote it, has 53 bits. */
+static bool from_exponent_form(const char *text, uint64_t *value)
+{
+	size_t nr_decimals = strspn(text + 2, DIGITS);
+	double exponent, number;
+	char plain[64];
+
+	snprintf(plain, sizeof(plain), "%c.%s", *text, text + 2);
+	if (!mw_text_to_number(text + nr_decimals + 3, "", 0, (double)nr_decimals, &exponent) ||
+	    !mw_text_to_number(plain, "", 0, 0x1p53 - 1, &number))
+		return false;
+	*value = (uint64_t)number;
+	return (double)*value == number;
+}
+
 /* Behind 0x, or decimal: in threes or not, and perhaps with a fraction that is zero. */
 static bool to_integer(const char *text, uint64_t *value)
 {
@@ -129,6 +138,9 @@ static bool to_integer(const char *text, uint64_t *value)
 	}
 	text += *text == '+';
 	nr_leading = strspn(text, DIGITS);
+	if (nr_leading == 1 && strspn(text + 1, ".,") == 1 &&
+	    tolower((unsigned char)text[2 + strspn(text + 2, DIGITS)]) == 'e')
+		return from_exponent_form(text, value);
 	while (isdigit((unsigned char)*text)) {
 		if (__builtin_mul_overflow(*value, 10, value) ||
 		    __builtin_add_overflow(*value, *text++ - '0', value))
@@ -249,47 +261,20 @@ static int take_line(struct reader *reader, char *line)
 	return take_header(reader, &row) ? 0 : take_pair(reader, &row);
 }
 
-static int take_text(struct reader *reader, char *text)
-{
-	int err = 0;
-
-	while (*text && !err) {
-		char *line = text, *end = line + strcspn(line, "\r\n");
-
-		text = end + (mw_text_starts_with(end, "\r\n") ? 2 : *end != '\0');
-		*end = '\0';
-		reader->line++;
-		err = take_line(reader, line);
-	}
-	return err;
-}
-
-static int read_file(const char *path, char **text, struct mw_error *error)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	int err = fd < 0 ? -errno : mw_read_user_text(fd, NULL, 0, MAX_FILE_MIB << 20, text);
-
-	if (fd >= 0)
-		close(fd);
-	if (err == -EFBIG)
-		return mw_fail(error, err, "%s is larger than %d MiB; give fewer rows", path,
-			       MAX_FILE_MIB);
-	if (err == -EILSEQ)
-		return mw_fail(error, err, "%s is not text; save it as CSV", path);
-	return err ? mw_fail(error, err, "cannot read %s: %s", path, strerror(-err)) : 0;
-}
-
 int mw_dram_pairs_load(struct mw_dram_pairs *pairs, const char *path, struct mw_error *error)
 {
 	struct reader reader = { pairs,
 				 .places = { COLUMN_ADDRESS, COLUMN_COMPONENT, COLUMN_INDEX } };
-	char *text = NULL;
-	int err = read_file(path, &text, error);
+	char *text;
+	int err = mw_load_user_text(path, MAX_FILE_MIB, &text, &reader.why);
 
 	*pairs = (struct mw_dram_pairs){};
-	if (err || !text)
-		return err;
-	err = take_text(&reader, text);
+	if (err)
+		return mw_fail(error, err, "%s: %s", path, reader.why.text);
+	for (char *rest = text; rest && !err;) {
+		reader.line++;
+		err = take_line(&reader, strsep(&rest, "\n"));
+	}
 	free(text);
 	if (err)
 		return mw_fail(error, err, "%s, line %u: %s", path, reader.line, reader.why.text);
