@@ -1,22 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/alloc.h"
-#include "base/hash.h"
 #include "base/table.h"
-
-static size_t home_of(const struct mw_table *table, uint64_t key)
-{
-	return mw_hash(0, key) & (table->nr_slots - 1);
-}
-
-/* The slot that holds @key, or the free one where it belongs. */
-static struct mw_table_slot *probe(const struct mw_table *table, uint64_t key)
-{
-	size_t i = home_of(table, key);
-
-	while (table->slots[i].value && table->slots[i].key != key)
-		i = (i + 1) & (table->nr_slots - 1);
-	return &table->slots[i];
-}
 
 static void grow(struct mw_table *table)
 {
@@ -26,13 +10,8 @@ static void grow(struct mw_table *table)
 	table->slots = mw_zalloc(table->nr_slots * sizeof(*table->slots));
 	for (size_t i = 0; i < old.nr_slots; i++)
 		if (old.slots[i].value)
-			*probe(table, old.slots[i].key) = old.slots[i];
+			*mw_table_probe(table, old.slots[i].key) = old.slots[i];
 	free(old.slots);
-}
-
-void *mw_table_get(const struct mw_table *table, uint64_t key)
-{
-	return table->count ? probe(table, key)->value : NULL;
 }
 
 void mw_table_set(struct mw_table *table, uint64_t key, void *value)
@@ -41,7 +20,7 @@ void mw_table_set(struct mw_table *table, uint64_t key, void *value)
 
 	if (2 * table->count >= table->nr_slots)
 		grow(table);
-	slot = probe(table, key);
+	slot = mw_table_probe(table, key);
 	table->count += !slot->value;
 	*slot = (struct mw_table_slot){ key, value };
 }
@@ -55,9 +34,10 @@ void *mw_table_remove(struct mw_table *table, uint64_t key)
 		return NULL;
 
 	/* Pull back each later entry that a search would no longer reach. */
-	hole = probe(table, key) - table->slots;
+	hole = mw_table_probe(table, key) - table->slots;
 	for (size_t i = (hole + 1) & mask; table->slots[i].value; i = (i + 1) & mask) {
-		if (((i - home_of(table, table->slots[i].key)) & mask) >= ((i - hole) & mask)) {
+		if (((i - mw_table_home(table, table->slots[i].key)) & mask) >=
+		    ((i - hole) & mask)) {
 			table->slots[hole] = table->slots[i];
 			hole = i;
 		}

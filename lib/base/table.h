@@ -16,7 +16,27 @@ struct mw_table {
 	size_t count;
 };
 
-void *mw_table_get(const struct mw_table *table, uint64_t key);
+/* By the golden ratio, which keeps runs of numbers such as thread ids from colliding. */
+static inline size_t mw_table_home(const struct mw_table *table, uint64_t key)
+{
+	return key * UINT64_C(0x9e3779b97f4a7c15) >> __builtin_clzll(table->nr_slots - 1);
+}
+
+/* The slot that holds @key, or the free one where it belongs. */
+static inline struct mw_table_slot *mw_table_probe(const struct mw_table *table, uint64_t key)
+{
+	size_t i = mw_table_home(table, key);
+
+	while (table->slots[i].key != key && table->slots[i].value)
+		i = (i + 1) & (table->nr_slots - 1);
+	return &table->slots[i];
+}
+
+static inline void *mw_table_get(const struct mw_table *table, uint64_t key)
+{
+	return table->count ? mw_table_probe(table, key)->value : NULL;
+}
+
 void mw_table_set(struct mw_table *table, uint64_t key, void *value);
 /* Returns the value that @key had. */
 void *mw_table_remove(struct mw_table *table, uint64_t key);

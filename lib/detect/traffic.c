@@ -25,13 +25,23 @@ struct mw_traffic *mw_traffic_new(const struct mw_topology *topology)
 	return traffic;
 }
 
+static uint64_t site_key(const struct mw_process *process, uint64_t ip)
+{
+	return mw_hash(process->id, ip);
+}
+
+static uint64_t cell_key(uint64_t of_site, uint64_t area, uint64_t part)
+{
+	return of_site ^ mw_hash(area, part);
+}
+
 static void site_free(struct mw_traffic *traffic, struct mw_site *site)
 {
 	mw_vec_for_each(cell, &site->cells) {
+		mw_table_remove(&traffic->cells, cell_key(site->key, (*cell)->area, (*cell)->part));
 		mw_example_uninit(&(*cell)->example);
 		free(*cell);
 	}
-	traffic->nr_cells -= site->cells.count;
 	mw_vec_free(&site->cells);
 	mw_allocation_put(site->small_block);
 	mw_process_put(site->process);
@@ -52,16 +62,12 @@ void mw_traffic_free(struct mw_traffic *traffic)
 		free(counted);
 	}
 	mw_table_free(&traffic->sites);
+	mw_table_free(&traffic->cells);
 	mw_table_free(&traffic->counted);
 	mw_table_free(&traffic->crowd.threads);
 	mw_table_free(&traffic->crowd.cores);
 	free(traffic->memory);
 	free(traffic);
-}
-
-static uint64_t site_key(const struct mw_process *process, uint64_t ip)
-{
-	return mw_hash(process->id, ip);
 }
 
 static int cheapest_first(const void *left, const void *right)
@@ -82,27 +88,36 @@ static void make_room(struct mw_traffic *traffic)
 	mw_vec_sort(&all, cheapest_first);
 	mw_vec_for_each(entry, &all) {
 		if (traffic->sites.count <= MAX_SITES * 3 / 4 &&
-		    traffic->nr_cells <= MAX_CELLS * 3 / 4)
+		    traffic->cells.count <= MAX_CELLS * 3 / 4)
 			break;
-		mw_table_remove(&traffic->sites, site_key((*entry)->process, (*entry)->ip));
+		traffic->entry_ns = (*entry)->waited_ns + 1;
+		mw_table_remove(&traffic->sites, (*entry)->key);
 		site_free(traffic, *entry);
 		traffic->nr_evicted++;
 	}
 	mw_vec_free(&all);
 }
 
-static struct mw_site *site_of(struct mw_traffic *traffic, struct mw_process *process, uint64_t ip)
+/* Once sites have had to go, a newcomer must first outweigh them, or each sample would evict one. */
+static struct mw_site *site_of(struct mw_traffic *traffic, struct mw_process *process,
+			       const struct mw_access *access)
 {
+	uint64_t key = site_key(process, access->ip);
 	struct mw_site *site;
 
-	if (traffic->sites.count == MAX_SITES || traffic->nr_cells >= MAX_CELLS)
+	if (traffic->sites.count == MAX_SITES || traffic->cells.count >= MAX_CELLS)
 		make_room(traffic);
-	site = mw_table_get(&traffic->sites, site_key(process, ip));
+	site = mw_table_get(&traffic->sites, key);
 	if (site)
 		return site;
+	if (traffic->entry_ns &&
+	    traffic_apply(traffic->memory, key, access->period_ns) < traffic->entry_ns) {
+		traffic->nr_evicted++;
+		return NULL;
+	}
 	site = mw_zalloc(sizeof(*site));
-	*site = (struct mw_site){ mw_process_get(process), ip, .low = UINT64_MAX };
-	mw_table_set(&traffic->sites, site_key(process, ip), site);
+	*site = (struct mw_site){ mw_process_get(process), access->ip, key, .low = UINT64_MAX };
+	mw_table_set(&traffic->sites, key, site);
 	return site;
 }
 
@@ -127,7 +142,7 @@ static uint64_t part_of(struct mw_site *site, const struct mw_mapping *mapping,
 		return 0;
 	if (site->small_block && site->small_area == mapping->start)
 		return site->small_block->site;
-	return mw_space_find_data_file(&site->process->space, access->address) ?
+	return mw_space_data_file_of(&site->process->space, mapping) ?
 		       slice_of(mapping, access->address) :
 		       0;
 }
@@ -137,40 +152,36 @@ static struct mw_cell *cell_of(struct mw_traffic *traffic, struct mw_site *site,
 {
 	const struct mw_mapping *mapping = mw_space_find(&site->process->space, access->address);
 	uint64_t area = mapping ? mapping->start : 0, part = part_of(site, mapping, access);
-	struct mw_cell *cell;
+	uint64_t key = cell_key(site->key, area, part);
+	struct mw_cell *cell = mw_table_get(&traffic->cells, key);
 
-	mw_vec_for_each(known, &site->cells)
-		if ((*known)->area == area && (*known)->part == part)
-			return *known;
+	if (cell)
+		return cell;
 	if (site->cells.count == MAX_CELLS_OF_SITE) {
 		traffic->nr_evicted++;
 		return NULL;
 	}
 	cell = mw_zalloc(sizeof(*cell));
-	*cell = (struct mw_cell){ area, part, .low = UINT64_MAX };
+	*cell = (struct mw_cell){ .low = UINT64_MAX, .area = area, .part = part };
 	*mw_vec_push(&site->cells) = cell;
-	traffic->nr_cells++;
+	mw_table_set(&traffic->cells, key, cell);
 	return cell;
 }
 
-/* A stack names the most, and registers more than nothing. */
-static unsigned int worth(const struct mw_stack_copy *stack, const struct mw_frame_regs *frame,
-			  const struct mw_allocation *allocation)
+/* A block names the most, then a stack, and registers more than nothing. */
+static unsigned int worth_as_example(const struct mw_access *access)
 {
-	return 4 * (allocation != NULL) + 2 * (stack->size != 0) + (frame->ip != 0);
+	return 1 + 4 * !!access->allocation + 2 * !!access->stack.size + !!access->frame.ip;
 }
 
 static void keep_example(struct mw_cell *cell, struct mw_process *process,
 			 const struct mw_access *access)
 {
-	struct mw_accessor *example = &cell->example;
-
-	if (example->process &&
-	    worth(&access->stack, &access->frame, access->allocation) <=
-		    worth(&example->stack, &example->frame, example->allocation))
+	if (worth_as_example(access) <= cell->example_worth)
 		return;
-	mw_example_uninit(example);
-	mw_example_init(example, process, access);
+	mw_example_uninit(&cell->example);
+	mw_example_init(&cell->example, process, access);
+	cell->example_worth = worth_as_example(access);
 }
 
 static void place(struct mw_traffic *traffic, struct mw_flow *flow, const struct mw_access *access,
@@ -294,7 +305,9 @@ void mw_traffic_access(struct mw_traffic *traffic, struct mw_process *process,
 
 	if (access->stack_relative)
 		return;
-	site = site_of(traffic, process, access->ip);
+	site = site_of(traffic, process, access);
+	if (!site)
+		return;
 	site->tid = access->tid;
 	site->nr_samples += access->origin != MW_ORIGIN_PROBE;
 	site->waited_ns += access->period_ns;

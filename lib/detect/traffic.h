@@ -27,31 +27,31 @@ struct mw_latencies {
 
 /**
  * struct mw_flow - sums over some accesses
- * @stall_ns: by the timer, less the lines that keep coming up
- * @nr_addresses: from the timer and probes, less those lines too
- * @nr_far: those of them that lay far from their thread's last few
- * @nr_repeats: those that were a line's second
  * @nr_loads: hardware samples, as are the fields down to @active_cores
  * @nr_misses: loads from DRAM or a fill buffer
  * @clean: DRAM loads that were neither locked nor missed the TLB
  * @active_cores: the most that were loading from DRAM at the time, in any process
+ * @stall_ns: by the timer, less the lines that keep coming up
+ * @nr_addresses: from the timer and probes, less those lines too
+ * @nr_far: those of them that lay far from their thread's last few
+ * @nr_repeats: those that were a line's second
  * @placed: by the node that ran the code
  * @nr_revisits: accesses near an earlier one, of which @nr_crossings came from another node
  * @blamed_ns: waiting for a socket's memory while that was in trouble
  */
 struct mw_flow {
-	uint64_t nr_stalls;
-	uint64_t stall_ns;
-	uint64_t nr_addresses;
-	uint64_t nr_far;
-	uint64_t nr_repeats;
-
 	uint64_t nr_loads;
 	uint64_t load_ns;
 	uint64_t nr_misses;
 	uint64_t dram_ns[MW_NR_LOCALITIES];
 	struct mw_latencies clean[MW_NR_LOCALITIES];
 	unsigned int active_cores;
+
+	uint64_t nr_stalls;
+	uint64_t stall_ns;
+	uint64_t nr_addresses;
+	uint64_t nr_far;
+	uint64_t nr_repeats;
 
 	uint32_t placed[MW_NR_WITNESSES][MW_MAX_NODES][MW_NR_LOCALITIES];
 	uint64_t nr_revisits;
@@ -62,21 +62,22 @@ struct mw_flow {
 
 /**
  * struct mw_cell - one instruction's use of one part of memory
+ * @low: with @high, the addresses that were seen
  * @area: the start of the mapping, or 0
  * @part: the allocation site; else, among globals, a slice of the mapping; else 0
- * @low: with @high, the addresses that were seen
- * @example: one of the accesses, which may have a stack
  * @recent_ns: waiting for each socket's memory since the last reading
+ * @example: the access that was worth the most for naming, which may have a stack
  */
 struct mw_cell {
-	uint64_t area;
-	uint64_t part;
 	uint64_t low;
 	uint64_t high;
-	uint64_t nr_probes;
-	struct mw_accessor example;
+	unsigned int example_worth;
 	struct mw_flow flow;
+	uint64_t area;
+	uint64_t part;
+	uint64_t nr_probes;
 	uint64_t recent_ns[MW_MAX_SOCKETS];
+	struct mw_accessor example;
 };
 
 /**
@@ -89,6 +90,7 @@ struct mw_cell {
 struct mw_site {
 	struct mw_process *process;
 	uint64_t ip;
+	uint64_t key;
 	uint64_t nr_samples;
 	uint64_t waited_ns;
 	uint64_t nr_blind;
@@ -119,13 +121,16 @@ struct mw_crowd {
 
 /**
  * struct mw_traffic - the profile
+ * @cells: an index of those that the sites own
+ * @entry_ns: the wait that earns a new site a place; 0 while there is room for all
  * @counted: by process id
  * @memory: of recent addresses; see traffic_memory.h
  */
 struct mw_traffic {
 	const struct mw_topology *topology;
 	struct mw_table sites;
-	size_t nr_cells;
+	struct mw_table cells;
+	uint64_t entry_ns;
 	uint64_t nr_evicted;
 	struct mw_table counted;
 	struct mw_crowd crowd;

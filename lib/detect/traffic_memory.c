@@ -7,6 +7,7 @@
 #define NR_LINES 16384
 #define NR_NEIGHBOURHOODS 8192
 #define NEIGHBOURHOOD_SHIFT 19
+#define NR_APPLICANTS 4096
 #define NR_TRAILS 1024
 #define TRAIL_LENGTH 4
 
@@ -34,7 +35,13 @@ struct trail {
 	uint64_t addresses[TRAIL_LENGTH];
 };
 
+struct applicant {
+	uint64_t key;
+	uint64_t lead_ns;
+};
+
 struct traffic_memory {
+	struct applicant applicants[NR_APPLICANTS];
 	struct mark lines[NR_LINES];
 	struct mark neighbourhoods[NR_NEIGHBOURHOODS];
 	struct trail trails[NR_TRAILS];
@@ -52,6 +59,22 @@ static struct mark *find_mark(struct mark *marks, size_t count, uint64_t key, ui
 	if (mark->tag != key >> 32)
 		*mark = (struct mark){ key >> 32, fresh };
 	return mark;
+}
+
+/* A majority vote in each slot: a site with a thousandth of all waiting wins it by far. */
+uint64_t traffic_apply(struct traffic_memory *memory, uint64_t key, uint64_t ns)
+{
+	struct applicant *leader = &memory->applicants[key % NR_APPLICANTS];
+
+	if (leader->key == key) {
+		leader->lead_ns += ns;
+		return leader->lead_ns - ns;
+	}
+	if (leader->lead_ns > ns)
+		leader->lead_ns -= ns;
+	else
+		*leader = (struct applicant){ key, ns };
+	return 0;
 }
 
 unsigned int traffic_see_line(struct traffic_memory *memory, const struct mw_access *access)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the profile remembers of recent addresses. Collisions only ever make it forget. */
+/* What the profile remembers of recent addresses and code. Collisions only ever make it forget. */
 #ifndef MW_DETECT_TRAFFIC_MEMORY_H
 #define MW_DETECT_TRAFFIC_MEMORY_H
 
@@ -9,6 +9,8 @@ struct traffic_memory;
 
 struct traffic_memory *traffic_memory_new(void);
 
+/* Counts @ns for a site that has no place yet, and returns the least that it had waited before. */
+uint64_t traffic_apply(struct traffic_memory *memory, uint64_t key, uint64_t ns);
 /* How often the line has now been seen: 1, 2, or 3 for more. */
 unsigned int traffic_see_line(struct traffic_memory *memory, const struct mw_access *access);
 /* Whether its thread has moved on as far as it would if it waited for DRAM, within @span bytes. */

@@ -93,15 +93,17 @@ static unsigned int find_home(struct dram *dram, const struct mw_access *access)
 }
 
 bool engine_profile_access(struct mw_engine *engine, struct mw_process *process,
-			   struct mw_access access)
+			   struct mw_access *access)
 {
 	struct dram *dram = &engine->dram;
-	bool curious = !engine->file && mw_traffic_is_curious(dram->traffic, process, &access);
+	bool curious = !engine->file && mw_traffic_is_curious(dram->traffic, process, access);
 
-	access.home =
-		curious && dram->topology->nr_nodes > 1 ? find_home(dram, &access) : MW_NO_NODE;
-	access.allocation = curious ? engine_find_block(engine, process, &access) : NULL;
-	mw_traffic_access(dram->traffic, process, &access);
+	access->home =
+		curious && dram->topology->nr_nodes > 1 ? find_home(dram, access) : MW_NO_NODE;
+	access->allocation = curious ? engine_find_block(engine, process, access) : NULL;
+	mw_traffic_access(dram->traffic, process, access);
+	/* It may be an old answer, which is good enough for the profile only. */
+	access->allocation = NULL;
 	return curious;
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* PEBS and IBS samples, live or from a file, become accesses. */
+#include <string.h>
+
 #include "engine/state.h"
 
 /* Latencies come in cycles. A guess will do: in a file only their ratios count. */
@@ -82,8 +84,8 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 	struct mw_data_src source = described;
 	/* From Ice Lake on, the local event also counts clean lines that another core forwards. */
 	bool modified = source.hitm && sample->role != MW_EVENT_LOCAL_HITM;
+	struct mw_access *access = &engine->hardware_access;
 	struct mw_process *process;
-	struct mw_access access;
 
 	/* The HITM events count these loads already, but no stores. */
 	if (source.hitm && sample->role == MW_EVENT_LOADS &&
@@ -100,32 +102,32 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 	if (source.op == MW_OP_NONE || sample->kernel || (int64_t)sample->address <= 0)
 		return;
 
-	access = (struct mw_access){
-		.time = record->time,
-		.period_ns = weight_ns(sample, &source),
-		.ip = sample->ip,
-		.address = sample->address,
-		.pid = record->pid,
-		.tid = record->tid,
-		.cpu = sample->cpu,
-		.origin = MW_ORIGIN_HARDWARE,
-		.write = source.op == MW_OP_STORE || source.locked,
-		.atomic = source.locked,
-		.hitm = source.hitm,
-		.modified = modified,
-		.source = described,
-		.latency = min(sample->latency, MAX_LATENCY_CYCLES),
-	};
+	/* Clearing the registers each time, which stay unknown, would take a tenth of all time. */
+	memset(access, 0, offsetof(struct mw_access, frame));
+	access->time = record->time;
+	access->period_ns = weight_ns(sample, &source);
+	access->ip = sample->ip;
+	access->address = sample->address;
+	access->pid = record->pid;
+	access->tid = record->tid;
+	access->cpu = sample->cpu;
+	access->origin = MW_ORIGIN_HARDWARE;
+	access->write = source.op == MW_OP_STORE || source.locked;
+	access->atomic = source.locked;
+	access->hitm = source.hitm;
+	access->modified = modified;
+	access->source = described;
+	access->latency = min(sample->latency, MAX_LATENCY_CYCLES);
 	/* Live, the timer accounts for a process's time. A file has only these latencies to offer. */
-	process = engine_enter_sample(engine, record, engine->file ? access.period_ns : 0);
+	process = engine_enter_sample(engine, record, engine->file ? access->period_ns : 0);
 	if (!process)
 		return;
 	engine->dram.has_cpus |= sample->cpu != MW_CPU_UNKNOWN;
 	if (source.op == MW_OP_LOAD && !is_hitm_event(sample->role))
-		engine_take_traffic(engine, process, &access);
-	engine_tap(engine, process, sample, &access, true);
-	if (!mw_sharing_wants(engine->sharing, process, &access))
+		engine_take_traffic(engine, process, access);
+	engine_tap(engine, process, sample, access, true);
+	if (!mw_sharing_wants(engine->sharing, process, access))
 		return;
-	mw_decode_precise(engine->decoder, process, record, &access);
-	engine_take_access(engine, process, &access);
+	mw_decode_precise(engine->decoder, process, record, access);
+	engine_take_access(engine, process, access);
 }

@@ -89,6 +89,7 @@ struct dram {
  * struct mw_engine - one session of watching
  * @refusal: why this machine or user allows no breakpoints at all, or 0
  * @last_refusal: why the last refused window was
+ * @hardware_access: reused for each hardware sample
  * @sampled_ns: the target's CPU time by its samples
  * @clocked_ns: and by its clocks
  * @records_missing: a ring may have overflowed, so the model must be checked against /proc
@@ -124,6 +125,7 @@ struct mw_engine {
 	enum mw_sampler sampler;
 	enum mw_transport transport;
 	bool knows_hitm;
+	struct mw_access hardware_access;
 	struct mw_module_health health;
 	struct mw_perf_file_outcome outcome;
 	struct mw_perf_stat stat;
@@ -154,7 +156,7 @@ void engine_tap(struct mw_engine *engine, struct mw_process *process,
 void engine_take_access(struct mw_engine *engine, struct mw_process *process,
 			struct mw_access *access);
 void engine_take_traffic(struct mw_engine *engine, struct mw_process *process,
-			 const struct mw_access *access);
+			 struct mw_access *access);
 bool engine_vet(struct mw_engine *engine, struct mw_process *process, uint64_t time);
 /* Spends from the budget, and in a scan from the part of it that is due to @pid. */
 void engine_spend(struct mw_engine *engine, pid_t pid, uint64_t ns);
@@ -181,7 +183,7 @@ void engine_stop_dram(struct mw_engine *engine);
 void engine_free_dram(struct mw_engine *engine);
 /* Returns whether the access may end up in a finding. */
 bool engine_profile_access(struct mw_engine *engine, struct mw_process *process,
-			   struct mw_access access);
+			   struct mw_access *access);
 void engine_take_reading(void *engine, const struct mw_reading *reading);
 struct mw_dram_rules engine_dram_rules(const struct mw_engine *engine);
 

@@ -99,9 +99,9 @@ void engine_take_access(struct mw_engine *engine, struct mw_process *process,
 }
 
 void engine_take_traffic(struct mw_engine *engine, struct mw_process *process,
-			 const struct mw_access *access)
+			 struct mw_access *access)
 {
-	if (engine_profile_access(engine, process, *access))
+	if (engine_profile_access(engine, process, access))
 		hold_files(engine, process, access->time);
 }
 
@@ -174,7 +174,8 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 		return;
 
 	decoding = mw_decode(engine->decoder, process, &record, &accesses);
-	if (!process->allocator_examined && has_settled(process, accesses.blank.frame.ip))
+	if (engine->options.tracking != MW_TRACKING_NONE && !process->allocator_examined &&
+	    has_settled(process, accesses.blank.frame.ip))
 		engine_examine_allocator(engine, process, record.tid);
 	if (timed) {
 		count_decoding(&engine->counts, decoding, &accesses);

@@ -34,30 +34,32 @@ struct mw_standing {
  * struct mw_process - one program run by one process: an exec starts a new one
  * @id: never reused, unlike @pid
  * @nr_threads: live ones; at 0 only references keep the process, for naming what was found in it
+ * @sampled_ns: the user time that its samples stand for
+ * @heat: the recent part of @sampled_ns
  * @cpu_ns: user and kernel time since it was first seen or the round began, by the process's clock
  * @cpu_clock_ns: that clock's last reading
- * @sampled_ns: the user time that its samples stand for
  * @nr_unreadable: those of its @nr_samples whose code could not be decoded
- * @heat: the recent part of @sampled_ns
  * @files: NULL until mw_process_hold_files()
  * @allocation_table: where the preloaded library keeps its table, or 0
  * @allocator_examined: it has been decided how to track its allocations
  * @recorded: it is from a file, so whatever has its pid now is something else
+ *
+ * What every sample needs comes first, in as few cache lines as possible.
  */
 struct mw_process {
 	uint64_t id;
 	pid_t pid;
-	char name[MW_NAME_SIZE];
-	struct mw_space space;
 	unsigned int nr_threads;
+	uint64_t sampled_ns;
+	uint64_t nr_samples;
+	struct mw_heat heat;
+	struct mw_space space;
+	struct mw_standing standing;
+	char name[MW_NAME_SIZE];
 	unsigned int refs;
 	uint64_t cpu_ns;
 	uint64_t cpu_clock_ns;
-	uint64_t sampled_ns;
-	uint64_t nr_samples;
 	uint64_t nr_unreadable;
-	struct mw_heat heat;
-	struct mw_standing standing;
 	struct mw_held_files *files;
 	uint64_t allocation_table;
 	bool allocator_examined;

@@ -130,10 +130,9 @@ static const struct mw_mapping *neighbour_below(const struct mw_space *space,
 	return mapping - 1;
 }
 
-const struct mw_mapping *mw_space_find_data_file(const struct mw_space *space, uint64_t address)
+const struct mw_mapping *mw_space_data_file_of(const struct mw_space *space,
+					       const struct mw_mapping *mapping)
 {
-	const struct mw_mapping *mapping = mw_space_find(space, address);
-
 	while (mapping && !mapping->image)
 		mapping = neighbour_below(space, mapping);
 	return mapping && !mapping->shared ? mapping : NULL;

@@ -49,8 +49,15 @@ const struct mw_mapping *mw_space_find_shared(const struct mw_space *space, uint
 
 bool mw_space_has_shared_data(const struct mw_space *space);
 
-/* Like mw_space_find(), but anonymous memory right after a file may be its .bss: gives that file. */
-const struct mw_mapping *mw_space_find_data_file(const struct mw_space *space, uint64_t address);
+/* The private file of @mapping, which may be NULL. Anonymous memory right after one may be its .bss. */
+const struct mw_mapping *mw_space_data_file_of(const struct mw_space *space,
+					       const struct mw_mapping *mapping);
+
+static inline const struct mw_mapping *mw_space_find_data_file(const struct mw_space *space,
+							       uint64_t address)
+{
+	return mw_space_data_file_of(space, mw_space_find(space, address));
+}
 
 static inline uint64_t mw_mapping_offset(const struct mw_mapping *mapping, uint64_t address)
 {

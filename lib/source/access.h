@@ -51,9 +51,9 @@ enum mw_update {
  * @write: true for a read-modify-write too
  * @queued: the thread waited for its store buffer, and this store may be what held that up
  * @overrun: the thread stood one quick instruction past this load, and may have waited for it
+ * @allocation: that holds @address, if one is known; borrowed for the call that delivers the access
  * @frame: where the thread stood, for finding the instruction's callers in @stack
- * @stack: may be empty; valid only during the call that delivers the access
- * @allocation: that holds @address, if one is known; borrowed likewise
+ * @stack: may be empty; borrowed likewise
  */
 struct mw_access {
 	uint64_t time;
@@ -79,9 +79,9 @@ struct mw_access {
 	bool hitm;
 	bool modified;
 	bool stack_relative;
+	struct mw_allocation *allocation;
 	struct mw_frame_regs frame;
 	struct mw_stack_copy stack;
-	struct mw_allocation *allocation;
 };
 
 #endif

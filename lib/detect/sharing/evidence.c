@@ -82,12 +82,14 @@ static struct mw_accessor *make_room(struct evidence *evidence, uint64_t keep_si
 	return idlest;
 }
 
-static struct mw_accessor *find_accessor(struct evidence *evidence, const struct mw_accessor *like)
+static struct mw_accessor *find_accessor(struct evidence *evidence,
+					 const struct mw_process *process,
+					 const struct mw_access *access, unsigned int offset)
 {
 	mw_vec_for_each(accessor, &evidence->accessors)
-		if (accessor->ip == like->ip && accessor->tid == like->tid &&
-		    accessor->offset == like->offset && accessor->write == like->write &&
-		    accessor->process == like->process)
+		if (accessor->tid == access->tid && accessor->ip == access->ip &&
+		    accessor->offset == offset && accessor->write == access->write &&
+		    accessor->process == process)
 			return accessor;
 	return NULL;
 }
@@ -126,34 +128,35 @@ static struct mw_accessor *note_access(struct evidence *evidence, struct mw_proc
 				       uint64_t keep_since)
 {
 	__uint128_t bytes = access_bytes(evidence, access, line_address);
-	struct mw_accessor *accessor, fresh = {
-		.process = process,
-		.tid = access->tid,
-		.ip = access->ip,
-		.line_address = line_address,
-		.offset = bytes ? mw_first_byte(bytes) : 0,
-		.size = mw_count_bytes(bytes),
-		.write = access->write,
-		.atomic = access->atomic,
-		.update = access->update,
-		.size_unknown = !access->size,
-		.first_at = access->time,
-		.frame = access->frame,
-	};
+	struct mw_accessor *accessor;
+	unsigned int offset;
 
 	if (!bytes)
 		return NULL;
 	evidence->coverage.used |= bytes;
 
-	accessor = find_accessor(evidence, &fresh);
+	offset = mw_first_byte(bytes);
+	accessor = find_accessor(evidence, process, access, offset);
 	if (!accessor) {
 		accessor = make_room(evidence, keep_since);
 		if (!accessor)
 			return NULL;
-		*accessor = fresh;
-		accessor->unit_offset =
-			unit_offset_of(mw_process_get(process), access, fresh.offset);
-		accessor->allocation = mw_allocation_get(access->allocation);
+		*accessor = (struct mw_accessor){
+			.process = mw_process_get(process),
+			.tid = access->tid,
+			.ip = access->ip,
+			.line_address = line_address,
+			.offset = offset,
+			.size = mw_count_bytes(bytes),
+			.unit_offset = unit_offset_of(process, access, offset),
+			.write = access->write,
+			.atomic = access->atomic,
+			.update = access->update,
+			.size_unknown = !access->size,
+			.first_at = access->time,
+			.frame = access->frame,
+			.allocation = mw_allocation_get(access->allocation),
+		};
 	} else if (access->allocation) {
 		renew_allocation(accessor, access);
 	}

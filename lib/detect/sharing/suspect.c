@@ -28,13 +28,6 @@ bool tally_is_hot(const struct tally *tally, const struct mw_process *process, u
 	return heat && heat * HOT_ONE_IN >= mw_heat_at(&process->heat, time);
 }
 
-struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key key)
-{
-	const struct tally *tally = tallies_find(&sharing->tallies, key);
-
-	return tally ? tally->suspect : NULL;
-}
-
 static bool may_be_shared(const struct tally *tally, const struct mw_process *process)
 {
 	if (process->nr_threads > 1 || tally->stall.nr_hitm)

@@ -102,8 +102,14 @@ struct mw_sharing {
 	bool last_probed;
 };
 
+static inline struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key key)
+{
+	const struct tally *tally = tallies_find(&sharing->tallies, &key);
+
+	return tally ? tally->suspect : NULL;
+}
+
 /* suspect.c */
-struct suspect *find_suspect(const struct mw_sharing *sharing, struct tally_key key);
 bool tally_is_hot(const struct tally *tally, const struct mw_process *process, uint64_t time);
 /* Makes a suspect of @tally if it deserves that, and notes the sample. NULL if it is none. */
 struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,

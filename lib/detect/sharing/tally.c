@@ -10,39 +10,59 @@
 #define NR_SETS MW_SMALLER_IF_FUZZED(8192)
 #define NR_WAYS 4
 
+/* Where a key belongs. @tag is never 0, which marks a free slot. */
+struct home {
+	size_t first;
+	uint16_t tag;
+};
+
 void tallies_init(struct tallies *tallies)
 {
-	*tallies = (struct tallies){ .slots = mw_zalloc(sizeof(struct tally) * NR_SETS * NR_WAYS) };
+	*tallies = (struct tallies){
+		.slots = mw_zalloc(sizeof(*tallies->slots) * NR_SETS * NR_WAYS),
+		.tags = mw_zalloc(sizeof(*tallies->tags) * NR_SETS * NR_WAYS),
+	};
 }
 
 void tallies_uninit(struct tallies *tallies)
 {
 	free(tallies->slots);
+	free(tallies->tags);
 }
 
-static struct tally *set_of(const struct tallies *tallies, struct tally_key key)
+static struct home home_of(const struct tally_key *key)
 {
-	return &tallies->slots[mw_hash(key.backing << 2 | key.kind, key.position) % NR_SETS *
-			       NR_WAYS];
+	uint64_t hash = mw_hash(key->backing << 2 | key->kind, key->position);
+
+	return (struct home){ hash % NR_SETS * NR_WAYS, hash >> 48 | 1 };
 }
 
-struct tally *tallies_find(const struct tallies *tallies, struct tally_key key)
+static struct tally *find_at(const struct tallies *tallies, struct home home,
+			     const struct tally_key *key)
 {
-	struct tally *set = set_of(tallies, key);
+	for (size_t i = home.first; i < home.first + NR_WAYS; i++) {
+		struct tally *tally = &tallies->slots[i];
 
-	for (struct tally *tally = set; tally < set + NR_WAYS; tally++)
-		if (tally->key.position == key.position && tally->key.backing == key.backing &&
-		    tally->key.kind == key.kind && tally->nr_sightings)
+		if (tallies->tags[i] == home.tag && tally->key.position == key->position &&
+		    tally->key.backing == key->backing && tally->key.kind == key->kind)
 			return tally;
+	}
 	return NULL;
 }
 
-static struct tally *make_room(struct tallies *tallies, struct tally_key key, uint64_t time)
+struct tally *tallies_find(const struct tallies *tallies, const struct tally_key *key)
 {
-	struct tally *set = set_of(tallies, key), *coolest = NULL;
+	return find_at(tallies, home_of(key), key);
+}
 
-	for (struct tally *tally = set; tally < set + NR_WAYS; tally++) {
-		if (!tally->nr_sightings)
+static struct tally *make_room(struct tallies *tallies, struct home home, uint64_t time)
+{
+	struct tally *coolest = NULL;
+
+	for (size_t i = home.first; i < home.first + NR_WAYS; i++) {
+		struct tally *tally = &tallies->slots[i];
+
+		if (!tallies->tags[i])
 			return tally;
 		if (!tally->suspect &&
 		    (!coolest || mw_heat_at(&tally->heat, time) < mw_heat_at(&coolest->heat, time)))
@@ -55,13 +75,15 @@ static struct tally *make_room(struct tallies *tallies, struct tally_key key, ui
 struct tally *tallies_add(struct tallies *tallies, struct tally_key key, const struct stall *stall,
 			  uint64_t time)
 {
-	struct tally *tally = tallies_find(tallies, key);
+	struct home home = home_of(&key);
+	struct tally *tally = find_at(tallies, home, &key);
 
 	if (!tally) {
-		tally = make_room(tallies, key, time);
+		tally = make_room(tallies, home, time);
 		if (!tally)
 			return NULL;
 		*tally = (struct tally){ .key = key, .first_at = time };
+		tallies->tags[tally - tallies->slots] = home.tag;
 	}
 	tally->nr_sightings++;
 	tally->stall.direct_ns += stall->direct_ns;

@@ -39,7 +39,7 @@ struct stall {
 
 /**
  * struct tally - one line or instruction
- * @nr_sightings: independent observations; 0 in a free slot
+ * @nr_sightings: independent observations
  * @pooled_ns: of a line, the stall that went to a TALLY_SITE as well
  * @suspect: keeps the tally from being evicted
  */
@@ -54,14 +54,16 @@ struct tally {
 	struct suspect *suspect;
 };
 
+/* @tags, one for each slot, stay in the cache, and answer for a line that is not there. */
 struct tallies {
 	struct tally *slots;
+	uint16_t *tags;
 	uint64_t nr_evicted;
 };
 
 void tallies_init(struct tallies *tallies);
 void tallies_uninit(struct tallies *tallies);
-struct tally *tallies_find(const struct tallies *tallies, struct tally_key key);
+struct tally *tallies_find(const struct tallies *tallies, const struct tally_key *key);
 /* Counts one sighting. NULL if there is no room. */
 struct tally *tallies_add(struct tallies *tallies, struct tally_key key, const struct stall *stall,
 			  uint64_t time);
