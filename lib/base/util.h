@@ -34,4 +34,9 @@ static inline uint64_t mw_since(uint64_t later, uint64_t earlier)
 	return later > earlier ? later - earlier : 0;
 }
 
+static inline uint64_t mw_distance(uint64_t a, uint64_t b)
+{
+	return max(a, b) - min(a, b);
+}
+
 #endif

@@ -34,9 +34,4 @@ uint64_t mw_steps_stride(const struct mw_steps *steps);
 /* The longest stride that @a and @b are multiples of. */
 uint64_t mw_common_stride(uint64_t a, uint64_t b);
 
-static inline uint64_t mw_distance(uint64_t a, uint64_t b)
-{
-	return max(a, b) - min(a, b);
-}
-
 #endif

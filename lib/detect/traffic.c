@@ -66,7 +66,7 @@ void mw_traffic_free(struct mw_traffic *traffic)
 	mw_table_free(&traffic->counted);
 	mw_table_free(&traffic->crowd.threads);
 	mw_table_free(&traffic->crowd.cores);
-	free(traffic->memory);
+	traffic_memory_free(traffic->memory);
 	free(traffic);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "base/table.h"
 #include "detect/traffic_memory.h"
 #include "machine/topology.h"
 
@@ -8,7 +9,7 @@
 #define NR_NEIGHBOURHOODS 8192
 #define NEIGHBOURHOOD_SHIFT 19
 #define NR_APPLICANTS 4096
-#define NR_TRAILS 1024
+#define MAX_TRAILS 16384
 #define TRAIL_LENGTH 4
 
 /* Even a slow sweep through DRAM covers a byte in this time. A cached tile is passed many times. */
@@ -28,7 +29,6 @@ struct mark {
 
 /* A thread's last addresses. The hits of one probe are consecutive, so they share a verdict. */
 struct trail {
-	pid_t tid;
 	bool far;
 	unsigned int next;
 	uint64_t time;
@@ -44,12 +44,41 @@ struct traffic_memory {
 	struct applicant applicants[NR_APPLICANTS];
 	struct mark lines[NR_LINES];
 	struct mark neighbourhoods[NR_NEIGHBOURHOODS];
-	struct trail trails[NR_TRAILS];
+	struct mw_table trails;
 };
 
 struct traffic_memory *traffic_memory_new(void)
 {
 	return mw_zalloc(sizeof(struct traffic_memory));
+}
+
+static void forget_trails(struct traffic_memory *memory)
+{
+	struct trail *trail;
+
+	mw_table_for_each(trail, &memory->trails)
+		free(trail);
+	mw_table_free(&memory->trails);
+}
+
+void traffic_memory_free(struct traffic_memory *memory)
+{
+	forget_trails(memory);
+	free(memory);
+}
+
+/* Threads that shared a trail would each seem to jump about. */
+static struct trail *trail_of(struct traffic_memory *memory, pid_t tid)
+{
+	struct trail *trail = mw_table_get(&memory->trails, tid);
+
+	if (trail)
+		return trail;
+	if (memory->trails.count == MAX_TRAILS)
+		forget_trails(memory);
+	trail = mw_zalloc(sizeof(*trail));
+	mw_table_set(&memory->trails, tid, trail);
+	return trail;
 }
 
 static struct mark *find_mark(struct mark *marks, size_t count, uint64_t key, uint32_t fresh)
@@ -90,10 +119,8 @@ bool traffic_is_far(struct traffic_memory *memory, const struct mw_access *acces
 {
 	uint64_t reach = min((access->period_ns ?: USUAL_PERIOD_NS) / NS_PER_BYTE,
 			     max(span / NEAR_ONE_IN, MW_LINE_SIZE));
-	struct trail *trail = &memory->trails[(size_t)access->tid % NR_TRAILS];
+	struct trail *trail = trail_of(memory, access->tid);
 
-	if (trail->tid != access->tid)
-		*trail = (struct trail){ access->tid };
 	if (access->origin == MW_ORIGIN_PROBE && trail->time &&
 	    mw_since(access->time, trail->time) < PROBE_WINDOW_NS)
 		return trail->far;

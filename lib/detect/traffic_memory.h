@@ -8,6 +8,7 @@
 struct traffic_memory;
 
 struct traffic_memory *traffic_memory_new(void);
+void traffic_memory_free(struct traffic_memory *memory);
 
 /* Counts @ns for a site that has no place yet, and returns the least that it had waited before. */
 uint64_t traffic_apply(struct traffic_memory *memory, uint64_t key, uint64_t ns);

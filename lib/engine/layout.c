@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "engine/layout.h"
 
@@ -22,6 +23,18 @@ void layout_uninit(struct layout *layout)
 	mw_vec_free(&layout->members);
 }
 
+static bool is_first_write_by_thread(const struct mw_finding *finding,
+				     const struct pattern *pattern,
+				     const struct mw_finding_access *access)
+{
+	for (const struct mw_finding_access *other = finding->accesses.items; other < access;
+	     other++)
+		if (other->write && other->tid == access->tid &&
+		    pattern_member(pattern, other) == pattern_member(pattern, access))
+			return false;
+	return access->write;
+}
+
 static void note_uses(struct layout *layout, const struct mw_finding *finding,
 		      const struct pattern *pattern)
 {
@@ -33,7 +46,8 @@ static void note_uses(struct layout *layout, const struct mw_finding *finding,
 			continue;
 		placed = &layout->members.items[member - layout->type->members.items];
 		placed->used = true;
-		placed->writers |= (uint64_t)access->write << (unsigned int)access->tid % 64;
+		if (is_first_write_by_thread(finding, pattern, access))
+			placed->writers += mw_hash(1, access->tid);
 		placed->alone |= access->atomic && !access_is_to_lock(access) &&
 				 mw_byte_mask(access->offset, access->size) & finding->truly_shared;
 	}

@@ -7,7 +7,7 @@
 
 /**
  * struct placed_member - one member, in the proposed order
- * @writers: threads, as bits by tid modulo 64
+ * @writers: a digest of that set of threads; 0 if it is empty
  * @alone: it is updated atomically and for its own sake, so it belongs with nothing else
  * @group: the index, in the old order, of the first member that it belongs with
  */

@@ -149,16 +149,15 @@ static void predict_gains(const struct mw_engine *engine, struct mw_findings *sh
 {
 	const struct mw_calibration *calibration = mw_engine_calibration(engine);
 
+	/* No sooner, since it would disturb what is being watched. */
+	if (!engine->file && engine->stopped_at && sharing->list.count &&
+	    !mw_line_costs_of(calibration))
+		mw_line_costs_measure(&engine->topology);
+
 	mw_vec_for_each(finding, &sharing->list) {
-		if (engine->file) {
+		if (engine->file)
 			finding->gain.lack = "a perf.data does not tell the share of CPU time";
-			continue;
-		}
-		/* No sooner, since it would disturb what is being watched. */
-		if (engine->stopped_at && finding == sharing->list.items &&
-		    !mw_line_costs_of(calibration))
-			mw_line_costs_measure(&engine->topology);
-		if (mw_line_costs_of(calibration))
+		else if (mw_line_costs_of(calibration))
 			finding->gain = mw_predict_gain(finding, mw_line_costs_of(calibration));
 		else
 			finding->gain.lack =

@@ -7,11 +7,11 @@
 #include "unit.h"
 
 #define PID 100
-#define LINE UINT64_C(0x10000)
 #define PERIOD_NS (2 * NSEC_PER_MSEC)
 #define TRAP_NS (5 * NSEC_PER_USEC)
 #define HOT_GAP_NS 20
 #define CPU_COUNT 4
+#define NR_SETTINGS 4
 
 /**
  * struct use - one instruction of one thread
@@ -160,6 +160,22 @@ static const struct scenario scenarios[] = {
 	  SILENT },
 };
 
+/**
+ * struct setting - what must make no difference
+ * @tid_step: between the ids of two threads
+ * @luck: decides when the timers fire, and on which instructions
+ * @swapped: the samples of one period arrive in reverse
+ */
+struct setting {
+	uint64_t line;
+	uint64_t code;
+	pid_t first_tid;
+	int tid_step;
+	uint64_t luck;
+	bool swapped;
+};
+
+static struct setting setting;
 static const struct scenario *scenario;
 static int core_of[CPU_COUNT];
 static struct mw_topology topology = {
@@ -177,15 +193,15 @@ static uint64_t now;
 
 static pid_t tid_of(unsigned int cpu)
 {
-	return PID + 1 + (int)cpu;
+	return setting.first_tid + (int)cpu * setting.tid_step;
 }
 
 static struct mw_access access_of(const struct use *use, enum mw_origin origin, uint64_t time)
 {
 	return (struct mw_access){
 		.time = time,
-		.ip = 0x400000 + (use - scenario->uses),
-		.address = LINE + use->offset,
+		.ip = setting.code + (use - scenario->uses),
+		.address = setting.line + use->offset,
 		.pid = PID,
 		.tid = tid_of(use->cpu),
 		.cpu = use->cpu,
@@ -204,7 +220,7 @@ static bool is_running(unsigned int cpu, uint64_t time)
 static void sample_thread(unsigned int cpu, uint64_t time)
 {
 	struct mw_process *process = mw_model_sample(&model, PID, tid_of(cpu), time, PERIOD_NS);
-	uint64_t luck = mw_hash(cpu, time) % 100;
+	uint64_t luck = mw_hash(setting.luck + cpu, time) % 100;
 
 	for_each_use(use) {
 		struct mw_access access = access_of(use, MW_ORIGIN_SAMPLE, time);
@@ -247,7 +263,7 @@ static void play_window(const struct mw_window *window)
 
 	for (uint64_t time = window->begin; time < window->end; time += NSEC_PER_USEC) {
 		for (unsigned int i = 0; i < window->nr_threads; i++) {
-			unsigned int cpu = window->threads[i].tid - tid_of(0);
+			unsigned int cpu = (window->threads[i].tid - tid_of(0)) / setting.tid_step;
 			uint64_t *due = NULL;
 			const struct use *next;
 
@@ -291,10 +307,11 @@ static void run_window(void)
 static void simulate(uint64_t duration_ns)
 {
 	for (uint64_t end = now + duration_ns; now < end; now += PERIOD_NS) {
-		uint64_t at[2] = { now + mw_hash(1, now) % PERIOD_NS,
-				   now + mw_hash(2, now) % PERIOD_NS };
+		uint64_t at[2] = { now + mw_hash(setting.luck + 1, now) % PERIOD_NS,
+				   now + mw_hash(setting.luck + 2, now) % PERIOD_NS };
 
-		for (unsigned int i = 0, cpu = at[1] < at[0]; i < 2; i++, cpu = !cpu)
+		for (unsigned int i = 0, cpu = (at[1] < at[0]) != setting.swapped; i < 2;
+		     i++, cpu = !cpu)
 			if (is_running(cpu, at[cpu]))
 				sample_thread(cpu, at[cpu]);
 		/* A third thread is busy, but its time is left out of the costs. */
@@ -303,9 +320,24 @@ static void simulate(uint64_t duration_ns)
 	}
 }
 
-static void start(const struct scenario *chosen)
+static struct setting setting_of(unsigned int seed)
+{
+	static const int tid_steps[NR_SETTINGS] = { 1, -1, 64, -1024 };
+
+	return (struct setting){
+		.line = (1 + mw_hash(seed, 1) % (UINT64_C(1) << 39)) * MW_MAX_LINE_SIZE,
+		.code = 1 + mw_hash(seed, 2) % (UINT64_C(1) << 46),
+		.first_tid = 10000 + (int)(mw_hash(seed, 3) % 1000000),
+		.tid_step = tid_steps[seed % NR_SETTINGS],
+		.luck = mw_hash(seed, 4),
+		.swapped = seed % 2,
+	};
+}
+
+static void start(const struct scenario *chosen, unsigned int seed)
 {
 	scenario = chosen;
+	setting = setting_of(seed);
 	line_size = scenario->pairs ? MW_MAX_LINE_SIZE : MW_LINE_SIZE;
 	for (int cpu = 0; cpu < CPU_COUNT; cpu++)
 		core_of[cpu] = cpu - (scenario->siblings && cpu);
@@ -321,12 +353,12 @@ static void finish(struct mw_conflicts *conflicts)
 	mw_model_uninit(&model);
 }
 
-START_TEST(scenario_gets_its_verdict_and_cost)
+START_TEST(scenario_gets_its_verdict_and_cost_in_any_setting)
 {
 	const uint64_t duration_ns = 3 * NSEC_PER_SEC;
 	struct mw_conflicts conflicts;
 
-	start(&scenarios[_i]);
+	start(&scenarios[_i / NR_SETTINGS], _i);
 	simulate(duration_ns);
 	mw_sharing_conclude(sharing, &conflicts);
 
@@ -339,7 +371,7 @@ START_TEST(scenario_gets_its_verdict_and_cost)
 			      conflict->kind);
 		ck_assert_msg(cost > 0.8 * scenario->cost && cost < 1.2 * scenario->cost,
 			      "%s: cost %f", scenario->name, cost);
-		ck_assert_uint_eq(conflict->line.offset, LINE);
+		ck_assert_uint_eq(conflict->line.offset, setting.line);
 		ck_assert_uint_eq(mw_count_bytes(conflict->watched),
 				  scenario->refusal ? 0 : line_size);
 		ck_assert_int_eq(conflict->refusal, scenario->refusal);
@@ -353,7 +385,7 @@ START_TEST(a_hot_line_survives_a_flood_of_cold_ones)
 {
 	struct mw_conflicts conflicts;
 
-	start(&scenarios[0]);
+	start(&scenarios[0], 0);
 	for (uint64_t i = 0; i < 1000000; i++) {
 		struct mw_access cold = access_of(&scenario->uses[0], MW_ORIGIN_SAMPLE, now);
 
@@ -367,12 +399,13 @@ START_TEST(a_hot_line_survives_a_flood_of_cold_ones)
 	mw_sharing_conclude(sharing, &conflicts);
 	ck_assert_uint_gt(conflicts.nr_evicted, 900000);
 	ck_assert_uint_eq(conflicts.list.count, 1);
-	ck_assert_uint_eq(conflicts.list.items[0].line.offset, LINE);
+	ck_assert_uint_eq(conflicts.list.items[0].line.offset, setting.line);
 	finish(&conflicts);
 }
 
 void unit_add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, scenario_gets_its_verdict_and_cost, 0, ARRAY_SIZE(scenarios));
+	tcase_add_loop_test(tests, scenario_gets_its_verdict_and_cost_in_any_setting, 0,
+			    ARRAY_SIZE(scenarios) * NR_SETTINGS);
 	tcase_add_test(tests, a_hot_line_survives_a_flood_of_cold_ones);
 }

@@ -192,7 +192,7 @@ void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 		return;
 	}
 	if (core != evidence->last_sample_core &&
-	    access->time - evidence->last_sample_at < CLOSE_SAMPLES_NS)
+	    mw_distance(access->time, evidence->last_sample_at) < CLOSE_SAMPLES_NS)
 		evidence->nr_close_samples++;
 	evidence->last_sample_at = access->time;
 	evidence->last_sample_core = core;

@@ -11,7 +11,7 @@ static void pair(struct pairing *pairing, const struct touch *touch, bool write,
 	const struct touch *other = write || after_write ? &pairing->last : &pairing->last_write;
 
 	pairing->count += other->tid && other->tid != touch->tid && other->core != touch->core &&
-			  mw_since(touch->time, other->time) <= CONTENTION_SPAN_NS;
+			  mw_distance(touch->time, other->time) <= CONTENTION_SPAN_NS;
 	pairing->last = *touch;
 	if (write)
 		pairing->last_write = *touch;

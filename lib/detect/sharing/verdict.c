@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "detect/sharing/evidence.h"
 #include "detect/sharing/verdict.h"
 #include "source/arch.h"
 
@@ -6,11 +9,16 @@
 #define UNSAMPLED_ONE_IN 10
 #define RIVAL_HITS_ONE_IN 4
 
-/* Bytes that padding cannot usefully part. Threads are sets of bits, by tid modulo 64. */
+/* Each thread has the bit of its first accessor. */
+struct threads {
+	uint64_t words[(MAX_ACCESSORS + 63) / 64];
+};
+
+/* Bytes that padding cannot usefully part. */
 struct group {
 	__uint128_t bytes;
-	uint64_t writers;
-	uint64_t users;
+	struct threads writers;
+	struct threads users;
 	uint64_t nr_atomic_hits;
 	bool atomic;
 	bool truly_shared;
@@ -28,23 +36,49 @@ static bool overlap(const struct group *a, const struct group *b)
 	return a->bytes & b->bytes;
 }
 
-static bool is_one_thread(uint64_t threads)
+static struct threads thread_of(const struct mw_conflict *conflict, pid_t tid)
 {
-	return __builtin_popcountll(threads) == 1;
+	struct threads thread = {};
+	size_t first = 0;
+
+	while (conflict->accessors.items[first].tid != tid)
+		first++;
+	thread.words[first / 64] = UINT64_C(1) << first % 64;
+	return thread;
+}
+
+static void add_threads(struct threads *into, const struct threads *from)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(into->words); i++)
+		into->words[i] |= from->words[i];
+}
+
+static bool is_one_thread(const struct threads *threads)
+{
+	int count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(threads->words); i++)
+		count += __builtin_popcountll(threads->words[i]);
+	return count == 1;
+}
+
+static bool same_threads(const struct threads *a, const struct threads *b)
+{
+	return !memcmp(a, b, sizeof(*a));
 }
 
 /* Fields that one thread writes and the same others read travel together, as a message. */
 static bool form_message(const struct group *a, const struct group *b)
 {
-	return a->truly_shared && b->truly_shared && is_one_thread(a->writers) &&
-	       a->writers == b->writers && a->users == b->users;
+	return a->truly_shared && b->truly_shared && is_one_thread(&a->writers) &&
+	       same_threads(&a->writers, &b->writers) && same_threads(&a->users, &b->users);
 }
 
 /* Several threads can write @data without atomics only if a lock guards it. */
 static bool guards(const struct group *lock, const struct group *data)
 {
 	return lock->truly_shared && lock->atomic && data->truly_shared && !data->atomic &&
-	       !is_one_thread(data->writers);
+	       !is_one_thread(&data->writers);
 }
 
 static bool form_locked_data(const struct group *a, const struct group *b)
@@ -63,8 +97,8 @@ static void merge(struct groups *groups, belong_together_fn *belong_together)
 			if (!belong_together(into, from))
 				continue;
 			into->bytes |= from->bytes;
-			into->writers |= from->writers;
-			into->users |= from->users;
+			add_threads(&into->writers, &from->writers);
+			add_threads(&into->users, &from->users);
 			into->nr_atomic_hits += from->nr_atomic_hits;
 			into->atomic |= from->atomic;
 			into->truly_shared |= from->truly_shared;
@@ -80,11 +114,11 @@ static void form_groups(const struct mw_conflict *conflict, struct groups *group
 	mw_vec_for_each(accessor, &conflict->accessors) {
 		unsigned int size = accessor->offset + accessor->size - accessor->unit_offset;
 		__uint128_t bytes = mw_byte_mask(accessor->unit_offset, size);
-		uint64_t thread = UINT64_C(1) << (unsigned int)accessor->tid % 64;
+		struct threads thread = thread_of(conflict, accessor->tid);
 
 		groups->items[groups->count++] = (struct group){
 			.bytes = bytes,
-			.writers = accessor->write ? thread : 0,
+			.writers = accessor->write ? thread : (struct threads){},
 			.users = thread,
 			.nr_atomic_hits = accessor->atomic ? accessor->nr_hits : 0,
 			.atomic = accessor->atomic,
