@@ -46,6 +46,8 @@ class SavedJson(cli.Case):
             (re.sub(r'("time_share": )([\d.]+)', r'\1"\2"', text), '`time_share` is "0.7'),
             (re.sub(r'("time_share": )([\d.]+)', r"\1NaN", text), "`time_share` is NaN"),
             (text.replace('"kind"', '"Kind"'), "finding 1", "`kind`"),
+            (text.replace('"false_sharing"', '"False sharing"'), "finding 1", "`kind`"),
+            (text.replace('"write"', '"Write"'), "finding 1", "`op`"),
         ]:
             with self.subTest(phrases):
                 self.assert_one_line(self.ctl("diff", FIXTURE, self.save(spoilt), status=1), *phrases)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A saved report may have been edited, or have been through another program. */
 #include <errno.h>
+#include <string.h>
 
 #include "report/report.h"
 
@@ -17,12 +18,27 @@ static const struct mw_json_format format = {
 			       "line_size", "socket", "seconds", "loaded_seconds", NULL },
 };
 
+/* A later memwatch may have more of them, but "Write" would be misread. */
+static bool is_keyword(const char *text)
+{
+	return !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
+
 static int check_finding(struct json_object *finding, size_t number, struct mw_error *why)
 {
-	if (!mw_json_text(finding, "kind"))
-		return mw_fail(why, -EINVAL,
-			       "its finding %zu is damaged, and has no `kind`; " MW_REPORT_REMEDY,
-			       number);
+	const char *kind = mw_json_text(finding, "kind");
+
+	if (!kind || !is_keyword(kind))
+		return mw_fail(
+			why, -EINVAL,
+			"its finding %zu is damaged: its `kind` is no word such as false_sharing; " MW_REPORT_REMEDY,
+			number);
+	mw_json_for_each(access, finding, "accesses")
+		if (!is_keyword(mw_json_text(access, "op") ?: ""))
+			return mw_fail(
+				why, -EINVAL,
+				"its finding %zu is damaged: an `op` is not read or write; " MW_REPORT_REMEDY,
+				number);
 	if (mw_json_length(finding, "accesses") > MAX_ACCESSES)
 		return mw_fail(why, -E2BIG,
 			       "its finding %zu has more than %d accesses; " MW_REPORT_REMEDY,
