@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <getopt.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,6 +17,9 @@
 #define EXIT_USAGE 2
 /* Not an exit status. */
 #define CARRY_ON (-1)
+
+/* glibc would raise it after the first large free, and an engine's tables would then all be resident. */
+#define MMAP_THRESHOLD (128 << 10)
 
 #define DEFAULT_CONFIG "/etc/memwatch/memwatchd.conf"
 
@@ -142,6 +146,7 @@ static int serve(struct service *service)
 	int err;
 
 	umask(022);
+	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
 	mw_perf_raise_file_limit();
 	err = handle_signals(service);
 	if (!err && service_start(service, &error)) {
