@@ -91,7 +91,11 @@ $(BUILD)/sanitized/memwatchd: $(call objects,sanitized,$(DAEMON_SOURCES)) \
 $(BUILD)/unit/%: $(call objects,sanitized,tests/unit/%.c tests/unit/main.c) \
 		 $(BUILD)/sanitized/libmemwatch.a
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(MW_LIBS) $(shell pkg-config --libs check)
+	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(MW_LIBS) \
+		$(shell pkg-config --libs check)
+
+$(filter $(BUILD)/unit/perf_file_%,$(UNIT_TESTS)): \
+	$(call objects,sanitized,tests/unit/perf_file_reader.c tests/unit/perf_file_writer.c)
 
 $(BUILD)/unit/counters_test $(BUILD)/unit/dram_probe_test: private MW_LIBS += -lpfm
 
