@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Each path from a counter to a verdict, against a workload whose result is known. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,12 +14,20 @@
 #include "machine/kernels.h"
 
 #define WORK_NS (2 * NSEC_PER_SEC)
+#define STREAM_NS (WORK_NS / 4)
 #define BUDGET 0.1
 #define MIN_HARDWARE_SAMPLES 25
+/* A line of one thread can be in another cache too, when the thread has just moved. */
+#define MOST_STRAY_HITM 0.05
+#define LEAST_DRAM_CYCLES 50
+#define MOST_DRAM_CYCLES 5000
 #define MIN_STREAM_SIZE (UINT64_C(256) << 20)
 /* Prefetchers, directories and other programs add traffic, and the caches keep some away. */
 #define LEAST_COUNTED 0.7
 #define MOST_COUNTED 2.2
+/* Refresh closes rows too, and events that share a counter are estimates. */
+#define MOST_ROW_COMMANDS 1.2
+#define NO_MEMORY "there is no memory to be had"
 #define NO_COUNTERS "the counters are unavailable"
 
 /* Two threads count in neighbouring words of the first line, and each in a line of its own. */
@@ -26,11 +35,30 @@ static struct {
 	uint64_t words[2];
 } __attribute__((aligned(MW_MAX_LINE_SIZE))) lines[3];
 
-typedef void judge_fn(struct mw_check *check, const struct mw_summary *summary);
+/* The hardware samples of one workload. The timer alone could find its sharing. */
+struct tally {
+	struct mw_engine_tap tap;
+	uint64_t nr_shared_loads;
+	uint64_t nr_own_stores;
+	uint64_t nr_own_hitm;
+	uint64_t nr_dram_loads;
+	uint64_t dram_cycles;
+};
+
+/* Unless @engine has @watched the workload, @why says what kept it from that. */
+struct trial {
+	struct mw_engine *engine;
+	struct tally tally;
+	bool watched;
+	struct mw_error why;
+};
+
+typedef void judge_fn(struct mw_check *check, const struct mw_summary *summary,
+		      const struct tally *tally);
 
 static __printf(3, 4) void conclude(struct mw_check *check, bool right, const char *format, ...)
 {
-	char text[256];
+	char text[512];
 	va_list args;
 
 	va_start(args, format);
@@ -41,12 +69,44 @@ static __printf(3, 4) void conclude(struct mw_check *check, bool right, const ch
 	check->detail = mw_strdup(text);
 }
 
+static void tally_sample(struct mw_engine_tap *tap, struct mw_engine *engine,
+			 struct mw_process *process, const struct mw_sample *sample,
+			 const struct mw_access *access, bool with_data)
+{
+	struct tally *tally = container_of(tap, struct tally, tap);
+	uint64_t line = (access->address - (uintptr_t)lines) / sizeof(*lines);
+	bool own = line && line < ARRAY_SIZE(lines);
+	enum mw_level level = access->source.level;
+
+	if (access->origin != MW_ORIGIN_HARDWARE)
+		return;
+	if (access->source.op == MW_OP_STORE) {
+		tally->nr_own_stores += own;
+		return;
+	}
+	tally->nr_shared_loads += !line;
+	tally->nr_own_hitm += own && access->hitm;
+	if (level == MW_LEVEL_LOCAL_DRAM || level == MW_LEVEL_REMOTE_DRAM) {
+		tally->nr_dram_loads++;
+		tally->dram_cycles += access->latency;
+	}
+}
+
+static void ignore_reading(struct mw_engine_tap *tap, const struct mw_reading *reading,
+			   const struct mw_channels *channels)
+{
+}
+
 static void count(struct mw_team *team, unsigned int member)
 {
+	uint64_t *shared = &lines[0].words[member], *own = lines[1 + member].words;
+
 	for (uint64_t end = mw_now() + WORK_NS; mw_now() < end;) {
 		for (int i = 0; i < 1000; i++) {
-			__atomic_add_fetch(&lines[0].words[member], 1, __ATOMIC_RELAXED);
-			__atomic_add_fetch(&lines[1 + member].words[0], 1, __ATOMIC_RELAXED);
+			__atomic_add_fetch(shared, 1, __ATOMIC_RELAXED);
+			__atomic_add_fetch(&own[0], 1, __ATOMIC_RELAXED);
+			/* Hardware need not sample a locked addition as a store. */
+			__atomic_store_n(&own[1], 1, __ATOMIC_RELAXED);
 		}
 	}
 }
@@ -66,69 +126,75 @@ static bool is_the_shared_line(const struct mw_finding *finding)
 	       written == mw_byte_mask(0, sizeof(lines->words));
 }
 
-static void judge_sharing(struct mw_check *check, const struct mw_summary *summary)
+/* @nr_hitm is of the shared line. NULL if nothing is wrong. */
+static const char *sampling_fault(const struct mw_summary *summary, const struct tally *tally,
+				  uint64_t nr_hitm)
+{
+	if (summary->counts.nr_hardware < MIN_HARDWARE_SAMPLES)
+		return "too few samples";
+	if (tally->nr_shared_loads < MIN_HARDWARE_SAMPLES)
+		return "too few loads with the shared line's address";
+	if (tally->nr_own_stores < MIN_HARDWARE_SAMPLES)
+		return "too few stores";
+	if ((double)tally->nr_own_hitm > MOST_STRAY_HITM * (double)tally->nr_shared_loads)
+		return "HITM on lines that are not shared";
+	if (summary->knows_hitm && nr_hitm < MIN_HARDWARE_SAMPLES)
+		return "too few HITM with the shared line's bytes";
+	return NULL;
+}
+
+static void judge_sharing(struct mw_check *check, const struct mw_summary *summary,
+			  const struct tally *tally)
 {
 	const struct mw_counts *counts = &summary->counts;
 	unsigned int nr_right = 0, nr_wrong = 0;
-	bool sampled = summary->sampler == MW_SAMPLER_TIMER ||
-		       (summary->knows_hitm ? counts->nr_hitm : counts->nr_hardware) >=
-			       MIN_HARDWARE_SAMPLES;
+	char hitm[24] = "unavailable";
+	const char *fault;
+	uint64_t nr_hitm = 0;
 
 	mw_vec_for_each(finding, &summary->findings.list) {
 		nr_right += is_the_shared_line(finding);
+		nr_hitm += is_the_shared_line(finding) ? finding->nr_hitm : 0;
 		nr_wrong += !is_the_shared_line(finding) && mw_kind_is_sharing(finding->kind);
 	}
-	conclude(check, nr_right && !nr_wrong && sampled,
-		 "false sharing %s, with %u wrong findings, from %" PRIu64 " timer and %" PRIu64
-		 " hardware samples, %" PRIu64 " HITM and %" PRIu64 " breakpoint hits; %" PRIu64
-		 " lost",
-		 nr_right ? "found" : "missed", nr_wrong, counts->nr_samples, counts->nr_hardware,
-		 counts->nr_hitm, counts->nr_hits, counts->nr_lost);
-}
-
-/* Frees @engine. Unless it has @watched the workload, @why says what kept it from that. */
-static void finish(struct mw_check *check, struct mw_engine *engine, bool watched,
-		   const struct mw_error *why, judge_fn *judge)
-{
-	struct mw_summary summary;
-
-	if (watched) {
-		mw_engine_summarise(engine, 0, &summary);
-		judge(check, &summary);
-		mw_summary_uninit(&summary);
-	} else {
-		mw_check_explain(check, why);
+	if (summary->sampler == MW_SAMPLER_TIMER) {
+		conclude(check, nr_right && !nr_wrong,
+			 "false sharing %s, with %u wrong findings, from %" PRIu64
+			 " samples and %" PRIu64 " breakpoint hits; %" PRIu64 " lost",
+			 nr_right ? "found" : "missed", nr_wrong, counts->nr_samples,
+			 counts->nr_hits, counts->nr_lost);
+		return;
 	}
-	mw_engine_free(engine);
+	fault = sampling_fault(summary, tally, nr_hitm);
+	if (summary->knows_hitm)
+		snprintf(hitm, sizeof(hitm), "%" PRIu64, counts->nr_hitm);
+	conclude(check, nr_right && !nr_wrong && !fault,
+		 "%s%sfalse sharing %s, with %u wrong findings; of %" PRIu64 " %s samples, %" PRIu64
+		 " were loads of the shared line and %" PRIu64
+		 " stores to the others; HITM %s; %" PRIu64 " lost",
+		 fault ?: "", fault ? ": " : "", nr_right ? "found" : "missed", nr_wrong,
+		 counts->nr_hardware, mw_sampler_name(summary->sampler), tally->nr_shared_loads,
+		 tally->nr_own_stores, hitm, counts->nr_lost);
 }
 
-static void test_sharing(struct mw_check *check, struct mw_bench *bench,
-			 const struct mw_engine_options *options)
-{
-	struct mw_engine *engine = NULL;
-	struct mw_error why;
-
-	if (bench->cpus.list.count < 2)
-		mw_fail(&why, -1, "it takes two cores; allow memwatchctl to use more");
-	else
-		engine = mw_engine_new(options, &why);
-	finish(check, engine, engine && !mw_exercise(engine, share_a_line, bench, &why), &why,
-	       judge_sharing);
-}
-
-static void judge_levels(struct mw_check *check, const struct mw_summary *summary)
+static void judge_levels(struct mw_check *check, const struct mw_summary *summary,
+			 const struct tally *tally)
 {
 	const uint64_t *loads = summary->counts.loads_by_level;
-	uint64_t from_dram = loads[MW_LEVEL_LOCAL_DRAM] + loads[MW_LEVEL_REMOTE_DRAM];
 	uint64_t from_caches = loads[MW_LEVEL_L2] + loads[MW_LEVEL_L3];
+	uint64_t cycles = tally->dram_cycles / max(tally->nr_dram_loads, 1);
 
-	conclude(check, from_dram >= MIN_HARDWARE_SAMPLES && from_dram > from_caches,
-		 "of loads that must miss, %" PRIu64 " were from DRAM, %" PRIu64
-		 " from L2 or L3, and %" PRIu64 " from an unknown level",
-		 from_dram, from_caches, loads[MW_LEVEL_UNKNOWN]);
+	conclude(check,
+		 tally->nr_dram_loads >= MIN_HARDWARE_SAMPLES &&
+			 tally->nr_dram_loads > from_caches && cycles >= LEAST_DRAM_CYCLES &&
+			 cycles <= MOST_DRAM_CYCLES,
+		 "of loads that must miss, %" PRIu64 " were from DRAM, in a mean of %" PRIu64
+		 " cycles, %" PRIu64 " from L2 or L3, and %" PRIu64 " from an unknown level",
+		 tally->nr_dram_loads, cycles, from_caches, loads[MW_LEVEL_UNKNOWN]);
 }
 
-static void judge_stalls(struct mw_check *check, const struct mw_summary *summary)
+static void judge_stalls(struct mw_check *check, const struct mw_summary *summary,
+			 const struct tally *tally)
 {
 	mw_vec_for_each(finding, &summary->findings.list) {
 		double latency = finding->dram.metrics.of[MW_LATENCY_BOUND_SHARE];
@@ -145,6 +211,40 @@ static void judge_stalls(struct mw_check *check, const struct mw_summary *summar
 	conclude(check, false, "they do not show that a chain of pointers waits for memory");
 }
 
+static void start_trial(struct trial *trial, struct mw_engine_options options)
+{
+	trial->tally.tap = (struct mw_engine_tap){ tally_sample, ignore_reading };
+	options.tap = &trial->tally.tap;
+	trial->engine = mw_engine_new(&options, &trial->why);
+}
+
+static void judge_trial(struct mw_check *check, struct trial *trial, judge_fn *judge)
+{
+	struct mw_summary summary;
+
+	if (!trial->watched) {
+		mw_check_explain(check, &trial->why);
+		return;
+	}
+	mw_engine_summarise(trial->engine, 0, &summary);
+	judge(check, &summary, &trial->tally);
+	mw_summary_uninit(&summary);
+}
+
+static void test_sharing(struct mw_check *check, struct mw_bench *bench,
+			 const struct mw_engine_options *options)
+{
+	struct trial trial = {};
+
+	if (bench->cpus.list.count < 2)
+		mw_fail(&trial.why, -1, "it takes two cores; allow memwatchctl to use more");
+	else
+		start_trial(&trial, *options);
+	trial.watched = trial.engine && !mw_exercise(trial.engine, share_a_line, bench, &trial.why);
+	judge_trial(check, &trial, judge_sharing);
+	mw_engine_free(trial.engine);
+}
+
 static bool is_available(const struct mw_checkup *checkup, const char *name)
 {
 	mw_vec_for_each(check, &checkup->checks)
@@ -153,42 +253,89 @@ static bool is_available(const struct mw_checkup *checkup, const char *name)
 	return false;
 }
 
-/* @judge is NULL if the machine lacks what it would judge. */
-static void test_chase(struct mw_check *check, struct mw_bench *bench, judge_fn *judge)
+static void test_chase(struct mw_checkup *checkup, struct mw_bench *bench)
 {
-	const struct mw_engine_options options = { BUDGET, .line_size = MW_LINE_SIZE };
-	struct mw_engine *engine = NULL;
+	const struct {
+		bool available;
+		const char *name, *title;
+		judge_fn *judge;
+	} tests[] = {
+		{ is_available(checkup, "memory_sampling"), "test_levels", "Test: DRAM loads",
+		  judge_levels },
+		{ is_available(checkup, "stall_counters"), "test_stalls", "Test: stalls",
+		  judge_stalls },
+	};
+	struct trial trial = {};
 	struct mw_chase chase;
-	struct mw_error why;
 
-	if (!judge)
-		mw_fail(&why, -1, NO_COUNTERS);
-	else if (!mw_dram_chase_init(&chase, bench, MW_LOCAL))
-		mw_fail(&why, -1, "there is no local memory to be had");
-	else
-		engine = mw_engine_new(&options, &why);
+	if (!mw_dram_chase_init(&chase, bench, MW_LOCAL))
+		mw_fail(&trial.why, -1, NO_MEMORY);
+	else if (tests[0].available || tests[1].available)
+		start_trial(&trial,
+			    (struct mw_engine_options){ BUDGET, .line_size = MW_LINE_SIZE });
 	chase.duration_ns = WORK_NS;
-	finish(check, engine, engine && !mw_exercise_chase(engine, &chase, &why), &why, judge);
+	trial.watched = trial.engine && !mw_exercise_chase(trial.engine, &chase, &trial.why);
+
+	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
+		struct mw_check *check = mw_checkup_add(checkup, tests[i].name, tests[i].title);
+
+		if (tests[i].available)
+			judge_trial(check, &trial, tests[i].judge);
+		else
+			check->detail = mw_strdup(NO_COUNTERS);
+	}
+	mw_engine_free(trial.engine);
 }
 
-/* The bytes that the controllers counted since their last reading, over those that @kernel moved. */
-static double counted_share(struct mw_controllers *controllers, char *buffer, size_t size,
-			    enum mw_kernel kernel, enum mw_dram_command command)
+/* Adds what the controllers count meanwhile to @commands, and returns the lines that @kernel moved. */
+static double stream(struct mw_controllers *controllers, char *buffer, size_t size,
+		     enum mw_kernel kernel, double commands[MW_NR_DRAM_COMMANDS])
 {
-	uint64_t end = mw_now() + WORK_NS / 2, moved = 0;
-	double counted = 0;
+	uint64_t end = mw_now() + STREAM_NS, moved = 0;
 
 	for (; mw_now() < end; moved += size)
 		mw_kernels()->run[kernel](buffer, size);
 	mw_controllers_flush(controllers);
 	mw_vec_for_each(channel, &controllers->reading.channels)
-		counted += channel->counts[command] * MW_LINE_SIZE;
-	return counted / (double)moved;
+		for (enum mw_dram_command command = 0; command < MW_NR_DRAM_COMMANDS; command++)
+			commands[command] += channel->counts[command];
+	return (double)moved / MW_LINE_SIZE;
 }
 
 static bool is_plausible(double share)
 {
 	return share >= LEAST_COUNTED && share <= MOST_COUNTED;
+}
+
+/* A row is opened only for a read or a write, and only an open one can conflict. */
+static bool rows_are_plausible(double activates, double precharges)
+{
+	return isnan(activates) || (activates > 0 && activates <= MOST_ROW_COMMANDS &&
+				    !(precharges > MOST_ROW_COMMANDS * activates));
+}
+
+static void judge_controllers(struct mw_check *check, struct mw_controllers *controllers,
+			      char *buffer, size_t size)
+{
+	double loading[MW_NR_DRAM_COMMANDS] = {}, storing[MW_NR_DRAM_COMMANDS] = {};
+	double loaded = stream(controllers, buffer, size, MW_KERNEL_LOAD, loading);
+	double stored = stream(controllers, buffer, size, MW_KERNEL_STORE_STREAMING, storing);
+	double read = loading[MW_DRAM_READ] / loaded, written = storing[MW_DRAM_WRITE] / stored;
+	double transfers = loading[MW_DRAM_READ] + loading[MW_DRAM_WRITE];
+	double activates = loading[MW_DRAM_ACTIVATE] / transfers;
+	double precharges = loading[MW_DRAM_PRECHARGE] / transfers;
+	char opened[48] = "", conflicted[48] = "";
+
+	if (!isnan(activates))
+		snprintf(opened, sizeof(opened), "; %.1f%% of reads opened a row", 100 * activates);
+	if (!isnan(precharges))
+		snprintf(conflicted, sizeof(conflicted), ", and %.1f%% met a conflict",
+			 100 * precharges);
+	conclude(check,
+		 is_plausible(read) && is_plausible(written) &&
+			 rows_are_plausible(activates, precharges),
+		 "they counted %.0f%% of the bytes read, and %.0f%% of those written%s%s",
+		 100 * read, 100 * written, opened, conflicted);
 }
 
 static void test_controllers(struct mw_check *check, const struct mw_topology *topology,
@@ -198,23 +345,16 @@ static void test_controllers(struct mw_check *check, const struct mw_topology *t
 	size_t size = min(wanted, mw_spare_memory()) & -(size_t)MW_KERNEL_BLOCK;
 	char *buffer = available && size ? mw_buffer_new(size) : NULL;
 	struct mw_controllers controllers = {};
-	double read, written;
 
 	if (!buffer) {
-		check->detail = mw_strdup(available ? "there is no memory to be had" : NO_COUNTERS);
+		check->detail = mw_strdup(available ? NO_MEMORY : NO_COUNTERS);
 		return;
 	}
 	mw_kernels()->run[MW_KERNEL_STORE](buffer, size);
-	if (mw_controllers_open(&controllers, topology)) {
-		read = counted_share(&controllers, buffer, size, MW_KERNEL_LOAD, MW_DRAM_READ);
-		written = counted_share(&controllers, buffer, size, MW_KERNEL_STORE_STREAMING,
-					MW_DRAM_WRITE);
-		conclude(check, is_plausible(read) && is_plausible(written),
-			 "they counted %.0f%% of the bytes read, and %.0f%% of those written",
-			 100 * read, 100 * written);
-	} else {
+	if (mw_controllers_open(&controllers, topology))
+		judge_controllers(check, &controllers, buffer, size);
+	else
 		mw_check_explain(check, &controllers.problem);
-	}
 	mw_controllers_close(&controllers);
 	mw_buffer_free(buffer, size);
 }
@@ -247,8 +387,6 @@ static void test_samplers(struct mw_checkup *checkup, struct mw_bench *bench)
 
 void mw_checkup_self_test(struct mw_checkup *checkup)
 {
-	bool has_sampler = is_available(checkup, "memory_sampling");
-	bool has_stalls = is_available(checkup, "stall_counters");
 	bool has_controllers = is_available(checkup, "memory_controllers");
 	struct mw_check *machine = mw_checkup_add(checkup, "test_machine", "Tested on");
 	struct mw_topology topology;
@@ -265,10 +403,7 @@ void mw_checkup_self_test(struct mw_checkup *checkup)
 		 mw_machine_is_virtual() ? " (virtual)" : "", kernel.release);
 	mw_bench_init(&bench, &topology);
 	test_samplers(checkup, &bench);
-	test_chase(mw_checkup_add(checkup, "test_levels", "Test: DRAM loads"), &bench,
-		   has_sampler ? judge_levels : NULL);
-	test_chase(mw_checkup_add(checkup, "test_stalls", "Test: stalls"), &bench,
-		   has_stalls ? judge_stalls : NULL);
+	test_chase(checkup, &bench);
 	test_controllers(mw_checkup_add(checkup, "test_controllers", "Test: controllers"),
 			 &topology, has_controllers);
 	mw_bench_uninit(&bench);

@@ -74,7 +74,7 @@ def pmu_module(name):
 
 
 def dram_modules():
-    return [pmu_module("6.1").with_name(f"emulated_{name}.ko") for name in ("imc", "loads")]
+    return [pmu_module("6.1").with_name(f"emulated_{name}.ko") for name in ("imc", "accesses")]
 
 
 @once

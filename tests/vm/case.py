@@ -81,7 +81,7 @@ class GuestCase(unittest.TestCase):
         self.kill(*self.started)
         status, _, err = self.guest.attempt(
             """echo 1 >/sys/devices/system/cpu/cpu1/online
-            for module in memwatch emulated_imc emulated_loads emulated_pmu; do
+            for module in memwatch emulated_accesses emulated_imc emulated_pmu; do
                 if [ -e /sys/module/$module ]; then rmmod $module; fi
             done"""
         )

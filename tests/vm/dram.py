@@ -256,7 +256,7 @@ class LoadTests:
 
     def test_calibration_takes_its_latencies_from_the_sampler(self):
         self.load("skylake")
-        self.guest.run("insmod /modules/emulated_loads.ko latencies={local},{remote}".format(**IDLE_LATENCY))
+        self.guest.run("insmod /modules/emulated_accesses.ko latencies={local},{remote}".format(**IDLE_LATENCY))
         # One CPU leaves far less to measure.
         profile = json.loads(self.guest.run("taskset 1 memwatchctl calibrate --machine own.json >&2; cat own.json"))
         self.assertEqual(

@@ -3,7 +3,7 @@
  * Skylake-SP's memory controllers, for a guest with two sockets of one CPU each. For tests only.
  *
  * It has the real driver's sysfs files, refusals and four counters a box. They count at scripted
- * rates, whatever the guest does.
+ * rates, and add the traffic that emulated_accesses.ko tells them of.
  */
 #include <linux/module.h>
 
@@ -12,6 +12,8 @@
 #define NR_SOCKETS 2
 #define NR_CHANNELS 4
 #define NR_COUNTERS 4
+#define LINES_PER_ACTIVATE 8
+#define LINES_PER_PRECHARGE 16
 
 /* Reads, writes, activates and precharges for a conflict. */
 static const u64 commands[] = { 0x0304, 0x0c04, 0x0b01, 0x0102 };
@@ -25,6 +27,12 @@ static struct channel {
 static unsigned int rates[NR_SOCKETS * NR_CHANNELS * ARRAY_SIZE(commands)];
 module_param_array(rates, uint, NULL, 0644);
 MODULE_PARM_DESC(rates, "Commands a microsecond, by socket, then channel, then command");
+
+static u64 traffic[NR_SOCKETS][ARRAY_SIZE(commands)];
+
+static unsigned int counted_percent[ARRAY_SIZE(commands)] = { 100, 100, 100, 100 };
+module_param_array(counted_percent, uint, NULL, 0644);
+MODULE_PARM_DESC(counted_percent, "How much of that traffic is counted, by command");
 
 static bool jump;
 module_param(jump, bool, 0644);
@@ -73,12 +81,33 @@ static int event_init(struct perf_event *event)
 	return 0;
 }
 
+void emulated_imc_count(bool written, unsigned long lines)
+{
+	const unsigned long counts[] = { written ? 0 : lines, written ? lines : 0,
+					 lines / LINES_PER_ACTIVATE, lines / LINES_PER_PRECHARGE };
+
+	for (int i = 0; i < ARRAY_SIZE(commands); i++)
+		traffic[smp_processor_id()][i] +=
+			counts[i] * counted_percent[i] / 100 / NR_CHANNELS;
+}
+EXPORT_SYMBOL_GPL(emulated_imc_count);
+
+/* Since the last call. An event that does not sample has no other use for last_period. */
+static u64 take_traffic(struct perf_event *event)
+{
+	u64 before = event->hw.last_period;
+
+	event->hw.last_period = traffic[event->cpu][command_of(event)];
+	return event->hw.last_period - before;
+}
+
 static void event_read(struct perf_event *event)
 {
 	int box = event->cpu * NR_CHANNELS + (channel_of(event) - channels);
 	int command = command_of(event);
 
 	count_at_rate(event, READ_ONCE(rates[box * ARRAY_SIZE(commands) + command]));
+	local64_add(take_traffic(event), &event->count);
 	if (!command && xchg(&jump, false))
 		local64_set(&event->count, local64_read(&event->count) + BIT_ULL(47));
 }
@@ -90,6 +119,7 @@ static int event_add(struct perf_event *event, int flags)
 	if (*nr_taken == NR_COUNTERS)
 		return -EBUSY;
 	++*nr_taken;
+	take_traffic(event);
 	return 0;
 }
 

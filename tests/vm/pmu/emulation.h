@@ -41,4 +41,7 @@ static inline void count_at_rate(struct perf_event *event, unsigned int per_us)
 /* As a write to STEP_DEVICE does. Interrupts must be off. */
 void emulated_pmu_play(const struct step *step);
 
+/* Adds traffic to the scripted rates of this CPU's socket. Interrupts must be off. */
+void emulated_imc_count(bool written, unsigned long lines);
+
 #endif

@@ -6,6 +6,12 @@
 
 #include "pmu_model.h"
 
+static char perf_fault[16], module_fault[16];
+module_param_string(perf_fault, perf_fault, sizeof(perf_fault), 0644);
+MODULE_PARM_DESC(perf_fault, "silent, address, ip, no_stores, no_hitm, all_hitm or level");
+module_param_string(module_fault, module_fault, sizeof(module_fault), 0644);
+MODULE_PARM_DESC(module_fault, "The same, for the events of a module");
+
 static bool collide;
 module_param(collide, bool, 0644);
 MODULE_PARM_DESC(collide, "Drop the next sample and leave its counter unarmed, as Haswell may");
@@ -68,6 +74,24 @@ static void take_sample(struct perf_event *event, const struct step *step, struc
 	event->overflow_handler(event, &data, &regs);
 }
 
+/* What hardware with that fault makes of a step. False if it misses it. */
+static bool distort(struct step *step, const char *fault)
+{
+	bool hitm = step->kind == STEP_LOAD_LOCAL_HITM || step->kind == STEP_LOAD_REMOTE_HITM;
+	bool dram = step->kind == STEP_LOAD_LOCAL_DRAM || step->kind == STEP_LOAD_REMOTE_DRAM;
+
+	if (sysfs_streq(fault, "address"))
+		step->addr += PAGE_SIZE;
+	if (sysfs_streq(fault, "ip"))
+		step->ip &= PAGE_MASK;
+	if ((sysfs_streq(fault, "no_hitm") && hitm) || (sysfs_streq(fault, "level") && dram))
+		step->kind = STEP_LOAD_L3;
+	if (sysfs_streq(fault, "all_hitm") && is_load(step))
+		step->kind = STEP_LOAD_LOCAL_HITM;
+	return !sysfs_streq(fault, "silent") &&
+	       !(sysfs_streq(fault, "no_stores") && step->kind == STEP_STORE);
+}
+
 static int handle_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct counters *mine = this_cpu_ptr(&counters);
@@ -76,8 +100,12 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
 	if (!step)
 		return NMI_DONE;
 	for (int i = 0; i < MAX_COUNTERS; i++) {
-		if (mine->events[i] && sees(mine->events[i], step))
-			take_sample(mine->events[i], step, regs);
+		struct perf_event *event = mine->events[i];
+		struct step seen = *step;
+
+		if (event && distort(&seen, is_module_counter(event) ? module_fault : perf_fault) &&
+		    sees(event, &seen))
+			take_sample(event, &seen, regs);
 	}
 	WRITE_ONCE(mine->pending, NULL);
 	return NMI_HANDLED;

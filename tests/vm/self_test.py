@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`doctor --self-test` on emulated hardware. tests/vm/self-test tries more CPUs and faults."""
+
+import json
+
+from dram import STALLS
+
+HARDWARE_CHECKS = ("hardware_perf", "hardware_module", "levels", "stalls", "controllers")
+SOUND_STALLS = STALLS["prefetch"][0]
+
+
+def run_self_test(guest, model="skylake", pmu="", imc="", accesses="", stalls=SOUND_STALLS):
+    """Gives the hardware's checks. The timer's fail: an emulated CPU does not stall."""
+    _, out, err = guest.attempt(
+        f"""cd /modules
+        insmod emulated_pmu.ko model={model} stall_rates={stalls} {pmu}
+        insmod emulated_imc.ko {imc}
+        insmod emulated_accesses.ko {accesses}
+        insmod memwatch.ko
+        memwatchctl doctor --self-test --format json"""
+    )
+    assert out, err
+    checks = json.loads(out)["checks"]
+    return {name: checks[f"test_{name}"] for name in HARDWARE_CHECKS}
+
+
+def states_of(checks):
+    return {name: check["state"] for name, check in checks.items()}
+
+
+class SelfTestTests:
+    def test_self_test_tells_the_faulty_path_from_the_sound_ones(self):
+        checks = run_self_test(self.guest, pmu="module_fault=no_stores")
+        self.assertEqual(states_of(checks), dict.fromkeys(HARDWARE_CHECKS, "ok") | {"hardware_module": "failed"}, checks)
+        self.assertIn("too few stores", checks["hardware_module"]["detail"])
