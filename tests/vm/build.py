@@ -4,6 +4,8 @@
 import collections
 import functools
 import os
+import re
+import shutil
 import subprocess
 import threading
 from pathlib import Path
@@ -61,8 +63,30 @@ def make_for_kernel(name, *arguments):
     return directory
 
 
+@once
+def dkms_module(name):
+    headers = (kernel(name) / "build").resolve()
+    version = re.search(r'PACKAGE_VERSION="(.*)"', (ROOT / "dkms.conf").read_text()).group(1)
+    scratch = BUILD / "vm" / "dkms"
+    shutil.rmtree(scratch, ignore_errors=True)
+    source = scratch / "src" / f"memwatch-{version}"
+    for directory in ("module", "uapi"):
+        shutil.copytree(ROOT / directory, source / directory)
+    for file in ("Kbuild", "dkms.conf"):
+        shutil.copy(ROOT / file, source)
+    (scratch / "tree").mkdir()
+
+    trees = ["--dkmstree", scratch / "tree", "--sourcetree", source.parent, "--installtree", scratch / "modules"]
+    # Under its real name, dkms might find this machine's sign-file, and make itself a key for it.
+    alias = f"guest-{headers.name.removeprefix('linux-headers-')}"
+    call("nice", "/usr/sbin/dkms", "build", f"memwatch/{version}", "-k", alias, "--kernelsourcedir", headers, *trees)
+    (built,) = scratch.glob(f"tree/memwatch/{version}/{alias}/*/module/memwatch.ko")
+    return built
+
+
 def module(name):
-    return make_for_kernel(name, "module") / "memwatch.ko"
+    """The debug kernel's build already shows the warnings of 6.12, so its Debian twin gets DKMS's."""
+    return dkms_module(name) if name == "6.12" else make_for_kernel(name, "module") / "memwatch.ko"
 
 
 def kunit_module():
