@@ -46,6 +46,7 @@ static void disconnect(struct publisher *publisher)
 static void choose_transport(struct publisher *publisher)
 {
 	uint64_t stamp = mw_netlink_module_stamp();
+	bool was_generic = publisher->link.generic;
 	int err;
 
 	if (publisher->link.socket && stamp == publisher->module_stamp)
@@ -59,6 +60,9 @@ static void choose_transport(struct publisher *publisher)
 	complain(publisher, "connect", err);
 	if (err)
 		return;
+	if (publisher->link.generic != was_generic)
+		mw_log("%s", was_generic ? "the module is gone; publishing over NETLINK_USERSOCK" :
+					   "publishing over the module's generic netlink family");
 	publisher->reader =
 		loop_add_reader(mw_netlink_fd(&publisher->link), read_requests, publisher);
 	/* A flood of requests must not hold up sampling. */

@@ -28,7 +28,7 @@ void scan_stop(struct service *service)
 	if (scan->watch)
 		watch_free(scan->watch);
 	free(scan->problem);
-	*scan = (struct scan){};
+	*scan = (struct scan){ .logged_transport = scan->logged_transport };
 }
 
 static uint64_t scope_of(const struct target *target)
@@ -41,6 +41,15 @@ static uint64_t scope_of(const struct target *target)
 	mw_vec_for_each(cgroup, &target->cgroups)
 		scope = mw_hash(scope, cgroup->id);
 	return scope;
+}
+
+static void log_transport(struct scan *scan)
+{
+	enum mw_transport transport = mw_engine_transport(scan->watch->engine);
+
+	if (transport != scan->logged_transport)
+		mw_log("scanning through %s", mw_transport_name(transport));
+	scan->logged_transport = transport;
 }
 
 /* @error says why there are no cgroups, if there should be. */
@@ -56,6 +65,7 @@ static void restart(struct service *service, struct target *target, struct mw_er
 	scan->watch = watch_new(service, WATCH_SCAN, target);
 	if (possible && !watch_start(scan->watch, error)) {
 		set_problem(scan, NULL);
+		log_transport(scan);
 		return;
 	}
 	watch_free(scan->watch);

@@ -37,6 +37,7 @@ struct scan {
 	uint64_t scope;
 	char *problem;
 	uint64_t retry_at;
+	enum mw_transport logged_transport;
 };
 
 /* Since the service started. @nr_turned_away counts the times that there was no room for a subject. */

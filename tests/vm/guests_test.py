@@ -9,10 +9,12 @@ from findings import FindingCase, PebsTests, TimerTests, Zen3Tests, Zen4Tests
 from kunit import KUnitTests
 from relay import RelayTests
 from repair import RepairTests
+from robustness import RobustnessTests
+from self_test import SelfTestTests
 from service import ServiceTests
 
 
-class Debug(KUnitTests, DeviceTests, RelayTests, GuestCase):
+class Debug(KUnitTests, DeviceTests, RelayTests, RobustnessTests, GuestCase):
     kernel = "debug"
 
 
@@ -24,7 +26,7 @@ class Debian612(TimerTests, PebsTests, FindingCase):
     kernel = "6.12"
 
 
-class TwoSockets(ControllerTests, LoadTests, DramServiceTests, RepairTests, DramCase):
+class TwoSockets(ControllerTests, LoadTests, DramServiceTests, RepairTests, SelfTestTests, DramCase):
     pass
 
 
