@@ -168,31 +168,29 @@ int usage_error(const char *format, ...)
 	return EXIT_USAGE;
 }
 
-static unsigned int kinds_named(const char *name, size_t length)
+int options_parse_list(const char *list, unsigned int (*bits_of)(const char *name),
+		       const char *expected, unsigned int *bits)
 {
-	if (length == strlen("any") && !strncmp(name, "any", length))
-		return ~0U;
-	for (enum mw_kind kind = 0; kind < MW_NR_KINDS; kind++)
-		if (length == strlen(mw_kind_name(kind)) &&
-		    !strncmp(name, mw_kind_name(kind), length))
-			return 1U << kind;
-	return 0;
+	char *copy = mw_strdup(list);
+	int status = 0;
+
+	for (char *rest = copy; rest && !status;) {
+		const char *name = strsep(&rest, ",");
+
+		*bits |= bits_of(name);
+		if (!bits_of(name))
+			status = usage_error("%s, not '%s'", expected, name);
+	}
+	free(copy);
+	return status;
 }
 
-static int parse_kinds(struct options *options, const char *list)
+static unsigned int kinds_named(const char *name)
 {
-	do {
-		size_t length = strcspn(list, ",");
-		unsigned int kinds = kinds_named(list, length);
-
-		if (!kinds)
-			return usage_error(
-				"--fail-on takes kinds of finding, such as false_sharing, or any, not '%.*s'",
-				(int)length, list);
-		options->fail_on |= kinds;
-		list += length;
-	} while (*list++);
-	return 0;
+	for (enum mw_kind kind = 0; kind < MW_NR_KINDS; kind++)
+		if (!strcmp(name, mw_kind_name(kind)))
+			return 1U << kind;
+	return strcmp(name, "any") ? 0 : ~0U;
 }
 
 static int parse_latencies(struct options *options, const char *value)
@@ -248,7 +246,10 @@ static int apply(struct options *options, const struct command *command, enum op
 		options->duration_ns = (uint64_t)(number * NSEC_PER_SEC);
 		break;
 	case OPTION_FAIL_ON:
-		return parse_kinds(options, value);
+		return options_parse_list(
+			value, kinds_named,
+			"--fail-on takes kinds of finding, such as false_sharing, or any",
+			&options->fail_on);
 	case OPTION_SAMPLER:
 		if (!mw_sampler_by_name(value, &options->engine.sampler))
 			return usage_error("--sampler takes auto, timer, pebs or ibs, not '%s'",

@@ -106,6 +106,9 @@ struct command {
 
 /* @argv starts at the subcommand's name. Returns 0, or EXIT_USAGE after saying why. */
 int options_parse(struct options *options, const struct command *command, int argc, char **argv);
+/* Adds the bits of each name between the commas. One that has none is a usage error, after @expected. */
+int options_parse_list(const char *list, unsigned int (*bits_of)(const char *name),
+		       const char *expected, unsigned int *bits);
 void options_print_help(void);
 
 /* Says what is wrong with the command line, and returns EXIT_USAGE. */

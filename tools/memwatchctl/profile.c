@@ -10,27 +10,11 @@
 #define DEFAULT_VIEWS "function,object"
 #define DEFAULT_TEXT_ROWS 20
 
-static unsigned int view_named(const char *name, size_t length)
+static unsigned int view_named(const char *name)
 {
 	for (enum mw_view view = 0; view < MW_NR_VIEWS; view++)
-		if (length == strlen(mw_view_name(view)) &&
-		    !strncmp(name, mw_view_name(view), length))
+		if (!strcmp(name, mw_view_name(view)))
 			return 1U << view;
-	return 0;
-}
-
-static int parse_views(unsigned int *views, const char *list)
-{
-	do {
-		size_t length = strcspn(list, ",");
-
-		if (!view_named(list, length))
-			return usage_error(
-				"--by takes function, object, use, thread, level, caller or communication, not '%.*s'",
-				(int)length, list);
-		*views |= view_named(list, length);
-		list += length;
-	} while (*list++);
 	return 0;
 }
 
@@ -61,7 +45,10 @@ static int parse_query(struct mw_profile_query *query, const struct options *opt
 				   options->rows);
 	if (!options->rows && options->format == FORMAT_TEXT)
 		query->max_rows = DEFAULT_TEXT_ROWS;
-	return parse_views(&query->views, options->by ?: DEFAULT_VIEWS);
+	return options_parse_list(
+		options->by ?: DEFAULT_VIEWS, view_named,
+		"--by takes function, object, use, thread, level, caller or communication",
+		&query->views);
 }
 
 /* Says why, and gives NULL, on failure. */
