@@ -219,7 +219,7 @@ static int take_lines(struct reader *reader, const char *text, struct mw_error *
 static int refuse(const char *text, struct mw_error *error)
 {
 	text += strspn(text, " \t\n");
-	if (strstr(text, "\"schema\"") && *text != '{')
+	if (strstr(text, "\"schema\": ") && *text != '{')
 		return mw_fail(
 			error, -EINVAL,
 			"other text ('%.*s') comes before the JSON report; remove it, or write the report with --output",
