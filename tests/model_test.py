@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""memwatchctl model, on this machine. tests/bench/machine says how good its predictions are."""
+"""memwatchctl model, on this machine. `tests/bench/run model` says how good its predictions are."""
 
 import json
 import os

@@ -1,32 +1,29 @@
-#!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""The benchmarks of calibrate and model in docs/benchmarks.md. Each exits with 1 if it misses its target."""
+"""How good the figures of calibrate and the predictions of model are."""
 
-import argparse
 import json
 import os
 import re
 import statistics
 import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support import workloads  # noqa: E402
+from support import workloads
+
+from . import common
+from .common import benchmark, install
 
 FAMILIES = "load store store_mem copy copy_mem update ddot sum daxpy stream stream_mem triad triad_mem".split()
 SUFFIXES = {"SSE2": "sse", "AVX": "avx", "AVX-512": "avx512"}
 
 
 def ctl(*arguments):
-    done = subprocess.run([workloads.CTL, *arguments, "--format", "json"], capture_output=True, text=True)
-    assert not done.returncode, done.stderr
-    return json.loads(done.stdout)
+    return json.loads(common.ctl(*arguments, "--format", "json"))
 
 
-def model(args, profile):
+@benchmark(runs=3)
+def model(args):
     """how far the examples' predictions are from their measured times"""
+    profile = args.scratch / "machine.json"
     ways = {"fresh costs": [], "--machine": ["--machine", profile]}
     examples = sorted(workloads.ROOT.glob("examples/*.model"))
     points = {way: {example.stem: [] for example in examples} for way in ways}
@@ -65,9 +62,11 @@ def cores():
     return dict(row.split(",") for row in rows if not row.startswith("#"))
 
 
-def bandwidth(args, profile):
+@benchmark(runs=7)
+def bandwidth(args):
     """calibration's DRAM bandwidth beside likwid-bench's best kernel"""
-    subprocess.run(["bash", "-c", ". scripts/packages.sh && install_missing likwid"], cwd=workloads.ROOT, check=True)
+    install("likwid")
+    profile = args.scratch / "machine.json"
     first = ctl("calibrate", "--machine", profile)
     suffix, size = SUFFIXES[first["instructions"]], first["levels"]["dram"]["working_set"]
     known = subprocess.check_output(["likwid-bench", "-a"], text=True).split()
@@ -89,21 +88,3 @@ def bandwidth(args, profile):
         print(f"{statistics.median(ratios):.0%} ({min(ratios):.0%} to {max(ratios):.0%})")
         met &= statistics.median(ratios) >= 0.95
     return met
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    choices = parser.add_subparsers(required=True, metavar="BENCHMARK")
-    for benchmark in model, bandwidth:
-        choice = choices.add_parser(benchmark.__name__, help=benchmark.__doc__)
-        choice.add_argument("--runs", type=int, default=3)
-        choice.set_defaults(benchmark=benchmark)
-    args = parser.parse_args()
-
-    subprocess.run(["make", "-s", "-C", workloads.ROOT, "build/memwatchctl"], check=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        if not args.benchmark(args, Path(scratch, "machine.json")):
-            sys.exit("missed the target")
-
-
-main()

@@ -1,21 +1,16 @@
-#!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""The size of the page for a million samples, and the time to open it. Exits with 1 above 5 MB or 2 s."""
+"""The size of the HTML page for a million samples, and the time to open it."""
 
-import argparse
 import contextlib
 import random
 import shutil
 import sqlite3
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support import browser, workloads  # noqa: E402
+from support import browser, workloads
+
+from .common import benchmark, ctl
 
 SAMPLES = 1_000_000
 FIRST_ID = 1000
@@ -61,28 +56,17 @@ def seconds_to_open(page):
     return elapsed
 
 
-def measure(name, runs):
-    with tempfile.TemporaryDirectory() as scratch:
-        recording, page = Path(scratch, "run.db"), Path(scratch, "run.html")
-        record(recording, **SHAPES[name])
+@benchmark(browser.unavailable, runs=5)
+def page(args):
+    """whether the page stays under 5 MB, and opens in 2 s"""
+    met = True
+    for name, shape in SHAPES.items():
+        recording, html = args.scratch / f"{name}.db", args.scratch / f"{name}.html"
+        record(recording, **shape)
         start = time.monotonic()
-        subprocess.run([workloads.CTL, "report", recording, "--format", "html", "--output", page], check=True)
+        ctl("report", recording, "--format", "html", "--output", html)
         writing = time.monotonic() - start
-        megabytes, times = page.stat().st_size / 1e6, [seconds_to_open(page) for _ in range(runs)]
-    print(f"{name}: {megabytes:.2f} MB, written in {writing:.1f} s; opens in {statistics.median(times):.2f} s, at worst {max(times):.2f} s")
-    return megabytes < 5 and statistics.median(times) <= 2
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    args = parser.parse_args()
-    if browser.unavailable():
-        sys.exit(f"cannot run here: {browser.unavailable()}")
-    subprocess.run(["make", "-s", "-C", workloads.ROOT, workloads.CTL.relative_to(workloads.ROOT)], check=True)
-    if not all([measure(name, args.runs) for name in SHAPES]):
-        sys.exit("missed the target")
-
-
-if __name__ == "__main__":
-    main()
+        megabytes, times = html.stat().st_size / 1e6, [seconds_to_open(html) for _ in range(args.runs)]
+        print(f"{name}: {megabytes:.2f} MB, written in {writing:.1f} s; opens in {statistics.median(times):.2f} s, at worst {max(times):.2f} s")
+        met &= megabytes < 5 and statistics.median(times) <= 2
+    return met

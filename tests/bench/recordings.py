@@ -1,31 +1,23 @@
-#!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""The benchmarks of recordings in docs/benchmarks.md. Each exits with 1 if it misses its target."""
+"""How fast recordings are written, and how true they and their comparisons are."""
 
-import argparse
 import collections
 import contextlib
-import itertools
 import json
 import random
 import sqlite3
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support import machine, perf_data, workloads  # noqa: E402
+from support import perf_data, workloads
+from support.machine import cannot_contend
+
+from .common import benchmark, ctl
+from .throughput import write_rounds
 
 NR_SAMPLES, MIN_RATE = 2_000_000, 500_000
 NR_THREADS, NR_INSTRUCTIONS, NR_MAPPINGS = 16, 2000, 64
 CODE, HEAP, SPAN = 0x400000, 0x7F0000000000, 1 << 24
-
-
-def ctl(*arguments):
-    return subprocess.run([workloads.CTL, *map(str, arguments)], capture_output=True, text=True, check=True).stdout
 
 
 def seconds_of(*arguments):
@@ -45,18 +37,16 @@ def stream():
         yield 100, 101 + thread, thread, 10**9 + i * 10**9 // MIN_RATE, CODE + 0x10000 + 64 * instruction, address, *access
 
 
-def rate(args, scratch):
+@benchmark(runs=5)
+def record(args):
     """how many samples a second are analysed, named and written"""
-    data, db = scratch / "perf.data", scratch / "run.db"
+    data, db = args.scratch / "perf.data", args.scratch / "run.db"
     with open(data, "wb") as out, perf_data.Recording(out, cpus=NR_THREADS, nodes=2) as recording:
         recording.comm(100, "server")
         recording.mmap(100, CODE, 0x100000, str(workloads.CTL), prot="r-x")
         for mapping in range(NR_MAPPINGS):
             recording.mmap(100, HEAP + mapping * 2 * SPAN, SPAN)
-        samples = stream()
-        while batch := list(itertools.islice(samples, 20000)):
-            recording.samples(sorted(batch, key=lambda sample: sample[2]))
-            recording.round()
+        write_rounds(recording, stream())
 
     commands = {"report": ["report", data], "report --record": ["report", data, "--record", db, "--force"], "profile": ["profile", db]}
     runs = [[seconds_of(*command) for command in commands.values()] for _ in range(args.runs)]
@@ -69,9 +59,10 @@ def rate(args, scratch):
     return count == NR_SAMPLES and rates["report --record"] >= MIN_RATE
 
 
-def replay(args, scratch):
+@benchmark(cannot_contend, only=[], seconds=0.6)
+def replay(args):
     """whether each workload's recording gives the very report of its live run"""
-    db, tally = scratch / "run.db", collections.Counter()
+    db, tally = args.scratch / "run.db", collections.Counter()
     for workload in workloads.load(patterns=args.only):
         live = workloads.watch([workload.program, args.seconds], "--record", db, "--force")
         same = json.loads(ctl("report", db, "--format", "json")) == live
@@ -81,9 +72,10 @@ def replay(args, scratch):
     return tally["findings"] and tally["identical"] == tally["workloads"]
 
 
-def diff(args, scratch):
+@benchmark(cannot_contend, only=[], seconds=0.5)
+def diff(args):
     """what becomes of each workload's first finding in a second run, at -O0, and in its twin"""
-    before, after, tally = scratch / "before.json", scratch / "after.json", collections.Counter()
+    before, after, tally = args.scratch / "before.json", args.scratch / "after.json", collections.Counter()
     for workload, rebuilt in zip(*(workloads.load(level, args.only) for level in workloads.LEVELS.values())):
         report = workload.twin and workloads.watch([workload.program, args.seconds])
         if not report or not report["findings"]:
@@ -101,28 +93,3 @@ def diff(args, scratch):
     for (name, status), count in sorted(tally.items()):
         print(name, status, count)
     return tally and not any(status == "UNMATCHED" for _, status in tally)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    choices = parser.add_subparsers(required=True, metavar="BENCHMARK")
-    for benchmark, targets in [(rate, []), (replay, ["workloads"]), (diff, workloads.LEVELS.values())]:
-        choice = choices.add_parser(benchmark.__name__, help=benchmark.__doc__)
-        choice.set_defaults(benchmark=benchmark, targets=targets)
-        if targets:
-            choice.add_argument("only", nargs="*", help="parts of workload names")
-            choice.add_argument("--seconds", type=float, default=0.6)
-        else:
-            choice.add_argument("--runs", type=int, default=5)
-    args = parser.parse_args()
-
-    sys.stdout.reconfigure(line_buffering=True)
-    subprocess.run(["make", "-s", "-C", workloads.ROOT, "all", *args.targets], check=True)
-    if args.targets and machine.cannot_contend():
-        sys.exit(f"cannot run here: {machine.cannot_contend()}")
-    with tempfile.TemporaryDirectory() as scratch:
-        if not args.benchmark(args, Path(scratch)):
-            sys.exit("missed the target")
-
-
-main()

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Targets with many threads or children, and the recording of a large machine. tests/bench times them."""
+
+import json
+import resource
+from pathlib import Path
+
+from bench import throughput
+from support import cli, machine, programs
+
+CROWD = cli.TARGETS / "crowd"
+
+
+class LargeMachine(cli.Case):
+    def test_the_one_hot_line_is_found(self):
+        path = self.scratch / "perf.data"
+        with open(path, "wb") as out:
+            throughput.record_large_machine(out, 300_000)
+        report = json.loads(self.ctl("report", path, "--format", "json")[0])
+        self.assertEqual(self.the_finding(report)["line_address"], hex(throughput.HOT_LINE))
+        self.assertEqual((report["target"]["processes"], report["target"]["threads"]), (5000, 10_000))
+        self.assertGreater(report["detectors"]["sharing"]["evicted"], 0)
+
+
+@machine.needs_contention
+class Crowd(programs.ProgramCase):
+    def check(self, target, ctl):
+        finding = self.finding_of(ctl)
+        self.assertEqual(finding["object"]["name"], "counters")
+        self.assertIsNone(target.poll())
+        return self.report()["target"]
+
+    def test_2000_threads_under_the_usual_limit_on_descriptors(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+        target = self.start(CROWD, 120, env={"THREADS": "2000"})
+        cli.wait_until(lambda: "\nThreads:\t2003\n" in Path(f"/proc/{target.pid}/status").read_text())
+        ctl = self.start(cli.CTL, "attach", target.pid, *self.to_json, preexec_fn=limit)
+        self.assertEqual(self.check(target, ctl)["threads"], 2003)
+
+    def test_1000_forks_a_second(self):
+        target = self.start(CROWD, 120, env={"FORKS": "1000"})
+        self.assertGreater(self.check(target, self.attach(target))["processes"], 10)
