@@ -63,6 +63,11 @@ class PerfStat(cli.Case):
             channel = self.read(text_of(fields, separator=";"))["controllers"][0]["channels"][0]
             self.assertEqual(channel["read_bytes_per_second"], mib * MIB, value)
 
+    def test_appended_runs(self):
+        run = text_of(rows([BALANCED] * 2))
+        for second in run, run.partition("\n")[2].replace(".000000000", ".000000007"):
+            self.assertEqual(self.read(run + second)["controllers"][0]["seconds"], 4)
+
     def test_empty_channels_are_left_out(self):
         report = self.read(text_of(rows([BALANCED] * 3)))
         self.assert_balanced(report)
@@ -123,6 +128,8 @@ class PerfStat(cli.Case):
             text_of(rows([BALANCED])).replace("2000.25", "2.000", 1): "decimals or thousands",
             text_of(rows([BALANCED])) + "\0" * 9: "not text from line 13",
             '# started on\n{"counter-value" : "1.5", "unit" : "MiB", "event" : "uncore_imc_0/cas_count_read/"}\n': "with -j",
+            text_of(sorted(rows([BALANCED] * 3), key=lambda row: row[5])): "line 6: its time is before",
+            text_of(list(rows([BALANCED] * 3))[::-1]): "line 13: its time is before",
             "1234,,cycles,1000,100.00,,\n": "memory-controller events",
         }
         for text, phrase in cases.items():

@@ -35,6 +35,7 @@ struct channel {
  * @places: of sockets that the file does not number
  * @seconds: of the interval that is being gathered; the one before it ended at @last_seconds
  * @enabled_ns: the longest of its rows'
+ * @order: the times of this run's first row and of the latest, in the first pass
  */
 struct reader {
 	const struct mw_reading_sink *sink;
@@ -47,6 +48,9 @@ struct reader {
 	double seconds;
 	double last_seconds;
 	double enabled_ns;
+	struct {
+		double first, latest;
+	} order;
 };
 
 static unsigned int socket_of(struct reader *reader, const char *place)
@@ -149,6 +153,16 @@ static bool is_merged(const struct mw_stat_row *row)
 	return !*row->pmu || !isdigit((unsigned char)row->pmu[strlen(row->pmu) - 1]);
 }
 
+/* Time goes back where a second run was appended, but that never repeats the first to the nanosecond. */
+static bool is_in_order(struct reader *reader, double seconds)
+{
+	double first = reader->order.first ?: seconds, latest = reader->order.latest;
+
+	reader->order.first = first;
+	reader->order.latest = seconds;
+	return seconds >= latest || (latest > first && seconds != first);
+}
+
 static int survey(struct reader *reader, const struct mw_stat_row *row, uint64_t key,
 		  struct mw_error *why)
 {
@@ -158,6 +172,9 @@ static int survey(struct reader *reader, const struct mw_stat_row *row, uint64_t
 		return err;
 	if (row->seconds > MAX_SECONDS || row->enabled_ns > MAX_SECONDS * NSEC_PER_SEC)
 		return mw_fail(why, -ERANGE, "its time is impossible");
+	if (!isnan(row->seconds) && !is_in_order(reader, row->seconds))
+		return mw_fail(why, -EINVAL,
+			       "its time is before that of the row above; sort the rows by time");
 	reader->timed |= !isnan(row->seconds);
 	/* perf adds up the run times as well. */
 	if (!reader->timed && is_merged(row))
@@ -178,9 +195,9 @@ static int take_line(struct reader *reader, char *line, struct mw_error *why)
 	int result;
 
 	/* perf stat --append. */
-	if (reader->sink && strstr(line, "# started on")) {
+	if (strstr(line, "# started on")) {
 		end_interval(reader);
-		reader->last_seconds = 0;
+		reader->last_seconds = reader->order.first = reader->order.latest = 0;
 	}
 	result = mw_stat_row_parse(line, &row, why);
 	if (result <= 0)
