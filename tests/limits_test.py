@@ -83,6 +83,8 @@ class Limits(cli.Case):
     def test_models(self):
         self.refuses("model", "".join(f"let n{i} = 1 " for i in range(64)), "more than 64 names")
         self.refuses("model", "".join(f"sweep n{i} = 1 " for i in range(5)), "more than 4 sweeps")
+        pieces = "array x[4M] for i in 0..4095: thread 0: read x[512 at i * 1K] timed: for i in 0..200: thread 0: read x"
+        self.refuses("model", pieces, "over 1048576 chunks")
 
     def perf_header(self, nr_events, ids):
         """Each event has all of the ids."""
@@ -99,8 +101,19 @@ class Limits(cli.Case):
                 pass
             self.assertEqual("corrupt" in self.read("report", 0)[0], warned)
 
-    def test_a_text_in_a_recording(self):
-        shutil.copy(FIXTURE, self.path)
-        with contextlib.closing(sqlite3.connect(self.path)) as db:
-            db.executescript(f"PRAGMA synchronous = OFF; UPDATE meta SET value = zeroblob({64 * MIB + 1}) WHERE key = 'report'")
-        self.refuses("report", None, "over 64 MiB")
+    def test_a_long_header_in_a_pipe(self):
+        header = self.perf_header(1, b"")
+        self.path.write_bytes(header[:24] + struct.pack("<Q", 8 * MIB) + header[32:40] + struct.pack("<Q", 9 * MIB) + header[48:])
+        pipe = self.start("cat", self.path).stdout
+        self.assert_one_line(self.ctl("report", "-", stdin=pipe, status=1), "through a pipe")
+
+    def test_recordings(self):
+        numbers = "WITH RECURSIVE n(i) AS (VALUES (0) UNION ALL SELECT i + 1 FROM n WHERE i < 1448)"
+        for words, sql, phrase in [
+            ("report", f"UPDATE meta SET value = zeroblob({64 * MIB + 1}) WHERE key = 'report'", "over 64 MiB"),
+            ("profile", f"{numbers} INSERT INTO calls (symbol_id) SELECT 1 FROM n, n AS m", "more than 2097152 names"),
+        ]:
+            shutil.copy(FIXTURE, self.path)
+            with contextlib.closing(sqlite3.connect(self.path)) as db:
+                db.executescript(f"PRAGMA synchronous = OFF; {sql}")
+            self.refuses(words, None, phrase)

@@ -228,6 +228,7 @@ class BadInput(RepairCase):
             (text.replace('"0x', '"0x;'), "in hexadecimal"),
             (report_blaming([]), "no `repair.sites`"),
             (report_blaming([[]]), "1 to 16 `calls`"),
+            (report_blaming([sites_in(REGRESSION, "main")[0] * 17]), "1 to 16 `calls`"),
         ]:
             with self.subTest(phrase):
                 self.refuses(report, REGRESSION, phrase)
