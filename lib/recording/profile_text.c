@@ -6,7 +6,7 @@
 #include "base/line.h"
 #include "base/text.h"
 #include "recording/profile_private.h"
-#include "report/warnings.h"
+#include "report/page.h"
 
 #define CELL 7
 /* With more threads than fit across, the pairs are listed. */

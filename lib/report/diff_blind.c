@@ -12,20 +12,15 @@
 #define MIN_LOADED_SECONDS 0.9
 #define BASELINE_TOLERANCE 1.1
 
-static struct json_object *status_of(struct json_object *report, enum mw_detector detector)
-{
-	return mw_json_object(mw_json_object(report, "detectors"), mw_detector_name(detector));
-}
-
 bool diff_is_checked(struct json_object *report, enum mw_detector detector)
 {
-	return mw_text_equal(mw_json_text(status_of(report, detector), "state"),
+	return mw_text_equal(mw_json_text(mw_report_status(report, detector), "state"),
 			     mw_detector_state_name(MW_DETECTOR_OK));
 }
 
 const char *diff_why_unchecked(struct json_object *report, enum mw_detector detector)
 {
-	return mw_json_text(status_of(report, detector), "reason") ?:
+	return mw_json_text(mw_report_status(report, detector), "reason") ?:
 		       "its memwatch had no such detector";
 }
 
@@ -54,7 +49,7 @@ static bool spans_two_lines(struct json_object *finding)
 
 static char *why_not_sharing(const struct mw_diff_side *side, struct json_object *finding)
 {
-	struct json_object *status = status_of(side->report, MW_DETECT_SHARING);
+	struct json_object *status = mw_report_status(side->report, MW_DETECT_SHARING);
 	const char *refusal = mw_json_text(mw_json_object(side->report, "breakpoints"), "refused");
 
 	if (mw_json_count(mw_json_object(side->report, "target"), "threads") < 2)
@@ -74,9 +69,9 @@ static char *why_not_sharing(const struct mw_diff_side *side, struct json_object
 static char *why_not_contention(struct json_object *report, struct json_object *source)
 {
 	struct json_object *ours =
-		mw_json_object(status_of(report, MW_DETECT_CONTENTION), "baseline_cycles");
+		mw_json_object(mw_report_status(report, MW_DETECT_CONTENTION), "baseline_cycles");
 	struct json_object *theirs =
-		mw_json_object(status_of(source, MW_DETECT_CONTENTION), "baseline_cycles");
+		mw_json_object(mw_report_status(source, MW_DETECT_CONTENTION), "baseline_cycles");
 
 	for (size_t i = 0; i < MW_NR_LOCALITIES; i++) {
 		double cycles = mw_json_number(ours, mw_locality_names[i]);

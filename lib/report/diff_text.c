@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "report/diff.h"
-#include "report/warnings.h"
+#include "report/page.h"
 
 static void print_side(const struct page *page, const char *lead, struct json_object *side)
 {

@@ -23,6 +23,9 @@ __printf(3, 4) void page_styled(const struct page *page, const char *style, cons
 __printf(3, 4) void page_paragraph(const struct page *page, const char *lead, const char *format,
 				   ...);
 
+/* A paragraph for each of @parent's warnings. */
+void page_warnings(const struct page *page, const char *lead, struct json_object *parent);
+
 #define PAGE_INDENT "   "
 
 /* Draws @share of @width columns. */

@@ -36,6 +36,8 @@ double mw_finding_json_share(struct json_object *finding);
 enum mw_kind mw_finding_json_kind(struct json_object *finding);
 /* Whether its evidence has @name. */
 bool mw_finding_rests_on(struct json_object *finding, const char *name);
+/* Its member of "detectors", or NULL. */
+struct json_object *mw_report_status(struct json_object *report, enum mw_detector detector);
 /* One bit for each kind among its findings. */
 unsigned int mw_report_kinds(struct json_object *report);
 

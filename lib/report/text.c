@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/warnings.h"
+#include "report/page.h"
 
 static const char *const subjects[MW_NR_DETECTORS] = {
 	[MW_DETECT_SHARING] = "sharing",
@@ -24,11 +24,6 @@ static bool is_from_file(struct json_object *report)
 	return !strcmp(page_text(report, "transport"), "file");
 }
 
-static struct json_object *status_of(struct json_object *report, enum mw_detector detector)
-{
-	return mw_json_object(mw_json_object(report, "detectors"), mw_detector_name(detector));
-}
-
 static bool has_state(struct json_object *status, enum mw_detector_state state)
 {
 	return !strcmp(page_text(status, "state"), mw_detector_state_name(state));
@@ -42,14 +37,14 @@ static bool is_of_controllers(struct json_object *report)
 
 static void print_verdict(const struct page *page, struct json_object *report)
 {
-	struct json_object *sharing = status_of(report, MW_DETECT_SHARING);
+	struct json_object *sharing = mw_report_status(report, MW_DETECT_SHARING);
 	size_t count = mw_json_length(report, "findings");
 
 	if (count)
 		fprintf(page->out, "%zu finding%s\n", count,
 			count == 1 ? ":" : "s, costliest first:");
 	else if (is_of_controllers(report))
-		fputs(has_state(status_of(report, MW_DETECT_CHANNELS), MW_DETECTOR_OK) ?
+		fputs(has_state(mw_report_status(report, MW_DETECT_CHANNELS), MW_DETECTOR_OK) ?
 			      "The channels are balanced.\n" :
 			      "The channels could not be judged; see below.\n",
 		      page->out);
@@ -74,13 +69,13 @@ static void print_detectors(const struct page *page, struct json_object *report)
 				    (1U << MW_NR_DETECTORS) - 1;
 
 	for (const char *reason = NULL; left;
-	     reason = left ? mw_json_text(status_of(report, __builtin_ctz(left)), "reason") :
+	     reason = left ? mw_json_text(mw_report_status(report, __builtin_ctz(left)), "reason") :
 			     NULL) {
 		char names[128] = "";
 
 		mw_for_each_bit(detector, left) {
-			if (!mw_text_equal(reason,
-					   mw_json_text(status_of(report, detector), "reason")))
+			if (!mw_text_equal(reason, mw_json_text(mw_report_status(report, detector),
+								"reason")))
 				continue;
 			snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
 				 *names ? ", " : "", subjects[detector]);
@@ -153,7 +148,7 @@ static void print_tracking(const struct page *page, struct json_object *allocati
 
 static void print_method(const struct page *page, struct json_object *report)
 {
-	uint64_t nr_evicted = mw_json_count(status_of(report, MW_DETECT_SHARING), "evicted");
+	uint64_t nr_evicted = mw_json_count(mw_report_status(report, MW_DETECT_SHARING), "evicted");
 
 	print_detectors(page, report);
 	if (!is_of_controllers(report))

@@ -199,8 +199,7 @@ static bool kernel_balances(void)
 
 static bool can_act_on(const struct fixer *fixer, struct json_object *report)
 {
-	struct json_object *detector = mw_json_object(mw_json_object(report, "detectors"),
-						      mw_detector_name(MW_DETECT_NUMA));
+	struct json_object *detector = mw_report_status(report, MW_DETECT_NUMA);
 
 	if (!is_still_running(fixer))
 		mw_log("process %d ended while it was watched; give a shorter --duration",

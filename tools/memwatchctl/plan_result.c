@@ -52,8 +52,7 @@ static bool would_have_shown(struct json_object *finding, struct json_object *re
 
 	if (kind == MW_NR_KINDS)
 		return false;
-	status = mw_json_object(mw_json_object(report, "detectors"),
-				mw_detector_name(mw_detector_of(kind)));
+	status = mw_report_status(report, mw_detector_of(kind));
 	return mw_text_equal(mw_json_text(status, "state"),
 			     mw_detector_state_name(MW_DETECTOR_OK)) &&
 	       !mw_json_count(status, "undecided");
