@@ -11,7 +11,6 @@
 #include "base/text.h"
 
 #define BLANKS " \t\n"
-#define MAX_DEPTH 32
 /* json-c takes most of a kilobyte for "{}", so the size alone would not bound the memory. */
 #define MAX_CONTAINERS 500000
 #define MAX_VALUES 4000000
@@ -92,6 +91,11 @@ void mw_json_put_defused(struct json_object *parent, const char *key, const char
 
 	mw_json_put_text(parent, key, safe);
 	free(safe);
+}
+
+void mw_json_copy(struct json_object *parent, struct json_object *from, const char *key)
+{
+	mw_json_put(parent, key, json_object_get(json_object_object_get(from, key)));
 }
 
 void mw_json_put_all(struct json_object *parent, struct json_object *from)
@@ -278,7 +282,7 @@ static void explain(const char *text, struct json_tokener *tokener, struct mw_er
 		mw_fail(why, -EINVAL, "it is JSON, but not a JSON object; name another file");
 	else if (fault == json_tokener_error_depth)
 		mw_fail(why, -EINVAL, "line %u is nested more than %d deep; name another file",
-			line, MAX_DEPTH);
+			line, MW_JSON_MAX_DEPTH);
 	else
 		mw_fail(why, -EINVAL,
 			"it is not a JSON object: %s, on line %u ('%.*s'); mend it, or write it again",
@@ -294,7 +298,7 @@ static struct json_object *parse(const char *text, struct mw_error *why)
 
 	if (check_counts(text, why))
 		return NULL;
-	tokener = mw_must(json_tokener_new_ex(MAX_DEPTH));
+	tokener = mw_must(json_tokener_new_ex(MW_JSON_MAX_DEPTH));
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	parsed = json_tokener_parse_ex(tokener, text, -1);
 	if (!json_object_is_type(parsed, json_type_object)) {

@@ -24,6 +24,8 @@ struct mw_json_format {
 	const char *const *figures;
 };
 
+#define MW_JSON_MAX_DEPTH 32
+
 struct json_object *mw_json_new(void);
 
 /* Takes over @value. */
@@ -40,6 +42,8 @@ void mw_json_put_flag(struct json_object *parent, const char *key, bool flag);
 void mw_json_put_number(struct json_object *parent, const char *key, double number);
 /* For text that a target chose; see mw_text_defuse(). */
 void mw_json_put_defused(struct json_object *parent, const char *key, const char *text);
+/* Shares one member of @from. It is null if @from lacks it. */
+void mw_json_copy(struct json_object *parent, struct json_object *from, const char *key);
 /* Shares the members of the object @from. */
 void mw_json_put_all(struct json_object *parent, struct json_object *from);
 

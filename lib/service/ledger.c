@@ -133,9 +133,23 @@ static bool has_news(const struct mw_ledger *ledger, const struct mw_entry *entr
 	return leader && !has_loader(entry->announced, leader);
 }
 
+/* An engine that has just begun a round knows of no loaders, so the last ones stand for a round. */
+static void carry_loaders(const struct mw_ledger *ledger, struct mw_entry *entry,
+			  struct json_object *found, uint64_t now)
+{
+	if (mw_json_length(found, "loaded_by")) {
+		entry->loaded_at = now;
+	} else if (mw_json_length(entry->json, "loaded_by") &&
+		   mw_since(now, entry->loaded_at) < ledger->rules->round_ns) {
+		mw_json_copy(found, entry->json, "loaded_by");
+		mw_json_copy(found, entry->json, "advice");
+	}
+}
+
 static void confirm(struct mw_ledger *ledger, struct mw_entry *entry, struct mw_entry *found,
 		    const struct mw_observation *observation)
 {
+	carry_loaders(ledger, entry, found->json, observation->time);
 	json_object_put(entry->json);
 	entry->json = json_object_get(found->json);
 	found->json = NULL;
@@ -233,7 +247,7 @@ void mw_ledger_observe(struct mw_ledger *ledger, const struct mw_observation *ob
 			continue;
 		json_object_get(found->json);
 		found->announced = json_object_get(found->json);
-		found->opened_at = found->seen_at = observation->time;
+		found->opened_at = found->seen_at = found->loaded_at = observation->time;
 		*mw_vec_push(&ledger->entries) = *found;
 		ledger->announce(ledger, MEMWATCH_EVENT_OPEN, found, NULL);
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The open findings of one process, or of the machine. Each round of sampling starts afresh and may come out a little
- * differently; the ledger turns those into findings that open once and resolve once.
+ * The open findings of one process, or of the machine. Each round of sampling starts afresh and
+ * may come out a little differently; the ledger turns those into findings that open and resolve once.
  */
 #ifndef MW_SERVICE_LEDGER_H
 #define MW_SERVICE_LEDGER_H
@@ -17,6 +17,7 @@
  * @id: the one that it opened with
  * @json: as last observed
  * @announced: as subscribers last heard of it
+ * @loaded_at: when an observation last named those who load its socket
  * @nr_misses: conclusive observations in a row that lacked it
  */
 struct mw_entry {
@@ -27,6 +28,7 @@ struct mw_entry {
 	double share;
 	uint64_t opened_at;
 	uint64_t seen_at;
+	uint64_t loaded_at;
 	unsigned int nr_misses;
 };
 

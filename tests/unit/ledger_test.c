@@ -120,7 +120,6 @@ START_TEST(entries_are_capped)
 	ck_assert_uint_eq(ledger.entries.count, MW_LEDGER_MAX_ENTRIES);
 }
 
-/* The process that names findings has read a target's debug info, and may have been misled. */
 static void round_linked(const char *links)
 {
 	observe(mw_format("{\"id\":\"1\",\"kind\":\"%s\",\"cost\":{\"time_share\":0.5},%s}",
@@ -151,6 +150,20 @@ START_TEST(a_new_loader_and_its_name_are_announced_once)
 	ck_assert_str_eq(story, "open 1, update 1, update 1, ");
 }
 
+START_TEST(loaders_and_their_advice_outlast_the_start_of_a_round)
+{
+	round_linked("\"loaded_by\":[{\"pid\":7}],\"advice\":\"pad\"");
+	now -= ROUND_NS / 2;
+	round_linked("\"loaded_by\":[],\"advice\":\"general\"");
+	ck_assert_uint_eq(mw_json_length(ledger.entries.items->json, "loaded_by"), 1);
+	ck_assert_str_eq(mw_json_text(ledger.entries.items->json, "advice"), "pad");
+	now -= ROUND_NS / 2;
+	round_linked("\"loaded_by\":[],\"advice\":\"general\"");
+	ck_assert_uint_eq(mw_json_length(ledger.entries.items->json, "loaded_by"), 0);
+	ck_assert_str_eq(mw_json_text(ledger.entries.items->json, "advice"), "general");
+}
+
+/* The process that names findings has read a target's debug info, and may have been misled. */
 START_TEST(nonsense_opens_nothing)
 {
 	observe(finding(1, "gremlins", 0x40, 0.5), true);
@@ -170,6 +183,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_new_verdict_waits_for_the_old_one_to_resolve);
 	tcase_add_test(tests, a_new_cause_is_announced_once);
 	tcase_add_test(tests, a_new_loader_and_its_name_are_announced_once);
+	tcase_add_test(tests, loaders_and_their_advice_outlast_the_start_of_a_round);
 	tcase_add_test(tests, entries_are_capped);
 	tcase_add_test(tests, nonsense_opens_nothing);
 }
