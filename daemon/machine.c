@@ -57,7 +57,7 @@ static void name_loader(const struct service *service, struct json_object *loade
 	if (!costliest)
 		return;
 	access = mw_json_item(costliest->json, "accesses", 0);
-	mw_json_put(loader, "object", json_object_get(mw_json_object(costliest->json, "object")));
+	mw_json_copy(loader, costliest->json, "object");
 	mw_json_put_text(loader, "function", mw_json_text(access, "function"));
 	mw_json_put_text(loader, "field", mw_json_text(access, "field"));
 }
@@ -150,8 +150,6 @@ static void load_calibration(struct service *service)
 	struct mw_error error;
 	char *path;
 
-	if (!has_changed(service, MW_CALIBRATION_NAME, &machine->file))
-		return;
 	machine->calibration = (struct mw_calibration){};
 	if (!S_ISREG(machine->file.st_mode))
 		return;
@@ -163,6 +161,18 @@ static void load_calibration(struct service *service)
 	else
 		mw_log("using the machine profile %s", path);
 	free(path);
+}
+
+static void maintain_calibration(struct service *service, bool starting)
+{
+	struct machine *machine = &service->machine;
+
+	if (!has_changed(service, MW_CALIBRATION_NAME, &machine->file) && !starting)
+		return;
+	load_calibration(service);
+	/* Here, since the children that name findings may start no threads. */
+	if (!mw_line_costs_of(machine_calibration(machine)))
+		mw_line_costs_measure(&machine->topology);
 }
 
 static void release_controllers(struct machine *machine)
@@ -177,7 +187,7 @@ void machine_maintain(struct service *service)
 {
 	struct machine *machine = &service->machine;
 
-	load_calibration(service);
+	maintain_calibration(service, false);
 	load_dram_map(service);
 	if (service->paused || !service->config.memory_controllers) {
 		release_controllers(machine);
@@ -203,8 +213,7 @@ void machine_start(struct service *service)
 
 	if (mw_topology_init(&machine->topology, &error))
 		mw_log("%s", error.text);
-	/* The children that name findings may start no threads. */
-	mw_line_costs_measure(&machine->topology);
+	maintain_calibration(service, true);
 	machine->ledger = (struct mw_ledger){ .rules = &service->rules, .announce = announce };
 	machine->timer = loop_add_timer(poll_controllers, service);
 }
