@@ -97,6 +97,9 @@ $(BUILD)/unit/%: $(call objects,sanitized,tests/unit/%.c tests/unit/main.c) \
 $(filter $(BUILD)/unit/perf_file_%,$(UNIT_TESTS)): \
 	$(call objects,sanitized,tests/unit/perf_file_reader.c tests/unit/perf_file_writer.c)
 
+# It includes namer.c.
+$(BUILD)/unit/daemon_test: $(call objects,sanitized,$(filter-out %/main.c %/namer.c,$(DAEMON_SOURCES)))
+$(BUILD)/unit/daemon_test: private MW_LIBS += $(BUILD)/sanitized/libmemwatch.a $(DAEMON_LIBS)
 $(BUILD)/unit/counters_test $(BUILD)/unit/dram_probe_test: private MW_LIBS += -lpfm
 
 $(BUILD)/demo/%: tools/demo/%.c

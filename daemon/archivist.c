@@ -18,8 +18,7 @@ static struct json_object *cut_to_size(const struct mw_entry *entry, struct json
 		return finding;
 	stub = mw_json_new();
 	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
-		mw_json_put(stub, ours[i],
-			    json_object_get(json_object_object_get(finding, ours[i])));
+		mw_json_copy(stub, finding, ours[i]);
 	mw_json_put_number(mw_json_put_object(stub, "cost"), "time_share", entry->share);
 	json_object_put(finding);
 	return stub;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "control.h"
 #include "service/protocol.h"
 
@@ -17,7 +16,7 @@
 #define MAX_CLIENTS 512
 #define BACKLOG 128
 
-#define REQUEST_NS (5 * NSEC_PER_SEC)
+#define REQUEST_SECONDS 5
 #define FAREWELL_NS (30 * NSEC_PER_SEC)
 #define COMPLAINT_INTERVAL_NS (10 * NSEC_PER_SEC)
 
@@ -91,16 +90,11 @@ void client_finish(struct client *client, struct json_object *message)
 	client_send(client, message);
 }
 
-void client_refuse(struct client *client, const char *format, ...)
+void client_refuse(struct client *client, const char *problem)
 {
 	struct json_object *message = mw_json_new();
-	struct mw_error error;
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(error.text, sizeof(error.text), format, args);
-	va_end(args);
-	mw_json_put_text(message, "error", mw_text_defuse(error.text));
+	mw_json_put_defused(message, "error", problem);
 	client_finish(client, message);
 }
 
@@ -110,10 +104,17 @@ void client_hold(struct client *client, struct client_holder *holder)
 	loop_stop_timer(client->deadline);
 }
 
-static void reject(struct client *client, const char *problem)
+/* A refusal that goes to the log as well. */
+static __printf(2, 3) void reject(struct client *client, const char *format, ...)
 {
-	complain(client->control, client->user, problem);
-	client_refuse(client, "%s", problem);
+	struct mw_error error;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(error.text, sizeof(error.text), format, args);
+	va_end(args);
+	complain(client->control, client->user, error.text);
+	client_refuse(client, error.text);
 }
 
 static void parse_request(struct client *client)
@@ -123,7 +124,8 @@ static void parse_request(struct client *client)
 
 	if (!end) {
 		if (client->input_size == sizeof(client->input))
-			reject(client, "the request is too long");
+			reject(client, "the request is longer than %d bytes; use memwatchctl",
+			       MAX_REQUEST_SIZE);
 		return;
 	}
 	*end = '\0';
@@ -131,7 +133,9 @@ static void parse_request(struct client *client)
 	if (request)
 		client->control->request(client->control, client, request);
 	else
-		reject(client, "the request is not a JSON object; use memwatchctl");
+		reject(client,
+		       "the request is not a JSON object, or is nested more than %d deep; use memwatchctl",
+		       MW_JSON_MAX_DEPTH);
 	json_object_put(request);
 }
 
@@ -170,25 +174,36 @@ static int on_deadline(sd_event_source *source, uint64_t usec, void *context)
 	if (client->finished)
 		client_free(client);
 	else
-		reject(client, "no request came in time");
+		reject(client, "no request came within %d s; use memwatchctl", REQUEST_SECONDS);
 	return 0;
 }
 
-static bool has_room(const struct control *control, struct user user)
+static int check_room(const struct control *control, struct user user, struct mw_error *error)
 {
-	size_t of_user = 0;
+	size_t of_users = 0, of_user = 0;
 
-	mw_vec_for_each(client, &control->clients)
+	mw_vec_for_each(client, &control->clients) {
+		of_users += !user_is_admin((*client)->user);
 		of_user += (*client)->user.uid == user.uid;
-	if (user_is_admin(user))
-		return control->clients.count < MAX_CLIENTS;
-	return control->clients.count < MAX_USER_CLIENTS && of_user < MAX_CLIENTS_PER_USER;
+	}
+	if (!user_is_admin(user) &&
+	    (of_user >= MAX_CLIENTS_PER_USER || of_users >= MAX_USER_CLIENTS))
+		return mw_fail(
+			error, -EBUSY,
+			"the service takes %d connections from each user and %d from all; try again later",
+			MAX_CLIENTS_PER_USER, MAX_USER_CLIENTS);
+	if (control->clients.count >= MAX_CLIENTS)
+		return mw_fail(error, -EBUSY,
+			       "the service has %d connections, its limit; try again later",
+			       MAX_CLIENTS);
+	return 0;
 }
 
 static void add_client(struct control *control, int fd, const struct ucred *peer)
 {
 	struct client *client = mw_zalloc(sizeof(*client));
-	bool welcome = has_room(control, (struct user){ peer->uid, peer->gid });
+	struct mw_error error;
+	int err;
 
 	client->control = control;
 	client->fd = fd;
@@ -196,10 +211,11 @@ static void add_client(struct control *control, int fd, const struct ucred *peer
 	client->pid = peer->pid;
 	client->source = loop_add_reader(fd, on_ready, client);
 	client->deadline = loop_add_timer(on_deadline, client);
-	loop_set_timer(client->deadline, REQUEST_NS);
+	loop_set_timer(client->deadline, REQUEST_SECONDS * NSEC_PER_SEC);
+	err = check_room(control, client->user, &error);
 	*mw_vec_push(&control->clients) = client;
-	if (!welcome) {
-		reject(client, "too many connections to the service; try again later");
+	if (err) {
+		reject(client, "%s", error.text);
 		client_free(client);
 	}
 }

@@ -58,6 +58,6 @@ void client_hold(struct client *client, struct client_holder *holder);
 /* These take over @message, and never free the client before they return. */
 void client_send(struct client *client, struct json_object *message);
 void client_finish(struct client *client, struct json_object *message);
-__printf(2, 3) void client_refuse(struct client *client, const char *format, ...);
+void client_refuse(struct client *client, const char *problem);
 
 #endif

@@ -61,7 +61,7 @@ static void answer(struct inquiry *inquiry, struct json_object *result, const ch
 		mw_json_put(message, "history", json_object_get(history));
 		client_finish(inquiry->client, message);
 	} else if (inquiry->client) {
-		client_refuse(inquiry->client, "%s", mw_json_text(result, "error") ?: problem);
+		client_refuse(inquiry->client, mw_json_text(result, "error") ?: problem);
 	}
 	free(inquiry);
 }
@@ -249,16 +249,23 @@ static void drop_abandoned(struct history *history)
 	history->inquiries.count = count;
 }
 
+/* No number of users can keep an administrator waiting. */
+static void enqueue(struct history *history, struct inquiry *inquiry)
+{
+	struct inquiry **place = mw_vec_push(&history->inquiries);
+
+	for (; place > history->inquiries.items && user_is_admin(inquiry->user) &&
+	       !user_is_admin(place[-1]->user);
+	     place--)
+		*place = place[-1];
+	*place = inquiry;
+}
+
 int history_inquire(struct service *service, struct client *client, int64_t since, int64_t until,
 		    struct mw_error *error)
 {
 	struct history *history = &service->history;
-	struct inquiry inquiry = { { ignore_interruption, inquirer_gone },
-				   client,
-				   client->user,
-				   since,
-				   until },
-		       *held;
+	struct inquiry *inquiry;
 
 	if (!service->config.history_size)
 		return mw_fail(error, -ENOENT,
@@ -266,15 +273,14 @@ int history_inquire(struct service *service, struct client *client, int64_t sinc
 	if (!service->state_dir.path)
 		return mw_fail(error, -ENOENT, "%s", history->problem);
 	drop_abandoned(history);
-	held = mw_memdup(&inquiry, sizeof(inquiry));
-	*mw_vec_push(&history->inquiries) = held;
-	/* No number of users can keep an administrator waiting. */
-	if (user_is_admin(client->user)) {
-		memmove(history->inquiries.items + 1, history->inquiries.items,
-			(history->inquiries.count - 1) * sizeof(*history->inquiries.items));
-		history->inquiries.items[0] = held;
-	}
-	client_hold(client, &held->holder);
+	inquiry = mw_zalloc(sizeof(*inquiry));
+	*inquiry = (struct inquiry){ .holder = { ignore_interruption, inquirer_gone },
+				     .client = client,
+				     .user = client->user,
+				     .since = since,
+				     .until = until };
+	enqueue(history, inquiry);
+	client_hold(client, &inquiry->holder);
 	schedule(history);
 	return 0;
 }

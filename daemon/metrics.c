@@ -233,7 +233,7 @@ char *metrics_render(const struct service *service)
 	print_one(out, "scan_failing", "Whether the scan should be running and cannot.", "",
 		  service->scan.problem != NULL);
 	print_one(out, "watches", "Processes and cgroups that have been attached to.", "",
-		  (double)(service->watches.count - (service->scan.watch != NULL)));
+		  (double)watches_count_attached(service));
 	print_one(out, "samples_total", "Samples read.", "", (double)totals->nr_samples);
 	print_one(out, "samples_lost_total", "Records that a full ring dropped.", "",
 		  (double)totals->nr_lost);

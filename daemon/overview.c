@@ -15,30 +15,6 @@ struct busy_process {
 	uint64_t heat;
 };
 
-/* The lists are shared with the ledger, so they are replaced and never changed. */
-static void restrict_list(struct json_object *finding, const char *key, const struct user *reader)
-{
-	struct json_object *allowed;
-
-	if (!mw_json_member(finding, key, json_type_array))
-		return;
-	allowed = mw_must(json_object_new_array());
-	mw_json_for_each(item, finding, key) {
-		uint64_t pid = mw_json_count(item, "pid");
-
-		if (pid == mw_json_count(finding, "pid") ||
-		    (reader && !user_may_trace(*reader, (pid_t)pid)))
-			json_object_array_add(allowed, json_object_get(item));
-	}
-	mw_json_put(finding, key, allowed);
-}
-
-void finding_restrict(struct json_object *finding, const struct user *reader)
-{
-	restrict_list(finding, "accesses", reader);
-	restrict_list(finding, "loaded_by", reader);
-}
-
 /* Takes over @finding. Only those of the @chosen process or socket go out in full. */
 static void add_finding(struct json_object *overview, struct json_object *finding,
 			struct user reader, bool chosen)
@@ -52,8 +28,7 @@ static void add_finding(struct json_object *overview, struct json_object *findin
 	finding_restrict(finding, chosen ? &reader : NULL);
 	access = stats_busiest_access(finding);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		mw_json_put(brief, keys[i],
-			    json_object_get(json_object_object_get(finding, keys[i])));
+		mw_json_copy(brief, finding, keys[i]);
 	mw_json_put_text(brief, "object",
 			 mw_json_text(object, "name") ?: mw_json_text(access, "field"));
 	mw_json_put(brief, "access", json_object_get(access));

@@ -64,6 +64,22 @@ static int find_target(struct request *request)
 	return err;
 }
 
+static bool may_end(const struct request *request, const struct watch *watch)
+{
+	struct user user = request->client->user;
+
+	return watch->kind != WATCH_SCAN && target_equal(&watch->target, &request->target) &&
+	       (user_is_admin(user) || user.uid == watch->target.user.uid);
+}
+
+static struct watch *find_kept(const struct request *request)
+{
+	mw_vec_for_each(watch, &request->service->watches)
+		if ((*watch)->kind == WATCH_KEPT && may_end(request, *watch))
+			return *watch;
+	return NULL;
+}
+
 static bool attaches_too_often(struct service *service, uid_t uid)
 {
 	size_t count = 0;
@@ -79,9 +95,14 @@ static int check_limits(struct request *request)
 {
 	struct service *service = request->service;
 	const struct target *target = &request->target;
-	size_t of_users = 0, of_user = 0;
+	const struct watch *replaced =
+		mw_json_flag(request->json, "keep") ? find_kept(request) : NULL;
+	size_t total = 0, of_users = 0, of_user = 0;
 
 	mw_vec_for_each(watch, &service->watches) {
+		if (*watch == replaced || (*watch)->kind == WATCH_SCAN)
+			continue;
+		total++;
 		of_users += !user_is_admin((*watch)->target.user);
 		of_user += (*watch)->target.user.uid == target->user.uid;
 	}
@@ -107,26 +128,10 @@ static int check_limits(struct request *request)
 				"the service attaches %d times a second for each user; try again",
 				MAX_ATTACHES_A_SECOND);
 	}
-	return service->watches.count < MAX_WATCHES ?
+	return total < MAX_WATCHES ?
 		       0 :
 		       mw_fail(&request->error, -EXDEV,
 			       "the service has %d targets, its limit; detach one", MAX_WATCHES);
-}
-
-static bool may_end(const struct request *request, const struct watch *watch)
-{
-	struct user user = request->client->user;
-
-	return watch->kind != WATCH_SCAN && target_equal(&watch->target, &request->target) &&
-	       (user_is_admin(user) || user.uid == watch->target.user.uid);
-}
-
-static struct watch *find_kept(const struct request *request)
-{
-	mw_vec_for_each(watch, &request->service->watches)
-		if ((*watch)->kind == WATCH_KEPT && may_end(request, *watch))
-			return *watch;
-	return NULL;
 }
 
 static int keep(struct request *request)
@@ -256,6 +261,11 @@ static int stats(struct request *request)
 		return err;
 	pid = request->target.pid;
 	subject = watch_of(service, pid) ? subject_get(service, pid) : subject_find(service, pid);
+	if (!subject && service->subjects.count == MAX_SUBJECTS)
+		return mw_fail(
+			&request->error, -ENOSPC,
+			"the service keeps the findings of %d processes, its limit; run: memwatchctl attach %d",
+			MAX_SUBJECTS, pid);
 	if (!subject)
 		return mw_fail(
 			&request->error, -ENOENT,

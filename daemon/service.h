@@ -120,7 +120,8 @@ void stats_write(struct directory *directory, struct file file, struct json_obje
 /* overview.c. The findings of the @chosen pid, if any, come in full; 0 stands for the sockets. */
 struct json_object *overview_for(const struct service *service, struct user reader,
 				 const pid_t *chosen);
-/* Removes what @finding tells of other processes, except those that a @reader may inspect. */
+
+/* restrict.c: removes what @finding tells of other processes, except those that a @reader may inspect. */
 void finding_restrict(struct json_object *finding, const struct user *reader);
 
 /* metrics.c */

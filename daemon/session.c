@@ -29,11 +29,13 @@ static void render(struct namer *namer, const struct mw_summary *summary,
 static void start_report(struct session *session)
 {
 	int err = namer_start(&session->namer, session->watch->engine);
+	struct mw_error error;
 
 	if (!err)
 		return;
-	client_refuse(session->client, "the service cannot start a process for the report: %s",
-		      strerror(-err));
+	mw_fail(&error, err, "the service cannot start a process for the report: %s",
+		strerror(-err));
+	client_refuse(session->client, error.text);
 	session->client = NULL;
 	watch_free(session->watch);
 }

@@ -9,12 +9,11 @@
 #include "service.h"
 #include "service/protocol.h"
 
-/* Adds the members of @item, which it takes over, as LIST.NUMBER.KEY. */
-static void put_item(struct json_object *stats, const char *list, size_t number,
-		     struct json_object *item)
+/* Adds the members of @item, which it takes over, as PREFIX.KEY. */
+static void put_members(struct json_object *stats, const char *prefix, struct json_object *item)
 {
 	json_object_object_foreach(item, key, value) {
-		char *name = mw_format("%s.%zu.%s", list, number, key);
+		char *name = mw_format("%s.%s", prefix, key);
 
 		mw_json_put(stats, name, json_object_get(value));
 		free(name);
@@ -22,9 +21,14 @@ static void put_item(struct json_object *stats, const char *list, size_t number,
 	json_object_put(item);
 }
 
-static void copy(struct json_object *into, struct json_object *from, const char *key)
+/* The same, as LIST.NUMBER.KEY. */
+static void put_item(struct json_object *stats, const char *list, size_t number,
+		     struct json_object *item)
 {
-	mw_json_put(into, key, json_object_get(json_object_object_get(from, key)));
+	char *prefix = mw_format("%s.%zu", list, number);
+
+	put_members(stats, prefix, item);
+	free(prefix);
 }
 
 static const char *watch_kind_name(const struct watch *watch)
@@ -65,7 +69,7 @@ static void put_metrics(struct json_object *item, struct json_object *finding)
 
 	for (enum mw_metric metric = 0; metric < MW_NR_METRICS; metric++)
 		if (mw_json_has(metrics, mw_metric_name(metric)))
-			copy(item, metrics, mw_metric_name(metric));
+			mw_json_copy(item, metrics, mw_metric_name(metric));
 }
 
 static struct json_object *describe_finding(const struct subject *subject,
@@ -75,24 +79,77 @@ static struct json_object *describe_finding(const struct subject *subject,
 	struct json_object *object = mw_json_object(finding, "object");
 	struct json_object *access = stats_busiest_access(finding);
 
-	copy(item, finding, "id");
-	copy(item, finding, "kind");
+	mw_json_copy(item, finding, "id");
+	mw_json_copy(item, finding, "kind");
 	mw_json_put_number(item, "time_share", entry->share);
-	copy(item, finding, "opened_at");
-	copy(item, finding, "line_address");
-	copy(item, object, "storage");
+	mw_json_copy(item, finding, "opened_at");
+	mw_json_copy(item, finding, "line_address");
+	mw_json_copy(item, object, "storage");
 	mw_json_put_text(item, "object", mw_json_text(object, "name"));
-	copy(item, access, "function");
-	copy(item, access, "file");
-	copy(item, access, "line");
-	copy(item, access, "module");
-	copy(item, access, "module_offset");
-	copy(item, access, "field");
-	copy(item, object, "allocated_at");
+	mw_json_copy(item, access, "function");
+	mw_json_copy(item, access, "file");
+	mw_json_copy(item, access, "line");
+	mw_json_copy(item, access, "module");
+	mw_json_copy(item, access, "module_offset");
+	mw_json_copy(item, access, "field");
+	mw_json_copy(item, object, "allocated_at");
 	put_metrics(item, finding);
-	copy(item, finding, "advice");
+	mw_json_copy(item, finding, "advice");
 	json_object_put(finding);
 	return item;
+}
+
+static struct json_object *describe_loader(struct json_object *loader)
+{
+	struct json_object *item = mw_json_new(), *object = mw_json_object(loader, "object");
+	struct json_object *stride = mw_json_object(loader, "stride");
+
+	mw_json_copy(item, loader, "pid");
+	mw_json_copy(item, loader, "process");
+	mw_json_put_text(item, "object",
+			 mw_json_text(object, "name") ?: mw_json_text(loader, "field"));
+	mw_json_copy(item, object, "allocated_at");
+	if (stride)
+		put_members(item, "stride", json_object_get(stride));
+	return item;
+}
+
+/* Takes over @finding, which has been restricted for its reader. */
+static struct json_object *describe_socket_finding(struct json_object *finding)
+{
+	struct json_object *item = mw_json_new();
+	size_t number = 0;
+
+	mw_json_copy(item, finding, "id");
+	mw_json_copy(item, finding, "kind");
+	mw_json_copy(item, finding, "socket");
+	mw_json_copy(item, finding, "channel");
+	mw_json_put_number(item, "time_share", mw_finding_json_share(finding));
+	mw_json_copy(item, finding, "opened_at");
+	put_metrics(item, finding);
+	mw_json_copy(item, finding, "advice");
+	mw_json_for_each(loader, finding, "loaded_by")
+		put_item(item, "loaded_by", number++, describe_loader(loader));
+	json_object_put(finding);
+	return item;
+}
+
+/* The findings of the sockets that it loads, with no other loader. */
+static void put_loaded_sockets(struct json_object *stats, const struct subject *subject)
+{
+	size_t number = 0;
+
+	mw_vec_for_each(entry, &subject->service->machine.ledger.entries) {
+		struct json_object *finding = machine_finding(entry);
+
+		mw_json_put_count(finding, "pid", subject->pid);
+		finding_restrict(finding, NULL);
+		if (mw_json_length(finding, "loaded_by"))
+			put_item(stats, "socket_finding", number++,
+				 describe_socket_finding(finding));
+		else
+			json_object_put(finding);
+	}
 }
 
 static enum mw_detector_state state_of(size_t nr_findings, const struct mw_process *process)
@@ -150,6 +207,7 @@ struct json_object *stats_of_subject(const struct subject *subject)
 	for (size_t i = 0; i < subject->ledger.entries.count; i++)
 		put_item(stats, "finding", i,
 			 describe_finding(subject, &subject->ledger.entries.items[i]));
+	put_loaded_sockets(stats, subject);
 	return stats;
 }
 
@@ -197,47 +255,6 @@ static void list_findings(struct json_object *stats, const struct service *servi
 	}
 }
 
-/* Which processes load a socket is for those who may know of them. */
-static void put_loaders(struct json_object *item, struct json_object *finding, struct user reader)
-{
-	size_t number = 0;
-
-	mw_json_for_each(loader, finding, "loaded_by") {
-		struct json_object *json, *object = mw_json_object(loader, "object");
-
-		if (user_may_trace(reader, (pid_t)mw_json_count(loader, "pid")))
-			continue;
-		json = mw_json_new();
-		copy(json, loader, "pid");
-		copy(json, loader, "process");
-		mw_json_put_text(json, "object",
-				 mw_json_text(object, "name") ?: mw_json_text(loader, "field"));
-		copy(json, object, "allocated_at");
-		put_item(item, "loaded_by", number++, json);
-	}
-}
-
-static void put_socket_findings(struct json_object *stats, const struct machine *machine,
-				const struct user *reader)
-{
-	mw_vec_for_each(entry, &machine->ledger.entries) {
-		struct json_object *finding = machine_finding(entry), *item = mw_json_new();
-
-		copy(item, finding, "id");
-		copy(item, finding, "kind");
-		copy(item, finding, "socket");
-		copy(item, finding, "channel");
-		mw_json_put_number(item, "time_share", entry->share);
-		copy(item, finding, "opened_at");
-		put_metrics(item, finding);
-		copy(item, finding, "advice");
-		if (reader)
-			put_loaders(item, finding, *reader);
-		put_item(stats, "socket_finding", entry - machine->ledger.entries.items, item);
-		json_object_put(finding);
-	}
-}
-
 static void put_sockets(struct json_object *stats, const struct mw_channels *channels)
 {
 	for (unsigned int socket = 0; socket < MW_MAX_SOCKETS; socket++) {
@@ -271,7 +288,13 @@ static void put_machine(struct json_object *stats, const struct machine *machine
 	mw_json_put_count(stats, "controller_readings", machine->controllers.nr_readings);
 	if (mw_controllers_are_open(&machine->controllers))
 		put_sockets(stats, &machine->channels);
-	put_socket_findings(stats, machine, reader);
+	mw_vec_for_each(entry, &machine->ledger.entries) {
+		struct json_object *finding = machine_finding(entry);
+
+		finding_restrict(finding, reader);
+		put_item(stats, "socket_finding", entry - machine->ledger.entries.items,
+			 describe_socket_finding(finding));
+	}
 }
 
 static void put_scan(struct json_object *stats, const struct service *service)
@@ -338,7 +361,7 @@ struct json_object *stats_of_service(const struct service *service, const struct
 	put_scan(stats, service);
 	mw_json_put_text(stats, "netlink", publisher_transport(&service->publisher));
 	mw_json_put_count(stats, "sequence", service->publisher.sequence);
-	mw_json_put_count(stats, "watches", service->watches.count - (service->scan.watch != NULL));
+	mw_json_put_count(stats, "watches", watches_count_attached(service));
 	mw_json_put_count(stats, "samples", service->totals.nr_samples);
 	mw_json_put_count(stats, "samples_lost", service->totals.nr_lost);
 	mw_json_put_count(stats, "breakpoint_hits", service->totals.nr_hits);

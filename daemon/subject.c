@@ -12,7 +12,6 @@
 #include "report/report.h"
 #include "service.h"
 
-#define MAX_SUBJECTS 512
 #define MAX_WRITES_A_SECOND 16
 
 struct subject *subject_find(const struct service *service, pid_t pid)

@@ -7,6 +7,8 @@
 #include "process/cgroup.h"
 #include "service/ledger.h"
 
+#define MAX_SUBJECTS 512
+
 struct service;
 
 /**

@@ -254,6 +254,11 @@ void watch_halt(struct watch *watch)
 	watch->stopped = false;
 }
 
+size_t watches_count_attached(const struct service *service)
+{
+	return service->watches.count - (service->scan.watch != NULL);
+}
+
 static bool target_is_gone(const struct watch *watch)
 {
 	const struct target *target = &watch->target;

@@ -82,6 +82,8 @@ const struct mw_process *watch_process(const struct watch *watch, pid_t pid);
 const struct watch *watch_of(const struct service *service, pid_t pid);
 /* Whether a finding in @pid that this watch does not see is gone. A better one may say otherwise. */
 bool watch_is_judge(const struct watch *watch, pid_t pid);
+/* All but the scan. */
+size_t watches_count_attached(const struct service *service);
 /* Ends the watches whose target is gone, or whose user is not welcome any more. */
 void watches_prune(struct service *service);
 

@@ -99,16 +99,19 @@ class Config(ServiceCase):
         self.assertRaises(ConnectionRefusedError, socket.create_connection, ("127.0.0.1", port))
 
 
-class Clients(ServiceCase):
+class ClientCase(ServiceCase):
     def connect(self):
         client = self.enterContext(socket.socket(socket.AF_UNIX))
-        client.settimeout(PATIENCE)
+        # With a timeout, it would not wait for room in the backlog.
         client.connect(str(self.run_dir / "control"))
+        client.settimeout(PATIENCE)
         return client
 
     def refusal(self, client):
         return json.loads(client.recv(4096))["error"]
 
+
+class Clients(ClientCase):
     def test_garbage_oversized_and_stalled(self):
         self.serve()
         stalled = self.connect()
@@ -117,8 +120,9 @@ class Clients(ServiceCase):
         for data, phrase in [
             (b"\xff\x00garbage\n", "not a JSON object"),
             (b"[1]\n", "not a JSON object"),
-            (b'{"a":' * 500 + b"\n", "not a JSON object"),
-            (b"x" * 20000, "too long"),
+            (b'{"a":' * 33 + b"1" + b"}" * 33 + b"\n", "more than 32 deep"),
+            (b" " * 8190 + b"{}\n", "longer than 8192 bytes"),
+            (b" " * 8189 + b"{}\n", "different versions"),
             (request | {"version": 99}, "different versions"),
             (request | {"command": "\033[2J"}, "'?[2J'"),
             (request | {"budget": "all"}, "bad options"),
@@ -130,7 +134,7 @@ class Clients(ServiceCase):
                 client.send(data if isinstance(data, bytes) else json.dumps(data).encode() + b"\n")
                 self.assertIn(phrase, self.refusal(client))
         self.assertIn("state running", self.ctl("stats")[0])
-        self.assertIn("in time", self.refusal(stalled))
+        self.assertIn("within 5 s", self.refusal(stalled))
         self.assertIn("refused a client", self.log.read_text())
 
     def test_http(self):
@@ -146,6 +150,72 @@ class Clients(ServiceCase):
         with self.assertRaisesRegex(urllib.error.HTTPError, "405"):
             fetch(f"http://127.0.0.1:{port}/metrics", b"")
         self.assertIn(b"memwatch_build_info", fetch(f"http://127.0.0.1:{port}/metrics").read())
+
+
+@needs_root
+class Limits(ClientCase):
+    def connect_as(self, uid):
+        os.seteuid(uid)
+        try:
+            return self.connect()
+        finally:
+            os.seteuid(0)
+
+    def keep_as(self, uid, target):
+        """Gives the refusal, or None."""
+        options = {"keep": True, "budget": 0.01, "sampler": "auto", "transport": "auto"}
+        with self.connect_as(uid) as client:
+            client.send(json.dumps({"version": 2, "own_pid": os.getpid(), "command": "attach", "pid": target.pid} | options).encode() + b"\n")
+            return json.loads(client.recv(4096)).get("error")
+
+    def start_as(self, uid):
+        return self.start("sleep", 300, user=uid, group=0, extra_groups=[], stdout=None, stderr=None)
+
+    def test_clients(self):
+        self.serve()
+        for uid in [0] * 256 + [NOBODY] * 32:
+            self.connect_as(uid)
+        self.assertIn("32 connections from each user", self.refusal(self.connect_as(NOBODY)))
+        for number in range(224):
+            last = self.connect_as(NOBODY - 1 - number // 32)
+        self.assertIn("256 from all", self.refusal(self.connect_as(NOBODY - 8)))
+        self.assertIn("512 connections", self.refusal(self.connect()))
+        last.send(b"{}\n")
+        self.assertIn("different versions", self.refusal(last))
+
+    def test_targets(self):
+        """A paused service takes them without sampling them."""
+        self.serve()
+        self.ctl("pause")
+        for number in range(128):
+            uid = NOBODY - number // 4 if number < 16 else 0
+            last = self.start_as(uid)
+            self.assertIsNone(self.keep_as(uid, last))
+            if number == 3:
+                self.assertIn("4 targets for each user", self.keep_as(uid, self.start_as(uid)))
+                self.assertIn("10 times a second", "".join(self.keep_as(uid, last) or "" for _ in range(50)))
+            if number == 15:
+                self.assertIn("16 for all", self.keep_as(uid - 1, self.start_as(uid - 1)))
+        self.assert_one_line(self.ctl("attach", self.start_as(0).pid, "--keep", status=1), "128 targets", "detach one")
+        self.assertIsNone(self.keep_as(0, last))
+
+    def test_a_users_budget(self):
+        self.serve()
+        target = self.start("sleep", 300, **AS_NOBODY)
+        self.assert_one_line(self.ctl_as_nobody("attach", target.pid, "--keep", "--budget", 11, status=1), "at most 10%")
+
+    def test_scrapers(self):
+        port = free_port()
+        self.serve("--listen", f"127.0.0.1:{port}")
+
+        def connect(host):
+            return self.enterContext(socket.create_connection(("127.0.0.1", port), PATIENCE, (f"127.0.0.{host}", 0)))
+
+        idle = [connect(1) for _ in range(16)]
+        self.assertEqual(connect(1).recv(1), b"")
+        for scraper in (connect(2), idle[-1]):
+            scraper.send(b"GET /metrics HTTP/1.0\r\n\r\n")
+            self.assertIn(b" 200 ", scraper.recv(100))
 
 
 @machine.needs_contention

@@ -150,20 +150,13 @@ static int64_t choose_step(struct reader *reader)
 
 static void read_sockets(struct reader *reader, struct json_object *answer)
 {
-	sqlite3_stmt *rows = select_rows(
-		reader,
-		"SELECT time - time % ?4, socket, sum(seconds) AS seconds"
-		", CAST(round(" MEAN(
-			"read_bytes_per_second") ") AS INTEGER) AS read_bytes_per_second"
-						 ", CAST(round(" MEAN(
-							 "write_bytes_per_second") ") AS INTEGER) AS write_bytes_per_second"
-										   ", " MEAN(
-											   "utilisation") " AS utilisation"
-													  ", " MEAN(
-														  "row_conflict_ratio") " AS row_conflict_ratio"
-																	" FROM sockets WHERE " IN_PERIOD
-																	" GROUP BY 1, 2");
+	char *sql = mw_format(
+		"SELECT time - time %% ?4, socket, sum(seconds) AS seconds, CAST(round(%s) AS INTEGER) AS read_bytes_per_second, CAST(round(%s) AS INTEGER) AS write_bytes_per_second, %s AS utilisation, %s AS row_conflict_ratio FROM sockets WHERE %s GROUP BY 1, 2",
+		MEAN("read_bytes_per_second"), MEAN("write_bytes_per_second"), MEAN("utilisation"),
+		MEAN("row_conflict_ratio"), IN_PERIOD);
+	sqlite3_stmt *rows = select_rows(reader, sql);
 
+	free(sql);
 	mw_json_for_each(interval, answer, "counters")
 		mw_json_put_array(interval, "sockets");
 	while (next_row(reader, rows))

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What in memwatchd takes states that a running one cannot quickly be brought into. */
+#include <fcntl.h>
+#include <grp.h>
+
+#include "../../daemon/service.h"
+#include "base/clock.h"
+#include "engine/gain.h"
+#include "process/procfs.h"
+#include "unit.h"
+
+/* NOLINTNEXTLINE(bugprone-suspicious-include): what it does before it drops its rights is static. */
+#include "../../daemon/namer.c"
+
+#define STRIDE_ADVICE "so that the stride of 1024 bytes"
+
+static const struct user root, nobody = { 65534, 65534 }, stranger = { 65533, 65533 };
+static struct service service;
+
+static void begin(void)
+{
+	service = (struct service){ .config.history_size = 1, .rules = { 0.02, 0.01, 1, 1 } };
+	service.state_dir.path = mw_must(mkdtemp(mw_strdup("/tmp/memwatch-test-XXXXXX")));
+	service.state_dir.fd = open(service.state_dir.path, O_RDONLY | O_DIRECTORY);
+	history_start(&service);
+}
+
+static void end(void)
+{
+	unlinkat(service.state_dir.fd, MW_CALIBRATION_NAME, 0);
+	rmdir(service.state_dir.path);
+}
+
+/* It ends with the test, which Check runs in a process of its own. */
+static pid_t start_as(struct user user, const char *program)
+{
+	int input[2], output[2];
+	char echo;
+	pid_t pid;
+
+	ck_assert(!pipe2(input, O_CLOEXEC) && !pipe2(output, O_CLOEXEC));
+	pid = fork();
+	if (!pid) {
+		dup2(input[0], STDIN_FILENO);
+		dup2(output[1], STDOUT_FILENO);
+		if (!setgroups(0, NULL) && !setgid(user.gid) && !setuid(user.uid))
+			execlp(program, program, NULL);
+		_exit(EXIT_FAILURE);
+	}
+	close(output[1]);
+	ck_assert(write(input[1], "x", 1) == 1 && read(output[0], &echo, 1) == 1);
+	return pid;
+}
+
+static bool has_names(const struct mw_process *process, const char *file)
+{
+	mw_vec_for_each(mapping, &process->space.mappings)
+		if (mapping->image && mw_text_starts_with(mw_path_name(mapping->image->path), file))
+			return mw_process_symbols(process, mapping);
+	ck_abort_msg("it does not map %s", file);
+}
+
+static struct mw_process *describe(struct mw_model *model, pid_t pid)
+{
+	mw_model_start_thread(model, pid, pid, 0, 0);
+	ck_assert(!mw_procfs_describe(model, pid, pid));
+	return mw_model_process(model, pid);
+}
+
+START_TEST(a_namer_reads_no_file_that_only_another_user_maps)
+{
+	const struct namer namers[] = { { .user = nobody },
+					{ .user = root },
+					{ .user = nobody, .blind = true } };
+	const struct namer *namer = &namers[_i];
+	static struct mw_model model;
+	struct mw_process *own = describe(&model, start_as(nobody, "cat"));
+	struct mw_process *other = describe(&model, start_as(stranger, "tee"));
+
+	/* As the service may have done already. */
+	mw_process_hold_files(other, true);
+	open_files(namer, &model.processes);
+	ck_assert_int_eq(has_names(own, "cat"), !namer->blind);
+	ck_assert_int_eq(has_names(other, "libc.so"), !namer->blind);
+	ck_assert_int_eq(has_names(other, "tee"), !namer->user.uid);
+}
+
+static void load_socket(pid_t with_stride, pid_t without)
+{
+	char *text = mw_format(
+		"{\"kind\": \"channel_imbalance\", \"advice\": \"" STRIDE_ADVICE
+		"\", \"loaded_by\": [{\"pid\": %d, \"stride\": null}, {\"pid\": %d, \"stride\": {\"bytes\": 1024}}]}",
+		without, with_stride);
+
+	*mw_vec_push(&service.machine.ledger.entries) =
+		(struct mw_entry){ .kind = MW_CHANNEL_IMBALANCE, .json = mw_json_parse(text) };
+	free(text);
+}
+
+/* Takes over @json. */
+static bool tells(struct json_object *json, const char *phrase)
+{
+	bool told = strstr(mw_json_line(json), phrase);
+
+	json_object_put(json);
+	return told;
+}
+
+START_TEST(a_stride_is_for_those_who_may_inspect_its_loader)
+{
+	const struct subject strider = { &service, start_as(nobody, "cat") };
+	const struct subject bystander = { &service, start_as(stranger, "cat") };
+	const char *key = "loaded_by.0.stride.bytes\":1024";
+	const pid_t sockets = 0;
+
+	load_socket(strider.pid, bystander.pid);
+	ck_assert(tells(stats_of_service(&service, &root), STRIDE_ADVICE));
+	ck_assert(tells(stats_of_service(&service, &nobody), STRIDE_ADVICE));
+	ck_assert(tells(stats_of_service(&service, &nobody), key));
+	ck_assert(tells(stats_of_subject(&strider), key));
+	ck_assert(tells(overview_for(&service, nobody, &sockets), STRIDE_ADVICE));
+
+	ck_assert(tells(stats_of_service(&service, NULL), "advice\":\"A stride of a large power"));
+	ck_assert(!tells(stats_of_service(&service, NULL), "loaded_by"));
+	ck_assert(!tells(stats_of_service(&service, &stranger), "stride of 1024"));
+	ck_assert(!tells(overview_for(&service, stranger, &sockets), "stride of 1024"));
+	ck_assert(tells(stats_of_subject(&bystander), "loaded_by.0.pid"));
+	ck_assert(!tells(stats_of_subject(&bystander), "loaded_by.1"));
+	ck_assert(!tells(stats_of_subject(&bystander), "stride of 1024"));
+}
+
+START_TEST(administrators_go_first_in_the_history_queue_and_in_order)
+{
+	const struct user users[] = { nobody, root, stranger, root, nobody };
+	static const size_t order[] = { 1, 3, 0, 2, 4 };
+	static struct client clients[ARRAY_SIZE(order)];
+	struct mw_error error;
+
+	for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
+		clients[i].user = users[i];
+		ck_assert(!history_inquire(&service, &clients[i], 0, 1, &error));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		ck_assert_ptr_eq(service.history.inquiries.items[i]->client, &clients[order[i]]);
+}
+
+static void note(pid_t pid, const char *reason)
+{
+	struct json_object *finding = mw_json_new();
+
+	mw_json_put_count(finding, "pid", pid);
+	history_note(&service, &(struct mw_entry){}, finding, reason);
+	json_object_put(finding);
+}
+
+START_TEST(a_finding_waits_for_the_history_as_roots_unless_its_user_may_inspect_it)
+{
+	const struct mw_history_batch *unsaved = &service.history.unsaved;
+	pid_t own = start_as(nobody, "cat");
+
+	note(own, NULL);
+	kill(own, SIGKILL);
+	waitpid(own, NULL, 0);
+	note(own, "exited");
+	ck_assert_uint_eq(unsaved->sightings.items[0].uid, nobody.uid);
+	ck_assert_uint_eq(unsaved->sightings.items[1].uid, root.uid);
+}
+
+START_TEST(a_full_history_queue_tells_of_its_loss_and_takes_the_farewell)
+{
+	const struct mw_history_batch *unsaved = &service.history.unsaved;
+
+	for (int i = 0; i < 1024; i++)
+		note(0, "cleared");
+	ck_assert(!unsaved->dropped_at);
+	note(0, "cleared");
+	ck_assert(unsaved->dropped_at);
+	note(0, "stopped");
+	ck_assert_uint_eq(unsaved->sightings.count, 1025);
+}
+
+START_TEST(processes_beyond_the_limit_are_left_out)
+{
+	static struct subject other;
+
+	for (uint64_t i = 1; i < MAX_SUBJECTS; i++)
+		mw_table_set(&service.subjects, INT32_MAX - i, &other);
+	ck_assert_ptr_nonnull(subject_get(&service, getpid()));
+	ck_assert_ptr_null(subject_get(&service, getppid()));
+	ck_assert_uint_eq(service.totals.nr_turned_away, 1);
+}
+
+START_TEST(line_costs_are_not_measured_when_the_profile_has_them)
+{
+	static struct mw_calibration profile;
+	struct mw_topology topology;
+	struct json_object *json;
+	struct mw_error error;
+
+	ck_assert(!mw_topology_init(&topology, &error));
+	snprintf(profile.model, sizeof(profile.model), "%s", topology.model);
+	profile.nr_cpus = topology.nr_cpus;
+	mw_topology_uninit(&topology);
+	for (size_t use = 0; use < MW_NR_LINE_USES; use++)
+		profile.line_costs[use] = (struct mw_line_cost){ 1, 50 };
+	json = mw_calibration_to_json(&profile);
+	directory_write(&service.state_dir, &(struct file){ .name = MW_CALIBRATION_NAME,
+							    .text = mw_json_line(json),
+							    .mode = 0600 });
+	json_object_put(json);
+
+	machine_start(&service);
+	ck_assert_ptr_nonnull(mw_line_costs_of(machine_calibration(&service.machine)));
+	ck_assert_ptr_null(mw_line_costs_of(NULL));
+}
+
+void unit_add_tests(TCase *tests)
+{
+	tcase_add_checked_fixture(tests, begin, end);
+	tcase_add_test(tests, a_full_history_queue_tells_of_its_loss_and_takes_the_farewell);
+	tcase_add_test(tests, processes_beyond_the_limit_are_left_out);
+	tcase_add_test(tests, line_costs_are_not_measured_when_the_profile_has_them);
+	if (geteuid()) {
+		puts("Skipped: the tests of what users may know need root, to become other users");
+		return;
+	}
+	tcase_add_loop_test(tests, a_namer_reads_no_file_that_only_another_user_maps, 0, 3);
+	tcase_add_test(tests, a_stride_is_for_those_who_may_inspect_its_loader);
+	tcase_add_test(tests, administrators_go_first_in_the_history_queue_and_in_order);
+	tcase_add_test(tests,
+		       a_finding_waits_for_the_history_as_roots_unless_its_user_may_inspect_it);
+}
