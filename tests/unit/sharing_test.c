@@ -36,6 +36,7 @@ struct use {
  * @turn_ns: threads 0 and 1 run by turns of this length
  * @siblings: CPUs 0 and 1 are one core
  * @slow_traps: they take far longer than was measured
+ * @preempted: thread 1 never runs during a window
  * @pairs: two lines count as one
  * @kind: MW_NR_KINDS for nothing
  * @cost: the percentage of two CPUs, to within a fifth
@@ -46,6 +47,7 @@ struct scenario {
 	uint64_t turn_ns;
 	bool siblings;
 	bool slow_traps;
+	bool preempted;
 	bool pairs;
 	int refusal;
 	enum mw_kind kind;
@@ -143,6 +145,10 @@ static const struct scenario scenarios[] = {
 	{ "turns",
 	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
 	  .turn_ns = 700 * NSEC_PER_USEC,
+	  SILENT },
+	{ "busy machine",
+	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .preempted = true,
 	  SILENT },
 	{ "refused",
 	  { { 0, 0, 8, true, 90 }, { 1, 8, 8, true, 90 } },
@@ -271,7 +277,8 @@ static void play_window(const struct mw_window *window)
 				if (use->cpu == cpu &&
 				    (!due || due_at[use - scenario->uses] < *due))
 					due = &due_at[use - scenario->uses];
-			if (!due || *due > time || busy_until[cpu] > time || !is_running(cpu, time))
+			if (!due || *due > time || busy_until[cpu] > time ||
+			    !is_running(cpu, time) || (scenario->preempted && cpu))
 				continue;
 			next = &scenario->uses[due - due_at];
 			for (unsigned int j = 0; j < window->threads[i].nr_breakpoints; j++) {
@@ -376,8 +383,9 @@ START_TEST(scenario_gets_its_verdict_and_cost_in_any_setting)
 				  scenario->refusal ? 0 : line_size);
 		ck_assert_int_eq(conflict->refusal, scenario->refusal);
 	}
-	/* Without breakpoints, a costly line is never declared clean. */
-	ck_assert_uint_eq(conflicts.nr_undecided, scenario->refusal && !conflicts.list.count);
+	/* A costly line that breakpoints could not judge is never declared clean. */
+	ck_assert_uint_eq(conflicts.nr_undecided,
+			  (scenario->refusal || scenario->preempted) && !conflicts.list.count);
 	finish(&conflicts);
 }
 

@@ -82,8 +82,10 @@ double suspect_explained_by_rivals(const struct suspect *suspect)
 	return has_rivals(suspect) ? min(1.0, 2.0 * (double)of_rivals / (double)total) : 0;
 }
 
-static bool has_writer(const struct suspect *suspect)
+bool suspect_looks_contended(const struct suspect *suspect)
 {
+	if (!has_rivals(suspect))
+		return false;
 	mw_vec_for_each(accessor, &suspect->line.evidence->accessors)
 		if (accessor->write)
 			return true;
@@ -92,7 +94,7 @@ static bool has_writer(const struct suspect *suspect)
 
 static unsigned int patience_with(const struct suspect *suspect)
 {
-	if (has_rivals(suspect) && has_writer(suspect))
+	if (suspect_looks_contended(suspect))
 		return PATIENCE_WITH_RIVALS;
 	return suspect->changes_hands ? PATIENCE_IF_MOVING : PATIENCE;
 }
