@@ -109,11 +109,22 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 	return respond(connection, MHD_HTTP_OK, http->metrics ?: "");
 }
 
+static unsigned int count_connections(const struct http *http)
+{
+	return MHD_get_daemon_info(http->server, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+		->num_connections;
+}
+
 static void serve(struct http *http)
 {
 	MHD_UNSIGNED_LONG_LONG milliseconds;
+	unsigned int before;
 
-	MHD_run(http->server);
+	/* At its limit it stops listening, until a run that begins with room. */
+	do {
+		before = count_connections(http);
+		MHD_run(http->server);
+	} while (count_connections(http) < before);
 	if (MHD_get_timeout(http->server, &milliseconds) == MHD_YES)
 		loop_set_timer(http->timer, milliseconds * NSEC_PER_MSEC);
 }

@@ -3,6 +3,7 @@
 
 import json
 import os
+import select
 import signal
 import socket
 import struct
@@ -184,8 +185,8 @@ class Limits(ClientCase):
         self.assertIn("different versions", self.refusal(last))
 
     def test_targets(self):
-        """A paused service takes them without sampling them."""
         self.serve()
+        # So that it takes them without sampling them.
         self.ctl("pause")
         for number in range(128):
             uid = NOBODY - number // 4 if number < 16 else 0
@@ -213,9 +214,14 @@ class Limits(ClientCase):
 
         idle = [connect(1) for _ in range(16)]
         self.assertEqual(connect(1).recv(1), b"")
-        for scraper in (connect(2), idle[-1]):
-            scraper.send(b"GET /metrics HTTP/1.0\r\n\r\n")
-            self.assertIn(b" 200 ", scraper.recv(100))
+        idle += [connect(2 + number // 16) for number in range(48)]
+        waiting = connect(9)
+        waiting.send(b"GET /metrics HTTP/1.0\r\n\r\n")
+        self.assertEqual(select.select([waiting], [], [], 0.2)[0], [])
+        idle[-1].close()
+        self.assertIn(b" 200 ", waiting.recv(100))
+        idle[0].send(b"GET /metrics HTTP/1.0\r\n\r\n")
+        self.assertIn(b" 200 ", idle[0].recv(100))
 
 
 @machine.needs_contention
