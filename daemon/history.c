@@ -61,7 +61,7 @@ static void answer(struct inquiry *inquiry, struct json_object *result, const ch
 		mw_json_put(message, "history", json_object_get(history));
 		client_finish(inquiry->client, message);
 	} else if (inquiry->client) {
-		client_refuse(inquiry->client, mw_json_text(result, "error") ?: problem);
+		client_refuse(inquiry->client, problem);
 	}
 	free(inquiry);
 }

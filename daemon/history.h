@@ -71,10 +71,7 @@ struct inquiry {
 /* Takes over @finding. */
 struct mw_sighting archivist_sighting(const struct mw_entry *entry, struct json_object *finding,
 				      const char *reason);
-/*
- * The child's work. It prints an object, with a "problem" if it could not save, and for an inquiry
- * with the "history" or an "error".
- */
+/* The child's work. It prints an object with the "history" of an inquiry, and any "problem". */
 void archivist_work(void *service, FILE *out);
 
 #endif

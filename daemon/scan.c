@@ -8,7 +8,7 @@
 
 #define RETRY_NS (60 * NSEC_PER_SEC)
 
-bool scan_is_wanted(const struct service *service)
+static bool scan_is_wanted(const struct service *service)
 {
 	return service->config.scan && !service->arguments.no_scan;
 }

@@ -95,9 +95,7 @@ const char *service_lack(const struct service *service, enum mw_detector detecto
 /* Returns the sum. */
 uint64_t service_count_findings(const struct service *service, uint64_t by_kind[MW_NR_KINDS]);
 
-/* scan.c */
-bool scan_is_wanted(const struct service *service);
-/* Starts, restarts or stops it as need be. */
+/* scan.c: starts, restarts or stops it as need be. */
 void scan_maintain(struct service *service);
 void scan_stop(struct service *service);
 
