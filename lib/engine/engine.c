@@ -294,6 +294,7 @@ void mw_engine_stop(struct mw_engine *engine)
 	end_stages(engine, UINT64_MAX);
 	if (mw_module_is_open(&engine->module))
 		mw_module_stop(&engine->module, &engine->health);
+	engine->health.nr_without_counter += mw_follower_count_starved(&engine->follower);
 	engine_drain(engine);
 	engine_read_clocks(engine);
 	update_budget(engine);

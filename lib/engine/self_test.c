@@ -228,6 +228,9 @@ static void judge_trial(struct mw_check *check, struct trial *trial, judge_fn *j
 	}
 	mw_engine_summarise(trial->engine, 0, &summary);
 	judge(check, &summary, &trial->tally);
+	/* Such as that the service holds the counters. */
+	if (check->failed && summary.warnings.count)
+		check->remedy = mw_strdup(summary.warnings.items[0]);
 	mw_summary_uninit(&summary);
 }
 

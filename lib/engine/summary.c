@@ -132,7 +132,7 @@ static void warn_of_gaps(const struct mw_engine *engine, struct mw_summary *summ
 	if (health->nr_without_counter)
 		mw_summary_warn(
 			summary,
-			"%u hardware events went without a counter for a time; stop other profilers",
+			"%u hardware events went without a counter for a time; stop other profilers, or run memwatchctl pause",
 			health->nr_without_counter);
 	if (health->nr_failed)
 		mw_summary_warn(summary, "%u events could not be created on CPUs that came online",

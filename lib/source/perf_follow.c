@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <math.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -169,6 +170,24 @@ int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec)
 int mw_follower_scan(struct mw_follower *follower, int cgroup_fd)
 {
 	return follow(follower, (struct target){ .id = cgroup_fd, .wide = true });
+}
+
+unsigned int mw_follower_count_starved(const struct mw_follower *follower)
+{
+	unsigned int count = 0;
+
+	mw_vec_for_each(channel, &follower->channels) {
+		struct {
+			uint64_t value, enabled_ns, running_ns;
+		} result = {};
+
+		/* A thread's event also stands still while the thread is on other CPUs. */
+		if ((channel->whole_cpu || follower->scanning) && channel->perf.ring.mapping &&
+		    read(channel->owner_fd, &result, sizeof(result)) == sizeof(result))
+			count += result.enabled_ns &&
+				 isnan(mw_perf_scale(result.enabled_ns, result.running_ns));
+	}
+	return count;
 }
 
 void mw_follower_uninit(struct mw_follower *follower)

@@ -47,6 +47,8 @@ int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *
 int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec);
 /* @cgroup_fd is -1 for all tasks. */
 int mw_follower_scan(struct mw_follower *follower, int cgroup_fd);
+/* The events for whole CPUs that have hardly had a counter. There is only one for IBS. */
+unsigned int mw_follower_count_starved(const struct mw_follower *follower);
 void mw_follower_uninit(struct mw_follower *follower);
 
 #endif

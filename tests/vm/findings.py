@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import build
-from case import GuestCase, Script
+from case import PARAMETERS, GuestCase, Script
 
 # A guest's timing means nothing, so neither the budget nor the time to a breakpoint's hit may count.
 OPTIONS = "--format json --output report.json --budget 100 --no-breakpoints"
@@ -36,6 +36,7 @@ class FindingCase(GuestCase):
         finding = self.the_false_sharing(report, sampler, transport)
         self.assertEqual((report["samples"]["hitm"], report["samples"]["lost"]), (script.hitm, 0), report)
         self.assertEqual((finding["hitm"], int(finding["line_address"], 16)), (script.hitm, script.line), report)
+        self.assertNotIn("without a counter", " ".join(report["warnings"]))
         self.assertIn("hitm", finding["evidence"])
         self.assert_player_accesses(script, finding)
 
@@ -139,6 +140,13 @@ class Zen4Tests:
     def test_ibs_through_the_perf_ring(self):
         self.load("zen4")
         self.assert_hitm_finding(*self.watch_player("--transport perf"), "ibs", "perf")
+
+    def test_ibs_without_a_counter_is_reported(self):
+        self.load("zen4")
+        self.guest.run(f"echo 1 >{PARAMETERS}/counters_taken")
+        for transport in ("module", "perf"):
+            _, report = self.watch_player(f"--transport {transport}")
+            self.assertIn("2 hardware events went without a counter", " ".join(report["warnings"]), transport)
 
 
 class Zen3Tests:
