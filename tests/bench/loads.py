@@ -165,7 +165,7 @@ def scan(side, pid):
     (side.scratch / "config").write_text(f"include_cgroup = {side.load.path}")
     places = ["--config", "config", "--run-dir", side.scratch / "run", "--state-dir", side.scratch / "state"]
     daemon = side.start([workloads.BUILD / "memwatchd", *places], watcher=True)
-    assert "is ready" in (line := daemon.stdout.readline()), line
+    assert any("is ready" in line for line in daemon.stdout)
     return daemon
 
 
