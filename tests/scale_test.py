@@ -2,6 +2,7 @@
 """Targets with many threads or children, and the recording of a large machine. tests/bench times them."""
 
 import json
+import os
 import resource
 from pathlib import Path
 
@@ -42,3 +43,19 @@ class Crowd(programs.ProgramCase):
     def test_1000_forks_a_second(self):
         target = self.start(CROWD, 120, env={"FORKS": "1000"})
         self.assertGreater(self.check(target, self.attach(target))["processes"], 10)
+
+
+@machine.needs_sampling
+class Switching(cli.Case):
+    def test_sampling_is_cut_back_and_no_birth_is_missed(self):
+        environment = os.environ | {"PAUSE_EVERY": "200", "FORKS": "100"}
+        ctl = self.start(cli.CTL, "run", *self.to_json, "--budget", "0.2", "--", CROWD, 6, env=environment)
+        forks = int(self.finish(ctl)[0].split()[1])
+        report = self.report()
+        self.assertGreater(report["target"]["processes"], forks)
+        if report["target"]["cpu_seconds"] < 2.7:
+            self.skipTest("the machine is too busy for the first close look to end")
+        self.assertLess(report["overhead"]["duty"], 1)
+
+    def test_a_target_that_keeps_its_cpus_is_sampled_throughout(self):
+        self.assertEqual(self.run_report(cli.CLEAN, 1.6)["overhead"]["duty"], 1)

@@ -7,6 +7,12 @@
 #define MIN_HARDWARE_RATE 10.0
 #define MAX_HARDWARE_RATE 2000.0
 
+/* For a target that switches threads often; see mw_budget_pace(). */
+#define MAX_FOLLOWING_PART 0.4
+#define MAX_TIMER_PART 0.6
+#define PACED_TIMER_PART 0.4
+#define MIN_DUTY 0.01
+
 #define AMPLE_PART 0.9
 
 double mw_budget_burst(const struct mw_budget *budget)
@@ -26,6 +32,23 @@ void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns,
 		.period_ns = max(period_ns, MIN_PERIOD_NS),
 	};
 	budget->balance_ns = mw_budget_burst(budget);
+	mw_budget_pace(budget, 0, 0, false);
+}
+
+double mw_budget_pace(struct mw_budget *budget, double following, double timer, bool may_pause)
+{
+	/* The timer fires in the kernel too, where its samples are discarded. */
+	double sampling = (double)budget->sample_ns / (double)budget->period_ns;
+	double paid = min(following, MAX_FOLLOWING_PART * budget->share);
+	double left = budget->share - paid, duty = 1;
+
+	timer += sampling;
+	if (may_pause && timer > MAX_TIMER_PART * left)
+		duty = max(PACED_TIMER_PART * left / timer, MIN_DUTY);
+	budget->running_share = following + duty * timer;
+	/* Whatever happens, something must be left for verdicts. */
+	budget->paid_share = paid + min(duty * timer, MAX_TIMER_PART * left);
+	return duty;
 }
 
 unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events)
@@ -40,12 +63,11 @@ unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned in
 void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns)
 {
 	double advance = (double)mw_since(target_ns, budget->target_ns);
-	/* The timer fires in the kernel too, where its samples are discarded. */
-	double sampling = advance * (double)budget->sample_ns / (double)budget->period_ns;
-	double income = advance * budget->share - sampling, paid = min(budget->owed_ns, income);
+	double income = advance * (budget->share - budget->paid_share);
+	double paid = min(budget->owed_ns, income);
 
 	budget->target_ns = max(budget->target_ns, target_ns);
-	budget->spent_ns += sampling;
+	budget->spent_ns += advance * budget->running_share;
 	budget->owed_ns -= paid;
 	budget->balance_ns = min(budget->balance_ns + income - paid, mw_budget_burst(budget));
 }

@@ -13,6 +13,8 @@
  * @share: of the target's CPU time
  * @sample_ns: what one timer sample costs
  * @period_ns: of the slow samples, chosen so that they take a fixed part of @share
+ * @running_share: of the target's CPU time, what the slow samples and its switches cost
+ * @paid_share: the part of that which comes out of @share
  * @burst_target_ns: the bucket holds what this much of the target's CPU time earns
  * @target_ns: the target's CPU time so far
  * @owed_ns: for upkeep, out of the next earnings
@@ -22,6 +24,8 @@ struct mw_budget {
 	double share;
 	uint64_t sample_ns;
 	uint64_t period_ns;
+	double running_share;
+	double paid_share;
 	uint64_t burst_target_ns;
 	uint64_t target_ns;
 	double balance_ns;
@@ -31,6 +35,11 @@ struct mw_budget {
 
 void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns,
 		    uint64_t burst_target_ns);
+/*
+ * Takes the shares of the target's CPU time that its switches cost: for being followed at all, and for
+ * a running timer. Returns the share of the time for which that timer may run.
+ */
+double mw_budget_pace(struct mw_budget *budget, double following, double timer, bool may_pause);
 /* The samples a second that each of @nr_events hardware events may take on a busy CPU. */
 unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events);
 /* @target_ns is a running total. This pays for the slow samples too. */

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "engine/state.h"
-#include "source/costs.h"
 
 #define FLOODED_TICK_NS (2 * NSEC_PER_MSEC)
 #define BUSY_TICK_NS (10 * NSEC_PER_MSEC)
@@ -54,6 +53,7 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	engine->last_refusal = engine->refusal;
 	mw_budget_init(&engine->budget, options->budget, sample_ns,
 		       options->scanning ? SCAN_BURST_NS : BURST_NS);
+	engine_start_pacing(engine);
 	engine->boosts.rings = &engine->rings;
 	engine->boosts.slow_period_ns = engine->budget.period_ns;
 	engine->breakpoints.rings = &engine->rings;
@@ -97,6 +97,9 @@ static void close_window(struct mw_engine *engine)
 	mw_breakpoints_stop(&engine->breakpoints);
 	engine->window.end = mw_now();
 	engine_drain(engine);
+	mw_budget_spend(&engine->budget,
+			min(engine->breakpoints.nr_threads, engine->topology.nr_cpus) *
+				engine_switch_cost(engine, engine->window.duration_ns));
 	mw_breakpoints_release(&engine->breakpoints);
 	engine->window_open = false;
 	mw_sharing_window_end(engine->sharing, &engine->window);
@@ -174,7 +177,8 @@ static pid_t thread_for_stacks(const struct mw_engine *engine, uint64_t now)
 
 static void start_boost(struct mw_engine *engine, uint64_t now)
 {
-	uint64_t thread_cost = engine->budget.sample_ns * (BOOST_NS / BOOST_PERIOD_NS);
+	uint64_t thread_cost = engine->budget.sample_ns * (BOOST_NS / BOOST_PERIOD_NS) +
+			       engine_switch_cost(engine, BOOST_NS);
 	pid_t tids[MW_MAX_BOOSTS];
 	unsigned int count = mw_sharing_plan_boost(engine->sharing, now, tids, ARRAY_SIZE(tids));
 	unsigned int nr_running;
@@ -190,6 +194,7 @@ static void start_boost(struct mw_engine *engine, uint64_t now)
 	/* A thread that cannot be boosted still has its slow samples. */
 	for (unsigned int i = 0; i < count; i++)
 		mw_boosts_add(&engine->boosts, tids[i], BOOST_PERIOD_NS);
+	mw_budget_spend(&engine->budget, nr_running * engine_switch_cost(engine, BOOST_NS));
 	engine->boost_until = now + BOOST_NS;
 }
 
@@ -232,6 +237,8 @@ static uint64_t time_to_next_step(const struct mw_engine *engine, uint64_t now, 
 		wait = FLOODED_TICK_NS;
 	if (mw_controllers_are_open(&engine->dram.own_controllers))
 		wait = min(wait, mw_since(engine->dram.own_controllers.due_at, now));
+	if (engine->pacing.switch_at)
+		wait = min(wait, mw_since(engine->pacing.switch_at, now));
 	if (engine->boosts.count)
 		wait = min(wait, mw_since(engine->boost_until, now));
 	if (engine->window_open)
@@ -255,6 +262,7 @@ uint64_t mw_engine_step(struct mw_engine *engine)
 	    (engine->options.scanning ? SCAN_CLOCK_INTERVAL_NS : CLOCK_INTERVAL_NS))
 		engine_read_clocks(engine);
 	update_budget(engine);
+	engine_pace(engine, now);
 	engine_step_dram(engine, now);
 
 	if (!engine->boosts.count)

@@ -126,6 +126,7 @@ struct mw_status {
  * @knows_hitm: an event that can report HITM was sampled
  * @pid: 0 for a file, whose path is @name
  * @overhead: the estimated share of the target's CPU time that watching took
+ * @duty: the share of the time for which the slow timer ran, at the end; 0 for a file
  * @no_breakpoints: why they were last refused, or NULL
  * @tracking_gap: why some or all allocations are unknown, or NULL
  * @nr_evicted: entries that any table dropped or refused for lack of room
@@ -148,6 +149,7 @@ struct mw_summary {
 	struct mw_counts counts;
 	double budget;
 	double overhead;
+	double duty;
 	char *no_breakpoints;
 	enum mw_tracking tracking;
 	char *tracking_gap;

@@ -177,6 +177,43 @@ int mw_engine_adopt(struct mw_engine *engine, pid_t pid, struct mw_error *error)
 	return 0;
 }
 
+/* Returns how many threads were not in @tracked yet, or an error. */
+static int track_new_threads_apart(struct mw_engine *engine, struct mw_table *tracked)
+{
+	const struct mw_thread *thread;
+	int nr_new = 0;
+
+	engine_drain(engine);
+	mw_table_for_each(thread, &engine->model.threads) {
+		int err;
+
+		if (mw_table_get(tracked, thread->tid) ||
+		    !is_admitted(engine, thread->process->pid))
+			continue;
+		mw_table_set(tracked, thread->tid, engine);
+		err = mw_follower_track_apart(&engine->follower, thread->tid);
+		if (err && is_alive(thread->tid))
+			return err;
+		nr_new += !err;
+	}
+	return nr_new;
+}
+
+/* A thread that is born meanwhile may be tracked twice, which does no harm. */
+int engine_track_apart(struct mw_engine *engine)
+{
+	size_t nr_events = engine->follower.events.count;
+	struct mw_table tracked = {};
+	int nr_new = 1;
+
+	for (int pass = 0; nr_new > 0 && pass < MAX_PASSES; pass++)
+		nr_new = track_new_threads_apart(engine, &tracked);
+	mw_table_free(&tracked);
+	if (nr_new < 0)
+		mw_follower_keep_first(&engine->follower, nr_events);
+	return min(nr_new, 0);
+}
+
 /* Missed births need no repair: a thread joins the model with its first sample. */
 void engine_resync(struct mw_engine *engine)
 {

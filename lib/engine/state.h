@@ -5,9 +5,11 @@
 
 #include "engine/budget.h"
 #include "engine/engine.h"
+#include "process/procfs.h"
 #include "source/alloc_probes.h"
 #include "source/boost.h"
 #include "source/breakpoints.h"
+#include "source/costs.h"
 #include "source/decoder.h"
 #include "source/module.h"
 #include "source/perf_file.h"
@@ -85,6 +87,39 @@ struct dram {
 	uint64_t round_began_at;
 };
 
+/* A busy thread, and its counts when it was chosen. */
+struct witness {
+	pid_t pid;
+	pid_t tid;
+	struct mw_task_schedule schedule;
+};
+
+/**
+ * struct pacing - of the slow timer, in a target that switches threads often
+ * @switches_per_ns: of the target's CPU time
+ * @duty: the share of the time for which the timers are to run
+ * @weight: how many periods a slow sample stands for
+ * @switched_at: when the timers were last switched, which took @switching_ns
+ * @switch_at: when they are to be next, or 0
+ * @late_ns: how far the last run overshot
+ * @may_pause: tracking no longer needs the timers; @error if that could not be arranged
+ */
+struct pacing {
+	struct mw_switch_costs costs;
+	struct witness witnesses[8];
+	uint64_t survey_at;
+	double switches_per_ns;
+	double duty;
+	double weight;
+	bool paused;
+	uint64_t switched_at;
+	uint64_t switching_ns;
+	uint64_t switch_at;
+	uint64_t late_ns;
+	bool may_pause;
+	int error;
+};
+
 /**
  * struct mw_engine - one session of watching
  * @refusal: why this machine or user allows no breakpoints at all, or 0
@@ -110,6 +145,7 @@ struct mw_engine {
 	struct mw_decoder *decoder;
 	struct mw_sharing *sharing;
 	struct mw_budget budget;
+	struct pacing pacing;
 	struct tracking tracking;
 	struct dram dram;
 
@@ -187,6 +223,13 @@ bool engine_profile_access(struct mw_engine *engine, struct mw_process *process,
 void engine_take_reading(void *engine, const struct mw_reading *reading);
 struct mw_dram_rules engine_dram_rules(const struct mw_engine *engine);
 
+/* pacing.c */
+void engine_start_pacing(struct mw_engine *engine);
+void engine_pace(struct mw_engine *engine, uint64_t now);
+/* What its switches cost a thread that is watched closely for @duration_ns. */
+uint64_t engine_switch_cost(const struct mw_engine *engine, uint64_t duration_ns);
+void engine_warn_of_switches(const struct mw_engine *engine, struct mw_summary *summary);
+
 /* counting.c */
 void engine_count_stalls(struct mw_engine *engine, uint64_t now);
 void engine_stop_counting(struct mw_engine *engine);
@@ -207,6 +250,8 @@ void engine_close_sources(struct mw_engine *engine);
 
 /* follow.c */
 void engine_resync(struct mw_engine *engine);
+/* Makes it safe to switch the timers off. 0 or a negative errno. */
+int engine_track_apart(struct mw_engine *engine);
 
 /* scan.c */
 bool engine_scan_admits(struct mw_engine *engine, struct mw_process *process,

@@ -158,6 +158,8 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 		return;
 
 	if (timed) {
+		record.sample.period =
+			(uint64_t)(engine->pacing.weight * (double)record.sample.period);
 		record.sample.period = mw_boosts_weigh(&engine->boosts, &record);
 		engine->sampled_ns += record.sample.period;
 		engine->counts.nr_samples++;

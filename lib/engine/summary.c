@@ -118,6 +118,7 @@ static void warn_of_gaps(const struct mw_engine *engine, struct mw_summary *summ
 				summary->nr_undecided == 1 ? "line or instruction was" :
 							     "lines or instructions were",
 				what_would_decide(engine));
+	engine_warn_of_switches(engine, summary);
 	if (engine->nr_unfollowed)
 		mw_summary_warn(summary, "%u child processes could not be watched: %s",
 				engine->nr_unfollowed, strerror(-engine->follow_error));
@@ -187,6 +188,7 @@ void mw_engine_summarise(struct mw_engine *engine, pid_t pid, struct mw_summary 
 		.counts = engine->counts,
 		.budget = budget->share,
 		.overhead = budget->target_ns ? budget->spent_ns / (double)budget->target_ns : 0,
+		.duty = engine->pacing.duty,
 		.no_breakpoints =
 			engine->last_refusal ? mw_explain_refusal(engine->last_refusal) : NULL,
 		.line_size = conflicts.line_size,

@@ -43,6 +43,17 @@ int mw_procfs_status(pid_t tid, struct mw_task_status *status)
 	return 0;
 }
 
+int mw_procfs_schedule(pid_t pid, pid_t tid, struct mw_task_schedule *schedule)
+{
+	char text[80];
+	int err = mw_read_text(text, sizeof(text), "/proc/%d/task/%d/schedstat", pid, tid);
+
+	if (!err &&
+	    sscanf(text, "%" SCNu64 " %*u %" SCNu64, &schedule->cpu_ns, &schedule->nr_runs) != 2)
+		return -ESRCH;
+	return err;
+}
+
 int mw_procfs_threads(pid_t pid, struct mw_pids *tids)
 {
 	const struct dirent *entry;

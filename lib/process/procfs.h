@@ -22,8 +22,15 @@ struct mw_task_status {
 	uint64_t start_time;
 };
 
+/* How long a thread has had a CPU, and how often it has got one. */
+struct mw_task_schedule {
+	uint64_t cpu_ns;
+	uint64_t nr_runs;
+};
+
 /* All of these return 0 or a negative errno; lists are appended to. */
 int mw_procfs_status(pid_t tid, struct mw_task_status *status);
+int mw_procfs_schedule(pid_t pid, pid_t tid, struct mw_task_schedule *schedule);
 int mw_procfs_threads(pid_t pid, struct mw_pids *tids);
 int mw_procfs_children(pid_t pid, pid_t tid, struct mw_pids *children);
 

@@ -89,6 +89,10 @@ static void describe_funnel(struct json_object *root, const struct mw_summary *s
 		mw_json_put_number(overhead, "estimate", summary->overhead);
 	else
 		mw_json_put_null(overhead, "estimate");
+	if (summary->duty)
+		mw_json_put_number(overhead, "duty", summary->duty);
+	else
+		mw_json_put_null(overhead, "duty");
 }
 
 static void describe_tracking(struct json_object *json, const struct mw_summary *summary)

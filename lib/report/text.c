@@ -131,6 +131,11 @@ static void print_funnel(const struct page *page, struct json_object *report)
 			       spent > mw_json_number(overhead, "budget") ?
 				       ", with a burst at the start" :
 				       "");
+	if (mw_json_has(overhead, "duty") && mw_json_number(overhead, "duty") < 1)
+		page_paragraph(
+			page, "Sampling:    ",
+			"cut to %.0f%% of the time, since the target switches threads often; raise --budget for more",
+			100 * mw_json_number(overhead, "duty"));
 }
 
 static void print_tracking(const struct page *page, struct json_object *allocations)

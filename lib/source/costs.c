@@ -71,6 +71,53 @@ int mw_measure_sample_cost(uint64_t *cost_ns)
 	return min(fd, 0);
 }
 
+static uint64_t time_and_disable(struct perf_event_attr *attr, unsigned long request)
+{
+	int fd = mw_perf_open(attr, 0, -1, -1);
+	uint64_t times[NR_TRIALS];
+
+	if (fd < 0)
+		return 0;
+	for (unsigned int i = 0; i < NR_TRIALS; i++) {
+		uint64_t start = mw_now();
+
+		ioctl(fd, request, 0);
+		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+		times[i] = mw_now() - start;
+	}
+	close(fd);
+	return typical(times);
+}
+
+/* The kernel does much the same to a thread's events when it starts and stops running. */
+struct mw_switch_costs mw_measure_switch_costs(void)
+{
+	uint64_t calls_ns, dummy_ns, timer_ns, again_ns;
+	struct perf_event_attr attr;
+
+	mw_perf_dummy_attr(&attr);
+	calls_ns = time_and_disable(&attr, PERF_EVENT_IOC_DISABLE);
+	dummy_ns = time_and_disable(&attr, PERF_EVENT_IOC_ENABLE);
+	mw_perf_timer_attr(&attr, TRIAL_PERIOD_NS, false);
+	timer_ns = time_and_disable(&attr, PERF_EVENT_IOC_ENABLE);
+	/* Another timer may have been due sooner, which hides the cost. */
+	nanosleep(&(struct timespec){ .tv_nsec = TRIAL_PERIOD_NS }, NULL);
+	again_ns = time_and_disable(&attr, PERF_EVENT_IOC_ENABLE);
+	return (struct mw_switch_costs){ mw_since(dummy_ns, calls_ns),
+					 mw_since(max(timer_ns, again_ns), dummy_ns) };
+}
+
+double mw_timer_switch_cost(const struct mw_switch_costs *costs, uint64_t period_ns)
+{
+	struct timespec tick;
+	double periods;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	periods = (double)tick.tv_nsec / (double)period_ns;
+	/* Only a timer that is due before the next tick has the hardware set for it. */
+	return (double)costs->timer_ns * (periods < 1 ? periods / 2 : 1 - 1 / (2 * periods));
+}
+
 static void count_hit(void *nr_hits, const struct mw_record *record)
 {
 	*(unsigned int *)nr_hits += record->type == MW_RECORD_SAMPLE;

@@ -13,4 +13,18 @@ int mw_measure_sample_cost(uint64_t *cost_ns);
 /* -ENODATA if a breakpoint can be set but never fires, as under some hypervisors. */
 int mw_measure_trap_cost(uint64_t *cost_ns);
 
+/**
+ * struct mw_switch_costs - for each time that a followed thread gets a CPU and gives it up
+ * @events_ns: for having any events, even switched off
+ * @timer_ns: for setting the hardware's timer and setting it back
+ */
+struct mw_switch_costs {
+	uint64_t events_ns;
+	uint64_t timer_ns;
+};
+
+struct mw_switch_costs mw_measure_switch_costs(void);
+/* The mean of @timer_ns for a timer with this period. */
+double mw_timer_switch_cost(const struct mw_switch_costs *costs, uint64_t period_ns);
+
 #endif

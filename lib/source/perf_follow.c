@@ -46,22 +46,26 @@ void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns)
 	}
 }
 
-/* Closes the events from the @first on, with the rings that they own. */
-static void close_events(struct mw_follower *follower, size_t first)
+void mw_follower_keep_first(struct mw_follower *follower, size_t count)
 {
 	/* Only the first thread's events own rings. */
-	if (!first)
+	if (!count)
 		mw_vec_for_each(channel, &follower->channels)
 			mw_ring_unmap(&channel->perf.ring);
-	while (follower->fds.count > first)
-		close(follower->fds.items[--follower->fds.count]);
+	while (follower->events.count > count)
+		close(follower->events.items[--follower->events.count].fd);
 }
 
-static int keep(struct mw_follower *follower, int fd)
+static int keep(struct mw_follower *follower, int fd, bool is_timer)
 {
 	if (fd >= 0)
-		*mw_vec_push(&follower->fds) = fd;
+		*mw_vec_push(&follower->events) = (struct mw_follower_event){ fd, is_timer };
 	return fd;
+}
+
+static bool is_timer(const struct mw_channel *channel)
+{
+	return channel->role == MW_EVENT_TIMER && channel->attr.sample_period;
 }
 
 static struct target target_for(const struct mw_channel *channel, struct target target)
@@ -81,11 +85,13 @@ static int open_event(struct mw_follower *follower, const struct mw_channel *cha
 	attr.enable_on_exec = target.from_exec;
 	if (channel->leader_config) {
 		mw_perf_leader_attr(&leader, &attr, channel->leader_config);
-		leader_fd = keep(follower, open_for(&leader, target.id, (int)channel->cpu, -1));
+		leader_fd =
+			keep(follower, open_for(&leader, target.id, (int)channel->cpu, -1), false);
 		if (leader_fd < 0)
 			return leader_fd;
 	}
-	return keep(follower, open_for(&attr, target.id, (int)channel->cpu, leader_fd));
+	return keep(follower, open_for(&attr, target.id, (int)channel->cpu, leader_fd),
+		    is_timer(channel));
 }
 
 int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *pmu,
@@ -108,10 +114,10 @@ int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *
 			channel->ring_size = HARDWARE_RING_SIZE;
 			fd = open_event(follower, channel, target_for(channel, (struct target){}));
 			/* One stays open: the last to close frees the PEBS buffers of every CPU. */
-			close_events(follower, 1);
+			mw_follower_keep_first(follower, 1);
 		}
 	}
-	close_events(follower, 0);
+	mw_follower_keep_first(follower, 0);
 	if (fd < 0)
 		follower->channels.count = first;
 	return min(fd, 0);
@@ -121,7 +127,7 @@ static int follow_in_channel(struct mw_follower *follower, struct mw_channel *ch
 			     struct target target)
 {
 	bool has_ring = channel->perf.ring.mapping;
-	size_t first = follower->fds.count;
+	size_t first = follower->events.count;
 	int fd, err;
 
 	if (channel->whole_cpu && has_ring && !target.wide)
@@ -142,20 +148,20 @@ static int follow_in_channel(struct mw_follower *follower, struct mw_channel *ch
 	}
 	if (err || target.from_exec)
 		return err;
-	return ioctl(follower->fds.items[first], PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP) ?
+	return ioctl(follower->events.items[first].fd, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP) ?
 		       -errno :
 		       0;
 }
 
 static int follow(struct mw_follower *follower, struct target target)
 {
-	size_t first = follower->fds.count;
+	size_t first = follower->events.count;
 
 	mw_vec_for_each(channel, &follower->channels) {
 		int err = follow_in_channel(follower, channel, target);
 
 		if (err) {
-			close_events(follower, first);
+			mw_follower_keep_first(follower, first);
 			return err;
 		}
 	}
@@ -165,6 +171,28 @@ static int follow(struct mw_follower *follower, struct target target)
 int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec)
 {
 	return follow(follower, (struct target){ .id = tid, .from_exec = from_exec });
+}
+
+int mw_follower_track_apart(struct mw_follower *follower, pid_t tid)
+{
+	int err = 0;
+
+	mw_vec_for_each(channel, &follower->channels) {
+		struct mw_channel tracker = *channel;
+
+		tracker.attr.config = PERF_COUNT_SW_DUMMY;
+		tracker.attr.sample_period = 0;
+		if (!err && is_timer(channel))
+			err = follow_in_channel(follower, &tracker, (struct target){ .id = tid });
+	}
+	return err;
+}
+
+void mw_follower_switch_timers(const struct mw_follower *follower, bool on)
+{
+	mw_vec_for_each(event, &follower->events)
+		if (event->is_timer)
+			ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 int mw_follower_scan(struct mw_follower *follower, int cgroup_fd)
@@ -192,7 +220,7 @@ unsigned int mw_follower_count_starved(const struct mw_follower *follower)
 
 void mw_follower_uninit(struct mw_follower *follower)
 {
-	close_events(follower, 0);
-	mw_vec_free(&follower->fds);
+	mw_follower_keep_first(follower, 0);
+	mw_vec_free(&follower->events);
 	mw_vec_free(&follower->channels);
 }

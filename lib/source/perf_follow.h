@@ -23,6 +23,11 @@ struct mw_channel {
 	struct mw_perf_ring perf;
 };
 
+struct mw_follower_event {
+	int fd;
+	bool is_timer;
+};
+
 /**
  * struct mw_follower - all channels are added before the first target
  * @scanning: its targets are cgroups or whole CPUs, and it reports no mappings of data
@@ -34,7 +39,7 @@ struct mw_follower {
 	struct mw_ring_set *rings;
 	const struct mw_topology *topology;
 	MW_DECLARE_VEC(struct mw_channel) channels;
-	MW_DECLARE_VEC(int) fds;
+	MW_DECLARE_VEC(struct mw_follower_event) events;
 };
 
 /* Reports mappings, births, execs and exits. With a @period_ns it is the timer sampler as well. */
@@ -45,6 +50,12 @@ int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *
 
 /* With @from_exec, nothing happens until its next exec. On failure nothing of @tid is left open. */
 int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec);
+/* Has the mappings, births, execs and exits of a followed thread reported while timers are off, too. */
+int mw_follower_track_apart(struct mw_follower *follower, pid_t tid);
+/* Closes the events that were opened after the first @count. */
+void mw_follower_keep_first(struct mw_follower *follower, size_t count);
+/* This reaches the timers that threads have inherited, too. */
+void mw_follower_switch_timers(const struct mw_follower *follower, bool on);
 /* @cgroup_fd is -1 for all tasks. */
 int mw_follower_scan(struct mw_follower *follower, int cgroup_fd);
 /* The events for whole CPUs that have hardly had a counter. There is only one for IBS. */

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Two threads share a line falsely, beside $THREADS that wake up now and then, and one that forks
- * $FORKS children a second.
+ * Two threads share a line falsely, and pause every $PAUSE_EVERY steps. Beside them $THREADS wake up
+ * now and then, and one forks $FORKS children a second.
  */
 #include <err.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +16,7 @@
 
 #define STACK_SIZE (64 << 10)
 #define NAP_SECONDS 0.5
+#define PAUSE_SECONDS 20e-6
 #define STEPS_AWAKE 2000
 
 static uint64_t counters[WORKERS] LINE_ALIGNED;
@@ -26,8 +29,16 @@ static long setting(const char *name)
 
 static uint64_t worker(int id)
 {
-	while (running())
+	long pause_every = setting("PAUSE_EVERY") ?: LONG_MAX, left = pause_every;
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	while (running()) {
 		__atomic_fetch_add(&counters[id], 1, __ATOMIC_RELAXED);
+		if (!--left) {
+			sleep_for(PAUSE_SECONDS);
+			left = pause_every;
+		}
+	}
 	return counters[id];
 }
 

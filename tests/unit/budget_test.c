@@ -55,8 +55,31 @@ START_TEST(upkeep_comes_out_of_the_earnings)
 	ck_assert_double_eq_tol(budget.spent_ns / total_ns, 0.01, 0.0002);
 }
 
+START_TEST(switches_cut_the_timer_back_and_leave_something_for_verdicts)
+{
+	const double following[] = { 0, 0.003, 0.05 }, timer = 0.1;
+	const uint64_t total_ns = 200 * NSEC_PER_SEC;
+	struct mw_budget budget;
+	uint64_t windows_ns = 0;
+
+	mw_budget_init(&budget, 0.01, SAMPLE_NS, 2 * NSEC_PER_SEC);
+	ck_assert_double_eq(mw_budget_pace(&budget, following[_i], timer, false), 1);
+	ck_assert_double_gt(budget.running_share, timer);
+	ck_assert_double_lt(mw_budget_pace(&budget, following[_i], timer, true), 0.05);
+	for (uint64_t target_ns = 0; target_ns <= total_ns; target_ns += 10 * NSEC_PER_MSEC) {
+		mw_budget_earn(&budget, target_ns);
+		for (; mw_budget_allows(&budget, 0); windows_ns += 100 * NSEC_PER_USEC)
+			mw_budget_spend(&budget, 100 * NSEC_PER_USEC);
+	}
+	ck_assert_double_gt((double)windows_ns / total_ns, 0.003);
+	ck_assert_double_eq_tol(budget.spent_ns / total_ns, following[_i] < 0.01 ? 0.01 : 0.056,
+				0.0002);
+}
+
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, switches_cut_the_timer_back_and_leave_something_for_verdicts, 0,
+			    3);
 	tcase_add_loop_test(tests, a_greedy_spender_gets_its_share_and_one_burst, 0,
 			    ARRAY_SIZE(shares));
 	tcase_add_test(tests, thrift_does_not_save_up);
