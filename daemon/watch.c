@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -252,6 +253,8 @@ void watch_halt(struct watch *watch)
 	mw_engine_free(watch->engine);
 	watch->engine = NULL;
 	watch->stopped = false;
+	/* One block in use would keep all the free heap below it resident. */
+	malloc_trim(0);
 }
 
 size_t watches_count_attached(const struct service *service)
