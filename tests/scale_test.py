@@ -4,12 +4,19 @@
 import json
 import os
 import resource
+import signal
+import time
 from pathlib import Path
 
 from bench import throughput
 from support import cli, machine, programs
 
 CROWD = cli.TARGETS / "crowd"
+
+
+def cpu_seconds_of(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class LargeMachine(cli.Case):
@@ -59,3 +66,17 @@ class Switching(cli.Case):
 
     def test_a_target_that_keeps_its_cpus_is_sampled_throughout(self):
         self.assertEqual(self.run_report(cli.CLEAN, 1.6)["overhead"]["duty"], 1)
+
+    def test_a_stopped_watcher_does_not_inflate_the_targets_time(self):
+        target = self.start(CROWD, 120, env={"PAUSE_EVERY": "200"})
+        ctl = self.attach(target, "--budget", "0.2")
+        cli.wait_until(lambda: cpu_seconds_of(target) > 3.5)
+        for _ in range(3):
+            ctl.send_signal(signal.SIGSTOP)
+            time.sleep(0.6)
+            ctl.send_signal(signal.SIGCONT)
+            # It starts the timers at once, and is stopped before it can end their short run.
+            time.sleep(0.002)
+        ctl.terminate()
+        self.finish(ctl)
+        self.assertLess(self.report()["target"]["cpu_seconds"], 2 * cpu_seconds_of(target))

@@ -16,10 +16,10 @@ struct mw_table {
 	size_t count;
 };
 
-/* By the golden ratio, which keeps runs of numbers such as thread ids from colliding. */
+/* Not the top bits: keys that came in the order of another table would then pile up in one place. */
 static inline size_t mw_table_home(const struct mw_table *table, uint64_t key)
 {
-	return key * UINT64_C(0x9e3779b97f4a7c15) >> __builtin_clzll(table->nr_slots - 1);
+	return (key * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (table->nr_slots - 1);
 }
 
 /* The slot that holds @key, or the free one where it belongs. */

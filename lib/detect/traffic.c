@@ -102,7 +102,7 @@ static void make_room(struct mw_traffic *traffic)
 static struct mw_site *site_of(struct mw_traffic *traffic, struct mw_process *process,
 			       const struct mw_access *access)
 {
-	uint64_t key = site_key(process, access->ip);
+	uint64_t key = site_key(process, access->ip), waited_ns = 0;
 	struct mw_site *site;
 
 	if (traffic->sites.count == MAX_SITES || traffic->cells.count >= MAX_CELLS)
@@ -110,13 +110,15 @@ static struct mw_site *site_of(struct mw_traffic *traffic, struct mw_process *pr
 	site = mw_table_get(&traffic->sites, key);
 	if (site)
 		return site;
-	if (traffic->entry_ns &&
-	    traffic_apply(traffic->memory, key, access->period_ns) < traffic->entry_ns) {
+	if (traffic->entry_ns)
+		waited_ns = traffic_apply(traffic->memory, key, access->period_ns);
+	if (waited_ns < traffic->entry_ns) {
 		traffic->nr_evicted++;
 		return NULL;
 	}
 	site = mw_zalloc(sizeof(*site));
-	*site = (struct mw_site){ mw_process_get(process), access->ip, key, .low = UINT64_MAX };
+	*site = (struct mw_site){ mw_process_get(process), access->ip, key, .waited_ns = waited_ns,
+				  .low = UINT64_MAX };
 	mw_table_set(&traffic->sites, key, site);
 	return site;
 }

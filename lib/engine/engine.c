@@ -262,7 +262,7 @@ uint64_t mw_engine_step(struct mw_engine *engine)
 	    (engine->options.scanning ? SCAN_CLOCK_INTERVAL_NS : CLOCK_INTERVAL_NS))
 		engine_read_clocks(engine);
 	update_budget(engine);
-	engine_pace(engine, now);
+	own_ns += engine_pace(engine, now);
 	engine_step_dram(engine, now);
 
 	if (!engine->boosts.count)

@@ -177,6 +177,29 @@ int mw_engine_adopt(struct mw_engine *engine, pid_t pid, struct mw_error *error)
 	return 0;
 }
 
+/* Its id may have passed to a stranger, and its process may have gained privileges. */
+static bool is_still_ours(const struct mw_engine *engine, const struct mw_thread *thread)
+{
+	struct mw_task_status status;
+
+	return !mw_procfs_status(thread->tid, &status) && status.pid == thread->process->pid &&
+	       is_admitted(engine, status.pid);
+}
+
+/* Returns 1 if it is now tracked, 0 if it cannot be, or an error that others would meet too. */
+static int track_thread_apart(struct mw_engine *engine, const struct mw_thread *thread)
+{
+	size_t nr_events = engine->follower.events.count;
+	int err = is_still_ours(engine, thread) ?
+			  mw_follower_track_apart(&engine->follower, thread->tid) :
+			  -ESRCH;
+
+	if (!err && is_still_ours(engine, thread))
+		return 1;
+	mw_follower_keep_first(&engine->follower, nr_events);
+	return err == -ESRCH || err == -EACCES ? 0 : err;
+}
+
 /* Returns how many threads were not in @tracked yet, or an error. */
 static int track_new_threads_apart(struct mw_engine *engine, struct mw_table *tracked)
 {
@@ -185,16 +208,15 @@ static int track_new_threads_apart(struct mw_engine *engine, struct mw_table *tr
 
 	engine_drain(engine);
 	mw_table_for_each(thread, &engine->model.threads) {
-		int err;
+		int result;
 
-		if (mw_table_get(tracked, thread->tid) ||
-		    !is_admitted(engine, thread->process->pid))
+		if (mw_table_get(tracked, thread->tid))
 			continue;
 		mw_table_set(tracked, thread->tid, engine);
-		err = mw_follower_track_apart(&engine->follower, thread->tid);
-		if (err && is_alive(thread->tid))
-			return err;
-		nr_new += !err;
+		result = track_thread_apart(engine, thread);
+		if (result < 0)
+			return result;
+		nr_new += result;
 	}
 	return nr_new;
 }

@@ -11,14 +11,19 @@
 
 #define SURVEY_NS (500 * NSEC_PER_MSEC)
 #define MIN_SURVEYED_NS NSEC_PER_MSEC
-/* Short enough that a busy thread never looks idle to the detector. */
-#define CYCLE_NS (250.0 * NSEC_PER_MSEC)
+#define MIN_CYCLE_NS (250.0 * NSEC_PER_MSEC)
+#define MAX_CYCLE_NS (2.0 * NSEC_PER_SEC)
+/* A thread that misses so many samples has gone idle. */
+#define IDLE_SAMPLES 10
+/* A thread may have slipped past the trackers, and its exit would then never be seen. */
+#define MIN_RESYNC_NS (5 * NSEC_PER_SEC)
+#define RESYNC_NS_A_THREAD (50 * NSEC_PER_MSEC)
 /* Of the budget, for switching the timers of many threads on and off. */
 #define SWITCHING_PART 0.1
 
 void engine_start_pacing(struct mw_engine *engine)
 {
-	engine->pacing = (struct pacing){ mw_measure_switch_costs(), .duty = 1, .weight = 1 };
+	engine->pacing = (struct pacing){ mw_measure_switch_costs(), .duty = 1 };
 }
 
 static void count_switches(struct pacing *pacing)
@@ -36,6 +41,8 @@ static void count_switches(struct pacing *pacing)
 	}
 	if (cpu_ns >= MIN_SURVEYED_NS)
 		pacing->switches_per_ns = (double)nr_runs / (double)cpu_ns;
+	else
+		pacing->switches_per_ns /= 2;
 }
 
 /* Those that were sampled last, and so most likely the busy ones. */
@@ -82,59 +89,96 @@ static void choose_duty(struct mw_engine *engine)
 	pacing->duty = mw_budget_pace(budget, following, timer, pacing->may_pause);
 }
 
-/* At random, so as not to fall in step with the program. */
 static double cycle_ns(const struct mw_engine *engine)
 {
-	double affordable_ns =
-		2.0 * (double)engine->pacing.switching_ns / (SWITCHING_PART * engine->budget.share);
+	const struct pacing *pacing = &engine->pacing;
+	double allowed = SWITCHING_PART * engine->budget.share * max(pacing->busy_cpus, 1);
+	double affordable_ns = 2 * (double)pacing->switching_ns / allowed;
 
-	return (double)mw_randomise_period((uint64_t)max(CYCLE_NS, affordable_ns));
+	return min(max(affordable_ns, MIN_CYCLE_NS), MAX_CYCLE_NS);
+}
+
+static void survey(struct mw_engine *engine, uint64_t now)
+{
+	struct pacing *pacing = &engine->pacing;
+	uint64_t resync_ns = max(MIN_RESYNC_NS, RESYNC_NS_A_THREAD * engine->model.threads.count);
+
+	pacing->busy_cpus = (double)(engine->budget.target_ns - pacing->target_ns) /
+			    (double)(now - pacing->surveyed_at);
+	pacing->target_ns = engine->budget.target_ns;
+	pacing->surveyed_at = now;
+	count_switches(pacing);
+	choose_witnesses(engine);
+	choose_duty(engine);
+
+	engine->model.unsampled_ns =
+		pacing->duty < 1 ?
+			(uint64_t)(cycle_ns(engine) +
+				   IDLE_SAMPLES * (double)engine->budget.period_ns / pacing->duty) :
+			0;
+	engine->records_missing |= pacing->may_pause && now - engine->resynced_at >= resync_ns;
+	if (pacing->unsure && !pacing->paused_at)
+		mw_follower_switch_timers(&engine->follower, true);
+	pacing->unsure = false;
 }
 
 static void switch_timers(struct mw_engine *engine)
 {
 	uint64_t start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID), now = mw_now();
 	struct pacing *pacing = &engine->pacing;
-	double cycle = cycle_ns(engine), run_ns = pacing->duty * cycle;
+	/* At random, so as not to fall in step with the program. */
+	uint64_t cycle = mw_randomise_period((uint64_t)cycle_ns(engine));
+	uint64_t run_ns = (uint64_t)(pacing->duty * (double)cycle);
 
-	pacing->paused = !pacing->paused;
-	mw_follower_switch_timers(&engine->follower, !pacing->paused);
+	mw_follower_switch_timers(&engine->follower, pacing->paused_at);
 	pacing->switching_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-	if (pacing->paused) {
-		pacing->late_ns = pacing->switch_at ? mw_since(now, pacing->switch_at) : 0;
-		pacing->switch_at = now + (uint64_t)(cycle - run_ns);
-	} else if (pacing->duty < 1) {
-		/* The samples of this run stand for the pause before it as well. */
-		pacing->weight = 1 + (double)(now - pacing->switched_at) /
-					     (run_ns + (double)pacing->late_ns);
-		pacing->switch_at = now + (uint64_t)run_ns;
-	} else {
-		pacing->switch_at = 0;
+	if (!pacing->paused_at) {
+		pacing->paused_at = now;
+		pacing->switch_at = now + cycle - run_ns;
+		return;
 	}
-	pacing->switched_at = now;
+	/* This run stands for the pause before it as well, from when all the timers are on. */
+	pacing->run_from = mw_now();
+	pacing->run_until = pacing->switch_at = pacing->run_from + run_ns;
+	pacing->weight = 1 + (double)(now - pacing->paused_at) / (double)run_ns;
+	pacing->paused_at = 0;
 }
 
-void engine_pace(struct mw_engine *engine, uint64_t now)
+uint64_t engine_pace(struct mw_engine *engine, uint64_t now)
 {
 	struct pacing *pacing = &engine->pacing;
+	bool survey_is_due = now - pacing->surveyed_at >= SURVEY_NS;
+	uint64_t own_ns;
 
 	/* A scan's events stay with their CPUs. */
-	if (engine->options.scanning)
-		return;
-	if (now >= pacing->survey_at) {
-		count_switches(pacing);
-		choose_witnesses(engine);
-		choose_duty(engine);
-		pacing->survey_at = now + SURVEY_NS;
-	}
-	if (now >= pacing->switch_at && (pacing->paused || pacing->duty < 1))
+	if (engine->options.scanning ||
+	    (!survey_is_due && (!pacing->switch_at || now < pacing->switch_at)))
+		return 0;
+	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (survey_is_due)
+		survey(engine, now);
+	if (pacing->duty < 1 ? now >= pacing->switch_at : pacing->paused_at) {
 		switch_timers(engine);
-	else if (now >= pacing->switch_at)
+	} else if (pacing->duty == 1 && pacing->switch_at && now >= pacing->switch_at) {
 		pacing->switch_at = 0;
-	if (!pacing->switch_at)
-		pacing->weight = 1;
-	engine->boosts.slow_period_ns =
-		(uint64_t)(pacing->weight * (double)engine->budget.period_ns);
+		pacing->unsure = true;
+	}
+	engine->boosts.slow_period_ns = (uint64_t)((double)engine->budget.period_ns / pacing->duty);
+
+	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - own_ns;
+	mw_budget_spend_upkeep(&engine->budget, own_ns);
+	return own_ns;
+}
+
+/* If the timers are stopped late, the samples beyond the plan stand for themselves alone. */
+double engine_weigh(const struct mw_engine *engine, const struct mw_record *record)
+{
+	const struct pacing *pacing = &engine->pacing;
+	bool is_slow = !record->sample.stack;
+
+	return is_slow && record->time >= pacing->run_from && record->time < pacing->run_until ?
+		       pacing->weight :
+		       1;
 }
 
 uint64_t engine_switch_cost(const struct mw_engine *engine, uint64_t duration_ns)
@@ -150,15 +194,21 @@ void engine_warn_of_switches(const struct mw_engine *engine, struct mw_summary *
 	const struct mw_budget *budget = &engine->budget;
 	const struct pacing *pacing = &engine->pacing;
 	double rate = pacing->switches_per_ns * NSEC_PER_SEC;
+	struct mw_perf_rights rights;
+	struct mw_error why;
 
-	if (pacing->error)
+	if (pacing->error) {
+		mw_perf_read_rights(&rights);
+		mw_perf_explain(&why, pacing->error, &rights, true);
 		mw_summary_warn(
 			summary,
-			"the target switches threads %.0f times a CPU-second, and sampling could not be cut back to fit the budget: %s; raise ulimit -n",
-			rate, strerror(-pacing->error));
-	else if (pacing->duty < 1 && budget->running_share > budget->share)
+			"the target switches threads %.0f times a CPU-second, and sampling could not be cut back to fit the budget: %s",
+			rate, why.text);
+	} else if (budget->running_share > budget->share &&
+		   (pacing->duty < 1 || engine->transport == MW_TRANSPORT_MODULE)) {
 		mw_summary_warn(
 			summary,
 			"the target switches threads %.0f times a CPU-second, so following it costs up to %.1f%% whatever the budget; memwatchd's scan does not",
 			rate, 100 * budget->running_share);
+	}
 }

@@ -98,24 +98,28 @@ struct witness {
  * struct pacing - of the slow timer, in a target that switches threads often
  * @switches_per_ns: of the target's CPU time
  * @duty: the share of the time for which the timers are to run
- * @weight: how many periods a slow sample stands for
- * @switched_at: when the timers were last switched, which took @switching_ns
- * @switch_at: when they are to be next, or 0
- * @late_ns: how far the last run overshot
+ * @busy_cpus: the target's, between the last survey and the one before, when it had used @target_ns
+ * @weight: how many periods a slow sample stands for from @run_from, as planned until @run_until
+ * @paused_at: or 0 while the timers run
+ * @switch_at: when they are next to be switched, or 0; that last took @switching_ns
+ * @unsure: a thread that was born as they were switched on for good may have missed it
  * @may_pause: tracking no longer needs the timers; @error if that could not be arranged
  */
 struct pacing {
 	struct mw_switch_costs costs;
 	struct witness witnesses[8];
-	uint64_t survey_at;
+	uint64_t surveyed_at;
+	uint64_t target_ns;
+	double busy_cpus;
 	double switches_per_ns;
 	double duty;
 	double weight;
-	bool paused;
-	uint64_t switched_at;
-	uint64_t switching_ns;
+	uint64_t run_from;
+	uint64_t run_until;
+	uint64_t paused_at;
 	uint64_t switch_at;
-	uint64_t late_ns;
+	uint64_t switching_ns;
+	bool unsure;
 	bool may_pause;
 	int error;
 };
@@ -225,7 +229,10 @@ struct mw_dram_rules engine_dram_rules(const struct mw_engine *engine);
 
 /* pacing.c */
 void engine_start_pacing(struct mw_engine *engine);
-void engine_pace(struct mw_engine *engine, uint64_t now);
+/* Returns the CPU time that it took, which it has paid for. */
+uint64_t engine_pace(struct mw_engine *engine, uint64_t now);
+/* How many periods the timer sample @record stands for. */
+double engine_weigh(const struct mw_engine *engine, const struct mw_record *record);
 /* What its switches cost a thread that is watched closely for @duration_ns. */
 uint64_t engine_switch_cost(const struct mw_engine *engine, uint64_t duration_ns);
 void engine_warn_of_switches(const struct mw_engine *engine, struct mw_summary *summary);

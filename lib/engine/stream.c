@@ -152,14 +152,15 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	struct mw_accesses accesses;
 	struct mw_process *process;
 	enum mw_decoding decoding;
+	double weight = 1;
 
 	/* The module may be sampling a child of ours that has yet to exec. */
 	if (timed && engine->awaiting_exec)
 		return;
 
 	if (timed) {
-		record.sample.period =
-			(uint64_t)(engine->pacing.weight * (double)record.sample.period);
+		weight = engine_weigh(engine, &record);
+		record.sample.period = (uint64_t)(weight * (double)record.sample.period);
 		record.sample.period = mw_boosts_weigh(&engine->boosts, &record);
 		engine->sampled_ns += record.sample.period;
 		engine->counts.nr_samples++;
@@ -185,6 +186,8 @@ static void take_sample(struct mw_engine *engine, struct mw_record record)
 	}
 	if (timed && record.sample.regs)
 		mw_model_thread(&engine->model, record.tid)->sp = accesses.blank.frame.sp;
+	for (unsigned int i = 0; i < accesses.count; i++)
+		accesses.items[i].thinning = (uint16_t)min(weight + 0.5, UINT16_MAX);
 	take_accesses(engine, process, &record.sample, &accesses);
 }
 

@@ -74,7 +74,11 @@ struct mw_thread {
 	uint64_t sp;
 };
 
-/* @nr_refused counts threads and mappings that found their table full. All zeroes is empty. */
+/**
+ * struct mw_model - all that are watched; all zeroes is empty
+ * @nr_refused: threads and mappings that found their table full
+ * @unsampled_ns: how much longer than usual a busy thread may go without a sample
+ */
 struct mw_model {
 	struct mw_table processes;
 	struct mw_table threads;
@@ -84,6 +88,7 @@ struct mw_model {
 	uint64_t nr_processes_seen;
 	uint64_t nr_threads_seen;
 	uint64_t nr_refused;
+	uint64_t unsampled_ns;
 	bool recorded;
 };
 

@@ -45,6 +45,7 @@ enum mw_update {
  * @source: and @latency, in cycles: what hardware says of a sampled load or store
  * @home: the node that holds its page, or MW_NO_NODE
  * @size: 0 if the instruction could not be decoded
+ * @thinning: if above 1, the timer that took it runs for one part in so many of the time
  * @hitm: set by one event only, so that no transfer counts twice
  * @modified: the sample proves that another core wrote the line, whether or not it counts as @hitm
  * @field_offset: how far @address lies past a plain pointer that the code holds, else 0
@@ -71,6 +72,7 @@ struct mw_access {
 	uint32_t latency;
 	uint8_t home;
 	uint16_t size;
+	uint16_t thinning;
 	uint8_t field_offset;
 	bool write;
 	bool atomic;

@@ -116,19 +116,6 @@ static bool judge(const struct mw_sharing *sharing, const struct suspect *suspec
 	return conflict->cost_ns && conflict->accessors.count;
 }
 
-/* On a busy machine, windows may keep missing the moments at which both threads run. */
-static bool may_have_eluded_windows(const struct suspect *suspect)
-{
-	struct mw_conflict trial = {};
-	bool ran_at_once;
-
-	if (!suspect_looks_contended(suspect))
-		return false;
-	ran_at_once = evidence_judge_stalls(suspect->line.evidence, &trial) > 0;
-	mw_vec_free(&trial.accessors);
-	return ran_at_once || !suspect->routine;
-}
-
 static bool is_undecided(const struct suspect *suspect)
 {
 	const struct tally *tally = suspect->tally;
@@ -143,7 +130,7 @@ static bool is_undecided(const struct suspect *suspect)
 	    stall.direct_ns * COSTLY_ONE_IN < mw_process_cpu_ns(suspect->process))
 		return false;
 	if (tally->key.kind == TALLY_LINE &&
-	    (suspect_is_contended(suspect) || may_have_eluded_windows(suspect)))
+	    (suspect_is_contended(suspect) || suspect_may_elude_windows(suspect)))
 		return true;
 	if (tally->key.kind == TALLY_SITE &&
 	    2 * sweep_nr_contended(&suspect->sweep) > suspect->sweep.nr_specimens)

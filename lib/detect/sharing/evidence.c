@@ -192,8 +192,10 @@ void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 		return;
 	}
 	if (core != evidence->last_sample_core &&
-	    mw_distance(access->time, evidence->last_sample_at) < CLOSE_SAMPLES_NS)
+	    mw_distance(access->time, evidence->last_sample_at) < CLOSE_SAMPLES_NS) {
 		evidence->nr_close_samples++;
+		evidence->closeness += 1.0 / max(access->thinning, 1);
+	}
 	evidence->last_sample_at = access->time;
 	evidence->last_sample_core = core;
 }
@@ -277,7 +279,7 @@ static bool may_contend(const struct mw_accessor *a, const struct mw_accessor *b
  * Threads that run at once are sampled independently, so chance puts a known number of their
  * samples close together. Threads that take turns fall far short of it.
  */
-static bool samples_coincide(const struct evidence *evidence, const struct mw_conflict *conflict)
+static double expected_closeness(const struct mw_conflict *conflict)
 {
 	uint64_t first = UINT64_MAX, last = 0;
 	double nr_pairs = 0;
@@ -289,9 +291,40 @@ static bool samples_coincide(const struct evidence *evidence, const struct mw_co
 			if (a->tid != b->tid)
 				nr_pairs += (double)a->nr_samples * (double)b->nr_samples;
 	}
+	return nr_pairs * CLOSE_SAMPLES_NS / (double)max(last - first, 1);
+}
+
+static bool samples_coincide(const struct evidence *evidence, const struct mw_conflict *conflict)
+{
 	return evidence->nr_close_samples >= MIN_CLOSE_SAMPLES &&
-	       (double)evidence->nr_close_samples * (double)(last - first) >=
-		       MIN_CLOSE_OF_EXPECTED * nr_pairs * CLOSE_SAMPLES_NS;
+	       evidence->closeness >= MIN_CLOSE_OF_EXPECTED * expected_closeness(conflict);
+}
+
+static void add_sampled_accessors(const struct evidence *evidence, struct mw_conflict *conflict)
+{
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->nr_samples >= MIN_ACCESSOR_SAMPLES)
+			*mw_vec_push(&conflict->accessors) = *accessor;
+}
+
+bool evidence_has_overlap(const struct evidence *evidence)
+{
+	mw_vec_for_each(a, &evidence->accessors)
+		mw_vec_for_each(b, &evidence->accessors)
+			if (may_contend(a, b))
+				return true;
+	return false;
+}
+
+bool evidence_shows_turns(const struct evidence *evidence)
+{
+	struct mw_conflict trial = {};
+	double enough;
+
+	add_sampled_accessors(evidence, &trial);
+	enough = MIN_CLOSE_OF_EXPECTED * expected_closeness(&trial);
+	mw_vec_free(&trial.accessors);
+	return enough >= MIN_CLOSE_SAMPLES && evidence->closeness < enough;
 }
 
 double evidence_judge_stalls(const struct evidence *evidence, struct mw_conflict *conflict)
@@ -299,10 +332,7 @@ double evidence_judge_stalls(const struct evidence *evidence, struct mw_conflict
 	uint64_t total = 0, busiest = 0;
 	bool contended = false;
 
-	mw_vec_for_each(accessor, &evidence->accessors)
-		if (accessor->nr_samples >= MIN_ACCESSOR_SAMPLES)
-			*mw_vec_push(&conflict->accessors) = *accessor;
-
+	add_sampled_accessors(evidence, conflict);
 	mw_vec_for_each(a, &conflict->accessors) {
 		uint64_t of_thread = 0;
 

@@ -14,6 +14,7 @@
  * struct evidence - one line
  * @stall_at: sampled time, by the access's first byte
  * @nr_close_samples: timer samples that came right after one from another core
+ * @closeness: as many of them as there would be without pauses of the timer
  * @pairs: NULL until there is a hardware sample
  */
 struct evidence {
@@ -22,6 +23,7 @@ struct evidence {
 	MW_DECLARE_VEC(struct mw_accessor) accessors;
 	uint64_t stall_at[MW_MAX_LINE_SIZE];
 	uint64_t nr_close_samples;
+	double closeness;
 	uint64_t last_sample_at;
 	unsigned int last_sample_core;
 	struct pairs *pairs;
@@ -41,6 +43,11 @@ int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 /* Whether @access shows that the bytes have been freed, and now belong to another object. */
 bool evidence_is_outdated(const struct evidence *evidence, const struct mw_process *process,
 			  const struct mw_access *access);
+
+/* Whether two threads used the line over the same stretch of time, and one of them wrote. */
+bool evidence_has_overlap(const struct evidence *evidence);
+/* Whether there are enough timer samples to tell that its threads do not run at once. */
+bool evidence_shows_turns(const struct evidence *evidence);
 
 /* The offset that @tid uses most, or -1. */
 int evidence_favourite(const struct evidence *evidence, pid_t tid);

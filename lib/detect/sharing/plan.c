@@ -33,6 +33,11 @@ struct crew {
 	unsigned int count;
 };
 
+static bool is_idle(const struct mw_sharing *sharing, uint64_t sampled_at, uint64_t now)
+{
+	return mw_since(now, sampled_at) > IDLE_NS + sharing->model->unsampled_ns;
+}
+
 /* Keeps the lowest ranks. */
 static void enlist(struct crew *crew, struct candidate candidate)
 {
@@ -62,7 +67,7 @@ static void choose_crew(const struct mw_sharing *sharing, const struct suspect *
 	mw_table_for_each(thread, &sharing->model->threads) {
 		struct candidate candidate = { thread, 0, mw_hash(now, thread->tid) };
 
-		if (mw_since(now, thread->active_at) > IDLE_NS ||
+		if (is_idle(sharing, thread->active_at, now) ||
 		    thread->process->standing.off_limits)
 			continue;
 		candidate.address = mw_process_address(thread->process, place);
@@ -156,12 +161,12 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 	return crew.count > 1;
 }
 
-static bool is_active(const struct suspect *suspect, uint64_t now)
+static bool is_active(const struct mw_sharing *sharing, const struct suspect *suspect, uint64_t now)
 {
 	const struct mw_standing *standing = &suspect->process->standing;
 
 	return !standing->off_limits && standing->credit_ns >= 0 &&
-	       mw_since(now, suspect->last_at) <= IDLE_NS &&
+	       !is_idle(sharing, suspect->last_at, now) &&
 	       tally_is_hot(suspect->tally, suspect->process, now);
 }
 
@@ -231,7 +236,7 @@ static void rank_suspects(const struct mw_sharing *sharing, uint64_t now, enum m
 	mw_vec_for_each(entry, &sharing->suspects) {
 		const struct suspect *suspect = *entry;
 		bool due = suspect->due_at <= now && means >= means_for(suspect);
-		uint64_t urge = due && is_active(suspect, now) ? urge_of(suspect, now) : 0;
+		uint64_t urge = due && is_active(sharing, suspect, now) ? urge_of(suspect, now) : 0;
 
 		if (urge)
 			choices->items[choices->count++] = (struct choice){ suspect, urge };
@@ -330,7 +335,7 @@ unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing, uint64_t no
 	mw_vec_for_each(entry, &sharing->suspects) {
 		const struct suspect *suspect = *entry;
 
-		if (!is_active(suspect, now) || !lacks_samples(suspect))
+		if (!is_active(sharing, suspect, now) || !lacks_samples(suspect))
 			continue;
 		for (unsigned int i = 0; i < MAX_SAMPLERS && count < max_tids; i++) {
 			pid_t tid = suspect->samplers[i].tid;

@@ -82,7 +82,7 @@ double suspect_explained_by_rivals(const struct suspect *suspect)
 	return has_rivals(suspect) ? min(1.0, 2.0 * (double)of_rivals / (double)total) : 0;
 }
 
-bool suspect_looks_contended(const struct suspect *suspect)
+static bool looks_contended(const struct suspect *suspect)
 {
 	if (!has_rivals(suspect))
 		return false;
@@ -94,9 +94,16 @@ bool suspect_looks_contended(const struct suspect *suspect)
 
 static unsigned int patience_with(const struct suspect *suspect)
 {
-	if (suspect_looks_contended(suspect))
+	if (looks_contended(suspect))
 		return PATIENCE_WITH_RIVALS;
 	return suspect->changes_hands ? PATIENCE_IF_MOVING : PATIENCE;
+}
+
+bool suspect_may_elude_windows(const struct suspect *suspect)
+{
+	return has_rivals(suspect) && evidence_has_overlap(suspect->line.evidence) &&
+	       (suspect->nr_misses < PATIENCE_WITH_RIVALS ||
+		!evidence_shows_turns(suspect->line.evidence));
 }
 
 bool suspect_is_contended(const struct suspect *suspect)

@@ -120,8 +120,8 @@ void suspect_adopt(struct mw_sharing *sharing, struct tally *line, struct suspec
 void suspect_free(struct suspect *suspect);
 /* Whether its windows have shown contention often enough to believe. */
 bool suspect_is_contended(const struct suspect *suspect);
-/* Whether two threads spend real time on its line, and one of them writes. */
-bool suspect_looks_contended(const struct suspect *suspect);
+/* On a busy machine, windows may keep missing the moments at which both of its threads run. */
+bool suspect_may_elude_windows(const struct suspect *suspect);
 /* Each time another thread waits for the line, the busiest one waits to get it back. */
 double suspect_explained_by_rivals(const struct suspect *suspect);
 const struct sampler *suspect_sampler(const struct suspect *suspect, pid_t tid);
