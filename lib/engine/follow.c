@@ -197,7 +197,7 @@ static int track_thread_apart(struct mw_engine *engine, const struct mw_thread *
 	if (!err && is_still_ours(engine, thread))
 		return 1;
 	mw_follower_keep_first(&engine->follower, nr_events);
-	return err == -ESRCH || err == -EACCES ? 0 : err;
+	return mw_perf_thread_is_gone(err) || err == -EACCES ? 0 : err;
 }
 
 /* Returns how many threads were not in @tracked yet, or an error. */

@@ -3,6 +3,7 @@
 #ifndef MW_MACHINE_PERF_H
 #define MW_MACHINE_PERF_H
 
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
@@ -48,5 +49,11 @@ void mw_perf_read_rights(struct mw_perf_rights *rights);
  */
 void mw_perf_explain(struct mw_error *why, int err, const struct mw_perf_rights *rights,
 		     bool own_process);
+
+/* Newer kernels give ENODEV for mapping the ring of a thread that has exited since the open. */
+static inline bool mw_perf_thread_is_gone(int err)
+{
+	return err == -ESRCH || err == -ENODEV;
+}
 
 #endif

@@ -80,7 +80,7 @@ int mw_breakpoints_prepare(struct mw_breakpoints *breakpoints, struct mw_window 
 			breakpoints->nr_threads++;
 			continue;
 		}
-		if (err != -ESRCH)
+		if (!mw_perf_thread_is_gone(err))
 			refusal = err;
 		window->threads[breakpoints->nr_threads] = window->threads[--window->nr_threads];
 	}

@@ -102,8 +102,7 @@ static unsigned int patience_with(const struct suspect *suspect)
 bool suspect_may_elude_windows(const struct suspect *suspect)
 {
 	return has_rivals(suspect) && evidence_has_overlap(suspect->line.evidence) &&
-	       (suspect->nr_misses < PATIENCE_WITH_RIVALS ||
-		!evidence_shows_turns(suspect->line.evidence));
+	       !evidence_shows_turns(suspect->line.evidence);
 }
 
 bool suspect_is_contended(const struct suspect *suspect)
