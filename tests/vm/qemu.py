@@ -175,16 +175,25 @@ class Guest:
     def console(self):
         return self.console_path.read_text(errors="replace")
 
+    def cpu_states(self):
+        """Where each CPU is, which a hung kernel cannot say for itself."""
+        lines = []
+        with contextlib.suppress(EOFError, OSError):
+            self.monitor.send("info registers -a\ninfo status")
+            while not (line := self.monitor.line()).startswith("VM status"):
+                lines.append(line.strip())
+        return [line for line in lines if line.startswith(("CPU#", "RIP=", "EIP="))]
+
     def fail(self, reason):
         """Ends the guest, since nothing that it did from here on could be trusted."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             # An oops ends QEMU, once it is printed in full.
             self.qemu.wait(timeout=5)
         log = [line for line in self.log_path.read_text().splitlines() if "TCG doesn't support" not in line]
-        console = self.console()
+        console, cpus = self.console(), self.cpu_states()
         self.close()
         fault = EmulatorFault if is_emulator_fault(console) else KernelFault
-        raise fault("\n".join([reason, *log, console])) from None
+        raise fault("\n".join([reason, *log, console, *cpus])) from None
 
     def exchange(self, port, request=None):
         """Sends a line and returns the line that answers it."""
