@@ -13,11 +13,13 @@
 #include <linux/uaccess.h>
 
 /* One unit, since the kernel's headers take most of the time to compile, for each of three kernels. */
+/* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "pmu_checks.c"
 #include "pmu_counters.c"
 #include "pmu_data_src.c"
 #include "pmu_samples.c"
 #include "pmu_sysfs.c"
+/* NOLINTEND(bugprone-suspicious-include) */
 
 static const char *const model_names[] = { "skylake", "sapphire_rapids", "zen3", "zen4" };
 

@@ -2,19 +2,11 @@
 /* Events come and go, and compete for a CPU's counters. */
 #include "pmu_model.h"
 
-#define MAX_COUNTERS 8
 /* With SMT. */
 #define SKYLAKE_COUNTERS 4
 /* Where frequency mode is taken to have settled. */
 #define SETTLED_PERIOD 10000
 
-struct counters {
-	/* Changed only by their own CPU with interrupts off, and so never during a step. */
-	struct perf_event *events[MAX_COUNTERS];
-	const struct step *pending;
-};
-
-static DEFINE_PER_CPU(struct counters, counters);
 static atomic_t live_events, refusals, restarts;
 
 static bool counters_taken;

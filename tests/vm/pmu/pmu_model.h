@@ -20,6 +20,8 @@
 #define EVENT_LOCAL_HITM 0x04d2
 #define EVENT_REMOTE_HITM 0x04d3
 
+#define MAX_COUNTERS 8
+
 enum model {
 	SKYLAKE,
 	SAPPHIRE_RAPIDS,
@@ -27,6 +29,13 @@ enum model {
 	ZEN4
 };
 
+struct counters {
+	/* Changed only by their own CPU with interrupts off, and so never during a step. */
+	struct perf_event *events[MAX_COUNTERS];
+	const struct step *pending;
+};
+
+static DEFINE_PER_CPU(struct counters, counters);
 static enum model model;
 
 static bool is_ibs(void)
