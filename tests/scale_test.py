@@ -56,12 +56,12 @@ class Crowd(programs.ProgramCase):
 class Switching(cli.Case):
     def test_sampling_is_cut_back_and_no_birth_is_missed(self):
         environment = os.environ | {"PAUSE_EVERY": "200", "FORKS": "100"}
-        ctl = self.start(cli.CTL, "run", *self.to_json, "--budget", "0.2", "--", CROWD, 6, env=environment)
+        ctl = self.start(cli.CTL, "run", *self.to_json, "--budget", "0.2", "--", CROWD, 3, env=environment)
         forks = int(self.finish(ctl)[0].split()[1])
         report = self.report()
         self.assertGreater(report["target"]["processes"], forks)
-        if report["target"]["cpu_seconds"] < 2.7:
-            self.skipTest("the machine is too busy for the first close look to end")
+        if report["overhead"]["duty"] == 1 and report["target"]["cpu_seconds"] < 2.7:
+            self.skipTest("the target got too little CPU time for the first close look to end")
         self.assertLess(report["overhead"]["duty"], 1)
 
     def test_a_target_that_keeps_its_cpus_is_sampled_throughout(self):

@@ -10,6 +10,9 @@
 #include "engine/state.h"
 
 #define SURVEY_NS (500 * NSEC_PER_MSEC)
+#define FIRST_SURVEYS_NS (100 * NSEC_PER_MSEC)
+/* The first look is a close one, unless it has cost this many full buckets. */
+#define FIRST_LOOK_BURSTS 5
 #define MIN_SURVEYED_NS NSEC_PER_MSEC
 #define MIN_CYCLE_NS (250.0 * NSEC_PER_MSEC)
 #define MAX_CYCLE_NS (2.0 * NSEC_PER_SEC)
@@ -68,15 +71,20 @@ static void choose_witnesses(struct mw_engine *engine)
 			each->tid = 0;
 }
 
+static bool first_look_is_over(const struct mw_budget *budget)
+{
+	return budget->target_ns >= budget->burst_target_ns ||
+	       budget->spent_ns >= FIRST_LOOK_BURSTS * mw_budget_burst(budget);
+}
+
 static void choose_duty(struct mw_engine *engine)
 {
 	struct mw_budget *budget = &engine->budget;
 	struct pacing *pacing = &engine->pacing;
 	double following = pacing->switches_per_ns * (double)pacing->costs.events_ns, timer = 0;
-	/* The module's timers stay with their CPUs. And the first look is always a close one. */
+	/* The module's timers stay with their CPUs. */
 	bool through_perf = engine->transport == MW_TRANSPORT_PERF;
-	bool wanted =
-		through_perf && budget->target_ns >= budget->burst_target_ns && !pacing->error;
+	bool wanted = through_perf && first_look_is_over(budget) && !pacing->error;
 
 	if (through_perf)
 		timer = pacing->switches_per_ns *
@@ -147,7 +155,8 @@ static void switch_timers(struct mw_engine *engine)
 uint64_t engine_pace(struct mw_engine *engine, uint64_t now)
 {
 	struct pacing *pacing = &engine->pacing;
-	bool survey_is_due = now - pacing->surveyed_at >= SURVEY_NS;
+	bool is_young = now - engine->started_at < NSEC_PER_SEC;
+	bool survey_is_due = now - pacing->surveyed_at >= (is_young ? FIRST_SURVEYS_NS : SURVEY_NS);
 	uint64_t own_ns;
 
 	/* A scan's events stay with their CPUs. */
