@@ -26,6 +26,11 @@ class Side(contextlib.ExitStack):
         self.scratch = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.load = self.enter_context(cgroup.Temporary("load"))
         self.seconds = 0
+        self.cpus = os.sched_getaffinity(0)
+
+    def keep_to_one_cpu(self):
+        """Otherwise a server's rate depends most on where the scheduler puts it and its client."""
+        self.cpus = {max(self.cpus)}
 
     def start(self, command, watcher=False, user=None, **options):
         def prepare():
@@ -33,6 +38,7 @@ class Side(contextlib.ExitStack):
                 (self.load.top_directory / "cgroup.procs").write_text("0")
             else:
                 self.load.enter()
+            os.sched_setaffinity(0, self.cpus)
             if user:
                 os.setgid(user.pw_gid)
                 os.setuid(user.pw_uid)
@@ -44,6 +50,13 @@ class Side(contextlib.ExitStack):
 
     def freeze(self, frozen, directory=None):
         ((directory or self.load.top_directory) / "cgroup.freeze").write_text(str(int(frozen)))
+
+    def finish_client(self):
+        """Its time is up, so it ends as soon as it runs. Returns its output."""
+        self.freeze(False)
+        output = self.client.communicate()[0]
+        assert not self.client.returncode, output
+        return output
 
     def run_for(self, seconds):
         start = time.monotonic()
@@ -70,7 +83,7 @@ def number_in(output, pattern):
 
 
 class Program:
-    """A load has `serve`, which gives a server or None; `client`, a command; and `work_in` that one's output."""
+    """A load has `serve`, which gives None or a server to `warm_up`; `client`, a command; and `work_done`, which ends that."""
 
     def __init__(self, program, name=None, **environment):
         self.program, self.name = program, name or program.name
@@ -82,8 +95,8 @@ class Program:
     def client(self, side, seconds):
         return ["env", *self.environment, self.program, seconds]
 
-    def work_in(self, output, elapsed):
-        return workloads.parse_rate(output) * elapsed
+    def work_done(self, side):
+        return (time.monotonic() - side.started) * workloads.parse_rate(side.finish_client())
 
 
 class Memcached:
@@ -93,6 +106,7 @@ class Memcached:
         install("memcached", "libmemcached-tools")
 
     def serve(self, side):
+        side.keep_to_one_cpu()
         side.port = free_port()
         server = side.start(["memcached", "-u", "nobody", "-l", "127.0.0.1", "-p", side.port, "-t", 2, "-m", 256])
         cli.wait_until(lambda: accepts(side.port))
@@ -101,10 +115,23 @@ class Memcached:
     def client(self, side, seconds):
         settings = side.scratch / "load.conf"
         settings.write_text("key\n32 32 1\nvalue\n100 100 1\ncmd\n0 0.1\n1 0.9\n")
-        return ["memcaslap", "-s", f"127.0.0.1:{side.port}", "-F", settings, "-B", "-T", 2, "-c", 16, "-t", f"{seconds}s"]
+        return ["memcaslap", "-s", f"127.0.0.1:{side.port}", "-F", settings, "-B", "-T", 2, "-c", 16, "-t", f"{2 * seconds}s"]
 
-    def work_in(self, output, elapsed):
-        return number_in(output, r"^Run time: .* Ops: (\d+)")
+    def ask(self, side, request):
+        with socket.create_connection(("127.0.0.1", side.port)) as connection:
+            connection.sendall(request + b"\r\nquit\r\n")
+            return connection.makefile().read()
+
+    def warm_up(self, side):
+        side.start(self.client(side, 1)).communicate()
+        self.ask(side, b"stats reset")
+
+    def work_done(self, side):
+        """The client does not keep to the clock when it is frozen, so the server is asked."""
+        side.client.kill()
+        side.freeze(False)
+        stats = self.ask(side, b"stats")
+        return sum(number_in(stats, rf"^STAT cmd_{command} (\d+)") for command in ("get", "set"))
 
 
 class PostgreSQL:
@@ -139,6 +166,7 @@ class PostgreSQL:
         return server
 
     def serve(self, side):
+        side.keep_to_one_cpu()
         shutil.copytree(self.template, side.scratch / "data")
         subprocess.run(["chown", "-R", self.user.pw_name, side.scratch], check=True)
         return self.start(side)
@@ -146,8 +174,11 @@ class PostgreSQL:
     def client(self, side, seconds):
         return [self.tools / "pgbench", *self.address(side), "-n", "-S", "-M", "prepared", "-c", 4, "-j", 2, "-T", seconds, "postgres"]
 
-    def work_in(self, output, elapsed):
-        return number_in(output, r"^number of transactions actually processed: (\d+)")
+    def warm_up(self, side):
+        side.start(self.client(side, 2)).communicate()
+
+    def work_done(self, side):
+        return number_in(side.finish_client(), r"^number of transactions actually processed: (\d+)")
 
 
 def nothing(side, pid):

@@ -29,39 +29,46 @@ TURN, SETTLING = 0.1, 0.3
 WATCHERS = {"nothing": (loads.nothing, None), "attach": (loads.attach, 0.01), "scan": (loads.scan, 0.0025), "perf": (loads.perf, None)}
 
 
+def prepare(side, load, watch):
+    """A server is watched from before its clients come, and gets past the first close look."""
+    side.server = load.serve(side)
+    side.watcher = side.server and watch(side, side.server.pid)
+    if side.server:
+        load.warm_up(side)
+        side.freeze(True)
+
+
 def begin(side, load, watch, seconds):
     """Leaves the side frozen, with the watcher in place and the client under way."""
-    server = side.server = load.serve(side)
-    side.watcher = server and watch(side, server.pid)
+    side.freeze(False)
     side.client = side.start(load.client(side, seconds))
     side.started = time.monotonic()
-    time.sleep(SETTLING)
-    side.freeze(True, side.load.directory)
+    time.sleep(TURN)
+    side.freeze(True, side.load.directory if not side.server else None)
     side.seconds = time.monotonic() - side.started
-    if not server:
+    if not side.server:
         side.watcher = watch(side, side.client.pid)
-    time.sleep(SETTLING)
-    side.freeze(True)
-    side.freeze(False, side.load.directory)
+        time.sleep(SETTLING)
+        side.freeze(True)
+        side.freeze(False, side.load.directory)
 
 
 def finish(side, load):
-    """The client's time is up, so it ends as soon as it runs. Returns its rate."""
+    """Returns its rate."""
     assert not side.watcher or side.watcher.poll() is None, side.watcher.stdout.read()
-    side.freeze(False)
-    elapsed = time.monotonic() - side.started
-    output = side.client.communicate()[0]
-    assert not side.client.returncode, output
+    work = load.work_done(side)
     for process in filter(None, (side.watcher, side.server)):
         process.send_signal(signal.SIGINT)
         process.communicate()
-    return load.work_in(output, elapsed) / side.seconds
+    return work / side.seconds
 
 
 def race(load, watch, seconds, watched_first):
     """Returns the plain and the watched rate, and the watcher's report if it wrote one."""
     with loads.Side() as plain, loads.Side() as watched:
         order = [(plain, loads.nothing), (watched, watch)][:: -1 if watched_first else 1]
+        for side, watcher in order:
+            prepare(side, load, watcher)
         for side, watcher in order:
             begin(side, load, watcher, seconds)
         os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
@@ -89,7 +96,7 @@ def loads_named(args):
         yield from [servers[name]()] if name in servers else (loads.Program(each.program) for each in workloads.load(patterns=[name]))
 
 
-@benchmark(*NEEDS, only=["silent_padded_atomic", "silent_streaming", "histogram", "memcached", "postgresql"], watchers="attach,scan,perf", runs=6, seconds=12)
+@benchmark(*NEEDS, only=["silent_padded_atomic", "silent_streaming", "histogram", "memcached", "postgresql"], watchers="attach,scan,perf", runs=6, seconds=10)
 def overhead(args):
     """how much slower programs run under attach, the service's scan, `perf record`, or, as a check, nothing"""
     met = True
@@ -100,7 +107,7 @@ def overhead(args):
     return met
 
 
-@benchmark(*NEEDS, only=["silent_padded_atomic"], runs=6, seconds=12)
+@benchmark(*NEEDS, only=["silent_padded_atomic"], runs=6, seconds=10)
 def budget(args):
     """whether attach stays within a small and a large --budget"""
     met = True
@@ -111,7 +118,7 @@ def budget(args):
     return met
 
 
-@benchmark(*NEEDS, cannot_contend, runs=6, seconds=12)
+@benchmark(*NEEDS, cannot_contend, runs=6, seconds=10)
 def crowd(args):
     """attach to false sharing beside 2,000 threads, and beside 1,000 forks a second"""
     make("build/targets/crowd")
