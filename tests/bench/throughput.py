@@ -60,8 +60,10 @@ def usage_of(command):
     return parse_usage(done.stderr)
 
 
-def medians(runs):
-    return [statistics.median(column) for column in zip(*runs)]
+def alternate(commands, runs):
+    """The median usage of each. They take turns, since the host's speed drifts."""
+    rounds = [[usage_of(command) for command in commands] for _ in range(runs)]
+    return [[statistics.median(column) for column in zip(*usages)] for usages in zip(*rounds)]
 
 
 @benchmark(runs=7)
@@ -80,7 +82,7 @@ def report(args):
     path = args.scratch / "perf.data"
     record_server(path, MILLION)
     commands = [[workloads.CTL, "report", path], ["perf", "c2c", "report", "--stdio", "-i", path]]
-    ours, perf = map(medians, zip(*([usage_of(command) for command in commands] for _ in range(args.runs))))
+    ours, perf = alternate(commands, args.runs)
     for name, (seconds, _, mebibytes) in [("memwatchctl report", ours), ("perf c2c report", perf)]:
         print(f"{name:30} {seconds:6.2f} s {mebibytes:7.1f} MiB")
     print(f"{perf[0] / ours[0]:.0f} times faster, in 1/{perf[2] / ours[2]:.0f} of the memory")
@@ -110,12 +112,13 @@ def record_large_machine(out, count, **options):
 @benchmark(runs=5)
 def scale(args):
     """`report` on a recording of 512 CPUs, 5,000 processes and 10,000 threads, and on one ten times as long"""
-    path, figures = args.scratch / "perf.data", []
-    for count in (MILLION, 10 * MILLION):
+    paths = {count: args.scratch / f"{count}.data" for count in (MILLION, 10 * MILLION)}
+    for count, path in paths.items():
         with open(path, "wb") as out:
             record_large_machine(out, count)
-        figures.append(medians(usage_of([workloads.CTL, "report", path]) for _ in range(args.runs)))
-        print(f"{count:11,} samples {figures[-1][1]:6.2f} s {figures[-1][2]:7.1f} MiB")
+    figures = alternate([[workloads.CTL, "report", path] for path in paths.values()], args.runs)
+    for count, (_, seconds, mebibytes) in zip(paths, figures):
+        print(f"{count:11,} samples {seconds:6.2f} s {mebibytes:7.1f} MiB")
     (_, short, _), (_, long, mebibytes) = figures
     return long <= 12 * short and mebibytes <= MAX_MEBIBYTES
 
