@@ -85,6 +85,19 @@ class Staging(unittest.TestCase):
             self.assertEqual((self.stage / CONFIG).read_text(), "scan = off\n")
         self.assertEqual(list(self.modes()), [CONFIG])
 
+    def test_embedded_files_survive_link_time_optimisation(self):
+        """Several distributions build so by default."""
+        source = """
+            #include <stdio.h>
+            #include "base/embed.h"
+            MW_EMBED(text, "LICENSE");
+            __attribute__((noinline)) void one(void) { fputs(text, stdout); }
+            int main(void) { one(); fputs(text, stdout); }
+        """
+        program = self.stage.with_name("program")
+        output_of("gcc", "-O2", "-flto=2", "-flto-partition=max", "-Ilib", "-xc", "-o", program, "-", input=source, cwd=ROOT)
+        self.assertEqual(output_of(program), 2 * (ROOT / "LICENSE").read_text())
+
 
 class Installed(unittest.TestCase):
     @classmethod
