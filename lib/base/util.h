@@ -39,4 +39,12 @@ static inline uint64_t mw_distance(uint64_t a, uint64_t b)
 	return max(a, b) - min(a, b);
 }
 
+/* For a constant @size on a hot path, where GCC would use a slow-starting string instruction. */
+static __always_inline void mw_clear(void *object, size_t size)
+{
+#pragma GCC unroll 8
+	for (size_t at = 0; at < size; at += 64)
+		__builtin_memset((char *)object + at, 0, min(size - at, 64));
+}
+
 #endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* PEBS and IBS samples, live or from a file, become accesses. */
-#include <string.h>
-
 #include "engine/state.h"
 
 /* Latencies come in cycles. A guess will do: in a file only their ratios count. */
@@ -103,7 +101,7 @@ void engine_take_hardware_sample(struct mw_engine *engine, const struct mw_recor
 		return;
 
 	/* Clearing the registers each time, which stay unknown, would take a tenth of all time. */
-	memset(access, 0, offsetof(struct mw_access, frame));
+	mw_clear(access, offsetof(struct mw_access, frame));
 	access->time = record->time;
 	access->period_ns = weight_ns(sample, &source);
 	access->ip = sample->ip;

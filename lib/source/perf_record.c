@@ -268,7 +268,7 @@ bool mw_perf_record_parse(const struct mw_perf_layout *layout,
 {
 	struct cursor cursor = body_of(header);
 
-	memset(record, 0, sizeof(*record));
+	mw_clear(record, sizeof(*record));
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
 		parse_sample(&cursor, layout, header->misc, record);
