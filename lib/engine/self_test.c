@@ -19,6 +19,8 @@
 #define MIN_HARDWARE_SAMPLES 25
 /* A line of one thread can be in another cache too, when the thread has just moved. */
 #define MOST_STRAY_HITM 0.05
+/* IBS now and then has no exact instruction to give. */
+#define MOST_MISPLACED 0.05
 #define LEAST_DRAM_CYCLES 50
 #define MOST_DRAM_CYCLES 5000
 #define MIN_STREAM_SIZE (UINT64_C(256) << 20)
@@ -35,10 +37,15 @@ static struct {
 	uint64_t words[2];
 } __attribute__((aligned(MW_MAX_LINE_SIZE))) lines[3];
 
+/* The linker gives the bounds of count(), which has a section to itself. */
+extern const char count_start[] __asm__("__start_mw_count");
+extern const char count_end[] __asm__("__stop_mw_count");
+
 /* The hardware samples of one workload. The timer alone could find its sharing. */
 struct tally {
 	struct mw_engine_tap tap;
 	uint64_t nr_shared_loads;
+	uint64_t nr_misplaced_loads;
 	uint64_t nr_own_stores;
 	uint64_t nr_own_hitm;
 	uint64_t nr_dram_loads;
@@ -76,6 +83,7 @@ static void tally_sample(struct mw_engine_tap *tap, struct mw_engine *engine,
 	struct tally *tally = container_of(tap, struct tally, tap);
 	uint64_t line = (access->address - (uintptr_t)lines) / sizeof(*lines);
 	bool own = line && line < ARRAY_SIZE(lines);
+	bool in_count = access->ip >= (uintptr_t)count_start && access->ip < (uintptr_t)count_end;
 	enum mw_level level = access->source.level;
 
 	if (access->origin != MW_ORIGIN_HARDWARE)
@@ -85,6 +93,7 @@ static void tally_sample(struct mw_engine_tap *tap, struct mw_engine *engine,
 		return;
 	}
 	tally->nr_shared_loads += !line;
+	tally->nr_misplaced_loads += !line && !in_count;
 	tally->nr_own_hitm += own && access->hitm;
 	if (level == MW_LEVEL_LOCAL_DRAM || level == MW_LEVEL_REMOTE_DRAM) {
 		tally->nr_dram_loads++;
@@ -97,7 +106,7 @@ static void ignore_reading(struct mw_engine_tap *tap, const struct mw_reading *r
 {
 }
 
-static void count(struct mw_team *team, unsigned int member)
+static __attribute__((section("mw_count"))) void count(struct mw_team *team, unsigned int member)
 {
 	uint64_t *shared = &lines[0].words[member], *own = lines[1 + member].words;
 
@@ -134,6 +143,8 @@ static const char *sampling_fault(const struct mw_summary *summary, const struct
 		return "too few samples";
 	if (tally->nr_shared_loads < MIN_HARDWARE_SAMPLES)
 		return "too few loads with the shared line's address";
+	if ((double)tally->nr_misplaced_loads > MOST_MISPLACED * (double)tally->nr_shared_loads)
+		return "loads at instructions that the workload does not have";
 	if (tally->nr_own_stores < MIN_HARDWARE_SAMPLES)
 		return "too few stores";
 	if ((double)tally->nr_own_hitm > MOST_STRAY_HITM * (double)tally->nr_shared_loads)

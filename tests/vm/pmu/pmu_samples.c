@@ -83,7 +83,7 @@ static bool distort(struct step *step, const char *fault)
 	if (sysfs_streq(fault, "address"))
 		step->addr += PAGE_SIZE;
 	if (sysfs_streq(fault, "ip"))
-		step->ip &= PAGE_MASK;
+		step->ip += PAGE_SIZE;
 	if ((sysfs_streq(fault, "no_hitm") && hitm) || (sysfs_streq(fault, "level") && dram))
 		step->kind = STEP_LOAD_L3;
 	if (sysfs_streq(fault, "all_hitm") && is_load(step))
