@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/section.h"
 #include "base/version.h"
 #include "engine/doctor.h"
 #include "engine/exercise.h"
@@ -37,9 +38,8 @@ static struct {
 	uint64_t words[2];
 } __attribute__((aligned(MW_MAX_LINE_SIZE))) lines[3];
 
-/* The linker gives the bounds of count(), which has a section to itself. */
-extern const char count_start[] __asm__("__start_mw_count");
-extern const char count_end[] __asm__("__stop_mw_count");
+/* count() has this section to itself. */
+MW_SECTION_BOUNDS(counting);
 
 /* The hardware samples of one workload. The timer alone could find its sharing. */
 struct tally {
@@ -83,7 +83,8 @@ static void tally_sample(struct mw_engine_tap *tap, struct mw_engine *engine,
 	struct tally *tally = container_of(tap, struct tally, tap);
 	uint64_t line = (access->address - (uintptr_t)lines) / sizeof(*lines);
 	bool own = line && line < ARRAY_SIZE(lines);
-	bool in_count = access->ip >= (uintptr_t)count_start && access->ip < (uintptr_t)count_end;
+	bool in_count =
+		access->ip >= (uintptr_t)counting_start && access->ip < (uintptr_t)counting_end;
 	enum mw_level level = access->source.level;
 
 	if (access->origin != MW_ORIGIN_HARDWARE)
@@ -106,7 +107,7 @@ static void ignore_reading(struct mw_engine_tap *tap, const struct mw_reading *r
 {
 }
 
-static __attribute__((section("mw_count"))) void count(struct mw_team *team, unsigned int member)
+static __attribute__((section("counting"))) void count(struct mw_team *team, unsigned int member)
 {
 	uint64_t *shared = &lines[0].words[member], *own = lines[1 + member].words;
 
