@@ -30,11 +30,19 @@ struct lead {
 	struct hop hops[MAX_HOPS];
 };
 
-/* An @object that the address comes from by adding @hop. @found_at is the index of its lead. */
+/* An @object that the address comes from by adding @hop. The others are indices: of its lead, and spread. */
 struct source {
 	struct mw_datum object;
 	struct hop hop;
 	size_t found_at;
+	size_t spread;
+};
+
+/* Among the sources of one @type, the GCD of the differences from the @first one's offset. */
+struct spread {
+	const struct mw_type *type;
+	uint64_t first;
+	uint64_t stride;
 };
 
 /**
@@ -48,6 +56,7 @@ struct trace {
 	const struct mw_function *functions[MW_MAX_ACTIVATIONS];
 	MW_DECLARE_VEC(struct lead) leads;
 	MW_DECLARE_VEC(struct source) sources;
+	MW_DECLARE_VEC(struct spread) spreads;
 	struct mw_table seen;
 	size_t current;
 	uint64_t stride;
@@ -77,6 +86,19 @@ static uint64_t common_divisor(uint64_t divisor, uint64_t a, uint64_t b)
 	return difference;
 }
 
+/* Branches may choose between fields, as in `mine = first ? &pair->a : &pair->b`. */
+static size_t widen_spread(struct trace *trace, const struct mw_type *type, uint64_t offset)
+{
+	mw_vec_for_each(spread, &trace->spreads) {
+		if (mw_type_equal(spread->type, type)) {
+			spread->stride = common_divisor(spread->stride, spread->first, offset);
+			return spread - trace->spreads.items;
+		}
+	}
+	*mw_vec_push(&trace->spreads) = (struct spread){ type, offset };
+	return trace->spreads.count - 1;
+}
+
 /* The lead's base points to @datum. Follows the hops from there to the accessed object. */
 static void note_source(struct trace *trace, const struct lead *lead, struct mw_datum datum)
 {
@@ -89,7 +111,10 @@ static void note_source(struct trace *trace, const struct lead *lead, struct mw_
 		if (!mw_datum_follow(dwarf_of(trace, lead), &datum, &datum))
 			return;
 	}
-	*mw_vec_push(&trace->sources) = (struct source){ datum, lead->hops[0], trace->current };
+	*mw_vec_push(&trace->sources) =
+		(struct source){ datum, lead->hops[0], trace->current,
+				 widen_spread(trace, datum.type,
+					      datum.offset + lead->hops[0].offset) };
 }
 
 static void try_global(struct trace *trace, struct lead lead)
@@ -328,16 +353,10 @@ static bool is_in_array(const struct mw_datum *datum, uint64_t stride, uint64_t 
 	return false;
 }
 
-/* Branches may choose between fields, as in `mine = first ? &pair->a : &pair->b`. */
 static uint64_t stride_of(const struct trace *trace, const struct source *source)
 {
-	uint64_t stride = source->found_at >= trace->forks_at ? trace->stride : 0;
-
-	mw_vec_for_each(other, &trace->sources)
-		if (mw_type_equal(other->object.type, source->object.type))
-			stride = common_divisor(stride, other->object.offset + other->hop.offset,
-						source->object.offset + source->hop.offset);
-	return stride;
+	return common_divisor(source->found_at >= trace->forks_at ? trace->stride : 0,
+			      trace->spreads.items[source->spread].stride, 0);
 }
 
 static void conclude(const struct trace *trace, const struct source *source, struct mw_datum *best)
@@ -378,5 +397,6 @@ void mw_identify_by_code(const struct mw_use *use, struct mw_datum *best)
 		conclude(&trace, &trace.sources.items[i], best);
 	mw_vec_free(&trace.leads);
 	mw_vec_free(&trace.sources);
+	mw_vec_free(&trace.spreads);
 	mw_table_free(&trace.seen);
 }
