@@ -164,13 +164,6 @@ bool mw_json_has(struct json_object *parent, const char *key)
 	return json_object_object_get(parent, key);
 }
 
-size_t mw_json_length(struct json_object *parent, const char *key)
-{
-	struct json_object *array = mw_json_member(parent, key, json_type_array);
-
-	return array ? json_object_array_length(array) : 0;
-}
-
 struct json_object *mw_json_item(struct json_object *parent, const char *key, size_t index)
 {
 	struct json_object *array = mw_json_member(parent, key, json_type_array);

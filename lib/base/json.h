@@ -46,9 +46,7 @@ uint64_t mw_json_count(struct json_object *parent, const char *key);
 double mw_json_number(struct json_object *parent, const char *key);
 bool mw_json_flag(struct json_object *parent, const char *key);
 bool mw_json_has(struct json_object *parent, const char *key);
-/* Of an array. */
-size_t mw_json_length(struct json_object *parent, const char *key);
-/* NULL past the end, or if that item is not an object. */
+/* Of an array. NULL past the end, or if that item is not an object. */
 struct json_object *mw_json_item(struct json_object *parent, const char *key, size_t index);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */

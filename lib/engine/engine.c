@@ -85,7 +85,7 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	int err = mw_measure_sample_cost(&sample_ns);
 
 	if (err) {
-		mw_feed_explain(&why, err, true);
+		mw_perf_fail(&why, err, true);
 		mw_fail(error, err, "cannot sample: %s", why.text);
 		return NULL;
 	}

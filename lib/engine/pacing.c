@@ -189,7 +189,7 @@ void mw_pacing_health(const struct mw_pacing *pacing, struct mw_health *health)
 
 	health->duty = pacing->duty;
 	if (pacing->error) {
-		mw_feed_explain(&why, pacing->error, true);
+		mw_perf_fail(&why, pacing->error, true);
 		mw_health_warn(
 			health,
 			"the target switches threads %.0f times a CPU-second, and sampling could not be cut back to fit the budget: %s",

@@ -97,6 +97,7 @@ bool mw_hardware_access(struct mw_grounds *grounds, const struct mw_record *reco
 	struct mw_sample_totals *totals = &grounds->account.totals;
 	bool is_usable = mw_sample_has_user_address(sample);
 	struct mw_data_src source = described;
+	uint64_t period_ns;
 
 	/* The HITM events count these loads already, but no stores. */
 	if (source.hitm && sample->role == MW_EVENT_LOADS &&
@@ -106,16 +107,16 @@ bool mw_hardware_access(struct mw_grounds *grounds, const struct mw_record *reco
 	count(&grounds->counts, sample->role, &source);
 	if (source.op == MW_OP_NONE)
 		return false;
+	period_ns = weight_ns(sample, &source);
 	if (!mw_has_timer(grounds))
-		*(is_usable ? &totals->examined_ns : &totals->addressless_ns) +=
-			weight_ns(sample, &source);
+		*(is_usable ? &totals->examined_ns : &totals->addressless_ns) += period_ns;
 	if (!is_usable)
 		return false;
 
 	/* Clearing the registers each time, which stay unknown, would take a tenth of all time. */
 	mw_clear(access, offsetof(struct mw_access, frame));
 	access->time = record->time;
-	access->period_ns = weight_ns(sample, &source);
+	access->period_ns = period_ns;
 	access->ip = sample->ip;
 	access->address = sample->address;
 	access->pid = record->pid;

@@ -77,7 +77,7 @@ START_TEST(bandwidth_is_the_mean_of_its_minute_across_rounds)
 
 	interval = mw_json_item(answer, "counters", 0);
 	socket = mw_json_item(interval, "sockets", 0);
-	ck_assert_uint_eq(mw_json_length(interval, "sockets"), 1);
+	ck_assert_uint_eq(json_object_array_length(json_object_object_get(interval, "sockets")), 1);
 	ck_assert_uint_eq(mw_json_count(socket, "socket"), 1);
 	ck_assert_double_eq(mw_json_number(socket, "seconds"), 2);
 	ck_assert_uint_eq(mw_json_count(socket, "read_bytes_per_second"), 3000000000);
@@ -110,7 +110,7 @@ START_TEST(a_finding_stays_as_it_was_at_its_worst_while_its_user_could_see_it)
 	save_twice_and_read();
 
 	finding = mw_json_item(answer, "findings", 0);
-	ck_assert_uint_eq(mw_json_length(answer, "findings"), 1);
+	ck_assert_uint_eq(json_object_array_length(json_object_object_get(answer, "findings")), 1);
 	ck_assert_double_eq(mw_json_number(mw_json_object(finding, "cost"), "time_share"), 0.5);
 	ck_assert_uint_eq(mw_json_count(finding, "resolved_at"), NOON + 9);
 	ck_assert_str_eq(mw_json_text(finding, "reason"), "exited");

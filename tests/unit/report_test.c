@@ -279,7 +279,7 @@ START_TEST(what_is_taken_out_of_a_copy_is_not_written)
 	free(copy.advice);
 	copy.advice = NULL;
 	json = mw_finding_to_json(&copy);
-	ck_assert_uint_eq(mw_json_length(json, "accesses"), 1);
+	ck_assert_uint_eq(json_object_array_length(json_object_object_get(json, "accesses")), 1);
 	ck_assert(!mw_json_has(json, "advice"));
 	json_object_put(json);
 	mw_finding_uninit(&copy);

@@ -36,13 +36,11 @@ struct draft {
 
 char *mw_explain_refusal(int refusal)
 {
-	struct mw_perf_rights rights;
 	struct mw_error why;
 
 	if (refusal == -ECANCELED)
 		return mw_strdup("switched off with --no-breakpoints, or in memwatchd.conf");
-	mw_perf_read_rights(&rights);
-	mw_perf_explain(&why, refusal, &rights, true);
+	mw_perf_fail(&why, refusal, true);
 	return mw_strdup(why.text);
 }
 

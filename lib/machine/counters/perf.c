@@ -150,3 +150,12 @@ double mw_perf_scale(uint64_t enabled_ns, uint64_t running_ns)
 
 	return running_ns > enabled_ns / most ? (double)enabled_ns / (double)running_ns : NAN;
 }
+
+int mw_perf_fail(struct mw_error *why, int err, bool own_process)
+{
+	struct mw_perf_rights rights;
+
+	mw_perf_read_rights(&rights);
+	mw_perf_explain(why, err, &rights, own_process);
+	return err;
+}

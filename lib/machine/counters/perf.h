@@ -49,6 +49,8 @@ void mw_perf_read_rights(struct mw_perf_rights *rights);
  */
 void mw_perf_explain(struct mw_error *why, int err, const struct mw_perf_rights *rights,
 		     bool own_process);
+/* The same, by the rights that this process has now. Returns @err. */
+int mw_perf_fail(struct mw_error *why, int err, bool own_process);
 
 /* Newer kernels give ENODEV for mapping the ring of a thread that has exited since the open. */
 static inline bool mw_perf_thread_is_gone(int err)

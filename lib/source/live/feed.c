@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/clock.h"
 #include "base/file.h"
-#include "machine/counters/perf.h"
 #include "source/live/feed.h"
 
 #define ADMISSION_LIFE_NS NSEC_PER_SEC
@@ -61,13 +60,4 @@ void mw_feed_note_exec(const struct mw_feed *feed, pid_t pid)
 {
 	if (feed->options.hooks)
 		feed->options.hooks->executed(feed->options.context, pid);
-}
-
-int mw_feed_explain(struct mw_error *why, int err, bool own_process)
-{
-	struct mw_perf_rights rights;
-
-	mw_perf_read_rights(&rights);
-	mw_perf_explain(why, err, &rights, own_process);
-	return err;
 }

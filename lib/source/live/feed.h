@@ -68,7 +68,4 @@ bool mw_feed_admits(const struct mw_feed *feed, pid_t pid);
 bool mw_feed_still_admits(const struct mw_feed *feed, struct mw_process *process, uint64_t time);
 void mw_feed_note_exec(const struct mw_feed *feed, pid_t pid);
 
-/* Explains why perf_event_open() has given @err, which it returns. */
-int mw_feed_explain(struct mw_error *why, int err, bool own_process);
-
 #endif

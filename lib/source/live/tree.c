@@ -34,7 +34,7 @@ static int refuse(struct mw_error *error, int err, pid_t pid, bool own_process)
 {
 	struct mw_error why;
 
-	mw_feed_explain(&why, err, own_process);
+	mw_perf_fail(&why, err, own_process);
 	return mw_fail(error, err, "cannot watch process %d: %s", pid, why.text);
 }
 

@@ -251,7 +251,7 @@ static int open_transport(struct mw_sampling *sampling, unsigned int rate, struc
 	err = rate ? add_hardware(module, &sampling->pmu, rate) : 0;
 	if (err) {
 		close_device(module);
-		mw_feed_explain(why, err, true);
+		mw_perf_fail(why, err, true);
 		return err;
 	}
 	sampling->state = module;

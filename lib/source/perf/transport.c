@@ -12,7 +12,7 @@ static int open_events(struct mw_sampling *sampling, unsigned int rate, struct m
 		return mw_fail(why, err,
 			       "IBS cannot follow one process; use sudo, or get CAP_PERFMON");
 	if (err)
-		return mw_feed_explain(why, err, true);
+		return mw_perf_fail(why, err, true);
 	mw_follower_add_tracking(&sampling->follower, sampling->feed->budget->period_ns);
 	return 0;
 }
