@@ -4,6 +4,7 @@
 import argparse
 import concurrent.futures
 import multiprocessing
+import signal
 import sys
 import time
 from pathlib import Path
@@ -20,6 +21,11 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--quick", action="store_true", help="only the tests that work on files, and a few live ones")
 parser.add_argument("names", nargs="*", help="only the tests that have one of these in their name")
 arguments = parser.parse_args()
+
+# A background job or nohup starts with these ignored, and the programs under test would inherit that.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 began = time.monotonic()
 tests = runner.discover(Path(__file__).parent, arguments.names)
