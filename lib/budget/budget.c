@@ -14,6 +14,7 @@
 #define MIN_DUTY 0.01
 
 #define AMPLE_PART 0.9
+#define OVERDRAFT_PART 0.5
 
 /* Of the target's CPU time. A scan earns slowly, and must still afford a verdict on a slow machine. */
 #define BURST_NS (2 * NSEC_PER_SEC)
@@ -98,6 +99,12 @@ void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns)
 bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns)
 {
 	return budget->balance_ns > (double)ns;
+}
+
+bool mw_budget_allows_overdraft(const struct mw_budget *budget)
+{
+	return budget->balance_ns >
+	       (budget->is_shared ? 0 : -OVERDRAFT_PART * mw_budget_burst(budget));
 }
 
 bool mw_budget_is_ample(const struct mw_budget *budget)

@@ -52,6 +52,11 @@ void mw_budget_spend(struct mw_budget *budget, uint64_t ns);
 /* For work that cannot wait. It leaves the bucket alone, or a quiet hour would delay the next finding. */
 void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns);
 bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns);
+/*
+ * A problem that begins late must not go unseen because earlier ones have emptied the bucket. So its first
+ * looks may borrow, and all other work then waits until that is paid back.
+ */
+bool mw_budget_allows_overdraft(const struct mw_budget *budget);
 /* Routine work waits for this, which keeps the burst for new suspects and spares a clean target. */
 bool mw_budget_is_ample(const struct mw_budget *budget);
 /* Whether it may be spent on making a verdict more exact. A shared one is kept for the next process. */

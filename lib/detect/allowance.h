@@ -7,6 +7,8 @@
 
 /* Which windows the budget allows. Each includes those before it. */
 enum mw_means {
+	/* The budget is spent. It lends only for a costly suspect of which little is known. */
+	MW_MEANS_FIRST_LOOKS,
 	MW_MEANS_VERDICTS,
 	/* To make sure of a verdict and its cost. */
 	MW_MEANS_REFINING,

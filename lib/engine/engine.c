@@ -2,16 +2,9 @@
 #include "base/clock.h"
 #include "engine/engine.h"
 #include "engine/funnel.h"
-#include "source/perf/costs.h"
-
-#define FLOODED_TICK_NS (2 * NSEC_PER_MSEC)
-/* Waking up costs more than a sample, so it waits for several. */
-#define PERIODS_A_TICK 8
-#define MIN_QUIET_TICK_NS (50 * NSEC_PER_MSEC)
-#define MAX_QUIET_TICK_NS (250 * NSEC_PER_MSEC)
-/* Ticks are short at first, when a user is waiting for the first finding. */
-#define EAGER_NS (250 * NSEC_PER_MSEC)
-#define EAGER_TICK_NS (10 * NSEC_PER_MSEC)
+#include "engine/pacing.h"
+#include "source/perf/boost.h"
+#include "source/perf/breakpoints.h"
 
 #define MIN_REVIEW_REST_NS (250 * NSEC_PER_MSEC)
 #define MAX_REVIEW_REST_NS (4 * NSEC_PER_SEC)
@@ -21,7 +14,6 @@
 
 /**
  * struct mw_engine - one session of watching
- * @sampled_ns: the target's CPU time by its samples
  * @longest_rest_ns: between two of the judge's reviews
  */
 struct mw_engine {
@@ -30,46 +22,141 @@ struct mw_engine {
 	struct mw_judge *judge;
 	struct mw_pacing pacing;
 	struct mw_funnel funnel;
-	uint64_t sampled_ns;
+	struct mw_instruments instruments;
+	struct mw_boosts boosts;
+	struct mw_breakpoints breakpoints;
 	uint64_t review_at;
 	uint64_t longest_rest_ns;
 	uint64_t round_began_at;
 };
 
+#define engine_of(pointer) container_of(pointer, struct mw_engine, instruments)
+
 /* Only the engine knows how much time a timer sample stands for, since it varies the timers. */
-static void weigh(struct mw_engine *engine, struct mw_record *record)
-{
-	double weight = mw_pacing_weight(&engine->pacing, record);
-
-	record->sample.thinning = (uint16_t)min(weight + 0.5, UINT16_MAX);
-	record->sample.period = (uint64_t)(weight * (double)record->sample.period);
-	record->sample.period = mw_boosts_weigh(&engine->funnel.boosts, record);
-	engine->sampled_ns += record->sample.period;
-}
-
 static void take_record(void *context, const struct mw_record *given)
 {
 	struct mw_engine *engine = context;
-	struct mw_budget *budget = &engine->budget;
 	struct mw_record record = *given;
 
-	if (record.type == MW_RECORD_SAMPLE && mw_sample_is_hardware(&record.sample)) {
-		mw_budget_spend_upkeep(budget, budget->sample_ns);
-	} else if (record.type == MW_RECORD_SAMPLE) {
-		struct mw_process *process =
-			mw_model_process(&engine->live.feed.source.model, record.pid);
+	if (record.type == MW_RECORD_SAMPLE && record.sample.role == MW_EVENT_TIMER) {
+		double weight = mw_pacing_weight(&engine->pacing, &record);
 
-		if (record.sample.role == MW_EVENT_TIMER) {
-			weigh(engine, &record);
-			mw_budget_credit(budget, process, record.sample.period);
-		}
-		/* The slow samples, which carry no stack, are paid for in advance. */
-		if (record.sample.role != MW_EVENT_TIMER)
-			mw_budget_charge(budget, process, engine->funnel.trap_ns);
-		else if (record.sample.stack)
-			mw_budget_charge(budget, process, budget->sample_ns);
+		record.sample.thinning = (uint16_t)min(weight + 0.5, UINT16_MAX);
+		record.sample.period = (uint64_t)(weight * (double)record.sample.period);
+		record.sample.period = mw_boosts_weigh(&engine->boosts, &record);
 	}
-	mw_judge_take(engine->judge, &record);
+	mw_funnel_take(&engine->funnel, &record);
+}
+
+static uint64_t read_clock(struct mw_instruments *instruments)
+{
+	return mw_now();
+}
+
+static uint64_t read_own_clock(struct mw_instruments *instruments)
+{
+	return mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static bool drain(struct mw_instruments *instruments)
+{
+	return mw_live_drain(&engine_of(instruments)->live);
+}
+
+static void review(struct mw_engine *engine, uint64_t now)
+{
+	uint64_t start_ns, rest_ns;
+
+	if (now < engine->review_at || !mw_engine_can_wait(engine))
+		return;
+	start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	mw_judge_review(engine->judge);
+	rest_ns = REVIEW_REST_FACTOR * (mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+	engine->review_at = now + min(max(rest_ns, MIN_REVIEW_REST_NS), engine->longest_rest_ns);
+}
+
+static uint64_t tend(struct mw_instruments *instruments, uint64_t now)
+{
+	struct mw_engine *engine = engine_of(instruments);
+	uint64_t paid_ns;
+
+	mw_live_tend(&engine->live, now);
+	mw_funnel_earn(&engine->funnel, engine->live.clocked_ns);
+	paid_ns = mw_pacing_step(&engine->pacing, now);
+	instruments->switching = mw_pacing_switch_share(&engine->pacing);
+	instruments->unsampled_ns = engine->pacing.unsampled_ns;
+	engine->boosts.slow_period_ns =
+		(uint64_t)((double)engine->budget.period_ns / engine->pacing.duty);
+	mw_counters_step(&engine->live.counters, now);
+	review(engine, now);
+	return paid_ns;
+}
+
+static bool may_arm(struct mw_instruments *instruments, const struct mw_window *window)
+{
+	const struct mw_live_options *options = &engine_of(instruments)->live.feed.options;
+
+	for (unsigned int i = 0; options->hooks && i < window->nr_threads; i++)
+		if (!options->hooks->may_arm(options->context, window->threads[i].tid))
+			return false;
+	return true;
+}
+
+static int arm(struct mw_instruments *instruments, struct mw_window *window)
+{
+	return mw_breakpoints_prepare(&engine_of(instruments)->breakpoints, window);
+}
+
+static void start(struct mw_instruments *instruments)
+{
+	mw_breakpoints_start(&engine_of(instruments)->breakpoints);
+}
+
+static void refill(struct mw_instruments *instruments)
+{
+	mw_breakpoints_refill(&engine_of(instruments)->breakpoints);
+}
+
+static void disarm(struct mw_instruments *instruments, struct mw_window *window)
+{
+	struct mw_engine *engine = engine_of(instruments);
+
+	mw_breakpoints_stop(&engine->breakpoints, window);
+	mw_live_drain(&engine->live);
+	mw_breakpoints_release(&engine->breakpoints);
+}
+
+/* A thread that cannot be boosted still has its slow samples. */
+static void boost(struct mw_instruments *instruments, const pid_t *tids, unsigned int count,
+		  uint64_t period_ns)
+{
+	for (unsigned int i = 0; i < count; i++)
+		mw_boosts_add(&engine_of(instruments)->boosts, tids[i], period_ns);
+}
+
+static void end_boost(struct mw_instruments *instruments)
+{
+	struct mw_engine *engine = engine_of(instruments);
+
+	mw_boosts_stop(&engine->boosts);
+	mw_live_drain(&engine->live);
+	mw_boosts_release(&engine->boosts);
+}
+
+static void init_instruments(struct mw_engine *engine, bool may_use_breakpoints)
+{
+	static const struct mw_instrument_ops ops = { read_clock, read_own_clock, drain,
+						      tend,	  may_arm,	  arm,
+						      start,	  refill,	  disarm,
+						      boost,	  end_boost };
+	struct mw_instruments *instruments = &engine->instruments;
+	struct mw_feed *feed = &engine->live.feed;
+
+	*instruments = (struct mw_instruments){ &ops, &feed->source, feed->topology.nr_cpus };
+	instruments->refusal =
+		may_use_breakpoints ? mw_measure_trap_cost(&instruments->trap_ns) : -ECANCELED;
+	engine->boosts = (struct mw_boosts){ &feed->rings, engine->budget.period_ns };
+	engine->breakpoints = (struct mw_breakpoints){ &feed->rings, &feed->source.model };
 }
 
 static void add_health(void *context, struct mw_health *health)
@@ -92,6 +179,7 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	engine = mw_zalloc(sizeof(*engine));
 	mw_budget_init(&engine->budget, options->budget, sample_ns, options->source.scanning);
 	engine->judge = mw_judge_new(&engine->live.feed.source, &options->judge);
+	engine->funnel.judge = engine->judge;
 	engine->live.feed.source.sink = (struct mw_record_sink){ take_record, engine };
 	engine->live.add_health = add_health;
 	engine->longest_rest_ns = MAX_REVIEW_REST_NS;
@@ -101,7 +189,8 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 		return NULL;
 	}
 	mw_pacing_init(&engine->pacing, &engine->live, mw_measure_switch_costs());
-	mw_funnel_init(&engine->funnel, &engine->pacing, engine->judge, options->breakpoints);
+	init_instruments(engine, options->breakpoints);
+	mw_funnel_init(&engine->funnel, &engine->instruments, &engine->budget, engine->judge);
 	return engine;
 }
 
@@ -109,7 +198,8 @@ void mw_engine_free(struct mw_engine *engine)
 {
 	if (!engine)
 		return;
-	mw_funnel_uninit(&engine->funnel);
+	mw_breakpoints_release(&engine->breakpoints);
+	mw_boosts_release(&engine->boosts);
 	mw_judge_free(engine->judge);
 	mw_live_uninit(&engine->live);
 	free(engine);
@@ -121,60 +211,12 @@ int mw_engine_start(struct mw_engine *engine, const struct mw_target *target,
 	return mw_live_start(&engine->live, target, error);
 }
 
-static void earn(struct mw_engine *engine)
-{
-	mw_budget_earn(&engine->budget, max(engine->live.clocked_ns, engine->sampled_ns));
-}
-
-static void review(struct mw_engine *engine, uint64_t now)
-{
-	uint64_t start_ns, rest_ns;
-
-	if (now < engine->review_at || !mw_engine_can_wait(engine))
-		return;
-	start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	mw_judge_review(engine->judge);
-	rest_ns = REVIEW_REST_FACTOR * (mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-	engine->review_at = now + min(max(rest_ns, MIN_REVIEW_REST_NS), engine->longest_rest_ns);
-}
-
-static uint64_t time_to_next_step(const struct mw_engine *engine, uint64_t now, bool flooded)
-{
-	uint64_t wait = max(PERIODS_A_TICK * engine->budget.period_ns, MIN_QUIET_TICK_NS);
-	uint64_t due_at =
-		min(mw_counters_due_at(&engine->live.counters), mw_funnel_due_at(&engine->funnel));
-
-	wait = min(wait,
-		   now - engine->live.started_at < EAGER_NS ? EAGER_TICK_NS : MAX_QUIET_TICK_NS);
-	if (flooded)
-		wait = FLOODED_TICK_NS;
-	if (engine->pacing.switch_at)
-		due_at = min(due_at, engine->pacing.switch_at);
-	return min(wait, mw_since(due_at, now));
-}
-
 uint64_t mw_engine_step(struct mw_engine *engine)
 {
-	const struct mw_counts *counts = mw_judge_counts(engine->judge);
-	uint64_t own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID), now = mw_now();
-	uint64_t nr_samples = counts->nr_samples;
-	bool flooded;
+	uint64_t due_at = mw_funnel_step(&engine->funnel);
 
-	mw_funnel_end_stages(&engine->funnel, now);
-	flooded = mw_live_drain(&engine->live);
-	mw_live_tend(&engine->live, now);
-	earn(engine);
-	own_ns += mw_pacing_step(&engine->pacing, now);
-	mw_counters_step(&engine->live.counters, now);
-	review(engine, now);
-	mw_funnel_prepare_stages(&engine->funnel, now);
-
-	/* Waking up and arming interrupt the target about as a sample does. */
-	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - own_ns + 2 * engine->budget.sample_ns;
-	if (!mw_funnel_bill(&engine->funnel, own_ns) && counts->nr_samples > nr_samples)
-		mw_budget_spend_upkeep(&engine->budget, own_ns);
-	mw_funnel_start_window(&engine->funnel);
-	return time_to_next_step(engine, mw_now(), flooded);
+	due_at = min(due_at, mw_counters_due_at(&engine->live.counters));
+	return mw_since(min(due_at, engine->pacing.switch_at ?: UINT64_MAX), mw_now());
 }
 
 void mw_engine_begin_round(struct mw_engine *engine)
@@ -198,7 +240,7 @@ void mw_engine_pause(struct mw_engine *engine)
 		return;
 	mw_funnel_close(&engine->funnel);
 	mw_live_pause(&engine->live);
-	earn(engine);
+	mw_funnel_earn(&engine->funnel, engine->live.clocked_ns);
 }
 
 int mw_engine_resume(struct mw_engine *engine, struct mw_error *error)
@@ -213,7 +255,7 @@ void mw_engine_stop(struct mw_engine *engine)
 {
 	mw_funnel_close(&engine->funnel);
 	mw_live_stop(&engine->live);
-	earn(engine);
+	mw_funnel_earn(&engine->funnel, engine->live.clocked_ns);
 }
 
 void mw_engine_forgo_breakpoints(struct mw_engine *engine)
@@ -228,7 +270,11 @@ bool mw_engine_has_armed(const struct mw_engine *engine, pid_t tid)
 
 bool mw_engine_can_wait(const struct mw_engine *engine)
 {
-	return !engine->funnel.window_open || engine->funnel.window.kind == MW_WINDOW_SWEEP;
+	const struct mw_window *window = &engine->funnel.window;
+
+	return !engine->funnel.window_open ||
+	       (!window->refill_ns &&
+		(window->kind == MW_WINDOW_SWEEP || window->duration_ns > MW_SHORT_WINDOW_NS));
 }
 
 struct mw_judge *mw_engine_judge(const struct mw_engine *engine)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "engine/funnel.h"
 
@@ -10,60 +9,95 @@
 /* Breakpoints decide verdicts, so faster sampling must leave as much again for them. */
 #define BOOST_RESERVE 2
 
+#define FLOODED_TICK_NS (2 * NSEC_PER_MSEC)
+/* Waking up costs more than a sample, so it waits for several. */
+#define PERIODS_A_TICK 8
+#define MIN_QUIET_TICK_NS (50 * NSEC_PER_MSEC)
+#define MAX_QUIET_TICK_NS (250 * NSEC_PER_MSEC)
+/* Ticks are short at first, when a user is waiting for the first finding. */
+#define EAGER_NS (250 * NSEC_PER_MSEC)
+#define EAGER_TICK_NS (10 * NSEC_PER_MSEC)
+
+static uint64_t now_of(const struct mw_funnel *funnel)
+{
+	return funnel->instruments->ops->now(funnel->instruments);
+}
+
+static struct mw_model *model_of(const struct mw_funnel *funnel)
+{
+	return &funnel->instruments->source->model;
+}
+
 static void send_refusal(const struct mw_funnel *funnel, int refusal)
 {
 	if (refusal)
-		mw_source_send(&funnel->live->feed.source, MW_RECORD_REFUSAL, .refusal = refusal);
+		mw_source_send(funnel->instruments->source, MW_RECORD_REFUSAL, .refusal = refusal);
 }
 
-void mw_funnel_init(struct mw_funnel *funnel, const struct mw_pacing *pacing,
-		    struct mw_judge *judge, bool may_use_breakpoints)
+void mw_funnel_init(struct mw_funnel *funnel, struct mw_instruments *instruments,
+		    struct mw_budget *budget, struct mw_judge *judge)
 {
-	struct mw_feed *feed = &pacing->live->feed;
-
-	*funnel = (struct mw_funnel){ pacing->live, pacing, judge,
-				      .boosts = { &feed->rings, feed->budget->period_ns },
-				      .breakpoints = { &feed->rings, &feed->source.model } };
-	funnel->refusal = may_use_breakpoints ? mw_measure_trap_cost(&funnel->trap_ns) : -ECANCELED;
-	send_refusal(funnel, funnel->refusal);
-}
-
-void mw_funnel_uninit(struct mw_funnel *funnel)
-{
-	mw_breakpoints_release(&funnel->breakpoints);
-	mw_boosts_release(&funnel->boosts);
+	*funnel = (struct mw_funnel){ instruments, budget, judge };
+	send_refusal(funnel, instruments->refusal);
 }
 
 void mw_funnel_forgo_breakpoints(struct mw_funnel *funnel)
 {
-	funnel->refusal = -ECANCELED;
-	send_refusal(funnel, funnel->refusal);
+	funnel->instruments->refusal = -ECANCELED;
+	send_refusal(funnel, funnel->instruments->refusal);
+}
+
+void mw_funnel_take(struct mw_funnel *funnel, const struct mw_record *record)
+{
+	const struct mw_sample *sample = &record->sample;
+	struct mw_budget *budget = funnel->budget;
+
+	if (record->type == MW_RECORD_SAMPLE && mw_sample_is_hardware(sample)) {
+		mw_budget_spend_upkeep(budget, budget->sample_ns);
+	} else if (record->type == MW_RECORD_SAMPLE) {
+		struct mw_process *process = mw_model_process(model_of(funnel), record->pid);
+
+		if (sample->role == MW_EVENT_TIMER) {
+			funnel->sampled_ns += sample->period;
+			mw_budget_credit(budget, process, sample->period);
+		}
+		/* The slow samples, which carry no stack, are paid for in advance. */
+		if (sample->role != MW_EVENT_TIMER)
+			mw_budget_charge(budget, process, funnel->instruments->trap_ns);
+		else if (sample->stack)
+			mw_budget_charge(budget, process, budget->sample_ns);
+	}
+	mw_judge_take(funnel->judge, record);
+}
+
+void mw_funnel_earn(struct mw_funnel *funnel, uint64_t clocked_ns)
+{
+	mw_budget_earn(funnel->budget, max(clocked_ns, funnel->sampled_ns));
+}
+
+/* What their context switches cost so many threads that are watched closely for @duration_ns. */
+static uint64_t switch_cost(const struct mw_funnel *funnel, unsigned int nr_threads,
+			    uint64_t duration_ns)
+{
+	return min(nr_threads, funnel->instruments->nr_cpus) *
+	       (uint64_t)(funnel->instruments->switching * (double)duration_ns);
 }
 
 static void close_window(struct mw_funnel *funnel)
 {
-	const struct mw_feed *feed = &funnel->live->feed;
+	struct mw_instruments *instruments = funnel->instruments;
 	struct mw_window *window = &funnel->window;
 
-	mw_breakpoints_stop(&funnel->breakpoints);
-	window->end = mw_now();
-	mw_live_drain(funnel->live);
-	mw_budget_spend(feed->budget,
-			min(funnel->breakpoints.nr_threads, feed->topology.nr_cpus) *
-				mw_pacing_switch_cost(funnel->pacing, window->duration_ns));
-	mw_breakpoints_release(&funnel->breakpoints);
+	window->end = now_of(funnel);
+	if (!instruments->refusal || funnel->window_open)
+		instruments->ops->disarm(instruments, window);
+	if (funnel->window_open)
+		mw_budget_spend(funnel->budget,
+				switch_cost(funnel, window->nr_threads, window->duration_ns));
 	funnel->window_open = funnel->window_started = false;
-	mw_source_send(&feed->source, MW_RECORD_WINDOW_END, .time = window->end, .window = window);
-}
-
-static bool may_arm(const struct mw_funnel *funnel, const struct mw_window *window)
-{
-	const struct mw_live_options *options = &funnel->live->feed.options;
-
-	for (unsigned int i = 0; options->hooks && i < window->nr_threads; i++)
-		if (!options->hooks->may_arm(options->context, window->threads[i].tid))
-			return false;
-	return true;
+	funnel->refill_at = 0;
+	mw_source_send(instruments->source, MW_RECORD_WINDOW_END, .time = window->end,
+		       .window = window);
 }
 
 bool mw_funnel_has_armed(const struct mw_funnel *funnel, pid_t tid)
@@ -74,52 +108,53 @@ bool mw_funnel_has_armed(const struct mw_funnel *funnel, pid_t tid)
 	return false;
 }
 
+static enum mw_means means_of(const struct mw_budget *budget)
+{
+	if (mw_budget_is_ample(budget))
+		return MW_MEANS_ROUTINE;
+	if (!mw_budget_allows(budget, 0))
+		return MW_MEANS_FIRST_LOOKS;
+	return mw_budget_allows_refining(budget) ? MW_MEANS_REFINING : MW_MEANS_VERDICTS;
+}
+
 static struct mw_allowance allowance_at(const struct mw_funnel *funnel, uint64_t now)
 {
-	const struct mw_budget *budget = funnel->live->feed.budget;
-	enum mw_means means =
-		mw_budget_allows_refining(budget) ? MW_MEANS_REFINING : MW_MEANS_VERDICTS;
-
-	return (struct mw_allowance){ now, mw_budget_is_ample(budget) ? MW_MEANS_ROUTINE : means,
-				      funnel->pacing->unsampled_ns, mw_budget_covers };
+	return (struct mw_allowance){ now, means_of(funnel->budget),
+				      funnel->instruments->unsampled_ns, mw_budget_covers };
 }
 
 static void prepare_window(struct mw_funnel *funnel)
 {
+	struct mw_instruments *instruments = funnel->instruments;
+	const struct mw_instrument_ops *ops = instruments->ops;
 	struct mw_window *window = &funnel->window;
 
 	/* A refusal costs nothing only when it is known beforehand, and only then is the next one tried. */
 	do {
-		struct mw_allowance allowance = allowance_at(funnel, mw_now());
-		unsigned int nr_needed;
+		struct mw_allowance allowance = allowance_at(funnel, now_of(funnel));
 		int refusal;
 
 		if (!mw_judge_ask_window(funnel->judge, &allowance, window) ||
-		    !may_arm(funnel, window))
+		    (ops->may_arm && !ops->may_arm(instruments, window)))
 			return;
-		nr_needed = window->kind == MW_WINDOW_PROBE ? 1 : 2;
-		refusal = funnel->refusal ?: mw_breakpoints_prepare(&funnel->breakpoints, window);
-		if (!funnel->refusal)
+		window->refusal = instruments->refusal;
+		if (!window->refusal) {
+			refusal = ops->arm(instruments, window);
 			send_refusal(funnel, refusal);
-		window->refusal = funnel->breakpoints.nr_threads < nr_needed ? refusal : 0;
-		window->trap_ns = funnel->trap_ns;
-		window->begin = mw_now();
-		mw_source_send(&funnel->live->feed.source, MW_RECORD_WINDOW_BEGIN,
-			       .time = window->begin, .window = window);
+			if (window->nr_threads < (window->kind == MW_WINDOW_PROBE ? 1 : 2))
+				window->refusal = refusal;
+		}
+		window->trap_ns = instruments->trap_ns;
+		window->begin = now_of(funnel);
+		mw_source_send(instruments->source, MW_RECORD_WINDOW_BEGIN, .time = window->begin,
+			       .window = window);
 		if (!window->refusal) {
 			funnel->window_open = true;
 			funnel->payers[funnel->nr_payers++] = window->threads[0].pid;
 			return;
 		}
 		close_window(funnel);
-	} while (funnel->refusal);
-}
-
-void mw_funnel_start_window(struct mw_funnel *funnel)
-{
-	if (funnel->window_open && !funnel->window_started)
-		mw_breakpoints_start(&funnel->breakpoints);
-	funnel->window_started = funnel->window_open;
+	} while (instruments->refusal);
 }
 
 /* Only the faster samples carry a stack, so an observer learns of callers from a random busy thread. */
@@ -128,9 +163,9 @@ static pid_t thread_for_observer(const struct mw_funnel *funnel, uint64_t now)
 	const struct mw_thread *thread, *chosen = NULL;
 
 	if (!mw_judge_grounds(funnel->judge)->options.observer ||
-	    !mw_budget_is_ample(funnel->live->feed.budget))
+	    !mw_budget_is_ample(funnel->budget))
 		return 0;
-	mw_table_for_each(thread, &funnel->live->feed.source.model.threads)
+	mw_table_for_each(thread, &model_of(funnel)->threads)
 		if (mw_since(now, thread->active_at) < BOOST_NS && thread->sp &&
 		    (!chosen || mw_hash(now, thread->tid) < mw_hash(now, chosen->tid)))
 			chosen = thread;
@@ -139,52 +174,31 @@ static pid_t thread_for_observer(const struct mw_funnel *funnel, uint64_t now)
 
 static void start_boost(struct mw_funnel *funnel, uint64_t now)
 {
-	struct mw_budget *budget = funnel->live->feed.budget;
-	uint64_t switches_ns = mw_pacing_switch_cost(funnel->pacing, BOOST_NS);
-	uint64_t thread_cost = budget->sample_ns * (BOOST_NS / BOOST_PERIOD_NS) + switches_ns;
+	struct mw_budget *budget = funnel->budget;
 	struct mw_allowance allowance = allowance_at(funnel, now);
 	pid_t tids[MW_MAX_BOOSTS];
 	unsigned int count = mw_judge_ask_boost(funnel->judge, &allowance, tids, ARRAY_SIZE(tids));
-	unsigned int nr_running;
+	uint64_t switches_ns, samples_ns;
 
 	if (!count) {
 		tids[0] = thread_for_observer(funnel, now);
 		count = tids[0] != 0;
 	}
-	nr_running = min(count, funnel->live->feed.topology.nr_cpus);
-	if (!mw_budget_allows(budget, BOOST_RESERVE * thread_cost * nr_running) ||
+	switches_ns = switch_cost(funnel, count, BOOST_NS);
+	samples_ns = budget->sample_ns * (BOOST_NS / BOOST_PERIOD_NS) *
+		     min(count, funnel->instruments->nr_cpus);
+	if (!count || !mw_budget_allows(budget, BOOST_RESERVE * (samples_ns + switches_ns)) ||
 	    !mw_budget_allows_refining(budget))
 		return;
-	/* A thread that cannot be boosted still has its slow samples. */
-	for (unsigned int i = 0; i < count; i++)
-		mw_boosts_add(&funnel->boosts, tids[i], BOOST_PERIOD_NS);
-	mw_budget_spend(budget, nr_running * switches_ns);
-	funnel->boost_until = now + BOOST_NS;
-}
+	funnel->instruments->ops->boost(funnel->instruments, tids, count, BOOST_PERIOD_NS);
+	mw_budget_spend(budget, switches_ns);
+	for (funnel->nr_boosted = 0; funnel->nr_boosted < count; funnel->nr_boosted++) {
+		const struct mw_thread *thread =
+			mw_model_thread(model_of(funnel), tids[funnel->nr_boosted]);
 
-static void end_boost(struct mw_funnel *funnel)
-{
-	for (unsigned int i = 0; i < funnel->boosts.count; i++) {
-		const struct mw_thread *thread = mw_model_thread(&funnel->live->feed.source.model,
-								 funnel->boosts.items[i].tid);
-
-		funnel->payers[funnel->nr_payers++] = thread ? thread->process->pid : 0;
+		funnel->boosted[funnel->nr_boosted] = thread ? thread->process->pid : 0;
 	}
-	mw_boosts_stop(&funnel->boosts);
-	mw_live_drain(funnel->live);
-	mw_boosts_release(&funnel->boosts);
-}
-
-void mw_funnel_prepare_stages(struct mw_funnel *funnel, uint64_t now)
-{
-	const struct mw_budget *budget = funnel->live->feed.budget;
-
-	funnel->boosts.slow_period_ns =
-		(uint64_t)((double)budget->period_ns / funnel->pacing->duty);
-	if (!funnel->boosts.count)
-		start_boost(funnel, now);
-	if (!funnel->window_open && mw_budget_allows(budget, 0))
-		prepare_window(funnel);
+	funnel->boost_until = now + BOOST_NS;
 }
 
 static uint64_t window_closes_at(const struct mw_funnel *funnel)
@@ -192,38 +206,101 @@ static uint64_t window_closes_at(const struct mw_funnel *funnel)
 	return funnel->window_open ? funnel->window.begin + funnel->window.duration_ns : UINT64_MAX;
 }
 
-uint64_t mw_funnel_due_at(const struct mw_funnel *funnel)
+static bool refill_is_due(const struct mw_funnel *funnel, uint64_t now)
 {
-	return min(window_closes_at(funnel),
-		   funnel->boosts.count ? funnel->boost_until : UINT64_MAX);
+	return funnel->refill_at && now >= funnel->refill_at;
 }
 
-void mw_funnel_end_stages(struct mw_funnel *funnel, uint64_t now)
+static bool window_is_over(const struct mw_funnel *funnel, uint64_t now)
+{
+	if (now >= window_closes_at(funnel))
+		return true;
+	return refill_is_due(funnel, now) &&
+	       (!mw_budget_allows_overdraft(funnel->budget) || !mw_judge_ask_refill(funnel->judge));
+}
+
+static void end_stages(struct mw_funnel *funnel, uint64_t now)
 {
 	funnel->nr_payers = 0;
-	if (funnel->window_open && now >= window_closes_at(funnel)) {
-		funnel->payers[funnel->nr_payers++] = funnel->window.threads[0].pid;
-		close_window(funnel);
+	if (refill_is_due(funnel, now) && now < window_closes_at(funnel)) {
+		funnel->instruments->ops->drain(funnel->instruments);
+		mw_source_send(funnel->instruments->source, MW_RECORD_WINDOW_REFILL, .time = now);
 	}
-	if (funnel->boosts.count && now >= funnel->boost_until)
-		end_boost(funnel);
+	if (funnel->window_open && (refill_is_due(funnel, now) || now >= window_closes_at(funnel)))
+		funnel->payers[funnel->nr_payers++] = funnel->window.threads[0].pid;
+	if (funnel->window_open && window_is_over(funnel, now))
+		close_window(funnel);
+	if (funnel->nr_boosted && now >= funnel->boost_until) {
+		while (funnel->nr_boosted)
+			funnel->payers[funnel->nr_payers++] = funnel->boosted[--funnel->nr_boosted];
+		funnel->instruments->ops->end_boost(funnel->instruments);
+	}
 }
 
 void mw_funnel_close(struct mw_funnel *funnel)
 {
-	mw_funnel_end_stages(funnel, UINT64_MAX);
+	end_stages(funnel, UINT64_MAX);
 }
 
-bool mw_funnel_bill(struct mw_funnel *funnel, uint64_t cost_ns)
+/* Splits the step's @cost_ns among the processes that it worked for. False if nobody was charged. */
+static bool bill(struct mw_funnel *funnel, uint64_t cost_ns)
 {
-	const struct mw_feed *feed = &funnel->live->feed;
-
 	/* The very first window pays for cold code and pages, which in a scan is not its process's doing. */
-	if (feed->budget->is_shared && mw_judge_counts(funnel->judge)->nr_windows == 1)
+	if (funnel->budget->is_shared && mw_judge_counts(funnel->judge)->nr_windows == 1)
 		return false;
 	for (unsigned int i = 0; i < funnel->nr_payers; i++)
-		mw_budget_charge(feed->budget,
-				 mw_model_process(&feed->source.model, funnel->payers[i]),
+		mw_budget_charge(funnel->budget,
+				 mw_model_process(model_of(funnel), funnel->payers[i]),
 				 cost_ns / funnel->nr_payers);
 	return funnel->nr_payers;
+}
+
+/* This comes last in a step, so that a thread whose CPU the watcher has taken runs alongside the others. */
+static void switch_on(struct mw_funnel *funnel, uint64_t now)
+{
+	if (!funnel->window_open || (funnel->window_started && !refill_is_due(funnel, now)))
+		return;
+	if (funnel->window_started)
+		funnel->instruments->ops->refill(funnel->instruments);
+	else
+		funnel->instruments->ops->start(funnel->instruments);
+	funnel->window_started = true;
+	funnel->refill_at =
+		funnel->window.refill_ns ? now_of(funnel) + funnel->window.refill_ns : 0;
+}
+
+static uint64_t next_step_at(const struct mw_funnel *funnel, uint64_t now, bool flooded)
+{
+	uint64_t wait = max(PERIODS_A_TICK * funnel->budget->period_ns, MIN_QUIET_TICK_NS);
+	uint64_t due_at = min(window_closes_at(funnel), funnel->refill_at ?: UINT64_MAX);
+
+	wait = min(wait, now - funnel->started_at < EAGER_NS ? EAGER_TICK_NS : MAX_QUIET_TICK_NS);
+	if (funnel->nr_boosted)
+		due_at = min(due_at, funnel->boost_until);
+	return min(due_at, now + (flooded ? FLOODED_TICK_NS : wait));
+}
+
+uint64_t mw_funnel_step(struct mw_funnel *funnel)
+{
+	struct mw_instruments *instruments = funnel->instruments;
+	const struct mw_counts *counts = mw_judge_counts(funnel->judge);
+	uint64_t own_ns = instruments->ops->own_ns(instruments), now = now_of(funnel);
+	uint64_t nr_samples = counts->nr_samples;
+	bool flooded;
+
+	funnel->started_at = funnel->started_at ?: now;
+	end_stages(funnel, now);
+	flooded = instruments->ops->drain(instruments);
+	own_ns += instruments->ops->tend(instruments, now);
+	if (!funnel->nr_boosted)
+		start_boost(funnel, now);
+	if (!funnel->window_open && mw_budget_allows_overdraft(funnel->budget))
+		prepare_window(funnel);
+
+	/* Waking up and arming interrupt the target about as a sample does. */
+	own_ns = instruments->ops->own_ns(instruments) - own_ns + 2 * funnel->budget->sample_ns;
+	if (!bill(funnel, own_ns) && counts->nr_samples > nr_samples)
+		mw_budget_spend_upkeep(funnel->budget, own_ns);
+	switch_on(funnel, now);
+	return next_step_at(funnel, now_of(funnel), flooded);
 }

@@ -175,10 +175,9 @@ double mw_pacing_weight(const struct mw_pacing *pacing, const struct mw_record *
 		       1;
 }
 
-uint64_t mw_pacing_switch_cost(const struct mw_pacing *pacing, uint64_t duration_ns)
+double mw_pacing_switch_share(const struct mw_pacing *pacing)
 {
-	return (uint64_t)(pacing->switches_per_ns * (double)duration_ns *
-			  (double)pacing->costs.timer_ns);
+	return pacing->switches_per_ns * (double)pacing->costs.timer_ns;
 }
 
 void mw_pacing_health(const struct mw_pacing *pacing, struct mw_health *health)

@@ -57,8 +57,8 @@ void mw_pacing_init(struct mw_pacing *pacing, struct mw_live *live, struct mw_sw
 uint64_t mw_pacing_step(struct mw_pacing *pacing, uint64_t now);
 /* How many periods the timer sample @record stands for. */
 double mw_pacing_weight(const struct mw_pacing *pacing, const struct mw_record *record);
-/* What its context switches cost a thread that is watched closely for @duration_ns. */
-uint64_t mw_pacing_switch_cost(const struct mw_pacing *pacing, uint64_t duration_ns);
+/* The share of its time that context switches cost a thread that is watched closely. */
+double mw_pacing_switch_share(const struct mw_pacing *pacing);
 void mw_pacing_health(const struct mw_pacing *pacing, struct mw_health *health);
 
 #endif

@@ -85,6 +85,7 @@ void mw_finding_uninit(struct mw_finding *finding)
 	free(finding->no_breakpoints);
 	mw_object_uninit(&finding->object);
 	free(finding->advice);
+	free(finding->reason);
 	mw_fix_uninit(&finding->fix);
 	mw_repair_uninit(&finding->repair);
 	free(finding->dram.function);

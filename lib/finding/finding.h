@@ -208,12 +208,14 @@ struct mw_gain {
 /**
  * struct mw_finding - contended lines of one object and code site, or a DRAM problem
  * @site: of a sharing finding: identifies an instruction that writes, in one build of it and of @object
- * @kind: MW_NR_KINDS for a measurement, which is no problem, and for an @unknown_kind
+ * @kind: MW_NR_KINDS for a measurement, which is no problem, for a suspect, and for an @unknown_kind
  * @pid: 0 for a socket's finding
  * @line_address: the costliest of them, in process @pid; @accesses are to this line
  * @many_lines: there are others
  * @sweep: so many that none is hot alone
  * @time_share: of the CPU time of the processes involved or, if @of_load_latency, of that
+ * @whole_ns: that CPU time, while the report is made
+ * @reason: of a suspect: why it was neither confirmed nor cleared
  * @knows_hitm: the sampler can report HITM, so @nr_hitm is a measurement even if it is 0
  * @stalled: timer samples bear it out
  * @watched: the bytes that breakpoints covered
@@ -234,6 +236,8 @@ struct mw_finding {
 	bool sweep;
 	double time_share;
 	bool of_load_latency;
+	uint64_t whole_ns;
+	char *reason;
 	struct mw_gain gain;
 	bool knows_hitm;
 	uint64_t nr_hitm;

@@ -31,6 +31,8 @@ void mw_report_complete(struct mw_report *report)
 {
 	mw_findings_rank(&report->findings);
 	add_context(&report->findings, report);
+	mw_findings_rank(&report->suspects);
+	add_context(&report->suspects, report);
 	add_context(&report->measurements, report);
 }
 
@@ -45,6 +47,7 @@ static void socket_figures_uninit(struct mw_socket_figures *socket)
 void mw_report_uninit(struct mw_report *report)
 {
 	mw_findings_uninit(&report->findings);
+	mw_findings_uninit(&report->suspects);
 	mw_vec_for_each(warning, &report->warnings)
 		free(*warning);
 	mw_vec_free(&report->warnings);

@@ -3,6 +3,8 @@
 #ifndef MW_FINDING_REPORT_H
 #define MW_FINDING_REPORT_H
 
+#include <math.h>
+
 #include "finding/finding.h"
 #include "machine/calibration/calibration.h"
 #include "machine/counters/pmu.h"
@@ -46,6 +48,28 @@ struct mw_counts {
 	uint64_t nr_windows;
 	uint64_t nr_hits;
 };
+
+/**
+ * struct mw_account - where the CPU time went; the five shares sum to 1, and each value is NAN if unknown
+ * @findings: that a finding explains
+ * @undecided: stalled at suspects that were neither confirmed nor cleared
+ * @cleared: stalled at places that were examined, and found harmless
+ * @not_examined: that could not be looked into
+ * @other: spent on anything else
+ * @in_kernel: beside the five, the share that was spent in the kernel
+ * @parallelism: the mean number of threads that ran at once, while any did
+ */
+struct mw_account {
+	double findings;
+	double undecided;
+	double cleared;
+	double not_examined;
+	double other;
+	double in_kernel;
+	double parallelism;
+};
+
+#define MW_NO_ACCOUNT ((struct mw_account){ NAN, NAN, NAN, NAN, NAN, NAN, NAN })
 
 /* @reason is for any state but MW_DETECTOR_OK. */
 struct mw_status {
@@ -103,9 +127,9 @@ struct mw_gate {
  * @duty: the share of the time for which the slow timer ran, at the end; 0 for a file
  * @no_breakpoints: why they were last refused, or NULL
  * @tracking_gap: why some or all allocations are unknown, or NULL
- * @not_examined: the share of the CPU time that could not be looked into; NAN if unknown
  * @nr_evicted: entries that any table dropped or refused for lack of room
  * @warnings: what keeps the report from being whole
+ * @suspects: the undecided ones, costliest first. Each has a reason in place of a kind, a fix and a gain.
  * @baseline: the uncontended DRAM latency that was used, in cycles; or 0
  * @measurements: of functions' use of DRAM, whether or not they are findings
  * @sockets_summed: the one socket in @controllers stands for all
@@ -133,10 +157,11 @@ struct mw_report {
 	struct mw_status detectors[MW_NR_DETECTORS];
 	unsigned int line_size;
 	unsigned int nr_undecided;
-	double not_examined;
+	struct mw_account account;
 	uint64_t nr_evicted;
 	struct mw_texts warnings;
 	struct mw_findings findings;
+	struct mw_findings suspects;
 	double baseline[MW_NR_LOCALITIES];
 	struct mw_findings measurements;
 	MW_DECLARE_VEC(struct mw_socket_figures) controllers;

@@ -22,11 +22,11 @@ static void add_decoding(struct mw_sample_totals *totals, enum mw_decoding decod
 		totals->examined_ns += period_ns;
 }
 
-void mw_account_decoding(struct mw_account *account, struct mw_process *process,
+void mw_account_decoding(struct mw_books *books, struct mw_process *process,
 			 enum mw_decoding decoding, uint64_t period_ns)
 {
 	add_decoding(&process->totals, decoding, period_ns);
-	add_decoding(&account->totals, decoding, period_ns);
+	add_decoding(&books->totals, decoding, period_ns);
 }
 
 static void add_turn(const struct mw_model *model, struct mw_turns *turns, pid_t tid,
@@ -40,22 +40,22 @@ void mw_account_turn(struct mw_grounds *grounds, struct mw_process *process,
 		     const struct mw_record *record)
 {
 	unsigned int core = mw_core_of(grounds->setup.topology, record->sample.cpu);
-	struct mw_account *account = &grounds->account;
+	struct mw_books *books = &grounds->books;
 
 	if (record->sample.cpu == MW_CPU_UNKNOWN)
 		return;
-	account->nr_confined = mw_since(account->nr_confined, mw_turns_confined(&process->turns));
+	books->nr_confined = mw_since(books->nr_confined, mw_turns_confined(&process->turns));
 	add_turn(&grounds->source->model, &process->turns, record->tid, core);
-	account->nr_confined += mw_turns_confined(&process->turns);
+	books->nr_confined += mw_turns_confined(&process->turns);
 	if (process->maps_shared_data)
-		add_turn(&grounds->source->model, &account->turns_of_sharers, record->tid, core);
+		add_turn(&grounds->source->model, &books->turns_of_sharers, record->tid, core);
 }
 
-void mw_account_affinity(struct mw_account *account, struct mw_process *process, bool bound)
+void mw_account_affinity(struct mw_books *books, struct mw_process *process, bool bound)
 {
-	account->nr_confined = mw_since(account->nr_confined, mw_turns_confined(&process->turns));
+	books->nr_confined = mw_since(books->nr_confined, mw_turns_confined(&process->turns));
 	process->turns.bound = bound;
-	account->nr_confined += mw_turns_confined(&process->turns);
+	books->nr_confined += mw_turns_confined(&process->turns);
 }
 
 static void age_turns(struct mw_turns *turns)
@@ -85,13 +85,13 @@ void mw_account_age(struct mw_grounds *grounds)
 		age_times(&process->totals, grounds->setup.period_ns);
 		age_turns(&process->turns);
 	}
-	age_turns(&grounds->account.turns_of_sharers);
+	age_turns(&grounds->books.turns_of_sharers);
 }
 
 const struct mw_sample_totals *mw_totals_of(const struct mw_grounds *grounds,
 					    const struct mw_process *process)
 {
-	return process ? &process->totals : &grounds->account.totals;
+	return process ? &process->totals : &grounds->books.totals;
 }
 
 static uint64_t cpu_time_of(const struct mw_grounds *grounds, const struct mw_health *health,
@@ -160,13 +160,13 @@ char *mw_explain_missed(const struct mw_grounds *grounds, const struct mw_health
 	    NOTABLE_ONE_IN * health->unwatched_ns >= cpu_time_of(grounds, health, NULL))
 		return mw_strdup(health->unwatched);
 	return mw_has_timer(grounds) ? explain_missed_time(grounds, health, process) :
-				       explain_missed_latency(&grounds->account.totals);
+				       explain_missed_latency(&grounds->books.totals);
 }
 
 bool mw_kept_to_one_core(const struct mw_grounds *grounds, const struct mw_process *process)
 {
-	uint64_t nr_of_sharers = mw_turns_confined(&grounds->account.turns_of_sharers);
-	uint64_t nr_confined = grounds->account.nr_confined + nr_of_sharers;
+	uint64_t nr_of_sharers = mw_turns_confined(&grounds->books.turns_of_sharers);
+	uint64_t nr_confined = grounds->books.nr_confined + nr_of_sharers;
 
 	if (process)
 		return mw_turns_confined(&process->turns) ||

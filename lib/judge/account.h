@@ -11,9 +11,9 @@
 /* For every sample of a process. */
 void mw_account_turn(struct mw_grounds *grounds, struct mw_process *process,
 		     const struct mw_record *record);
-void mw_account_affinity(struct mw_account *account, struct mw_process *process, bool bound);
+void mw_account_affinity(struct mw_books *books, struct mw_process *process, bool bound);
 /* For each of the timer's samples. */
-void mw_account_decoding(struct mw_account *account, struct mw_process *process,
+void mw_account_decoding(struct mw_books *books, struct mw_process *process,
 			 enum mw_decoding decoding, uint64_t period_ns);
 /* For each round, so that a process is judged by its recent work. */
 void mw_account_age(struct mw_grounds *grounds);

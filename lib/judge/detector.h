@@ -60,6 +60,7 @@ struct mw_conclusion {
  * @take_access: it may leave a reference in @access->allocation, which the judge will drop
  * @take_record: gets those that are neither samples nor changes to the processes
  * @ask_window: the most useful window to open, if any
+ * @ask_refill: whether the open window, if it is this detector's, is still worth its cost
  * @ask_boost: the threads that should be sampled faster, and how many they are
  * @review: does the costly part of @troubles, a few times a second
  * @troubles: appends one for each likely finding, without reading debug info. Its pid is 0 unless it is
@@ -78,6 +79,7 @@ struct mw_detector_ops {
 	void (*take_record)(void *state, const struct mw_record *record);
 	bool (*ask_window)(const void *state, const struct mw_allowance *allowance,
 			   struct mw_window *window);
+	bool (*ask_refill)(const void *state);
 	unsigned int (*ask_boost)(const void *state, const struct mw_allowance *allowance,
 				  pid_t *tids, unsigned int max_tids);
 	void (*review)(void *state);

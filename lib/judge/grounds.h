@@ -42,11 +42,11 @@ struct mw_judge_options {
 };
 
 /**
- * struct mw_account - how much of the whole target could be examined; each process has totals of its own
+ * struct mw_books - how much of the whole target could be examined; each process has totals of its own
  * @turns_of_sharers: of all processes that map shared memory, taken as one
  * @nr_confined: the samples of processes whose threads kept to one core
  */
-struct mw_account {
+struct mw_books {
 	struct mw_sample_totals totals;
 	struct mw_turns turns_of_sharers;
 	uint64_t nr_confined;
@@ -64,7 +64,7 @@ struct mw_grounds {
 	struct mw_decoder *decoder;
 	int refusal;
 	struct mw_counts counts;
-	struct mw_account account;
+	struct mw_books books;
 	const struct mw_sharing *sharing;
 	const struct mw_traffic *traffic;
 	const struct mw_channels *channels;

@@ -94,7 +94,7 @@ bool mw_hardware_access(struct mw_grounds *grounds, const struct mw_record *reco
 {
 	const struct mw_sample *sample = &record->sample;
 	const struct mw_data_src described = describe(sample);
-	struct mw_sample_totals *totals = &grounds->account.totals;
+	struct mw_sample_totals *totals = &grounds->books.totals;
 	bool is_usable = mw_sample_has_user_address(sample);
 	struct mw_data_src source = described;
 	uint64_t period_ns;

@@ -47,7 +47,7 @@ static void take_hardware_sample(struct mw_grounds *grounds, const struct mw_pan
 		return;
 	if (access->source.op == MW_OP_LOAD && !access->duplicate) {
 		process->totals.nr_loads++;
-		grounds->account.totals.nr_loads++;
+		grounds->books.totals.nr_loads++;
 	}
 	hand_out(panel, process, access);
 	observe(grounds, process, &record->sample, access, true);
@@ -95,7 +95,7 @@ static void take_timer_sample(struct mw_grounds *grounds, const struct mw_panel 
 	counts->by_decoding[decoding]++;
 	if (decoding == MW_DECODED_ACCESS || decoding == MW_DECODED_NEEDS_PROBE)
 		++*(accesses.items[0].write ? &counts->nr_stores : &counts->nr_loads);
-	mw_account_decoding(&grounds->account, process, decoding, record->sample.period);
+	mw_account_decoding(&grounds->books, process, decoding, record->sample.period);
 	if (record->sample.regs)
 		mw_model_thread(&grounds->source->model, record->tid)->sp = accesses.blank.frame.sp;
 	take_accesses(grounds, panel, process, &record->sample, &accesses);
@@ -135,7 +135,7 @@ static bool change_process(struct mw_grounds *grounds, struct mw_process *proces
 	else if (record->type == MW_RECORD_STUDY)
 		process->study = record->study;
 	else if (record->type == MW_RECORD_AFFINITY)
-		mw_account_affinity(&grounds->account, process, record->bound);
+		mw_account_affinity(&grounds->books, process, record->bound);
 	else
 		return false;
 	return true;

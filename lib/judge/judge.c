@@ -111,6 +111,14 @@ bool mw_judge_ask_window(const struct mw_judge *judge, const struct mw_allowance
 	return found;
 }
 
+bool mw_judge_ask_refill(const struct mw_judge *judge)
+{
+	mw_panel_for_each(seat, &judge->panel)
+		if (seat->ops->ask_refill && seat->ops->ask_refill(seat->state))
+			return true;
+	return false;
+}
+
 unsigned int mw_judge_ask_boost(const struct mw_judge *judge, const struct mw_allowance *allowance,
 				pid_t *tids, unsigned int max_tids)
 {
@@ -198,6 +206,16 @@ void mw_judge_troubles(const struct mw_judge *judge, struct mw_troubles *trouble
 		if (trouble->share < MIN_TROUBLE_SHARE)
 			mw_vec_remove(&troubles->list, i);
 	}
+}
+
+struct mw_account mw_judge_account(const struct mw_judge *judge, const struct mw_process *process)
+{
+	struct mw_health health = mw_ask_health(&judge->grounds);
+	struct mw_account account = MW_NO_ACCOUNT;
+
+	account.not_examined = mw_not_examined(&judge->grounds, &health, process);
+	mw_health_uninit(&health);
+	return account;
 }
 
 unsigned int mw_judge_undecided(const struct mw_judge *judge, pid_t pid)

@@ -36,6 +36,7 @@ void mw_judge_busy_processes(const struct mw_judge *judge, uint64_t now,
 /* For the engine, as in struct mw_detector_ops. The first detector that asks for something gets it. */
 bool mw_judge_ask_window(const struct mw_judge *judge, const struct mw_allowance *allowance,
 			 struct mw_window *window);
+bool mw_judge_ask_refill(const struct mw_judge *judge);
 unsigned int mw_judge_ask_boost(const struct mw_judge *judge, const struct mw_allowance *allowance,
 				pid_t *tids, unsigned int max_tids);
 void mw_judge_review(struct mw_judge *judge);
@@ -44,6 +45,8 @@ void mw_judge_review(struct mw_judge *judge);
 bool mw_judge_has_news(struct mw_judge *judge);
 /* Cheap too. It gives one for each process. Free the list. */
 void mw_judge_troubles(const struct mw_judge *judge, struct mw_troubles *troubles);
+/* Of one process, without reading debug info. What is likely to be a finding counts as one. */
+struct mw_account mw_judge_account(const struct mw_judge *judge, const struct mw_process *process);
 /* Its costly suspects that are neither confirmed nor cleared yet. */
 unsigned int mw_judge_undecided(const struct mw_judge *judge, pid_t pid);
 /* What keeps @detector from working at all, or NULL. */

@@ -24,7 +24,7 @@ static void drop_repeated_warning(struct mw_report *report)
 static void warn(struct mw_report *report, const struct mw_grounds *grounds,
 		 const struct mw_health *health)
 {
-	const struct mw_sample_totals *totals = &grounds->account.totals;
+	const struct mw_sample_totals *totals = &grounds->books.totals;
 	char *why = mw_explain_unreadable(grounds);
 
 	if (mw_readers_failure())
@@ -65,10 +65,11 @@ void mw_report_make(struct mw_report *report, const struct mw_grounds *grounds,
 		.no_breakpoints = grounds->refusal ? mw_explain_refusal(grounds->refusal) : NULL,
 		.tracking = health.tracking,
 		.tracking_gap = mw_text_copy(health.tracking_gap),
-		.not_examined = mw_not_examined(grounds, &health, NULL),
+		.account = MW_NO_ACCOUNT,
 		.nr_evicted = model->nr_refused,
 		.sockets_summed = health.sockets_summed,
 	};
+	report->account.not_examined = mw_not_examined(grounds, &health, NULL);
 	mw_panel_for_each(seat, panel)
 		seat->ops->conclude(seat->state, &conclusion);
 	mw_vec_for_each(finding, &report->findings.list)

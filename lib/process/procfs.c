@@ -65,8 +65,8 @@ int mw_procfs_schedule(pid_t pid, pid_t tid, struct mw_task_schedule *schedule)
 	char text[80];
 	int err = mw_read_text(text, sizeof(text), "/proc/%d/task/%d/schedstat", pid, tid);
 
-	if (!err &&
-	    sscanf(text, "%" SCNu64 " %*u %" SCNu64, &schedule->cpu_ns, &schedule->nr_runs) != 2)
+	if (!err && sscanf(text, "%" SCNu64 " %" SCNu64 " %" SCNu64, &schedule->cpu_ns,
+			   &schedule->waited_ns, &schedule->nr_runs) != 3)
 		return -ESRCH;
 	return err;
 }
@@ -223,4 +223,17 @@ uint64_t mw_cpu_clock_of(pid_t pid)
 	clockid_t clock;
 
 	return clock_getcpuclockid(pid, &clock) ? 0 : mw_clock_ns(clock);
+}
+
+/* The two lowest bits of a CPU clock's id choose what it counts: 0 is both modes, and 1 is user mode. */
+struct mw_modes mw_modes_of(pid_t pid)
+{
+	struct mw_modes modes = {};
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock))
+		return modes;
+	modes.user_ns = mw_clock_ns((clock & ~3) | 1);
+	modes.kernel_ns = mw_since(mw_clock_ns(clock & ~3), modes.user_ns);
+	return modes;
 }

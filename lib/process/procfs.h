@@ -4,6 +4,7 @@
 #define MW_PROCESS_PROCFS_H
 
 #include "process/space.h"
+#include "process/totals.h"
 
 struct mw_pids {
 	MW_DECLARE_VEC(pid_t) list;
@@ -26,9 +27,10 @@ struct mw_task_status {
 	uint64_t cpu_ns;
 };
 
-/* How long a thread has had a CPU, and how often it has got one. */
+/* How long a thread has had a CPU, how long it has waited for one, and how often it has got one. */
 struct mw_task_schedule {
 	uint64_t cpu_ns;
+	uint64_t waited_ns;
 	uint64_t nr_runs;
 };
 
@@ -54,5 +56,7 @@ pid_t mw_procfs_live_thread(pid_t pid);
 
 /* The CPU time that the process has used in nanoseconds, or 0 if it is gone. */
 uint64_t mw_cpu_clock_of(pid_t pid);
+/* The same by mode. */
+struct mw_modes mw_modes_of(pid_t pid);
 
 #endif

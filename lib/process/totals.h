@@ -23,6 +23,12 @@ struct mw_turns {
 	bool bound;
 };
 
+/* CPU time by mode. Most kernels count it by their ticks, so only the ratio is of use. */
+struct mw_modes {
+	uint64_t user_ns;
+	uint64_t kernel_ns;
+};
+
 /**
  * struct mw_sample_totals - the evidence behind a verdict of "no problem"
  * @nr_samples: of the timer or, in a file, of memory accesses

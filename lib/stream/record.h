@@ -51,6 +51,10 @@ enum mw_record_type {
 	MW_RECORD_CODE,
 	MW_RECORD_BLOCK,
 	MW_RECORD_NODE,
+	/* The open window's quotas are about to be filled up again. */
+	MW_RECORD_WINDOW_REFILL,
+	/* How the kernel's ticks have found the process since it began: see struct mw_modes. */
+	MW_RECORD_MODES,
 	MW_NR_RECORD_TYPES,
 };
 
@@ -125,6 +129,7 @@ struct mw_record {
 		const char *name;
 		uint64_t nr_lost;
 		uint64_t clock_ns;
+		struct mw_modes modes;
 		enum mw_study study;
 		bool bound;
 		int refusal;

@@ -9,6 +9,8 @@
 #define MW_WINDOW_MAX_THREADS 16
 #define MW_WINDOW_QUOTA 16
 #define MW_WINDOW_MAX_QUOTA 64
+/* Long enough for every quota to run out on a line that matters. */
+#define MW_SHORT_WINDOW_NS (2 * NSEC_PER_MSEC)
 
 /* Recordings store these numbers. */
 enum mw_window_kind {
@@ -26,9 +28,12 @@ struct mw_breakpoint {
 	unsigned int size;
 };
 
-/*
- * With @own_stack, hits carry no copy of the stack: making one would set off the breakpoints again
- * inside the kernel's handler, and the thread would seem to crawl.
+/**
+ * struct mw_window_thread - one thread's part in a window
+ * @own_stack: hits carry no copy of the stack. Making one would set off the breakpoints again inside the
+ *	       kernel's handler, and the thread would seem to crawl.
+ * @absent_ns: at the window's end, for how much of it the thread had no CPU
+ * @waited_ns: and how much of that it spent waiting for one, rather than asleep
  */
 struct mw_window_thread {
 	pid_t pid;
@@ -36,6 +41,8 @@ struct mw_window_thread {
 	bool own_stack;
 	unsigned int nr_breakpoints;
 	struct mw_breakpoint breakpoints[MW_NR_BREAKPOINTS];
+	uint64_t absent_ns;
+	uint64_t waited_ns;
 };
 
 /**
@@ -46,6 +53,7 @@ struct mw_window_thread {
  * @ahead: for a sweep, the instruction has not reached @line yet, and will pass it only once
  * @quota: each breakpoint of each thread switches itself off after this many hits
  * @duration_ns: how long it is meant to stay open
+ * @refill_ns: if it is not 0, the quotas are filled up again at this interval
  * @trap_ns: what a hit costs its thread on this machine
  * @refusal: the errno that kept it from opening, or 0
  */
@@ -57,6 +65,7 @@ struct mw_window {
 	bool ahead;
 	unsigned int quota;
 	uint64_t duration_ns;
+	uint64_t refill_ns;
 	uint64_t trap_ns;
 	uint64_t begin;
 	uint64_t end;

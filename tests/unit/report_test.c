@@ -152,7 +152,7 @@ static struct mw_report full_report(void)
 		.tracking_gap = mw_strdup("it began late"),
 		.line_size = 128,
 		.nr_undecided = 1,
-		.not_examined = 0.25,
+		.account.not_examined = 0.25,
 		.nr_evicted = 3,
 		.baseline = { 200 },
 		.gate = { MW_GATE_FAILED, { [MW_DETECT_NUMA] = "it idled" } },
@@ -252,7 +252,8 @@ START_TEST(another_version_keeps_its_keys_and_gains_none)
 	ck_assert(!read_text(&report, FOREIGN_REPORT("\"state\":\"ok\",\"x\":1"), &why));
 	finding = report.findings.list.items;
 	ck_assert_str_eq(mw_words_title(finding), "tlb_misses");
-	ck_assert(isnan(report.not_examined) && isnan(finding->dram.metrics.of[MW_LOCAL_SHARE]));
+	ck_assert(isnan(report.account.not_examined) &&
+		  isnan(finding->dram.metrics.of[MW_LOCAL_SHARE]));
 	for (enum mw_detector detector = 0; detector < MW_NR_DETECTORS; detector++)
 		ck_assert(!mw_doubt_of(&report, detector) == (detector == MW_DETECT_SHARING));
 	expect_json(mw_report_to_json(&report), FOREIGN_REPORT("\"state\":\"ok\",\"x\":1"));

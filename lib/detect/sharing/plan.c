@@ -115,7 +115,7 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 		.line = { key->backing, key->position },
 		.quota = MW_WINDOW_QUOTA,
 		.line_size = sharing->line_size,
-		.duration_ns = SHORT_WINDOW_NS,
+		.duration_ns = MW_SHORT_WINDOW_NS,
 	};
 	if (suspect->line) {
 		window->kind = MW_WINDOW_LINE;
@@ -262,7 +262,7 @@ static bool plan_probe(const struct mw_sharing *sharing, const struct mw_allowan
 	*window = (struct mw_window){
 		.kind = MW_WINDOW_PROBE,
 		.quota = PROBE_QUOTA,
-		.duration_ns = SHORT_WINDOW_NS,
+		.duration_ns = MW_SHORT_WINDOW_NS,
 	};
 	/* Only its own threads can reach a process's private memory. */
 	choose_crew(sharing, first, mw_process_place(first->process, first->ip), allowance, &crew);

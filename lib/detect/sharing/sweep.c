@@ -194,7 +194,7 @@ enum outcome sweep_window_end(struct sweep *sweep, const struct mw_window *windo
 
 	exchange = exchange_study(window, hits, sweep->specimen);
 	if (!ahead && exchange.nr_visits >= window->quota / 2)
-		sweep->duration_ns = max(window->duration_ns / 2, SHORT_WINDOW_NS);
+		sweep->duration_ns = max(window->duration_ns / 2, MW_SHORT_WINDOW_NS);
 	sweep->specimen_contended |= exchange.contended;
 	sweep->specimen_windows++;
 

@@ -35,8 +35,6 @@
 
 /* Stage 3, plan: where the next window goes, and when. */
 
-/* Long enough for every quota to run out on a line that matters. */
-#define SHORT_WINDOW_NS (2 * NSEC_PER_MSEC)
 /* A thread or a suspect that has had no sample for this long is not busy enough to matter. */
 #define IDLE_NS (500 * NSEC_PER_MSEC)
 /* A line that is seen to move ranks this much higher, so that one verdict is finished first. */

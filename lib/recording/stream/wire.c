@@ -243,6 +243,20 @@ static void code_window(struct mw_wire *wire, struct mw_window *window)
 			bounded(wire, thread->breakpoints[k].size, MW_BREAKPOINT_MAX_SIZE);
 		}
 	}
+	bounded(wire, window->refill_ns, MAX_AMOUNT);
+}
+
+static void code_window_end(struct mw_wire *wire, const struct mw_record *record)
+{
+	struct mw_window *window = &wire->window;
+
+	if (!wire->is_reading)
+		*window = *record->window;
+	window->end = record->time;
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		bounded(wire, window->threads[i].absent_ns, MAX_AMOUNT);
+		bounded(wire, window->threads[i].waited_ns, MAX_AMOUNT);
+	}
 }
 
 static void code_reading(struct mw_wire *wire, struct mw_reading *reading)
@@ -336,6 +350,10 @@ static void code_body(struct mw_wire *wire, struct mw_record *record)
 	case MW_RECORD_CLOCK_SKIP:
 		bounded(wire, record->clock_ns, MAX_AMOUNT);
 		break;
+	case MW_RECORD_MODES:
+		bounded(wire, record->modes.user_ns, MAX_AMOUNT);
+		bounded(wire, record->modes.kernel_ns, MAX_AMOUNT);
+		break;
 	case MW_RECORD_STUDY:
 		bounded(wire, record->study, MW_STUDY_NOTHING);
 		break;
@@ -354,7 +372,7 @@ static void code_body(struct mw_wire *wire, struct mw_record *record)
 		record->window = &wire->window;
 		break;
 	case MW_RECORD_WINDOW_END:
-		wire->window.end = record->time;
+		code_window_end(wire, record);
 		record->window = &wire->window;
 		break;
 	case MW_RECORD_READING:

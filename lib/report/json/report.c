@@ -94,7 +94,7 @@ static void code_watching(struct mw_codec codec, struct mw_report *report)
 	mw_codec_number_if(overhead, "duty", &report->duty, report->duty > 0);
 	mw_codec_choice(allocations, "source", &report->tracking, sources);
 	mw_codec_text(allocations, "gap", &report->tracking_gap);
-	mw_codec_number(account, "not_examined", &report->not_examined);
+	mw_codec_number(account, "not_examined", &report->account.not_examined);
 	report->lacks_account = !account.json;
 }
 

@@ -88,11 +88,11 @@ struct mw_paragraphs mw_words_verdict(const struct mw_report *report)
 
 	say_assurance(&said, report);
 	/* A larger share makes the report inconclusive, and has been given as the reason already. */
-	if (report->not_examined >= NOTABLY_NOT_EXAMINED &&
-	    report->not_examined < MW_MAX_NOT_EXAMINED)
+	if (report->account.not_examined >= NOTABLY_NOT_EXAMINED &&
+	    report->account.not_examined < MW_MAX_NOT_EXAMINED)
 		say(&said, "",
 		    "%.0f%% of the CPU time was not examined (the kernel, unknown addresses, pauses).",
-		    100 * report->not_examined);
+		    100 * report->account.not_examined);
 	return said;
 }
 

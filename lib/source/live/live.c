@@ -267,6 +267,8 @@ void mw_live_read_clocks(struct mw_live *live)
 			continue;
 		live->clocked_ns += clock_ns - process->cpu_clock_ns;
 		mw_source_send(source, MW_RECORD_CLOCK, .pid = process->pid, .clock_ns = clock_ns);
+		mw_source_send(source, MW_RECORD_MODES, .pid = process->pid,
+			       .modes = mw_modes_of(process->pid));
 	}
 	if (live->scope->ops->read_clocks)
 		live->scope->ops->read_clocks(live->scope);

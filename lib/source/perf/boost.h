@@ -3,9 +3,8 @@
 #ifndef MW_SOURCE_PERF_BOOST_H
 #define MW_SOURCE_PERF_BOOST_H
 
+#include "source/instruments.h"
 #include "source/perf/ring.h"
-
-#define MW_MAX_BOOSTS 16
 
 struct mw_boost {
 	pid_t tid;

@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "process/procfs.h"
 #include "source/perf/breakpoints.h"
 #include "source/perf/debug_registers.h"
 
@@ -55,6 +57,14 @@ static bool is_left_alone(const struct mw_breakpoints *breakpoints,
 	return process && mw_register_use_of(process)->needed;
 }
 
+/* For a CPU, since its birth; 0 if that is unknown. A wait is counted only when it ends. */
+static uint64_t time_waited(const struct mw_window_thread *thread)
+{
+	struct mw_task_schedule schedule;
+
+	return mw_procfs_schedule(thread->pid, thread->tid, &schedule) ? 0 : schedule.waited_ns;
+}
+
 static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_window *window,
 			  unsigned int index)
 {
@@ -70,6 +80,7 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 
 	/* A breakpoint cannot lead: running out of quota would stop its whole group. */
 	mw_perf_dummy_attr(&attr);
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	*armed = (struct mw_armed_thread){ .leader_fd = mw_perf_open(&attr, thread->tid, -1, -1) };
 	if (armed->leader_fd < 0)
 		return armed->leader_fd;
@@ -91,6 +102,8 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 		mw_register_use_of(process)->needed = true;
 	if (err)
 		release_thread(armed);
+	else if (role == MW_EVENT_WATCH)
+		armed->waited_ns = time_waited(thread);
 	return err;
 }
 
@@ -98,6 +111,8 @@ int mw_breakpoints_prepare(struct mw_breakpoints *breakpoints, struct mw_window 
 {
 	int refusal = 0;
 
+	breakpoints->quota = window->quota;
+	breakpoints->started_at = 0;
 	for (unsigned int i = 0; i < window->nr_threads; i++) {
 		struct mw_process *process = process_of(breakpoints, &window->threads[i]);
 
@@ -131,12 +146,53 @@ void mw_breakpoints_start(struct mw_breakpoints *breakpoints)
 {
 	for (unsigned int i = 0; i < breakpoints->nr_threads; i++)
 		ioctl(breakpoints->threads[i].leader_fd, PERF_EVENT_IOC_ENABLE, 0);
+	breakpoints->started_at = mw_now();
 }
 
-void mw_breakpoints_stop(struct mw_breakpoints *breakpoints)
+void mw_breakpoints_refill(struct mw_breakpoints *breakpoints)
 {
-	for (unsigned int i = 0; i < breakpoints->nr_threads; i++)
+	for (unsigned int i = 0; i < breakpoints->nr_threads; i++) {
+		struct mw_armed_thread *armed = &breakpoints->threads[i];
+
+		for (unsigned int k = 0; k < armed->nr_fds; k++) {
+			/* A hit beyond the quota took nothing from it. Adding 0 would lift the limit. */
+			unsigned int nr_used = min(armed->perf.nr_hits[k], breakpoints->quota);
+
+			if (nr_used)
+				ioctl(armed->fds[k], PERF_EVENT_IOC_REFRESH, nr_used);
+			armed->perf.nr_hits[k] = 0;
+		}
+	}
+}
+
+/* The leader counts nothing, but the kernel times it for as long as its thread has a CPU. */
+static void note_absence(const struct mw_armed_thread *armed, struct mw_window_thread *thread,
+			 uint64_t duration_ns)
+{
+	struct {
+		uint64_t count;
+		uint64_t running_ns;
+	} times;
+
+	if (read(armed->leader_fd, &times, sizeof(times)) != sizeof(times))
+		return;
+	thread->absent_ns = mw_since(duration_ns, times.running_ns);
+	/* Only a thread that was away for a while is worth a look into /proc. */
+	if (8 * thread->absent_ns > duration_ns)
+		thread->waited_ns =
+			min(mw_since(time_waited(thread), armed->waited_ns), thread->absent_ns);
+}
+
+void mw_breakpoints_stop(struct mw_breakpoints *breakpoints, struct mw_window *window)
+{
+	uint64_t duration_ns = breakpoints->started_at ? mw_now() - breakpoints->started_at : 0;
+
+	for (unsigned int i = 0; i < breakpoints->nr_threads; i++) {
+		if (duration_ns && window->kind != MW_WINDOW_PROBE)
+			note_absence(&breakpoints->threads[i], &window->threads[i], duration_ns);
 		stop_thread(&breakpoints->threads[i]);
+	}
+	window->end = mw_now();
 }
 
 /*

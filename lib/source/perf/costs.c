@@ -143,7 +143,7 @@ int mw_measure_trap_cost(uint64_t *cost_ns)
 			word = start;
 			times[i] = mw_now() - start;
 		}
-		mw_breakpoints_stop(&breakpoints);
+		mw_breakpoints_stop(&breakpoints, &window);
 		mw_ring_set_drain(breakpoints.rings, mw_now(),
 				  &(struct mw_record_sink){ count_hit, &nr_hits });
 		*cost_ns = typical(times);

@@ -25,7 +25,7 @@ static uint64_t time_of_next(struct mw_ring *ring)
 
 static bool take_next(struct mw_ring *ring, struct mw_record *record)
 {
-	const struct mw_perf_ring *perf = container_of(ring, struct mw_perf_ring, ring);
+	struct mw_perf_ring *perf = container_of(ring, struct mw_perf_ring, ring);
 	const struct perf_event_header *header = peek(ring);
 
 	ring->tail += max(header->size, sizeof(*header));
@@ -33,9 +33,12 @@ static bool take_next(struct mw_ring *ring, struct mw_record *record)
 		return false;
 	if (record->type != MW_RECORD_SAMPLE || !perf->watched)
 		return true;
-	for (unsigned int i = 0; i < perf->watched->nr_breakpoints; i++)
-		if (perf->watched->breakpoints[i].address == record->sample.address)
-			record->sample.cell_size = perf->watched->breakpoints[i].size;
+	for (unsigned int i = 0; i < perf->watched->nr_breakpoints; i++) {
+		if (perf->watched->breakpoints[i].address != record->sample.address)
+			continue;
+		record->sample.cell_size = perf->watched->breakpoints[i].size;
+		perf->nr_hits[i]++;
+	}
 	return true;
 }
 

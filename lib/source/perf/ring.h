@@ -11,11 +11,13 @@
  * struct mw_perf_ring - a perf event's ring
  * @layout: of the records in it
  * @watched: the thread whose breakpoints write to it, or NULL for other events
+ * @nr_hits: of each of those, since its quota was last filled
  */
 struct mw_perf_ring {
 	struct mw_ring ring;
 	struct mw_perf_layout layout;
 	const struct mw_window_thread *watched;
+	unsigned int nr_hits[MW_NR_BREAKPOINTS];
 };
 
 /* @size is a power of two, and at least a page. -ENOBUFS if it cannot be locked in memory. */
