@@ -131,6 +131,16 @@ void mw_findings_rank(struct mw_findings *findings)
 	mw_vec_sort(&findings->list, costliest_finding_first);
 }
 
+const struct mw_finding_access *mw_busiest_access(const struct mw_finding *finding)
+{
+	const struct mw_finding_access *busiest = NULL;
+
+	mw_vec_for_each(access, &finding->accesses)
+		if (!busiest || access->nr_samples > busiest->nr_samples)
+			busiest = access;
+	return busiest;
+}
+
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
 {
 	if (a->line)

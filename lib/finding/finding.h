@@ -276,6 +276,8 @@ uint64_t mw_cause_id(struct mw_cause cause);
 /* Keeps the few that waited longest. */
 void mw_loaders_rank(struct mw_loaders *loaders);
 
+/* The one with the most samples, or NULL. */
+const struct mw_finding_access *mw_busiest_access(const struct mw_finding *finding);
 /* The same source line or, without debug info, the same instruction. */
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b);
 

@@ -110,6 +110,23 @@ static struct mw_finding finding_of(enum mw_kind kind)
 	return finding;
 }
 
+static struct mw_finding suspect_at(uint64_t line_address)
+{
+	struct mw_finding suspect = {
+		.kind = MW_NR_KINDS,
+		.pid = 7,
+		.process_name = mw_strdup("server"),
+		.line_address = line_address,
+		.many_lines = true,
+		.time_share = line_address ? 0.04 : 0.02,
+		.reason = mw_strdup("its threads never met"),
+		.object = line_address ? object() : (struct mw_object){},
+	};
+
+	add_access(&suspect, 1, 40);
+	return suspect;
+}
+
 static void add_controllers(struct mw_report *report)
 {
 	struct mw_socket_figures *socket = mw_vec_push(&report->controllers);
@@ -152,7 +169,7 @@ static struct mw_report full_report(void)
 		.tracking_gap = mw_strdup("it began late"),
 		.line_size = 128,
 		.nr_undecided = 1,
-		.account.not_examined = 0.25,
+		.account = { 0.4, 0.06, 0.04, 0.25, 0.25, 0.125, 1.75 },
 		.nr_evicted = 3,
 		.baseline = { 200 },
 		.gate = { MW_GATE_FAILED, { [MW_DETECT_NUMA] = "it idled" } },
@@ -164,6 +181,8 @@ static struct mw_report full_report(void)
 	for (enum mw_kind kind = 0; kind < MW_NR_KINDS; kind++)
 		*mw_vec_push(&report.findings.list) = finding_of(kind);
 	*mw_vec_push(&report.measurements.list) = finding_of(MW_NR_KINDS);
+	*mw_vec_push(&report.suspects.list) = suspect_at(0x1040);
+	*mw_vec_push(&report.suspects.list) = suspect_at(0);
 	add_controllers(&report);
 	*mw_vec_push(&report.repairs) = (struct mw_repair_outcome){
 		1, mw_strdup("False sharing"), MW_REPAIR_ISOLATE, 2, mw_strdup("late"), true, true

@@ -41,9 +41,9 @@ static void code_location(struct mw_codec codec, struct mw_location *location)
 }
 
 static void code_access(struct mw_codec codec, struct mw_finding_access *access,
-			const struct mw_finding *finding)
+			const struct mw_finding *finding, bool has_costs)
 {
-	bool of_line = mw_kind_is_sharing(finding->kind), bounded;
+	bool of_line = mw_kind_is_sharing(finding->kind) || finding->line_address, bounded;
 	const char *op = access->write ? "write" : "read";
 	struct mw_object *object = &access->object;
 	/* perf gives -1 for a thread that is exiting, which is written as 64 bits. */
@@ -67,12 +67,22 @@ static void code_access(struct mw_codec codec, struct mw_finding_access *access,
 	mw_codec_count(codec, "samples", &access->nr_samples);
 	mw_codec_count_if(codec, "hits", &access->nr_hits, of_line);
 	mw_codec_count_if(codec, "hitm", &access->nr_hitm, of_line && finding->knows_hitm);
-	mw_codec_number_if(codec, "time_share", &access->time_share, !of_line);
+	mw_codec_number_if(codec, "time_share", &access->time_share, has_costs);
 	if (mw_codec_reads(codec)) {
 		access->tid = (pid_t)tid;
 		access->write = mw_text_equal(op, "write");
 		access->size = access->size ?: 1;
 		object->bounded = bounded;
+	}
+}
+
+/* @has_costs: each access has its own part of the cost. */
+static void code_accesses(struct mw_codec codec, struct mw_finding *finding, bool has_costs)
+{
+	mw_codec_for_each(in, access, codec, "accesses", &finding->accesses) {
+		if (finding->accesses.count > MAX_ACCESSES)
+			mw_codec_fail(codec, "it has more than %d accesses", MAX_ACCESSES);
+		code_access(in, access, finding, has_costs);
 	}
 }
 
@@ -277,18 +287,24 @@ static void code_usage(struct mw_codec codec, struct mw_dram_facts *facts)
 	}
 }
 
-static void code_cost(struct mw_codec codec, struct mw_finding *finding)
+static void code_time_share(struct mw_codec codec, struct mw_finding *finding)
 {
 	const char *whole = finding->of_load_latency ? "load_latency" : "cpu_time";
-	const char *not_predicted = "it is predicted for sharing only";
-	struct mw_gain *gain = &finding->gain;
-	struct mw_codec range;
 
 	if (mw_kind_is_of_socket(finding->kind))
 		whole = "time";
 	mw_codec_number_if(codec, "time_share", &finding->time_share, true);
 	mw_codec_borrowed(codec, "share_of", &whole);
 	finding->of_load_latency = mw_text_equal(whole, "load_latency");
+}
+
+static void code_cost(struct mw_codec codec, struct mw_finding *finding)
+{
+	const char *not_predicted = "it is predicted for sharing only";
+	struct mw_gain *gain = &finding->gain;
+	struct mw_codec range;
+
+	code_time_share(codec, finding);
 	mw_codec_number_if(codec, "speedup", &gain->expected, gain->expected > 0);
 	range = mw_codec_list_if(codec, "speedup_range", 2, gain->expected > 0);
 	mw_codec_number_if(range, NULL, &gain->low, true);
@@ -306,11 +322,20 @@ static void code_subject(struct mw_codec codec, struct mw_finding *finding)
 	code_evidence(codec, finding);
 	code_cost(mw_codec_object(codec, "cost"), finding);
 	code_object(mw_codec_object(codec, "object"), &finding->object);
-	mw_codec_for_each(in, access, codec, "accesses", &finding->accesses) {
-		if (finding->accesses.count > MAX_ACCESSES)
-			mw_codec_fail(codec, "it has more than %d accesses", MAX_ACCESSES);
-		code_access(in, access, finding);
-	}
+	code_accesses(codec, finding, !mw_kind_is_sharing(finding->kind));
+}
+
+void mw_code_suspect(struct mw_codec codec, struct mw_finding *suspect)
+{
+	suspect->kind = MW_NR_KINDS;
+	mw_codec_count_if(codec, "pid", &suspect->pid, suspect->pid);
+	mw_codec_text(codec, "process", &suspect->process_name);
+	code_time_share(mw_codec_object(codec, "cost"), suspect);
+	mw_codec_text(codec, "reason", &suspect->reason);
+	code_object(mw_codec_object(codec, "object"), &suspect->object);
+	mw_codec_address_if(codec, "line_address", &suspect->line_address, suspect->line_address);
+	mw_codec_flag(codec, "many_lines", &suspect->many_lines);
+	code_accesses(codec, suspect, false);
 }
 
 void mw_code_measurement(struct mw_codec codec, struct mw_finding *measurement)

@@ -34,6 +34,9 @@ void mw_finding_copy(struct mw_finding *copy, const struct mw_finding *finding);
 extern const char *const mw_level_names[MW_NR_LEVELS];
 void mw_code_finding(struct mw_codec codec, struct mw_finding *finding);
 void mw_code_measurement(struct mw_codec codec, struct mw_finding *measurement);
+void mw_code_suspect(struct mw_codec codec, struct mw_finding *suspect);
+/* The members of an account, in the object at @codec. */
+void mw_code_account(struct mw_codec codec, struct mw_account *account);
 void mw_code_metric(struct mw_codec codec, struct mw_metrics *metrics, enum mw_metric metric);
 /* Only the metrics that memory controllers give. */
 void mw_code_dram_load(struct mw_codec codec, struct mw_metrics *metrics);

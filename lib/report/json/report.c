@@ -2,6 +2,7 @@
 /* The fields of a report, each named once for reading and for writing. See base/codec.h. */
 #include <errno.h>
 
+#include "finding/account.h"
 #include "report/json/json.h"
 
 static bool is_live(const struct mw_report *report)
@@ -75,6 +76,18 @@ static void code_samples(struct mw_codec codec, struct mw_report *report)
 	code_dropped(mw_codec_object(codec, "dropped"), counts->by_decoding);
 }
 
+void mw_code_account(struct mw_codec codec, struct mw_account *account)
+{
+	struct mw_shares shares = mw_account_shares(account);
+
+	for (enum mw_share share = 0; share < MW_NR_SHARES; share++)
+		mw_codec_number(codec, mw_share_names[share], &shares.of[share]);
+	if (mw_codec_reads(codec))
+		mw_account_set_shares(account, shares);
+	mw_codec_number(codec, "in_kernel", &account->in_kernel);
+	mw_codec_number(codec, "parallelism", &account->parallelism);
+}
+
 static void code_watching(struct mw_codec codec, struct mw_report *report)
 {
 	static const char *const sources[] = {
@@ -94,7 +107,7 @@ static void code_watching(struct mw_codec codec, struct mw_report *report)
 	mw_codec_number_if(overhead, "duty", &report->duty, report->duty > 0);
 	mw_codec_choice(allocations, "source", &report->tracking, sources);
 	mw_codec_text(allocations, "gap", &report->tracking_gap);
-	mw_codec_number(account, "not_examined", &report->account.not_examined);
+	mw_code_account(account, &report->account);
 	report->lacks_account = !account.json;
 }
 
@@ -218,6 +231,10 @@ static void code_report(struct mw_codec codec, struct mw_report *report)
 		report->warnings.count -= !*warning;
 	}
 	code_findings(codec, &report->findings);
+	mw_codec_for_each(in, suspect, codec, "suspects", &report->suspects.list) {
+		suspect->knows_hitm = report->knows_hitm;
+		mw_code_suspect(in, suspect);
+	}
 	mw_codec_for_each(in, measurement, codec, "measurements", &report->measurements.list)
 		mw_code_measurement(in, measurement);
 	mw_codec_for_each_if(in, socket, codec, "controllers", &report->controllers,

@@ -77,14 +77,11 @@ char *mw_words_cost(const struct mw_finding *finding)
 
 char *mw_words_subject(const struct mw_finding *finding)
 {
-	const struct mw_finding_access *busiest = NULL;
+	const struct mw_finding_access *busiest = mw_busiest_access(finding);
 	char *object, *place, *text;
 
 	if (mw_kind_is_of_socket(finding->kind))
 		return mw_format("on socket %u", finding->dram.socket);
-	mw_vec_for_each(access, &finding->accesses)
-		if (!busiest || access->nr_samples > busiest->nr_samples)
-			busiest = access;
 	if (!busiest)
 		return mw_format("in %s", finding->process_name ?: "");
 	object = mw_words_object_of(finding);

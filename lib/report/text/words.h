@@ -6,7 +6,7 @@
 #ifndef MW_REPORT_TEXT_WORDS_H
 #define MW_REPORT_TEXT_WORDS_H
 
-#include "finding/report.h"
+#include "finding/account.h"
 
 const char *mw_words_title(const struct mw_finding *finding);
 /* The title, the subject and the cost, on one line. */
@@ -30,6 +30,25 @@ char *mw_words_place(const struct mw_location *location);
 char *mw_words_loader(const struct mw_loader *loader);
 /* Such as "starts the block on a line"; NULL for MW_REPAIR_NONE. */
 const char *mw_words_effect(enum mw_repair_method method);
+
+/* Such as "at queue.c:31 in push", after the object if that is known. */
+char *mw_words_suspect_place(const struct mw_finding *suspect);
+/* Such as "4% of CPU time". */
+char *mw_words_suspect_cost(const struct mw_finding *suspect);
+/* A clause in lower case: why it is undecided. */
+const char *mw_words_suspect_reason(const struct mw_finding *suspect);
+
+/* Both are in lower case. mw_account_percents() gives the figures to go with them. */
+struct mw_share_words {
+	const char *label;
+	const char *meaning;
+};
+
+extern const struct mw_share_words mw_words_shares[MW_NR_SHARES];
+/* To follow the shares: sentences on the time in the kernel, and on how many threads ran at once. */
+char *mw_words_running(const struct mw_account *account);
+/* In place of all that, unless mw_account_is_whole(). */
+char *mw_words_no_account(const struct mw_report *report);
 
 /* These write "Socket 1", and such as " 9.50 GB/s read, 2.10 GB/s written". */
 void mw_tell_socket(FILE *out, unsigned int socket, bool sockets_summed);
