@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Test programs that are built, changed or set up for one test."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -21,6 +22,16 @@ def marked_line(name, mark):
 
 def fields_of(finding):
     return {access["field"] for access in finding["accesses"]}
+
+
+@contextlib.contextmanager
+def spinners(count):
+    """Other processes that keep the CPUs busy. They die with this one, however it ends."""
+    command = ["setpriv", "--pdeathsig", "KILL", "sh", "-c", "while :; do :; done"]
+    with contextlib.ExitStack() as stack:
+        for _ in range(count):
+            stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
+        yield
 
 
 class ProgramCase(cli.Case):
