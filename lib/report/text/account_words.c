@@ -23,7 +23,7 @@ static char *tell_kernel(double share)
 {
 	if (isnan(share))
 		return mw_strdup("The kernel's share is unknown.");
-	return mw_format("%.0f%% of it was spent in the kernel.", 100 * share);
+	return mw_format("%.0f%% of the time was in the kernel.", 100 * share);
 }
 
 static char *tell_parallelism(double nr_threads)
@@ -32,7 +32,7 @@ static char *tell_parallelism(double nr_threads)
 		return mw_strdup("How many threads ran at once is unknown.");
 	if (nr_threads < 1.05)
 		return mw_strdup("One thread ran at a time.");
-	return mw_format("On average, %.1f threads ran at once.", nr_threads);
+	return mw_format("%.1f threads ran at once, on average.", nr_threads);
 }
 
 char *mw_words_running(const struct mw_account *account)

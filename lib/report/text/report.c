@@ -22,11 +22,18 @@ void mw_print_report(const struct mw_printer *printer, const struct mw_report *r
 	fprintf(printer->out, ": %s\n", target);
 	free(target);
 	print_paragraphs(printer, mw_words_verdict(report));
+	if (mw_account_is_whole(&report->account)) {
+		fputc('\n', printer->out);
+		mw_print_account(printer, &report->account);
+		fputs(count ? "\n" : "", printer->out);
+	}
+	mw_print_and_free(printer, "", mw_words_no_account(report));
 	if (count)
 		fprintf(printer->out, "%zu finding%s:\n", count,
 			count > 1 ? "s, costliest first" : "");
 	for (size_t i = 0; i < count; i++)
 		mw_print_finding(printer, &findings[i], i + 1, i ? &findings[i - 1] : NULL);
+	mw_print_suspects(printer, report);
 	mw_print_controllers(printer, report);
 	if (report->repairs.count)
 		fputc('\n', printer->out);

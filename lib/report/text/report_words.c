@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What there is to say of a report as a whole. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "finding/repair_plan.h"
@@ -82,17 +83,28 @@ static void say_assurance(struct mw_paragraphs *said, const struct mw_report *re
 		    report->transport == MW_TRANSPORT_FILE ? "load latency" : "CPU time");
 }
 
+static void say_not_examined(struct mw_paragraphs *said, const struct mw_account *account)
+{
+	if (!(mw_account_shares(account).of[MW_SHARE_NOT_EXAMINED] >= NOTABLY_NOT_EXAMINED))
+		return;
+	/* The share may have been given as the reason for a doubt already. */
+	mw_vec_for_each(paragraph, &said->list)
+		if (strstr(paragraph->text, "% of the CPU time was not examined"))
+			return;
+	say(said, "", "%.0f%% of the CPU time was not examined",
+	    mw_account_percents(account).of[MW_SHARE_NOT_EXAMINED]);
+	/* A whole account follows the headline, and explains the share itself. */
+	if (!mw_account_is_whole(account))
+		add(said, " (%s)", mw_words_shares[MW_SHARE_NOT_EXAMINED].meaning);
+	add(said, ".");
+}
+
 struct mw_paragraphs mw_words_verdict(const struct mw_report *report)
 {
 	struct mw_paragraphs said = {};
 
 	say_assurance(&said, report);
-	/* A larger share makes the report inconclusive, and has been given as the reason already. */
-	if (report->account.not_examined >= NOTABLY_NOT_EXAMINED &&
-	    report->account.not_examined < MW_MAX_NOT_EXAMINED)
-		say(&said, "",
-		    "%.0f%% of the CPU time was not examined (the kernel, unknown addresses, pauses).",
-		    100 * report->account.not_examined);
+	say_not_examined(&said, &report->account);
 	return said;
 }
 
