@@ -194,6 +194,11 @@ static bool of_one_detector(const struct mw_finding *a, const struct mw_finding 
 	       mw_text_equal(a->unknown_kind, b->unknown_kind);
 }
 
+static bool name_different_data(const struct print *a, const struct print *b, unsigned int shared)
+{
+	return a->known & b->known & ~shared & ((1U << NR_DECISIVE_TRAITS) - 1);
+}
+
 static bool same_by_names(const struct print *a, const struct print *b)
 {
 	enum mw_kind kind = a->finding->kind;
@@ -202,7 +207,7 @@ static bool same_by_names(const struct print *a, const struct print *b)
 	/* Stall counters judge a process as a whole. */
 	if ((a->finding->dram.evidence | b->finding->dram.evidence) & MW_BY_STALL_COUNTERS)
 		return shared >> PROCESS & 1 || (a->only_process && b->only_process);
-	if (a->known & b->known & ~shared & ((1U << NR_DECISIVE_TRAITS) - 1))
+	if (name_different_data(a, b, shared))
 		return false;
 	/* Within one build, no line has moved. */
 	if (shared >> SITE & 1 && (a->known & b->known & ~shared) >> ALLOCATION & 1)
@@ -388,4 +393,42 @@ static bool is_nameless(const struct mw_finding *finding)
 bool mw_findings_lack_names(const struct mw_finding *a, const struct mw_finding *b)
 {
 	return of_one_detector(a, b) && (is_nameless(a) || is_nameless(b));
+}
+
+static bool share_a_module(const struct mw_finding *a, const struct mw_finding *b)
+{
+	mw_vec_for_each(ours, &a->accesses)
+		mw_vec_for_each(theirs, &b->accesses)
+			if (mw_text_equal(ours->location.module, theirs->location.module))
+				return true;
+	return false;
+}
+
+/* Little may be known of a suspect, so any likeness of code or data counts, unless a name differs. */
+static bool may_be_at(const struct print *finding, const struct print *suspect)
+{
+	unsigned int shared = shared_traits(finding, suspect);
+
+	if (name_different_data(finding, suspect, shared))
+		return false;
+	if (shared & (OF_CODE | OF_OBJECT | 1U << FIELD | 1U << SOURCE))
+		return true;
+	return (is_nameless(finding->finding) || is_nameless(suspect->finding)) &&
+	       share_a_module(finding->finding, suspect->finding);
+}
+
+const struct mw_finding *mw_suspect_like(const struct mw_report *report,
+					 const struct mw_finding *finding)
+{
+	struct print ours = take_print(finding);
+	const struct mw_finding *found = NULL;
+
+	for (size_t i = 0; i < report->suspects.list.count && !found; i++) {
+		struct print theirs = take_print(&report->suspects.list.items[i]);
+
+		found = may_be_at(&ours, &theirs) ? theirs.finding : NULL;
+		mw_vec_free(&theirs.marks);
+	}
+	mw_vec_free(&ours.marks);
+	return found;
 }

@@ -37,5 +37,8 @@ struct mw_pairs mw_findings_pair_off(const struct mw_report *before, const struc
 bool mw_findings_share_an_object(const struct mw_finding *a, const struct mw_finding *b);
 /* Whether they could be the same, but one of them lacks the symbols to tell. */
 bool mw_findings_lack_names(const struct mw_finding *a, const struct mw_finding *b);
+/* The undecided suspect of @report that may be @finding, of any build, over again; or NULL. */
+const struct mw_finding *mw_suspect_like(const struct mw_report *report,
+					 const struct mw_finding *finding);
 
 #endif

@@ -50,9 +50,11 @@ static bool recurs(const struct mw_finding *finding, const struct mw_report *rep
 	return false;
 }
 
-static bool would_have_shown(enum mw_kind kind, const struct mw_report *report)
+static bool would_have_shown(const struct mw_finding *finding, const struct mw_report *report)
 {
-	return kind != MW_NR_KINDS && !mw_doubt_of(report, mw_detector_of(kind));
+	return finding->kind != MW_NR_KINDS &&
+	       !mw_doubt_of(report, mw_detector_of(finding->kind)) &&
+	       !mw_suspect_like(report, finding);
 }
 
 void mw_repair_add_outcomes(const struct mw_repair_plan *plan, struct mw_report *report)
@@ -74,7 +76,7 @@ void mw_repair_add_outcomes(const struct mw_repair_plan *plan, struct mw_report 
 			.method = finding->repair.method,
 			.nr_blocks = count.nr_blocks,
 			.problem = problem_of(count),
-			.is_known = is_back || would_have_shown(finding->kind, report),
+			.is_known = is_back || would_have_shown(finding, report),
 			.gone = !is_back,
 		};
 	}

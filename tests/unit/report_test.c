@@ -2,6 +2,7 @@
 /* The typed report and its JSON: nothing is lost either way, and nothing is made up. */
 #include <string.h>
 
+#include "finding/account.h"
 #include "finding/identity.h"
 #include "report/json/json.h"
 #include "report/text/text.h"
@@ -352,6 +353,36 @@ START_TEST(each_row_of_the_table_is_whole)
 }
 END_TEST
 
+/* Every way to deal out 17 parts among the five shares: 17ths never round evenly. */
+START_TEST(rounded_shares_keep_their_sum_and_stay_close)
+{
+	for (unsigned int deal = 0; deal < 18 * 18 * 18 * 18; deal++) {
+		unsigned int parts[MW_NR_SHARES] = { deal % 18, deal / 18 % 18, deal / 324 % 18,
+						     deal / 5832 };
+		unsigned int dealt = parts[0] + parts[1] + parts[2] + parts[3];
+		struct mw_shares exact, saved, percents;
+		double sum = 0, sum_of_percents = 0, worst = 0;
+		struct mw_account account;
+
+		if (dealt > 17)
+			continue;
+		parts[MW_SHARE_OTHER] = 17 - dealt;
+		for (enum mw_share share = 0; share < MW_NR_SHARES; share++)
+			exact.of[share] = parts[share] / 17.0;
+		mw_account_set_shares(&account, exact);
+		saved = mw_account_shares(&account);
+		percents = mw_account_percents(&account);
+		for (enum mw_share share = 0; share < MW_NR_SHARES; share++) {
+			sum += round(1e4 * saved.of[share]);
+			sum_of_percents += percents.of[share];
+			worst = fmax(worst, 1e4 * fabs(saved.of[share] - exact.of[share]));
+			worst = fmax(worst, fabs(percents.of[share] - 100 * exact.of[share]));
+		}
+		ck_assert_msg(sum == 1e4 && sum_of_percents == 100 && worst < 1, "deal %u", deal);
+	}
+}
+END_TEST
+
 static void expect_same(const struct mw_finding *a, const struct mw_finding *b, bool in_run,
 			bool in_build, bool in_any)
 {
@@ -395,5 +426,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, what_is_taken_out_of_a_copy_is_not_written);
 	tcase_add_loop_test(tests, damage_is_named, 0, ARRAY_SIZE(damaged));
 	tcase_add_loop_test(tests, each_row_of_the_table_is_whole, 0, MW_NR_KINDS);
+	tcase_add_test(tests, rounded_shares_keep_their_sum_and_stay_close);
 	tcase_add_test(tests, each_span_goes_by_what_holds_for_that_long);
 }

@@ -2,7 +2,9 @@
 /* Whether a run could have seen a finding. Only then does the lack of it mean anything. */
 #include <inttypes.h>
 
+#include "finding/identity.h"
 #include "report/diff/diff.h"
+#include "report/text/words.h"
 
 /* With fewer samples than this due to it, a finding can go unseen by chance. */
 #define MIN_EXPECTED_SAMPLES 10
@@ -62,6 +64,7 @@ char *mw_why_unseen(const struct mw_report *report, const struct mw_finding *fin
 {
 	enum mw_detector detector = mw_detector_of(finding->kind);
 	uint64_t nr_samples = report->counts.nr_samples;
+	const struct mw_finding *suspect;
 
 	if (finding->kind == MW_NR_KINDS)
 		return mw_strdup("this memwatch does not know that kind of finding");
@@ -69,6 +72,10 @@ char *mw_why_unseen(const struct mw_report *report, const struct mw_finding *fin
 		return mw_strdup(mw_doubt_of(report, detector));
 	if (mw_kind_is_of_socket(finding->kind))
 		return why_not_socket(report, &finding->dram);
+	suspect = mw_suspect_like(report, finding);
+	if (suspect)
+		return mw_format("it has an undecided suspect there: %s",
+				 mw_words_suspect_reason(suspect));
 	if (report->sampler != source->sampler)
 		return mw_format("its sampler was %s, not %s", sampler_of(report),
 				 sampler_of(source));

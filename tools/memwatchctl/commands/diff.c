@@ -11,9 +11,10 @@ static bool open_side(struct source *side, const char *path, const struct option
 {
 	if (!source_open(side, path, false, options))
 		return false;
-	if (side->report.findings.list.count <= MW_DIFF_MAX_FINDINGS)
+	if (max(side->report.findings.list.count, side->report.suspects.list.count) <=
+	    MW_DIFF_MAX_FINDINGS)
 		return true;
-	mw_log("%s has more than %d findings; watch fewer processes at a time", path,
+	mw_log("%s has more than %d findings or suspects; watch fewer processes at a time", path,
 	       MW_DIFF_MAX_FINDINGS);
 	return false;
 }
