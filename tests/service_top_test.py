@@ -100,6 +100,16 @@ class TopOfMock(TopCase):
         terminal.press("Enter")
         terminal.wait_for("carries 2.40 times", "Loaded by: stencil (pid 4242)", "Fix: Pad the rows")
 
+    def test_the_account_of_a_process(self):
+        account = {"findings": 0, "undecided": 0.07, "cleared": 0, "not_examined": 0.13, "other": 0.8, "parallelism": 3}
+        self.service.processes = [{"pid": 7, "name": "known", "account": account}, {"pid": 8, "name": "new"}]
+        terminal = self.top()
+        terminal.wait_for("7 known", "quit")
+        terminal.press("Enter")
+        terminal.wait_for("7% undecided", "13% not examined", "80% other", "3.0 threads")
+        terminal.press("Left", "Down", "Enter")
+        terminal.wait_for("new (pid 8)", "CPU time:    unknown")
+
     def test_ctrl_c_works_while_the_service_hangs(self):
         self.service.findings = [socket_finding()]
         terminal = self.top()

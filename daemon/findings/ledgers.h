@@ -4,6 +4,7 @@
 #define MEMWATCHD_FINDINGS_LEDGERS_H
 
 #include "daemon/loop.h"
+#include "finding/report.h"
 #include "process/model.h"
 #include "service/bulletin.h"
 #include "service/ledger.h"
@@ -16,6 +17,8 @@
  * @cgroup_id: 0 if unknown
  * @watched_at: when a watch was last known to study it
  * @written_at: when its stats file was written; 0 if that is out of date
+ * @account: as of then, for the metrics
+ * @recent_cpu_ns: its weight among the processes of its workload; 0 while nothing watches it
  */
 struct subject {
 	struct ledgers *ledgers;
@@ -29,6 +32,8 @@ struct subject {
 	struct mw_ledger ledger;
 	uint64_t watched_at;
 	uint64_t written_at;
+	struct mw_account account;
+	uint64_t recent_cpu_ns;
 };
 
 /**

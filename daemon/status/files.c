@@ -30,6 +30,17 @@ static struct file file_of(const struct subject *subject, char folder[PID_TEXT_S
 	return (struct file){ folder, STATS_NAME, .mode = 0400 };
 }
 
+/* An account takes time to draw up, so the metrics use this copy, which is renewed with the file. */
+static void note_account(const struct status *status, struct subject *subject)
+{
+	const struct watch *watch = watches_find(status->watches, subject->pid);
+	const struct mw_process *process =
+		watch ? mw_judge_process(watch->judge, subject->pid) : NULL;
+
+	subject->account = process ? mw_judge_account(watch->judge, process) : MW_NO_ACCOUNT;
+	subject->recent_cpu_ns = process ? mw_heat_at(&process->heat, mw_now()) : 0;
+}
+
 static void write_subject(const struct status *status, struct subject *subject,
 			  struct directory *run_dir)
 {
@@ -38,6 +49,7 @@ static void write_subject(const struct status *status, struct subject *subject,
 	struct file file = file_of(subject, folder);
 
 	subject_refresh(subject);
+	note_account(status, subject);
 	file.reader = user_may_trace(reader, subject->pid) ? NULL : &reader;
 	write_stats(run_dir, file, stats_of_subject(status, subject));
 	subject->written_at = mw_now();

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "daemon/status/status.h"
+#include "finding/account.h"
 
 #define MAX_SERIES 100
 #define MAX_LABEL_SIZE 256
@@ -23,6 +24,25 @@ struct series_list {
 	MW_DECLARE_VEC(struct series) list;
 };
 
+struct mean {
+	double sum;
+	double weight;
+};
+
+/* The mean account of a workload's processes. Each of its @labels begins with a comma. */
+struct workload_account {
+	char *labels;
+	struct mean shares[MW_NR_SHARES];
+	struct mean in_kernel;
+	struct mean parallelism;
+};
+
+struct workload_accounts {
+	MW_DECLARE_VEC(struct workload_account) list;
+};
+
+static const struct mw_workload others = { .cgroup = "other" };
+
 static void print_label(FILE *out, const char *name, const char *value)
 {
 	/* It is defused again, since the cut may have split a UTF-8 character. */
@@ -37,19 +57,27 @@ static void print_label(FILE *out, const char *name, const char *value)
 	free(text);
 }
 
-static char *labels_of(enum mw_kind kind, const struct mw_workload *workload)
+static char *workload_labels(const struct mw_workload *workload)
 {
 	char *labels;
 	size_t size;
 	FILE *out = mw_must(open_memstream(&labels, &size));
 
-	fprintf(out, "kind=\"%s\"", mw_kind_name(kind));
 	print_label(out, "cgroup", workload->cgroup);
 	print_label(out, "unit", workload->unit);
 	print_label(out, "slurm_job", workload->slurm_job);
 	print_label(out, "pod_uid", workload->pod_uid);
 	print_label(out, "container_id", workload->container_id);
 	fclose(out);
+	return labels;
+}
+
+static char *labels_of(enum mw_kind kind, const struct mw_workload *workload)
+{
+	char *rest = workload_labels(workload);
+	char *labels = mw_format("kind=\"%s\"%s", mw_kind_name(kind), rest);
+
+	free(rest);
 	return labels;
 }
 
@@ -64,7 +92,6 @@ static struct series *find_series(const struct series_list *all, const char *lab
 static void add_finding(struct series_list *all, const struct subject *subject,
 			const struct mw_finding *finding)
 {
-	static const struct mw_workload others = { .cgroup = "other" };
 	char *labels = labels_of(finding->kind, &subject->workload);
 	struct series *series = find_series(all, labels);
 
@@ -149,6 +176,95 @@ static void print_workloads(FILE *out, const struct status *status)
 		fprintf(out, "memwatch_workload_cost_ratio{%s} %.4f\n", series->labels,
 			series->share);
 		free(series->labels);
+	}
+	mw_vec_free(&all.list);
+}
+
+static struct workload_account *account_of(struct workload_accounts *all,
+					   const struct mw_workload *workload)
+{
+	char *labels = workload_labels(workload);
+	struct workload_account *account = NULL;
+
+	mw_vec_for_each(known, &all->list)
+		if (!strcmp(known->labels, labels))
+			account = known;
+	if (!account && (workload == &others || all->list.count + 1 < MAX_SERIES / MW_NR_SHARES)) {
+		account = mw_vec_push(&all->list);
+		account->labels = mw_strdup(labels);
+	}
+	free(labels);
+	return account;
+}
+
+static void add_to_mean(struct mean *mean, double value, uint64_t weight)
+{
+	if (isnan(value))
+		return;
+	mean->sum += value * (double)weight;
+	mean->weight += (double)weight;
+}
+
+static void add_account(struct workload_accounts *all, const struct subject *subject)
+{
+	struct mw_shares shares = mw_account_shares(&subject->account);
+	uint64_t weight = subject->recent_cpu_ns;
+	struct workload_account *sum = NULL;
+
+	if (!weight || !mw_account_is_whole(&subject->account))
+		return;
+	/* Anyone may read the metrics, so they name a cgroup only for its findings, never for being watched. */
+	if (subject->ledger.entries.count)
+		sum = account_of(all, &subject->workload);
+	sum = sum ?: account_of(all, &others);
+	for (enum mw_share share = 0; share < MW_NR_SHARES; share++)
+		add_to_mean(&sum->shares[share], shares.of[share], weight);
+	add_to_mean(&sum->in_kernel, subject->account.in_kernel, weight);
+	add_to_mean(&sum->parallelism, subject->account.parallelism, weight);
+}
+
+static void print_mean(FILE *out, const char *name, const char *labels, struct mean mean)
+{
+	if (mean.weight)
+		fprintf(out, "memwatch_%s{%s} %.4f\n", name, labels + (*labels == ','),
+			mean.sum / mean.weight);
+}
+
+static void print_shares(FILE *out, const struct workload_account *sum)
+{
+	struct mw_account account;
+	struct mw_shares shares;
+
+	for (enum mw_share share = 0; share < MW_NR_SHARES; share++)
+		shares.of[share] = sum->shares[share].sum / sum->shares[share].weight;
+	/* Rounded as an account, so that the five series sum to 1. */
+	mw_account_set_shares(&account, shares);
+	shares = mw_account_shares(&account);
+	for (enum mw_share share = 0; share < MW_NR_SHARES; share++)
+		fprintf(out, "memwatch_workload_time_ratio{share=\"%s\"%s} %.4f\n",
+			mw_share_names[share], sum->labels, shares.of[share]);
+}
+
+static void print_accounts(FILE *out, const struct status *status)
+{
+	struct workload_accounts all = {};
+	const struct subject *subject;
+
+	mw_table_for_each(subject, &status->ledgers->subjects)
+		add_account(&all, subject);
+
+	begin(out, "workload_time_ratio",
+	      "Where the CPU time of one cgroup's processes went. The five shares sum to 1.");
+	mw_vec_for_each(sum, &all.list)
+		print_shares(out, sum);
+	begin(out, "workload_kernel_ratio", "The share of that time that was spent in the kernel.");
+	mw_vec_for_each(sum, &all.list)
+		print_mean(out, "workload_kernel_ratio", sum->labels, sum->in_kernel);
+	begin(out, "workload_parallelism",
+	      "The mean number of a process's threads that ran at once.");
+	mw_vec_for_each(sum, &all.list) {
+		print_mean(out, "workload_parallelism", sum->labels, sum->parallelism);
+		free(sum->labels);
 	}
 	mw_vec_free(&all.list);
 }
@@ -244,6 +360,7 @@ char *metrics_render(const struct status *status)
 	print_by_kind(out, "findings_opened_total", "Findings that have been opened.",
 		      status->ledgers->nr_opened);
 	print_workloads(out, status);
+	print_accounts(out, status);
 	print_controllers(out, mw_controllers_are_open(&status->machine->controllers) ?
 				       &status->machine->channels :
 				       &(struct mw_channels){});

@@ -9,17 +9,26 @@
 #include "report/json/json.h"
 #include "service/protocol.h"
 
-/* Adds the members of @item, which it takes over, as LIST.NUMBER.KEY. */
-static void put_item(struct json_object *stats, const char *list, size_t number,
-		     struct json_object *item)
+/* Adds the members of @item, which it takes over, as PREFIX.KEY. */
+static void put_members(struct json_object *stats, const char *prefix, struct json_object *item)
 {
 	json_object_object_foreach(item, key, value) {
-		char *name = mw_format("%s.%zu.%s", list, number, key);
+		char *name = mw_format("%s.%s", prefix, key);
 
 		mw_json_put(stats, name, json_object_get(value));
 		free(name);
 	}
 	json_object_put(item);
+}
+
+/* The same as LIST.NUMBER.KEY. */
+static void put_item(struct json_object *stats, const char *list, size_t number,
+		     struct json_object *item)
+{
+	char *prefix = mw_format("%s.%zu", list, number);
+
+	put_members(stats, prefix, item);
+	free(prefix);
 }
 
 /* Only the metrics that were measured get a key. */
@@ -119,8 +128,8 @@ struct mw_watching status_watching(const struct status *status, pid_t pid)
 	const struct subject *subject = subject_find(status->ledgers, pid);
 	const struct watch *watch = watches_find(status->watches, pid);
 	struct mw_watching watching = { "none",
-					.nr_findings =
-						subject ? subject->ledger.entries.count : 0 };
+					.nr_findings = subject ? subject->ledger.entries.count : 0,
+					.account = MW_NO_ACCOUNT };
 
 	for (enum mw_detector detector = 0; detector < MW_NR_DETECTORS; detector++)
 		watching.states[detector] = MW_DETECTOR_UNAVAILABLE;
@@ -137,7 +146,7 @@ struct json_object *stats_of_subject(const struct status *status, const struct s
 {
 	const struct watch *watch = watches_find(status->watches, subject->pid);
 	struct mw_watching watching = status_watching(status, subject->pid);
-	struct json_object *stats = mw_json_new();
+	struct json_object *stats = mw_json_new(), *account = mw_json_new();
 
 	mw_json_put_count(stats, "pid", subject->pid);
 	mw_json_put_count(stats, "start_time", subject->start_time);
@@ -146,6 +155,8 @@ struct json_object *stats_of_subject(const struct status *status, const struct s
 	mw_code_watching(mw_codec_writer(stats), &watching);
 	mw_json_put_count_if(stats, "undecided", watch,
 			     watch ? review_count_undecided(&watch->review, subject) : 0);
+	mw_code_account(mw_codec_writer(account), &watching.account);
+	put_members(stats, "account", account);
 	for (size_t i = 0; i < subject->ledger.entries.count; i++)
 		put_item(stats, "finding", i,
 			 describe_finding(subject, &subject->ledger.entries.items[i]));

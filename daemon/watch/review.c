@@ -222,6 +222,7 @@ void review_describe(const struct review *review, pid_t pid, struct mw_watching 
 	unsigned int open = ledgers_detectors(review->ledgers, pid);
 
 	watching->nr_samples = process->nr_samples;
+	watching->account = mw_judge_account(review->judge, process);
 	for (enum mw_detector detector = 0; detector < MW_NR_DETECTORS; detector++) {
 		enum mw_found found = costly >> detector & 1 ? MW_FOUND_UNNAMED : MW_FOUND_NOTHING;
 		struct mw_status status =

@@ -40,7 +40,7 @@ void review_news(struct review *review);
 bool review_round_is_over(const struct review *review);
 /* Where one of the @superiors studies a process too, only that one can clear its findings. */
 void review_end_round(struct review *review, const struct judges *superiors);
-/* Fills in the samples and the detectors' states of @pid, which the judge must be studying. */
+/* Fills in the samples, the account and the detectors' states of @pid, which the judge must be studying. */
 void review_describe(const struct review *review, pid_t pid, struct mw_watching *watching);
 /* Counts the suspects that have no verdict, and costly trouble that has no finding yet. */
 unsigned int review_count_undecided(const struct review *review, const struct subject *subject);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "report/json/json.h"
 #include "service/overview.h"
 
 void mw_code_watching(struct mw_codec codec, struct mw_watching *watching)
@@ -54,6 +55,7 @@ void mw_code_overview(struct mw_codec codec, struct mw_overview *overview)
 		mw_codec_text(item, "name", &row->name);
 		mw_codec_count(item, "cpu_ns", &row->cpu_ns);
 		mw_code_watching(item, &row->watching);
+		mw_code_account(mw_codec_object(item, "account"), &row->watching.account);
 		mw_code_workload(item, &row->workload);
 	}
 }

@@ -14,6 +14,7 @@
  * @watched_by: "scan", "keep", "attach" or "none"
  * @sampler: with @transport, NULL if it is not watched
  * @states: only those of the detectors of processes are used
+ * @account: mw_code_watching() leaves it out, since stats and top lay it out differently
  */
 struct mw_watching {
 	const char *watched_by;
@@ -22,6 +23,7 @@ struct mw_watching {
 	uint64_t nr_samples;
 	enum mw_detector_state states[MW_NR_DETECTORS];
 	uint64_t nr_findings;
+	struct mw_account account;
 };
 
 /* @cpu_ns is 0 if unknown. */

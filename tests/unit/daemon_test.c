@@ -191,6 +191,78 @@ START_TEST(each_row_of_the_table_of_kinds_is_in_stats_metrics_top_and_history)
 	free(word);
 }
 
+/* Its findings take 10% of the time, and the rest is `other`; or the reverse if it is @troubled. */
+static struct subject accounted(const char *cgroup, bool troubled, uint64_t cpu_ns)
+{
+	static struct mw_entry entry = { .finding.kind = MW_FALSE_SHARING };
+	double share = troubled ? 0.9 : 0.1;
+
+	return (struct subject){ .workload.cgroup = (char *)cgroup,
+				 .ledger.entries = { &entry, 1 },
+				 .account = { share, 0, 0, 0, 1 - share, share / 10, NAN },
+				 .recent_cpu_ns = cpu_ns };
+}
+
+static char *metrics_of(struct subject *subjects, size_t count)
+{
+	const struct status status = service_status(&service);
+	char *metrics;
+
+	for (size_t i = 0; i < count; i++)
+		mw_table_set(&service.ledgers.subjects, i + 1, &subjects[i]);
+	metrics = metrics_render(&status);
+	mw_table_free(&service.ledgers.subjects);
+	return metrics;
+}
+
+START_TEST(a_workloads_account_is_weighted_by_cpu_time_and_tells_only_what_is_known)
+{
+	struct subject subjects[] = { accounted("/a", true, 3), accounted("/a", false, 1),
+				      accounted("/idle", true, 0), accounted("/new", true, 1),
+				      accounted("/private", false, 1) };
+	char *metrics;
+
+	subjects[3].account = MW_NO_ACCOUNT;
+	subjects[4].ledger.entries.count = 0;
+	metrics = metrics_of(subjects, ARRAY_SIZE(subjects));
+	ck_assert(strstr(metrics, "time_ratio{share=\"findings\",cgroup=\"/a\"} 0.7000\n"));
+	ck_assert(strstr(metrics, "time_ratio{share=\"other\",cgroup=\"/a\"} 0.3000\n"));
+	ck_assert(strstr(metrics, "\nmemwatch_workload_kernel_ratio{cgroup=\"/a\"} 0.0700\n"));
+	ck_assert(!strstr(metrics, "parallelism{"));
+	ck_assert(!strstr(metrics, "\"other\",cgroup=\"/idle"));
+	ck_assert(!strstr(metrics, "\"other\",cgroup=\"/new"));
+	ck_assert(!strstr(metrics, "/private"));
+	ck_assert(strstr(metrics, "time_ratio{share=\"findings\",cgroup=\"other\"} 0.1000\n"));
+	free(metrics);
+}
+
+START_TEST(the_accounts_of_many_workloads_keep_to_100_series)
+{
+	static struct subject subjects[50];
+	char names[ARRAY_SIZE(subjects)][8], *metrics;
+	unsigned int nr_series = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(subjects); i++) {
+		snprintf(names[i], sizeof(names[i]), "/%zu", i);
+		subjects[i] = accounted(names[i], true, 1);
+	}
+	metrics = metrics_of(subjects, ARRAY_SIZE(subjects));
+	for (const char *at = metrics; (at = strstr(at, "time_ratio{")); at++)
+		nr_series++;
+	ck_assert_uint_eq(nr_series, 100);
+	ck_assert(strstr(metrics, "time_ratio{share=\"findings\",cgroup=\"other\"} 0.9000\n"));
+	free(metrics);
+}
+
+START_TEST(the_account_of_an_unwatched_process_is_null_in_its_stats)
+{
+	const struct status status = service_status(&service);
+	struct subject subject = { .pid = getpid() };
+
+	ck_assert(tells(stats_of_subject(&status, &subject), "\"account.findings\":null"));
+	ck_assert(tells(stats_of_subject(&status, &subject), "\"account.parallelism\":null"));
+}
+
 START_TEST(administrators_go_first_in_the_history_queue_and_in_order)
 {
 	const struct user users[] = { nobody, root, stranger, root, nobody };
@@ -298,4 +370,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, administrators_go_first_in_the_history_queue_and_in_order);
 	tcase_add_test(tests,
 		       a_finding_waits_for_the_history_as_roots_unless_its_user_may_inspect_it);
+	tcase_add_test(tests,
+		       a_workloads_account_is_weighted_by_cpu_time_and_tells_only_what_is_known);
+	tcase_add_test(tests, the_accounts_of_many_workloads_keep_to_100_series);
+	tcase_add_test(tests, the_account_of_an_unwatched_process_is_null_in_its_stats);
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "finding/account.h"
 #include "memwatchctl/top/top.h"
 #include "report/json/json.h"
 #include "report/text/text.h"
@@ -98,6 +99,10 @@ static void print_process(FILE *out, const struct mw_process_row *process)
 		mw_detector_state_name(watching->states[MW_MAIN_DETECTOR]));
 	if (mw_watching_can_count(watching))
 		fprintf(out, "Findings:    %" PRIu64 "\n", watching->nr_findings);
+	if (mw_account_is_whole(&watching->account))
+		mw_print_account(&(struct mw_printer){ out, true }, &watching->account);
+	else
+		fputs("CPU time:    unknown\n", out);
 }
 
 /* Prints the finding of the row @chosen, or if that is a process, all of its findings. */
