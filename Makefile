@@ -141,6 +141,9 @@ $(BUILD)/unit/daemon_test: $(call objects,sanitized,$(filter-out %/main.c %/name
 $(BUILD)/unit/daemon_test: private MW_LIBS += $(BUILD)/sanitized/libmemwatch.a $(DAEMON_LIBS)
 $(BUILD)/unit/counters_test $(BUILD)/unit/dram_probe_test: private MW_LIBS += -lpfm
 
+$(BUILD)/sim: $(call objects,obj,$(wildcard tests/sim/*.c)) $(BUILD)/obj/libmemwatch.a
+	$(CC) $(LDFLAGS) -o $@ $^ $(MW_LIBS)
+
 $(BUILD)/demo/%: tools/demo/%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(WARNINGS) -O2 -g -pthread -o $@ $<
@@ -155,7 +158,7 @@ $(BUILD)/targets/%: tests/targets/%.c $(BUILD)/workloads/harness.o
 
 demo: $(BUILD)/demo/server_stats $(BUILD)/demo/server_stats-fixed
 
-test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sanitized/memwatchctl \
+test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sim $(BUILD)/sanitized/memwatchctl \
 	       $(BUILD)/sanitized/memwatchd $(addprefix $(BUILD)/sanitized/,$(PRELOADED)) \
 	       demo workloads workloads-O0
 
