@@ -47,7 +47,8 @@ class Text(SavedCase):
     def test_whole_percents_add_up_before_the_findings(self):
         text = self.text(self.old, account=account_of(0.404, 0.064, 0.034, 0.124, 0.374))
         top = text[: text.index("1 finding:")]
-        self.assertEqual(percents_in(top), {"findings": 40, "undecided": 6, "cleared": 4, "not examined": 12, "other": 38})
+        expected = {"findings": 40, "undecided": 6, "cleared": 4, "not examined": 12, "other": 38}
+        self.assertEqual(percents_in(top), expected)
         self.assertIn("9% of the time was in the kernel. 1.9 threads ran at once", " ".join(top.split()))
         self.assertLessEqual(max(map(len, top.splitlines())), 80)
 

@@ -213,7 +213,7 @@ static void add_account(struct workload_accounts *all, const struct subject *sub
 
 	if (!weight || !mw_account_is_whole(&subject->account))
 		return;
-	/* Anyone may read the metrics, so they name a cgroup only for its findings, never for being watched. */
+	/* Anyone may read the metrics, so they name only the cgroups that have findings. */
 	if (subject->ledger.entries.count)
 		sum = account_of(all, &subject->workload);
 	sum = sum ?: account_of(all, &others);
