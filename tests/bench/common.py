@@ -2,6 +2,7 @@
 """What the benchmarks share: how they are declared, and how two rates are compared."""
 
 import math
+import shutil
 import statistics
 import subprocess
 from typing import Callable, NamedTuple
@@ -42,6 +43,14 @@ def make(*targets):
 
 def install(*packages):
     subprocess.run(["bash", "-c", '. scripts/packages.sh && install_missing "$@"', "-", *packages], cwd=workloads.ROOT, check=True)
+
+
+def install_server(package):
+    """Debian starts a server when it is installed, but the benchmarks start their own."""
+    install(package)
+    for command in ["service", package, "stop"], ["update-rc.d", package, "disable"]:
+        if shutil.which(command[0]):
+            subprocess.run(command, check=True)
 
 
 def ctl(*arguments):

@@ -15,7 +15,9 @@ from pathlib import Path
 
 from support import cgroup, cli, workloads
 
-from .common import CannotRun, install
+from .common import CannotRun, install, install_server
+
+POSTGRESQL = Path("/usr/lib/postgresql")
 
 
 class Side(contextlib.ExitStack):
@@ -103,10 +105,15 @@ class Memcached:
     name = "memcached"
 
     def __init__(self):
-        install("memcached", "libmemcached-tools")
+        if not shutil.which("memcached"):
+            install_server("memcached")
+        install("libmemcached-tools")
 
     def serve(self, side):
         side.keep_to_one_cpu()
+        return self.start(side)
+
+    def start(self, side):
         side.port = free_port()
         server = side.start(["memcached", "-u", "nobody", "-l", "127.0.0.1", "-p", side.port, "-t", 2, "-m", 256])
         cli.wait_until(lambda: accepts(side.port))
@@ -138,8 +145,9 @@ class PostgreSQL:
     name = "postgresql"
 
     def __init__(self, scratch):
-        # The server alone, since the package "postgresql" would start one of its own.
-        servers = sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))
+        if not any(POSTGRESQL.glob("*/bin/postgres")):
+            install_server("postgresql")
+        servers = sorted(POSTGRESQL.glob("*/bin/postgres"))
         if not servers:
             raise CannotRun("needs Debian's PostgreSQL server")
         self.tools, self.user, self.template = servers[-1].parent, pwd.getpwnam("nobody"), scratch / "database"
@@ -156,6 +164,7 @@ class PostgreSQL:
         process = side.start([self.tools / tool, *arguments], user=self.user)
         output = process.communicate()[0]
         assert not process.returncode, output
+        return output
 
     def address(self, side):
         return ["-h", side.scratch, "-U", "bench"]
@@ -167,6 +176,9 @@ class PostgreSQL:
 
     def serve(self, side):
         side.keep_to_one_cpu()
+        return self.start_on_copy(side)
+
+    def start_on_copy(self, side):
         shutil.copytree(self.template, side.scratch / "data")
         subprocess.run(["chown", "-R", self.user.pw_name, side.scratch], check=True)
         return self.start(side)
