@@ -41,9 +41,9 @@ class Program:
         dice = parameters.Dice(seed)
         self.seed = seed
         self.parameters = parameters.draw(dice)
-        layout = self.parameters.shape.lay_out(self.parameters, dice)
-        self.roles = source.roles(self.parameters, layout)
-        self.text = source.write(self.parameters, layout)
+        self.layout = self.parameters.shape.lay_out(self.parameters, dice)
+        self.roles = source.roles(self.parameters, self.layout)
+        self.text = source.write(self.parameters, self.layout)
         self.lines = {number for number, line in enumerate(self.text.splitlines(), 1) if line.endswith(source.MARK)}
         self.folder = cache / f"{seed}-{digest(self.text)}"
         self.source, self.buggy, self.twin = (self.folder / name for name in ("program.c", "program", "program-fixed"))

@@ -23,7 +23,8 @@ def stored(dice, kind, name, count):
     """The declaration and setup of an array that starts a line: global, on the heap, or on main()'s stack."""
     storage = dice.pick({"global": 4, "heap": 4, "stack": 1})
     if storage == "global":
-        return f"static {kind} {name}[{count}] __attribute__((aligned(FAR)));", ""
+        # Not static, or the compiler would drop the stores to one that is never read.
+        return f"{kind} {name}[{count}] __attribute__((aligned(FAR)));", ""
     pointer = f"static {kind} *{name};"
     if storage == "heap":
         return pointer, f"{name} = alloc_pages({count} * sizeof(*{name}));"

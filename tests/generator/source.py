@@ -84,7 +84,7 @@ def write(parameters, layout):
     schedule = (f"THREADS, {parameters.pinned:d}, {timing.late_share}, {timing.burst_seconds}, "
                 f"{timing.period_seconds}, {timing.sleeps:d}")
     main = indented(f"static const struct schedule schedule = {{ {schedule} }};\n\nharness_init(argc, argv);",
-                    layout.setup, "return drive(&schedule, batch);")
+                    layout.setup, "exit(drive(&schedule, batch));")
     parts = [
         f'/* {" ".join(str(parameters).split())} */\n#include "driver.h"\n\n#define THREADS {parameters.threads}',
         layout.declarations,
