@@ -74,6 +74,7 @@ struct mw_object {
 
 /**
  * struct mw_finding_access - one thread's use of some bytes, from one source line
+ * @line_address: where its process maps the finding's line, or 0
  * @size: 1 if @size_unknown
  * @object_offset: of the first byte, if @object is bounded
  * @time_share: its part of a DRAM finding's cost
@@ -85,6 +86,7 @@ struct mw_finding_access {
 	bool write;
 	bool atomic;
 	enum mw_update update;
+	uint64_t line_address;
 	unsigned int offset;
 	unsigned int size;
 	bool size_unknown;

@@ -15,6 +15,7 @@ struct mw_grounds;
  * struct mw_observer - for a caller that wants the whole stream
  * @record: gets each record after the judge has taken it, and each answer of the source; may be NULL
  * @access: gets every sample and hit that is studied; @access has a size or an address only @with_data
+ * @candidate: after a timer sample, gets each earlier access that it may have waited for; may be NULL
  */
 struct mw_observer {
 	void (*record)(struct mw_observer *observer, struct mw_grounds *grounds,
@@ -22,6 +23,8 @@ struct mw_observer {
 	void (*access)(struct mw_observer *observer, struct mw_grounds *grounds,
 		       struct mw_process *process, const struct mw_sample *sample,
 		       const struct mw_access *access, bool with_data);
+	void (*candidate)(struct mw_observer *observer, struct mw_grounds *grounds,
+			  struct mw_process *process, const struct mw_access *access);
 };
 
 /**

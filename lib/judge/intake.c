@@ -14,6 +14,15 @@ static void observe(struct mw_grounds *grounds, struct mw_process *process,
 	observer->access(observer, grounds, process, sample, access, with_data);
 }
 
+static void observe_candidate(struct mw_grounds *grounds, struct mw_process *process,
+			      const struct mw_access *access)
+{
+	struct mw_observer *observer = grounds->options.observer;
+
+	if (observer && observer->candidate)
+		observer->candidate(observer, grounds, process, access);
+}
+
 static void hand_out(const struct mw_panel *panel, struct mw_process *process,
 		     struct mw_access *access)
 {
@@ -64,7 +73,6 @@ static void take_accesses(struct mw_grounds *grounds, const struct mw_panel *pan
 	if (last && last->overrun) {
 		last->duplicate = true;
 		hand_out(panel, process, last);
-		mw_allocation_put(last->allocation);
 		accesses->count--;
 	}
 	if (!accesses->count && sample->role == MW_EVENT_TIMER)
@@ -76,7 +84,13 @@ static void take_accesses(struct mw_grounds *grounds, const struct mw_panel *pan
 		hand_out(panel, process, access);
 		if (!access->duplicate)
 			observe(grounds, process, sample, access, true);
+		else
+			observe_candidate(grounds, process, access);
 		mw_allocation_put(access->allocation);
+	}
+	if (last && last->overrun) {
+		observe_candidate(grounds, process, last);
+		mw_allocation_put(last->allocation);
 	}
 }
 

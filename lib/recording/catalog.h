@@ -53,6 +53,8 @@ void catalog_uninit(struct catalog *catalog);
 
 /* catalog_write.c. Call these within a transaction. */
 void catalog_write(struct catalog *catalog);
+/* Adds the instructions that take part in the sharing that has been found so far. */
+void catalog_write_contended(struct catalog *catalog, const struct mw_sharing *sharing);
 /* Writes the chain of calls that led to @example. Gives the id of the innermost, or 0. */
 uint32_t catalog_write_callers(struct catalog *catalog, const struct mw_accessor *example);
 

@@ -138,6 +138,18 @@ void catalog_write(struct catalog *catalog)
 	}
 }
 
+void catalog_write_contended(struct catalog *catalog, const struct mw_sharing *sharing)
+{
+	struct mw_conflicts conflicts;
+
+	mw_sharing_conclude(sharing, &conflicts);
+	mw_vec_for_each(conflict, &conflicts.list)
+		mw_vec_for_each(accessor, &conflict->accessors)
+			mw_insert(&catalog->inserts, MW_ROWS_CONTENDED, "i",
+				  write_symbol(catalog, accessor->process, accessor->ip));
+	mw_conflicts_uninit(&conflicts);
+}
+
 uint32_t catalog_write_callers(struct catalog *catalog, const struct mw_accessor *example)
 {
 	struct mw_call_chain chain;

@@ -52,6 +52,14 @@ struct stack {
 	struct mw_accessor example;
 };
 
+/* @address is 0 if it is unknown. */
+struct candidate_row {
+	int64_t sample;
+	int64_t use;
+	int64_t write;
+	uint64_t address;
+};
+
 struct counter_row {
 	uint64_t time;
 	uint64_t duration_ns;
@@ -60,6 +68,7 @@ struct counter_row {
 
 /**
  * struct mw_recorder - what waits to be written, and where to
+ * @nr_samples: written or waiting, which is the rowid of the latest
  * @origin: the stream's time at which the recording begins; @has_origin once that is known
  * @described: the rows about the machine have been written
  */
@@ -73,7 +82,9 @@ struct mw_recorder {
 	struct catalog catalog;
 	MW_DECLARE_VEC(struct sample_row) samples;
 	MW_DECLARE_VEC(struct stack) stacks;
+	MW_DECLARE_VEC(struct candidate_row) candidates;
 	MW_DECLARE_VEC(struct counter_row) counters;
+	int64_t nr_samples;
 	uint64_t origin;
 	bool has_origin;
 	bool described;
@@ -145,6 +156,14 @@ static bool write_samples(struct mw_recorder *recorder)
 	return written;
 }
 
+static bool write_candidates(struct mw_recorder *recorder)
+{
+	mw_vec_for_each(row, &recorder->candidates)
+		mw_insert(&recorder->catalog.inserts, MW_ROWS_CANDIDATES, "iiin", row->sample,
+			  row->use, row->write, row->address);
+	return !recorder->catalog.inserts.failed;
+}
+
 static bool write_counters(struct mw_recorder *recorder)
 {
 	mw_vec_for_each(row, &recorder->counters) {
@@ -162,6 +181,15 @@ static bool write_meta(struct mw_recorder *recorder, const char *key, const char
 {
 	mw_insert(&recorder->catalog.inserts, MW_ROWS_META, "tt", key, value);
 	return !recorder->catalog.inserts.failed;
+}
+
+static bool write_verdict(struct mw_recorder *recorder, const struct mw_grounds *grounds,
+			  const char *report)
+{
+	if (sqlite3_exec(recorder->db, "DELETE FROM contended", NULL, NULL, NULL))
+		return false;
+	catalog_write_contended(&recorder->catalog, grounds->sharing);
+	return write_meta(recorder, "report", report);
 }
 
 static void write_cpus(struct mw_recorder *recorder, const struct mw_topology *topology)
@@ -217,6 +245,7 @@ static void forget_waiting(struct mw_recorder *recorder)
 		mw_example_uninit(&stack->example);
 	}
 	recorder->samples.count = recorder->stacks.count = recorder->counters.count = 0;
+	recorder->candidates.count = 0;
 }
 
 /* Someone may be reading the file. Then the transaction stays open until the next write. */
@@ -238,9 +267,9 @@ void mw_recorder_write(struct mw_recorder *recorder, const struct mw_grounds *gr
 		return;
 	if ((sqlite3_get_autocommit(db) && sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL)) ||
 	    (!recorder->described && !write_machine(recorder, grounds)) ||
-	    !write_samples(recorder) || !write_counters(recorder) ||
+	    !write_samples(recorder) || !write_candidates(recorder) || !write_counters(recorder) ||
 	    (recorder->with_stream && !mw_stream_write(&recorder->stream, grounds, db)) ||
-	    (report && !write_meta(recorder, "report", report)) ||
+	    (report && !write_verdict(recorder, grounds, report)) ||
 	    (complete && sqlite3_exec(db, "UPDATE meta SET value = 1 WHERE key = 'complete'", NULL,
 				      NULL, NULL)) ||
 	    !commit(db, complete)) {
@@ -294,6 +323,7 @@ static void take_access(struct mw_observer *observer, struct mw_grounds *grounds
 		mw_example_init(&stack->example, mw_process_get(process), access);
 	}
 	row = mw_vec_push(&recorder->samples);
+	recorder->nr_samples++;
 	set(row, TIME, true, (int64_t)time_of(recorder, access->time, 0));
 	set(row, THREAD, true, catalog_thread(&recorder->catalog, process, access->tid));
 	set(row, CPU, access->cpu != MW_CPU_UNKNOWN, access->cpu);
@@ -305,6 +335,21 @@ static void take_access(struct mw_observer *observer, struct mw_grounds *grounds
 	set(row, WEIGHT, true, (int64_t)access->period_ns);
 	if (access->origin == MW_ORIGIN_HARDWARE)
 		describe_hardware(row, sample, access);
+}
+
+static void take_candidate(struct mw_observer *observer, struct mw_grounds *grounds,
+			   struct mw_process *process, const struct mw_access *access)
+{
+	struct mw_recorder *recorder = container_of(observer, struct mw_recorder, observer);
+
+	if (mw_recorder_failure(recorder))
+		return;
+	*mw_vec_push(&recorder->candidates) = (struct candidate_row){
+		.sample = recorder->nr_samples,
+		.use = catalog_use(&recorder->catalog, grounds, process, access, true),
+		.write = access->write,
+		.address = access->precision == MW_ADDRESS_NEEDS_PROBE ? 0 : access->address,
+	};
 }
 
 static void take_reading(struct mw_recorder *recorder, const struct mw_reading *reading,
@@ -347,7 +392,7 @@ struct mw_recorder *mw_recorder_new(bool with_stream)
 {
 	struct mw_recorder *recorder = mw_zalloc(sizeof(*recorder));
 
-	recorder->observer = (struct mw_observer){ take_record, take_access };
+	recorder->observer = (struct mw_observer){ take_record, take_access, take_candidate };
 	recorder->with_stream = with_stream;
 	return recorder;
 }
@@ -363,6 +408,7 @@ void mw_recorder_free(struct mw_recorder *recorder)
 	sqlite3_finalize(recorder->insert_batch.statement);
 	mw_vec_free(&recorder->samples);
 	mw_vec_free(&recorder->stacks);
+	mw_vec_free(&recorder->candidates);
 	mw_vec_free(&recorder->counters);
 	free(recorder);
 }

@@ -89,6 +89,19 @@ CREATE TABLE samples (
 	hitm INTEGER
 );
 
+-- An earlier access that a timer sample may have waited for, such as a store before a fence. In order of sample.
+CREATE TABLE candidates (
+	sample_id INTEGER NOT NULL,	-- a rowid of samples
+	use_id INTEGER NOT NULL REFERENCES uses,
+	write INTEGER NOT NULL,
+	address INTEGER
+);
+
+-- The instructions that were found to share a line. Such a candidate takes its sample's time in a profile.
+CREATE TABLE contended (
+	symbol_id INTEGER PRIMARY KEY REFERENCES symbols
+);
+
 CREATE TABLE origins (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
 -- A snoop sample is of an event that picks out HITM loads, which the hardware samples count as well.
 INSERT INTO origins VALUES (0, 'timer'), (1, 'watchpoint'), (2, 'probe'), (3, 'hardware'), (4, 'snoop');

@@ -102,6 +102,7 @@ static size_t add_accessor(struct draft *draft, const struct mw_accessor *access
 
 	mw_name_access(accessor, &chain, &access);
 	access.update = accessor->update;
+	access.line_address = accessor->line_address;
 	access.offset = accessor->offset;
 	access.nr_samples = accessor->nr_samples;
 	access.nr_hitm = accessor->nr_hitm;

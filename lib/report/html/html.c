@@ -39,7 +39,8 @@ static const char *const scripts[] = {
 	mw_html_machine,  mw_html_main,
 };
 
-static int add_recording(struct json_object *data, sqlite3 *db, struct mw_error *error)
+static int add_recording(struct json_object *data, const struct mw_report *report, sqlite3 *db,
+			 struct mw_error *error)
 {
 	static const struct mw_profile_query query = {
 		.views = 1U << MW_VIEW_FUNCTION | 1U << MW_VIEW_OBJECT | 1U << MW_VIEW_USE |
@@ -50,9 +51,11 @@ static int add_recording(struct json_object *data, sqlite3 *db, struct mw_error 
 
 	if (!profile)
 		return -EIO;
-	mw_json_put(data, "profile", mw_profile_json(profile, true));
+	mw_json_put(data, "profile", mw_profile_json(profile, report, true));
 	mw_profile_free(profile);
-	return html_points(data, db) && html_channels(data, db) ? 0 : mw_recording_fail(db, error);
+	return html_points(data, db, error)    ?:
+		       html_channels(data, db) ? 0 :
+						 mw_recording_fail(db, error);
 }
 
 /* json-c writes a number as a saved report spelt it, and accepts some that browsers refuse, such as NaN. */
@@ -119,7 +122,7 @@ static int print_html(FILE *out, struct json_object *data, struct mw_error *erro
 int mw_html_write(FILE *out, const struct mw_report *report, sqlite3 *db, struct mw_error *error)
 {
 	struct json_object *data = mw_json_new();
-	int err = db ? add_recording(data, db, error) : 0;
+	int err = db ? add_recording(data, report, db, error) : 0;
 
 	/* The run may not be repeatable, so its findings are written even without the samples. */
 	if (err) {

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/table.h"
 #include "base/vec.h"
+#include "recording/samples.h"
 #include "report/html/private.h"
 
 /* Beyond this many, every sample has the same chance of being drawn. */
@@ -20,16 +21,12 @@
 /* A step up to here is shorter than the address, and exact as a JavaScript number. */
 #define MAX_STEP (UINT64_C(1) << 40)
 
-/* Watchpoint hits come in bursts, on the lines under suspicion, so they would distort the picture. */
-#define FROM_SAMPLES \
-	" FROM samples CROSS JOIN uses ON uses.id = use_id WHERE address IS NOT NULL AND origin != 1"
-
-/* A thread, a use, or a pair of a thread and an object. */
+/* A thread, a use, or a pair of a thread and an object. A thread's @owner is its process, a use's its object. */
 struct tally {
 	int64_t id;
 	uint64_t count;
 	size_t index;
-	int64_t process;
+	int64_t owner;
 };
 
 struct tallies {
@@ -43,10 +40,12 @@ struct point {
 	struct tally *thread;
 	struct tally *use;
 	bool write;
+	bool by_probe;
 };
 
 struct picture {
 	uint64_t nr_samples;
+	struct tallies all_uses;
 	struct tallies pairs;
 	struct tallies threads;
 	struct tallies uses;
@@ -91,19 +90,44 @@ static void tallies_uninit(struct tallies *tallies)
 	mw_table_free(&tallies->by_id);
 }
 
-static int64_t pair_of(sqlite3_stmt *query)
+/* Only what the tables count as samples. Hits come in bursts, so they would distort the picture. */
+static bool next_point(struct mw_sample_reader *reader)
 {
-	return (int64_t)mw_hash(sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1));
+	while (mw_samples_next(reader)) {
+		int64_t origin = mw_samples_value(reader, MW_COLUMN_ORIGIN);
+
+		if (reader->charge.has_address &&
+		    (origin == MW_ORIGIN_SAMPLE || origin == MW_ORIGIN_HARDWARE))
+			return true;
+	}
+	return false;
 }
 
-static bool count_samples(struct picture *picture, sqlite3 *db)
+static bool read_objects(struct picture *picture, sqlite3 *db)
 {
-	sqlite3_stmt *query = mw_sql_prepare(db, "SELECT thread_id, object_id" FROM_SAMPLES);
+	sqlite3_stmt *query = mw_sql_prepare(db, "SELECT id, object_id FROM uses");
 
-	for (; mw_sql_next(query); picture->nr_samples++)
-		if (picture->pairs.list.count < MAX_PAIRS)
-			count_one(&picture->pairs, pair_of(query));
+	while (mw_sql_next(query))
+		count_one(&picture->all_uses, sqlite3_column_int64(query, 0))->owner =
+			sqlite3_column_int64(query, 1);
 	return html_finish(query);
+}
+
+static int64_t pair_of(const struct picture *picture, const struct mw_sample_reader *reader)
+{
+	const struct tally *use = mw_table_get(&picture->all_uses.by_id, reader->charge.use);
+
+	return (int64_t)mw_hash(mw_samples_value(reader, MW_COLUMN_THREAD), use ? use->owner : 0);
+}
+
+static int count_samples(struct picture *picture, sqlite3 *db, struct mw_error *error)
+{
+	struct mw_sample_reader reader;
+
+	for (mw_samples_open(&reader, db); next_point(&reader); picture->nr_samples++)
+		if (picture->pairs.list.count < MAX_PAIRS)
+			count_one(&picture->pairs, pair_of(picture, &reader));
+	return mw_samples_close(&reader, error);
 }
 
 /* By lot, since every nth sample would beat against the program's loops. */
@@ -116,22 +140,24 @@ static bool is_chosen(const struct picture *picture, uint64_t number, const stru
 	       (pair && lot % pair->count < floor);
 }
 
-static bool choose_points(struct picture *picture, sqlite3 *db)
+static int choose_points(struct picture *picture, sqlite3 *db, struct mw_error *error)
 {
-	sqlite3_stmt *query = mw_sql_prepare(
-		db, "SELECT thread_id, object_id, use_id, address, time, write" FROM_SAMPLES);
+	struct mw_sample_reader reader;
 
-	for (uint64_t i = 0; picture->points.count < MAX_POINTS && mw_sql_next(query); i++)
-		if (is_chosen(picture, i, mw_table_get(&picture->pairs.by_id, pair_of(query))))
+	mw_samples_open(&reader, db);
+	for (uint64_t i = 0; picture->points.count < MAX_POINTS && next_point(&reader); i++)
+		if (is_chosen(picture, i,
+			      mw_table_get(&picture->pairs.by_id, pair_of(picture, &reader))))
 			*mw_vec_push(&picture->points) = (struct point){
 				.thread = count_one(&picture->threads,
-						    sqlite3_column_int64(query, 0)),
-				.use = count_one(&picture->uses, sqlite3_column_int64(query, 2)),
-				.address = sqlite3_column_int64(query, 3),
-				.time = sqlite3_column_int64(query, 4),
-				.write = sqlite3_column_int(query, 5),
+						    mw_samples_value(&reader, MW_COLUMN_THREAD)),
+				.use = count_one(&picture->uses, reader.charge.use),
+				.address = reader.charge.address,
+				.time = mw_samples_value(&reader, MW_COLUMN_TIME),
+				.write = reader.charge.write,
+				.by_probe = reader.charge.by_probe,
 			};
-	return html_finish(query);
+	return mw_samples_close(&reader, error);
 }
 
 static void append_integer(struct json_object *list, int64_t value)
@@ -151,7 +177,7 @@ static bool describe_threads(struct json_object *list, struct tallies *threads, 
 
 		mw_sql_bind(query, "i", (*thread)->id);
 		mw_sql_next(query);
-		(*thread)->process = sqlite3_column_int64(query, 0);
+		(*thread)->owner = sqlite3_column_int64(query, 0);
 		for (int column = 0; column < 3; column++)
 			append_integer(row, sqlite3_column_int64(query, column));
 		json_object_array_add(list, row);
@@ -184,12 +210,15 @@ static int by_address(const void *left, const void *right)
 {
 	const struct point *a = left, *b = right;
 
-	return mw_compare(a->thread->process, b->thread->process) ?:
-		       mw_compare(a->address, b->address)	  ?:
-								    mw_compare(a->time, b->time);
+	return mw_compare(a->thread->owner, b->thread->owner) ?:
+		       mw_compare(a->address, b->address)     ?:
+								mw_compare(a->time, b->time);
 }
 
-/* An address is a step up from the one before, or else text. A use is twice its index, plus 1 for a write. */
+/*
+ * An address is a step up from the one before, or else text. A use is four times its index, plus 1 for a
+ * write and 2 if a probe gave the address.
+ */
 static void describe_points(struct json_object *json, const struct picture *picture)
 {
 	struct json_object *addresses = mw_json_put_array(json, "address");
@@ -210,27 +239,32 @@ static void describe_points(struct json_object *json, const struct picture *pict
 		previous = point->address;
 		append_integer(times, point->time / (int64_t)NSEC_PER_USEC);
 		append_integer(threads, (int64_t)point->thread->index);
-		append_integer(uses, (int64_t)(2 * point->use->index + point->write));
+		append_integer(uses, (int64_t)(point->use->index << 2 | point->by_probe << 1 |
+					       point->write));
 	}
 }
 
-bool html_points(struct json_object *parent, sqlite3 *db)
+int html_points(struct json_object *parent, sqlite3 *db, struct mw_error *error)
 {
 	struct json_object *json = mw_json_put_object(parent, "points");
 	struct picture picture = {};
-	bool done = count_samples(&picture, db) && choose_points(&picture, db);
+	int err = read_objects(&picture, db) ? 0 : mw_recording_fail(db, error);
 
+	err = err ?: count_samples(&picture, db, error);
+	err = err ?: choose_points(&picture, db, error);
 	rank(&picture.threads);
 	rank(&picture.uses);
-	done = done && describe_threads(mw_json_put_array(json, "threads"), &picture.threads, db) &&
-	       describe_uses(mw_json_put_array(json, "uses"), &picture.uses, db);
+	if (!err && !(describe_threads(mw_json_put_array(json, "threads"), &picture.threads, db) &&
+		      describe_uses(mw_json_put_array(json, "uses"), &picture.uses, db)))
+		err = mw_recording_fail(db, error);
 	mw_vec_sort(&picture.points, by_address);
 	mw_json_put_count(json, "samples", picture.nr_samples);
 	describe_points(json, &picture);
 
+	tallies_uninit(&picture.all_uses);
 	tallies_uninit(&picture.pairs);
 	tallies_uninit(&picture.threads);
 	tallies_uninit(&picture.uses);
 	mw_vec_free(&picture.points);
-	return done;
+	return err;
 }

@@ -8,8 +8,9 @@
 
 struct json_object *html_words(const struct mw_report *report);
 
-/* These fill @json from the recording, and are false if a statement failed. */
-bool html_points(struct json_object *json, sqlite3 *db);
+/* These fill @json from the recording. */
+int html_points(struct json_object *json, sqlite3 *db, struct mw_error *error);
+/* False if a statement failed. */
 bool html_channels(struct json_object *json, sqlite3 *db);
 
 /* Finalizes @query, and is false if it could not be prepared or a step failed. */

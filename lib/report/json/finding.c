@@ -55,6 +55,7 @@ static void code_access(struct mw_codec codec, struct mw_finding_access *access,
 	if (op && !is_keyword(op))
 		mw_codec_fail(codec, "an `op` is not read or write");
 	mw_codec_flag(codec, "atomic", &access->atomic);
+	mw_codec_address_if(codec, "line_address", &access->line_address, access->line_address);
 	mw_codec_count_if(codec, "offset", &access->offset, of_line);
 	access->size_unknown =
 		!mw_codec_count_if(codec, "size", &access->size, !access->size_unknown);

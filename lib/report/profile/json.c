@@ -59,6 +59,7 @@ static void put_function(struct json_object *json, const struct profile_function
 	mw_json_put_text(json, "function", function->name);
 	mw_json_put_text(json, "module", function->module);
 	mw_json_put_text(json, "file", function->file);
+	mw_json_put_flag(json, "own", function->is_own);
 }
 
 static void put_object(struct json_object *json, const struct profile_object *object, bool brief)
@@ -160,9 +161,11 @@ static void put_view(struct json_object *json, const struct mw_profile *profile,
 		put_traffic(json, &profile->traffic);
 }
 
-struct json_object *mw_profile_json(const struct mw_profile *profile, bool brief)
+struct json_object *mw_profile_json(const struct mw_profile *profile,
+				    const struct mw_report *report, bool brief)
 {
 	const struct mw_profile_query *query = profile->query;
+	struct mw_texts caveats = profile_caveats(profile, report);
 	struct json_object *root = mw_json_new(), *json;
 
 	mw_json_put_count(root, "schema", MW_JSON_SCHEMA);
@@ -170,6 +173,10 @@ struct json_object *mw_profile_json(const struct mw_profile *profile, bool brief
 	mw_json_put_defused(json, "function", query->function);
 	mw_json_put_defused(json, "object", query->object);
 	mw_json_put_count_if(json, "tid", query->tid, query->tid);
+	json = mw_json_put_array(root, "caveats");
+	mw_vec_for_each(caveat, &caveats)
+		mw_json_append_text(json, *caveat);
+	profile_caveats_uninit(&caveats);
 	json = mw_json_put_object(root, "unavailable");
 	for (enum profile_figure figure = 0; figure < NR_FIGURES; figure++)
 		mw_json_put_text(json, profile_columns[figure].key,

@@ -69,6 +69,7 @@ static bool take_symbol(struct reader *reader)
 		function->name = text_at(reader, 1);
 		function->module = text_at(reader, 2);
 		function->file = text_at(reader, 3);
+		function->is_own = mw_text_starts_with(function->module ?: "", "libmemwatch-");
 		function->selected = matches(reader->query->function, function->name);
 	}
 	mw_table_set(&reader->symbols, integer_at(reader, 0), mw_table_get(functions, key));

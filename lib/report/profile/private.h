@@ -13,11 +13,12 @@
 
 /*
  * Names are safe to print, and NULL where unknown. Ids depend on the recording alone.
- * @selected says that the query's filter lets it pass.
+ * @selected says that the query's filter lets it pass, and @is_own that it is memwatch's code.
  */
 struct profile_function {
 	int64_t id;
 	bool selected;
+	bool is_own;
 	const char *name;
 	const char *module;
 	const char *file;
@@ -182,13 +183,27 @@ struct profile_view {
 	const char *unavailable;
 };
 
-/* @total sums up all samples, @selected those that pass the filters, @with_stack those with one. */
+/* The one sample that counts most. */
+struct profile_heaviest {
+	const struct profile_function *function;
+	double weight;
+};
+
+/**
+ * struct mw_profile - a recording, added up
+ * @total: all samples; @selected has those that pass the filters, and @with_stack those with one
+ * @longest: of the timer's samples; @slowest is of the loads
+ * @own_ns: the time in memwatch's own code
+ */
 struct mw_profile {
 	const struct mw_profile_query *query;
 	struct profile_names names;
 	struct profile_sums total;
 	struct profile_sums selected;
 	struct profile_sums with_stack;
+	struct profile_heaviest longest;
+	struct profile_heaviest slowest;
+	double own_ns;
 	struct profile_view views[MW_NR_VIEWS];
 	struct profile_traffic traffic;
 	bool knows_tlb;
@@ -248,6 +263,10 @@ int profile_read_samples(struct mw_profile *profile, sqlite3 *db, struct mw_erro
 void profile_traffic_add(struct profile_traffic *traffic, const struct profile_sample *sample);
 void profile_traffic_rank(struct profile_traffic *traffic);
 void profile_traffic_uninit(struct profile_traffic *traffic);
+
+/* caveats.c */
+struct mw_texts profile_caveats(const struct mw_profile *profile, const struct mw_report *report);
+void profile_caveats_uninit(struct mw_texts *caveats);
 
 /* figures.c */
 extern const struct profile_column profile_columns[NR_FIGURES];

@@ -46,7 +46,8 @@ void mw_profile_free(struct mw_profile *profile);
  * docs/profiles.md describes the keys. The @brief form is for the HTML report: it stays within about
  * 1.5 MB, and its rows have only the keys that are shown there.
  */
-struct json_object *mw_profile_json(const struct mw_profile *profile, bool brief);
+struct json_object *mw_profile_json(const struct mw_profile *profile,
+				    const struct mw_report *report, bool brief);
 /* @report, of the same recording, supplies the heading and the warnings. */
 void mw_profile_print(const struct mw_printer *printer, const struct mw_profile *profile,
 		      const struct mw_report *report);

@@ -1,27 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The one pass over the samples, which adds each to its row in every view. */
 #include "base/hash.h"
+#include "recording/samples.h"
 #include "report/profile/private.h"
-
-#define SELECT_SAMPLES \
-	"SELECT time, thread_id, use_id, caller_id, origin, write, address, weight, period, latency, level, tlb_miss, hitm FROM samples"
-
-enum column {
-	TIME,
-	THREAD,
-	USE,
-	CALLER,
-	ORIGIN,
-	WRITE,
-	ADDRESS,
-	WEIGHT,
-	PERIOD,
-	LATENCY,
-	LEVEL,
-	TLB_MISS,
-	HITM,
-	NR_COLUMNS,
-};
 
 static bool is_load(const struct profile_sample *sample)
 {
@@ -106,12 +87,25 @@ static void add_to_view(struct mw_profile *profile, enum mw_view view, uint64_t 
 	add(&row->sums, sample);
 }
 
+static void weigh(struct profile_heaviest *heaviest, const struct profile_function *function,
+		  double weight)
+{
+	if (weight > heaviest->weight)
+		*heaviest = (struct profile_heaviest){ function, weight };
+}
+
 static void take(struct mw_profile *profile, const struct profile_sample *sample)
 {
 	const struct profile_function *function = sample->use->function;
 	const struct profile_object *object = sample->use->object;
 
 	add(&profile->total, sample);
+	if (sample->origin == MW_ORIGIN_SAMPLE) {
+		weigh(&profile->longest, function, sample->weight);
+		profile->own_ns += function->is_own ? sample->weight : 0;
+	}
+	if (is_load(sample))
+		weigh(&profile->slowest, function, (sample->period ?: 1) * sample->latency);
 	if (sample->call)
 		add(&profile->with_stack, sample);
 	if (sample->origin >= MW_ORIGIN_HARDWARE)
@@ -138,48 +132,72 @@ static void take(struct mw_profile *profile, const struct profile_sample *sample
 		add_to_view(profile, MW_VIEW_CALLER, hash_stack(profile, sample), sample);
 }
 
-static bool parse(const struct profile_names *names, sqlite3_stmt *row,
+/* A sample that waited in a callee, such as an unlock, is charged to a function that is on its stack. */
+static const struct profile_call *callers_of(const struct profile_names *names,
+					     const struct profile_sample *sample)
+{
+	const struct profile_call *call = sample->call;
+
+	for (size_t depth = 0; call && depth < PROFILE_MAX_DEPTH; depth++) {
+		const struct profile_call *outer = mw_table_get(&names->calls, call->caller);
+
+		if (call->function == sample->use->function)
+			return outer;
+		call = outer;
+	}
+	return sample->call;
+}
+
+static bool parse(const struct profile_names *names, const struct mw_sample_reader *reader,
 		  struct profile_sample *sample)
 {
-	enum mw_tlb tlb = mw_sql_is_null(row, TLB_MISS) ? MW_TLB_UNKNOWN : MW_TLB_HIT;
-	int64_t values[NR_COLUMNS];
+	enum mw_tlb tlb =
+		mw_sql_is_null(reader->row, MW_COLUMN_TLB_MISS) ? MW_TLB_UNKNOWN : MW_TLB_HIT;
+	const struct mw_charge *charge = &reader->charge;
+	int64_t values[MW_NR_SAMPLE_COLUMNS], caller, level;
 
-	for (int column = 0; column < NR_COLUMNS; column++) {
-		values[column] = sqlite3_column_int64(row, column);
-		if (values[column] < 0 && column != ADDRESS && column != PERIOD && column != WEIGHT)
+	for (enum mw_sample_column column = 0; column < MW_NR_SAMPLE_COLUMNS; column++) {
+		values[column] = mw_samples_value(reader, column);
+		if (values[column] < 0 && column != MW_COLUMN_PERIOD && column != MW_COLUMN_WEIGHT)
 			return false;
 	}
+	caller = values[MW_COLUMN_CALLER];
+	level = values[MW_COLUMN_LEVEL];
 	*sample = (struct profile_sample){
-		.time = values[TIME],
-		.thread = mw_table_get(&names->threads, values[THREAD]),
-		.use = mw_table_get(&names->uses, values[USE]),
-		.call = values[CALLER] ? mw_table_get(&names->calls, values[CALLER]) : NULL,
-		.origin = values[ORIGIN],
-		.write = values[WRITE],
-		.address = values[ADDRESS],
-		.weight = (double)(uint64_t)values[WEIGHT],
-		.period = (double)(uint64_t)values[PERIOD],
-		.latency = (double)values[LATENCY],
-		.level = values[LEVEL] < MW_NR_LEVELS ? values[LEVEL] : MW_LEVEL_UNKNOWN,
-		.tlb = values[TLB_MISS] ? MW_TLB_MISS : tlb,
-		.hitm = values[HITM],
+		.time = values[MW_COLUMN_TIME],
+		.thread = mw_table_get(&names->threads, values[MW_COLUMN_THREAD]),
+		.use = mw_table_get(&names->uses, charge->use),
+		.call = caller ? mw_table_get(&names->calls, caller) : NULL,
+		.origin = values[MW_COLUMN_ORIGIN],
+		.write = charge->write,
+		.address = charge->address,
+		.weight = (double)(uint64_t)values[MW_COLUMN_WEIGHT],
+		.period = (double)(uint64_t)values[MW_COLUMN_PERIOD],
+		.latency = (double)values[MW_COLUMN_LATENCY],
+		.level = level < MW_NR_LEVELS ? level : MW_LEVEL_UNKNOWN,
+		.tlb = values[MW_COLUMN_TLB_MISS] ? MW_TLB_MISS : tlb,
+		.hitm = values[MW_COLUMN_HITM],
 	};
-	return sample->thread && sample->use && (sample->call || !values[CALLER]) &&
-	       values[ORIGIN] <= MW_ORIGIN_SNOOP;
+	if (!sample->thread || !sample->use || (caller && !sample->call) ||
+	    values[MW_COLUMN_ORIGIN] > MW_ORIGIN_SNOOP)
+		return false;
+	if (charge->is_earlier)
+		sample->call = callers_of(names, sample);
+	return true;
 }
 
 int profile_read_samples(struct mw_profile *profile, sqlite3 *db, struct mw_error *error)
 {
-	sqlite3_stmt *row = mw_sql_prepare(db, SELECT_SAMPLES);
+	struct mw_sample_reader reader;
 	struct profile_sample sample;
-	int result, err = 0;
+	bool sound = true;
 
-	while ((result = sqlite3_step(row)) == SQLITE_ROW && parse(&profile->names, row, &sample))
-		take(profile, &sample);
-	if (result == SQLITE_ROW)
-		err = profile_fail_damaged(error, "samples");
-	else if (result != SQLITE_DONE)
-		err = mw_recording_fail(db, error);
-	sqlite3_finalize(row);
-	return err;
+	mw_samples_open(&reader, db);
+	while (sound && mw_samples_next(&reader)) {
+		sound = parse(&profile->names, &reader, &sample);
+		if (sound)
+			take(profile, &sample);
+	}
+	return mw_samples_close(&reader, error) ?:
+		       (sound ? 0 : profile_fail_damaged(error, "samples"));
 }

@@ -51,6 +51,8 @@ static void print_function(const struct mw_printer *printer, const struct profil
 	/* Code without a symbol is named after its module already. */
 	if (place && *function->name != '[')
 		mw_print_styled(printer, STYLE_FAINT, " (%s)", mw_path_name(place));
+	if (function->is_own)
+		mw_print_styled(printer, STYLE_FAINT, " (memwatch's own)");
 	for (size_t i = 0; i < depth; i++)
 		fprintf(printer->out, " < %s", callers[i]->name);
 }
@@ -256,6 +258,7 @@ void mw_profile_print(const struct mw_printer *printer, const struct mw_profile 
 		      const struct mw_report *report)
 {
 	const struct mw_profile_query *query = profile->query;
+	struct mw_texts caveats = profile_caveats(profile, report);
 
 	mw_print_styled(printer, STYLE_BOLD, "%s", report->name ?: "");
 	fprintf(printer->out, ": %" PRIu64 " samples in %.1f s (%s)\n",
@@ -269,5 +272,7 @@ void mw_profile_print(const struct mw_printer *printer, const struct mw_profile 
 			print_view(printer, profile, view, report->nr_processes > 1);
 	fputc('\n', printer->out);
 	print_unavailable(printer, profile);
+	mw_print_warnings(printer, "Warning:     ", &caveats);
 	mw_print_warnings(printer, "Warning:     ", &report->warnings);
+	profile_caveats_uninit(&caveats);
 }

@@ -77,7 +77,7 @@ static struct mw_profile *profile_of(const struct source *source, const char *pa
 
 static struct json_object *json_of(const struct mw_profile *profile, const struct mw_report *report)
 {
-	struct json_object *json = mw_profile_json(profile, false),
+	struct json_object *json = mw_profile_json(profile, report, false),
 			   *whole = mw_report_to_json(report);
 
 	mw_json_copy(json, whole, "target");

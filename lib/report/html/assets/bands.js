@@ -25,9 +25,9 @@ function decodePoints(json) {
 	return {
 		length, address, gap, thread, threads,
 		samples: json.samples,
-		nrUnnamed: json.use.filter(code => code >> 1 >= json.uses.length).length,
+		nrUnnamed: json.use.filter(code => code >> 2 >= json.uses.length).length,
 		seconds: Float64Array.from(json.microseconds, time => time / 1e6),
-		use: json.use.map(code => json.uses[code >> 1] ?? unnamed),
+		use: json.use.map(code => json.uses[code >> 2] ?? unnamed),
 		write: Uint8Array.from(json.use, code => code & 1),
 	};
 }
