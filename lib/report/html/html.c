@@ -22,6 +22,7 @@ MW_EMBED(mw_html_chart, "lib/report/html/assets/chart.js");
 MW_EMBED(mw_html_table, "lib/report/html/assets/table.js");
 MW_EMBED(mw_html_line, "lib/report/html/assets/line.js");
 MW_EMBED(mw_html_findings, "lib/report/html/assets/findings.js");
+MW_EMBED(mw_html_account, "lib/report/html/assets/account.js");
 MW_EMBED(mw_html_filter, "lib/report/html/assets/filter.js");
 MW_EMBED(mw_html_bands, "lib/report/html/assets/bands.js");
 MW_EMBED(mw_html_plot, "lib/report/html/assets/plot.js");
@@ -34,7 +35,7 @@ MW_EMBED(mw_html_main, "lib/report/html/assets/main.js");
 
 static const char *const scripts[] = {
 	mw_html_dom,	  mw_html_chart,   mw_html_table,	  mw_html_line,
-	mw_html_findings, mw_html_filter,  mw_html_bands,	  mw_html_plot,
+	mw_html_findings, mw_html_account, mw_html_filter,  mw_html_bands,	  mw_html_plot,
 	mw_html_diagram,  mw_html_profile, mw_html_communication, mw_html_controllers,
 	mw_html_machine,  mw_html_main,
 };

@@ -45,15 +45,47 @@ static void put_finding(struct json_object *json, const struct mw_finding *findi
 		put(loaders, NULL, mw_words_loader(loader));
 }
 
+static void put_account(struct json_object *json, const struct mw_report *report)
+{
+	struct json_object *list = mw_json_put_array(json, "shares");
+	struct mw_shares percents;
+
+	if (!mw_account_is_whole(&report->account)) {
+		put(json, "text", mw_words_no_account(report));
+		return;
+	}
+	percents = mw_account_percents(&report->account);
+	for (enum mw_share share = 0; share < MW_NR_SHARES; share++) {
+		struct json_object *item = mw_json_append_object(list);
+
+		mw_json_put_text(item, "key", mw_share_names[share]);
+		mw_json_put_text(item, "label", mw_words_shares[share].label);
+		mw_json_put_text(item, "meaning", mw_words_shares[share].meaning);
+		mw_json_put_number(item, "percent", percents.of[share]);
+	}
+	put(json, "text", mw_words_running(&report->account));
+}
+
+static void put_suspect(struct json_object *json, const struct mw_finding *suspect)
+{
+	put(json, "place", mw_words_suspect_place(suspect));
+	put(json, "cost", mw_words_suspect_cost(suspect));
+	mw_json_put_text(json, "reason", mw_words_suspect_reason(suspect));
+}
+
 struct json_object *html_words(const struct mw_report *report)
 {
 	struct json_object *json = mw_json_new(), *findings = mw_json_put_array(json, "findings");
+	struct json_object *suspects = mw_json_put_array(json, "suspects");
 
+	put_account(mw_json_put_object(json, "account"), report);
 	put(json, "target", mw_words_target(report));
 	put_paragraphs(mw_json_put_array(json, "verdict"), mw_words_verdict(report));
 	put_paragraphs(mw_json_put_array(json, "repairs"), mw_words_repairs(report));
 	put_paragraphs(mw_json_put_array(json, "method"), mw_words_method(report));
 	mw_vec_for_each(finding, &report->findings.list)
 		put_finding(mw_json_append_object(findings), finding);
+	mw_vec_for_each(suspect, &report->suspects.list)
+		put_suspect(mw_json_append_object(suspects), suspect);
 	return json;
 }

@@ -13,24 +13,28 @@ const MARGIN = 0.01;
 
 // The points come sorted by process and address; points.c gives the encoding.
 function decodePoints(json) {
-	const length = json.address.length, address = new BigUint64Array(length), gap = new Float64Array(length);
-	const threads = json.threads.map(([process, pid, tid]) => ({process, pid, tid}));
-	const unnamed = {}, thread = json.thread.map(index => threads[index]);
+	const threads = json.threads.map(([process, pid, tid]) => ({process, pid, tid})), unnamed = {};
 	let previous = 0n;
-	json.address.forEach((step, i) => {
-		const next = typeof step === "string" ? BigInt(step) : previous + BigInt(step);
-		gap[i] = thread[i].process !== thread[i - 1]?.process ? Infinity : Number(next - previous);
-		address[i] = previous = next;
-	});
 	return {
-		length, address, gap, thread, threads,
-		samples: json.samples,
-		nrUnnamed: json.use.filter(code => code >> 2 >= json.uses.length).length,
+		length: json.address.length,
+		address: BigUint64Array.from(json.address, step => previous = typeof step === "string" ? BigInt(step) : previous + BigInt(step)),
+		thread: json.thread.map(index => threads[index]),
 		seconds: Float64Array.from(json.microseconds, time => time / 1e6),
 		use: json.use.map(code => json.uses[code >> 2] ?? unnamed),
 		write: Uint8Array.from(json.use, code => code & 1),
+		byProbe: Uint8Array.from(json.use, code => code >> 1 & 1),
 	};
 }
+
+function selectPoints({length, ...columns}, isWanted) {
+	const wanted = Array.from({length}, (_, i) => isWanted(i));
+	const selected = Object.fromEntries(Object.entries(columns).map(([name, column]) => [name, column.filter((_, i) => wanted[i])]));
+	return {...selected, length: selected.address.length};
+}
+
+// From each point's address to the one before. No address lies before a process's first.
+const gapsOf = ({address, thread}) => Float64Array.from(thread, ({process}, i) =>
+	process === thread[i - 1]?.process ? Number(address[i] - address[i - 1]) : Infinity);
 
 // Where the points from `first` up to `end` are best folded, if anywhere.
 function widestGap(points, first, end) {
@@ -80,6 +84,7 @@ function labelOfBand(points, {first, end}) {
 
 // Gives each band a `top` and a `height`, and each point a `y`, on a scale from 0 to 1. Busy bands are taller.
 function layOutBands(points) {
+	points.gap = gapsOf(points);
 	const bands = cutIntoStretches(points).map(({first, end}) => {
 		const start = points.address[first] & ~63n;
 		return {first, end, start, pid: points.thread[first].pid, label: labelOfBand(points, {first, end}),

@@ -9,7 +9,7 @@ const MAX_NAMES = 6;
 const isOfLine = finding => Boolean(finding.line_address);
 
 function costOf(finding, words) {
-	const parts = words.cost.split(/(\d+%)/).map((part, i) => i % 2 ? html("b", part) : part);
+	const parts = words.cost.split(/([\d.]+%)/).map((part, i) => i % 2 ? html("b", part) : part);
 	return html("span.cost", html("span", parts), bar(finding.cost?.time_share));
 }
 

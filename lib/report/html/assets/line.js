@@ -86,5 +86,5 @@ function drawLine(finding) {
 			html("span", html("b.key.written", "W"), "written"), html("span", html("b.key.read", "r"), "only read"),
 			html("span", html("b.key", "·"), "not in use"),
 			finding.unwatched_bytes?.length > 0 && html("span", html("b.key", "?"), "not seen"),
-			fields.map(field => html("span", html("b.key.field", field.key), html("code", field.name), byteRanges(field.bytes)))));
+			fields.map(field => html("span", html("b.key.field", field.key), html("code", field.name), html("span.bytes", byteRanges(field.bytes))))));
 }

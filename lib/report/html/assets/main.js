@@ -63,9 +63,11 @@ function drawReport(data) {
 
 	// The busiest threads get the first colours.
 	points?.threads.slice(0, NR_COLOURS).map(([, , tid]) => tid).sort((a, b) => a - b).forEach(styleOfThread);
-	const diagram = points?.address.length ? new Diagram(points, filter) : null;
+	const diagram = points?.address.length ? new Diagram(points, data.profile.total.samples, filter) : null;
+	addSection("account", "Where the time went", () => accountSection(data));
 	addSection("repairs", "Repairs", () => repairsSection(data));
 	addSection("findings", "Findings", () => findingsSection(data, diagram));
+	addSection("suspects", "Undecided", () => suspectsSection(data));
 	addSection("addresses", "Addresses over time", () => diagram?.element ?? (report.samples?.total > 0 && !data.damage &&
 		note(points ? "No sample had a data address." : "This report was made without the samples. Make it from a recording to see them.")));
 	addSection("profile", "Functions and objects", () => profileSection(data, filter));

@@ -34,9 +34,9 @@ function mergeRows(rows) {
 }
 
 function facetColumn(facet, title, filter, detailOf = () => null) {
-	return {title, text: true, value: FACETS[facet].name, show: (name, row) => [
-		button(facet === "thread" ? threadLabel(name) : name, () => filter.toggle(facet, row), {"aria-pressed": filter.has(facet, row)}),
-		detailOf(row) && html("span.note", ` ${detailOf(row)}`)]};
+	const choice = (label, row, more) => button(label, () => filter.toggle(facet, row), {"aria-pressed": filter.has(facet, row)}, more);
+	return {title, text: true, value: FACETS[facet].name, show: (name, row) => facet === "thread" ? choice(threadLabel(name), row) :
+		html("div.name", choice(name, row, {title: name}), detailOf(row) && html("span.note", {title: detailOf(row)}, ` ${detailOf(row)}`))};
 }
 
 // `facet` is what its rows are of, or null for the rows that the others are sums of.
@@ -49,6 +49,7 @@ function profileTable(profile, filter, title, facet, names) {
 		columns: [...names, ...figures.map(columnOf)],
 		sortBy: names.length + Math.max(ranking, 0),
 		isSelected: row => facet && filter.has(facet, row),
+		keyOf: row => facet ? row[`${facet}_id`] : row,
 	});
 
 	function update() {
@@ -72,33 +73,39 @@ function profileTable(profile, filter, title, facet, names) {
 const LEVELS = {l1: "L1", lfb: "Fill buffer", l2: "L2", l3: "L3", local_cache: "Another core's cache", remote_cache: "Another socket's cache",
 	local_dram: "Local DRAM", remote_dram: "Remote DRAM", pmem: "Persistent memory", cxl: "CXL memory"};
 
-function levelTable(levels) {
-	const rows = Object.entries(levels).map(([level, figures]) => ({name: LEVELS[level] ?? level, ...figures}));
+// The report has `counted` every sampled load. The profile has `levels` only of those that were recorded.
+function levelTable(levels, counted) {
+	const rows = Object.keys({...levels, ...counted})
+		.map(level => ({name: LEVELS[level] ?? level, ...levels[level], samples: greatest([counted?.[level], levels[level]?.samples])}))
+		.filter(row => row.samples > 0);
+	const nrRecorded = sum(Object.values(levels).map(each => each.samples));
 	const table = sortableTable({label: "Memory levels", sortBy: 1, columns: [
 		{title: "Level", text: true, value: row => row.name},
 		{title: "Share of samples", value: row => row.samples / sum(rows.map(each => each.samples)), show: showShare},
-		...FIGURES.filter(({key}) => key in rows[0]).map(columnOf),
+		...FIGURES.filter(({key}) => rows.some(row => key in row)).map(columnOf),
 	]});
 	table.show(rows);
-	return html("div.card.wide", html("h3", "Where all loads found their data"), table.element);
+	return html("div.card.wide", html("h3", "Where all loads found their data"), table.element,
+		nrRecorded < sum(rows.map(row => row.samples)) && note(`Cycles and loads are of the ${count(nrRecorded)} samples that the other tables have.`));
 }
 
-function profileSection({profile}, filter) {
+function profileSection({profile, report}, filter) {
 	if (!profile?.views.function.rows.length)
 		return null;
-	const whereIs = row => row.file?.split("/").pop() ?? (row.function !== `[${row.module}]` && row.module);
+	const whereIs = row => [row.file?.split("/").pop() ?? (row.function !== `[${row.module}]` && row.module), row.own && "memwatch's own"].filter(Boolean).join(", ");
 	const pids = new Set(profile.views.object.rows.map(row => row.object_pid).filter(Boolean));
 	const whatIs = row => [!String(row.object).startsWith(`${row.storage} `) && row.storage, row.size && bytes(row.size),
 		pids.size > 1 && row.object_pid && `pid ${row.object_pid}`].filter(Boolean).join(", ");
 	const missing = groupBy(FIGURES.filter(({key}) => key in profile.unavailable), ({key}) => profile.unavailable[key]);
 	return [
+		profile.caveats.map(warning),
 		html("p.toolbar", html("span.note.hint", "Choose a name to filter the other tables and the diagram. Shares are always of the whole."), filter.chips()),
-		html("loads" in profile.unavailable ? "div.tables.paired" : "div.tables",
+		html("loads" in profile.unavailable ? "div.tables.paired" : "div.tables.dense",
 			profileTable(profile, filter, "Functions", "function", [facetColumn("function", "Function", filter, whereIs)]),
 			profileTable(profile, filter, "Objects", "object", [facetColumn("object", "Object", filter, whatIs)]),
 			profileTable(profile, filter, "By function, object and thread", null,
 				[facetColumn("function", "Function", filter), facetColumn("object", "Object", filter), facetColumn("thread", "Thread", filter)]),
-			profile.total.levels && levelTable(profile.total.levels)),
+			profile.total.levels && levelTable(profile.total.levels, report.samples?.load_levels)),
 		[...missing].map(([reason, figures]) => note(`Not measured: ${figures.map(({key}) => key.replaceAll("_", " ").replace("tlb", "TLB")).join(", ")}; ${reason}.`)),
 	];
 }

@@ -4,12 +4,19 @@
 
 const FIRST_ROWS = 10;
 
+// Scrolls until `element` is `top` pixels down the window. The document grows if it is too short for that.
+function keepAt(element, top) {
+	const root = document.documentElement, wanted = scrollY + element.getBoundingClientRect().top - top;
+	root.style.setProperty("--least-height", `${Math.ceil(wanted + innerHeight)}px`);
+	scrollTo(scrollX, wanted);
+}
+
 // A column is {title, value(row), show(value, row), text, help}. One with no value in any row is left out.
-// Without `sortBy`, the rows start in their own order.
-function sortableTable({label, columns, sortBy, isSelected = () => false}) {
+// Without `sortBy`, the rows start in their own order. `keyOf` tells the same row again among new ones.
+function sortableTable({label, columns, sortBy, isSelected = () => false, keyOf = row => row}) {
 	const head = html("tr"), body = html("tbody"), footer = html("p.note");
 	const element = html("div", scroller(label, html("table.data", {"aria-label": label}, html("thead", head), body)), footer);
-	let rows = [], sorted = columns[sortBy], descending = true, expanded = false;
+	let rows = [], sorted = columns[sortBy], descending = true, expanded = false, shown = [], held = null;
 
 	const headers = new Map(columns.map(column => [column,
 		html(column.text ? "th.text" : "th", {scope: "col", title: column.help}, button(column.title, () => {
@@ -32,20 +39,31 @@ function sortableTable({label, columns, sortBy, isSelected = () => false}) {
 
 	function draw() {
 		const present = columns.filter(column => rows.some(row => (column.value(row) ?? null) !== null));
-		const shown = (sorted ? [...rows].sort(compare) : rows).filter((row, i) => expanded || i < FIRST_ROWS || isSelected(row));
+		shown = (sorted ? [...rows].sort(compare) : rows).filter((row, i) => expanded || i < FIRST_ROWS || isSelected(row) || keyOf(row) === held?.key);
 		for (const [column, header] of headers) {
 			header.hidden = !present.includes(column);
 			header.setAttribute("aria-sort", column !== sorted ? "none" : descending ? "descending" : "ascending");
 		}
-		const buttons = () => [...body.querySelectorAll("button")];
-		const focused = buttons().indexOf(document.activeElement);
 		refill(body, shown.map(row => html(isSelected(row) ? "tr.selected" : "tr", present.map(column =>
 			html(column.text ? "td.text" : "td", (column.show ?? String)(column.value(row), row))))));
-		(buttons()[focused] ?? (focused >= 0 ? buttons()[0] : null))?.focus({preventScroll: true});
 		more.textContent = expanded ? "Show fewer" : `Show all ${count(rows.length)}`;
 		more.hidden = rows.length <= FIRST_ROWS;
 		empty.hidden = rows.length > 0;
 	}
+
+	// A choice redraws this table and resizes those above it. The row must stay under the pointer, with the focus.
+	body.addEventListener("click", ({target}) => {
+		const cell = target.closest("button")?.closest("td");
+		held = cell && {key: keyOf(shown[cell.parentNode.sectionRowIndex]), column: cell.cellIndex, top: cell.getBoundingClientRect().top};
+	}, {capture: true});
+	body.addEventListener("click", () => {
+		const cell = held && body.rows[shown.findIndex(row => keyOf(row) === held.key)]?.cells[held.column];
+		if (cell) {
+			cell.querySelector("button").focus({preventScroll: true});
+			keepAt(cell, held.top);
+		}
+		held = null;
+	});
 
 	const empty = html("span", "Nothing matches the filter.");
 	head.append(...headers.values());
