@@ -10,13 +10,15 @@ import unittest
 
 import dram_test
 import perf_stat_test
+from profile_test import FENCED
 from recording_test import FIXTURE, query
 from support import browser, cli, machine
-from support.perf_data import LOCAL_DRAM, Recording, Sample
+from support.perf_data import L1, LOCAL_DRAM, Recording, Sample
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)><script>alert(2)</script>\"'&amp;\\"
 HEAP = dram_test.HEAP
 FUNCTIONS, OBJECTS, USES = "Functions", "Objects", "By function, object and thread"
+LONG = "std::_Hashtable<" + "std::pair<unsigned long const, Session>, " * 8 + ">::find"
 
 
 @unittest.skipIf(browser.unavailable(), browser.unavailable())
@@ -43,11 +45,11 @@ class Html(cli.Case):
         self.ctl("report", source, *self.to_html, *options)
         self.open()
 
-    def changed_fixture(self, *statements):
-        path = shutil.copy(FIXTURE, self.scratch / "run.db")
+    def changed_fixture(self, *statements, source=FIXTURE):
+        path = shutil.copy(source, self.scratch / "run.db")
         with contextlib.closing(sqlite3.connect(path)) as db, db:
             for sql in statements:
-                db.execute(sql, {"hostile": HOSTILE})
+                db.execute(sql, {"hostile": HOSTILE, "long": LONG})
         return path
 
     def saved_report(self):
@@ -77,7 +79,7 @@ class Html(cli.Case):
         return int(self.texts(".status")[0].split()[0].replace(",", ""))
 
     def count_samples(self, condition):
-        return query(FIXTURE, f"SELECT count(*) FROM accesses WHERE origin != 'watchpoint' AND address AND {condition}")[0][0]
+        return query(FIXTURE, f"SELECT count(*) FROM accesses WHERE origin = 'timer' AND address AND {condition}")[0][0]
 
     def read_chart(self, title, steps):
         """The legend, with the cursor on the chart's `steps`th stop."""
@@ -121,6 +123,102 @@ class Html(cli.Case):
         self.assertEqual(self.texts(".matrix td"), ["", "168", "183", ""])
         self.click(".finding button", "Show in the diagram")
         self.assertEqual(self.points(), self.count_samples(f"address >> 6 = {int(finding['line_address'], 16) >> 6}"))
+
+    def test_finding_tables_and_diagram_agree_on_a_store_before_a_fence(self):
+        self.show(self.changed_fixture(*FENCED))
+        self.assertEqual((self.texts(".finding .cost"), self.column(OBJECTS, "Time")[0]), (["up to 79% of CPU time"], "79.1%"))
+        self.assertIn("struct queue", self.column(OBJECTS, "Object")[0])
+        self.assertIn("Of the 611 in the tables, 113 have no known address", self.texts("#addresses")[0])
+        self.click(".finding button", "Show in the diagram")
+        self.assertEqual(self.points(), 494)
+        self.choose(FUNCTIONS, "push")
+        self.assertEqual((self.column(OBJECTS, "Samples")[0], self.points()), ("216", 216))
+        self.browser.focus("canvas")
+        self.browser.press("n")
+        self.assertRegex(self.texts(".tooltip")[0], "14707 writes 0x557b1f6ae490.*from a probe")
+
+    def test_a_line_that_two_processes_map_at_different_addresses(self):
+        self.show(self.changed_fixture(
+            "INSERT INTO processes VALUES (2, 14708, 'queue')",
+            "UPDATE threads SET process_id = 2 WHERE id = 2",
+            "UPDATE samples SET address = address + 0x1000 WHERE use_id = 3",
+            "UPDATE meta SET value = json_set(value, '$.findings[0].accesses[1].pid', 14708, '$.findings[0].accesses[1].line_address', '0x557b1f6af480') WHERE key = 'report'"))
+        self.click(".finding button", "Show in the diagram")
+        self.assertEqual(self.points(), 494)
+        self.click("button", "Zoom in")
+        for tid in ("14707", "14708"):
+            self.click(".threads button", tid)
+            self.assertIn(self.points(), range(1, 216))
+        self.click(".threads button", "14708")
+        self.click("button", "Reset")
+        for _ in range(12):
+            self.click("button", "Zoom in")
+            self.assertGreater(self.points(), 0)
+        self.click("button", "Reset")
+        self.assertEqual(self.points(), 498)
+
+    def test_all_loads_include_those_with_no_address(self):
+        loads = [(HEAP, L1)] * 30 + [(0, L1), (0xffff888000001000, LOCAL_DRAM)]
+        self.show(self.perf_data(Sample(100, 101, 0, 1000 + i, 0x400100, address, 50, source=source) for i, (address, source) in enumerate(loads)))
+        self.assertEqual([self.column("Memory levels", title) for title in ("Level", "Samples")], [["L1", "Local DRAM"], ["31", "1"]])
+        self.assertRegex(self.texts("#profile .warning")[0], r"2 of the 32 sampled loads .* \(1 l1, 1 local_dram\)")
+
+    def test_a_share_that_rests_on_one_sample(self):
+        self.show(self.changed_fixture("UPDATE symbols SET module = 'libmemwatch-alloc.so' WHERE id = 15", "UPDATE samples SET weight = 530e6 WHERE use_id = 15"))
+        self.assertEqual((self.column(FUNCTIONS, "Function")[0], self.column(FUNCTIONS, "Time")[0]), ("worker queue.c, memwatch's own", "46.0%"))
+        self.assertRegex(" ".join(self.texts("#profile .warning")), "a single sample.* 46%.*memwatch's own library")
+
+    def test_long_names_leave_the_figures_in_sight(self):
+        recorded = self.scratch / "hardware.db"
+        self.ctl("report", self.perf_data([Sample(100, 101, 0, 1000, 0x400100, HEAP, 5000, source=LOCAL_DRAM)] * 900), "--record", recorded)
+        for source in (FIXTURE, recorded):
+            self.show(self.changed_fixture("UPDATE symbols SET function = id || :long, file = :long", "UPDATE objects SET label = :long", source=source))
+            for width in (1024, 1280, 1920):
+                self.browser.resize(width)
+                hidden = self.browser.evaluate("[...document.querySelectorAll('#profile .scroller')].map(each => each.scrollWidth - each.clientWidth)")
+                self.assertEqual(set(hidden), {0}, width)
+                self.assertGreater(min(box["width"] for box in self.browser.boxes(".name button")), 40)
+
+    def test_a_chosen_row_stays_under_the_pointer_with_the_focus(self):
+        self.show(self.changed_fixture("UPDATE symbols SET function = 'f' || id"))
+        self.browser.evaluate("scrollTo(0, 1e6)")
+        for column in (1, 2, 3):
+            last = f"table[aria-label='{USES}'] tr:last-child td:nth-child({column}) button"
+            (box,), (row,) = self.browser.boxes(last), self.texts(f"table[aria-label='{USES}'] tbody tr:last-child")
+            x, y = box["x"] + 8, box["y"] + box["height"] / 2
+            for pressed in ("true", "false"):
+                self.browser.click_at(x, y)
+                under = f"document.elementFromPoint({x}, {y}).closest('button')"
+                state = self.browser.evaluate(f"(at => [at.closest('tr').textContent, at.ariaPressed, at === document.activeElement])({under})")
+                self.assertEqual(state, [row, pressed, True], column)
+
+    def test_copy_and_the_legend_leave_the_text_readable(self):
+        report = self.saved_report()
+        report["findings"][0]["accesses"][0]["field"] = report["findings"][0]["fix"]["code"] = LONG
+        self.show_report(report)
+        for width in (1200, 400):
+            self.browser.resize(width)
+            code, copy = self.browser.boxes(".paste > *")
+            self.assertTrue(copy["left"] >= code["right"] or copy["top"] >= code["bottom"], width)
+            self.assertLess(max(box["height"] for box in self.browser.boxes("figcaption .key, figcaption .bytes")), 25)
+
+    def test_the_account_and_the_suspects(self):
+        report = self.saved_report()
+        shares = {"findings": 0.4, "undecided": 0.2, "cleared": 0.1, "not_examined": 0.05, "other": 0.25}
+        suspect = report["findings"][0] | {"cost": {"time_share": 0.2, "share_of": "cpu_time"}, "reason": HOSTILE}
+        self.show_report(report | {"account": shares | {"in_kernel": 0.03, "parallelism": None}, "suspects": [suspect]})
+        self.assertEqual(self.texts("section:first-of-type .shares b"), ["40% findings", "20% undecided", "10% cleared", "5% not examined", "25% other"])
+        self.assertRegex(self.texts(".running")[0], "3% .* kernel.* at once is unknown")
+        self.assertRegex(self.texts(".suspects li")[0], "queue.c:45 in pop.*20% of CPU time")
+        self.assert_only_text(".suspects")
+        for dark in (False, True):
+            self.open(width=400, dark=dark)
+            self.assertEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 400)
+            widths = [box["width"] for box in self.browser.boxes(".account > *")]
+            for width, share in zip(widths, shares.values(), strict=True):
+                self.assertAlmostEqual(width / sum(widths), share, delta=0.02)
+        self.show_report(report)
+        self.assertEqual(self.texts("#account .card, .account, #suspects"), ["Where the CPU time went is unknown."])
 
     def test_the_diagram_zooms(self):
         self.show(self.perf_data(Sample(100, 101, 0, 10**6 * i, 0x400100, HEAP + 64 * i, 50) for i in range(1, 1001)))

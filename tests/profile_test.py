@@ -15,12 +15,27 @@ import perf_stat_test
 from recording_test import FIXTURE, query
 from support import cli, machine, programs
 from support.perf_data import L1, L3, LOAD, LOCAL_DRAM, REMOTE_DRAM, SNOOP, STORE, TLB_MISS, Recording, Sample
+from support.workloads import ROOT
 
 PID, ARRAY_BYTES = 100, 4096
 FUNCTIONS = ["parse", "plan", "scan", "join", "sort", "emit"]
 ARRAYS = ["rows", "keys", "heap", "text", "sums"]
 VIEWS = "function,object,use,thread,level,caller,communication"
 MISSES = ["local_read_misses", "remote_read_misses", "local_write_misses", "remote_write_misses"]
+
+# The fixture is older than these tables.
+NEWER_TABLES = re.findall(r"CREATE TABLE (?:candidates|waits|contended) .*?\n\);", (ROOT / "lib/recording/schema.sql").read_text(), re.S)
+# Makes the fixture's atomic additions into plain stores that only probes see, and its samples on them into ones on a fence on the stack.
+FENCED = [
+    *NEWER_TABLES,
+    "INSERT INTO objects (id, process_id, label, storage) VALUES (9, 1, 'stack', 'stack')",
+    "INSERT INTO symbols (id, process_id, address, function) VALUES (99, 1, 99, 'fence')",
+    "INSERT INTO uses VALUES (99, 99, 9, NULL)",
+    "INSERT INTO candidates SELECT rowid, iif(use_id = 1, 8, 11), 1, NULL FROM samples WHERE origin = 0 AND use_id IN (1, 3)",
+    "UPDATE samples SET use_id = 99, address = 0x7ffc00000000 + (thread_id << 20) WHERE origin = 0 AND use_id IN (1, 3)",
+    "UPDATE samples SET origin = 2 WHERE origin = 1",
+    "INSERT INTO contended VALUES (3), (5)",
+]
 
 
 class ProfileCase(cli.Case):
@@ -43,6 +58,15 @@ class Live(ProfileCase, programs.ProgramCase):
         )
         self.ctl("run", "--budget", 50, "--record", db, "--", self.compile(source))
         self.assertEqual([row for row in self.rows(self.profile(db), "object", "allocated_at") if row[0]], [("pair.c:4",)])
+
+    @machine.needs_contention
+    def test_the_time_at_a_fence_goes_where_the_finding_puts_it(self):
+        db = self.scratch / "run.db"
+        self.ctl("run", "--record", db, *self.to_json, "--", cli.TARGETS / "fenced_stores", 1.5)
+        finding, top = self.report()["findings"][0], self.profile(db)["views"]["object"]["rows"][:2]
+        self.assertEqual([row["storage"] for row in top], ["shared"] * 2)
+        self.assertGreater(sum(row["time_share"] for row in top), finding["cost"]["time_share"] - 0.1)
+        self.assertEqual(len({access["line_address"] for access in finding["accesses"]}), 2)
 
 
 class Scripted(ProfileCase):
@@ -187,6 +211,39 @@ class Kept(ProfileCase):
         self.assertIn("PEBS", profile["unavailable"]["mean_latency"])
         self.assertEqual(profile["views"]["communication"]["evidence"], "watchpoint")
         self.assertIn("pop (queue.c) < worker < thread_main", self.ctl("profile", self.db, "--by", "caller")[0])
+
+    def samples_by_object(self):
+        return {name.split(" at ")[0]: count for name, count in self.rows(self.profile(self.db), "object", "object", "samples")}
+
+    def test_an_earlier_store_takes_the_time_only_if_it_alone_is_contended(self):
+        as_recorded = self.profile(self.db)["views"]
+        self.change(";".join(FENCED))
+        self.assertEqual(self.profile(self.db)["views"]["function"]["rows"], as_recorded["function"]["rows"])
+        self.assertEqual(self.samples_by_object()["struct queue"], 494)
+        self.change("DELETE FROM contended WHERE symbol_id = 5")
+        self.assertLessEqual({"stack": 278, "struct queue": 216}.items(), self.samples_by_object().items())
+        self.change("INSERT INTO contended VALUES (99)")
+        self.assertEqual(self.samples_by_object()["stack"], 494)
+
+    def test_a_store_in_a_caller_takes_its_share_of_an_unlock(self):
+        self.change(";".join([*FENCED, "DELETE FROM candidates", "INSERT INTO waits VALUES (99, 3, 0.5), (99, 14, 1)"]))
+        self.assertLessEqual({"stack": 247, "struct queue": 247}.items(), self.samples_by_object().items())
+
+    def test_samples_without_an_address_are_spread_over_the_next_probe(self):
+        hits = ", ".join(f"(1e12, 1, {use}, 2, 0, {address}, 0)" for use, address in [(1, 64), (1, 128), (1, 192), (98, 4096)])
+        self.change(f"""INSERT INTO uses VALUES (98, 3, 3, NULL); UPDATE samples SET use_id = 8, address = NULL WHERE origin = 0 AND use_id = 1;
+            INSERT INTO samples (time, thread_id, use_id, origin, write, address, weight) VALUES {hits}""")
+        rows = self.rows(self.profile(self.db, "--function", "push"), "object", "object", "samples")
+        self.assertEqual(rows, [("struct queue at queue.c:64", 162), ("queue", 54), ("[no object]", 16)])
+
+    def test_caveats(self):
+        self.assertEqual(self.profile(self.db)["caveats"], [])
+        self.change("UPDATE meta SET value = json_set(value, '$.target.cpu_seconds', 2.49) WHERE key = 'report'")
+        self.assertIn("the 25% of the CPU time that was sampled", self.profile(self.db)["caveats"][0])
+        self.change("UPDATE symbols SET module = 'libmemwatch-alloc.so' WHERE id = 15; UPDATE samples SET weight = 530e6 WHERE use_id = 15")
+        text = " ".join(self.ctl("profile", self.db)[0].split())
+        for phrase in ("(memwatch's own)", "a single sample, in worker, stands for 46% of the time", "46% of the time was in memwatch's own library"):
+            self.assertIn(phrase, text)
 
     def test_an_object_by_its_type_or_site(self):
         for pattern in ("struct queue", "queue.c:*"):

@@ -59,7 +59,7 @@ static bool has_own_tables(sqlite3 *db)
 {
 	return !mw_sql_integer(
 		db,
-		"SELECT count(*) FROM sqlite_schema AS own WHERE lower(name) IN ('meta', 'cpus', 'processes', 'threads', 'symbols', 'objects', 'allocation_frames', 'uses', 'calls', 'samples', 'candidates', 'contended', 'origins', 'levels', 'counters', 'stream', 'images') AND CASE rootpage WHEN 0 THEN 1 ELSE EXISTS (SELECT 1 FROM pragma_table_xinfo(own.name) WHERE hidden) END");
+		"SELECT count(*) FROM sqlite_schema AS own WHERE lower(name) IN ('meta', 'cpus', 'processes', 'threads', 'symbols', 'objects', 'allocation_frames', 'uses', 'calls', 'samples', 'candidates', 'waits', 'contended', 'origins', 'levels', 'counters', 'stream', 'images') AND CASE rootpage WHEN 0 THEN 1 ELSE EXISTS (SELECT 1 FROM pragma_table_xinfo(own.name) WHERE hidden) END");
 }
 
 static int check(sqlite3 *db, const char *path, struct mw_error *error)
@@ -129,6 +129,7 @@ void mw_inserts_init(struct mw_inserts *inserts, sqlite3 *db)
 		[MW_ROWS_USES] = "INSERT INTO uses VALUES (?, ?, ?, ?)",
 		[MW_ROWS_CALLS] = "INSERT INTO calls VALUES (?, ?, ?)",
 		[MW_ROWS_CANDIDATES] = "INSERT INTO candidates VALUES (?, ?, ?, ?)",
+		[MW_ROWS_WAITS] = "REPLACE INTO waits VALUES (?, ?, ?)",
 		[MW_ROWS_CONTENDED] = "REPLACE INTO contended VALUES (?)",
 		[MW_ROWS_COUNTERS] = "INSERT INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 	};

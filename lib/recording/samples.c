@@ -11,6 +11,7 @@
 /* A sample with no address takes one of this many hits, which is what a probe gives for a thread. */
 #define NEARBY_HITS 4
 #define MAX_HITS (1 << 20)
+#define MAX_STORES 8
 #define ANY_THREAD 0
 
 /* All three queries end in these columns. */
@@ -26,6 +27,19 @@ struct hit {
 struct trail {
 	MW_DECLARE_VEC(struct hit) hits;
 	size_t turn;
+};
+
+/* @credit is how many samples the store is owed. */
+struct awaited_store {
+	int64_t symbol;
+	double share;
+	double credit;
+};
+
+/* The contended stores that one instruction waits for. */
+struct wait {
+	struct awaited_store stores[MAX_STORES];
+	size_t count;
 };
 
 struct instruction {
@@ -138,10 +152,9 @@ static bool is_repeated(const struct hit *hit, const struct hit *hits, size_t co
 }
 
 /* Like the detectors, spreads an instruction's samples evenly over the hits of its next probe. */
-static void place_by_probe(struct mw_sample_reader *reader)
+static bool place_by_probe(struct mw_sample_reader *reader, int64_t symbol)
 {
 	struct mw_charge *charge = &reader->charge;
-	int64_t symbol = instruction_of(reader, charge->use).symbol;
 	struct trail *own, *trail;
 	struct hit *hits, *hit;
 	size_t count;
@@ -152,17 +165,24 @@ static void place_by_probe(struct mw_sample_reader *reader)
 			   trail_key(symbol, mw_samples_value(reader, MW_COLUMN_THREAD)));
 	trail = own ?: mw_table_get(&reader->trails, trail_key(symbol, ANY_THREAD));
 	if (!trail)
-		return;
+		return false;
 	count = min(trail->hits.count, NEARBY_HITS);
 	hits = hits_after(trail, mw_samples_value(reader, MW_COLUMN_TIME), count);
 	hit = &hits[trail->turn++ % count];
 
 	charge->use = hit->charge.use;
-	charge->by_probe = true;
+	charge->write = hit->charge.write;
+	charge->has_data = charge->by_probe = true;
 	/* Another thread's address would look like sharing, and one that was passed once like a hot line. */
 	charge->has_address = own && (!hit->taken || is_repeated(hit, hits, count));
 	charge->address = charge->has_address ? hit->charge.address : 0;
 	hit->taken = true;
+	return true;
+}
+
+static bool is_contended(struct mw_sample_reader *reader, const struct mw_charge *charge)
+{
+	return charge->has_data && instruction_of(reader, charge->use).contended;
 }
 
 /* An earlier access takes the time if it is contended, and the one where the thread stood is not. */
@@ -174,14 +194,56 @@ static void weigh_candidates(struct mw_sample_reader *reader)
 		struct mw_charge earlier = access_in(reader->candidate);
 
 		if (sqlite3_column_int64(reader->candidate, 0) == sample &&
-		    instruction_of(reader, earlier.use).contended &&
-		    !(reader->charge.has_data &&
-		      instruction_of(reader, reader->charge.use).contended)) {
+		    is_contended(reader, &earlier) && !is_contended(reader, &reader->charge)) {
 			reader->charge = earlier;
 			reader->charge.is_earlier = true;
 		}
 		reader->has_candidate = step(reader, reader->candidate);
 	}
+}
+
+static void read_waits(struct mw_sample_reader *reader)
+{
+	sqlite3_stmt *query = prepare(
+		reader, "SELECT symbol_id, store_id, share FROM waits WHERE store_id IN contended");
+
+	while (step(reader, query)) {
+		struct wait *wait = mw_table_get(&reader->waits, sqlite3_column_int64(query, 0));
+
+		if (!wait) {
+			wait = mw_zalloc(sizeof(*wait));
+			mw_table_set(&reader->waits, sqlite3_column_int64(query, 0), wait);
+		}
+		if (wait->count < MAX_STORES)
+			wait->stores[wait->count++] =
+				(struct awaited_store){ sqlite3_column_int64(query, 1),
+							sqlite3_column_double(query, 2) };
+	}
+	sqlite3_finalize(query);
+}
+
+/* A sample does not tell which store it followed, so each store takes its share of them in turn. */
+static bool charge_to_store(struct mw_sample_reader *reader)
+{
+	struct awaited_store *owed;
+	struct wait *wait;
+
+	if (!reader->waits.count || is_contended(reader, &reader->charge))
+		return false;
+	wait = mw_table_get(&reader->waits, instruction_of(reader, reader->charge.use).symbol);
+	if (!wait)
+		return false;
+	owed = wait->stores;
+	for (size_t i = 0; i < wait->count; i++) {
+		wait->stores[i].credit += wait->stores[i].share;
+		if (wait->stores[i].credit > owed->credit)
+			owed = &wait->stores[i];
+	}
+	if (owed->credit < 1 || !place_by_probe(reader, owed->symbol))
+		return false;
+	owed->credit--;
+	reader->charge.is_earlier = true;
+	return true;
 }
 
 void mw_samples_open(struct mw_sample_reader *reader, sqlite3 *db)
@@ -200,6 +262,7 @@ void mw_samples_open(struct mw_sample_reader *reader, sqlite3 *db)
 				"SELECT symbol_id, 0 FROM uses WHERE id = ?");
 	if (!has_candidates)
 		return;
+	read_waits(reader);
 	reader->candidate = prepare(reader, "SELECT sample_id, " ACCESS_COLUMNS " FROM candidates");
 	reader->has_candidate = step(reader, reader->candidate);
 }
@@ -212,8 +275,8 @@ bool mw_samples_next(struct mw_sample_reader *reader)
 	if (mw_samples_value(reader, MW_COLUMN_ORIGIN) != MW_ORIGIN_SAMPLE)
 		return true;
 	weigh_candidates(reader);
-	if (reader->charge.has_data && !reader->charge.has_address)
-		place_by_probe(reader);
+	if (!charge_to_store(reader) && reader->charge.has_data && !reader->charge.has_address)
+		place_by_probe(reader, instruction_of(reader, reader->charge.use).symbol);
 	return true;
 }
 
@@ -222,13 +285,17 @@ int mw_samples_close(struct mw_sample_reader *reader, struct mw_error *error)
 	int err = reader->failed ? mw_recording_fail(reader->db, error) : 0;
 	struct instruction *instruction;
 	struct trail *trail;
+	struct wait *wait;
 
+	mw_table_for_each(wait, &reader->waits)
+		free(wait);
 	mw_table_for_each(trail, &reader->trails) {
 		mw_vec_free(&trail->hits);
 		free(trail);
 	}
 	mw_table_for_each(instruction, &reader->instructions)
 		free(instruction);
+	mw_table_free(&reader->waits);
 	mw_table_free(&reader->trails);
 	mw_table_free(&reader->instructions);
 	sqlite3_finalize(reader->instruction);

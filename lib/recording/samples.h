@@ -47,6 +47,7 @@ struct mw_sample_reader {
 	bool has_candidate;
 	sqlite3_stmt *instruction;
 	struct mw_table instructions;
+	struct mw_table waits;
 	struct mw_table trails;
 	bool has_trails;
 	bool failed;

@@ -97,7 +97,15 @@ CREATE TABLE candidates (
 	address INTEGER
 );
 
--- The instructions that were found to share a line. Such a candidate takes its sample's time in a profile.
+-- A store that probes found to run before an instruction that waits for stores, such as an unlock.
+CREATE TABLE waits (
+	symbol_id INTEGER NOT NULL REFERENCES symbols,
+	store_id INTEGER NOT NULL REFERENCES symbols,
+	share REAL NOT NULL,	-- of the instruction's runs that came after this store
+	PRIMARY KEY (symbol_id, store_id)
+);
+
+-- The instructions that were found to share a line. In a profile, such a candidate or store takes the time.
 CREATE TABLE contended (
 	symbol_id INTEGER PRIMARY KEY REFERENCES symbols
 );

@@ -94,7 +94,7 @@ class Browser:
 
     def open(self, path, width=1200, height=900, dark=False):
         """Returns once the page has been painted."""
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.resize(width, height)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": "dark" if dark else "light"}])
         self.complaints, self.requests, self._loaded = [], [], False
         self.call("Page.navigate", url=Path(path).resolve().as_uri())
@@ -114,6 +114,17 @@ class Browser:
 
     def press(self, key):
         self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+
+    def boxes(self, selector):
+        """Where each match is in the window."""
+        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(node => node.getBoundingClientRect().toJSON())")
+
+    def click_at(self, x, y):
+        for kind in ("mousePressed", "mouseReleased"):
+            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, x=x, y=y)
+
+    def resize(self, width, height=900):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
 
     def drag(self, selector, start, end):
         """Between two points, given as fractions of the element's width and height."""

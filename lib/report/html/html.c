@@ -34,10 +34,10 @@ MW_EMBED(mw_html_machine, "lib/report/html/assets/machine.js");
 MW_EMBED(mw_html_main, "lib/report/html/assets/main.js");
 
 static const char *const scripts[] = {
-	mw_html_dom,	  mw_html_chart,   mw_html_table,	  mw_html_line,
-	mw_html_findings, mw_html_account, mw_html_filter,  mw_html_bands,	  mw_html_plot,
-	mw_html_diagram,  mw_html_profile, mw_html_communication, mw_html_controllers,
-	mw_html_machine,  mw_html_main,
+	mw_html_dom,	     mw_html_chart,   mw_html_table,   mw_html_line,
+	mw_html_findings,    mw_html_account, mw_html_filter,  mw_html_bands,
+	mw_html_plot,	     mw_html_diagram, mw_html_profile, mw_html_communication,
+	mw_html_controllers, mw_html_machine, mw_html_main,
 };
 
 static int add_recording(struct json_object *data, const struct mw_report *report, sqlite3 *db,
