@@ -31,17 +31,17 @@ def loads(relative, local_shares, *, cpus=range(8), count=200, flags=0, ip=CODE,
 
 
 class DramCase(cli.Case):
-    def analyse(self, *streams, options=BASELINE, thread_of=lambda cpu: cpu, nodes=2):
+    def analyse(self, *streams, options=BASELINE, thread_of=lambda cpu: cpu, nodes=2, cpu_of=lambda cpu: cpu):
         events = [event for stream in streams for event in stream]
         random.Random(2).shuffle(events)
         self.path = self.scratch / "perf.data"
-        with open(self.path, "wb") as out, Recording(out, cpus=8, nodes=nodes) as recording:
+        with open(self.path, "wb") as out, Recording(out, cpus=max(8, nodes), nodes=nodes) as recording:
             recording.comm(PID, "solver")
             recording.mmap(PID, CODE, 0x10000, "/absent/solver", prot="r-x")
             recording.mmap(PID, HEAP, SPAN)
             recording.mmap(PID, HEAP + 2 * SPAN, SPAN)
             recording.samples(
-                Sample(PID, PID + thread_of(cpu), cpu, 1000 + 100_000 * i, ip, address, latency, LOAD, source=source)
+                Sample(PID, PID + thread_of(cpu), cpu_of(cpu), 1000 + 100_000 * i, ip, address, latency, LOAD, source=source)
                 for i, (cpu, ip, address, latency, source) in enumerate(events)
             )
         return json.loads(self.ctl("report", self.path, "--format", "json", *options)[0])

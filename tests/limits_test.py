@@ -75,7 +75,7 @@ class Limits(cli.Case):
 
     def test_perf_stat(self):
         self.draws_the_line("report", lambda count: text_of(rows([[1] * count])), 512, "512 channels")
-        self.draws_the_line("report", lambda count: text_of(rows([[1]], sockets=[f"S{n}" for n in range(count)])), 8, "8 sockets")
+        self.draws_the_line("report", lambda count: text_of(rows([[1]], sockets=[f"S{n}" for n in range(count)])), 32, "32 sockets")
 
     def test_pairs(self):
         self.refuses("dram-map --solve", "0x40,rank,1\n" * 100_001, "line 100001: there are more than 100000 rows")

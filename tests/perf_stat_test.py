@@ -75,8 +75,8 @@ class PerfStat(cli.Case):
         self.assertEqual(report["detectors"]["row_buffers"]["state"], "unavailable")
 
     def test_sockets_are_judged_apart(self):
-        finding = self.the_finding(self.read(text_of(rows([SKEWED], sockets=("S1", "S2")))), "channel_imbalance")
-        self.assertEqual((finding["socket"], finding["pid"]), (2, None))
+        finding = self.the_finding(self.read(text_of(rows([SKEWED], sockets=("S1", "S31")))), "channel_imbalance")
+        self.assertEqual((finding["socket"], finding["pid"]), (31, None))
 
     def test_a_burst_shows_though_the_mean_is_even(self):
         other = (6000.75, *SKEWED[:1], *SKEWED[2:])

@@ -82,9 +82,21 @@ class Files(Rejudging, dram_test.DramCase):
         second = self.rejudge(*slower)
         self.assertEqual((self.kinds(second), second["detectors"]["contention"]["state"]), ([], "ok"))
 
+    def test_each_of_64_nodes_is_told_apart(self):
+        nodes = [0, 9, 30, 31, 32, 33, 62, 63]
+        first = self.analyse(dram_test.loads(1, (1, 0)), options=("--record", self.db), nodes=64, cpu_of=nodes.__getitem__)
+        self.assertEqual([finding["nodes"] for finding in first["findings"]], [nodes])
+        self.assertEqual(self.rejudge(), first)
+
+    def test_more_nodes_than_that_are_owned_up_to(self):
+        first = self.analyse(dram_test.loads(1, (1, 0)), options=("--record", self.db), nodes=65)
+        self.assertEqual((first["findings"], first["detectors"]["numa"]["state"]), ([], "unavailable"))
+        self.assertIn("more NUMA nodes than the 64", first["detectors"]["numa"]["reason"])
+        self.assertEqual(self.rejudge(), first)
+
     def test_readings_of_the_controllers(self):
         path = self.scratch / "stat.csv"
-        path.write_text(perf_stat_test.text_of(perf_stat_test.rows([perf_stat_test.SKEWED] * 2)))
+        path.write_text(perf_stat_test.text_of(perf_stat_test.rows([perf_stat_test.SKEWED] * 2, sockets=("S1", "S31"))))
         first = json.loads(self.ctl("report", path, "--format", "json", "--record", self.db)[0])
         self.the_finding(first, "channel_imbalance")
         self.assertEqual(self.rejudge(), first)

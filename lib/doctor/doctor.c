@@ -151,8 +151,11 @@ static void check_stalls(struct mw_check *check)
 static void check_nodes(struct mw_check *check, const struct mw_topology *topology)
 {
 	check->available = topology->nr_nodes > 1;
-	check->detail = check->available ? mw_format("there are %u", topology->nr_nodes) :
-					   mw_strdup("there is only one, so no page can be remote");
+	check->detail = check->available ?
+				mw_format("there are %u", topology->nr_nodes) :
+				mw_strdup(topology->too_many_nodes ?
+						  mw_nodes_lack(topology) :
+						  "there is only one, so no page can be remote");
 }
 
 static void check_calibration(struct mw_check *check, const struct mw_calibration *calibration,

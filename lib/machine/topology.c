@@ -20,14 +20,25 @@ void mw_topology_init_empty(struct mw_topology *topology, unsigned int nr_cpu_id
 	}
 }
 
-static unsigned int socket_of(hwloc_topology_t machine, hwloc_obj_t cpu)
+/* The kernel's numbers are the ones that users know, but they can be too sparse to serve. */
+static bool has_small_socket_ids(hwloc_topology_t machine)
+{
+	hwloc_obj_t package = NULL;
+
+	while ((package = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_PACKAGE, package)))
+		if (package->os_index >= MW_MAX_SOCKETS)
+			return false;
+	return true;
+}
+
+static unsigned int socket_of(const struct mw_topology *topology, hwloc_topology_t machine,
+			      hwloc_obj_t cpu)
 {
 	hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_PACKAGE, cpu);
 
-	if (!package)
+	if (!package || topology->too_many_sockets)
 		return 0;
-	return min(package->os_index < MW_MAX_SOCKETS ? package->os_index : package->logical_index,
-		   MW_MAX_SOCKETS - 1);
+	return has_small_socket_ids(machine) ? package->os_index : package->logical_index;
 }
 
 /* A node with memory alone is listed with the CPUs that are nearest, after their own. */
@@ -49,7 +60,8 @@ static void read_nodes(struct mw_topology *topology, hwloc_topology_t machine)
 {
 	hwloc_const_nodeset_t ids = hwloc_topology_get_topology_nodeset(machine);
 
-	for (int id = hwloc_bitmap_first(ids); id >= 0 && topology->nr_nodes < MW_MAX_NODES;
+	topology->too_many_nodes = hwloc_bitmap_weight(ids) > MW_MAX_NODES;
+	for (int id = hwloc_bitmap_first(ids); id >= 0 && !topology->too_many_nodes;
 	     id = hwloc_bitmap_next(ids, id)) {
 		hwloc_obj_t node = hwloc_get_numanode_obj_by_os_index(machine, id);
 		hwloc_obj_t cpu = node ? hwloc_get_next_obj_inside_cpuset_by_type(
@@ -57,7 +69,7 @@ static void read_nodes(struct mw_topology *topology, hwloc_topology_t machine)
 					 NULL;
 
 		topology->nodes[topology->nr_nodes++] =
-			(struct mw_node){ id, cpu ? socket_of(machine, cpu) : 0 };
+			(struct mw_node){ id, cpu ? socket_of(topology, machine, cpu) : 0 };
 	}
 }
 
@@ -69,7 +81,7 @@ static void read_cpus(struct mw_topology *topology, hwloc_topology_t machine)
 	while ((cpu = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_PU, cpu))) {
 		hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_CORE, cpu);
 		struct mw_cpu_place place = { node_of(topology, machine, cpu),
-					      socket_of(machine, cpu) };
+					      socket_of(topology, machine, cpu) };
 
 		if (!core || core != previous_core)
 			topology->nr_cores++;
@@ -103,6 +115,8 @@ static void read_machine(struct mw_topology *topology, hwloc_topology_t machine)
 
 	mw_topology_init_empty(topology,
 			       hwloc_bitmap_last(hwloc_topology_get_topology_cpuset(machine)) + 1);
+	topology->too_many_sockets =
+		hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PACKAGE) > MW_MAX_SOCKETS;
 	read_nodes(topology, machine);
 	read_cpus(topology, machine);
 	read_caches(topology, machine);
@@ -145,6 +159,17 @@ unsigned int mw_node_by_id(const struct mw_topology *topology, unsigned int id)
 		if (topology->nodes[node].id == id)
 			return node;
 	return MW_NO_NODE;
+}
+
+const char *mw_nodes_lack(const struct mw_topology *topology)
+{
+	_Static_assert(MW_MAX_NODES == 64, "the text names the limit");
+
+	if (topology->too_many_nodes)
+		return "the machine has more NUMA nodes than the 64 that can be told apart";
+	if (!topology->nr_nodes)
+		return "the file does not tell the machine's NUMA nodes";
+	return topology->nr_nodes == 1 ? "the machine shows only one NUMA node" : NULL;
 }
 
 unsigned int mw_nodes_of_socket(const struct mw_topology *topology, unsigned int socket)

@@ -6,9 +6,10 @@
 
 #define MW_CPU_OFFLINE (-1)
 
-#define MW_MAX_NODES 32
+/* A set of nodes or of sockets is one integer, with a bit for each. */
+#define MW_MAX_NODES 64
 #define MW_NO_NODE MW_MAX_NODES
-#define MW_MAX_SOCKETS 8
+#define MW_MAX_SOCKETS 32
 #define MW_NR_CACHE_LEVELS 3
 
 /* @id is the kernel's number, and those can be sparse. Everywhere else a node is its index. */
@@ -36,7 +37,9 @@ struct mw_cache {
  * @nr_cpu_ids: the length of both
  * @nr_cpus: online ones
  * @nr_cores: online ones
- * @sockets: one bit for each; those past MW_MAX_SOCKETS count as the last
+ * @sockets: one bit for each
+ * @too_many_sockets: so they cannot be told apart, and all count as socket 0
+ * @too_many_nodes: so none is listed, since a part of them would give a false picture of where pages are
  * @caches: for data, from the first level on
  * @model: the CPU's name
  */
@@ -47,6 +50,8 @@ struct mw_topology {
 	unsigned int nr_cpus;
 	unsigned int nr_cores;
 	unsigned int sockets;
+	bool too_many_sockets;
+	bool too_many_nodes;
 	unsigned int nr_nodes;
 	struct mw_node nodes[MW_MAX_NODES];
 	struct mw_cache caches[MW_NR_CACHE_LEVELS];
@@ -60,6 +65,8 @@ void mw_topology_uninit(struct mw_topology *topology);
 
 /* MW_NO_NODE if there is no node with this @id. */
 unsigned int mw_node_by_id(const struct mw_topology *topology, unsigned int id);
+/* Why nothing can be said of local and remote memory, or NULL. */
+const char *mw_nodes_lack(const struct mw_topology *topology);
 /* Those with CPUs. A node of memory alone, such as CXL, has none of the socket's channels. */
 unsigned int mw_nodes_of_socket(const struct mw_topology *topology, unsigned int socket);
 /* The last level's. */

@@ -29,6 +29,11 @@ static void follow(struct mw_engine *engine, uint64_t duration_ns)
 	mw_engine_stop(engine);
 }
 
+static const struct mw_topology *topology_of(const struct mw_engine *engine)
+{
+	return mw_judge_grounds(mw_engine_judge(engine))->setup.topology;
+}
+
 /* Logs why, and returns false, if there is no @report. */
 static bool watch(const struct mw_numa_repair *repair, struct mw_report *report)
 {
@@ -39,7 +44,9 @@ static bool watch(const struct mw_numa_repair *repair, struct mw_report *report)
 	engine = mw_engine_new(repair->options, &error);
 	if (!engine || mw_engine_start(engine, &(struct mw_target){ repair->pid }, &error)) {
 		mw_log("%s", error.text);
-	} else if (mw_judge_grounds(mw_engine_judge(engine))->setup.topology->nr_nodes < 2) {
+	} else if (topology_of(engine)->too_many_nodes) {
+		mw_log("%s", mw_nodes_lack(topology_of(engine)));
+	} else if (topology_of(engine)->nr_nodes < 2) {
 		mw_log("this machine has one NUMA node, so there is nowhere to move pages; see what else is wrong with memwatchctl attach");
 	} else {
 		follow(engine, repair->watch_ns);

@@ -136,7 +136,7 @@ static bool run(const struct sim_scenario *scenario, unsigned int nr_cores, uint
 	return !fault;
 }
 
-static double number(int option, double least, double most)
+static double argument(int option, double least, double most)
 {
 	char *end;
 	double value = strtod(optarg, &end);
@@ -154,15 +154,15 @@ static void parse(int argc, char **argv, struct options *options)
 	while ((option = getopt(argc, argv, "c:s:n:d:b:tl")) != -1) {
 		if (option == 'c')
 			*mw_vec_push(&options->cores) =
-				(unsigned int)number(option, 2, SIM_MAX_CORES);
+				(unsigned int)argument(option, 2, SIM_MAX_CORES);
 		else if (option == 's')
-			options->first_seed = (uint64_t)number(option, 0, 1e15);
+			options->first_seed = (uint64_t)argument(option, 0, 1e15);
 		else if (option == 'n')
-			options->nr_seeds = (uint64_t)number(option, 1, 1e6);
+			options->nr_seeds = (uint64_t)argument(option, 1, 1e6);
 		else if (option == 'd')
-			options->seconds = number(option, 0.01, 3600);
+			options->seconds = argument(option, 0.01, 3600);
 		else if (option == 'b')
-			options->budget = number(option, 0.01, 100) / 100;
+			options->budget = argument(option, 0.01, 100) / 100;
 		else if (option == 't')
 			options->verbosity++;
 		else if (option == 'l')

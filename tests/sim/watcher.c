@@ -79,13 +79,12 @@ static void lay_out(struct mw_topology *topology, const struct sim_machine *mach
 		(struct mw_cache){ 32 << 20, min(topology->nr_cores, SIM_CORES_A_SOCKET) };
 	for (unsigned int cpu = 0; cpu < machine->nr_cpus; cpu++) {
 		unsigned int core = sim_core_of(machine, cpu), node = core / SIM_CORES_A_SOCKET;
-		unsigned int socket = min(node, MW_MAX_SOCKETS - 1);
 
 		topology->core_of[cpu] = (int)core;
-		topology->place_of[cpu] = (struct mw_cpu_place){ node, socket };
-		topology->nodes[node] = (struct mw_node){ node, socket, true };
+		topology->place_of[cpu] = (struct mw_cpu_place){ node, node };
+		topology->nodes[node] = (struct mw_node){ node, node, true };
 		topology->nr_nodes = node + 1;
-		topology->sockets |= 1U << socket;
+		topology->sockets |= 1U << node;
 	}
 }
 

@@ -55,6 +55,41 @@ START_TEST(sparse_nodes_and_one_with_memory_alone)
 	assert_topology("12 CPUs, 6 cores, sockets 3, 0:0:6 2:1:6 8:0:0 9:1:0");
 }
 
+START_TEST(sparse_sockets_stay_apart)
+{
+	setenv("HWLOC_SYNTHETIC", "package:2(indexes=1,40) [numa] core:1 pu:1", true);
+	assert_topology("2 CPUs, 2 cores, sockets 3, 0:0:1 1:1:1");
+}
+
+START_TEST(the_most_sockets_and_nodes)
+{
+	struct mw_topology topology;
+	struct mw_error error;
+
+	setenv("HWLOC_SYNTHETIC", "package:32 group:2 [numa] core:8 pu:1", true);
+	ck_assert_int_eq(mw_topology_init(&topology, &error), 0);
+	ck_assert_uint_eq(topology.sockets, UINT32_MAX);
+	ck_assert_ptr_null(mw_nodes_lack(&topology));
+	for (unsigned int cpu = 0; cpu < 512; cpu++) {
+		ck_assert_uint_eq(mw_place_of(&topology, cpu).socket, cpu / 16);
+		ck_assert_uint_eq(mw_place_of(&topology, cpu).node, cpu / 8);
+	}
+	mw_topology_uninit(&topology);
+}
+
+START_TEST(more_than_that_are_owned_up_to)
+{
+	struct mw_topology topology;
+	struct mw_error error;
+
+	setenv("HWLOC_SYNTHETIC", "package:33 group:2 [numa] core:1 pu:1", true);
+	assert_topology("66 CPUs, 66 cores, sockets 1,");
+	ck_assert_int_eq(mw_topology_init(&topology, &error), 0);
+	ck_assert(topology.too_many_sockets);
+	ck_assert_ptr_nonnull(strstr(mw_nodes_lack(&topology), "more NUMA nodes than the 64"));
+	mw_topology_uninit(&topology);
+}
+
 START_TEST(real_machines)
 {
 	char *command;
@@ -76,5 +111,8 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, make_sysfs, remove_sysfs);
 	tcase_add_test(tests, sparse_nodes_and_one_with_memory_alone);
+	tcase_add_test(tests, sparse_sockets_stay_apart);
+	tcase_add_test(tests, the_most_sockets_and_nodes);
+	tcase_add_test(tests, more_than_that_are_owned_up_to);
 	tcase_add_loop_test(tests, real_machines, 0, ARRAY_SIZE(dumps));
 }

@@ -33,7 +33,7 @@ struct mw_verdict {
 	uint64_t whole_ns;
 	struct mw_metrics metrics;
 	enum mw_remedy remedy;
-	uint32_t nodes;
+	uint64_t nodes;
 };
 
 /**

@@ -8,13 +8,13 @@ struct placement {
 	double imbalance;
 	double local_share;
 	double nr_accesses;
-	uint32_t nodes;
+	uint64_t nodes;
 };
 
 static struct placement study(const uint32_t counts[MW_MAX_NODES][MW_NR_LOCALITIES])
 {
 	double lowest = NAN, highest = NAN, local = 0, all = 0, busiest = 0;
-	uint32_t nodes = 0;
+	uint64_t nodes = 0;
 
 	for (unsigned int node = 0; node < MW_MAX_NODES; node++)
 		busiest = fmax(busiest, (double)counts[node][MW_LOCAL] + counts[node][MW_REMOTE]);
@@ -27,14 +27,14 @@ static struct placement study(const uint32_t counts[MW_MAX_NODES][MW_NR_LOCALITI
 			continue;
 		lowest = fmin(lowest, counts[node][MW_LOCAL] / total);
 		highest = fmax(highest, counts[node][MW_LOCAL] / total);
-		nodes |= 1U << node;
+		nodes |= UINT64_C(1) << node;
 	}
 	return (struct placement){ highest - lowest, nodes ? local / all : NAN, all, nodes };
 }
 
 static enum mw_remedy remedy_for(const struct placement *placement, const struct mw_flow *flow)
 {
-	if (__builtin_popcount(placement->nodes) == 1)
+	if (__builtin_popcountll(placement->nodes) == 1)
 		return MW_REMEDY_BIND;
 	/* Interleaving is never far wrong, so first touch needs proof that the nodes keep apart. */
 	return flow->nr_revisits >= MIN_REVISITS &&

@@ -152,9 +152,8 @@ static const char *lack(const void *state, enum mw_detector detector)
 		return mw_has_timer(seat->grounds) ?
 			       "the uncontended DRAM latency is unknown; run memwatchctl calibrate" :
 			       "the uncontended DRAM latency is unknown; give --dram-latency LOCAL,REMOTE, or --machine with what memwatchctl calibrate saved on that machine";
-	if (detector == MW_DETECT_NUMA && rules.topology->nr_nodes < 2)
-		return rules.topology->nr_nodes ? "the machine shows only one NUMA node" :
-						  "the file does not tell the machine's NUMA nodes";
+	if (detector == MW_DETECT_NUMA && mw_nodes_lack(rules.topology))
+		return mw_nodes_lack(rules.topology);
 	if (detector == MW_DETECT_NUMA && !mw_has_timer(seat->grounds) && !seat->has_cpus)
 		return "the samples do not tell their CPU; record with --sample-cpu";
 	return NULL;

@@ -218,6 +218,13 @@ bool mw_controllers_open(struct mw_controllers *controllers, const struct mw_top
 
 	mw_controllers_find(&found, MW_SYSFS_PMUS);
 	controllers->kind = found.kind;
+	if (found.list.count && topology->too_many_sockets) {
+		mw_vec_free(&found.list);
+		mw_fail(&controllers->problem, -E2BIG,
+			"the machine has more sockets than the %d that can be told apart",
+			MW_MAX_SOCKETS);
+		return false;
+	}
 	controllers->reading.orders = 1U << found.kind->order;
 	for (unsigned int socket = 0; socket < MW_MAX_SOCKETS; socket++)
 		controllers->reading.nr_nodes[socket] = mw_nodes_of_socket(topology, socket);

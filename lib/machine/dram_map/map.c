@@ -51,9 +51,9 @@ static bool code_region(struct mw_codec codec, struct mw_dram_region *region)
 	known &= mw_codec_choice(codec, "component", &region->component, mw_component_names);
 	has_socket = mw_codec_count_if(codec, "socket", &region->socket,
 				       region->socket != MW_ANY_SOCKET);
-	if (mw_codec_reads(codec))
-		region->socket =
-			has_socket ? min(region->socket, MW_MAX_SOCKETS - 1) : MW_ANY_SOCKET;
+	known &= !has_socket || region->socket < MW_MAX_SOCKETS;
+	if (!has_socket)
+		region->socket = MW_ANY_SOCKET;
 	mw_codec_address(codec, "first_address", &region->first);
 	mw_codec_address(codec, "last_address", &region->last);
 	mw_codec_count(codec, "samples", &region->nr_pairs);

@@ -236,6 +236,12 @@ int mw_dram_map_measure(struct mw_dram_map *map, const struct mw_topology *topol
 		mw_explain_no_controllers(error);
 		return -ENODEV;
 	}
+	if (topology->too_many_sockets || topology->too_many_nodes) {
+		mw_vec_free(&found.list);
+		return mw_fail(error, -E2BIG,
+			       "only up to %d sockets and %d NUMA nodes can be mapped",
+			       MW_MAX_SOCKETS, MW_MAX_NODES);
+	}
 	mw_cpus_init(&cpus, topology);
 	mw_vec_for_each(cpu, &cpus.list) {
 		unsigned int node = mw_place_of(topology, *cpu).node;

@@ -10,6 +10,9 @@
 #define MAX_CPU_IDS 65536
 #define MAX_STACK_SIZE UINT16_MAX
 #define MAX_WARNINGS 64
+/* The format was laid out for so many sockets and nodes. Further ones are fitted in around that. */
+#define FIRST_SOCKETS 8
+#define FIRST_NODES 32
 /* Larger values would overflow the detectors' sums, and no clock or counter gives them. */
 #define MAX_AMOUNT (UINT64_C(1) << 60)
 
@@ -166,6 +169,14 @@ static void code_map(struct mw_wire *wire, struct mw_map_event *map)
 	field(wire, map->executable);
 }
 
+/* FIRST_NODES stands for none, so the nodes from there on are stored one higher. */
+static unsigned int code_node_or_none(struct mw_wire *wire, unsigned int node)
+{
+	node = number(wire, node == MW_NO_NODE ? FIRST_NODES : node + (node >= FIRST_NODES),
+		      MW_MAX_NODES);
+	return node == FIRST_NODES ? MW_NO_NODE : node - (node > FIRST_NODES);
+}
+
 static void code_topology(struct mw_wire *wire, struct mw_topology *topology)
 {
 	unsigned int nr_cpu_ids = number(wire, topology->nr_cpu_ids, MAX_CPU_IDS);
@@ -174,7 +185,7 @@ static void code_topology(struct mw_wire *wire, struct mw_topology *topology)
 		mw_topology_init_empty(topology, nr_cpu_ids);
 	bounded(wire, topology->nr_cpus, MAX_CPU_IDS);
 	bounded(wire, topology->nr_cores, MAX_CPU_IDS);
-	bounded(wire, topology->sockets, (1U << MW_MAX_SOCKETS) - 1);
+	bounded(wire, topology->sockets, (UINT64_C(1) << MW_MAX_SOCKETS) - 1);
 	bounded(wire, topology->nr_nodes, MW_MAX_NODES);
 	for (struct mw_node *node = topology->nodes; node < topology->nodes + topology->nr_nodes;
 	     node++) {
@@ -186,7 +197,7 @@ static void code_topology(struct mw_wire *wire, struct mw_topology *topology)
 		struct mw_cpu_place place = mw_place_of(topology, cpu);
 		int core = (int)number(wire, topology->core_of[cpu] + 1, MAX_CPU_IDS) - 1;
 
-		bounded(wire, place.node, MW_NO_NODE);
+		place.node = code_node_or_none(wire, place.node);
 		bounded(wire, place.socket, MW_MAX_SOCKETS - 1);
 		if (!wire->is_reading)
 			continue;
@@ -198,6 +209,8 @@ static void code_topology(struct mw_wire *wire, struct mw_topology *topology)
 		field(wire, topology->caches[level].nr_cores);
 	}
 	text_in_array(wire, topology->model, sizeof(topology->model));
+	field(wire, topology->too_many_sockets);
+	field(wire, topology->too_many_nodes);
 }
 
 static void code_setup(struct mw_wire *wire, struct mw_setup *setup)
@@ -271,7 +284,7 @@ static void code_reading(struct mw_wire *wire, struct mw_reading *reading)
 	bounded(wire, reading->duration_ns, MAX_AMOUNT);
 	bounded(wire, reading->orders, (2U << MW_ORDER_UNKNOWN) - 1);
 	field(wire, reading->joins_sockets);
-	for (size_t socket = 0; socket < MW_MAX_SOCKETS; socket++)
+	for (size_t socket = 0; socket < FIRST_SOCKETS; socket++)
 		bounded(wire, reading->nr_nodes[socket], MW_MAX_NODES);
 	mw_vec_for_each(channel, &reading->channels) {
 		text_in_array(wire, channel->name, sizeof(channel->name));
@@ -280,6 +293,8 @@ static void code_reading(struct mw_wire *wire, struct mw_reading *reading)
 		for (size_t command = 0; command < MW_NR_DRAM_COMMANDS; command++)
 			any_real(wire, &channel->counts[command]);
 	}
+	for (size_t socket = FIRST_SOCKETS; socket < MW_MAX_SOCKETS; socket++)
+		bounded(wire, reading->nr_nodes[socket], MW_MAX_NODES);
 }
 
 static void code_code(struct mw_wire *wire, struct mw_code_answer *answer)

@@ -129,7 +129,7 @@ static bool add_cpus(struct mw_topology *topology, const char *list, unsigned in
 
 static bool add_to_socket(struct mw_topology *topology, unsigned int cpu, unsigned int socket)
 {
-	topology->place_of[cpu].socket = min(socket, MW_MAX_SOCKETS - 1);
+	topology->place_of[cpu].socket = topology->too_many_sockets ? 0 : socket;
 	topology->sockets |= 1U << topology->place_of[cpu].socket;
 	return true;
 }
@@ -174,6 +174,7 @@ static bool read_cores(struct mw_topology *topology, struct mw_perf_bytes *bytes
 
 	if (topology->nr_cores)
 		return true;
+	topology->too_many_sockets = count > MW_MAX_SOCKETS;
 	for (uint32_t i = 0; valid && i < count; i++)
 		valid = add_cpus(topology, take_string(bytes), i, add_to_socket);
 	count = mw_perf_take_u32(bytes);
@@ -191,7 +192,11 @@ static bool read_nodes(struct mw_topology *topology, struct mw_perf_bytes *bytes
 {
 	uint32_t count = mw_perf_take_u32(bytes);
 
-	for (topology->nr_nodes = 0; topology->nr_nodes < min(count, MW_MAX_NODES);) {
+	if (count > MW_MAX_NODES) {
+		topology->too_many_nodes = !topology->nr_nodes;
+		return true;
+	}
+	for (topology->nr_nodes = 0; topology->nr_nodes < count;) {
 		unsigned int node = topology->nr_nodes++;
 
 		topology->nodes[node].id = mw_perf_take_u32(bytes);
