@@ -12,6 +12,8 @@
 #define SHARED_SERVICE_PART 0.25
 /* A store stalls only when the store buffer has run this far ahead. */
 #define STORE_BUFFER_NS 1000.0
+/* A core runs ahead by only so many accesses to a line that is being taken from it. */
+#define MAX_ACCESSES_AHEAD 12
 #define SPIN_NS 20.0
 /* A step that visits more than this misses the caches whatever other cores do. */
 #define CACHE_SIZE (UINT64_C(1) << 20)
@@ -49,8 +51,8 @@ struct line {
 
 /**
  * struct player - a running thread, for the length of one play
- * @kept: the line that it last fetched. It can use that until @kept_until, even if another core has asked
- *	  for it, since taking it away takes as long as a transfer.
+ * @kept: the line that it last fetched. It can use that @nr_kept more times until @kept_until, even if
+ *	  another core has asked for it, since taking it away takes as long as a transfer.
  * @stored_at: when its store buffer will be empty
  * @sums: of @nr_rounds, which count each try for a lock
  */
@@ -60,6 +62,7 @@ struct player {
 	unsigned int step;
 	const struct line *kept;
 	double kept_until;
+	unsigned int nr_kept;
 	bool kept_for_writing;
 	bool is_warm;
 	double stored_at;
@@ -102,19 +105,25 @@ static struct line *line_at(struct sim_machine *machine, uint64_t address)
 	return line;
 }
 
+static bool has_copy(const struct player *player, const struct line *line)
+{
+	return line->copies[player->core / 64] >> player->core % 64 & 1;
+}
+
 /* Returns when the player has the line. */
 static double fetch(const struct sim_machine *machine, struct player *player, struct line *line,
 		    bool write, double now)
 {
-	uint64_t *word = &line->copies[player->core / 64], bit = UINT64_C(1) << player->core % 64;
 	bool is_near = line->supplier / SIM_CORES_A_SOCKET == player->core / SIM_CORES_A_SOCKET;
 	double transfer_ns = is_near ? machine->program->transfer_ns : CROSS_SOCKET_NS;
 	double start = max(now, line->free_at);
 
-	if (player->kept == line && now < player->kept_until &&
-	    (player->kept_for_writing || !write))
+	if (player->kept == line && now < player->kept_until && player->nr_kept &&
+	    (player->kept_for_writing || !write)) {
+		player->nr_kept--;
 		return now;
-	if (*word & bit && (!write || line->nr_copies == 1))
+	}
+	if (has_copy(player, line) && (!write || line->nr_copies == 1))
 		return now;
 	if (!line->nr_copies)
 		transfer_ns = 0;
@@ -124,10 +133,11 @@ static double fetch(const struct sim_machine *machine, struct player *player, st
 		memset(line->copies, 0, sizeof(line->copies));
 		line->nr_copies = 0;
 	}
-	*word |= bit;
+	line->copies[player->core / 64] |= UINT64_C(1) << player->core % 64;
 	line->nr_copies++;
 	line->supplier = player->core;
 	player->kept = line;
+	player->nr_kept = MAX_ACCESSES_AHEAD;
 	player->kept_for_writing = write;
 	player->kept_until = start + transfer_ns + machine->program->transfer_ns;
 	return start + transfer_ns;
@@ -149,11 +159,13 @@ static double uncontended_ns(const struct sim_step *step)
 static double wait_for(const struct sim_machine *machine, struct player *player, struct line *line,
 		       enum sim_op op, double now)
 {
+	/* If its load finds a copy, an increment lacks only what a store does. */
+	bool only_stores = op == SIM_STORE || (op == SIM_INCREMENT && has_copy(player, line));
 	double arrival = fetch(machine, player, line, op >= SIM_STORE, now), wait;
 
 	if (op >= SIM_LOCKED_ADD)
 		return max(arrival, player->stored_at) - now;
-	if (op != SIM_STORE || arrival == now)
+	if (!only_stores || arrival == now)
 		return arrival - now;
 	wait = max(player->stored_at - now - STORE_BUFFER_NS, 0);
 	player->stored_at = max(player->stored_at, arrival);

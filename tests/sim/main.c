@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "compare.h"
 #include "watcher.h"
 
 #define COST_TOLERANCE 1.5
@@ -13,7 +14,7 @@
 #define FREE_BURSTS 1.5
 
 static const char usage[] =
-	"usage: sim [-c CORES]... [-s SEED] [-n SEEDS] [-d SECONDS] [-b PERCENT] [-t]... [-l] [PATTERN]...\n"
+	"usage: sim [-c CORES]... [-s SEED] [-n SEEDS] [-d SECONDS] [-b PERCENT] [-t]... [-l] [-r FILE] [PATTERN]...\n"
 	"Runs the scenarios that match a PATTERN, or all, and exits with 1 if any is judged wrongly.\n"
 	"  -c  the machine's cores (2, 8, 64 and 512)\n"
 	"  -s  the first seed (1)\n"
@@ -21,7 +22,8 @@ static const char usage[] =
 	"  -d  the simulated time (3)\n"
 	"  -b  the budget (1)\n"
 	"  -t  trace the windows; twice, their threads too; three times, their hits\n"
-	"  -l  only list the scenarios";
+	"  -l  only list the scenarios\n"
+	"  -r  instead, compare this recording of the corpus with a script of its program";
 
 struct options {
 	MW_DECLARE_VEC(unsigned int) cores;
@@ -31,6 +33,7 @@ struct options {
 	double budget;
 	int verbosity;
 	bool list;
+	const char *recording;
 };
 
 /* @costs are the reported ones by kind, and @cost is their sum. */
@@ -151,7 +154,7 @@ static void parse(int argc, char **argv, struct options *options)
 	static const unsigned int usual_cores[] = { 2, 8, 64, 512 };
 	int option;
 
-	while ((option = getopt(argc, argv, "c:s:n:d:b:tl")) != -1) {
+	while ((option = getopt(argc, argv, "c:s:n:d:b:tlr:")) != -1) {
 		if (option == 'c')
 			*mw_vec_push(&options->cores) =
 				(unsigned int)argument(option, 2, SIM_MAX_CORES);
@@ -167,6 +170,8 @@ static void parse(int argc, char **argv, struct options *options)
 			options->verbosity++;
 		else if (option == 'l')
 			options->list = true;
+		else if (option == 'r')
+			options->recording = optarg;
 		else
 			errx(2, "%s", usage);
 	}
@@ -190,6 +195,11 @@ int main(int argc, char **argv)
 	bool matched = false, all_right = true;
 
 	parse(argc, argv, &options);
+	if (options.recording) {
+		mw_vec_free(&options.cores);
+		sim_compare(options.recording, options.first_seed);
+		return 0;
+	}
 	for (const struct sim_scenario *scenario = sim_scenarios; scenario->name; scenario++) {
 		if (!is_wanted(scenario, argv + optind))
 			continue;

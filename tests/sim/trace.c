@@ -19,7 +19,7 @@ static void print_window(const struct sim_trace *trace, const struct mw_window *
 	       window->kind == MW_WINDOW_PROBE ? window->threads[0].breakpoints[0].address :
 						 window->line.offset,
 	       ms(window->end - window->begin), window->nr_threads, window->quota,
-	       trace->nr_refills, trace->nr_hits, trace->nr_handovers);
+	       trace->seen.nr_refills, trace->seen.nr_hits, trace->seen.nr_handovers);
 	for (unsigned int i = 0; trace->verbosity > 1 && i < window->nr_threads; i++) {
 		const struct mw_window_thread *thread = &window->threads[i];
 
@@ -36,8 +36,11 @@ static void take_hit(struct sim_trace *trace, const struct mw_record *record)
 {
 	const struct mw_sample *sample = &record->sample;
 
-	trace->nr_handovers += trace->nr_hits++ && sample->cpu != trace->last_cpu;
-	trace->last_cpu = sample->cpu;
+	trace->seen.nr_handovers += trace->seen.nr_hits++ && sample->cpu != trace->seen.last_cpu;
+	trace->seen.last_cpu = sample->cpu;
+	trace->seen.first_at = trace->seen.first_at ?: record->time;
+	trace->seen.lowest = min(trace->seen.lowest ?: UINT64_MAX, sample->address);
+	trace->seen.last_at = record->time;
 	if (trace->verbosity > 2)
 		printf("\t%9.3f ms  thread %d on CPU %u at %#" PRIx64 "\n",
 		       ms(record->time - trace->origin), record->tid - record->pid, sample->cpu,
@@ -50,9 +53,9 @@ void sim_trace_take(struct sim_trace *trace, const struct mw_record *record)
 	if (record->type == MW_RECORD_SAMPLE && record->sample.role != MW_EVENT_TIMER)
 		take_hit(trace, record);
 	else if (record->type == MW_RECORD_WINDOW_BEGIN)
-		trace->nr_hits = trace->nr_refills = trace->nr_handovers = 0;
+		trace->seen = (struct sim_sighting){};
 	else if (record->type == MW_RECORD_WINDOW_REFILL)
-		trace->nr_refills++;
+		trace->seen.nr_refills++;
 	else if (record->type == MW_RECORD_WINDOW_END && trace->verbosity)
 		print_window(trace, record->window);
 }

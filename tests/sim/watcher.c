@@ -122,7 +122,7 @@ static void look_for_finding(struct sim_watcher *watcher)
 	mw_vec_free(&troubles.list);
 }
 
-static void sleep_until(struct sim_watcher *watcher, uint64_t time)
+void sim_sleep_until(struct sim_watcher *watcher, uint64_t time)
 {
 	struct sim_machine *machine = &watcher->machine;
 
@@ -145,7 +145,7 @@ static void run(struct sim_watcher *watcher)
 			look_for_finding(watcher);
 			looked_at = watcher->machine.now;
 		}
-		sleep_until(watcher, min(due_at, end));
+		sim_sleep_until(watcher, min(due_at, end));
 	}
 	mw_funnel_close(&watcher->funnel);
 	sim_instrument_ops.drain(&watcher->instruments);

@@ -41,6 +41,8 @@ void sim_watcher_free(struct sim_watcher *watcher);
 
 /* The machine goes on while the watcher uses @ns of CPU time. */
 void sim_work(struct sim_watcher *watcher, uint64_t ns);
+/* It wakes a little later, and takes a CPU. */
+void sim_sleep_until(struct sim_watcher *watcher, uint64_t time);
 void sim_read_clock(struct sim_watcher *watcher);
 
 #endif

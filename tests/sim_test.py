@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The simulated machine: whether it behaves like a real one, and what memwatch makes of its programs."""
+
+import json
+import statistics
+import subprocess
+
+from support import cli, corpus
+from support.workloads import BUILD
+
+SIM = BUILD / "sim"
+
+
+def simulate(*arguments):
+    done = subprocess.run([SIM, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode in (0, 1) and not done.stderr, done
+    return done.stdout.splitlines()
+
+
+def typical(side, figure):
+    return statistics.median(window[figure] for window in side["windows"])
+
+
+class Likeness(cli.Case):
+    """Each recording is of a real program on two cores, which tests/sim/compare.c has a script for."""
+
+    def compare(self, name):
+        real, simulated = map(json.loads, simulate("-r", corpus.unpack(name, self.scratch)))
+        self.assertEqual((simulated["state"], simulated["findings"].keys()), (real["state"], real["findings"].keys()))
+        self.assertGreaterEqual(len(real["windows"]), 4)
+        # The real traps of these recordings took 8 to 10 us, and were less even than the simulated 11 us.
+        for figure, tolerance in ("hits", 0.1), ("handovers", 0.35), ("span_us", 0.35):
+            self.assertAlmostEqual(typical(simulated, figure), typical(real, figure), msg=figure,
+                                   delta=tolerance * typical(real, figure))
+        return real, simulated
+
+    def test_stalls_windows_and_verdicts_agree(self):
+        for name in ("rust_adjacent_atomics", "rust_shared_counter", "silent_padded_atomic", "spear_increment",
+                     "spear_reader_writer"):
+            with self.subTest(name):
+                real, simulated = self.compare(name)
+                self.assertAlmostEqual(simulated["stall_share"], real["stall_share"], delta=0.15)
+                for kind, cost in real["findings"].items():
+                    self.assertAlmostEqual(simulated["findings"][kind], cost, delta=0.15)
+
+    def test_a_load_that_a_real_core_overlaps_with_work_agrees_but_for_its_cost(self):
+        real, simulated = self.compare("store_beside_reader")
+        self.assertGreater(simulated["stall_share"], real["stall_share"])
+
+
+class Scenarios(cli.Case):
+    def test_a_seed_decides_the_run_whether_or_not_it_is_traced(self):
+        first, other = simulate("-c", 8, "-n", 2, "crowd-4")
+        self.assertEqual(simulate("-c", 8, "-ttt", "crowd-4")[-1], first)
+        self.assertNotEqual(first.partition("true=")[2], other.partition("true=")[2])
+
+    def test_a_miss_is_called_wrong(self):
+        (line,) = simulate("-c", 2, "-d", 0.01, "slots-plain")
+        self.assertTrue(line.startswith("WRONG:missed"), line)
