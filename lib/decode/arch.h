@@ -16,12 +16,31 @@
 /* The most accesses that one sample or hit yields. */
 #define MW_MAX_ACCESSES 3
 
-/* Each access starts as a copy of @blank. @used_registers has a bit for each that went into an address. */
+/**
+ * struct mw_accesses - what one sample or hit yields
+ * @blank: each access starts as a copy of this
+ * @used_registers: a bit for each that went into an address
+ * @wait_ip: the instruction, if it is one that waits for earlier stores to finish; otherwise 0
+ */
 struct mw_accesses {
 	struct mw_access blank;
 	uint32_t used_registers;
+	uint64_t wait_ip;
 	unsigned int count;
 	struct mw_access items[MW_MAX_ACCESSES];
+};
+
+/**
+ * struct mw_store_search - what may have run shortly before an instruction, nearest first
+ * @stores: outside the stack frame; these and the @callees are relative to the instruction
+ * @reaches_caller: the search got to the function's entry, and found no loop around the instruction
+ */
+struct mw_store_search {
+	int32_t stores[MW_MAX_EARLIER_STORES];
+	unsigned int nr_stores;
+	int64_t callees[2];
+	unsigned int nr_callees;
+	bool reaches_caller;
 };
 
 void mw_arch_frame_regs(const struct mw_regs *regs, struct mw_frame_regs *frame);
@@ -44,6 +63,13 @@ void mw_arch_decode_hit(const struct mw_landing *landing, const struct mw_regs *
 
 /* A hardware sample names its own instruction. Adds what only the code tells: width and writing. */
 void mw_arch_decode_precise(const struct mw_landing *landing, struct mw_access *access);
+
+/* Follows the flow of control backwards, as far as an instruction that has waited for all stores itself. */
+void mw_arch_search_before(const struct mw_code *code, bool is_return_address,
+			   struct mw_store_search *search);
+/* Reads a function forwards from its entry. */
+void mw_arch_search_callee(const struct mw_code *code, struct mw_store_search *search);
+bool mw_arch_follows_call(const struct mw_landing *landing);
 
 /* The word on top of the stack, which is the return address if the hit was on a call. */
 uint64_t mw_arch_return_address(const struct mw_stack_copy *stack);

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <string.h>
 
 #include "base/hash.h"
 #include "decode/decoder.h"
 
 #define CACHE_SLOTS MW_SMALLER_IF_FUZZED(16384)
+#define SEARCH_SLOTS 64
+/* An unlock is seldom more calls away from the store before it. */
+#define MAX_CALLERS 3
 
 /**
  * struct cached_landing - one analysed ip
@@ -17,12 +21,25 @@ struct cached_landing {
 	struct mw_landing landing;
 };
 
+struct cached_search {
+	uint64_t key;
+	struct mw_store_search search;
+};
+
+/* Where a search for stores starts. */
+enum start {
+	AT_WAIT,
+	AT_RETURN,
+	AT_ENTRY,
+};
+
 struct mw_decoder {
 	struct cached_landing *cache;
 	mw_read_code_fn *read_code;
 	void *context;
 	int error;
 	uint32_t used_registers;
+	struct cached_search searches[SEARCH_SLOTS];
 };
 
 struct mw_decoder *mw_decoder_new(mw_read_code_fn *read_code, void *context)
@@ -49,6 +66,14 @@ static uint64_t fingerprint_of(const struct mw_code *code)
 	return fingerprint;
 }
 
+static uint64_t key_of(const struct mw_process *process, const struct mw_mapping *mapping,
+		       uint64_t ip)
+{
+	if (mw_code_can_change(mapping))
+		return mw_hash(process->id << 1 | 1, ip);
+	return mw_hash(mapping->image->id << 1, mw_mapping_offset(mapping, ip));
+}
+
 /* Gives NULL, and sets @err, if the code cannot be read. */
 static const struct mw_landing *landing_at(struct mw_decoder *decoder,
 					   const struct mw_process *process, pid_t tid, uint64_t ip,
@@ -61,14 +86,12 @@ static const struct mw_landing *landing_at(struct mw_decoder *decoder,
 	uint64_t fingerprint = 0;
 	struct mw_code code;
 
+	request.key = key_of(process, mapping, ip);
 	if (mw_code_can_change(mapping)) {
-		request.key = mw_hash(process->id << 1 | 1, ip);
 		*err = decoder->read_code(decoder->context, &request, &code);
 		if (*err)
 			return NULL;
 		fingerprint = fingerprint_of(&code);
-	} else {
-		request.key = mw_hash(mapping->image->id << 1, mw_mapping_offset(mapping, ip));
 	}
 
 	cached = &decoder->cache[request.key % CACHE_SLOTS];
@@ -118,6 +141,7 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 	int err;
 
 	accesses->count = accesses->used_registers = decoder->used_registers = 0;
+	accesses->wait_ip = 0;
 	*blank = (struct mw_access){
 		.time = record->time,
 		.period_ns = sample->role == MW_EVENT_TIMER ? sample->period : 0,
@@ -163,6 +187,89 @@ void mw_decode_precise(struct mw_decoder *decoder, const struct mw_process *proc
 
 	if (landing)
 		mw_arch_decode_precise(landing, access);
+}
+
+/* It finds nothing in code that cannot be read. */
+static struct mw_store_search search_at(struct mw_decoder *decoder,
+					const struct mw_process *process, pid_t tid, uint64_t ip,
+					enum start start)
+{
+	const struct mw_mapping *mapping = mw_space_find(&process->space, ip);
+	uint8_t buffer[2 * MW_CODE_REACH];
+	struct mw_code_request request = {
+		process, mapping, tid, ip, key_of(process, mapping, ip), MW_CODE_REACH, buffer
+	};
+	uint64_t key = mw_hash(request.key, start);
+	struct cached_search *cached = &decoder->searches[key % SEARCH_SLOTS];
+	struct mw_code code;
+
+	if (cached->key == key)
+		return cached->search;
+	*cached = (struct cached_search){ key };
+	if (!mapping || !mapping->executable ||
+	    decoder->read_code(decoder->context, &request, &code))
+		return cached->search;
+	if (start == AT_ENTRY)
+		mw_arch_search_callee(&code, &cached->search);
+	else
+		mw_arch_search_before(&code, start == AT_RETURN, &cached->search);
+	return cached->search;
+}
+
+static void add_stores(struct mw_earlier_stores *stores, uint64_t ip,
+		       const struct mw_store_search *search)
+{
+	for (unsigned int i = 0; i < search->nr_stores && stores->count < ARRAY_SIZE(stores->ips);
+	     i++)
+		stores->ips[stores->count++] = ip + search->stores[i];
+}
+
+/* Returns whether the function's caller has to be searched too. */
+static bool search_function(struct mw_decoder *decoder, const struct mw_process *process, pid_t tid,
+			    uint64_t ip, enum start start, struct mw_earlier_stores *stores)
+{
+	struct mw_store_search search = search_at(decoder, process, tid, ip, start);
+
+	add_stores(stores, ip, &search);
+	for (unsigned int i = 0; i < search.nr_callees; i++) {
+		uint64_t entry = ip + search.callees[i];
+		struct mw_store_search inner = search_at(decoder, process, tid, entry, AT_ENTRY);
+
+		add_stores(stores, entry, &inner);
+	}
+	return search.reaches_caller;
+}
+
+static bool is_return_address(struct mw_decoder *decoder, const struct mw_process *process,
+			      pid_t tid, uint64_t word)
+{
+	const struct mw_mapping *mapping = mw_space_find(&process->space, word);
+	const struct mw_landing *landing;
+	int err;
+
+	if (!mapping || !mapping->executable)
+		return false;
+	landing = landing_at(decoder, process, tid, word, &err);
+	return landing && mw_arch_follows_call(landing);
+}
+
+/* The stack is scanned and not unwound, since that needs no tables. A stale frame only costs a probe. */
+void mw_decode_earlier_stores(struct mw_decoder *decoder, const struct mw_process *process,
+			      const struct mw_access *hit, struct mw_earlier_stores *stores)
+{
+	unsigned int nr_callers = 0;
+	uint64_t word;
+	bool goes_on;
+
+	stores->count = 0;
+	goes_on = search_function(decoder, process, hit->tid, hit->ip, AT_WAIT, stores);
+	for (size_t at = 0; goes_on && at + sizeof(word) <= hit->stack.size; at += sizeof(word)) {
+		memcpy(&word, hit->stack.bytes + at, sizeof(word));
+		if (is_return_address(decoder, process, hit->tid, word))
+			goes_on = search_function(decoder, process, hit->tid, word, AT_RETURN,
+						  stores) &&
+				  ++nr_callers < MAX_CALLERS;
+	}
 }
 
 int mw_decoder_error(const struct mw_decoder *decoder)

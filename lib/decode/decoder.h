@@ -23,6 +23,10 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 void mw_decode_precise(struct mw_decoder *decoder, const struct mw_process *process,
 		       struct mw_access *access);
 
+/* For a probe's @hit on an instruction that waits for stores. With a stack, it looks into the callers too. */
+void mw_decode_earlier_stores(struct mw_decoder *decoder, const struct mw_process *process,
+			      const struct mw_access *hit, struct mw_earlier_stores *stores);
+
 /* Why mw_decode() last found code unreadable: a negative errno, -ENOEXEC for a 32-bit thread. */
 int mw_decoder_error(const struct mw_decoder *decoder);
 /* One bit for each word of struct mw_regs that the last mw_decode() needed. */

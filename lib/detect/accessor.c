@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "detect/accessor.h"
+#include "stream/inquiry.h"
 
 void mw_example_init(struct mw_accessor *example, struct mw_process *process,
 		     const struct mw_access *access)
@@ -26,4 +27,15 @@ void mw_example_uninit(struct mw_accessor *example)
 {
 	mw_allocation_put(example->allocation);
 	free((void *)example->stack.bytes);
+}
+
+bool mw_reads_constants(const struct mw_process *process, const struct mw_access *access)
+{
+	const struct mw_mapping *mapping;
+
+	if (access->origin != MW_ORIGIN_SAMPLE || access->precision != MW_ADDRESS_EXACT ||
+	    access->write)
+		return false;
+	mapping = mw_space_find(&process->space, access->address);
+	return mapping && !mw_code_can_change(mapping);
 }

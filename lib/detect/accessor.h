@@ -13,6 +13,7 @@
  * @unit_offset: where the indivisible thing starts that the bytes are part of, such as a mutex
  * @size_unknown: @size is 1 for want of the instruction
  * @regular: it took part in the contention, unlike a monitor that looks now and then
+ * @contended_at: when it last did so
  * @stack: an owned copy, possibly empty, that goes with @frame
  * @allocation: a reference to the block that it last used, or NULL
  */
@@ -32,6 +33,7 @@ struct mw_accessor {
 	uint64_t nr_samples;
 	uint64_t nr_hitm;
 	uint64_t nr_hits;
+	uint64_t contended_at;
 	uint64_t first_at;
 	uint64_t last_at;
 	struct mw_frame_regs frame;
@@ -42,6 +44,9 @@ struct mw_accessor {
 void mw_example_init(struct mw_accessor *example, struct mw_process *process,
 		     const struct mw_access *access);
 void mw_example_uninit(struct mw_accessor *example);
+
+/* Whether a sample is of a file that its process cannot write to, such as the program's own constants. */
+bool mw_reads_constants(const struct mw_process *process, const struct mw_access *access);
 
 /* Where a recording has no CPUs, each thread counts as a core. */
 static inline unsigned int mw_core_of_access(const struct mw_topology *topology,

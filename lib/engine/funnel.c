@@ -9,6 +9,9 @@
 /* Breakpoints decide verdicts, so faster sampling must leave as much again for them. */
 #define BOOST_RESERVE 2
 
+/* What the context switches of two threads may cost in one window: about as much as arming them. */
+#define MAX_SWITCHING_NS (500.0 * NSEC_PER_USEC)
+
 #define FLOODED_TICK_NS (2 * NSEC_PER_MSEC)
 /* Waking up costs more than a sample, so it waits for several. */
 #define PERIODS_A_TICK 8
@@ -93,7 +96,8 @@ static void close_window(struct mw_funnel *funnel)
 		instruments->ops->disarm(instruments, window);
 	if (funnel->window_open)
 		mw_budget_spend(funnel->budget,
-				switch_cost(funnel, window->nr_threads, window->duration_ns));
+				switch_cost(funnel, window->nr_threads,
+					    min(window->duration_ns, window->end - window->begin)));
 	funnel->window_open = funnel->window_started = false;
 	funnel->refill_at = 0;
 	mw_source_send(instruments->source, MW_RECORD_WINDOW_END, .time = window->end,
@@ -119,8 +123,13 @@ static enum mw_means means_of(const struct mw_budget *budget)
 
 static struct mw_allowance allowance_at(const struct mw_funnel *funnel, uint64_t now)
 {
-	return (struct mw_allowance){ now, means_of(funnel->budget),
-				      funnel->instruments->unsampled_ns, mw_budget_covers };
+	double switching = 2 * funnel->instruments->switching;
+
+	return (struct mw_allowance){
+		now, means_of(funnel->budget), funnel->instruments->unsampled_ns, mw_budget_covers,
+		switching ? (uint64_t)min(MAX_SWITCHING_NS / switching, (double)NSEC_PER_SEC) + 1 :
+			    0
+	};
 }
 
 static void prepare_window(struct mw_funnel *funnel)

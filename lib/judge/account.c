@@ -5,88 +5,10 @@
 
 #include "judge/account.h"
 
-/* Half of it is still enough to judge by. An idle process would otherwise be left with mere noise. */
-#define MIN_SAMPLES_TO_AGE (4 * MW_MIN_SAMPLES)
 /* A part of the target that is known to be able to hide a problem matters from this share on. */
 #define NOTABLE_ONE_IN 20
-
-static void add_decoding(struct mw_sample_totals *totals, enum mw_decoding decoding,
-			 uint64_t period_ns)
-{
-	totals->nr_samples++;
-	totals->nr_unreadable += decoding == MW_DECODED_UNREADABLE;
-	if (decoding == MW_DECODED_UNREADABLE || decoding == MW_DECODED_UNRECOVERABLE ||
-	    decoding == MW_DECODED_AMBIGUOUS)
-		totals->addressless_ns += period_ns;
-	else
-		totals->examined_ns += period_ns;
-}
-
-void mw_account_decoding(struct mw_books *books, struct mw_process *process,
-			 enum mw_decoding decoding, uint64_t period_ns)
-{
-	add_decoding(&process->totals, decoding, period_ns);
-	add_decoding(&books->totals, decoding, period_ns);
-}
-
-static void add_turn(const struct mw_model *model, struct mw_turns *turns, pid_t tid,
-		     unsigned int core)
-{
-	mw_turns_add(turns, tid, core,
-		     tid == turns->last_tid || mw_model_thread(model, turns->last_tid));
-}
-
-void mw_account_turn(struct mw_grounds *grounds, struct mw_process *process,
-		     const struct mw_record *record)
-{
-	unsigned int core = mw_core_of(grounds->setup.topology, record->sample.cpu);
-	struct mw_books *books = &grounds->books;
-
-	if (record->sample.cpu == MW_CPU_UNKNOWN)
-		return;
-	books->nr_confined = mw_since(books->nr_confined, mw_turns_confined(&process->turns));
-	add_turn(&grounds->source->model, &process->turns, record->tid, core);
-	books->nr_confined += mw_turns_confined(&process->turns);
-	if (process->maps_shared_data)
-		add_turn(&grounds->source->model, &books->turns_of_sharers, record->tid, core);
-}
-
-void mw_account_affinity(struct mw_books *books, struct mw_process *process, bool bound)
-{
-	books->nr_confined = mw_since(books->nr_confined, mw_turns_confined(&process->turns));
-	process->turns.bound = bound;
-	books->nr_confined += mw_turns_confined(&process->turns);
-}
-
-static void age_turns(struct mw_turns *turns)
-{
-	if (turns->nr_samples < MIN_SAMPLES_TO_AGE)
-		return;
-	turns->nr_samples /= 2;
-	turns->nr_changes /= 2;
-	turns->nr_apart /= 2;
-}
-
-static void age_times(struct mw_sample_totals *totals, uint64_t period_ns)
-{
-	if (totals->cpu_ns < MIN_SAMPLES_TO_AGE * period_ns)
-		return;
-	totals->cpu_ns /= 2;
-	totals->examined_ns /= 2;
-	totals->addressless_ns /= 2;
-}
-
-void mw_account_age(struct mw_grounds *grounds)
-{
-	struct mw_process *process;
-
-	mw_table_for_each(process, &grounds->source->model.processes) {
-		process->cpu_ns = process->sampled_ns = 0;
-		age_times(&process->totals, grounds->setup.period_ns);
-		age_turns(&process->turns);
-	}
-	age_turns(&grounds->books.turns_of_sharers);
-}
+/* A few dozen of the kernel's ticks. */
+#define MIN_TICKED_NS (100 * NSEC_PER_MSEC)
 
 const struct mw_sample_totals *mw_totals_of(const struct mw_grounds *grounds,
 					    const struct mw_process *process)
@@ -109,8 +31,8 @@ static double paused_share(const struct mw_health *health)
 	return (double)health->paused_ns / (double)max(health->duration_ns, 1);
 }
 
-double mw_not_examined(const struct mw_grounds *grounds, const struct mw_health *health,
-		       const struct mw_process *process)
+static double not_examined(const struct mw_grounds *grounds, const struct mw_health *health,
+			   const struct mw_process *process)
 {
 	const struct mw_sample_totals *totals = mw_totals_of(grounds, process);
 	uint64_t cpu_ns = cpu_time_of(grounds, health, process);
@@ -123,11 +45,75 @@ double mw_not_examined(const struct mw_grounds *grounds, const struct mw_health 
 	return process ? missed : max(missed, paused_share(health));
 }
 
+static double kernel_share(const struct mw_sample_totals *totals)
+{
+	uint64_t ticked_ns = totals->modes.user_ns + totals->modes.kernel_ns;
+
+	return ticked_ns < MIN_TICKED_NS ? NAN :
+					   (double)totals->modes.kernel_ns / (double)ticked_ns;
+}
+
+static double parallelism(const struct mw_grounds *grounds, const struct mw_health *health,
+			  const struct mw_process *process)
+{
+	const struct mw_turns *turns = process ? &process->turns : &grounds->books.turns;
+	uint64_t nr_threads =
+		process ? process->nr_threads : grounds->source->model.nr_threads_seen;
+	/* Samples miss the time in the kernel, which the clocks have. */
+	double by_clocks =
+		process ? 0 : (double)health->cpu_ns / (double)max(health->duration_ns, 1);
+	double most = (double)max(min(nr_threads, grounds->setup.topology->nr_cpus), 1);
+
+	if (turns->nr_samples < MW_MIN_SAMPLES && by_clocks < 1)
+		return NAN;
+	return min(max(turns->nr_samples < MW_MIN_SAMPLES ? 1 : mw_turns_parallelism(turns),
+		       by_clocks),
+		   most);
+}
+
+/* Takes as much of @share out of what is @left as there is. */
+static double take(double *left, double share)
+{
+	share = min(max(share, 0.0), *left);
+	*left -= share;
+	return share;
+}
+
+struct mw_account mw_account_of(const struct mw_grounds *grounds, const struct mw_health *health,
+				const struct mw_process *process, const struct mw_claims *claims)
+{
+	const struct mw_sample_totals *totals = mw_totals_of(grounds, process);
+	double sampled_ns = (double)max(totals->examined_ns + totals->addressless_ns, 1);
+	struct mw_account account = MW_NO_ACCOUNT;
+	double left = 1, per_ns, missed = not_examined(grounds, health, process);
+
+	if (isnan(missed))
+		return account;
+	/* The claims are of this round, and the totals reach further back. */
+	per_ns = (1 - missed) * sampled_ns / (double)max(totals->examined_ns, 1) /
+		 (double)max(process ? process->sampled_ns : grounds->books.round_ns, 1);
+	account.not_examined = take(&left, missed);
+	account.findings = take(&left, per_ns * claims->found_ns);
+	account.undecided = take(&left, per_ns * claims->undecided_ns);
+	account.cleared = take(&left, per_ns * claims->cleared_ns +
+					      (1 - missed) * (double)totals->unshared_ns /
+						      (double)max(totals->examined_ns, 1));
+	account.other = left;
+	account.in_kernel = kernel_share(totals);
+	account.parallelism = parallelism(grounds, health, process);
+	return account;
+}
+
+double mw_undecided_limit(const struct mw_grounds *grounds, const struct mw_process *process)
+{
+	return mw_costly_share(process ? &process->turns : &grounds->books.turns);
+}
+
 static char *explain_missed_time(const struct mw_grounds *grounds, const struct mw_health *health,
 				 const struct mw_process *process)
 {
 	const char *where = "in the kernel, or in threads that ended before their first sample";
-	double share = mw_not_examined(grounds, health, process);
+	double share = not_examined(grounds, health, process);
 	double missed_ns = share * (double)cpu_time_of(grounds, health, process);
 
 	if (!(share >= MW_MAX_NOT_EXAMINED))
@@ -137,6 +123,8 @@ static char *explain_missed_time(const struct mw_grounds *grounds, const struct 
 		where = "while watching was paused";
 	else if (2 * (double)mw_totals_of(grounds, process)->addressless_ns >= missed_ns)
 		where = "at instructions whose data address could not be worked out";
+	else if (2 * kernel_share(mw_totals_of(grounds, process)) >= share)
+		where = "in the kernel";
 	return mw_format("%.0f%% of the CPU time was not examined, most of it spent %s",
 			 100 * share, where);
 }
@@ -163,15 +151,16 @@ char *mw_explain_missed(const struct mw_grounds *grounds, const struct mw_health
 				       explain_missed_latency(&grounds->books.totals);
 }
 
-bool mw_kept_to_one_core(const struct mw_grounds *grounds, const struct mw_process *process)
+bool mw_hardly_ran_together(const struct mw_grounds *grounds, const struct mw_process *process)
 {
-	uint64_t nr_of_sharers = mw_turns_confined(&grounds->books.turns_of_sharers);
+	uint64_t nr_of_sharers = grounds->books.turns_of_sharers.nr_confined;
 	uint64_t nr_confined = grounds->books.nr_confined + nr_of_sharers;
+	uint64_t nr_samples = mw_has_timer(grounds) ? grounds->books.turns.nr_samples :
+						      grounds->counts.nr_samples;
 
 	if (process)
-		return mw_turns_confined(&process->turns) ||
-		       (process->maps_shared_data && nr_of_sharers);
-	return nr_confined && NOTABLE_ONE_IN * nr_confined >= grounds->counts.nr_samples;
+		return process->turns.nr_confined || (process->maps_shared_data && nr_of_sharers);
+	return nr_confined && NOTABLE_ONE_IN * nr_confined >= nr_samples;
 }
 
 char *mw_explain_unreadable(const struct mw_grounds *grounds)
@@ -187,8 +176,24 @@ char *mw_explain_unreadable(const struct mw_grounds *grounds)
 	return mw_strdup("it was unmapped, or its process ended, before it could be read");
 }
 
-void mw_assess_samples(const struct mw_grounds *grounds, const struct mw_process *process,
-		       struct mw_assessment *assessment)
+static const char *explain_few_samples(const struct mw_grounds *grounds,
+				       const struct mw_health *health,
+				       const struct mw_process *process)
+{
+	const struct mw_sample_totals *totals = mw_totals_of(grounds, process);
+
+	if (cpu_time_of(grounds, health, process) <
+	    MW_MIN_SAMPLES * grounds->setup.period_ns * 5 / 4)
+		return "the target ran too briefly, or was idle or stopped, so watch it for longer and under load";
+	if (health->duty > 0 && health->duty < 1)
+		return "the target switches threads so often that sampling was cut back, so watch it for longer or raise --budget";
+	if (kernel_share(totals) * NOTABLE_ONE_IN >= 1)
+		return "much of the target's time was spent in the kernel, so watch it for longer";
+	return "much of the target's CPU time gave no samples, as in the kernel and in brief threads, so watch it for longer";
+}
+
+void mw_assess_samples(const struct mw_grounds *grounds, const struct mw_health *health,
+		       const struct mw_process *process, struct mw_assessment *assessment)
 {
 	const struct mw_sample_totals *totals = mw_totals_of(grounds, process);
 
@@ -199,10 +204,9 @@ void mw_assess_samples(const struct mw_grounds *grounds, const struct mw_process
 		free(why);
 	}
 	if (mw_has_timer(grounds) && totals->nr_samples < MW_MIN_SAMPLES)
-		assessment->too_few = mw_format(
-			"%" PRIu64
-			" samples of the %d needed; the target ran too briefly, or was idle or stopped, so watch it for longer and under load",
-			totals->nr_samples, MW_MIN_SAMPLES);
+		assessment->too_few =
+			mw_format("%" PRIu64 " samples of the %d needed; %s", totals->nr_samples,
+				  MW_MIN_SAMPLES, explain_few_samples(grounds, health, process));
 	else if (!mw_has_timer(grounds) && grounds->counts.nr_hardware < MW_MIN_SAMPLES)
 		assessment->too_few =
 			mw_format("%" PRIu64 " memory samples of the %d needed; record for longer",

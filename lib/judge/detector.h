@@ -41,6 +41,13 @@ struct mw_assessment {
 	char *doubt;
 };
 
+/* The CPU time that findings explain, that suspects have left undecided, and that has been cleared. */
+struct mw_claims {
+	double found_ns;
+	double undecided_ns;
+	double cleared_ns;
+};
+
 /**
  * struct mw_conclusion - a report in the making
  * @pid: if it is not 0, only the findings of this live process are wanted
@@ -59,12 +66,15 @@ struct mw_conclusion {
  * @open: comes with the stream's set-up. @grounds lasts until @close.
  * @take_access: it may leave a reference in @access->allocation, which the judge will drop
  * @take_record: gets those that are neither samples nor changes to the processes
+ * @take_wait: gets a sample or hit on an instruction that waits for earlier stores, after its accesses. It
+ *	       has no address, and is a duplicate if there were any.
  * @ask_window: the most useful window to open, if any
  * @ask_refill: whether the open window, if it is this detector's, is still worth its cost
  * @ask_boost: the threads that should be sampled faster, and how many they are
  * @review: does the costly part of @troubles, a few times a second
  * @troubles: appends one for each likely finding, without reading debug info. Its pid is 0 unless it is
  *	      of a live process.
+ * @claim: adds the undecided and the cleared time of @process, or for NULL of the whole target
  * @involved: adds, by their ids, the processes whose files @conclude would read
  * @conclude: adds its findings and warnings to the report, and what they show to its assessments
  * @lack: what keeps @detector from working on this machine at all, or NULL
@@ -76,6 +86,7 @@ struct mw_detector_ops {
 	void (*open)(void *state, struct mw_grounds *grounds);
 	void (*close)(void *state);
 	void (*take_access)(void *state, struct mw_process *process, struct mw_access *access);
+	void (*take_wait)(void *state, struct mw_process *process, const struct mw_access *wait);
 	void (*take_record)(void *state, const struct mw_record *record);
 	bool (*ask_window)(const void *state, const struct mw_allowance *allowance,
 			   struct mw_window *window);
@@ -84,6 +95,8 @@ struct mw_detector_ops {
 				  pid_t *tids, unsigned int max_tids);
 	void (*review)(void *state);
 	void (*troubles)(const void *state, struct mw_troubles *troubles);
+	void (*claim)(const void *state, const struct mw_process *process,
+		      struct mw_claims *claims);
 	void (*involved)(const void *state, pid_t pid, struct mw_table *processes);
 	void (*conclude)(const void *state, struct mw_conclusion *conclusion);
 	const char *(*lack)(const void *state, enum mw_detector detector);

@@ -46,13 +46,17 @@ struct mw_judge_options {
 
 /**
  * struct mw_books - how much of the whole target could be examined; each process has totals of its own
+ * @turns: of all processes, taken as one
  * @turns_of_sharers: of all processes that map shared memory, taken as one
  * @nr_confined: the samples of processes whose threads kept to one core
+ * @round_ns: the time that the samples of this round stand for
  */
 struct mw_books {
 	struct mw_sample_totals totals;
+	struct mw_turns turns;
 	struct mw_turns turns_of_sharers;
 	uint64_t nr_confined;
+	uint64_t round_ns;
 };
 
 /**

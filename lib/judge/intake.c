@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "judge/account.h"
+#include "judge/books.h"
 #include "judge/hardware.h"
 #include "judge/intake.h"
 
@@ -40,7 +40,7 @@ static struct mw_process *enter(struct mw_grounds *grounds, const struct mw_reco
 
 	if (!process)
 		return NULL;
-	mw_account_turn(grounds, process, record);
+	mw_books_add_turn(grounds, process, record);
 	return process->study == MW_STUDY_NOTHING ? NULL : process;
 }
 
@@ -61,6 +61,20 @@ static void take_hardware_sample(struct mw_grounds *grounds, const struct mw_pan
 	hand_out(panel, process, access);
 	observe(grounds, process, &record->sample, access, true);
 	mw_allocation_put(access->allocation);
+}
+
+static void hand_out_wait(const struct mw_panel *panel, struct mw_process *process,
+			  const struct mw_accesses *accesses)
+{
+	struct mw_access wait = accesses->blank;
+
+	wait.ip = accesses->wait_ip;
+	wait.precision = MW_ADDRESS_NEEDS_PROBE;
+	wait.write = true;
+	wait.duplicate = accesses->count;
+	mw_panel_for_each(seat, panel)
+		if (seat->ops->take_wait)
+			seat->ops->take_wait(seat->state, process, &wait);
 }
 
 static void take_accesses(struct mw_grounds *grounds, const struct mw_panel *panel,
@@ -92,6 +106,17 @@ static void take_accesses(struct mw_grounds *grounds, const struct mw_panel *pan
 		observe_candidate(grounds, process, last);
 		mw_allocation_put(last->allocation);
 	}
+	if (accesses->wait_ip)
+		hand_out_wait(panel, process, accesses);
+}
+
+static bool is_unshared(const struct mw_process *process, enum mw_decoding decoding,
+			const struct mw_accesses *accesses)
+{
+	if (decoding != MW_DECODED_ACCESS && decoding != MW_DECODED_NEEDS_PROBE)
+		return false;
+	return (process->nr_threads == 1 && !process->maps_shared_data) ||
+	       mw_reads_constants(process, &accesses->items[0]);
 }
 
 static void take_timer_sample(struct mw_grounds *grounds, const struct mw_panel *panel,
@@ -109,7 +134,8 @@ static void take_timer_sample(struct mw_grounds *grounds, const struct mw_panel 
 	counts->by_decoding[decoding]++;
 	if (decoding == MW_DECODED_ACCESS || decoding == MW_DECODED_NEEDS_PROBE)
 		++*(accesses.items[0].write ? &counts->nr_stores : &counts->nr_loads);
-	mw_account_decoding(&grounds->books, process, decoding, record->sample.period);
+	mw_books_add_decoding(&grounds->books, process, decoding,
+			      is_unshared(process, decoding, &accesses), record->sample.period);
 	if (record->sample.regs)
 		mw_model_thread(&grounds->source->model, record->tid)->sp = accesses.blank.frame.sp;
 	take_accesses(grounds, panel, process, &record->sample, &accesses);
@@ -146,10 +172,12 @@ static bool change_process(struct mw_grounds *grounds, struct mw_process *proces
 		process->sampled_ns = 0;
 	if (record->type == MW_RECORD_CLOCK_START || record->type == MW_RECORD_CLOCK_SKIP)
 		process->cpu_clock_ns = record->clock_ns;
+	else if (record->type == MW_RECORD_MODES)
+		mw_books_add_modes(&grounds->books, process, record->modes);
 	else if (record->type == MW_RECORD_STUDY)
 		process->study = record->study;
 	else if (record->type == MW_RECORD_AFFINITY)
-		mw_account_affinity(&grounds->books, process, record->bound);
+		mw_books_set_affinity(&grounds->books, process, record->bound);
 	else
 		return false;
 	return true;

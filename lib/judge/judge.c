@@ -59,7 +59,7 @@ static void take_event(struct mw_judge *judge, const struct mw_record *record)
 	else if (record->type == MW_RECORD_WINDOW_BEGIN)
 		grounds->counts.nr_windows += !record->window->refusal;
 	else if (record->type == MW_RECORD_ROUND)
-		mw_account_age(grounds);
+		mw_books_age(grounds);
 	mw_panel_for_each(seat, &judge->panel)
 		if (seat->ops->take_record)
 			seat->ops->take_record(seat->state, record);
@@ -211,9 +211,15 @@ void mw_judge_troubles(const struct mw_judge *judge, struct mw_troubles *trouble
 struct mw_account mw_judge_account(const struct mw_judge *judge, const struct mw_process *process)
 {
 	struct mw_health health = mw_ask_health(&judge->grounds);
-	struct mw_account account = MW_NO_ACCOUNT;
+	struct mw_claims claims = mw_panel_claims(&judge->panel, process);
+	struct mw_troubles troubles = gather_troubles(judge);
+	struct mw_account account;
 
-	account.not_examined = mw_not_examined(&judge->grounds, &health, process);
+	mw_vec_for_each(trouble, &troubles.list)
+		if (trouble->pid == process->pid)
+			claims.found_ns += (double)trouble->cost_ns;
+	mw_vec_free(&troubles.list);
+	account = mw_account_of(&judge->grounds, &health, process, &claims);
 	mw_health_uninit(&health);
 	return account;
 }
@@ -221,8 +227,13 @@ struct mw_account mw_judge_account(const struct mw_judge *judge, const struct mw
 unsigned int mw_judge_undecided(const struct mw_judge *judge, pid_t pid)
 {
 	const struct mw_process *process = mw_model_process(&judge->grounds.source->model, pid);
+	struct mw_conflicts conflicts;
 
-	return process ? mw_sharing_undecided(judge->grounds.sharing, process) : 0;
+	if (!process)
+		return 0;
+	mw_sharing_conclude(judge->grounds.sharing, process, &conflicts);
+	mw_conflicts_uninit(&conflicts);
+	return conflicts.nr_undecided;
 }
 
 const char *mw_judge_lack(const struct mw_judge *judge, enum mw_detector detector)

@@ -29,3 +29,13 @@ void mw_panel_close(struct mw_panel *panel)
 		free(seat->state);
 	}
 }
+
+struct mw_claims mw_panel_claims(const struct mw_panel *panel, const struct mw_process *process)
+{
+	struct mw_claims claims = {};
+
+	mw_panel_for_each(seat, panel)
+		if (seat->ops->claim)
+			seat->ops->claim(seat->state, process, &claims);
+	return claims;
+}

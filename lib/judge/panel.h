@@ -30,4 +30,7 @@ static inline const struct mw_seat *mw_panel_end(const struct mw_panel *panel)
 void mw_panel_open(struct mw_panel *panel, struct mw_grounds *grounds);
 void mw_panel_close(struct mw_panel *panel);
 
+/* What all detectors have left undecided or have cleared, of @process or for NULL of the whole target. */
+struct mw_claims mw_panel_claims(const struct mw_panel *panel, const struct mw_process *process);
+
 #endif

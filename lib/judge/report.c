@@ -21,6 +21,45 @@ static void drop_repeated_warning(struct mw_report *report)
 	report->warnings.count = count;
 }
 
+static void scale_cost(struct mw_finding *finding, double factor)
+{
+	finding->time_share *= factor;
+	mw_vec_for_each(access, &finding->accesses)
+		access->time_share *= factor;
+}
+
+/* Two detectors may explain the same wait. A process's findings must still fit into its time. */
+static void fit_costs(struct mw_findings *findings)
+{
+	mw_vec_for_each(finding, &findings->list) {
+		double sum = 0;
+
+		mw_vec_for_each(other, &findings->list)
+			sum += other->pid == finding->pid ? other->time_share : 0;
+		mw_vec_for_each(other, &findings->list)
+			if (finding->pid && other->pid == finding->pid && sum > 1)
+				scale_cost(other, 1 / sum);
+	}
+}
+
+static struct mw_account settle(const struct mw_report *report, const struct mw_grounds *grounds,
+				const struct mw_panel *panel, const struct mw_health *health,
+				pid_t pid)
+{
+	const struct mw_process *process =
+		pid ? mw_model_process(&grounds->source->model, pid) : NULL;
+	struct mw_claims claims = mw_panel_claims(panel, process);
+
+	mw_vec_for_each(finding, &report->findings.list) {
+		double ns = finding->time_share * (double)finding->whole_ns;
+
+		claims.found_ns += ns;
+		/* A wait for DRAM has been cleared of sharing, but is not harmless. */
+		claims.cleared_ns -= mw_kind_is_sharing(finding->kind) ? 0 : ns;
+	}
+	return mw_account_of(grounds, health, process, &claims);
+}
+
 static void warn(struct mw_report *report, const struct mw_grounds *grounds,
 		 const struct mw_health *health)
 {
@@ -65,13 +104,13 @@ void mw_report_make(struct mw_report *report, const struct mw_grounds *grounds,
 		.no_breakpoints = grounds->refusal ? mw_explain_refusal(grounds->refusal) : NULL,
 		.tracking = health.tracking,
 		.tracking_gap = mw_text_copy(health.tracking_gap),
-		.account = MW_NO_ACCOUNT,
 		.nr_evicted = model->nr_refused,
 		.sockets_summed = health.sockets_summed,
 	};
-	report->account.not_examined = mw_not_examined(grounds, &health, NULL);
 	mw_panel_for_each(seat, panel)
 		seat->ops->conclude(seat->state, &conclusion);
+	fit_costs(&report->findings);
+	report->account = settle(report, grounds, panel, &health, pid);
 	mw_vec_for_each(finding, &report->findings.list)
 		conclusion.assessments[mw_detector_of(finding->kind)].has_judged = true;
 	for (enum mw_detector detector = 0; detector < MW_NR_DETECTORS; detector++)

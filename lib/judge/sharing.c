@@ -40,6 +40,8 @@ static void feed(const struct sharing_seat *seat, struct mw_process *process,
 	if (process->study == MW_STUDY_ALONE && access->origin != MW_ORIGIN_PROBE &&
 	    access->precision == MW_ADDRESS_EXACT)
 		return;
+	if (mw_reads_constants(process, access))
+		return;
 	if (!access->allocation && needs_block(seat, process, access))
 		access->allocation =
 			mw_ask_block(seat->grounds, process, access, MW_BLOCK_AS_EVIDENCE);
@@ -65,12 +67,28 @@ static void take_access(void *state, struct mw_process *process, struct mw_acces
 	}
 }
 
+static void take_wait(void *state, struct mw_process *process, const struct mw_access *wait)
+{
+	const struct sharing_seat *seat = state;
+	struct mw_earlier_stores stores;
+
+	if (wait->origin == MW_ORIGIN_SAMPLE && process->study != MW_STUDY_ALONE) {
+		mw_sharing_wait(seat->sharing, process, wait);
+	} else if (wait->origin == MW_ORIGIN_PROBE &&
+		   mw_sharing_traces(seat->sharing, process, wait->ip)) {
+		mw_decode_earlier_stores(seat->grounds->decoder, process, wait, &stores);
+		mw_sharing_earlier_stores(seat->sharing, process, wait, &stores);
+	}
+}
+
 static void take_record(void *state, const struct mw_record *record)
 {
 	struct sharing_seat *seat = state;
 
 	if (record->type == MW_RECORD_WINDOW_BEGIN) {
 		mw_sharing_window_begin(seat->sharing, record->window);
+	} else if (record->type == MW_RECORD_WINDOW_REFILL) {
+		mw_sharing_window_refill(seat->sharing, record->time);
 	} else if (record->type == MW_RECORD_WINDOW_END) {
 		mw_sharing_window_end(seat->sharing, record->window);
 	} else if (record->type == MW_RECORD_ROUND) {
@@ -83,6 +101,11 @@ static bool ask_window(const void *state, const struct mw_allowance *allowance,
 		       struct mw_window *window)
 {
 	return mw_sharing_plan(((const struct sharing_seat *)state)->sharing, allowance, window);
+}
+
+static bool ask_refill(const void *state)
+{
+	return mw_sharing_plan_refill(((const struct sharing_seat *)state)->sharing);
 }
 
 static unsigned int ask_boost(const void *state, const struct mw_allowance *allowance, pid_t *tids,
@@ -98,7 +121,7 @@ static struct mw_conflicts conflicts_of(const struct sharing_seat *seat, pid_t p
 	const struct mw_process *wanted = mw_model_process(&seat->grounds->source->model, pid);
 	struct mw_conflicts conflicts;
 
-	mw_sharing_conclude(seat->sharing, &conflicts);
+	mw_sharing_conclude(seat->sharing, NULL, &conflicts);
 	for (size_t i = conflicts.list.count; pid && i--;) {
 		if (mw_conflict_lead(&conflicts.list.items[i])->process == wanted)
 			continue;
@@ -106,6 +129,16 @@ static struct mw_conflicts conflicts_of(const struct sharing_seat *seat, pid_t p
 		mw_vec_remove(&conflicts.list, i);
 	}
 	return conflicts;
+}
+
+static void claim(const void *state, const struct mw_process *process, struct mw_claims *claims)
+{
+	struct mw_conflicts conflicts;
+
+	mw_sharing_conclude(((const struct sharing_seat *)state)->sharing, process, &conflicts);
+	claims->undecided_ns += (double)conflicts.undecided_ns;
+	claims->cleared_ns += (double)conflicts.cleared_ns;
+	mw_conflicts_uninit(&conflicts);
 }
 
 static void list_troubles(const void *state, struct mw_troubles *troubles)
@@ -131,6 +164,10 @@ static void list_involved(const void *state, pid_t pid, struct mw_table *process
 	mw_vec_for_each(conflict, &conflicts.list)
 		mw_vec_for_each(accessor, &conflict->accessors)
 			mw_table_set(processes, accessor->process->id, accessor->process);
+	mw_vec_for_each(conflict, &conflicts.undecided)
+		mw_vec_for_each(accessor, &conflict->accessors)
+			if (!pid)
+				mw_table_set(processes, accessor->process->id, accessor->process);
 	mw_conflicts_uninit(&conflicts);
 }
 
@@ -153,11 +190,15 @@ static struct mw_gain predict_gain(const struct mw_grounds *grounds, const struc
 	};
 }
 
-static char *explain_undecided(const struct mw_grounds *grounds, unsigned int count)
+static char *explain_undecided(const struct mw_grounds *grounds, unsigned int count, double share)
 {
 	const char *remedy =
 		grounds->refusal ? "that takes breakpoints" : "watch for longer, or raise --budget";
 
+	if (!isnan(share))
+		return mw_format(
+			"%.0f%% of the CPU time is at cache lines or instructions that were neither confirmed nor cleared; %s",
+			100 * share, remedy);
 	return mw_format("%u costly cache %s neither confirmed nor cleared; %s", count,
 			 count == 1 ? "line or instruction was" : "lines or instructions were",
 			 mw_has_timer(grounds) ? remedy :
@@ -175,31 +216,38 @@ static void conclude(const void *state, struct mw_conclusion *conclusion)
 	report->nr_undecided = conflicts.nr_undecided;
 	report->nr_evicted += conflicts.nr_evicted;
 	mw_findings_init(&findings, &conflicts);
+	/* The service keeps only the findings of a single process. */
+	if (!conclusion->pid)
+		mw_suspects_init(&report->suspects, &conflicts);
 	mw_conflicts_uninit(&conflicts);
 	mw_vec_for_each(finding, &findings.list) {
 		finding->gain = predict_gain(seat->grounds, conclusion->health, finding);
 		*mw_vec_push(&report->findings.list) = *finding;
 	}
 	mw_vec_free(&findings.list);
-	if (report->nr_undecided)
-		*mw_vec_push(&report->warnings) =
-			explain_undecided(seat->grounds, report->nr_undecided);
 }
 
 static void assess(const void *state, enum mw_detector detector, const struct mw_process *process,
 		   const struct mw_health *health, struct mw_assessment *assessment)
 {
 	const struct sharing_seat *seat = state;
-	unsigned int nr_undecided = mw_sharing_undecided(seat->sharing, process);
+	struct mw_conflicts conflicts;
+	double share;
 
-	mw_assess_samples(seat->grounds, process, assessment);
+	mw_assess_samples(seat->grounds, health, process, assessment);
 	if (assessment->doubt)
 		return;
-	if (mw_kept_to_one_core(seat->grounds, process))
+	mw_sharing_conclude(seat->sharing, process, &conflicts);
+	share = mw_account_of(seat->grounds, health, process,
+			      &(struct mw_claims){ .undecided_ns = (double)conflicts.undecided_ns })
+			.undecided;
+	if (mw_hardly_ran_together(seat->grounds, process))
 		assessment->doubt = mw_strdup(
-			"the threads kept to one core and hardly ever ran at the same time, so they could not contend; give the target two idle cores or more");
-	else if (nr_undecided)
-		assessment->doubt = explain_undecided(seat->grounds, nr_undecided);
+			"the threads kept to one core or hardly ever ran at the same time, so they could not contend; give the target two idle cores or more, and enough load");
+	else if (isnan(share) ? conflicts.nr_undecided :
+				share >= mw_undecided_limit(seat->grounds, process))
+		assessment->doubt = explain_undecided(seat->grounds, conflicts.nr_undecided, share);
+	mw_conflicts_uninit(&conflicts);
 }
 
 const struct mw_detector_ops mw_sharing_ops = {
@@ -207,10 +255,13 @@ const struct mw_detector_ops mw_sharing_ops = {
 	.open = open_seat,
 	.close = close_seat,
 	.take_access = take_access,
+	.take_wait = take_wait,
 	.take_record = take_record,
 	.ask_window = ask_window,
+	.ask_refill = ask_refill,
 	.ask_boost = ask_boost,
 	.troubles = list_troubles,
+	.claim = claim,
 	.involved = list_involved,
 	.conclude = conclude,
 	.assess = assess,

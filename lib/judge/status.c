@@ -52,7 +52,7 @@ struct mw_status mw_status_decide(const struct mw_grounds *grounds, const struct
 	if (seat->ops->assess)
 		seat->ops->assess(seat->state, detector, process, health, &assessment);
 	else
-		mw_assess_samples(grounds, process, &assessment);
+		mw_assess_samples(grounds, health, process, &assessment);
 	status = weigh(&assessment, gap);
 	status.reason = mw_text_copy(status.reason);
 	free(gap);

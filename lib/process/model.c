@@ -230,6 +230,7 @@ struct mw_process *mw_model_sample(struct mw_model *model, pid_t pid, pid_t tid,
 	}
 
 	thread->active_at = time;
+	mw_heat_add(&thread->heat, time, period_ns);
 	thread->process->nr_samples++;
 	thread->process->sampled_ns += period_ns;
 	mw_heat_add(&thread->process->heat, time, period_ns);

@@ -27,6 +27,7 @@ enum mw_study {
  * @maps_shared_data: it has, or once had, memory that another process can write to
  * @cpu_ns: user and kernel time since it was first seen or the round began, by the process's clock
  * @cpu_clock_ns: that clock's last reading
+ * @modes: the last reading of its time by mode; zeroes before the first
  * @files: NULL until mw_process_hold_files()
  * @notes: see mw_process_note()
  * @recorded: it is from a file, so whatever has its pid now is something else
@@ -50,6 +51,7 @@ struct mw_process {
 	unsigned int refs;
 	uint64_t cpu_ns;
 	uint64_t cpu_clock_ns;
+	struct mw_modes modes;
 	struct mw_held_files *files;
 	struct mw_note *notes;
 	bool recorded;
@@ -59,12 +61,14 @@ struct mw_process {
 /**
  * struct mw_thread - a live thread
  * @active_at: the time of its last sample, or of its birth
+ * @heat: the recent time that its samples stand for
  * @sp: the stack pointer in that sample, or 0
  */
 struct mw_thread {
 	pid_t tid;
 	struct mw_process *process;
 	uint64_t active_at;
+	struct mw_heat heat;
 	uint64_t sp;
 };
 

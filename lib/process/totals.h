@@ -7,20 +7,50 @@
 
 #include "base/util.h"
 
+/* Samples within one slot of this length count as simultaneous. It is well under a time slice. */
+#define MW_SLOT_NS NSEC_PER_MSEC
+/* With less of their time spent together, busy threads have had too little chance to contend. */
+#define MW_MIN_TOGETHERNESS 0.25
+
+/* One sample, as far as it shows who ran when. @thinning is as in struct mw_sample. */
+struct mw_turn {
+	pid_t tid;
+	unsigned int cpu;
+	unsigned int core;
+	uint64_t time;
+	uint64_t period_ns;
+	unsigned int thinning;
+};
+
 /**
- * struct mw_turns - whether threads that share memory ran side by side, or took turns on one core
- * @last_tid: the thread of the latest sample, which ran on @last_core
+ * struct mw_turns - whether threads that share memory ran side by side, or took turns
+ * @last: the latest sample
  * @nr_changes: samples whose thread is not that of the sample before, while both threads live
  * @nr_apart: those of them that are also from another core
  * @bound: the process has several threads, and may use only one core
+ * @nr_confined: all of the samples, if several threads were busy but kept to one core or hardly ever ran at
+ *		 once, and otherwise 0. They cannot contend here, however badly they would on two idle cores.
+ * @sampled_ns: the time that the samples stand for, which they gave within @span_ns
+ * @changes_ns: the part of @sampled_ns that @nr_changes stand for
+ * @company_ns: the same, times the number of other threads that ran meanwhile, estimated from the samples
+ *		that share a slot
+ * @expected_pairs: how many of those there would be if each change were between threads that run at once
+ * @in_slot: how many running threads the samples of the latest slot stand for; @last_in_slot on its last CPU
  */
 struct mw_turns {
-	pid_t last_tid;
-	unsigned int last_core;
+	struct mw_turn last;
 	uint64_t nr_samples;
 	uint64_t nr_changes;
 	uint64_t nr_apart;
 	bool bound;
+	uint64_t nr_confined;
+	double sampled_ns;
+	double span_ns;
+	double changes_ns;
+	double company_ns;
+	double expected_pairs;
+	double in_slot;
+	double last_in_slot;
 };
 
 /* CPU time by mode. Most kernels count it by their ticks, so only the ratio is of use. */
@@ -37,6 +67,8 @@ struct mw_modes {
  * @cpu_ns: user and kernel time, by the kernel's clocks
  * @examined_ns: the time that the samples stand for, except for @addressless_ns
  * @addressless_ns: the time of samples whose data address could not be worked out
+ * @unshared_ns: the part of @examined_ns at memory that no other thread can be writing to
+ * @modes: what the kernel's ticks have found
  */
 struct mw_sample_totals {
 	uint64_t nr_samples;
@@ -45,36 +77,18 @@ struct mw_sample_totals {
 	uint64_t cpu_ns;
 	uint64_t examined_ns;
 	uint64_t addressless_ns;
+	uint64_t unshared_ns;
+	struct mw_modes modes;
 };
 
 /* @last_lives tells whether the thread of the previous sample is still there. */
-static inline void mw_turns_add(struct mw_turns *turns, pid_t tid, unsigned int core,
-				bool last_lives)
-{
-	bool changed = tid != turns->last_tid && last_lives;
-
-	turns->nr_samples++;
-	turns->nr_changes += changed;
-	turns->nr_apart += changed && core != turns->last_core;
-	turns->last_tid = tid;
-	turns->last_core = core;
-}
-
-/*
- * All of the samples, if several threads were busy but kept to one core, and otherwise 0. Such threads
- * cannot contend for a line here, however badly they would on two cores.
- */
-static inline uint64_t mw_turns_confined(const struct mw_turns *turns)
-{
-	/* A finding costs at least 1% of the time. A thread that busy causes more changes. */
-	bool several_are_busy =
-		turns->nr_changes >= 3 && 100 * turns->nr_changes >= turns->nr_samples;
-
-	/* The scheduler moves threads now and then even if they never run side by side. */
-	bool ran_apart = 10 * turns->nr_apart > turns->nr_changes;
-
-	/* A runtime such as Go's runs all its tasks on one thread when it is given one core. */
-	return (several_are_busy || turns->bound) && !ran_apart ? turns->nr_samples : 0;
-}
+void mw_turns_add(struct mw_turns *turns, const struct mw_turn *turn, bool last_lives);
+void mw_turns_bind(struct mw_turns *turns, bool bound);
+/* Halves the weight of all that has been seen. */
+void mw_turns_age(struct mw_turns *turns);
+/* The mean number of threads that ran at once, as a running one sees it. */
+double mw_turns_parallelism(const struct mw_turns *turns);
+/* The share of their time for which busy threads ran together. It is 1 unless the samples show less. */
+double mw_turns_togetherness(const struct mw_turns *turns);
 
 #endif

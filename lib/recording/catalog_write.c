@@ -142,7 +142,7 @@ void catalog_write_contended(struct catalog *catalog, const struct mw_sharing *s
 {
 	struct mw_conflicts conflicts;
 
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	mw_vec_for_each(conflict, &conflicts.list)
 		mw_vec_for_each(accessor, &conflict->accessors)
 			mw_insert(&catalog->inserts, MW_ROWS_CONTENDED, "i",

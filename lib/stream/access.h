@@ -104,4 +104,12 @@ struct mw_access {
 	struct mw_stack_copy stack;
 };
 
+#define MW_MAX_EARLIER_STORES 8
+
+/* The stores that an instruction may be waiting for, by their addresses in the code. */
+struct mw_earlier_stores {
+	uint64_t ips[MW_MAX_EARLIER_STORES];
+	unsigned int count;
+};
+
 #endif

@@ -46,6 +46,7 @@ struct use {
  * @siblings: CPUs 0 and 1 are one core
  * @slow_traps: they take far longer than was measured
  * @absent: one bit for each thread that has no CPU during windows, but for one in @present_one_in
+ * @elsewhere: they have CPUs all the same, and only do not use the line
  * @present_from: if not 0, they are back for good after so many windows
  * @lag_ns: thread 1 gets its CPU this late in each window
  * @nr_bystanders: busy threads that never use the line
@@ -70,6 +71,7 @@ struct scenario {
 	bool slow_traps;
 	unsigned int absent;
 	unsigned int present_one_in;
+	bool elsewhere;
 	unsigned int present_from;
 	uint64_t lag_ns;
 	unsigned int nr_bystanders;
@@ -251,7 +253,8 @@ static const struct scenario hard_cases[] = {
 	{ "rivals seldom run at once", NEIGHBOURS, .absent = 2, .present_one_in = 30 },
 	{ "a quiet writer misses windows", QUIET_WRITER, .absent = 2, .present_one_in = 4,
 	  .thrifty = true },
-	{ "a brief visitor", QUIET_WRITER, .absent = 2, .present_one_in = 10, SILENT },
+	{ "a brief visitor", QUIET_WRITER, .absent = 2, .present_one_in = 10, .elsewhere = true,
+	  SILENT },
 	{ "both sleep through most windows", QUIET_WRITER, .absent = 3, .present_one_in = 10 },
 	{ "two users among many threads", NEIGHBOURS, .nr_bystanders = 300 },
 	{ "a line with a byte that is seldom used",
@@ -381,6 +384,7 @@ struct event {
 	enum {
 		TICK,
 		ACCESS,
+		REFILL,
 		BEGIN,
 		END
 	} type;
@@ -407,6 +411,9 @@ static unsigned int line_size;
 static uint64_t now;
 static uint64_t next_window_at;
 static unsigned int nr_windows;
+static struct mw_window open_window;
+static bool has_open_window;
+static uint64_t played_until;
 
 #define for_each_use(use) for (const struct use *(use) = scenario->uses; (use)->size; (use)++)
 
@@ -420,6 +427,8 @@ static void feed(const struct event *event)
 		mw_model_sample(&model, PID, access->tid, access->time, access->period_ns);
 	else if (event->type == ACCESS)
 		mw_sharing_access(sharing, mw_model_process(&model, PID), access);
+	else if (event->type == REFILL)
+		mw_sharing_window_refill(sharing, access->time);
 	else if (event->type == BEGIN)
 		mw_sharing_window_begin(sharing, &event->window);
 	else
@@ -532,8 +541,14 @@ static void play_window(const struct mw_window *window)
 	unsigned int nr_hits[MW_WINDOW_MAX_THREADS][MW_NR_BREAKPOINTS] = {};
 	uint64_t busy_until[CPU_COUNT] = {}, due_at[ARRAY_SIZE(scenario->uses)] = {};
 	unsigned int absent = absent_threads();
+	/* Nothing new happens once the threads have been round all their lines without a hit. */
+	uint64_t lull_ns = PERIOD_NS +
+			   (uint64_t)scenario->nr_lines * (scenario->dwell_ns ?: DWELL_NS) +
+			   scenario->scatter * 20 * NSEC_PER_USEC;
+	uint64_t hit_at = window->begin;
 
-	for (uint64_t time = window->begin; time < window->end; time += NSEC_PER_USEC) {
+	for (uint64_t time = window->begin; time < min(window->end, hit_at + lull_ns);
+	     time += NSEC_PER_USEC) {
 		for (unsigned int i = 0; i < window->nr_threads; i++) {
 			unsigned int cpu = (window->threads[i].tid - tid_of(0)) / setting.tid_step;
 			uint64_t *due = NULL;
@@ -553,6 +568,7 @@ static void play_window(const struct mw_window *window)
 				    try_breakpoint(next, &window->threads[i].breakpoints[j],
 						   time + i)) {
 					nr_hits[i][j]++;
+					hit_at = time;
 					busy_until[cpu] = time + TRAP_NS;
 				}
 			}
@@ -561,25 +577,68 @@ static void play_window(const struct mw_window *window)
 	}
 }
 
+static void end_window(uint64_t time)
+{
+	struct mw_window *window = &open_window;
+
+	window->end = time;
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		struct mw_window_thread *thread = &window->threads[i];
+
+		thread->absent_ns = min(thread->absent_ns, time - window->begin);
+		thread->waited_ns = thread->absent_ns;
+	}
+	feed(&(struct event){ END, .window = *window });
+	has_open_window = false;
+	next_window_at = time + scenario->window_every * PERIOD_NS;
+}
+
+/* A look is a whole window, or the time between two refills of one. */
+static void play_look(uint64_t duration_ns)
+{
+	struct mw_window look = open_window;
+
+	look.begin = played_until;
+	look.end = played_until += duration_ns;
+	play_window(&look);
+	for (unsigned int i = 0; i < look.nr_threads; i++) {
+		unsigned int cpu = (look.threads[i].tid - tid_of(0)) / setting.tid_step;
+
+		if (!scenario->elsewhere && cpu < CPU_COUNT && absent_threads() >> cpu & 1)
+			open_window.threads[i].absent_ns += duration_ns;
+	}
+	nr_windows++;
+}
+
 static void run_window(void)
 {
 	struct mw_allowance allowance = { now, scenario->thrifty ? MW_MEANS_VERDICTS :
 								   MW_MEANS_ROUTINE };
-	struct mw_window window;
+	struct mw_window *window = &open_window;
 
-	if (now < next_window_at || nr_windows + 1 == scenario->max_windows ||
-	    !mw_sharing_plan(sharing, &allowance, &window))
+	if (has_open_window && now < played_until)
 		return;
-	window.begin = now;
-	window.end = now + window.duration_ns;
-	window.trap_ns = scenario->slow_traps ? TRAP_NS / 10 : TRAP_NS;
-	window.refusal = scenario->refusal;
-	feed(&(struct event){ BEGIN, .window = window });
-	if (!window.refusal)
-		play_window(&window);
-	feed(&(struct event){ END, .window = window });
-	nr_windows++;
-	next_window_at = window.end + scenario->window_every * PERIOD_NS;
+	if (has_open_window && window->refill_ns && now < window->begin + window->duration_ns) {
+		feed(&(struct event){ REFILL, .access.time = played_until });
+		if (nr_windows + 1 != scenario->max_windows && mw_sharing_plan_refill(sharing)) {
+			play_look(PERIOD_NS);
+			return;
+		}
+	}
+	if (has_open_window)
+		end_window(played_until);
+	if (now < next_window_at || nr_windows + 1 == scenario->max_windows ||
+	    !mw_sharing_plan(sharing, &allowance, window))
+		return;
+	window->begin = played_until = now;
+	window->trap_ns = scenario->slow_traps ? TRAP_NS / 10 : TRAP_NS;
+	window->refusal = scenario->refusal;
+	feed(&(struct event){ BEGIN, .window = *window });
+	has_open_window = true;
+	if (window->refusal)
+		end_window(now);
+	else
+		play_look(window->refill_ns ? PERIOD_NS : window->duration_ns);
 }
 
 /* The threads' timers drift against each other, as randomised ones do. */
@@ -629,6 +688,7 @@ static void start(const struct scenario *chosen, unsigned int seed)
 	sharing = mw_sharing_new(&model, &topology, line_size);
 	now = 10 * NSEC_PER_SEC;
 	nr_windows = 0;
+	has_open_window = false;
 	next_window_at = now + scenario->window_every * PERIOD_NS;
 	mw_model_start_thread(&model, PID, tid_of(0), 0, now);
 	mw_model_map(
@@ -650,7 +710,7 @@ START_TEST(scenario_gets_its_verdict_and_cost_in_any_setting)
 
 	start(&scenarios[_i / NR_SETTINGS], _i);
 	simulate(duration_ns);
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 
 	ck_assert_msg(conflicts.list.count == (scenario->kind != MW_NR_KINDS), "%s: %zu conflicts",
 		      scenario->name, conflicts.list.count);
@@ -687,7 +747,7 @@ START_TEST(a_hot_line_survives_a_flood_of_cold_ones)
 		if (i > 500000 && i % 5000 == 0)
 			simulate(PERIOD_NS);
 	}
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	ck_assert_uint_gt(conflicts.nr_evicted, 900000);
 	ck_assert_uint_eq(conflicts.list.count, 1);
 	ck_assert_uint_eq(conflicts.list.items[0].line.offset, setting.line);
@@ -716,7 +776,7 @@ START_TEST(forwards_are_cleared_once_breakpoints_have_seen_only_reads)
 			mw_sharing_access(sharing, mw_model_process(&model, PID), &load);
 		}
 	}
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	ck_assert_uint_eq(conflicts.list.count, 0);
 	ck_assert_uint_eq(conflicts.nr_undecided, scenario->refusal != 0);
 	finish(&conflicts);
@@ -730,7 +790,7 @@ START_TEST(sweep_gets_its_verdict_and_cost)
 
 	start(&sweeps[_i], _i);
 	simulate(duration_ns);
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	mw_vec_for_each(conflict, &conflicts.list) {
 		ck_assert_int_eq(conflict->kind, scenario->kind);
 		if (conflict->sweep)
@@ -757,7 +817,7 @@ START_TEST(hard_case_gets_its_verdict)
 
 	start(&hard_cases[_i], 0);
 	simulate((scenario->seconds ?: 2) * NSEC_PER_SEC);
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	cpu_ns = (double)mw_process_cpu_ns(mw_model_process(&model, PID));
 	mw_vec_for_each(conflict, &conflicts.list) {
 		ck_assert_msg(conflict->kind == scenario->kind || scenario->kind == MW_NR_KINDS,
@@ -803,6 +863,7 @@ START_TEST(a_costly_blind_load_is_probed_in_a_thread_that_is_alone)
 /* A perf.data need not have a sample of the thread that writes. */
 START_TEST(hitm_leaves_a_thread_that_seems_alone_undecided)
 {
+	struct mw_conflicts conflicts;
 	struct mw_access access;
 
 	start(&scenarios[0], 0);
@@ -810,8 +871,9 @@ START_TEST(hitm_leaves_a_thread_that_seems_alone_undecided)
 	access.period_ns = PERIOD_NS;
 	access.hitm = true;
 	stall_alone(&access);
-	ck_assert_uint_eq(mw_sharing_undecided(sharing, NULL), 1);
-	finish(&(struct mw_conflicts){});
+	mw_sharing_conclude(sharing, NULL, &conflicts);
+	ck_assert_uint_eq(conflicts.nr_undecided, 1);
+	finish(&conflicts);
 }
 
 START_TEST(a_verdict_outlasts_a_crowd_of_later_suspects)
@@ -828,7 +890,7 @@ START_TEST(a_verdict_outlasts_a_crowd_of_later_suspects)
 		access.period_ns = PERIOD_NS;
 		stall_alone(&access);
 	}
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	ck_assert_uint_gt(conflicts.nr_evicted, 0);
 	ck_assert_uint_eq(conflicts.list.count, 1);
 	finish(&conflicts);
@@ -850,7 +912,7 @@ START_TEST(equally_hot_suspects_do_not_evict_each_other)
 			feed(&(struct event){ ACCESS, .access = access });
 		}
 	}
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	ck_assert_uint_eq(conflicts.nr_evicted, 0);
 	finish(&conflicts);
 }
@@ -861,7 +923,7 @@ static uint64_t conclude_and_finish(void)
 	struct mw_conflicts conflicts;
 	uint64_t hash;
 
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	hash = conflicts.nr_undecided;
 	mw_vec_for_each(conflict, &conflicts.list) {
 		hash = mw_hash(mw_hash(hash, conflict->kind), conflict->line.offset);
@@ -945,7 +1007,7 @@ START_TEST(damaged_windows_are_survived)
 			damage(&event->window, luck);
 		feed(event);
 	}
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	for_each_use(use)
 		written |= use->write;
 	ck_assert(written || !conflicts.list.count);
@@ -963,7 +1025,7 @@ START_TEST(windows_of_another_line_size_leave_the_line_undecided)
 			event->window.line_size = MW_MAX_LINE_SIZE;
 		feed(event);
 	}
-	mw_sharing_conclude(sharing, &conflicts);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
 	ck_assert_uint_eq(conflicts.list.count, 0);
 	ck_assert_uint_eq(conflicts.nr_undecided, 1);
 	finish(&conflicts);

@@ -52,12 +52,13 @@ void coverage_choose(const struct coverage *coverage, unsigned int focus,
 }
 
 void coverage_record(struct coverage *coverage, __uint128_t watched, bool contended,
-		     __uint128_t shared)
+		     __uint128_t shared, __uint128_t alternating)
 {
 	mw_for_each_bit(byte, watched) {
 		coverage->nr_watched[byte]++;
 		coverage->nr_verified[byte] += contended;
 		coverage->nr_shared[byte] += contended && shared >> byte & 1;
+		coverage->nr_alternating[byte] += contended && alternating >> byte & 1;
 	}
 }
 
@@ -71,7 +72,7 @@ void coverage_split(struct coverage *coverage, unsigned int offset, unsigned int
 		coverage->splits[word]++;
 	mw_for_each_bit(byte, mw_byte_mask(word * MW_BREAKPOINT_MAX_SIZE, MW_BREAKPOINT_MAX_SIZE))
 		coverage->nr_watched[byte] = coverage->nr_verified[byte] =
-			coverage->nr_shared[byte] = 0;
+			coverage->nr_shared[byte] = coverage->nr_alternating[byte] = 0;
 }
 
 __uint128_t coverage_watched(const struct coverage *coverage)
@@ -83,15 +84,23 @@ __uint128_t coverage_watched(const struct coverage *coverage)
 	return watched;
 }
 
+/* Threads may use up their quotas one after the other, so bytes that never alternate can be shared too. */
+static bool is_truly_shared(const struct coverage *coverage, unsigned int byte)
+{
+	uint64_t nr_verified = coverage->nr_verified[byte], nr_shared = coverage->nr_shared[byte];
+
+	return (uint64_t)coverage->nr_alternating[byte] * ALTERNATING_WINDOWS_ONE_IN >
+		       nr_verified ||
+	       (nr_shared >= min(max(nr_verified, 1), 2) &&
+		nr_shared * SHARED_WINDOWS_ONE_IN >= nr_verified);
+}
+
 __uint128_t coverage_truly_shared(const struct coverage *coverage)
 {
 	__uint128_t shared = 0;
 
 	for (unsigned int byte = 0; byte < coverage->line_size; byte++)
-		if (coverage->nr_shared[byte] &&
-		    coverage->nr_shared[byte] * SHARED_WINDOWS_ONE_IN >=
-			    coverage->nr_verified[byte])
-			shared |= mw_byte_mask(byte, 1);
+		shared |= mw_byte_mask(byte, is_truly_shared(coverage, byte));
 	return shared;
 }
 

@@ -20,6 +20,7 @@ struct cell {
  * @nr_watched: windows that watched it in every thread
  * @nr_verified: those of them that showed contention
  * @nr_shared: those of them in which one thread wrote it and another used it
+ * @nr_alternating: those of them in which it went back and forth
  * @splits: by word, how often its cells were halved to place a narrow access
  */
 struct coverage {
@@ -28,6 +29,7 @@ struct coverage {
 	uint32_t nr_watched[MW_MAX_LINE_SIZE];
 	uint32_t nr_verified[MW_MAX_LINE_SIZE];
 	uint32_t nr_shared[MW_MAX_LINE_SIZE];
+	uint32_t nr_alternating[MW_MAX_LINE_SIZE];
 	uint8_t splits[MAX_WORDS];
 };
 
@@ -36,7 +38,7 @@ struct cell coverage_cell_at(const struct coverage *coverage, unsigned int offse
 void coverage_choose(const struct coverage *coverage, unsigned int focus,
 		     struct cell cells[MW_NR_BREAKPOINTS]);
 void coverage_record(struct coverage *coverage, __uint128_t watched, bool contended,
-		     __uint128_t shared);
+		     __uint128_t shared, __uint128_t alternating);
 /* Cuts the word at @offset into cells of @size, and starts it afresh. */
 void coverage_split(struct coverage *coverage, unsigned int offset, unsigned int size);
 

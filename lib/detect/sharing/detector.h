@@ -12,36 +12,99 @@ struct sampled_thread {
 	uint64_t last_at;
 };
 
+/* A suspect's stall at one place in the code. The first two members are as in struct charge. */
+struct portion {
+	uint64_t site;
+	uint64_t probed_ip;
+	uint64_t ns;
+};
+
+/**
+ * struct looks - a look is a window, or the time between two refills of one
+ * @count: those that could have shown contention, since a line's users were known and one of them was at it
+ * @nr_near_misses: those in which one thread began just after another had used up its quota
+ * @hitters: as in struct exchange, of all of them
+ * @explained_cpus: summed over them
+ */
+struct looks {
+	unsigned int count;
+	unsigned int nr_contended;
+	unsigned int nr_near_misses;
+	uint64_t hitters;
+	double explained_cpus;
+};
+
 /**
  * struct hot_line - a line that stalls enough to be watched for its own sake
- * @nr_counted: windows that could have shown contention
- * @explained_cpus: summed over those
+ * @recent: those of the @looks that belong to the open window
+ * @nr_fair: looks that were contended, or in which the users could have met
+ * @nr_clear: those of them in refilled windows that were not contended; they took in @nr_clear_stalls
+ * @streak: contended looks in a row; @sustained once that was long
+ * @nr_direct: the samples that gave its address without a probe
+ * @stalls_before: all its stalls when the open window began
+ * @nr_quiet: windows in which it did not stall
+ * @surveyed: its census is complete
  * @settled: enough was seen for a verdict
  * @out_of_step: its threads used up their quotas one after the other, so they get larger ones
  * @specimen_for: the sweep whose HITM samples it is an example of, or 0
  */
 struct hot_line {
 	struct evidence *evidence;
-	unsigned int nr_counted;
-	unsigned int nr_contended;
-	double explained_cpus;
+	struct looks looks;
+	struct looks recent;
+	unsigned int nr_fair;
+	unsigned int nr_clear;
+	uint64_t nr_clear_stalls;
+	unsigned int streak;
+	bool sustained;
+	uint64_t nr_direct;
+	uint64_t stalls_before;
+	unsigned int nr_quiet;
+	bool surveyed;
 	bool settled;
 	bool out_of_step;
 	uint64_t specimen_for;
 };
 
-/* An instruction whose samples have no address. Probes have moved @placed to its lines' tallies. */
+/**
+ * struct blind - an instruction whose samples have no address
+ * @placed: the stall that probes have moved to its lines' tallies
+ * @nearby_site: a wait that is so near that its samples name this instruction by themselves
+ * @is_rare: it is a store that was blamed for a wait, but seldom runs
+ */
 struct blind {
 	struct stall placed;
+	uint64_t nearby_site;
+	bool is_rare;
+};
+
+/**
+ * struct wait - an instruction that waits for earlier stores, such as a fence or an unlock
+ * @stores: that may come before it; each did in @nr_hits_after of the @nr_hits that probes have had
+ * @traced_in: the id of the process that has them at those addresses
+ * @passed_ns: its stall that has gone to them
+ * @traced_ns: its stall at the last probe
+ * @is_explained: its own line is contended, which is reason enough for the wait
+ */
+struct wait {
+	struct mw_earlier_stores stores;
+	unsigned int nr_hits_after[MW_MAX_EARLIER_STORES];
+	unsigned int nr_hits;
+	uint64_t traced_in;
+	uint64_t passed_ns;
+	uint64_t traced_ns;
+	bool is_explained;
 };
 
 /**
  * struct suspect - a tally that is worth breakpoints
- * @line: exactly one of this, @sweep and @blind is set
+ * @line: exactly one of this, @sweep, @blind and @wait is set
  * @process: a reference to the one that was last sampled
  * @ip: the last sample's, in that process
+ * @example: an early sample, by which it is named if it stays undecided; its process is a reference
+ * @portions: where its stall has been since it became a suspect
  * @due_at: no window before this
- * @nr_misses: looks in a row that found no contention
+ * @nr_misses: windows in a row that found no contention, and nothing else that was new
  * @changes_hands: its line was seen to move between cores, so misses may be bad luck
  * @routine: its next window would only check on what is known
  * @refusal: the errno that kept its last window from opening, or 0
@@ -51,9 +114,12 @@ struct suspect {
 	struct hot_line *line;
 	struct sweep *sweep;
 	struct blind *blind;
+	struct wait *wait;
 
 	struct mw_process *process;
 	uint64_t ip;
+	struct mw_accessor example;
+	MW_DECLARE_VEC(struct portion) portions;
 	uint64_t last_at;
 	struct sampled_thread threads[MAX_SAMPLED_THREADS];
 	bool may_be_shared;
@@ -74,8 +140,12 @@ struct probe_hit {
 
 /**
  * struct mw_sharing - the detector
+ * @first_at: the time of the first sample; @period_ns is what the last one of the timer stood for
+ * @contended_site: where the last sample was, if it was on a contended line
+ * @look_began_at: the open window's begin, or its last refill
  * @window: the last one that began; it is still open if @window_open
  * @watched: the suspect that the window is for, which cannot be evicted meanwhile
+ * @tracing: likewise one whose stall is being passed on to others
  * @watched_evidence: where the window's hits go, or NULL if nowhere
  */
 struct mw_sharing {
@@ -85,9 +155,15 @@ struct mw_sharing {
 	struct tallies tallies;
 	MW_DECLARE_VEC(struct suspect *) suspects;
 
+	uint64_t first_at;
+	uint64_t period_ns;
+	uint64_t contended_site;
+
+	uint64_t look_began_at;
 	struct mw_window window;
 	bool window_open;
 	struct suspect *watched;
+	struct suspect *tracing;
 	struct evidence *watched_evidence;
 	struct hits hits;
 	MW_DECLARE_VEC(struct probe_hit) probe_hits;
@@ -97,23 +173,34 @@ struct mw_sharing {
 struct tally_key line_key(const struct mw_sharing *sharing, struct mw_place place);
 struct tally_key sweep_key(const struct mw_process *process, uint64_t ip, uint64_t backing);
 struct tally_key blind_key(const struct mw_process *process, uint64_t ip);
+struct tally_key site_key(uint64_t site);
+/* The place in the code where the thread stood. */
+uint64_t site_of(const struct mw_process *process, const struct mw_access *access);
 void intake_timer_sample(struct mw_sharing *sharing, struct mw_process *process,
 			 const struct mw_access *access);
 void intake_hardware_sample(struct mw_sharing *sharing, struct mw_process *process,
 			    const struct mw_access *access);
 /* Charges the access's line and instruction. True if either is known to be contended. */
 bool intake_stall(struct mw_sharing *sharing, struct mw_process *process,
-		  const struct mw_access *access, const struct stall *stall);
+		  const struct mw_access *access, const struct charge *charge);
+/* Charges an instruction whose address is unknown. */
+void intake_blind(struct mw_sharing *sharing, struct mw_process *process,
+		  const struct mw_access *access, const struct charge *charge);
 
 /* suspect.c */
 struct suspect *suspect_find(const struct mw_sharing *sharing, struct tally_key key);
+struct roll roll_at(const struct mw_sharing *sharing, uint64_t now);
 /* Whether @tally has at least one part in @one_in of the process's recent time. */
 bool has_heat(const struct tally *tally, const struct mw_process *process, uint64_t time,
 	      unsigned int one_in);
+/* Whether so much stall must not go unmentioned. */
+bool is_costly(uint64_t ns, const struct mw_process *process);
+/* The same of a suspect, by all of its process's time or by the recent part. */
+bool suspect_is_costly(const struct suspect *suspect, uint64_t now);
 /* Makes a suspect of @tally, which may be NULL, if it deserves that, and notes the sample. */
 struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 				struct mw_process *process, const struct mw_access *access,
-				const struct stall *stall);
+				const struct charge *charge);
 /* Makes a suspect of a line that is too cool for one, as a specimen for @parent, a sweep. */
 void suspect_adopt(struct mw_sharing *sharing, struct tally *line, struct suspect *parent);
 void suspect_free(struct suspect *suspect);
@@ -121,14 +208,21 @@ bool suspect_is_contended(const struct suspect *suspect);
 void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended);
 
 /* line.c, for suspects that are lines */
-enum outcome line_window_end(struct suspect *suspect, const struct mw_window *window,
-			     const struct hits *hits);
+void line_window_begin(const struct mw_sharing *sharing, struct suspect *suspect);
+/* @look is the window, but with the begin and end of one look. */
+void line_look_end(struct suspect *suspect, const struct mw_window *look, const struct hits *hits);
+enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *suspect,
+			     const struct mw_window *window);
+/* Whether its next window has to be refilled, since its users have not been caught together. */
+bool line_needs_refills(const struct suspect *suspect);
+bool line_needs_more_looks(const struct mw_sharing *sharing, const struct suspect *suspect);
 /* Whether its windows have shown contention often enough to believe. */
 bool line_is_contended(const struct suspect *suspect);
-/* Whether samples alone make contention likely, so that it deserves many more windows. */
-bool line_is_promising(const struct suspect *suspect);
-/* Whether several threads use it and one writes, and windows have not had the last word. */
-bool line_is_in_doubt(const struct suspect *suspect);
+/* Whether several threads use it often, and one of them writes. */
+bool line_has_rivals(const struct suspect *suspect);
+/* Whether it is known only from one probe or two, which may have caught a sweep as it passed. */
+bool line_is_tentative(const struct suspect *suspect);
+bool line_is_cleared(const struct suspect *suspect);
 /* Fills in @conflict as prove_by_hits() does; returns the explained share of the stall, or 0. */
 double line_prove(const struct suspect *suspect, struct mw_conflict *conflict);
 
@@ -137,5 +231,20 @@ void probe_add_hit(struct mw_sharing *sharing, struct mw_process *process,
 		   const struct mw_access *access);
 void probe_end(struct mw_sharing *sharing, const struct mw_window *window);
 void probe_drop_hits(struct mw_sharing *sharing);
+
+/* wait.c, for suspects that wait for earlier stores */
+bool wait_needs_probe(const struct suspect *suspect);
+void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
+		    const struct mw_process *process, uint64_t ip);
+
+/* crew.c */
+/* The busy threads that should watch the line of @window for @suspect, with @cells as their breakpoints. */
+void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
+		    const struct mw_allowance *allowance,
+		    const struct cell cells[MW_NR_BREAKPOINTS], struct mw_window *window);
+/* The same for a probe, whose threads get no breakpoints yet. */
+void crew_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect,
+		    const struct mw_allowance *allowance, struct mw_window *window);
+bool is_idle(const struct mw_allowance *allowance, uint64_t sampled_at);
 
 #endif

@@ -23,6 +23,7 @@ void evidence_free(struct evidence *evidence)
 	mw_vec_for_each(accessor, &evidence->accessors)
 		accessor_uninit(accessor);
 	mw_vec_free(&evidence->accessors);
+	census_uninit(&evidence->census);
 	free(evidence->pairs);
 	free(evidence);
 }
@@ -198,4 +199,12 @@ int evidence_favourite(const struct evidence *evidence, pid_t tid)
 							      best->nr_samples + best->nr_hits))
 			best = accessor;
 	return best ? best->offset : -1;
+}
+
+bool evidence_has_writer(const struct evidence *evidence, pid_t tid)
+{
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (accessor->write && (!tid || accessor->tid == tid))
+			return true;
+	return false;
 }

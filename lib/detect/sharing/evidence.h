@@ -4,6 +4,7 @@
 #define MW_DETECT_SHARING_EVIDENCE_H
 
 #include "detect/sharing/sharing.h"
+#include "detect/sharing/census.h"
 #include "detect/sharing/coverage.h"
 #include "detect/sharing/pairs.h"
 #include "detect/sharing/tally.h"
@@ -13,6 +14,7 @@
  * @stall_at: sampled time, by the access's first byte
  * @nr_close_samples: timer samples that came right after one from another core
  * @closeness: as many of them as there would be without pauses of the timer
+ * @eager_tid: a thread whose hits came fast enough to contend; @has_two_eager once there was another
  * @pairs: NULL until there is a hardware sample
  */
 struct evidence {
@@ -24,6 +26,9 @@ struct evidence {
 	double closeness;
 	uint64_t last_sample_at;
 	unsigned int last_sample_core;
+	struct census census;
+	pid_t eager_tid;
+	bool has_two_eager;
 	struct pairs *pairs;
 };
 
@@ -45,13 +50,19 @@ bool evidence_is_outdated(const struct evidence *evidence, const struct mw_proce
 /* The offset that @tid uses most, or -1. */
 int evidence_favourite(const struct evidence *evidence, pid_t tid);
 
+/* Whether @tid was seen to write to the line, or for 0 any thread. */
+bool evidence_has_writer(const struct evidence *evidence, pid_t tid);
+
 /* proof.c */
+bool has_two_threads(const struct mw_accessor *accessors, size_t count);
+/* Whether its users had every chance to meet during a window that has ended. */
+bool could_have_met(const struct evidence *evidence, const struct mw_window *window);
+/* Whether some bytes have had a writer and another user, and yet are not known to be shared. */
+bool shows_handovers(const struct evidence *evidence);
 /* Whether two threads used the line over the same stretch of time, and one of them wrote. */
 bool shows_overlap(const struct evidence *evidence);
 /* Whether breakpoints have covered every byte, and neither they nor any sample showed a write. */
 bool shows_only_reads(const struct evidence *evidence);
-/* Whether there are enough timer samples to tell that its threads do not run at once. */
-bool shows_turns(const struct evidence *evidence);
 
 /*
  * Each fills in the kind, line, byte masks and accessors of @conflict, which must have none yet. The

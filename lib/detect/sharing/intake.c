@@ -24,46 +24,78 @@ struct tally_key blind_key(const struct mw_process *process, uint64_t ip)
 	return (struct tally_key){ TALLY_BLIND, process->id, ip };
 }
 
+struct tally_key site_key(uint64_t site)
+{
+	return (struct tally_key){ TALLY_SITE, 0, site };
+}
+
+uint64_t site_of(const struct mw_process *process, const struct mw_access *access)
+{
+	return sweep_key(process, access->frame.ip ?: access->ip, 0).position;
+}
+
 static bool charge_sweep(struct mw_sharing *sharing, struct mw_process *process,
-			 const struct mw_access *access, const struct stall *stall,
+			 const struct mw_access *access, const struct charge *charge,
 			 struct tally *line)
 {
 	struct tally_key key = sweep_key(process, access->ip, line->key.backing);
-	uint64_t offset = line->key.position + access->address % sharing->line_size;
-	bool repeat = line->nr_sightings > 1;
+	struct sighting sighting = {
+		.offset = line->key.position + access->address % sharing->line_size,
+		.is_repeat = line->nr_sightings > 1,
+		.other_tid = line->other_tid,
+	};
 	struct suspect *suspect;
 	struct tally *tally;
 
-	line->pooled_ns += stall_ns(stall);
-	line->nr_pooled_hitm += stall->nr_hitm;
-	tally = tallies_add(&sharing->tallies, key, stall, access->time);
-	suspect = suspect_sighted(sharing, tally, process, access, stall);
+	line->pooled_ns += stall_ns(&charge->stall);
+	line->nr_pooled_hitm += charge->stall.nr_hitm;
+	tally = tallies_add(&sharing->tallies, key, &charge->stall, access->time);
+	suspect = suspect_sighted(sharing, tally, process, access, charge);
 	if (!suspect)
 		return false;
-	sweep_add_sighting(suspect->sweep, access, offset, repeat);
+	sweep_add_sighting(suspect->sweep, access, &sighting);
 	/* The sweep's tally may have evicted the line's, and taken its slot. */
-	if (stall->nr_hitm && tally != line)
+	if (charge->stall.nr_hitm && tally != line)
 		suspect_adopt(sharing, line, suspect);
 	return suspect_is_contended(suspect);
 }
 
 bool intake_stall(struct mw_sharing *sharing, struct mw_process *process,
-		  const struct mw_access *access, const struct stall *stall)
+		  const struct mw_access *access, const struct charge *charge)
 {
 	struct tally_key key = line_key(sharing, mw_process_place(process, access->address));
-	struct tally *tally = tallies_add(&sharing->tallies, key, stall, access->time);
-	struct suspect *suspect = suspect_sighted(sharing, tally, process, access, stall);
+	struct tally *tally = tallies_add(&sharing->tallies, key, &charge->stall, access->time);
 	bool contended = false, dominant = false;
+	struct suspect *suspect;
 
+	if (!tally)
+		return false;
+	if (tally->last_tid != access->tid)
+		tally->other_tid = tally->last_tid;
+	tally->last_tid = access->tid;
+	suspect = suspect_sighted(sharing, tally, process, access, charge);
 	if (suspect) {
-		evidence_add_sample(suspect->line->evidence, process, access, stall,
+		evidence_add_sample(suspect->line->evidence, process, access, &charge->stall,
 				    mw_core_of_access(sharing->topology, access));
+		suspect->line->nr_direct += !charge->probed_ip;
 		contended = suspect_is_contended(suspect);
-		dominant = has_heat(tally, process, access->time, DOMINANT_ONE_IN);
+		dominant = tally->nr_sightings >= MIN_SIGHTINGS &&
+			   has_heat(tally, process, access->time, DOMINANT_ONE_IN);
 	}
-	if (tally && !dominant)
-		contended |= charge_sweep(sharing, process, access, stall, tally);
+	if (!dominant)
+		contended |= charge_sweep(sharing, process, access, charge, tally);
 	return contended;
+}
+
+void intake_blind(struct mw_sharing *sharing, struct mw_process *process,
+		  const struct mw_access *access, const struct charge *charge)
+{
+	struct tally *tally = tallies_add(&sharing->tallies, blind_key(process, access->ip),
+					  &charge->stall, access->time);
+	struct suspect *suspect = suspect_sighted(sharing, tally, process, access, charge);
+
+	if (suspect && access->queued && !sharing->tracing)
+		suspect->blind->nearby_site = charge->site;
 }
 
 static struct suspect *line_suspect(const struct mw_sharing *sharing,
@@ -82,36 +114,42 @@ bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process 
 void intake_hardware_sample(struct mw_sharing *sharing, struct mw_process *process,
 			    const struct mw_access *access)
 {
-	struct stall stall = { .nr_samples = 1 };
+	struct charge charge = { { .nr_samples = 1 } };
 	const struct suspect *suspect;
 
 	if (access->hitm) {
-		stall.hitm_ns = access->period_ns;
-		stall.nr_hitm = 1;
-		intake_stall(sharing, process, access, &stall);
+		charge.stall.hitm_ns = access->period_ns;
+		charge.stall.nr_hitm = 1;
+		charge.site = site_of(process, access);
+		tallies_add(&sharing->tallies, site_key(charge.site), &charge.stall, access->time);
+		intake_stall(sharing, process, access, &charge);
 		return;
 	}
 	suspect = line_suspect(sharing, process, access->address);
 	if (suspect)
-		evidence_add_sample(suspect->line->evidence, process, access, &stall,
+		evidence_add_sample(suspect->line->evidence, process, access, &charge.stall,
 				    mw_core_of_access(sharing->topology, access));
 }
 
 void intake_timer_sample(struct mw_sharing *sharing, struct mw_process *process,
 			 const struct mw_access *access)
 {
-	struct stall stall = {
-		.direct_ns = access->queued ? 0 : access->period_ns,
-		.queued_ns = access->queued ? access->period_ns : 0,
-		.nr_samples = 1,
+	struct charge charge = {
+		.stall.direct_ns = access->queued ? 0 : access->period_ns,
+		.stall.queued_ns = access->queued ? access->period_ns : 0,
+		.stall.nr_samples = 1,
+		.site = site_of(process, access),
 	};
-	struct tally *tally;
 
-	if (access->precision == MW_ADDRESS_EXACT) {
-		intake_stall(sharing, process, access, &stall);
-		return;
-	}
-	tally = tallies_add(&sharing->tallies, blind_key(process, access->ip), &stall,
-			    access->time);
-	suspect_sighted(sharing, tally, process, access, &stall);
+	sharing->first_at = sharing->first_at ?: access->time;
+	sharing->period_ns = access->period_ns;
+	if (!(access->queued && access->duplicate))
+		tallies_add(&sharing->tallies, site_key(charge.site),
+			    &(struct stall){ access->period_ns, .nr_samples = 1 }, access->time);
+	if (!access->queued)
+		sharing->contended_site = 0;
+	if (access->precision != MW_ADDRESS_EXACT)
+		intake_blind(sharing, process, access, &charge);
+	else if (intake_stall(sharing, process, access, &charge) && !access->queued)
+		sharing->contended_site = charge.site;
 }

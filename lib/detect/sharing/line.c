@@ -19,25 +19,137 @@ static double rivalry(const struct suspect *suspect)
 	return explained_by_rivals(total - busiest, total);
 }
 
-enum outcome line_window_end(struct suspect *suspect, const struct mw_window *window,
-			     const struct hits *hits)
+/* The samples of a line that probes have found come only with the next probe, so its sites stand in. */
+static uint64_t count_stalls(const struct mw_sharing *sharing, const struct suspect *suspect)
+{
+	uint64_t count = suspect->line->nr_direct;
+
+	mw_vec_for_each(portion, &suspect->portions) {
+		struct tally_key key = site_key(portion->site);
+		const struct tally *site =
+			portion->probed_ip ? tallies_find(&sharing->tallies, &key) : NULL;
+
+		count += site ? site->stall.nr_samples : 0;
+	}
+	return count;
+}
+
+static uint64_t stalls_in_window(const struct mw_sharing *sharing, const struct suspect *suspect)
+{
+	return mw_since(count_stalls(sharing, suspect), suspect->line->stalls_before);
+}
+
+void line_window_begin(const struct mw_sharing *sharing, struct suspect *suspect)
+{
+	suspect->line->recent = (struct looks){};
+	suspect->line->streak = 0;
+	suspect->line->stalls_before = count_stalls(sharing, suspect);
+}
+
+static void count_look(struct looks *looks, const struct exchange *exchange)
+{
+	looks->count++;
+	looks->nr_contended += exchange->contended;
+	looks->nr_near_misses += !exchange->contended && exchange->nr_prompt;
+	looks->hitters |= exchange->hitters;
+	looks->explained_cpus += exchange->explained_cpus;
+}
+
+void line_look_end(struct suspect *suspect, const struct mw_window *look, const struct hits *hits)
 {
 	struct hot_line *line = suspect->line;
-	struct exchange exchange = exchange_study(window, hits, line->evidence);
+	struct exchange exchange;
 
-	suspect->changes_hands |= exchange.nr_transfers > 0;
-	line->out_of_step |= !line->settled && !exchange.contended && exchange.nr_transfers &&
-			     exchange.nr_visits >= window->quota && suspect->nr_windows > 1;
 	/* With no hit at all, the threads were elsewhere, which says nothing against contention. */
-	if (hits->count) {
-		line->nr_counted++;
-		line->nr_contended += exchange.contended;
-		line->explained_cpus += exchange.explained_cpus;
+	if (!hits->count && look->refill_ns) {
+		line->streak = 0;
+		return;
 	}
-	line->settled |= line->nr_contended >= AMPLE_WINDOWS ||
-			 (line->nr_contended >= SETTLING_WINDOWS &&
+	exchange = exchange_study(look, hits, line->evidence);
+
+	line->streak = exchange.contended ? line->streak + 1 : 0;
+	line->sustained |= line->streak >= SUSTAINED_LOOKS;
+	suspect->changes_hands |= exchange.contended;
+	if (exchange.contended || (hits->count && shows_overlap(line->evidence))) {
+		count_look(&line->looks, &exchange);
+		count_look(&line->recent, &exchange);
+	}
+	line->settled |= line->looks.nr_contended >= AMPLE_WINDOWS ||
+			 (line->looks.nr_contended >= SETTLING_WINDOWS &&
 			  coverage_is_complete(&line->evidence->coverage));
-	return exchange.contended ? OUTCOME_CONTENDED : OUTCOME_CLEAR;
+}
+
+static bool has_two_hitters(const struct looks *looks)
+{
+	return __builtin_popcountll(looks->hitters) > 1;
+}
+
+enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *suspect,
+			     const struct mw_window *window)
+{
+	uint64_t nr_stalls = stalls_in_window(sharing, suspect);
+	struct roll roll = roll_at(sharing, window->end);
+	struct hot_line *line = suspect->line;
+	bool is_fair = could_have_met(line->evidence, window), has_advanced = false;
+
+	line->nr_fair += is_fair ? line->recent.count : line->recent.nr_contended;
+	if (!line->settled && 2 * line->recent.nr_near_misses > line->recent.count &&
+	    line->looks.nr_near_misses > 1 && window->quota < MW_WINDOW_MAX_QUOTA) {
+		line->out_of_step = true;
+	} else if (is_fair && window->refill_ns && has_two_hitters(&line->recent)) {
+		line->nr_clear += line->recent.count - line->recent.nr_contended;
+		line->nr_clear_stalls += nr_stalls;
+	}
+	/* Whoever makes a line stall may come in bursts, so a window without a stall may have missed it. */
+	line->nr_quiet += !nr_stalls;
+	if (nr_stalls || line->nr_quiet >= MAX_QUIET_WINDOWS ||
+	    !suspect_is_costly(suspect, window->end))
+		has_advanced = census_record(&line->evidence->census, window);
+	line->surveyed =
+		line->surveyed || census_is_complete(&line->evidence->census, &roll, window);
+
+	if (line->recent.nr_contended)
+		return OUTCOME_CONTENDED;
+	return has_advanced && !line_is_tentative(suspect) && !line->surveyed &&
+			       suspect_is_costly(suspect, window->end) ?
+		       OUTCOME_PENDING :
+		       OUTCOME_CLEAR;
+}
+
+bool line_has_rivals(const struct suspect *suspect)
+{
+	const struct evidence *evidence = suspect->line->evidence;
+
+	return suspect->line->looks.nr_contended ||
+	       ((evidence->has_two_eager || rivalry(suspect)) && shows_overlap(evidence));
+}
+
+/* A short window is cheaper, and does as well for as long as it catches the rivals at it. */
+bool line_needs_refills(const struct suspect *suspect)
+{
+	const struct hot_line *line = suspect->line;
+
+	return suspect->nr_windows && line_has_rivals(suspect) &&
+	       (!line->recent.nr_contended || line->recent.count > line->recent.nr_contended ||
+		2 * line->looks.nr_contended < line->looks.count);
+}
+
+static bool has_seen_stalls(const struct suspect *suspect, uint64_t nr_stalls)
+{
+	return nr_stalls >= CLEARING_STALLS || suspect->line->nr_quiet >= MAX_QUIET_WINDOWS ||
+	       !suspect_is_costly(suspect, suspect->last_at);
+}
+
+bool line_needs_more_looks(const struct mw_sharing *sharing, const struct suspect *suspect)
+{
+	const struct hot_line *line = suspect->line;
+
+	if (line->recent.nr_contended >= CONTENDED_LOOKS_A_WINDOW)
+		return false;
+	/* The more threads had to be set up, the longer it pays to keep them. */
+	return line->recent.count < CLEARING_LOOKS * max(sharing->window.nr_threads / 3, 1) ||
+	       line->streak || !has_two_hitters(&line->recent) ||
+	       !has_seen_stalls(suspect, stalls_in_window(sharing, suspect));
 }
 
 /* If windows seldom catch rivals at it, the likely reason is that they seldom get CPUs at once. */
@@ -45,27 +157,25 @@ bool line_is_contended(const struct suspect *suspect)
 {
 	const struct hot_line *line = suspect->line;
 
-	return line->nr_contended >= MIN_CONTENDED_WINDOWS &&
-	       (line->nr_contended * CONTENDED_WINDOWS_ONE_IN >= line->nr_counted ||
-		rivalry(suspect));
+	return line->looks.nr_contended >= MIN_CONTENDED_WINDOWS &&
+	       (line->looks.nr_contended * CONTENDED_WINDOWS_ONE_IN >= line->nr_fair ||
+		line->sustained || rivalry(suspect));
 }
 
-bool line_is_promising(const struct suspect *suspect)
+bool line_is_tentative(const struct suspect *suspect)
 {
-	mw_vec_for_each(accessor, &suspect->line->evidence->accessors)
-		if (accessor->write)
-			return rivalry(suspect) > 0;
-	return false;
+	return suspect->tally->nr_sightings < MIN_SIGHTINGS && !suspect->line->evidence->eager_tid;
 }
 
-bool line_is_in_doubt(const struct suspect *suspect)
+bool line_is_cleared(const struct suspect *suspect)
 {
-	const struct evidence *evidence = suspect->line->evidence;
+	const struct hot_line *line = suspect->line;
 
-	/* On a busy machine, windows may keep missing the moments at which two rivals both run. */
-	return line_is_contended(suspect) ||
-	       ((!suspect->nr_windows || (rivalry(suspect) && !shows_turns(evidence))) &&
-		shows_overlap(evidence));
+	if (!line->surveyed || line_is_contended(suspect))
+		return false;
+	return !line_has_rivals(suspect) ||
+	       (line->nr_clear >= CLEARING_LOOKS * (1 + min(line->looks.nr_contended, 1)) &&
+		has_seen_stalls(suspect, line->nr_clear_stalls));
 }
 
 double line_prove(const struct suspect *suspect, struct mw_conflict *conflict)
@@ -77,10 +187,10 @@ double line_prove(const struct suspect *suspect, struct mw_conflict *conflict)
 	if (!line->settled || !line_is_contended(suspect) ||
 	    !prove_by_hits(line->evidence, conflict))
 		return 0;
-	explained_ns = line->explained_cpus / line->nr_counted *
+	explained_ns = line->looks.explained_cpus / line->looks.count *
 		       (double)(suspect->last_at - tally->first_at);
 	by_rates = min(1.0, explained_ns / (double)stall_ns(&tally->stall));
 	/* Traps that are slower than measured make the rates look low. */
-	by_rivals = rivalry(suspect) * line->nr_contended / line->nr_counted;
+	by_rivals = rivalry(suspect) * line->looks.nr_contended / line->looks.count;
 	return max(by_rates, by_rivals);
 }

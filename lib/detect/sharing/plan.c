@@ -1,115 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Stage 3: where the next breakpoints and faster samples should go. Planning changes no state. */
-#include <string.h>
-
-#include "base/hash.h"
 #include "detect/sharing/detector.h"
 
-/* A thread that could be watched, and the address at which it reaches the line. */
-struct candidate {
-	const struct mw_thread *thread;
-	uint64_t address;
-	uint64_t rank;
-};
-
-/* The threads of one window. */
-struct crew {
-	struct candidate members[MW_WINDOW_MAX_THREADS];
-	unsigned int count;
-};
-
-static bool is_idle(const struct mw_allowance *allowance, uint64_t sampled_at)
+static uint64_t affordable(const struct mw_allowance *allowance, uint64_t duration_ns)
 {
-	return mw_since(allowance->now, sampled_at) > IDLE_NS + allowance->unsampled_ns;
+	return max(min(duration_ns, min(allowance->longest_ns ?: UINT64_MAX, LONG_WINDOW_NS)),
+		   MW_SHORT_WINDOW_NS);
 }
 
-/* Keeps the lowest ranks. */
-static void enlist(struct crew *crew, struct candidate candidate)
+/* The mean time between two samples of the suspect, of late. */
+static uint64_t gap_between_stalls(const struct mw_sharing *sharing, const struct suspect *suspect,
+				   uint64_t now)
 {
-	unsigned int at = crew->count;
+	double heat = (double)max(mw_heat_at(&suspect->tally->heat, now), 1);
 
-	if (crew->count < MW_WINDOW_MAX_THREADS)
-		crew->count++;
-	for (; at && crew->members[at - 1].rank > candidate.rank; at--)
-		if (at < MW_WINDOW_MAX_THREADS)
-			crew->members[at] = crew->members[at - 1];
-	if (at < MW_WINDOW_MAX_THREADS)
-		crew->members[at] = candidate;
+	return (uint64_t)min((double)sharing->period_ns * (double)roll_at(sharing, now).full_heat /
+				     heat,
+			     (double)NSEC_PER_SEC);
 }
 
-static bool is_known_user(const struct suspect *suspect, pid_t tid)
+/* The first window is short, since that is all that a steadily contended line needs. */
+static void plan_line(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      const struct mw_allowance *allowance, struct mw_window *window)
 {
-	for (unsigned int i = 0; i < MAX_SAMPLED_THREADS; i++)
-		if (suspect->threads[i].tid == tid)
-			return true;
-	return suspect->line && evidence_favourite(suspect->line->evidence, tid) >= 0;
-}
+	const struct hot_line *line = suspect->line;
 
-/*
- * The busy threads that can reach @place. If they are too many, the known users mostly come first,
- * and the other seats go round, so that a writer that never stalls gets its turn.
- */
-static void choose_crew(const struct mw_sharing *sharing, const struct suspect *suspect,
-			struct mw_place place, const struct mw_allowance *allowance,
-			struct crew *crew)
-{
-	const struct mw_thread *thread;
-
-	crew->count = 0;
-	mw_table_for_each(thread, &sharing->model->threads) {
-		struct candidate candidate = { thread, 0, mw_hash(allowance->now, thread->tid) };
-
-		if (is_idle(allowance, thread->active_at) ||
-		    thread->process->study == MW_STUDY_NOTHING)
-			continue;
-		candidate.address = mw_process_address(thread->process, place);
-		if (!candidate.address)
-			continue;
-		if (is_known_user(suspect, thread->tid))
-			candidate.rank /= sharing->model->threads.count;
-		enlist(crew, candidate);
+	window->kind = MW_WINDOW_LINE;
+	if (line_needs_refills(suspect) && affordable(allowance, LONG_WINDOW_NS) > 2 * REFILL_NS) {
+		window->duration_ns = affordable(allowance, LONG_WINDOW_NS);
+		window->refill_ns = REFILL_NS;
+		window->quota = REFILLED_QUOTA;
 	}
-}
-
-static struct mw_window_thread *add_thread(struct mw_window *window, const struct mw_thread *thread)
-{
-	struct mw_window_thread *added = &window->threads[window->nr_threads++];
-
-	*added = (struct mw_window_thread){ .pid = thread->process->pid, .tid = thread->tid };
-	return added;
-}
-
-/* Contention shows only if each thread's own bytes are watched, so they get the last register. */
-static void keep_favourite(const struct evidence *evidence, pid_t tid,
-			   struct cell cells[MW_NR_BREAKPOINTS])
-{
-	int offset = evidence_favourite(evidence, tid);
-	struct cell cell;
-
-	if (offset < 0)
-		return;
-	cell = coverage_cell_at(&evidence->coverage, offset);
-	for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
-		if (cells[i].offset == cell.offset)
-			return;
-	cells[MW_NR_BREAKPOINTS - 1] = cell;
-}
-
-static bool is_on_own_stack(const struct mw_thread *thread, uint64_t address)
-{
-	const struct mw_space *space = &thread->process->space;
-
-	/* The distance tells a coroutine's stack from the rest of the heap. */
-	return mw_space_find(space, address) == mw_space_find(space, thread->sp) &&
-	       address - thread->sp + STACK_REACH < 2 * STACK_REACH;
+	if (line->out_of_step)
+		window->quota = MW_WINDOW_MAX_QUOTA;
+	if (!window->refill_ns && suspect->nr_windows && !line->recent.nr_contended &&
+	    !line_is_tentative(suspect) && suspect_is_costly(suspect, allowance->now))
+		window->duration_ns = affordable(
+			allowance,
+			max(GAPS_A_WINDOW * gap_between_stalls(sharing, suspect, allowance->now),
+			    MW_SHORT_WINDOW_NS << 2 * min(suspect->nr_misses, PATIENCE)));
 }
 
 static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
 		       const struct mw_allowance *allowance, struct mw_window *window)
 {
 	const struct tally_key *key = &suspect->tally->key;
-	struct cell common[MW_NR_BREAKPOINTS];
-	struct crew crew;
+	struct cell cells[MW_NR_BREAKPOINTS];
 
 	*window = (struct mw_window){
 		.line = { key->backing, key->position },
@@ -118,32 +54,15 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 		.duration_ns = MW_SHORT_WINDOW_NS,
 	};
 	if (suspect->line) {
-		window->kind = MW_WINDOW_LINE;
-		if (suspect->line->out_of_step)
-			window->quota = MW_WINDOW_MAX_QUOTA;
-		coverage_choose(&suspect->line->evidence->coverage, 0, common);
+		plan_line(sharing, suspect, allowance, window);
+		coverage_choose(&suspect->line->evidence->coverage, 0, cells);
 	} else {
 		window->kind = MW_WINDOW_SWEEP;
 		window->site = key->position;
-		sweep_plan(suspect->sweep, allowance->now, window, common);
+		sweep_plan(suspect->sweep, allowance->now, window, cells);
 	}
-
-	choose_crew(sharing, suspect, window->line, allowance, &crew);
-	for (const struct candidate *member = crew.members; member < crew.members + crew.count;
-	     member++) {
-		struct mw_window_thread *thread = add_thread(window, member->thread);
-		struct cell cells[MW_NR_BREAKPOINTS];
-
-		thread->own_stack = is_on_own_stack(member->thread, member->address);
-		memcpy(cells, common, sizeof(cells));
-		if (suspect->line)
-			keep_favourite(suspect->line->evidence, thread->tid, cells);
-		for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
-			thread->breakpoints[thread->nr_breakpoints++] =
-				(struct mw_breakpoint){ member->address + cells[i].offset,
-							cells[i].size };
-	}
-	return crew.count > 1;
+	crew_for_watch(sharing, suspect, allowance, cells, window);
+	return window->nr_threads > 1;
 }
 
 static bool is_active(const struct suspect *suspect, const struct mw_allowance *allowance)
@@ -166,7 +85,8 @@ static uint64_t urge_to_probe(const struct suspect *suspect, uint64_t now)
 
 	if (!suspect->process->nr_threads)
 		return 0;
-	if (suspect->sweep && sweep_need(suspect->sweep) == SWEEP_NEEDS_PROBE)
+	if ((suspect->sweep && sweep_need(suspect->sweep) == SWEEP_NEEDS_PROBE) ||
+	    (suspect->wait && wait_needs_probe(suspect)))
 		return mw_heat_at(&suspect->tally->heat, now);
 	if (!suspect->blind || backlog->nr_samples < MIN_BACKLOG ||
 	    stall_ns(backlog) <
@@ -179,10 +99,12 @@ static uint64_t urge_to_watch(const struct suspect *suspect, uint64_t now)
 {
 	uint64_t heat = mw_heat_at(&suspect->tally->heat, now);
 
-	if (suspect->blind || (suspect->sweep && sweep_need(suspect->sweep) != SWEEP_NEEDS_WATCH))
+	if (suspect->blind || suspect->wait ||
+	    (suspect->sweep && sweep_need(suspect->sweep) != SWEEP_NEEDS_WATCH))
 		return 0;
 	if (suspect->changes_hands && !is_settled(suspect))
-		heat *= UNFINISHED_BONUS;
+		heat *= (uint64_t)UNFINISHED_BONUS *
+			(suspect->line ? max(suspect->line->looks.nr_contended, 1) : 1);
 	return heat / (HALVING_WINDOWS + suspect->nr_windows) + 1;
 }
 
@@ -201,11 +123,15 @@ static int most_urgent_first(const void *a, const void *b)
 	return mw_compare(((const struct choice *)b)->urge, ((const struct choice *)a)->urge);
 }
 
-static enum mw_means means_for(const struct suspect *suspect)
+static enum mw_means means_for(const struct suspect *suspect, uint64_t now)
 {
 	if (suspect->routine)
 		return MW_MEANS_ROUTINE;
-	return is_settled(suspect) ? MW_MEANS_REFINING : MW_MEANS_VERDICTS;
+	if (is_settled(suspect))
+		return MW_MEANS_REFINING;
+	return suspect->nr_windows < FIRST_LOOKS && suspect_is_costly(suspect, now) ?
+		       MW_MEANS_FIRST_LOOKS :
+		       MW_MEANS_VERDICTS;
 }
 
 static void rank_suspects(const struct mw_sharing *sharing, const struct mw_allowance *allowance,
@@ -215,8 +141,8 @@ static void rank_suspects(const struct mw_sharing *sharing, const struct mw_allo
 	choices->count = 0;
 	mw_vec_for_each(entry, &sharing->suspects) {
 		const struct suspect *suspect = *entry;
-		bool due =
-			suspect->due_at <= allowance->now && allowance->means >= means_for(suspect);
+		bool due = suspect->due_at <= allowance->now &&
+			   allowance->means >= means_for(suspect, allowance->now);
 		uint64_t urge =
 			due && is_active(suspect, allowance) ? urge_of(suspect, allowance->now) : 0;
 
@@ -252,7 +178,6 @@ static bool plan_probe(const struct mw_sharing *sharing, const struct mw_allowan
 {
 	const struct suspect *first;
 	struct choices choices;
-	struct crew crew;
 
 	rank_suspects(sharing, allowance, urge_to_probe, &choices);
 	if (!choices.count)
@@ -264,18 +189,13 @@ static bool plan_probe(const struct mw_sharing *sharing, const struct mw_allowan
 		.quota = PROBE_QUOTA,
 		.duration_ns = MW_SHORT_WINDOW_NS,
 	};
-	/* Only its own threads can reach a process's private memory. */
-	choose_crew(sharing, first, mw_process_place(first->process, first->ip), allowance, &crew);
-	for (unsigned int i = 0; i < crew.count; i++) {
-		struct mw_window_thread *thread;
-
-		if (crew.members[i].thread->process != first->process)
-			continue;
-		thread = add_thread(window, crew.members[i].thread);
+	for (unsigned int i = 0; i < min(first->nr_misses, PATIENCE); i++)
+		window->duration_ns = affordable(allowance, PROBE_GROWTH * window->duration_ns);
+	crew_for_probe(sharing, first, allowance, window);
+	for (unsigned int i = 0; i < window->nr_threads; i++)
 		for (unsigned int j = 0; j < choices.count; j++)
 			if (choices.items[j].suspect->process == first->process)
-				add_probe(thread, choices.items[j].suspect->ip);
-	}
+				add_probe(&window->threads[i], choices.items[j].suspect->ip);
 	return window->nr_threads;
 }
 
@@ -287,6 +207,12 @@ bool mw_sharing_plan(const struct mw_sharing *sharing, const struct mw_allowance
 		return plan_any_watch(sharing, allowance, window) ||
 		       plan_probe(sharing, allowance, window);
 	return plan_probe(sharing, allowance, window) || plan_any_watch(sharing, allowance, window);
+}
+
+bool mw_sharing_plan_refill(const struct mw_sharing *sharing)
+{
+	return sharing->watched_evidence && sharing->watched->line &&
+	       line_needs_more_looks(sharing, sharing->watched);
 }
 
 static bool lacks_samples(const struct suspect *suspect)

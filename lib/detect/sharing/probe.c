@@ -49,16 +49,18 @@ static uint64_t part_of(uint64_t whole, size_t first, size_t last, size_t count)
  * Hits in a row on one line are not independent, so each thread and line is one sighting.
  * Returns true if any of the lines is contended.
  */
-static bool spread_backlog(struct mw_sharing *sharing, struct stall backlog,
+static bool spread_backlog(struct mw_sharing *sharing, struct charge whole,
 			   const struct trail *trail)
 {
+	const struct stall backlog = whole.stall;
 	const struct probe_hit *const *hits = trail->hits.items;
 	size_t count = trail->hits.count, done = 0;
 	bool contended = false;
 
 	for (size_t i = 0; i < count; i++) {
 		size_t before = done;
-		struct stall part = {};
+		unsigned int nr_same = 0;
+		struct charge part = whole;
 		bool seen = false;
 
 		for (size_t j = 0; j < count && !seen; j++) {
@@ -66,12 +68,14 @@ static bool spread_backlog(struct mw_sharing *sharing, struct stall backlog,
 				continue;
 			seen = j < i;
 			done += !seen;
+			nr_same += hits[j]->access.address == hits[i]->access.address;
 		}
 		if (seen)
 			continue;
-		part.direct_ns = part_of(backlog.direct_ns, before, done, count);
-		part.queued_ns = part_of(backlog.queued_ns, before, done, count);
-		part.nr_samples = part_of(backlog.nr_samples, before, done, count);
+		part.is_steady = nr_same >= MIN_SIGHTINGS;
+		part.stall.direct_ns = part_of(backlog.direct_ns, before, done, count);
+		part.stall.queued_ns = part_of(backlog.queued_ns, before, done, count);
+		part.stall.nr_samples = part_of(backlog.nr_samples, before, done, count);
 		contended |= intake_stall(sharing, hits[i]->process, &hits[i]->access, &part);
 	}
 	return contended;
@@ -123,32 +127,52 @@ static bool runs_often(const struct mw_sharing *sharing, const struct mw_window 
 	return false;
 }
 
+/* Where most of the stall that a probe is about to place has been. */
+static uint64_t main_site(const struct suspect *suspect)
+{
+	const struct portion *largest = suspect->portions.items;
+
+	mw_vec_for_each(portion, &suspect->portions)
+		if (portion->ns > largest->ns)
+			largest = portion;
+	return largest ? largest->site : 0;
+}
+
 static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *window,
 			   struct suspect *suspect, const struct trail *trail)
 {
-	struct stall backlog = suspect->tally->stall;
+	struct charge backlog = { suspect->tally->stall, main_site(suspect), suspect->ip };
+	struct blind *blind = suspect->blind;
 
 	suspect->refusal = window->refusal;
 	suspect->nr_windows += !window->refusal;
 	if (!trail->hits.count) {
+		/* Other hits show that the threads were at work. Without any, it gets a longer try. */
+		blind->is_rare = !backlog.stall.direct_ns && !stall_ns(&blind->placed) &&
+				 !window->refusal &&
+				 (sharing->probe_hits.count || suspect->nr_misses);
 		suspect_reschedule(suspect, window->end + (window->refusal ? RETRY_PROBE_NS : 0),
 				   false);
+		suspect->routine |= blind->is_rare;
 		return;
 	}
 	suspect->nr_misses = 0;
-	stall_add(&suspect->blind->placed, &backlog);
+	stall_add(&blind->placed, &backlog.stall);
 	suspect->tally->stall = (struct stall){};
-	/* A store that seldom runs was blamed only for being near the one that waited. */
-	if (!runs_often(sharing, window, trail)) {
-		backlog.queued_ns = 0;
-		backlog.nr_samples = backlog.direct_ns ? backlog.nr_samples : 0;
+	/* A store that seldom runs, or is to the stack frame, was blamed only for being near a wait. */
+	blind->is_rare = !backlog.stall.direct_ns && (!runs_often(sharing, window, trail) ||
+						      trail->hits.items[0]->access.stack_relative);
+	if (blind->is_rare || !runs_often(sharing, window, trail)) {
+		backlog.stall.queued_ns = 0;
+		backlog.stall.nr_samples = backlog.stall.direct_ns ? backlog.stall.nr_samples : 0;
 	}
 	/* The lines that become suspects now must not evict this one. */
-	sharing->watched = suspect;
-	if (backlog.nr_samples && spread_backlog(sharing, backlog, trail))
+	sharing->tracing = suspect;
+	if (backlog.stall.nr_samples && spread_backlog(sharing, backlog, trail))
 		suspect->changes_hands = true;
-	sharing->watched = NULL;
-	suspect->routine = !suspect->changes_hands && suspect->nr_windows >= TRIAL_PROBES;
+	sharing->tracing = NULL;
+	suspect->routine = !suspect->changes_hands && (suspect->nr_windows >= TRIAL_PROBES ||
+						       (blind->is_rare && suspect->nr_windows > 1));
 }
 
 static void conclude_sweeps(struct mw_sharing *sharing, const struct mw_window *window,
@@ -189,6 +213,7 @@ void probe_end(struct mw_sharing *sharing, const struct mw_window *window)
 		if (blind)
 			conclude_blind(sharing, window, blind, &trail);
 		conclude_sweeps(sharing, window, process, ip, &trail);
+		wait_probe_end(sharing, window, process, ip);
 		mw_vec_free(&trail.hits);
 	}
 	probe_drop_hits(sharing);

@@ -2,6 +2,88 @@
 /* Stage 5: what a line's evidence proves, from breakpoint hits, hardware samples or the timer. */
 #include "detect/sharing/evidence.h"
 
+bool has_two_threads(const struct mw_accessor *accessors, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		if (accessors[i].tid != accessors[0].tid)
+			return true;
+	return false;
+}
+
+bool could_have_met(const struct evidence *evidence, const struct mw_window *window)
+{
+	unsigned int nr_users = 0, nr_present = 0;
+
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		const struct mw_window_thread *thread = &window->threads[i];
+
+		if (evidence_favourite(evidence, thread->tid) < 0)
+			continue;
+		if (thread->waited_ns * STARVED_ONE_IN > window->end - window->begin)
+			return false;
+		nr_users++;
+		nr_present += thread_was_present(window, thread);
+	}
+	return nr_present >= min(nr_users, 2);
+}
+
+/* Whether two threads have used the same bytes, one to write, although never at the same time. */
+static bool is_handover(const struct mw_accessor *a, const struct mw_accessor *b,
+			__uint128_t truly_shared)
+{
+	return a->regular && b->regular && a->tid != b->tid && (a->write || b->write) &&
+	       mw_byte_mask(a->offset, a->size) & mw_byte_mask(b->offset, b->size) & ~truly_shared;
+}
+
+bool shows_handovers(const struct evidence *evidence)
+{
+	__uint128_t truly_shared = coverage_truly_shared(&evidence->coverage);
+
+	mw_vec_for_each(a, &evidence->accessors)
+		mw_vec_for_each(b, &evidence->accessors)
+			if (is_handover(a, b, truly_shared))
+				return true;
+	return false;
+}
+
+/* The accessor that has taken over the bytes of @former, if any has. */
+static const struct mw_accessor *successor_of(const struct evidence *evidence,
+					      const struct mw_accessor *former)
+{
+	mw_vec_for_each(other, &evidence->accessors)
+		if (other->contended_at > former->contended_at && is_handover(former, other, 0))
+			return other;
+	return NULL;
+}
+
+/*
+ * Slots may pass from thread to thread, as those of goroutines do. All their owners together would look
+ * like true sharing, so only the latest stay, with the samples of those before them.
+ */
+static void keep_latest_owners(const struct evidence *evidence, struct mw_conflict *conflict)
+{
+	struct mw_conflict latest = {};
+
+	mw_vec_for_each(accessor, &conflict->accessors)
+		if (!successor_of(evidence, accessor))
+			*mw_vec_push(&latest.accessors) = *accessor;
+	mw_vec_for_each(former, &conflict->accessors) {
+		mw_vec_for_each(owner, &latest.accessors) {
+			if (owner->tid != former->tid && owner->ip == former->ip &&
+			    owner->offset == former->offset && successor_of(evidence, former)) {
+				owner->nr_samples += former->nr_samples;
+				break;
+			}
+		}
+	}
+	if (has_two_threads(latest.accessors.items, latest.accessors.count)) {
+		mw_vec_free(&conflict->accessors);
+		conflict->accessors = latest.accessors;
+	} else {
+		mw_vec_free(&latest.accessors);
+	}
+}
+
 bool prove_by_hits(const struct evidence *evidence, struct mw_conflict *conflict)
 {
 	mw_vec_for_each(accessor, &evidence->accessors)
@@ -11,7 +93,9 @@ bool prove_by_hits(const struct evidence *evidence, struct mw_conflict *conflict
 	conflict->watched = coverage_watched(&evidence->coverage);
 	conflict->truly_shared = coverage_truly_shared(&evidence->coverage);
 	conflict->kind = classify(conflict, evidence->stall_at);
-	return conflict->accessors.count;
+	if (conflict->kind == MW_FALSE_SHARING)
+		keep_latest_owners(evidence, conflict);
+	return has_two_threads(conflict->accessors.items, conflict->accessors.count);
 }
 
 static bool any_bytes_in_two_threads(const struct mw_conflict *conflict)
@@ -100,17 +184,6 @@ bool shows_only_reads(const struct evidence *evidence)
 	}
 	return nr_hits && !(evidence->pairs && evidence->pairs->written) &&
 	       mw_count_bytes(coverage_watched(coverage)) == coverage->line_size;
-}
-
-bool shows_turns(const struct evidence *evidence)
-{
-	struct mw_conflict trial = {};
-	double enough;
-
-	add_sampled_accessors(evidence, &trial);
-	enough = MIN_CLOSE_OF_EXPECTED * expected_closeness(&trial);
-	mw_vec_free(&trial.accessors);
-	return enough >= MIN_CLOSE_SAMPLES && evidence->closeness < enough;
 }
 
 double prove_by_closeness(const struct evidence *evidence, struct mw_conflict *conflict)

@@ -13,11 +13,25 @@
 #include "machine/topology.h"
 #include "stream/window.h"
 
+/* Why a suspect was neither convicted nor cleared. */
+enum mw_doubt {
+	MW_NO_DOUBT,
+	MW_DOUBT_REFUSED,
+	MW_DOUBT_NOT_REACHED,
+	MW_DOUBT_UNFINISHED,
+	MW_DOUBT_SELDOM_CONTENDED,
+	MW_DOUBT_NEVER_MET,
+	MW_DOUBT_ELUDED,
+	MW_DOUBT_NO_ADDRESS,
+	MW_DOUBT_EARLIER_STORE,
+	MW_DOUBT_HITM,
+	MW_NR_DOUBTS,
+};
+
 /**
- * struct mw_conflict - a contended line, or an instruction that sweeps over many
+ * struct mw_conflict - a contended line, or an instruction that sweeps over many; or a suspect in @doubt
  * @line: for a sweep, an example
- * @cost_ns: stalled time, as far as sharing explains it
- * @pooled_ns: the part of that which a sweep over this line would count again
+ * @cost_ns: stalled time, as far as sharing explains it. No other conflict counts the same time.
  * @nr_hitm: HITM samples, if the hardware gave any
  * @nr_pooled_hitm: those of them that a sweep would count again
  * @stalled: timer samples bear it out
@@ -28,10 +42,10 @@
  */
 struct mw_conflict {
 	enum mw_kind kind;
+	enum mw_doubt doubt;
 	bool sweep;
 	struct mw_place line;
 	uint64_t cost_ns;
-	uint64_t pooled_ns;
 	uint64_t nr_hitm;
 	uint64_t nr_pooled_hitm;
 	bool stalled;
@@ -44,11 +58,16 @@ struct mw_conflict {
 /**
  * struct mw_conflicts - the detector's conclusions so far
  * @line_size: 64, or 128 if pairs of lines count as one
- * @nr_undecided: costly suspects that could be neither convicted nor cleared
+ * @undecided: the suspects that could be neither convicted nor cleared, which have @undecided_ns in all
+ * @nr_undecided: those of them that are costly for their process, alone or together
+ * @cleared_ns: the stall of the suspects that were examined and found harmless
  * @nr_evicted: lines, instructions and suspects that were forgotten for lack of room
  */
 struct mw_conflicts {
 	MW_DECLARE_VEC(struct mw_conflict) list;
+	MW_DECLARE_VEC(struct mw_conflict) undecided;
+	uint64_t undecided_ns;
+	uint64_t cleared_ns;
 	unsigned int line_size;
 	unsigned int nr_undecided;
 	uint64_t nr_evicted;
@@ -62,29 +81,41 @@ void mw_sharing_free(struct mw_sharing *sharing);
 
 /*
  * The stream. Hits come between the begin and the end of their window; a refused window has both
- * too. Of the window that ends, only its time is read. Windows need not be the planned ones: one
+ * too. Of the window that ends, only its time and its absences are read. Windows need not be the planned ones: one
  * that is malformed, never ends, or lies on no suspect is ignored.
  */
 void mw_sharing_access(struct mw_sharing *sharing, struct mw_process *process,
 		       const struct mw_access *access);
+/* A timer sample on an instruction that waits for earlier stores, after any accesses that it gave. */
+void mw_sharing_wait(struct mw_sharing *sharing, struct mw_process *process,
+		     const struct mw_access *wait);
+/* Whether it wants to know the stores before the instruction at @ip, which a probe has hit. */
+bool mw_sharing_traces(const struct mw_sharing *sharing, const struct mw_process *process,
+		       uint64_t ip);
+void mw_sharing_earlier_stores(struct mw_sharing *sharing, struct mw_process *process,
+			       const struct mw_access *hit, const struct mw_earlier_stores *stores);
 /* False for a hardware sample that would be ignored, and so need not be decoded. */
 bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process *process,
 		      const struct mw_access *access);
 void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window);
+void mw_sharing_window_refill(struct mw_sharing *sharing, uint64_t time);
 void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *ended);
 
 /* The most useful window to open, if any. Planning changes nothing in the detector. */
 bool mw_sharing_plan(const struct mw_sharing *sharing, const struct mw_allowance *allowance,
 		     struct mw_window *window);
+/* Whether the open window should go on, now that its hits so far have been taken. */
+bool mw_sharing_plan_refill(const struct mw_sharing *sharing);
 /* Threads whose samples are too few for a verdict or its cost. Returns how many. */
 unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 				   const struct mw_allowance *allowance, pid_t *tids,
 				   unsigned int max_tids);
 
-void mw_sharing_conclude(const struct mw_sharing *sharing, struct mw_conflicts *conflicts);
-/* The part of mw_conflicts.nr_undecided that is in @process, or all of it for NULL. */
-unsigned int mw_sharing_undecided(const struct mw_sharing *sharing,
-				  const struct mw_process *process);
+/* Of the suspects in @process, or for NULL of all. */
+void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_process *process,
+			 struct mw_conflicts *conflicts);
+/* The share of its time from which a process cannot be called clean if that is undecided. */
+double mw_costly_share(const struct mw_turns *turns);
 void mw_conflicts_uninit(struct mw_conflicts *conflicts);
 
 #endif

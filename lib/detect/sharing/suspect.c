@@ -9,6 +9,33 @@ struct suspect *suspect_find(const struct mw_sharing *sharing, struct tally_key 
 	return tally ? tally->suspect : NULL;
 }
 
+struct roll roll_at(const struct mw_sharing *sharing, uint64_t now)
+{
+	const uint64_t epoch_ns = UINT64_C(1) << MW_HEAT_EPOCH_SHIFT;
+
+	/* The earlier epochs count a half, a quarter and so on, which makes one more. */
+	return (struct roll){ sharing->model, now,
+			      min(mw_since(now, sharing->first_at), now % epoch_ns + epoch_ns) };
+}
+
+/* Threads that run together only part of the time show only that part of what sharing can cost them. */
+double mw_costly_share(const struct mw_turns *turns)
+{
+	return max(mw_turns_togetherness(turns), MW_MIN_TOGETHERNESS) / COSTLY_ONE_IN;
+}
+
+bool is_costly(uint64_t ns, const struct mw_process *process)
+{
+	return ns &&
+	       (double)ns >= mw_costly_share(&process->turns) * (double)mw_process_cpu_ns(process);
+}
+
+bool suspect_is_costly(const struct suspect *suspect, uint64_t now)
+{
+	return is_costly(stall_ns(&suspect->tally->stall), suspect->process) ||
+	       has_heat(suspect->tally, suspect->process, now, COSTLY_ONE_IN);
+}
+
 bool has_heat(const struct tally *tally, const struct mw_process *process, uint64_t time,
 	      unsigned int one_in)
 {
@@ -21,18 +48,19 @@ static bool may_be_shared(const struct tally *tally, const struct mw_process *pr
 {
 	if (process->nr_threads > 1 || tally->stall.nr_hitm)
 		return true;
-	if (tally->key.kind == TALLY_BLIND)
+	if (tally->key.kind == TALLY_BLIND || tally->key.kind == TALLY_SITE)
 		return mw_space_has_shared_data(&process->space);
 	return mw_place_is_shared((struct mw_place){ .backing = tally->key.backing });
 }
 
 static bool deserves_suspicion(const struct tally *tally, const struct mw_process *process,
-			       uint64_t time)
+			       const struct charge *charge, uint64_t time)
 {
-	if (tally->nr_sightings < MIN_SIGHTINGS)
+	if (tally->nr_sightings < MIN_SIGHTINGS && !charge->is_steady)
 		return false;
 	if (may_be_shared(tally, process))
-		return has_heat(tally, process, time, HOT_ONE_IN);
+		return has_heat(tally, process, time,
+				tally->key.kind == TALLY_SITE ? TRACED_ONE_IN : HOT_ONE_IN);
 	/* The DRAM detectors need the addresses of a costly load, even in a thread that is alone. */
 	return tally->key.kind == TALLY_BLIND && has_heat(tally, process, time, COSTLY_ONE_IN);
 }
@@ -51,6 +79,10 @@ void suspect_free(struct suspect *suspect)
 	free(suspect->line);
 	sweep_free(suspect->sweep);
 	free(suspect->blind);
+	free(suspect->wait);
+	mw_vec_free(&suspect->portions);
+	mw_process_put(suspect->example.process);
+	mw_example_uninit(&suspect->example);
 	suspect->tally->suspect = NULL;
 	mw_process_put(suspect->process);
 	free(suspect);
@@ -73,7 +105,8 @@ static struct suspect *add_suspect(struct mw_sharing *sharing, struct tally *tal
 
 	if (sharing->suspects.count == MAX_SUSPECTS) {
 		mw_vec_for_each(entry, &sharing->suspects)
-			if (*entry != sharing->watched && *entry != sponsor->suspect &&
+			if (*entry != sharing->watched && *entry != sharing->tracing &&
+			    *entry != sponsor->suspect &&
 			    (!least || worth_of(*entry, time) < worth_of(*least, time)))
 				least = entry;
 		if (!least ||
@@ -93,8 +126,10 @@ static struct suspect *add_suspect(struct mw_sharing *sharing, struct tally *tal
 				     sharing->line_size);
 	} else if (tally->key.kind == TALLY_SWEEP) {
 		suspect->sweep = mw_zalloc(sizeof(*suspect->sweep));
-	} else {
+	} else if (tally->key.kind == TALLY_BLIND) {
 		suspect->blind = mw_zalloc(sizeof(*suspect->blind));
+	} else {
+		suspect->wait = mw_zalloc(sizeof(*suspect->wait));
 	}
 	*mw_vec_push(&sharing->suspects) = tally->suspect = suspect;
 	return suspect;
@@ -117,6 +152,20 @@ static void note_thread(struct suspect *suspect, const struct mw_access *access,
 	slot->last_at = access->time;
 }
 
+static void note_portion(struct suspect *suspect, const struct charge *charge)
+{
+	mw_vec_for_each(portion, &suspect->portions) {
+		if (portion->site == charge->site && portion->probed_ip == charge->probed_ip) {
+			portion->ns += stall_ns(&charge->stall);
+			return;
+		}
+	}
+	if (suspect->portions.count < MAX_PORTIONS)
+		*mw_vec_push(&suspect->portions) =
+			(struct portion){ charge->site, charge->probed_ip,
+					  stall_ns(&charge->stall) };
+}
+
 void suspect_adopt(struct mw_sharing *sharing, struct tally *line, struct suspect *parent)
 {
 	if (parent->sweep->nr_adopted == MAX_ADOPTED ||
@@ -133,11 +182,11 @@ void suspect_adopt(struct mw_sharing *sharing, struct tally *line, struct suspec
 
 struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 				struct mw_process *process, const struct mw_access *access,
-				const struct stall *stall)
+				const struct charge *charge)
 {
 	struct suspect *suspect = tally ? tally->suspect : NULL;
 
-	if (tally && !suspect && deserves_suspicion(tally, process, access->time))
+	if (tally && !suspect && deserves_suspicion(tally, process, charge, access->time))
 		suspect = add_suspect(sharing, tally, tally, access->time);
 	if (!suspect)
 		return NULL;
@@ -148,22 +197,35 @@ struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 	suspect->ip = access->ip;
 	suspect->may_be_shared = suspect->may_be_shared || may_be_shared(tally, process);
 	suspect->last_at = max(suspect->last_at, access->time);
-	note_thread(suspect, access, stall->nr_samples);
+	note_thread(suspect, access, charge->stall.nr_samples);
+	note_portion(suspect, charge);
+	if (!suspect->example.process)
+		mw_example_init(&suspect->example, mw_process_get(process), access);
 	return suspect;
 }
 
-static unsigned int patience_with(const struct suspect *suspect)
+static unsigned int patience_with(const struct suspect *suspect, uint64_t now)
 {
-	if (suspect->line && line_is_promising(suspect))
+	bool is_cleared = suspect->line ? line_is_cleared(suspect) :
+					  suspect->sweep && sweep_is_cleared(suspect->sweep);
+
+	if (is_cleared || (suspect->line && line_is_tentative(suspect)))
+		return 1;
+	if (suspect->line && line_has_rivals(suspect))
 		return PATIENCE_WITH_RIVALS;
-	return suspect->changes_hands ? PATIENCE_IF_MOVING : PATIENCE;
+	return suspect->changes_hands || suspect_is_costly(suspect, now) ? PATIENCE_IF_MOVING :
+									   PATIENCE;
 }
 
 static bool is_well_known(const struct suspect *suspect)
 {
-	if (suspect->line)
-		return suspect->line->nr_contended >= AMPLE_WINDOWS;
-	return suspect->sweep && sweep_nr_contended(suspect->sweep) >= AMPLE_SPECIMENS;
+	unsigned int nr_contended;
+
+	if (!suspect->line)
+		return suspect->sweep && sweep_nr_contended(suspect->sweep) >= AMPLE_SPECIMENS;
+	nr_contended = suspect->line->looks.nr_contended;
+	return nr_contended >= AMPLE_WINDOWS_IF_UNCLEAR ||
+	       (nr_contended >= AMPLE_WINDOWS && !shows_handovers(suspect->line->evidence));
 }
 
 void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended)
@@ -172,7 +234,7 @@ void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended)
 	unsigned int patience;
 
 	suspect->changes_hands |= contended;
-	patience = patience_with(suspect);
+	patience = patience_with(suspect, now);
 	suspect->nr_misses = contended ? 0 : suspect->nr_misses + 1;
 	suspect->routine = well_known || suspect->nr_misses >= patience;
 	suspect->due_at = now + (well_known ? RECHECK_NS : 0);

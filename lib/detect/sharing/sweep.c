@@ -27,15 +27,21 @@ static void extend_track(struct track *track, pid_t tid, struct track_point poin
 	track->nr_points++;
 }
 
-void sweep_add_sighting(struct sweep *sweep, const struct mw_access *access, uint64_t offset,
-			bool repeat)
+void sweep_add_sighting(struct sweep *sweep, const struct mw_access *access,
+			const struct sighting *sighting)
 {
+	uint64_t offset = sighting->offset;
+
 	sweep->lowest = sweep->nr_sightings ? min(sweep->lowest, offset) : offset;
 	sweep->highest = max(sweep->highest, offset);
 	sweep->latest = offset;
 	sweep->lines_seen |= UINT64_C(1) << mw_hash(0, mw_line_of(offset, MW_LINE_SIZE)) % 64;
 	sweep->nr_sightings++;
-	sweep->nr_repeats += repeat;
+	sweep->nr_repeats += sighting->is_repeat;
+	sweep->nr_crossings += sighting->other_tid != 0;
+	sweep->users[0] = access->tid;
+	sweep->users[1] = sighting->other_tid;
+	sweep->writes |= access->write;
 	extend_track(&sweep->track, access->tid, (struct track_point){ access->time, offset });
 }
 
@@ -50,11 +56,24 @@ static uint64_t estimate_lines(const struct sweep *sweep)
 	return min(span, 2 * repeats >= seen ? seen - repeats : seen / 2 * (seen / repeats));
 }
 
+bool sweep_is_narrow(const struct sweep *sweep)
+{
+	return __builtin_popcountll(sweep->lines_seen) < MIN_SWEEP_LINES;
+}
+
+/* If so, its lines would miss a core's own caches with or without sharing, unless it jumps among few. */
+static bool may_be_vast(const struct sweep *sweep)
+{
+	return sweep->stride != STRIDE_STEADY && !sweep->revisits &&
+	       estimate_lines(sweep) > PRIVATE_CACHE_LINES;
+}
+
 enum sweep_need sweep_need(const struct sweep *sweep)
 {
-	if (__builtin_popcountll(sweep->lines_seen) < MIN_SWEEP_LINES)
+	if (sweep_is_narrow(sweep))
 		return SWEEP_NEEDS_NOTHING;
-	if (sweep->stride == STRIDE_STEADY || estimate_lines(sweep) <= PRIVATE_CACHE_LINES)
+	if (!may_be_vast(sweep) ||
+	    (sweep->stride == STRIDE_SCATTERED && sweep->nr_trials < SCATTERED_TRIALS))
 		return SWEEP_NEEDS_WATCH;
 	return SWEEP_NEEDS_PROBE;
 }
@@ -90,6 +109,8 @@ void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *windo
 	struct coverage fresh = { .line_size = window->line_size };
 
 	window->duration_ns = sweep->duration_ns ?: FIRST_SWEEP_WINDOW_NS;
+	if (may_be_vast(sweep))
+		window->duration_ns = max(window->duration_ns, TRIAL_WINDOW_NS);
 	if (sweep->specimen) {
 		window->line.offset = sweep->specimen->line.offset;
 		coverage_choose(&sweep->specimen->coverage, 0, cells);
@@ -117,6 +138,7 @@ struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window 
 	if (!sweep->specimen || !mw_place_equal(sweep->specimen->line, window->line)) {
 		drop_specimen(sweep);
 		sweep->specimen = evidence_new(window->line, window->line_size);
+		memcpy(sweep->specimen_users, sweep->users, sizeof(sweep->users));
 		prepare_coverage(sweep, window, &sweep->specimen->coverage);
 	}
 	return sweep->specimen;
@@ -127,22 +149,12 @@ static unsigned int nr_watched_bytes(const struct evidence *evidence)
 	return evidence ? mw_count_bytes(coverage_watched(&evidence->coverage)) : 0;
 }
 
-static bool has_two_threads(const struct mw_accessor *accessors, size_t count)
-{
-	for (size_t i = 1; i < count; i++)
-		if (accessors[i].tid != accessors[0].tid)
-			return true;
-	return false;
-}
-
 /* False if too little of the specimen is known for a verdict. */
 static bool vote(struct sweep *sweep)
 {
 	struct mw_conflict conflict = {};
-	bool two_threads;
+	bool two_threads = prove_by_hits(sweep->specimen, &conflict);
 
-	prove_by_hits(sweep->specimen, &conflict);
-	two_threads = has_two_threads(conflict.accessors.items, conflict.accessors.count);
 	mw_vec_free(&conflict.accessors);
 	if (!two_threads)
 		return false;
@@ -156,14 +168,26 @@ static bool vote(struct sweep *sweep)
 	return true;
 }
 
-static enum outcome conclude_specimen(struct sweep *sweep)
+static bool has_two_users(const struct evidence *specimen)
+{
+	return has_two_threads(specimen->accessors.items, specimen->accessors.count);
+}
+
+static bool has_writer_and_other(const struct evidence *specimen)
+{
+	return has_two_users(specimen) && evidence_has_writer(specimen, 0);
+}
+
+/* A specimen that was not contended counts only if it was @examined. */
+static enum outcome conclude_specimen(struct sweep *sweep, bool examined)
 {
 	bool contended = sweep->specimen_contended;
 
 	for (unsigned int word = 0; word < MAX_WORDS; word++)
 		sweep->splits = max(sweep->splits, sweep->specimen->coverage.splits[word]);
-	if (!contended || vote(sweep))
-		sweep->nr_specimens++;
+	sweep->nr_specimens += contended ? vote(sweep) : examined;
+	sweep->nr_peaceful += !contended && examined && has_writer_and_other(sweep->specimen);
+	sweep->nr_unfair += !contended && !examined;
 	drop_specimen(sweep);
 	return contended ? OUTCOME_CONTENDED : OUTCOME_CLEAR;
 }
@@ -172,37 +196,86 @@ static enum outcome conclude_specimen(struct sweep *sweep)
 static unsigned int windows_to_clear(const struct evidence *specimen)
 {
 	return specimen->coverage.line_size / (MW_BREAKPOINT_MAX_SIZE * MW_NR_BREAKPOINTS) +
-	       has_two_threads(specimen->accessors.items, specimen->accessors.count);
+	       has_two_users(specimen);
 }
 
-enum outcome sweep_window_end(struct sweep *sweep, const struct mw_window *window,
-			      const struct hits *hits)
+static bool all_were_present(const struct roll *roll, const struct mw_window *window)
 {
-	bool ahead = window->ahead;
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		const struct mw_thread *thread =
+			mw_model_thread(roll->model, window->threads[i].tid);
+
+		if (thread && thread_is_busy(roll, thread) &&
+		    !thread_was_present(window, &window->threads[i]))
+			return false;
+	}
+	return true;
+}
+
+static void lengthen(struct sweep *sweep, const struct mw_window *window)
+{
+	sweep->duration_ns = min(SWEEP_WINDOW_GROWTH * window->duration_ns, MAX_SWEEP_WINDOW_NS);
+}
+
+/* The first window covers bytes that the instruction used, so nobody came by. */
+static enum outcome end_unvisited(struct sweep *sweep, const struct mw_window *window)
+{
+	drop_specimen(sweep);
+	sweep->eluded |= window->ahead;
+	if (window->ahead)
+		return OUTCOME_CLEAR;
+	if (window->duration_ns >= MAX_SWEEP_WINDOW_NS) {
+		sweep->nr_unvisited++;
+		return OUTCOME_CLEAR;
+	}
+	lengthen(sweep, window);
+	return OUTCOME_PENDING;
+}
+
+/* One unseen writer can hold up many readers of a line, but of a line with one user hardly more than itself. */
+static bool is_surveyed(const struct evidence *specimen, const struct roll *roll,
+			const struct mw_window *window)
+{
+	return has_two_users(specimen) ? census_is_complete(&specimen->census, roll, window) :
+					 census_has_crew(&specimen->census, roll, window);
+}
+
+enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
+			      const struct mw_window *window, const struct hits *hits)
+{
+	struct evidence *specimen = sweep->specimen;
+	bool all_present = all_were_present(roll, window), has_advanced, is_fair;
 	struct exchange exchange;
 
-	/* The first window covers bytes that the instruction used, so nobody came by. */
-	if (!hits->count && !sweep->specimen_windows) {
+	if (may_be_vast(sweep) && !window->ahead && hits->count < MIN_REVISITS) {
+		sweep->nr_trials++;
 		drop_specimen(sweep);
-		sweep->eluded |= ahead;
-		if (ahead || window->duration_ns >= MAX_SWEEP_WINDOW_NS)
-			return OUTCOME_CLEAR;
-		sweep->duration_ns =
-			min(SWEEP_WINDOW_GROWTH * window->duration_ns, MAX_SWEEP_WINDOW_NS);
-		return OUTCOME_PENDING;
+		return OUTCOME_CLEAR;
 	}
+	sweep->revisits |= may_be_vast(sweep) && !window->ahead;
+	if (!hits->count && !sweep->specimen_windows)
+		return end_unvisited(sweep, window);
 
-	exchange = exchange_study(window, hits, sweep->specimen);
-	if (!ahead && exchange.nr_visits >= window->quota / 2)
+	exchange = exchange_study(window, hits, specimen);
+	has_advanced = census_record(&specimen->census, window);
+	if (!window->ahead && !all_present && !exchange.contended)
+		sweep->duration_ns =
+			max(window->duration_ns, min(2 * window->duration_ns, LONG_WINDOW_NS));
+	else if (!window->ahead && exchange.nr_visits >= window->quota / 2)
 		sweep->duration_ns = max(window->duration_ns / 2, MW_SHORT_WINDOW_NS);
 	sweep->specimen_contended |= exchange.contended;
 	sweep->specimen_windows++;
+	is_fair = !has_writer_and_other(specimen) || could_have_met(specimen, window);
 
-	if (ahead || sweep->specimen_windows >= MAX_SPECIMEN_WINDOWS ||
-	    coverage_is_complete(&sweep->specimen->coverage) ||
-	    (!sweep->specimen_contended &&
-	     sweep->specimen_windows >= windows_to_clear(sweep->specimen)))
-		return conclude_specimen(sweep);
+	if (window->ahead)
+		return conclude_specimen(sweep, all_present && is_fair);
+	if (sweep->specimen_contended ? coverage_is_complete(&specimen->coverage) :
+					sweep->specimen_windows >= windows_to_clear(specimen) &&
+						is_fair && is_surveyed(specimen, roll, window))
+		return conclude_specimen(sweep, true);
+	if (sweep->specimen_windows >= MAX_SPECIMEN_WINDOWS &&
+	    (sweep->specimen_contended || !has_advanced))
+		return conclude_specimen(sweep, false);
 	return OUTCOME_PENDING;
 }
 
@@ -215,10 +288,25 @@ unsigned int sweep_nr_contended(const struct sweep *sweep)
 	return nr_contended;
 }
 
-bool sweep_is_in_doubt(const struct sweep *sweep, bool two_threads)
+bool sweep_has_rivals(const struct sweep *sweep)
 {
-	return 2 * sweep_nr_contended(sweep) > sweep->nr_specimens ||
-	       (two_threads && sweep->eluded && sweep->nr_specimens < MIN_CONTENDED_SPECIMENS);
+	return sweep->writes && sweep->nr_crossings >= MIN_CROSSINGS;
+}
+
+bool sweep_is_cleared(const struct sweep *sweep)
+{
+	unsigned int nr_contended = sweep_nr_contended(sweep);
+
+	if (nr_contended)
+		return nr_contended * CONTENDED_SPECIMENS_ONE_IN < sweep->nr_specimens;
+	/* The lines that are hard to judge are the ones that matter. */
+	if (sweep->nr_unfair > sweep->nr_peaceful + sweep->nr_specimens / 4)
+		return false;
+	if (may_be_vast(sweep) && sweep->nr_trials >= SCATTERED_TRIALS)
+		return true;
+	return sweep->nr_specimens +
+		       (sweep->eluded ? 0 : CLEARING_SPECIMENS * sweep->nr_unvisited) >=
+	       CLEARING_SPECIMENS + (unsigned int)sweep_has_rivals(sweep);
 }
 
 double sweep_prove(const struct sweep *sweep, struct mw_conflict *conflict)

@@ -27,15 +27,30 @@ struct track {
 	struct track_point last;
 };
 
+/* A sample of a sweep. @other_tid is a thread that was sampled on the same line before, or 0. */
+struct sighting {
+	uint64_t offset;
+	bool is_repeat;
+	pid_t other_tid;
+};
+
 /**
  * struct sweep - offsets are within the instruction's backing memory
  * @lines_seen: one bit for each hash of a sampled line, to count the first few distinct ones
  * @nr_repeats: sightings on a line that had been seen before
+ * @nr_crossings: those of them by another thread
+ * @users: the thread that was sampled at @latest, and any other that was before
+ * @writes: the instruction does
+ * @nr_trials: of a scattered one: lines that were watched, and did not come up again; @revisits if one did
  * @duration_ns: long enough for the threads to come round again; 0 until it has been tried
  * @splits: how finely the last specimen had to be cut
  * @specimen: the line that is being watched, or NULL
+ * @specimen_users: @users when it was chosen
  * @nr_specimens: those that were finished, but for any that no thread visited
+ * @nr_unvisited: those, if the window was as long as it can be
  * @eluded: a window that lay ahead of it was never visited
+ * @nr_peaceful: the finished ones that had a writer and another user, who could have met and did not
+ * @nr_unfair: specimens that were dropped, since their threads had too little CPU time to meet
  * @nr_adopted: lines that were made suspects, as specimens for hardware samples
  * @votes: the contended specimens, by kind
  * @examples: the most fully watched specimen of each kind
@@ -47,16 +62,25 @@ struct sweep {
 	uint64_t lines_seen;
 	uint64_t nr_sightings;
 	uint64_t nr_repeats;
+	uint64_t nr_crossings;
+	pid_t users[2];
+	bool writes;
+	unsigned int nr_trials;
+	bool revisits;
 	struct track track;
 	enum stride stride;
 
 	uint64_t duration_ns;
 	uint8_t splits;
 	struct evidence *specimen;
+	pid_t specimen_users[2];
 	unsigned int specimen_windows;
 	bool specimen_contended;
 
 	unsigned int nr_specimens;
+	unsigned int nr_unvisited;
+	unsigned int nr_peaceful;
+	unsigned int nr_unfair;
 	bool eluded;
 	unsigned int nr_adopted;
 	unsigned int votes[MW_NR_KINDS];
@@ -70,8 +94,8 @@ enum sweep_need {
 };
 
 void sweep_free(struct sweep *sweep);
-void sweep_add_sighting(struct sweep *sweep, const struct mw_access *access, uint64_t offset,
-			bool repeat);
+void sweep_add_sighting(struct sweep *sweep, const struct mw_access *access,
+			const struct sighting *sighting);
 
 enum sweep_need sweep_need(const struct sweep *sweep);
 /* Sets the window's line offset and duration, and the cells to watch. */
@@ -80,12 +104,16 @@ void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *windo
 
 /* Returns the evidence that the window's hits belong in. */
 struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window *window);
-enum outcome sweep_window_end(struct sweep *sweep, const struct mw_window *window,
-			      const struct hits *hits);
+enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
+			      const struct mw_window *window, const struct hits *hits);
 
 unsigned int sweep_nr_contended(const struct sweep *sweep);
-/* Whether its specimens are too few to convict it, and yet do not clear it. */
-bool sweep_is_in_doubt(const struct sweep *sweep, bool two_threads);
+/* Whether it has so few lines that each is judged by itself. */
+bool sweep_is_narrow(const struct sweep *sweep);
+/* Whether its lines are known to be harmless, but for the share of its specimens that were contended. */
+bool sweep_is_cleared(const struct sweep *sweep);
+/* Whether samples have shown that several threads write to its lines. */
+bool sweep_has_rivals(const struct sweep *sweep);
 /* Fills in @conflict as prove_by_hits() does; returns the contended share of the lines, or 0. */
 double sweep_prove(const struct sweep *sweep, struct mw_conflict *conflict);
 

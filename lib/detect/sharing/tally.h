@@ -13,6 +13,8 @@ enum tally_kind {
 	TALLY_SWEEP,
 	/* An instruction's stalls that no probe has placed yet; @backing is its process's id. */
 	TALLY_BLIND,
+	/* All stalls at one place in the code. The others may count a sample twice, but never this one. */
+	TALLY_SITE,
 };
 
 struct tally_key {
@@ -38,9 +40,23 @@ struct stall {
 };
 
 /**
+ * struct charge - some stall, and where it comes from
+ * @site: the position of the TALLY_SITE that has the same time
+ * @probed_ip: the blind instruction, if it was a probe that gave the address; otherwise 0
+ * @is_steady: that probe saw one address again and again, which is as good as several sightings
+ */
+struct charge {
+	struct stall stall;
+	uint64_t site;
+	uint64_t probed_ip;
+	bool is_steady;
+};
+
+/**
  * struct tally - one line or instruction
  * @nr_sightings: independent observations
  * @pooled_ns: of a line, the stall that went to a TALLY_SWEEP as well
+ * @last_tid: of a line, the thread of the latest sighting; @other_tid is that of an earlier one, or 0
  * @suspect: keeps the tally from being evicted
  */
 struct tally {
@@ -51,6 +67,8 @@ struct tally {
 	uint64_t pooled_ns;
 	uint64_t nr_pooled_hitm;
 	uint64_t first_at;
+	pid_t last_tid;
+	pid_t other_tid;
 	struct suspect *suspect;
 };
 

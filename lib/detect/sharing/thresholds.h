@@ -20,6 +20,8 @@
 
 /* A little under the 1% of a process's time that is reported, since few samples are rough. */
 #define HOT_ONE_IN 128
+/* Finding the stores before a wait takes several probes, so the wait must be nearly costly. */
+#define TRACED_ONE_IN 32
 /* While a process has few samples, any one of them would make a line hot. */
 #define MIN_SIGHTINGS 3
 /* No more tallies than this can be hot in one process. */
@@ -30,6 +32,8 @@
 #define MAX_SAMPLED_THREADS 16
 /* Accessors remembered for each line: a dozen for each of those threads. */
 #define MAX_ACCESSORS 192
+/* Places in the code remembered for each suspect. Its stall at any others is taken to be like theirs. */
+#define MAX_PORTIONS 32
 /* Lines that hardware samples may add for one sweep: a few votes, and room left for others. */
 #define MAX_ADOPTED 8
 
@@ -39,6 +43,24 @@
 #define IDLE_NS (500 * NSEC_PER_MSEC)
 /* A line that is seen to move ranks this much higher, so that one verdict is finished first. */
 #define UNFINISHED_BONUS 4
+/* When the budget is spent, a costly suspect may borrow for as many windows as a verdict takes. */
+#define FIRST_LOOKS 6
+/* A thread that runs less than this part of the time cannot by itself keep others waiting for long. */
+#define BUSY_ONE_IN 8
+/* A longer window holds up the other suspects too much. */
+#define LONG_WINDOW_NS (128 * NSEC_PER_MSEC)
+/* A window that lasts for so many of a line's mean gaps between stalls seldom passes without one. */
+#define GAPS_A_WINDOW 3
+/* Shorter than a time slice or a burst that matters, and many times what waking up costs. */
+#define REFILL_NS (3 * NSEC_PER_MSEC / 2)
+/* Most looks find one thread alone, so they get just enough hits for MIN_TRANSFERS with a late start. */
+#define REFILLED_QUOTA 10
+/* A thread that begins this soon after the other's last hit may only have been slow to get its CPU back. */
+#define NEAR_MISS_NS (300 * NSEC_PER_USEC)
+/* A refilled window ends after so many contended looks, so that the next can watch the other bytes. */
+#define CONTENDED_LOOKS_A_WINDOW 3
+/* Beside a line's known rivals, a window watches so many threads that there is no need to. */
+#define GUESTS_A_WINDOW 2
 /* A suspect's rank has halved after so many windows, so that none takes the whole budget. */
 #define HALVING_WINDOWS 4
 /* The usual limit of a stack. Further from the stack pointer, a mapping holds something else. */
@@ -74,6 +96,8 @@
 #define MAX_BACKLOG_NS NSEC_PER_SEC
 /* Enough probes for an instruction's lines to become suspects and be watched. */
 #define TRIAL_PROBES 8
+/* A probe that has caught nothing is made this much longer, since its threads may have had no CPU. */
+#define PROBE_GROWTH 4
 /* A probe that told nothing is tried again soon; one that showed jumps, in case they end. */
 #define RETRY_PROBE_NS (100 * NSEC_PER_MSEC)
 #define RETRY_SCATTERED_NS NSEC_PER_SEC
@@ -82,6 +106,10 @@
 #define MIN_SWEEP_LINES 5
 /* Scattered over more than a core's own caches hold, a line would miss without sharing too. */
 #define PRIVATE_CACHE_LINES ((1 << 20) / MW_LINE_SIZE)
+/* The span says little of how many lines there are, so a few are tried for whether they come up again. */
+#define SCATTERED_TRIALS 2
+#define TRIAL_WINDOW_NS (16 * NSEC_PER_MSEC)
+#define MIN_REVISITS 4
 /* Fewer repeated lines than this give no usable estimate of how many lines there are. */
 #define MIN_REPEATS 8
 /* A specimen's window grows until a pass comes by. Waiting is cheap, but holds up other suspects. */
@@ -114,6 +142,12 @@
 /* A monitor that looks now and then keeps up with neither this part of the transfers nor this rate. */
 #define REGULAR_ONE_IN 16
 #define ALWAYS_REGULAR_PER_NS (1.0 / (16 * NSEC_PER_USEC))
+/* A thread that had a CPU for less than this part of a window has not been watched. */
+#define PRESENT_ONE_IN 16
+/* A thread that waited for a CPU for this part of a window may have missed the others because of that. */
+#define STARVED_ONE_IN 4
+/* One thread may hand bytes over to another. Only if they come back are they shared. */
+#define MIN_ALTERNATIONS 3
 /* A specimen is visited too seldom for rates, so there an accessor needs this part of the visits. */
 #define REGULAR_VISITS_ONE_IN 4
 /* No window lasts this long, so an accessor that has been idle for longer is not in use by one. */
@@ -138,6 +172,18 @@
 #define CONTENDED_WINDOWS_ONE_IN 5
 /* Other threads with this part of a line's samples are rivals, and no brief visitors. */
 #define RIVAL_ONE_IN 20
+/* No brief visitor is there for so many looks in a row. */
+#define SUSTAINED_LOOKS 3
+/* Rivals that could have met in so many looks, and did not, take turns. */
+#define CLEARING_LOOKS 12
+/* Contention may come in bursts, so those looks must have taken in so many of a costly line's stalls. */
+#define CLEARING_STALLS 2
+/* Where the timer is paced, no window may ever do so. After so many they count all the same. */
+#define MAX_QUIET_WINDOWS 8
+/* So many specimens clear a sweep, or one more if samples have shown two threads on one of its lines. */
+#define CLEARING_SPECIMENS 2
+/* One such line may lie at the edge of two threads' ranges. */
+#define MIN_CROSSINGS 2
 /* A window sees half a line, so a verdict from this many has seen each half contended twice. */
 #define SETTLING_WINDOWS 4
 /* Lines at the edges of the threads' ranges are contended in any loop, and must not convict it. */
@@ -145,6 +191,10 @@
 #define CONTENDED_SPECIMENS_ONE_IN 3
 /* A slot that passes from one thread to another looks shared in fewer of the windows than this. */
 #define SHARED_WINDOWS_ONE_IN 4
+/* Bytes that went back and forth in this part of the windows are shared, whatever the others showed. */
+#define ALTERNATING_WINDOWS_ONE_IN 32
+/* While threads have used the same bytes, but were never seen to share them, a line gets this many. */
+#define AMPLE_WINDOWS_IF_UNCLEAR 48
 
 /* Threads that hand a line over once make a pair of hardware samples or two. */
 #define MIN_PAIRS 3

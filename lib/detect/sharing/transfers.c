@@ -79,11 +79,13 @@ static void count_transfers(struct study *study, const struct hits *hits)
 		    previous->thread != hit->thread &&
 		    hit->time - previous->time <= CONTENTION_SPAN_NS) {
 			study->exchange.nr_transfers++;
+			study->exchange.nr_prompt += hit->time - previous->time <= NEAR_MISS_NS;
 			study->threads[hit->thread].takes_part = true;
 			study->threads[previous->thread].takes_part = true;
 		}
 		copies = hit->write ? self : copies | self;
 		written |= hit->write;
+		study->exchange.hitters |= self;
 		previous = hit;
 	}
 }
@@ -104,6 +106,24 @@ static double untrapped_rate(const struct mw_window *window, const struct thread
 	return nr_gaps / max(span, nr_gaps * TRANSFER_NS);
 }
 
+static void measure_rates(struct study *study, struct evidence *evidence)
+{
+	for (unsigned int i = 0; i < study->window->nr_threads; i++) {
+		struct thread_study *thread = &study->threads[i];
+		pid_t tid = study->window->threads[i].tid;
+
+		for (struct meter *meter = thread->meters;
+		     meter < thread->meters + MW_NR_BREAKPOINTS; meter++) {
+			meter->per_ns = untrapped_rate(study->window, thread, meter);
+			if (meter->per_ns < ALWAYS_REGULAR_PER_NS)
+				continue;
+			evidence->has_two_eager |=
+				evidence->eager_tid && evidence->eager_tid != tid;
+			evidence->eager_tid = tid;
+		}
+	}
+}
+
 /* The line moves at most twice per write, and twice per access by any thread but the busiest. */
 static void bound_transfers(struct study *study)
 {
@@ -115,7 +135,6 @@ static void bound_transfers(struct study *study)
 
 		for (struct meter *meter = thread->meters;
 		     meter < thread->meters + MW_NR_BREAKPOINTS; meter++) {
-			meter->per_ns = untrapped_rate(study->window, thread, meter);
 			of_thread += meter->per_ns;
 			if (thread->takes_part && meter->nr_hits)
 				writes += meter->per_ns * meter->nr_writes / meter->nr_hits;
@@ -165,6 +184,7 @@ static __uint128_t find_shared_bytes(struct study *study, struct evidence *evide
 		accessor->regular |= is_regular(study, seen);
 		if (!accessor->regular || !is_repeated(study, seen))
 			continue;
+		accessor->contended_at = study->window->begin;
 		thread->regular_uses |= bytes;
 		thread->regular_writes |= accessor->write ? bytes : 0;
 	}
@@ -176,6 +196,30 @@ static __uint128_t find_shared_bytes(struct study *study, struct evidence *evide
 		writes |= thread->regular_writes;
 	}
 	return shared;
+}
+
+/* Those of the @shared bytes whose hits come from one thread and another by turns. */
+static __uint128_t find_alternating_bytes(const struct hits *hits, const struct evidence *evidence,
+					  __uint128_t shared)
+{
+	uint8_t last_thread[MW_MAX_LINE_SIZE] = {}, nr_changes[MW_MAX_LINE_SIZE] = {};
+	__uint128_t alternating = 0;
+
+	for (const struct hit *hit = hits->items; shared && hit < hits->items + hits->count;
+	     hit++) {
+		const struct mw_accessor *accessor;
+
+		if (hit->accessor < 0)
+			continue;
+		accessor = &evidence->accessors.items[hit->accessor];
+		mw_for_each_bit(byte, shared & mw_byte_mask(accessor->offset, accessor->size)) {
+			if (last_thread[byte] && last_thread[byte] != hit->thread + 1 &&
+			    accessor->regular && ++nr_changes[byte] == MIN_ALTERNATIONS)
+				alternating |= mw_byte_mask(byte, 1);
+			last_thread[byte] = accessor->regular ? hit->thread + 1 : last_thread[byte];
+		}
+	}
+	return alternating;
 }
 
 static __uint128_t bytes_of(const struct mw_window *window, const struct mw_breakpoint *breakpoint)
@@ -221,6 +265,7 @@ struct exchange exchange_study(const struct mw_window *window, const struct hits
 	for (unsigned int i = 0; i < hits->count; i++)
 		count_hit(&study, &hits->items[i]);
 	count_transfers(&study, hits);
+	measure_rates(&study, evidence);
 
 	/* A sweep visits each line seldom; it is costly if most visits find the line elsewhere. */
 	if (window->kind == MW_WINDOW_SWEEP)
@@ -234,7 +279,7 @@ struct exchange exchange_study(const struct mw_window *window, const struct hits
 		shared = find_shared_bytes(&study, evidence);
 	}
 	coverage_record(&evidence->coverage, watched_in_all_threads(window), exchange->contended,
-			shared);
+			shared, find_alternating_bytes(hits, evidence, shared));
 	narrow_cells(window, hits, &evidence->coverage);
 	return *exchange;
 }

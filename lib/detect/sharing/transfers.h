@@ -33,12 +33,16 @@ struct hits {
 /**
  * struct exchange - how the line moved during one window
  * @nr_transfers: hits that had to take the line from another core
+ * @nr_prompt: those of them that came right after the hit before
+ * @hitters: one bit for each thread of the window that had a hit
  * @nr_visits: the most hits by one accessor
  * @explained_cpus: how many CPUs' worth of stalling transfers at the measured rate can cause
  */
 struct exchange {
 	bool contended;
 	unsigned int nr_transfers;
+	unsigned int nr_prompt;
+	uint64_t hitters;
 	unsigned int nr_visits;
 	double explained_cpus;
 };

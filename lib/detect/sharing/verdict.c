@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Stage 5: each suspect is convicted, cleared or left undecided. */
-#include "detect/sharing/detector.h"
+#include "detect/sharing/doubt.h"
 
 /*
  * Tries one kind of evidence, and fills in the rest of @conflict. Returns the share of the suspect's
@@ -89,14 +89,15 @@ static double by_timer(const struct mw_sharing *sharing, const struct suspect *s
 /* The surest first. The first one that convicts has the last word. */
 static proof_fn *const proofs[] = { by_breakpoints, by_hardware, by_timer };
 
-/* If true, the caller frees the accessors of @conflict. */
-static bool convict(const struct mw_sharing *sharing, const struct suspect *suspect,
-		    struct mw_conflict *conflict)
+/* Returns the share of the stall that sharing explains. If it is not 0, the caller frees the accessors. */
+static double convict(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      struct mw_conflict *conflict)
 {
 	const struct tally *tally = suspect->tally;
 
-	if (suspect->blind || tally->stall.nr_samples < MIN_SAMPLES || !stall_ns(&tally->stall))
-		return false;
+	if (!(suspect->line || suspect->sweep) || tally->stall.nr_samples < MIN_SAMPLES ||
+	    !stall_ns(&tally->stall))
+		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(proofs); i++) {
 		double explained;
 
@@ -108,103 +109,108 @@ static bool convict(const struct mw_sharing *sharing, const struct suspect *susp
 			.refusal = suspect->refusal,
 		};
 		explained = proofs[i](sharing, suspect, conflict);
-		conflict->cost_ns = (uint64_t)(explained * (double)stall_ns(&tally->stall));
-		conflict->pooled_ns =
-			min(conflict->cost_ns, (uint64_t)(explained * (double)tally->pooled_ns));
-		if (conflict->cost_ns)
-			return true;
+		if (explained > 0)
+			return explained;
 		mw_vec_free(&conflict->accessors);
 	}
-	return false;
+	return 0;
 }
 
-static bool is_costly(uint64_t ns, const struct mw_process *process)
+static struct mw_conflict describe_undecided(const struct suspect *suspect, enum mw_doubt doubt)
 {
-	return ns * COSTLY_ONE_IN >= mw_process_cpu_ns(process);
-}
+	struct mw_conflict conflict = {
+		.kind = MW_NR_KINDS,
+		.doubt = doubt,
+		.sweep = suspect->sweep,
+		.line = { suspect->tally->key.backing, suspect->tally->key.position },
+		.refusal = suspect->refusal,
+	};
 
-/* Whether a suspect that was not convicted is too costly, and too little known, to be cleared. */
-static bool is_undecided(const struct suspect *suspect)
-{
-	const struct stall *stall = &suspect->tally->stall;
-
-	if (!suspect->may_be_shared)
-		return false;
-	/* Some CPUs say HITM of a clean line too, which another core has forwarded. */
-	if (stall->nr_hitm >= MIN_SAMPLES && is_costly(stall->hitm_ns, suspect->process) &&
-	    !(suspect->line && shows_only_reads(suspect->line->evidence)))
-		return true;
-	if (!stall->direct_ns || !is_costly(stall->direct_ns, suspect->process))
-		return false;
-	if (suspect->sweep && sweep_is_in_doubt(suspect->sweep, suspect->threads[1].tid))
-		return true;
-	/* Refused, or sampled in two threads and never reached within the budget. */
-	return !suspect->nr_windows &&
-	       (suspect->refusal || (suspect->line && suspect->threads[1].tid));
+	if (suspect->line)
+		mw_vec_for_each(accessor, &suspect->line->evidence->accessors)
+			*mw_vec_push(&conflict.accessors) = *accessor;
+	if (!conflict.accessors.count && suspect->example.process)
+		*mw_vec_push(&conflict.accessors) = suspect->example;
+	return conflict;
 }
 
 /* One bug in many threads spreads over many lines, of which none need be costly alone. */
-static bool are_costly_together(const struct suspect *const *lines, size_t count,
-				const struct mw_process *process)
+static unsigned int count_costly(const struct mw_conflicts *conflicts)
 {
-	uint64_t ns = 0;
+	unsigned int count = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct stall *stall = &lines[i]->tally->stall;
+	mw_vec_for_each(conflict, &conflicts->undecided) {
+		const struct mw_process *process = conflict->accessors.items[0].process;
+		uint64_t ns = 0;
 
-		/* Queued time cannot convict without breakpoints, so it must not clear either. */
-		if (lines[i]->process == process)
-			ns += max(stall->direct_ns, lines[i]->refusal ? stall->queued_ns : 0);
+		mw_vec_for_each(other, &conflicts->undecided)
+			ns += other->accessors.items[0].process == process ? other->cost_ns : 0;
+		count += is_costly(ns, process);
 	}
-	return ns && is_costly(ns, process);
+	return count;
 }
 
-/* Of the suspects in @process, or with NULL of all. */
-static void conclude(const struct mw_sharing *sharing, const struct mw_process *process,
-		     struct mw_conflicts *conflicts)
+static void add_outcome(struct mw_conflicts *conflicts, const struct claimant *claimant,
+			struct mw_conflict *conflict)
 {
-	const struct suspect *in_doubt[MAX_SUSPECTS];
-	size_t nr_in_doubt = 0;
+	const uint64_t *ns = claimant->ns;
+	uint64_t undecided_ns =
+		ns[CLAIM_SUSPICIOUS] + ns[CLAIM_QUEUED_UNEXAMINED] + ns[CLAIM_UNEXAMINED];
+
+	conflicts->cleared_ns += ns[CLAIM_CLEARED];
+	if (conflict->accessors.count) {
+		conflict->cost_ns = ns[CLAIM_LINE_CONVICTED] + ns[CLAIM_SWEEP_CONVICTED];
+		*mw_vec_push(&conflicts->list) = *conflict;
+	} else if (undecided_ns) {
+		*conflict = describe_undecided(claimant->suspect, conflict->doubt);
+		conflict->cost_ns = undecided_ns;
+		conflicts->undecided_ns += undecided_ns;
+		*mw_vec_push(&conflicts->undecided) = *conflict;
+	}
+}
+
+void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_process *process,
+			 struct mw_conflicts *conflicts)
+{
+	size_t count = sharing->suspects.count;
+	struct claimant *claimants = mw_zalloc((count + 1) * sizeof(*claimants));
+	struct mw_conflict *outcomes = mw_zalloc((count + 1) * sizeof(*outcomes));
+
+	for (size_t i = 0; i < count; i++) {
+		const struct suspect *suspect = sharing->suspects.items[i];
+		struct claimant *claimant = &claimants[i];
+		double explained;
+
+		claimant->suspect = suspect;
+		if (process && suspect->process != process)
+			continue;
+		explained = convict(sharing, suspect, &outcomes[i]);
+		if (explained) {
+			claimant->parts[suspect->line ? CLAIM_LINE_CONVICTED :
+							CLAIM_SWEEP_CONVICTED] = explained;
+			claimant->parts[CLAIM_CLEARED] = 1 - explained;
+		} else {
+			outcomes[i] =
+				(struct mw_conflict){ .doubt = doubt_claim(sharing, claimant) };
+		}
+	}
+	shares_settle(sharing, claimants, count);
 
 	*conflicts = (struct mw_conflicts){ .line_size = sharing->line_size,
 					    .nr_evicted = sharing->tallies.nr_evicted };
-	mw_vec_for_each(entry, &sharing->suspects) {
-		const struct suspect *suspect = *entry;
-		struct mw_conflict conflict;
-
-		if (process && suspect->process != process)
-			continue;
-		if (convict(sharing, suspect, &conflict))
-			*mw_vec_push(&conflicts->list) = conflict;
-		else if (suspect->line && line_is_in_doubt(suspect))
-			in_doubt[nr_in_doubt++] = suspect;
-		else
-			conflicts->nr_undecided += is_undecided(suspect);
-	}
-	for (size_t i = 0; i < nr_in_doubt; i++)
-		conflicts->nr_undecided +=
-			is_undecided(in_doubt[i]) ||
-			are_costly_together(in_doubt, nr_in_doubt, in_doubt[i]->process);
-}
-
-void mw_sharing_conclude(const struct mw_sharing *sharing, struct mw_conflicts *conflicts)
-{
-	conclude(sharing, NULL, conflicts);
-}
-
-unsigned int mw_sharing_undecided(const struct mw_sharing *sharing,
-				  const struct mw_process *process)
-{
-	struct mw_conflicts conflicts;
-
-	conclude(sharing, process, &conflicts);
-	mw_conflicts_uninit(&conflicts);
-	return conflicts.nr_undecided;
+	for (size_t i = 0; i < count; i++)
+		add_outcome(conflicts, &claimants[i], &outcomes[i]);
+	conflicts->nr_undecided = count_costly(conflicts);
+	free(outcomes);
+	free(claimants);
 }
 
 void mw_conflicts_uninit(struct mw_conflicts *conflicts)
 {
 	mw_vec_for_each(conflict, &conflicts->list)
 		mw_vec_free(&conflict->accessors);
+	mw_vec_for_each(conflict, &conflicts->undecided)
+		mw_vec_free(&conflict->accessors);
 	mw_vec_free(&conflicts->list);
+	mw_vec_free(&conflicts->undecided);
 }

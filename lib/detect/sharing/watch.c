@@ -116,6 +116,7 @@ void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window 
 		return;
 
 	sharing->window = *window;
+	sharing->look_began_at = window->begin;
 	if (window->kind == MW_WINDOW_PROBE)
 		return;
 
@@ -127,6 +128,24 @@ void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window 
 		sharing->watched_evidence = sweep_window_begin(sharing->watched->sweep, window);
 	else
 		sharing->watched_evidence = sharing->watched->line->evidence;
+	if (sharing->watched->line)
+		line_window_begin(sharing, sharing->watched);
+}
+
+static void end_look(struct mw_sharing *sharing, struct suspect *suspect, uint64_t time)
+{
+	struct mw_window look = sharing->window;
+
+	look.begin = sharing->look_began_at;
+	look.end = sharing->look_began_at = max(time, look.begin);
+	line_look_end(suspect, &look, &sharing->hits);
+	sharing->hits.count = 0;
+}
+
+void mw_sharing_window_refill(struct mw_sharing *sharing, uint64_t time)
+{
+	if (sharing->watched_evidence && sharing->watched->line)
+		end_look(sharing, sharing->watched, time);
 }
 
 void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *ended)
@@ -134,10 +153,15 @@ void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *e
 	const struct mw_window *window = &sharing->window;
 	struct suspect *suspect = sharing->watched;
 	enum outcome outcome;
+	struct roll roll;
 
 	if (!sharing->window_open)
 		return;
 	sharing->window.end = max(ended->end, window->begin);
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		sharing->window.threads[i].absent_ns = ended->threads[i].absent_ns;
+		sharing->window.threads[i].waited_ns = ended->threads[i].waited_ns;
+	}
 	sharing->window_open = false;
 	sharing->watched = NULL;
 	sharing->watched_evidence = NULL;
@@ -152,8 +176,11 @@ void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *e
 		return;
 	}
 	suspect->nr_windows++;
-	outcome = suspect->sweep ? sweep_window_end(suspect->sweep, window, &sharing->hits) :
-				   line_window_end(suspect, window, &sharing->hits);
+	roll = roll_at(sharing, window->end);
+	if (suspect->line)
+		end_look(sharing, suspect, window->end);
+	outcome = suspect->sweep ? sweep_window_end(suspect->sweep, &roll, window, &sharing->hits) :
+				   line_window_end(sharing, suspect, window);
 	if (outcome != OUTCOME_PENDING)
 		suspect_reschedule(suspect, window->end, outcome == OUTCOME_CONTENDED);
 }

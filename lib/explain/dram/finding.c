@@ -194,6 +194,7 @@ void mw_findings_add_verdict(struct mw_findings *findings, const struct mw_verdi
 		.kind = verdict->kind,
 		.pid = usage->process->pid,
 		.process_name = mw_text_copy(usage->process->name),
+		.whole_ns = mw_process_cpu_ns(verdict->usage.process),
 		.time_share = (double)verdict->cost_ns / (double)max(verdict->whole_ns, 1),
 		.dram = { verdict->evidence, verdict->metrics, verdict->remedy },
 	};

@@ -11,6 +11,8 @@
 #include "machine/counters/perf.h"
 
 #define MIN_TIME_SHARE 0.01
+/* Naming one reads debug info, and the rest say little that these do not. */
+#define MAX_SUSPECTS 16
 
 /* A sum over single hot lines and over sweeps of many. @pooled is in both, and must count once. */
 struct total {
@@ -27,7 +29,7 @@ struct total {
 struct draft {
 	struct mw_finding finding;
 	uint64_t backing;
-	struct total cost_ns;
+	uint64_t cost_ns;
 	struct total nr_hitm;
 	uint64_t site;
 	uint64_t reading_site;
@@ -43,6 +45,24 @@ char *mw_explain_refusal(int refusal)
 	mw_perf_fail(&why, refusal, true);
 	return mw_strdup(why.text);
 }
+
+static const char *const doubts[MW_NR_DOUBTS] = {
+	[MW_DOUBT_REFUSED] = "it takes breakpoints to judge, and those were refused",
+	[MW_DOUBT_NOT_REACHED] = "watching ended, or the budget ran out, before its turn came",
+	[MW_DOUBT_UNFINISHED] =
+		"it has not been watched for long enough, or not in all busy threads",
+	[MW_DOUBT_SELDOM_CONTENDED] =
+		"threads were seen to contend for it, but too seldom for a verdict",
+	[MW_DOUBT_NEVER_MET] =
+		"several threads use it and one writes, but they had no CPUs at the same time while it was watched",
+	[MW_DOUBT_ELUDED] =
+		"it passes each cache line once, and none could be watched at that moment",
+	[MW_DOUBT_NO_ADDRESS] = "the address that the instruction uses has not been found",
+	[MW_DOUBT_EARLIER_STORE] =
+		"the instruction may wait for an earlier store, which has not been looked for yet",
+	[MW_DOUBT_HITM] =
+		"its loads find the line in another core's cache, but the samples do not show who writes to it",
+};
 
 static struct total total_of(const struct mw_conflict *conflict, uint64_t amount, uint64_t pooled)
 {
@@ -137,13 +157,14 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict,
 
 	*draft = (struct draft){
 		.backing = conflict->line.backing,
-		.cost_ns = total_of(conflict, conflict->cost_ns, conflict->pooled_ns),
+		.cost_ns = conflict->cost_ns,
 		.nr_hitm = total_of(conflict, conflict->nr_hitm, conflict->nr_pooled_hitm),
 		.site = UINT64_MAX,
 		.reading_site = UINT64_MAX,
 	};
 	*finding = (struct mw_finding){
 		.kind = conflict->kind,
+		.reason = mw_strdup(doubts[conflict->doubt]),
 		.pid = lead->process->pid,
 		.process_name = mw_text_copy(lead->process->name),
 		.line_address = lead->line_address,
@@ -172,13 +193,14 @@ static bool belong_together(const struct draft *a, const struct draft *b)
 	/* A block that has taken the address of a freed one is in the same line, yet another object. */
 	if (ours && theirs && !mw_text_equal(ours, theirs))
 		return false;
-	return a->finding.kind == b->finding.kind && a->backing == b->backing &&
+	return a->finding.kind == b->finding.kind &&
+	       mw_text_equal(a->finding.reason, b->finding.reason) && a->backing == b->backing &&
 	       mw_findings_same(&a->finding, &b->finding, MW_ONE_RUN);
 }
 
 static void absorb(struct draft *into, struct draft *from)
 {
-	total_add(&into->cost_ns, &from->cost_ns);
+	into->cost_ns += from->cost_ns;
 	total_add(&into->nr_hitm, &from->nr_hitm);
 	into->site = min(into->site, from->site);
 	into->reading_site = min(into->reading_site, from->reading_site);
@@ -234,16 +256,22 @@ static void identify(struct draft *draft, const struct mw_findings *findings)
 		finding->id = mw_hash(finding->id, finding->line_address);
 }
 
-static void finish(struct draft *draft, struct mw_findings *findings)
+static void set_share(struct draft *draft)
 {
-	uint64_t cost_ns = total_sum(&draft->cost_ns), cpu_ns = 0;
 	struct mw_finding *finding = &draft->finding;
 
 	mw_vec_for_each(process, &draft->processes)
-		cpu_ns += mw_process_cpu_ns(*process);
+		finding->whole_ns += mw_process_cpu_ns(*process);
 	mw_vec_free(&draft->processes);
+	finding->whole_ns = max(finding->whole_ns, max(draft->cost_ns, 1));
+	finding->time_share = (double)draft->cost_ns / (double)finding->whole_ns;
+}
 
-	finding->time_share = (double)cost_ns / (double)max(cpu_ns, cost_ns);
+static void finish(struct draft *draft, struct mw_findings *findings)
+{
+	struct mw_finding *finding = &draft->finding;
+
+	set_share(draft);
 	if (finding->time_share < MIN_TIME_SHARE) {
 		mw_finding_uninit(finding);
 		return;
@@ -269,25 +297,52 @@ static int costliest_first(const void *left, const void *right)
 		       mw_compare(a->kind, b->kind);
 }
 
+struct drafts {
+	MW_DECLARE_VEC(struct draft) list;
+};
+
+static void add_conflict(struct drafts *drafts, const struct mw_conflict *conflict,
+			 unsigned int line_size)
+{
+	struct draft *fresh = mw_vec_push(&drafts->list), *earlier = drafts->list.items;
+
+	draft_init(fresh, conflict, line_size);
+	while (earlier < fresh && !belong_together(earlier, fresh))
+		earlier++;
+	if (earlier < fresh) {
+		absorb(earlier, fresh);
+		drafts->list.count--;
+	}
+}
+
+void mw_suspects_init(struct mw_findings *suspects, struct mw_conflicts *conflicts)
+{
+	struct drafts drafts = {};
+
+	mw_vec_sort(&conflicts->undecided, costliest_first);
+	mw_vec_for_each(conflict, &conflicts->undecided)
+		if (drafts.list.count < MAX_SUSPECTS)
+			add_conflict(&drafts, conflict, conflicts->line_size);
+
+	*suspects = (struct mw_findings){};
+	mw_vec_for_each(draft, &drafts.list) {
+		set_share(draft);
+		mw_vec_sort(&draft->finding.accesses, in_reading_order);
+		*mw_vec_push(&suspects->list) = draft->finding;
+	}
+	mw_vec_free(&drafts.list);
+}
+
 void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflicts)
 {
-	MW_DECLARE_VEC(struct draft) drafts = {};
+	struct drafts drafts = {};
 
 	mw_vec_sort(&conflicts->list, costliest_first);
-	mw_vec_for_each(conflict, &conflicts->list) {
-		struct draft *fresh = mw_vec_push(&drafts), *earlier = drafts.items;
-
-		draft_init(fresh, conflict, conflicts->line_size);
-		while (earlier < fresh && !belong_together(earlier, fresh))
-			earlier++;
-		if (earlier < fresh) {
-			absorb(earlier, fresh);
-			drafts.count--;
-		}
-	}
+	mw_vec_for_each(conflict, &conflicts->list)
+		add_conflict(&drafts, conflict, conflicts->line_size);
 
 	*findings = (struct mw_findings){};
-	mw_vec_for_each(draft, &drafts)
+	mw_vec_for_each(draft, &drafts.list)
 		finish(draft, findings);
-	mw_vec_free(&drafts);
+	mw_vec_free(&drafts.list);
 }

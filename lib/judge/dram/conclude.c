@@ -63,7 +63,7 @@ void mw_dram_verdicts(struct mw_verdicts *verdicts, const struct mw_grounds *gro
 	mw_dram_conclude(verdicts, &rules, grounds->traffic, process, pieces);
 	if (!verdicts->list.count)
 		return;
-	mw_sharing_conclude(grounds->sharing, &conflicts);
+	mw_sharing_conclude(grounds->sharing, NULL, &conflicts);
 	for (size_t i = verdicts->list.count; i--;)
 		if (verdicts->list.items[i].kind == MW_MEMORY_BOUND &&
 		    is_explained(&verdicts->list.items[i], &conflicts))

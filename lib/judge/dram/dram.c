@@ -209,7 +209,7 @@ static void assess(const void *state, enum mw_detector detector, const struct mw
 		assessment->lack = mw_strdup(
 			"the loads that stall overwrite their own address, and finding that takes breakpoints");
 	else if (detector != MW_DETECT_CONTENTION)
-		mw_assess_samples(seat->grounds, process, assessment);
+		mw_assess_samples(seat->grounds, health, process, assessment);
 	/* Few DRAM loads among many sampled loads are an answer too. */
 	else if (mw_totals_of(seat->grounds, process)->nr_loads < MW_MIN_SAMPLES)
 		assessment->too_few =

@@ -217,6 +217,12 @@ enum mw_decoding mw_arch_decode_stall(const struct mw_landing *landing, const st
 		yield_queued(&landing->nearby_store, regs, ELSEWHERE, accesses);
 	else if (!stalled && landing->at.waits_for_stores && !landing->at.atomic)
 		yield_queued(&landing->at, regs, BEFORE_IT, accesses);
+	if (landing->before.waits_for_stores && (nr_possible == 1 || !stalled))
+		accesses->wait_ip = regs->value[X86_IP] + landing->before.start;
+	else if (stalled && stalled->waits_for_stores)
+		accesses->wait_ip = regs->value[X86_IP] + stalled->start;
+	else if (!stalled && landing->at.waits_for_stores && !landing->at.atomic)
+		accesses->wait_ip = regs->value[X86_IP];
 
 	if (!stalled && nr_possible == 1 &&
 	    yield(&landing->overrun, regs, AFTER_IT, accesses) == MW_DECODED_ACCESS)
@@ -228,6 +234,8 @@ void mw_arch_decode_probe(const struct mw_landing *landing, const struct mw_regs
 			  struct mw_accesses *accesses)
 {
 	yield(&landing->at, regs, BEFORE_IT, accesses);
+	if (landing->at.waits_for_stores)
+		accesses->wait_ip = regs->value[X86_IP];
 }
 
 /* A repeated instruction traps after a whole group of steps, so its pointers may be this far on. */

@@ -244,6 +244,10 @@ bool x86_decode(const struct mw_code *code, size_t position, struct x86_decoded 
 		.written = written_registers(&view),
 	};
 	describe_memory(&view, &decoded->memory);
+	decoded->drains =
+		decoded->memory.atomic || view.instruction.mnemonic == ZYDIS_MNEMONIC_MFENCE;
+	decoded->calls_directly = decoded->memory.call && view.instruction.raw.imm[0].is_relative;
+	decoded->distance = (int32_t)view.instruction.raw.imm[0].value.s;
 	decoded->quick = !decoded->memory.nr_operands && is_quick(&view.instruction);
 	return true;
 }

@@ -13,6 +13,8 @@
  * @leaves: control never falls through to the instruction after it
  * @fuses: the CPU retires it together with a conditional jump that follows
  * @quick: it works on registers alone, in a few cycles
+ * @drains: it waits until all earlier stores are done
+ * @calls_directly: it calls the function that lies @distance bytes from its own end
  * @written: the registers that it changes, as one bit for each enum x86_register
  */
 struct x86_decoded {
@@ -22,6 +24,9 @@ struct x86_decoded {
 	bool leaves;
 	bool fuses;
 	bool quick;
+	bool drains;
+	bool calls_directly;
+	int32_t distance;
 	uint32_t written;
 };
 

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "detect/sharing/census.h"
+
+bool thread_is_busy(const struct roll *roll, const struct mw_thread *thread)
+{
+	uint64_t heat = mw_heat_at(&thread->heat, roll->now);
+
+	return heat && heat * BUSY_ONE_IN >= roll->full_heat &&
+	       mw_since(roll->now, thread->active_at) <= IDLE_NS &&
+	       thread->process->study != MW_STUDY_NOTHING;
+}
+
+bool thread_was_present(const struct mw_window *window, const struct mw_window_thread *thread)
+{
+	uint64_t length = window->end - window->begin;
+
+	/* The window's length includes the time to set it up, which the absence leaves out. */
+	return thread->absent_ns < min(length, window->duration_ns) -
+					   min(length, window->duration_ns) / PRESENT_ONE_IN ||
+	       mw_since(length, thread->absent_ns) > MW_SHORT_WINDOW_NS;
+}
+
+unsigned int census_lacks(const struct census *census, pid_t tid, unsigned int line_size)
+{
+	unsigned int all = (1U << line_size / MW_BREAKPOINT_MAX_SIZE) - 1;
+
+	return all & ~(uintptr_t)mw_table_get(&census->watched, tid);
+}
+
+bool census_record(struct census *census, const struct mw_window *window)
+{
+	bool is_new = false;
+
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		const struct mw_window_thread *thread = &window->threads[i];
+		uintptr_t before = (uintptr_t)mw_table_get(&census->watched, thread->tid),
+			  words = before;
+
+		for (unsigned int k = 0; k < thread->nr_breakpoints; k++)
+			words |= 1U << thread->breakpoints[k].address % window->line_size /
+					       MW_BREAKPOINT_MAX_SIZE;
+		if (words == before || !thread_was_present(window, thread))
+			continue;
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		mw_table_set(&census->watched, thread->tid, (void *)words);
+		is_new = true;
+	}
+	return is_new;
+}
+
+static bool is_missing(const struct census *census, const struct roll *roll,
+		       const struct mw_window *window, const struct mw_thread *thread)
+{
+	return thread && thread_is_busy(roll, thread) &&
+	       census_lacks(census, thread->tid, window->line_size) &&
+	       mw_process_address(thread->process, window->line);
+}
+
+bool census_is_complete(const struct census *census, const struct roll *roll,
+			const struct mw_window *window)
+{
+	const struct mw_thread *thread;
+
+	mw_table_for_each(thread, &roll->model->threads)
+		if (is_missing(census, roll, window, thread))
+			return false;
+	return census_has_crew(census, roll, window);
+}
+
+/* With many more threads than cores none is busy by itself, but then most of them must have been seen. */
+bool census_has_crew(const struct census *census, const struct roll *roll,
+		     const struct mw_window *window)
+{
+	unsigned int nr_done = 0;
+
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		pid_t tid = window->threads[i].tid;
+
+		if (is_missing(census, roll, window, mw_model_thread(roll->model, tid)))
+			return false;
+		nr_done += !census_lacks(census, tid, window->line_size);
+	}
+	return nr_done && nr_done >= window->nr_threads / 4;
+}
+
+void census_uninit(struct census *census)
+{
+	mw_table_free(&census->watched);
+}

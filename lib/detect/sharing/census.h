@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A thread that only stores to a line takes no samples there, and a window has room for few threads. So a
+ * line is known to be one thread's own only when every other busy thread has been watched on it.
+ */
+#ifndef MW_DETECT_SHARING_CENSUS_H
+#define MW_DETECT_SHARING_CENSUS_H
+
+#include "detect/sharing/thresholds.h"
+#include "stream/window.h"
+
+/* @watched has for each thread one bit for each word of the line. All zeroes is an empty census. */
+struct census {
+	struct mw_table watched;
+};
+
+/* What tells which threads are busy. A thread that has been running all the time has @full_heat. */
+struct roll {
+	const struct mw_model *model;
+	uint64_t now;
+	uint64_t full_heat;
+};
+
+/* Returns true if the window has watched anything new. */
+bool census_record(struct census *census, const struct mw_window *window);
+/* The words that have yet to be watched in a thread. */
+unsigned int census_lacks(const struct census *census, pid_t tid, unsigned int line_size);
+/* Whether all of the window's line has been watched in each busy thread that can reach it. */
+bool census_is_complete(const struct census *census, const struct roll *roll,
+			const struct mw_window *window);
+/* The same, but of the window's own threads only. */
+bool census_has_crew(const struct census *census, const struct roll *roll,
+		     const struct mw_window *window);
+void census_uninit(struct census *census);
+
+bool thread_is_busy(const struct roll *roll, const struct mw_thread *thread);
+/* Whether the thread had a CPU for long enough to have shown what it does. */
+bool thread_was_present(const struct mw_window *window, const struct mw_window_thread *thread);
+
+#endif

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Stage 3: which threads a window watches, when there are more than it has room for. */
+#include <string.h>
+
+#include "base/hash.h"
+#include "detect/sharing/detector.h"
+
+/* A thread that could be watched, and the address at which it reaches the line. */
+struct candidate {
+	const struct mw_thread *thread;
+	uint64_t address;
+	uint64_t rank;
+};
+
+/* The threads of one window. */
+struct crew {
+	struct candidate members[MW_WINDOW_MAX_THREADS];
+	unsigned int count;
+};
+
+bool is_idle(const struct mw_allowance *allowance, uint64_t sampled_at)
+{
+	return mw_since(allowance->now, sampled_at) > IDLE_NS + allowance->unsampled_ns;
+}
+
+/* Keeps the lowest ranks. */
+static void enlist(struct crew *crew, struct candidate candidate)
+{
+	unsigned int at = crew->count;
+
+	if (crew->count < MW_WINDOW_MAX_THREADS)
+		crew->count++;
+	for (; at && crew->members[at - 1].rank > candidate.rank; at--)
+		if (at < MW_WINDOW_MAX_THREADS)
+			crew->members[at] = crew->members[at - 1];
+	if (at < MW_WINDOW_MAX_THREADS)
+		crew->members[at] = candidate;
+}
+
+/**
+ * struct call - who is wanted for a window
+ * @evidence: of its line, or NULL if nothing is known of that yet
+ * @users: of a specimen, as samples have shown them; NULL for other windows
+ * @has_rivals: the threads that may contend are known
+ * @words: one bit for each word of the line that will be watched
+ */
+struct call {
+	const struct mw_sharing *sharing;
+	const struct suspect *suspect;
+	const struct mw_allowance *allowance;
+	struct mw_place place;
+	const struct evidence *evidence;
+	const pid_t *users;
+	bool has_rivals;
+	unsigned int words;
+};
+
+static bool is_known_user(const struct call *call, pid_t tid)
+{
+	if (call->users && (tid == call->users[0] || tid == call->users[1]))
+		return true;
+	for (unsigned int i = 0; !call->users && i < MAX_SAMPLED_THREADS; i++)
+		if (call->suspect->threads[i].tid == tid)
+			return true;
+	return call->evidence && evidence_favourite(call->evidence, tid) >= 0;
+}
+
+/* The top bits of a rank are its class, and the others order the threads within that. */
+static uint64_t rank_in_class(unsigned int class, uint32_t order)
+{
+	return (uint64_t) class << 32 | order;
+}
+
+/* Writers first, since the others cannot contend without one. */
+static uint64_t rank_as_user(const struct call *call, pid_t tid)
+{
+	return rank_in_class(!call->evidence || !evidence_has_writer(call->evidence, tid),
+			     mw_hash(call->allowance->now, tid));
+}
+
+/*
+ * First those that have yet to be watched on these words, so that a writer that never stalls gets its turn.
+ * Threads that were started one after the other tend to get data that lies side by side.
+ */
+static uint64_t rank_as_guest(const struct call *call, const struct mw_thread *thread)
+{
+	struct roll roll = roll_at(call->sharing, call->allowance->now);
+	bool is_new = !call->evidence ||
+		      census_lacks(&call->evidence->census, thread->tid, call->sharing->line_size) &
+			      call->words;
+	bool is_for_one_user = call->users && (!call->evidence ||
+					       !has_two_threads(call->evidence->accessors.items,
+								call->evidence->accessors.count));
+	pid_t near = call->users ? call->users[0] : call->suspect->threads[0].tid;
+
+	if (is_for_one_user || (is_new && call->words))
+		return rank_in_class(!thread_is_busy(&roll, thread),
+				     mw_distance(thread->tid, near));
+	return rank_in_class(2, mw_hash(call->allowance->now, thread->tid));
+}
+
+static bool is_member(const struct crew *crew, const struct mw_thread *thread)
+{
+	for (unsigned int i = 0; i < crew->count; i++)
+		if (crew->members[i].thread == thread)
+			return true;
+	return false;
+}
+
+/* Gives 0 for a thread that cannot be watched, or is not worth it. */
+static uint64_t address_for(const struct call *call, const struct mw_thread *thread)
+{
+	if (is_idle(call->allowance, thread->active_at) ||
+	    thread->process->study == MW_STUDY_NOTHING)
+		return 0;
+	return mw_process_address(thread->process, call->place);
+}
+
+/* The known users get half of the seats, and the others go round. Each thread costs its set-up. */
+static void choose_crew(const struct call *call, struct crew *crew)
+{
+	const struct mw_table *threads = &call->sharing->model->threads;
+	const struct mw_thread *thread;
+	struct crew guests = {};
+
+	crew->count = 0;
+	mw_table_for_each(thread, threads) {
+		uint64_t address = address_for(call, thread);
+
+		if (address && is_known_user(call, thread->tid))
+			enlist(crew, (struct candidate){ thread, address,
+							 rank_as_user(call, thread->tid) });
+	}
+	crew->count = min(crew->count, MW_WINDOW_MAX_THREADS / 2);
+	mw_table_for_each(thread, threads) {
+		uint64_t address = address_for(call, thread);
+
+		if (address && !is_member(crew, thread))
+			enlist(&guests,
+			       (struct candidate){ thread, address, rank_as_guest(call, thread) });
+	}
+	for (unsigned int i = 0; i < guests.count && crew->count < MW_WINDOW_MAX_THREADS; i++) {
+		bool is_needed = guests.members[i].rank < rank_in_class(1, 0) ||
+				 is_known_user(call, guests.members[i].thread->tid);
+
+		if (is_needed || !call->has_rivals || i < GUESTS_A_WINDOW)
+			crew->members[crew->count++] = guests.members[i];
+	}
+}
+
+static struct mw_window_thread *add_thread(struct mw_window *window, const struct mw_thread *thread)
+{
+	struct mw_window_thread *added = &window->threads[window->nr_threads++];
+
+	*added = (struct mw_window_thread){ .pid = thread->process->pid, .tid = thread->tid };
+	return added;
+}
+
+/* Contention shows only if each thread's own bytes are watched, so they get the last register. */
+static void keep_favourite(const struct evidence *evidence, pid_t tid,
+			   struct cell cells[MW_NR_BREAKPOINTS])
+{
+	int offset = evidence_favourite(evidence, tid);
+	struct cell cell;
+
+	if (offset < 0)
+		return;
+	cell = coverage_cell_at(&evidence->coverage, offset);
+	for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
+		if (cells[i].offset == cell.offset)
+			return;
+	cells[MW_NR_BREAKPOINTS - 1] = cell;
+}
+
+/* While a line may still be one thread's own, or only read, its census goes faster without them. */
+static bool needs_favourites(const struct evidence *evidence)
+{
+	return has_two_threads(evidence->accessors.items, evidence->accessors.count) &&
+	       evidence_has_writer(evidence, 0);
+}
+
+static bool is_on_own_stack(const struct mw_thread *thread, uint64_t address)
+{
+	const struct mw_space *space = &thread->process->space;
+
+	/* The distance tells a coroutine's stack from the rest of the heap. */
+	return mw_space_find(space, address) == mw_space_find(space, thread->sp) &&
+	       address - thread->sp + STACK_REACH < 2 * STACK_REACH;
+}
+
+void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
+		    const struct mw_allowance *allowance,
+		    const struct cell common[MW_NR_BREAKPOINTS], struct mw_window *window)
+{
+	struct call call = { sharing, suspect, allowance, window->line };
+	const struct sweep *sweep = suspect->sweep;
+	struct crew crew;
+
+	call.evidence = sweep ? sweep->specimen : suspect->line->evidence;
+	if (sweep)
+		call.users = sweep->specimen ? sweep->specimen_users : sweep->users;
+	for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
+		call.words |= 1U << common[i].offset / MW_BREAKPOINT_MAX_SIZE;
+	call.has_rivals = suspect->line && line_has_rivals(suspect) &&
+			  (window->refill_ns || !suspect->changes_hands);
+	choose_crew(&call, &crew);
+
+	for (const struct candidate *member = crew.members; member < crew.members + crew.count;
+	     member++) {
+		struct mw_window_thread *thread = add_thread(window, member->thread);
+		struct cell cells[MW_NR_BREAKPOINTS];
+
+		thread->own_stack = is_on_own_stack(member->thread, member->address);
+		memcpy(cells, common, sizeof(cells));
+		if (suspect->line && needs_favourites(call.evidence))
+			keep_favourite(call.evidence, thread->tid, cells);
+		for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
+			thread->breakpoints[thread->nr_breakpoints++] =
+				(struct mw_breakpoint){ member->address + cells[i].offset,
+							cells[i].size };
+	}
+}
+
+void crew_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect,
+		    const struct mw_allowance *allowance, struct mw_window *window)
+{
+	/* Only its own threads can reach a process's private memory. */
+	struct call call = { sharing, suspect, allowance,
+			     mw_process_place(suspect->process, suspect->ip) };
+	struct crew crew;
+
+	choose_crew(&call, &crew);
+	for (unsigned int i = 0; i < crew.count; i++)
+		if (crew.members[i].thread->process == suspect->process)
+			add_thread(window, crew.members[i].thread);
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A plain store does not stall. The next fence or locked instruction waits for it, even in another function.
+ * So a probe looks for the stores before a costly wait, and each of them is charged with it.
+ */
+#include "detect/sharing/detector.h"
+
+static struct suspect *find_wait(const struct mw_sharing *sharing, const struct mw_process *process,
+				 uint64_t ip)
+{
+	mw_vec_for_each(entry, &sharing->suspects)
+		if ((*entry)->wait && (*entry)->ip == ip && (*entry)->process == process)
+			return *entry;
+	return NULL;
+}
+
+/* Any of the stores may be the cause of all of it. The verdict sees to it that the time counts once. */
+static void pass_on(struct mw_sharing *sharing, struct suspect *suspect, struct mw_access store)
+{
+	struct wait *wait = suspect->wait;
+	const struct stall *stall = &suspect->tally->stall;
+	uint64_t ns = mw_since(stall->direct_ns, wait->passed_ns);
+	struct charge charge = { .site = suspect->tally->key.position, .is_steady = true };
+
+	wait->passed_ns = stall->direct_ns;
+	charge.stall.nr_samples = max(ns / max(stall->direct_ns / stall->nr_samples, 1), 1);
+	store.precision = MW_ADDRESS_NEEDS_PROBE;
+	store.write = store.queued = true;
+	store.stack = (struct mw_stack_copy){};
+	for (unsigned int i = 0; ns && i < wait->stores.count; i++) {
+		const struct suspect *blind =
+			suspect_find(sharing, blind_key(suspect->process, wait->stores.ips[i]));
+
+		/* The decoder finds the nearest store by itself, and has charged that already. */
+		if (blind && blind->blind->nearby_site == charge.site)
+			continue;
+		store.frame.ip = store.ip = wait->stores.ips[i];
+		charge.stall.queued_ns = ns * wait->nr_hits_after[i] / wait->nr_hits;
+		/* The stores that become suspects now must not evict this one. */
+		sharing->tracing = suspect;
+		intake_blind(sharing, suspect->process, &store, &charge);
+	}
+	sharing->tracing = NULL;
+}
+
+void mw_sharing_wait(struct mw_sharing *sharing, struct mw_process *process,
+		     const struct mw_access *access)
+{
+	struct charge charge = { { access->period_ns, .nr_samples = 1 }, site_of(process, access) };
+	struct tally_key key = site_key(charge.site);
+	struct tally *tally = access->duplicate ? tallies_find(&sharing->tallies, &key) :
+						  tallies_add(&sharing->tallies, key, &charge.stall,
+							      access->time);
+	struct suspect *suspect = suspect_sighted(sharing, tally, process, access, &charge);
+
+	if (!suspect)
+		return;
+	suspect->wait->is_explained = sharing->contended_site == charge.site;
+	if (suspect->wait->is_explained)
+		suspect->wait->passed_ns += access->period_ns;
+	else if (suspect->wait->nr_hits && suspect->wait->traced_in == process->id)
+		pass_on(sharing, suspect, *access);
+}
+
+/* An unlock may have many callers, so it is probed again each time that its stall has doubled. */
+bool wait_needs_probe(const struct suspect *suspect)
+{
+	return !suspect->wait->is_explained &&
+	       suspect->tally->stall.direct_ns >= 2 * suspect->wait->traced_ns;
+}
+
+bool mw_sharing_traces(const struct mw_sharing *sharing, const struct mw_process *process,
+		       uint64_t ip)
+{
+	return find_wait(sharing, process, ip);
+}
+
+void mw_sharing_earlier_stores(struct mw_sharing *sharing, struct mw_process *process,
+			       const struct mw_access *hit, const struct mw_earlier_stores *stores)
+{
+	struct suspect *suspect = find_wait(sharing, process, hit->ip);
+	struct wait *wait = suspect ? suspect->wait : NULL;
+
+	if (!wait)
+		return;
+	/* Another process may have the same code at other addresses. */
+	if (wait->traced_in != process->id)
+		*wait = (struct wait){ .traced_in = process->id, .passed_ns = wait->passed_ns };
+	wait->nr_hits++;
+	for (unsigned int i = 0; i < stores->count; i++) {
+		unsigned int known = 0;
+
+		while (known < wait->stores.count && wait->stores.ips[known] != stores->ips[i])
+			known++;
+		if (known == ARRAY_SIZE(wait->stores.ips))
+			continue;
+		wait->stores.ips[known] = stores->ips[i];
+		wait->stores.count = max(wait->stores.count, known + 1);
+		wait->nr_hits_after[known] = min(wait->nr_hits_after[known] + 1, wait->nr_hits);
+	}
+	pass_on(sharing, suspect, *hit);
+}
+
+void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
+		    const struct mw_process *process, uint64_t ip)
+{
+	struct suspect *suspect = find_wait(sharing, process, ip);
+
+	if (!suspect)
+		return;
+	suspect->refusal = window->refusal;
+	suspect->nr_windows += !window->refusal;
+	if (!suspect->wait->nr_hits) {
+		suspect_reschedule(suspect, window->end + (window->refusal ? RETRY_PROBE_NS : 0),
+				   false);
+		return;
+	}
+	suspect->wait->traced_ns = suspect->tally->stall.direct_ns;
+	suspect->nr_misses = 0;
+	suspect->routine = true;
+}
