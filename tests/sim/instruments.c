@@ -112,12 +112,12 @@ static int arm(struct mw_instruments *instruments, struct mw_window *window)
 	return 0;
 }
 
-/* It takes a system call for each thread, so the first ones have a head start. */
-static void refill(struct mw_instruments *instruments)
+static void start(struct mw_instruments *instruments)
 {
 	struct sim_watcher *watcher = watcher_of(instruments);
 	const struct mw_window *window = watcher->window;
 
+	/* It takes a system call for each thread, so the first ones have a head start. */
 	for (unsigned int i = 0; i < window->nr_threads; i++) {
 		struct sim_watch *watch = &thread_of(watcher, window->threads[i].tid)->watch;
 
@@ -126,19 +126,33 @@ static void refill(struct mw_instruments *instruments)
 			watch->nr_left[k] = window->quota;
 	}
 	sim_work(watcher, window->nr_threads * SWITCH_ON_NS);
-}
-
-static void start(struct mw_instruments *instruments)
-{
-	struct sim_watcher *watcher = watcher_of(instruments);
-
-	refill(instruments);
 	watcher->started_at = watcher->machine.now;
-	for (unsigned int i = 0; i < watcher->window->nr_threads; i++) {
-		struct sim_thread *thread = thread_of(watcher, watcher->window->threads[i].tid);
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		struct sim_thread *thread = thread_of(watcher, window->threads[i].tid);
 
 		thread->watch.cpu_ns = thread->cpu_ns;
 	}
+}
+
+/* Here it takes one for each breakpoint that has had hits. */
+static void refill(struct mw_instruments *instruments)
+{
+	struct sim_watcher *watcher = watcher_of(instruments);
+	const struct mw_window *window = watcher->window;
+	uint64_t ns = 0;
+
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		struct sim_watch *watch = &thread_of(watcher, window->threads[i].tid)->watch;
+
+		for (unsigned int k = 0; k < MW_NR_BREAKPOINTS; k++) {
+			if (watch->nr_left[k] == window->quota)
+				continue;
+			ns += SWITCH_ON_NS;
+			watch->on_at = watcher->machine.now + ns;
+			watch->nr_left[k] = window->quota;
+		}
+	}
+	sim_work(watcher, ns);
 }
 
 static void note_absence(const struct sim_thread *thread, struct mw_window_thread *part,
