@@ -94,7 +94,7 @@ function profileSection({profile, report}, filter) {
 		return null;
 	const whereIs = row => [row.file?.split("/").pop() ?? (row.function !== `[${row.module}]` && row.module), row.own && "memwatch's own"].filter(Boolean).join(", ");
 	const pids = new Set(profile.views.object.rows.map(row => row.object_pid).filter(Boolean));
-	const whatIs = row => [!String(row.object).startsWith(`${row.storage} `) && row.storage, row.size && bytes(row.size),
+	const whatIs = row => [!`${row.object} `.startsWith(`${row.storage} `) && row.storage, row.size && bytes(row.size),
 		pids.size > 1 && row.object_pid && `pid ${row.object_pid}`].filter(Boolean).join(", ");
 	const missing = groupBy(FIGURES.filter(({key}) => key in profile.unavailable), ({key}) => profile.unavailable[key]);
 	return [
