@@ -34,7 +34,7 @@ FENCED = [
     "INSERT INTO candidates SELECT rowid, iif(use_id = 1, 8, 11), 1, NULL FROM samples WHERE origin = 0 AND use_id IN (1, 3)",
     "UPDATE samples SET use_id = 99, address = 0x7ffc00000000 + (thread_id << 20) WHERE origin = 0 AND use_id IN (1, 3)",
     "UPDATE samples SET origin = 2 WHERE origin = 1",
-    "INSERT INTO contended VALUES (3), (5)",
+    "INSERT INTO contended VALUES (3, 2), (5, 2)",
 ]
 
 
@@ -215,18 +215,20 @@ class Kept(ProfileCase):
     def samples_by_object(self):
         return {name.split(" at ")[0]: count for name, count in self.rows(self.profile(self.db), "object", "object", "samples")}
 
-    def test_an_earlier_store_takes_the_time_only_if_it_alone_is_contended(self):
+    def test_an_earlier_store_takes_the_time_only_if_it_is_more_to_blame(self):
         as_recorded = self.profile(self.db)["views"]
         self.change(";".join(FENCED))
         self.assertEqual(self.profile(self.db)["views"]["function"]["rows"], as_recorded["function"]["rows"])
         self.assertEqual(self.samples_by_object()["struct queue"], 494)
         self.change("DELETE FROM contended WHERE symbol_id = 5")
         self.assertLessEqual({"stack": 278, "struct queue": 216}.items(), self.samples_by_object().items())
-        self.change("INSERT INTO contended VALUES (99)")
+        self.change("INSERT INTO contended VALUES (99, 1)")
+        self.assertEqual(self.samples_by_object()["stack"], 278)
+        self.change("UPDATE contended SET blame = 2")
         self.assertEqual(self.samples_by_object()["stack"], 494)
 
     def test_a_store_in_a_caller_takes_its_share_of_an_unlock(self):
-        self.change(";".join([*FENCED, "DELETE FROM candidates", "INSERT INTO waits VALUES (99, 3, 0.5), (99, 14, 1)"]))
+        self.change(";".join([*FENCED, "DELETE FROM candidates", "INSERT INTO waits VALUES (99, 3, 0.5), (99, 5, 1), (99, 14, 1)", "UPDATE contended SET blame = 1 WHERE symbol_id = 5"]))
         self.assertLessEqual({"stack": 247, "struct queue": 247}.items(), self.samples_by_object().items())
 
     def test_samples_without_an_address_are_spread_over_the_next_probe(self):

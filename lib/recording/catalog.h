@@ -53,7 +53,7 @@ void catalog_uninit(struct catalog *catalog);
 
 /* catalog_write.c. Call these within a transaction. */
 void catalog_write(struct catalog *catalog);
-/* Adds the instructions that take part in the sharing that has been found so far. */
+/* Adds the instructions that are blamed so far, and the stores that are known to come before a wait. */
 void catalog_write_contended(struct catalog *catalog, const struct mw_sharing *sharing);
 /* Writes the chain of calls that led to @example. Gives the id of the innermost, or 0. */
 uint32_t catalog_write_callers(struct catalog *catalog, const struct mw_accessor *example);

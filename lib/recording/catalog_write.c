@@ -138,16 +138,36 @@ void catalog_write(struct catalog *catalog)
 	}
 }
 
+static void write_blame(struct catalog *catalog, const struct mw_conflict *conflict,
+			enum mw_blame blame)
+{
+	mw_vec_for_each(accessor, &conflict->accessors)
+		mw_insert(&catalog->inserts, MW_ROWS_CONTENDED, "ii",
+			  write_symbol(catalog, accessor->process, accessor->ip), (int64_t)blame);
+}
+
+static void write_wait(void *context, struct mw_process *process, uint64_t ip, uint64_t store,
+		       double share)
+{
+	struct catalog *catalog = context;
+	int64_t waiting = write_symbol(catalog, process, ip);
+
+	mw_insert(&catalog->inserts, MW_ROWS_WAITS, "iif", waiting,
+		  write_symbol(catalog, process, store), share);
+}
+
 void catalog_write_contended(struct catalog *catalog, const struct mw_sharing *sharing)
 {
 	struct mw_conflicts conflicts;
 
 	mw_sharing_conclude(sharing, NULL, &conflicts);
+	/* An instruction can be in both lists, and its later row replaces the earlier. */
+	mw_vec_for_each(suspect, &conflicts.undecided)
+		write_blame(catalog, suspect, MW_BLAME_UNDECIDED);
 	mw_vec_for_each(conflict, &conflicts.list)
-		mw_vec_for_each(accessor, &conflict->accessors)
-			mw_insert(&catalog->inserts, MW_ROWS_CONTENDED, "i",
-				  write_symbol(catalog, accessor->process, accessor->ip));
+		write_blame(catalog, conflict, MW_BLAME_CONFIRMED);
 	mw_conflicts_uninit(&conflicts);
+	mw_sharing_list_waits(sharing, write_wait, catalog);
 }
 
 uint32_t catalog_write_callers(struct catalog *catalog, const struct mw_accessor *example)

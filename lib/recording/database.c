@@ -130,7 +130,7 @@ void mw_inserts_init(struct mw_inserts *inserts, sqlite3 *db)
 		[MW_ROWS_CALLS] = "INSERT INTO calls VALUES (?, ?, ?)",
 		[MW_ROWS_CANDIDATES] = "INSERT INTO candidates VALUES (?, ?, ?, ?)",
 		[MW_ROWS_WAITS] = "REPLACE INTO waits VALUES (?, ?, ?)",
-		[MW_ROWS_CONTENDED] = "REPLACE INTO contended VALUES (?)",
+		[MW_ROWS_CONTENDED] = "REPLACE INTO contended VALUES (?, ?)",
 		[MW_ROWS_COUNTERS] = "INSERT INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 	};
 

@@ -12,6 +12,13 @@
 /* An id in the table of origins. The ids before it are the values of enum mw_origin. */
 #define MW_ORIGIN_SNOOP 4
 
+/* As in the table contended. Time that several instructions could answer for goes to the highest. */
+enum mw_blame {
+	MW_BLAME_NONE,
+	MW_BLAME_UNDECIDED,
+	MW_BLAME_CONFIRMED,
+};
+
 /* The tables that are filled a row at a time. */
 enum mw_rows {
 	MW_ROWS_META,

@@ -36,15 +36,16 @@ struct awaited_store {
 	double credit;
 };
 
-/* The contended stores that one instruction waits for. */
+/* Of the stores that one instruction waits for, those with the highest @blame. */
 struct wait {
 	struct awaited_store stores[MAX_STORES];
 	size_t count;
+	int blame;
 };
 
 struct instruction {
 	int64_t symbol;
-	bool contended;
+	int blame;
 };
 
 static bool step(struct mw_sample_reader *reader, sqlite3_stmt *query)
@@ -89,7 +90,7 @@ static struct instruction instruction_of(struct mw_sample_reader *reader, int64_
 		return (struct instruction){};
 	known = mw_zalloc(sizeof(*known));
 	known->symbol = sqlite3_column_int64(reader->instruction, 0);
-	known->contended = sqlite3_column_int(reader->instruction, 1);
+	known->blame = sqlite3_column_int(reader->instruction, 1);
 	mw_table_set(&reader->instructions, use, known);
 	return *known;
 }
@@ -180,12 +181,12 @@ static bool place_by_probe(struct mw_sample_reader *reader, int64_t symbol)
 	return true;
 }
 
-static bool is_contended(struct mw_sample_reader *reader, const struct mw_charge *charge)
+static int blame_of(struct mw_sample_reader *reader, const struct mw_charge *charge)
 {
-	return charge->has_data && instruction_of(reader, charge->use).contended;
+	return charge->has_data ? instruction_of(reader, charge->use).blame : MW_BLAME_NONE;
 }
 
-/* An earlier access takes the time if it is contended, and the one where the thread stood is not. */
+/* An earlier access takes the time if there is more against it than against the one where the thread stood. */
 static void weigh_candidates(struct mw_sample_reader *reader)
 {
 	int64_t sample = sqlite3_column_int64(reader->row, MW_NR_SAMPLE_COLUMNS);
@@ -194,7 +195,7 @@ static void weigh_candidates(struct mw_sample_reader *reader)
 		struct mw_charge earlier = access_in(reader->candidate);
 
 		if (sqlite3_column_int64(reader->candidate, 0) == sample &&
-		    is_contended(reader, &earlier) && !is_contended(reader, &reader->charge)) {
+		    blame_of(reader, &earlier) > blame_of(reader, &reader->charge)) {
 			reader->charge = earlier;
 			reader->charge.is_earlier = true;
 		}
@@ -205,16 +206,20 @@ static void weigh_candidates(struct mw_sample_reader *reader)
 static void read_waits(struct mw_sample_reader *reader)
 {
 	sqlite3_stmt *query = prepare(
-		reader, "SELECT symbol_id, store_id, share FROM waits WHERE store_id IN contended");
+		reader,
+		"SELECT waits.symbol_id, store_id, share, blame FROM waits JOIN contended ON contended.symbol_id = store_id");
 
 	while (step(reader, query)) {
 		struct wait *wait = mw_table_get(&reader->waits, sqlite3_column_int64(query, 0));
+		int blame = sqlite3_column_int(query, 3);
 
 		if (!wait) {
 			wait = mw_zalloc(sizeof(*wait));
 			mw_table_set(&reader->waits, sqlite3_column_int64(query, 0), wait);
 		}
-		if (wait->count < MAX_STORES)
+		if (blame > wait->blame)
+			*wait = (struct wait){ .blame = blame };
+		if (blame == wait->blame && wait->count < MAX_STORES)
 			wait->stores[wait->count++] =
 				(struct awaited_store){ sqlite3_column_int64(query, 1),
 							sqlite3_column_double(query, 2) };
@@ -228,10 +233,10 @@ static bool charge_to_store(struct mw_sample_reader *reader)
 	struct awaited_store *owed;
 	struct wait *wait;
 
-	if (!reader->waits.count || is_contended(reader, &reader->charge))
+	if (!reader->waits.count)
 		return false;
 	wait = mw_table_get(&reader->waits, instruction_of(reader, reader->charge.use).symbol);
-	if (!wait)
+	if (!wait || wait->blame <= blame_of(reader, &reader->charge))
 		return false;
 	owed = wait->stores;
 	for (size_t i = 0; i < wait->count; i++) {
@@ -257,9 +262,10 @@ void mw_samples_open(struct mw_sample_reader *reader, sqlite3 *db)
 		"SELECT time, thread_id, caller_id, origin, weight, period, latency, level, tlb_miss, hitm, rowid, " ACCESS_COLUMNS
 		" FROM samples");
 	reader->instruction = prepare(
-		reader, has_candidates ?
-				"SELECT symbol_id, symbol_id IN contended FROM uses WHERE id = ?" :
-				"SELECT symbol_id, 0 FROM uses WHERE id = ?");
+		reader,
+		has_candidates ?
+			"SELECT symbol_id, blame FROM uses LEFT JOIN contended USING (symbol_id) WHERE id = ?" :
+			"SELECT symbol_id, 0 FROM uses WHERE id = ?");
 	if (!has_candidates)
 		return;
 	read_waits(reader);

@@ -105,9 +105,10 @@ CREATE TABLE waits (
 	PRIMARY KEY (symbol_id, store_id)
 );
 
--- The instructions that were found to share a line. In a profile, such a candidate or store takes the time.
+-- The instructions that share a line, or may. In a profile, such a candidate or store takes the time.
 CREATE TABLE contended (
-	symbol_id INTEGER PRIMARY KEY REFERENCES symbols
+	symbol_id INTEGER PRIMARY KEY REFERENCES symbols,
+	blame INTEGER NOT NULL	-- 1 for an undecided suspect, 2 for a confirmed one
 );
 
 CREATE TABLE origins (id INTEGER PRIMARY KEY, name TEXT NOT NULL);

@@ -114,6 +114,10 @@ unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 /* Of the suspects in @process, or for NULL of all. */
 void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_process *process,
 			 struct mw_conflicts *conflicts);
+/* Tells of each @store that probes found before the instruction at @ip, and in what @share of its runs. */
+typedef void mw_wait_fn(void *context, struct mw_process *process, uint64_t ip, uint64_t store,
+			double share);
+void mw_sharing_list_waits(const struct mw_sharing *sharing, mw_wait_fn *take, void *context);
 /* The share of its time from which a process cannot be called clean if that is undecided. */
 double mw_costly_share(const struct mw_turns *turns);
 void mw_conflicts_uninit(struct mw_conflicts *conflicts);

@@ -119,3 +119,17 @@ void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
 	suspect->nr_misses = 0;
 	suspect->routine = true;
 }
+
+void mw_sharing_list_waits(const struct mw_sharing *sharing, mw_wait_fn *take, void *context)
+{
+	mw_vec_for_each(entry, &sharing->suspects) {
+		const struct suspect *suspect = *entry;
+		const struct wait *wait = suspect->wait;
+
+		if (!wait || wait->traced_in != suspect->process->id)
+			continue;
+		for (unsigned int i = 0; i < wait->stores.count; i++)
+			take(context, suspect->process, suspect->ip, wait->stores.ips[i],
+			     (double)wait->nr_hits_after[i] / wait->nr_hits);
+	}
+}
