@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The account of time and the undecided suspects, in the text, in JSON and in a diff."""
+"""The account of time and the undecided suspects, in every output but the HTML report."""
 
 import json
 import re
 
 from diff_test import DiffCase, edited
 from recording_test import FIXTURE
+from support import cli, corpus, machine
+from support.service import ServiceCase
 
 SHARES = ["findings", "undecided", "cleared", "not_examined", "other"]
 NEVER_MET = "its threads never ran at the same time while it was watched"
@@ -120,3 +122,42 @@ class Diff(SavedCase):
         (change,) = self.diff(edited(self.clean, suspects=[self.suspect()]), self.old)["changes"]
         self.assertEqual(change["status"], "new")
         self.assertIn(NEVER_MET, change["note"])
+
+
+class AccountCase(cli.Case):
+    def assert_adds_up(self, report):
+        account = report["account"]
+        self.assertEqual(sum(round(1e4 * account[share]) for share in SHARES), 1e4, account)
+        costs = [item["cost"]["time_share"] for item in report["findings"] + report["suspects"]]
+        # Each cost is rounded to four places.
+        self.assertLessEqual(sum(costs), 1 + 1e-4 * len(costs), costs)
+        self.assertEqual(account["findings"] > 0, bool(report["findings"]), account)
+        for suspect in report["suspects"]:
+            self.assertTrue(suspect["reason"] and suspect["accesses"], suspect)
+
+
+class Recorded(AccountCase):
+    def test_the_account_adds_up(self):
+        for name in ("ccbench_mixed", "helm_locked", "helm_locked-fixed", "ccbench_true_share-fixed.no-breakpoints"):
+            with self.subTest(name):
+                self.assert_adds_up(corpus.rejudge(corpus.unpack(name, self.scratch), cli.CTL))
+
+
+@machine.needs_sampling
+class Live(AccountCase, ServiceCase):
+    @machine.needs_contention
+    def test_a_run(self):
+        report = self.run_until_found(cli.CONTENDED, cli.UNTIL_TOLD)
+        self.assert_adds_up(report)
+        self.assertEqual(sum(percents_in(self.ctl("report", self.report_path)[0]).values()), 100)
+
+    def test_the_service(self):
+        self.serve()
+        target = self.keep(cli.CLEAN)
+        self.wait_for(lambda: self.stats(target).get("account.other", "unavailable") != "unavailable")
+        stats = self.stats(target)
+        self.assertAlmostEqual(sum(float(stats[f"account.{share}"]) for share in SHARES), 1)
+        pattern = r'(?m)^memwatch_workload_time_ratio{share="(\w+)".* (\S+)$'
+        series = self.wait_for(lambda: re.findall(pattern, self.metrics()))
+        self.assertEqual([share for share, _ in series], SHARES)
+        self.assertAlmostEqual(sum(float(value) for _, value in series), 1)
