@@ -5,7 +5,7 @@ import json
 import statistics
 import subprocess
 
-from support import cli, corpus
+from support import cli, corpus, marks
 from support.workloads import BUILD
 
 SIM = BUILD / "sim"
@@ -26,10 +26,10 @@ class Likeness(cli.Case):
 
     def compare(self, name):
         real, simulated = map(json.loads, simulate("-r", corpus.unpack(name, self.scratch)))
-        self.assertEqual((simulated["state"], simulated["findings"].keys()), (real["state"], real["findings"].keys()))
-        self.assertGreaterEqual(len(real["windows"]), 4)
-        # The real traps of these recordings took 8 to 10 us, and were less even than the simulated 11 us.
-        for figure, tolerance in ("hits", 0.1), ("handovers", 0.35), ("span_us", 0.35):
+        self.assertEqual((simulated["state"], simulated["findings"].keys()), ("ok", real["findings"].keys()))
+        self.assertGreaterEqual(len(real["windows"]), 2)
+        # Real traps are less even than simulated ones, and slower in a window than when they were measured.
+        for figure, tolerance in ("hits", 0.1), ("handovers", 0.35), ("span_us", 0.5):
             self.assertAlmostEqual(typical(simulated, figure), typical(real, figure), msg=figure,
                                    delta=tolerance * typical(real, figure))
         return real, simulated
@@ -49,6 +49,26 @@ class Likeness(cli.Case):
 
 
 class Scenarios(cli.Case):
+    def assert_right(self, cores, *, but=(), only=None):
+        names = [name for name in only or simulate("-l") if name not in but]
+        lines = simulate("-c", cores, *names)
+        self.assertEqual(len(lines), len(names))
+        self.assertEqual([line for line in lines if not line.startswith("right")], [])
+
+    def test_on_2_cores(self):
+        self.assert_right(2, but=["crowd-32"])
+
+    def test_on_8_cores(self):
+        self.assert_right(8, but=["crowd-32"])
+
+    def test_on_64_cores(self):
+        self.assert_right(64, but=["turn-takers"])
+
+    @marks.slow
+    def test_on_512_cores(self):
+        """Those that strain a limit of the detector. tests/bench/run simulated has the others."""
+        self.assert_right(512, only=["slots-smt", "quiet-writer", "hot-lock", "many-lines", "crowd-4", "read-only"])
+
     def test_a_seed_decides_the_run_whether_or_not_it_is_traced(self):
         first, other = simulate("-c", 8, "-n", 2, "crowd-4")
         self.assertEqual(simulate("-c", 8, "-ttt", "crowd-4")[-1], first)

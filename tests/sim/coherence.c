@@ -43,6 +43,7 @@ static const double hit_ns[SIM_NR_OPS] = {
 struct line {
 	unsigned int nr_copies;
 	unsigned int supplier;
+	bool was_written;
 	uint64_t play;
 	double free_at;
 	const struct sim_thread *holder;
@@ -125,8 +126,10 @@ static double fetch(const struct sim_machine *machine, struct player *player, st
 	}
 	if (has_copy(player, line) && (!write || line->nr_copies == 1))
 		return now;
-	if (!line->nr_copies)
+	/* Until it is written each core misses only once, and a pace would repeat that miss for ever. */
+	if (!line->was_written)
 		transfer_ns = 0;
+	line->was_written |= write;
 	line->free_at =
 		start + transfer_ns * (!write && line->nr_copies > 1 ? SHARED_SERVICE_PART : 1);
 	if (write) {

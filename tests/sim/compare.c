@@ -176,6 +176,7 @@ static struct sim_sighting look_again(struct sim_watcher *watcher, struct mw_win
 	struct sim_machine *machine = &watcher->machine;
 	uint64_t closes_at;
 
+	machine->trap_ns = window.trap_ns;
 	watcher->trace.seen = (struct sim_sighting){};
 	watcher->source.sink = (struct mw_record_sink){ only_trace, &watcher->trace };
 	sim_sleep_until(watcher, machine->now);

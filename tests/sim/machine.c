@@ -11,6 +11,7 @@ void sim_machine_init(struct sim_machine *machine, const struct sim_program *pro
 {
 	*machine = (struct sim_machine){ program, program->random, SIM_BOOT_NS,
 					 program->nr_cores * (program->smt ? 2 : 1) };
+	machine->trap_ns = SIM_TRAP_NS;
 	machine->running = mw_zalloc(machine->nr_cpus * sizeof(void *));
 	for (size_t i = 0; i < program->roles.count + program->nr_spinners; i++) {
 		struct sim_thread *thread = mw_vec_push(&machine->threads);

@@ -101,6 +101,7 @@ struct sim_event {
  * @threads: the program's, in the order of their ids, and then the spinners
  * @running: by CPU, or NULL
  * @displaced: the thread whose CPU the watcher has taken, or NULL
+ * @trap_ns: what a hit costs its thread, on average
  * @phase_at: when some thread next changes its job
  * @paced_at: when the MESI model last ran; the threads that run have changed since if @needs_pacing
  * @lines: that model's directory
@@ -116,6 +117,7 @@ struct sim_machine {
 	MW_DECLARE_VEC(struct sim_thread) threads;
 	struct sim_thread **running;
 	struct sim_thread *displaced;
+	uint64_t trap_ns;
 	uint64_t slice_ends_at;
 	uint64_t phase_at;
 	uint64_t paced_at;

@@ -10,6 +10,8 @@
 #include "watcher.h"
 
 #define COST_TOLERANCE 1.5
+/* A program that loses more is not clean, whatever its scenario says. */
+#define MAX_CLEAN_COST 0.01
 /* The budget starts with a full bucket, and may overdraw half as much again. */
 #define FREE_BURSTS 1.5
 
@@ -72,6 +74,8 @@ static const char *fault_of(enum mw_kind truth, const struct outcome *outcome,
 	bool is_sure = report->detectors[MW_DETECT_SHARING].state == MW_DETECTOR_OK;
 
 	if (truth == MW_NR_KINDS) {
+		if (outcome->true_cost > MAX_CLEAN_COST)
+			return "scenario";
 		if (outcome->cost)
 			return "false-alarm";
 		if (!is_sure)

@@ -79,8 +79,9 @@ static void trap(struct sim_machine *machine, struct sim_thread *thread,
 		 const struct meeting *meeting, unsigned int access)
 {
 	const struct sim_step *step = &thread->job->script->steps[meeting->step];
-	uint64_t trap_ns = (uint64_t)(SIM_TRAP_NS * sim_between(&machine->random, 1 - TRAP_SPREAD,
-								1 + TRAP_SPREAD));
+	uint64_t trap_ns =
+		(uint64_t)((double)machine->trap_ns *
+			   sim_between(&machine->random, 1 - TRAP_SPREAD, 1 + TRAP_SPREAD));
 	struct sim_watch *watch = &thread->watch;
 	bool trapped = false;
 
