@@ -61,12 +61,14 @@ class Live(ProfileCase, programs.ProgramCase):
 
     @machine.needs_contention
     def test_the_time_at_a_fence_goes_where_the_finding_puts_it(self):
-        db = self.scratch / "run.db"
-        self.ctl("run", "--record", db, *self.to_json, "--", cli.TARGETS / "fenced_stores", 1.5)
-        finding, top = self.report()["findings"][0], self.profile(db)["views"]["object"]["rows"][:2]
-        self.assertEqual([row["storage"] for row in top], ["shared"] * 2)
-        self.assertGreater(sum(row["time_share"] for row in top), finding["cost"]["time_share"] - 0.1)
-        self.assertEqual(len({access["line_address"] for access in finding["accesses"]}), 2)
+        for function, words in (("publish", []), ("publish_by_call", ["call"])):
+            with self.subTest(function):
+                db = self.scratch / f"{function}.db"
+                self.ctl("run", "--record", db, *self.to_json, "--", cli.TARGETS / "fenced_stores", 1.5, *words)
+                finding, top = self.report()["findings"][0], self.profile(db, "--by", "use")["views"]["use"]["rows"][:2]
+                self.assertEqual([(row["function"], row["storage"]) for row in top], [(function, "shared")] * 2)
+                self.assertGreater(sum(row["time_share"] for row in top), finding["cost"]["time_share"] - 0.1)
+                self.assertEqual(len({access["line_address"] for access in finding["accesses"]}), 2)
 
 
 class Scripted(ProfileCase):

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Two processes write neighbouring words of a line, which each maps at an address of its own. They do it
- * as a JVM writes a volatile field, so the time passes at a locked instruction on the stack.
+ * as a JVM writes a volatile field, so the time passes at a locked instruction on the stack. With a
+ * second argument, that is in another function, as an unlock would be.
  */
 #include <err.h>
 #include <signal.h>
@@ -18,6 +19,17 @@
 static void publish(uint64_t *word, uint64_t value)
 {
 	__asm__ volatile("movq %1, %0; lock addl $0, -64(%%rsp)" : "=m"(*word) : "r"(value) : "cc");
+}
+
+static __attribute__((noinline)) void fence(void)
+{
+	__asm__ volatile("lock addl $0, -64(%%rsp)" : : : "cc", "memory");
+}
+
+static void publish_by_call(volatile uint64_t *word, uint64_t value)
+{
+	*word = value;
+	fence();
 }
 
 int main(int argc, char **argv)
@@ -39,7 +51,10 @@ int main(int argc, char **argv)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	while ((double)clock() < seconds * CLOCKS_PER_SEC)
 		for (uint64_t i = 0; i < 100000; i++)
-			publish(&views[is_child][is_child], i);
+			if (argc > 2)
+				publish_by_call(&views[is_child][is_child], i);
+			else
+				publish(&views[is_child][is_child], i);
 	wait(NULL);
 	return 0;
 }
