@@ -84,8 +84,8 @@ class Files(Rejudging, dram_test.DramCase):
 
     def test_each_of_64_nodes_is_told_apart(self):
         nodes = [0, 9, 30, 31, 32, 33, 62, 63]
-        rows = perf_stat_test.rows([perf_stat_test.SKEWED] * 2, sockets=("S1", "S31"))
-        path.write_text(perf_stat_test.text_of(rows))
+        first = self.analyse(dram_test.loads(1, (1, 0)), options=("--record", self.db), nodes=64,
+                             cpu_of=nodes.__getitem__)
         self.assertEqual([finding["nodes"] for finding in first["findings"]], [nodes])
         self.assertEqual(self.rejudge(), first)
 

@@ -225,7 +225,7 @@ void sim_compare(const char *path, uint64_t seed)
 	for (const struct likeness *each = likenesses; each < likenesses + ARRAY_SIZE(likenesses);
 	     each++) {
 		if (!mw_text_starts_with(name, each->name) ||
-		    strcmp(name + strlen(each->name), ".db"))
+		    !mw_text_equal(name + strlen(each->name), ".db"))
 			continue;
 		read_recording(path, &evidence);
 		simulate(each, seed, &evidence);
