@@ -14,7 +14,8 @@
 #define MIN_DUTY 0.01
 
 #define AMPLE_PART 0.9
-#define OVERDRAFT_PART 0.5
+#define OVERDRAFT_PART 0.3
+#define FINISHING_PART 0.2
 
 /* Of the target's CPU time. A scan earns slowly, and must still afford a verdict on a slow machine. */
 #define BURST_NS (2 * NSEC_PER_SEC)
@@ -105,6 +106,11 @@ bool mw_budget_allows_overdraft(const struct mw_budget *budget)
 {
 	return budget->balance_ns >
 	       (budget->is_shared ? 0 : -OVERDRAFT_PART * mw_budget_burst(budget));
+}
+
+bool mw_budget_allows_finishing(const struct mw_budget *budget, double balance_ns)
+{
+	return budget->balance_ns > min(balance_ns, 0.0) - FINISHING_PART * mw_budget_burst(budget);
 }
 
 bool mw_budget_is_ample(const struct mw_budget *budget)

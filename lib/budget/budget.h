@@ -57,6 +57,8 @@ bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns);
  * looks may borrow, and all other work then waits until that is paid back.
  */
 bool mw_budget_allows_overdraft(const struct mw_budget *budget);
+/* Whether work that began when the bucket held @balance_ns may go on. To break it off would waste its set-up. */
+bool mw_budget_allows_finishing(const struct mw_budget *budget, double balance_ns);
 /* Routine work waits for this, which keeps the burst for new suspects and spares a clean target. */
 bool mw_budget_is_ample(const struct mw_budget *budget);
 /* Whether it may be spent on making a verdict more exact. A shared one is kept for the next process. */

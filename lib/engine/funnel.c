@@ -64,6 +64,10 @@ void mw_funnel_take(struct mw_funnel *funnel, const struct mw_record *record)
 			funnel->sampled_ns += sample->period;
 			mw_budget_credit(budget, process, sample->period);
 		}
+		if (sample->role == MW_EVENT_WATCH) {
+			funnel->first_hitter = funnel->first_hitter ?: record->tid;
+			funnel->has_two_hitters |= record->tid != funnel->first_hitter;
+		}
 		/* The slow samples, which carry no stack, are paid for in advance. */
 		if (sample->role != MW_EVENT_TIMER)
 			mw_budget_charge(budget, process, funnel->instruments->trap_ns);
@@ -159,6 +163,9 @@ static void prepare_window(struct mw_funnel *funnel)
 			       .window = window);
 		if (!window->refusal) {
 			funnel->window_open = true;
+			funnel->balance_before = funnel->budget->balance_ns;
+			funnel->first_hitter = 0;
+			funnel->has_two_hitters = false;
 			funnel->payers[funnel->nr_payers++] = window->threads[0].pid;
 			return;
 		}
@@ -225,7 +232,8 @@ static bool window_is_over(const struct mw_funnel *funnel, uint64_t now)
 	if (now >= window_closes_at(funnel))
 		return true;
 	return refill_is_due(funnel, now) &&
-	       (!mw_budget_allows_overdraft(funnel->budget) || !mw_judge_ask_refill(funnel->judge));
+	       (!mw_budget_allows_finishing(funnel->budget, funnel->balance_before) ||
+		!mw_judge_ask_refill(funnel->judge));
 }
 
 static void end_stages(struct mw_funnel *funnel, uint64_t now)
@@ -265,14 +273,19 @@ static bool bill(struct mw_funnel *funnel, uint64_t cost_ns)
 }
 
 /* This comes last in a step, so that a thread whose CPU the watcher has taken runs alongside the others. */
-static void switch_on(struct mw_funnel *funnel, uint64_t now)
+static void switch_on(struct mw_funnel *funnel, uint64_t now, uint64_t own_ns)
 {
+	struct mw_instruments *instruments = funnel->instruments;
+
 	if (!funnel->window_open || (funnel->window_started && !refill_is_due(funnel, now)))
 		return;
-	if (funnel->window_started)
-		funnel->instruments->ops->refill(funnel->instruments);
-	else
-		funnel->instruments->ops->start(funnel->instruments);
+	/* While one thread is alone at the line, the others still have their quotas to show up with. */
+	if (!funnel->window_started) {
+		instruments->ops->start(instruments);
+	} else if (funnel->has_two_hitters) {
+		instruments->ops->refill(instruments);
+		funnel->unbilled_ns = instruments->ops->own_ns(instruments) - own_ns;
+	}
 	funnel->window_started = true;
 	funnel->refill_at =
 		funnel->window.refill_ns ? now_of(funnel) + funnel->window.refill_ns : 0;
@@ -293,23 +306,25 @@ uint64_t mw_funnel_step(struct mw_funnel *funnel)
 {
 	struct mw_instruments *instruments = funnel->instruments;
 	const struct mw_counts *counts = mw_judge_counts(funnel->judge);
-	uint64_t own_ns = instruments->ops->own_ns(instruments), now = now_of(funnel);
-	uint64_t nr_samples = counts->nr_samples;
+	uint64_t paid_until = instruments->ops->own_ns(instruments), now = now_of(funnel);
+	uint64_t nr_samples = counts->nr_samples, own_ns, cost_ns;
 	bool flooded;
 
 	funnel->started_at = funnel->started_at ?: now;
 	end_stages(funnel, now);
 	flooded = instruments->ops->drain(instruments);
-	own_ns += instruments->ops->tend(instruments, now);
+	paid_until += instruments->ops->tend(instruments, now);
 	if (!funnel->nr_boosted)
 		start_boost(funnel, now);
 	if (!funnel->window_open && mw_budget_allows_overdraft(funnel->budget))
 		prepare_window(funnel);
 
 	/* Waking up and arming interrupt the target about as a sample does. */
-	own_ns = instruments->ops->own_ns(instruments) - own_ns + 2 * funnel->budget->sample_ns;
-	if (!bill(funnel, own_ns) && counts->nr_samples > nr_samples)
-		mw_budget_spend_upkeep(funnel->budget, own_ns);
-	switch_on(funnel, now);
+	own_ns = instruments->ops->own_ns(instruments);
+	cost_ns = own_ns - paid_until + 2 * funnel->budget->sample_ns + funnel->unbilled_ns;
+	funnel->unbilled_ns = 0;
+	if (!bill(funnel, cost_ns) && counts->nr_samples > nr_samples)
+		mw_budget_spend_upkeep(funnel->budget, cost_ns);
+	switch_on(funnel, now, own_ns);
 	return next_step_at(funnel, now_of(funnel), flooded);
 }

@@ -16,6 +16,9 @@
  * @boosted: the processes of the threads that are sampled faster, until @boost_until
  * @window_open: the breakpoints of @window are in place; @window_started once they are switched on
  * @refill_at: when that window's quotas are next filled up, or 0
+ * @balance_before: the budget's, when it began
+ * @first_hitter: the thread of its first hit; @has_two_hitters once another has had one
+ * @unbilled_ns: what its last refill took, which came after that step's bill
  * @payers: those that this step has worked for, by a window or a boost that ends, or a window that begins
  */
 struct mw_funnel {
@@ -31,6 +34,10 @@ struct mw_funnel {
 	bool window_open;
 	bool window_started;
 	uint64_t refill_at;
+	double balance_before;
+	pid_t first_hitter;
+	bool has_two_hitters;
+	uint64_t unbilled_ns;
 	pid_t payers[1 + MW_MAX_BOOSTS + 1];
 	unsigned int nr_payers;
 };

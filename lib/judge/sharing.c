@@ -4,6 +4,9 @@
 #include "explain/sharing/gain.h"
 #include "judge/account.h"
 
+/* Where threads were seen to contend, even this much of the time is too near to a finding to pass. */
+#define MAX_CONTENDED_SHARE 0.02
+
 struct sharing_seat {
 	struct mw_grounds *grounds;
 	struct mw_sharing *sharing;
@@ -227,6 +230,16 @@ static void conclude(const void *state, struct mw_conclusion *conclusion)
 	mw_vec_free(&findings.list);
 }
 
+static bool is_too_much(const struct mw_grounds *grounds, const struct mw_process *process,
+			const struct mw_conflicts *conflicts, double undecided_share)
+{
+	double contended =
+		(double)conflicts->contended_ns / (double)max(conflicts->undecided_ns, 1);
+
+	return undecided_share >= mw_undecided_limit(grounds, process) ||
+	       undecided_share * contended >= MAX_CONTENDED_SHARE;
+}
+
 static void assess(const void *state, enum mw_detector detector, const struct mw_process *process,
 		   const struct mw_health *health, struct mw_assessment *assessment)
 {
@@ -245,7 +258,7 @@ static void assess(const void *state, enum mw_detector detector, const struct mw
 		assessment->doubt = mw_strdup(
 			"the threads kept to one core or hardly ever ran at the same time, so they could not contend; give the target two idle cores or more, and enough load");
 	else if (isnan(share) ? conflicts.nr_undecided :
-				share >= mw_undecided_limit(seat->grounds, process))
+				is_too_much(seat->grounds, process, &conflicts, share))
 		assessment->doubt = explain_undecided(seat->grounds, conflicts.nr_undecided, share);
 	mw_conflicts_uninit(&conflicts);
 }

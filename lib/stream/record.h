@@ -51,7 +51,7 @@ enum mw_record_type {
 	MW_RECORD_CODE,
 	MW_RECORD_BLOCK,
 	MW_RECORD_NODE,
-	/* The open window's quotas are about to be filled up again. */
+	/* It is time to fill up the open window's quotas again. */
 	MW_RECORD_WINDOW_REFILL,
 	/* How the kernel's ticks have found the process since it began: see struct mw_modes. */
 	MW_RECORD_MODES,

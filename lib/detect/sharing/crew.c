@@ -194,11 +194,14 @@ void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *susp
 {
 	struct call call = { sharing, suspect, allowance, window->line };
 	const struct sweep *sweep = suspect->sweep;
+	pid_t users[2];
 	struct crew crew;
 
 	call.evidence = sweep ? sweep->specimen : suspect->line->evidence;
-	if (sweep)
-		call.users = sweep->specimen ? sweep->specimen_users : sweep->users;
+	if (sweep) {
+		sweep_choose_users(sweep, window, users);
+		call.users = users;
+	}
 	for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
 		call.words |= 1U << common[i].offset / MW_BREAKPOINT_MAX_SIZE;
 	call.has_rivals = suspect->line && line_has_rivals(suspect) &&

@@ -213,7 +213,7 @@ void line_window_begin(const struct mw_sharing *sharing, struct suspect *suspect
 void line_look_end(struct suspect *suspect, const struct mw_window *look, const struct hits *hits);
 enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *suspect,
 			     const struct mw_window *window);
-/* Whether its next window has to be refilled, since its users have not been caught together. */
+/* Whether its windows have often failed to catch its rivals together. */
 bool line_needs_refills(const struct suspect *suspect);
 bool line_needs_more_looks(const struct mw_sharing *sharing, const struct suspect *suspect);
 /* Whether its windows have shown contention often enough to believe. */

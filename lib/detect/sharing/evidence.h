@@ -55,8 +55,14 @@ bool evidence_has_writer(const struct evidence *evidence, pid_t tid);
 
 /* proof.c */
 bool has_two_threads(const struct mw_accessor *accessors, size_t count);
-/* Whether its users had every chance to meet during a window that has ended. */
-bool could_have_met(const struct evidence *evidence, const struct mw_window *window);
+/* Whether its users had every chance to meet during a window that has ended. @hitters is as in struct exchange. */
+bool could_have_met(const struct evidence *evidence, const struct mw_window *window,
+		    uint64_t hitters);
+/*
+ * Whether enough is known to tell the kind, although threads that seldom meet have not been caught on all their
+ * bytes: each was watched, and those that several threads use while the line was contended.
+ */
+bool shows_enough_bytes(const struct evidence *evidence);
 /* Whether some bytes have had a writer and another user, and yet are not known to be shared. */
 bool shows_handovers(const struct evidence *evidence);
 /* Whether two threads used the line over the same stretch of time, and one of them wrote. */

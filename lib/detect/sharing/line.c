@@ -90,7 +90,8 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 	uint64_t nr_stalls = stalls_in_window(sharing, suspect);
 	struct roll roll = roll_at(sharing, window->end);
 	struct hot_line *line = suspect->line;
-	bool is_fair = could_have_met(line->evidence, window), has_advanced = false;
+	bool is_fair = could_have_met(line->evidence, window, line->recent.hitters),
+	     has_advanced = false;
 
 	line->nr_fair += is_fair ? line->recent.count : line->recent.nr_contended;
 	if (!line->settled && 2 * line->recent.nr_near_misses > line->recent.count &&
@@ -100,6 +101,10 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 		line->nr_clear += line->recent.count - line->recent.nr_contended;
 		line->nr_clear_stalls += nr_stalls;
 	}
+	/* If it was the scheduler that kept them apart in most looks, the few that met must do. */
+	line->settled |= line->looks.nr_contended >= MIN_CONTENDED_WINDOWS && rivalry(suspect) &&
+			 2 * line->nr_fair <= line->looks.count &&
+			 shows_enough_bytes(line->evidence);
 	/* Whoever makes a line stall may come in bursts, so a window without a stall may have missed it. */
 	line->nr_quiet += !nr_stalls;
 	if (nr_stalls || line->nr_quiet >= MAX_QUIET_WINDOWS ||
@@ -129,9 +134,8 @@ bool line_needs_refills(const struct suspect *suspect)
 {
 	const struct hot_line *line = suspect->line;
 
-	return suspect->nr_windows && line_has_rivals(suspect) &&
-	       (!line->recent.nr_contended || line->recent.count > line->recent.nr_contended ||
-		2 * line->looks.nr_contended < line->looks.count);
+	return !line->recent.nr_contended || line->recent.count > line->recent.nr_contended ||
+	       2 * line->looks.nr_contended < line->looks.count;
 }
 
 static bool has_seen_stalls(const struct suspect *suspect, uint64_t nr_stalls)

@@ -19,6 +19,43 @@ static uint64_t gap_between_stalls(const struct mw_sharing *sharing, const struc
 			     (double)NSEC_PER_SEC);
 }
 
+/* How long it takes for a user of the suspect to get its turn on a CPU; 0 if they run nearly all the time. */
+static uint64_t time_for_a_turn(const struct mw_sharing *sharing, const struct suspect *suspect,
+				uint64_t now)
+{
+	uint64_t full_heat = roll_at(sharing, now).full_heat, heat = 0, nr_threads = 0;
+
+	for (unsigned int i = 0; i < MAX_SAMPLED_THREADS && suspect->threads[i].tid; i++) {
+		const struct mw_thread *thread =
+			mw_model_thread(sharing->model, suspect->threads[i].tid);
+
+		nr_threads += thread != NULL;
+		heat += thread ? mw_heat_at(&thread->heat, now) : 0;
+	}
+	if (!heat || 3 * heat >= 2 * nr_threads * full_heat)
+		return 0;
+	return TIME_SLICE_NS * nr_threads * full_heat / heat;
+}
+
+/* A longer window costs little more than a short one, and is far likelier to catch threads that seldom run. */
+static void wait_for_turns(const struct mw_sharing *sharing, const struct suspect *suspect,
+			   const struct mw_allowance *allowance, struct mw_window *window)
+{
+	if (!window->ahead)
+		window->duration_ns = max(
+			window->duration_ns,
+			affordable(allowance, time_for_a_turn(sharing, suspect, allowance->now)));
+}
+
+static bool needs_refills(const struct mw_sharing *sharing, const struct suspect *suspect,
+			  const struct mw_allowance *allowance)
+{
+	if (affordable(allowance, LONG_WINDOW_NS) <= 2 * REFILL_NS || !line_has_rivals(suspect))
+		return false;
+	return suspect->nr_windows ? line_needs_refills(suspect) :
+				     time_for_a_turn(sharing, suspect, allowance->now);
+}
+
 /* The first window is short, since that is all that a steadily contended line needs. */
 static void plan_line(const struct mw_sharing *sharing, const struct suspect *suspect,
 		      const struct mw_allowance *allowance, struct mw_window *window)
@@ -26,7 +63,7 @@ static void plan_line(const struct mw_sharing *sharing, const struct suspect *su
 	const struct hot_line *line = suspect->line;
 
 	window->kind = MW_WINDOW_LINE;
-	if (line_needs_refills(suspect) && affordable(allowance, LONG_WINDOW_NS) > 2 * REFILL_NS) {
+	if (needs_refills(sharing, suspect, allowance)) {
 		window->duration_ns = affordable(allowance, LONG_WINDOW_NS);
 		window->refill_ns = REFILL_NS;
 		window->quota = REFILLED_QUOTA;
@@ -61,6 +98,7 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 		window->site = key->position;
 		sweep_plan(suspect->sweep, allowance->now, window, cells);
 	}
+	wait_for_turns(sharing, suspect, allowance, window);
 	crew_for_watch(sharing, suspect, allowance, cells, window);
 	return window->nr_threads > 1;
 }
@@ -105,6 +143,9 @@ static uint64_t urge_to_watch(const struct suspect *suspect, uint64_t now)
 	if (suspect->changes_hands && !is_settled(suspect))
 		heat *= (uint64_t)UNFINISHED_BONUS *
 			(suspect->line ? max(suspect->line->looks.nr_contended, 1) : 1);
+	/* Where a sweep's threads seldom meet, only the refilled windows of its lines can catch them. */
+	if (suspect->sweep && suspect->sweep->nr_unfair > suspect->sweep->nr_specimens)
+		heat /= HOT_ONE_IN;
 	return heat / (HALVING_WINDOWS + suspect->nr_windows) + 1;
 }
 
@@ -191,6 +232,7 @@ static bool plan_probe(const struct mw_sharing *sharing, const struct mw_allowan
 	};
 	for (unsigned int i = 0; i < min(first->nr_misses, PATIENCE); i++)
 		window->duration_ns = affordable(allowance, PROBE_GROWTH * window->duration_ns);
+	wait_for_turns(sharing, first, allowance, window);
 	crew_for_probe(sharing, first, allowance, window);
 	for (unsigned int i = 0; i < window->nr_threads; i++)
 		for (unsigned int j = 0; j < choices.count; j++)

@@ -10,7 +10,8 @@ bool has_two_threads(const struct mw_accessor *accessors, size_t count)
 	return false;
 }
 
-bool could_have_met(const struct evidence *evidence, const struct mw_window *window)
+bool could_have_met(const struct evidence *evidence, const struct mw_window *window,
+		    uint64_t hitters)
 {
 	unsigned int nr_users = 0, nr_present = 0;
 
@@ -22,7 +23,7 @@ bool could_have_met(const struct evidence *evidence, const struct mw_window *win
 		if (thread->waited_ns * STARVED_ONE_IN > window->end - window->begin)
 			return false;
 		nr_users++;
-		nr_present += thread_was_present(window, thread);
+		nr_present += hitters >> i & 1 || thread_was_present(window, thread);
 	}
 	return nr_present >= min(nr_users, 2);
 }
@@ -44,6 +45,18 @@ bool shows_handovers(const struct evidence *evidence)
 			if (is_handover(a, b, truly_shared))
 				return true;
 	return false;
+}
+
+bool shows_enough_bytes(const struct evidence *evidence)
+{
+	const struct coverage *coverage = &evidence->coverage;
+
+	mw_vec_for_each(a, &evidence->accessors)
+		mw_vec_for_each(b, &evidence->accessors)
+			if (a->tid != b->tid && a->write && a->offset == b->offset &&
+			    !coverage->nr_verified[a->offset])
+				return false;
+	return mw_count_bytes(coverage_watched(coverage)) == coverage->line_size;
 }
 
 /* The accessor that has taken over the bytes of @former, if any has. */

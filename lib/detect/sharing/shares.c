@@ -69,7 +69,7 @@ static void ask(struct mw_table *ledgers, const struct mw_sharing *sharing,
 		double ns = size_of(sharing, claimant->suspect, portion);
 
 		/* The site's tally may have been evicted. Several stores may bring one wait to a line. */
-		if (!portion->probed_ip || !ledger->whole_ns)
+		if (!ledger->whole_ns || !(portion->probed_ip || claimant->suspect->blind))
 			ledger->whole_ns = max(ledger->whole_ns, ns);
 		for (enum claim claim = 0; claim < NR_CLAIMS; claim++)
 			ledger->asked_ns[claim] += claimant->parts[claim] * ns;

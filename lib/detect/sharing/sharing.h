@@ -31,6 +31,7 @@ enum mw_doubt {
 /**
  * struct mw_conflict - a contended line, or an instruction that sweeps over many; or a suspect in @doubt
  * @line: for a sweep, an example
+ * @has_kin: other lines of the same array count towards it
  * @cost_ns: stalled time, as far as sharing explains it. No other conflict counts the same time.
  * @nr_hitm: HITM samples, if the hardware gave any
  * @nr_pooled_hitm: those of them that a sweep would count again
@@ -44,6 +45,7 @@ struct mw_conflict {
 	enum mw_kind kind;
 	enum mw_doubt doubt;
 	bool sweep;
+	bool has_kin;
 	struct mw_place line;
 	uint64_t cost_ns;
 	uint64_t nr_hitm;
@@ -60,6 +62,7 @@ struct mw_conflict {
  * @line_size: 64, or 128 if pairs of lines count as one
  * @undecided: the suspects that could be neither convicted nor cleared, which have @undecided_ns in all
  * @nr_undecided: those of them that are costly for their process, alone or together
+ * @contended_ns: the part of @undecided_ns at which threads were seen to contend
  * @cleared_ns: the stall of the suspects that were examined and found harmless
  * @nr_evicted: lines, instructions and suspects that were forgotten for lack of room
  */
@@ -67,6 +70,7 @@ struct mw_conflicts {
 	MW_DECLARE_VEC(struct mw_conflict) list;
 	MW_DECLARE_VEC(struct mw_conflict) undecided;
 	uint64_t undecided_ns;
+	uint64_t contended_ns;
 	uint64_t cleared_ns;
 	unsigned int line_size;
 	unsigned int nr_undecided;

@@ -85,7 +85,9 @@ static bool predict(const struct track *track, uint64_t now, unsigned int line_s
 	double speed, distance;
 
 	if (track->nr_points < MIN_TRACK_POINTS || span < LONG_PASS_NS ||
-	    mw_since(now, track->last.time) > LONG_PASS_NS)
+	    mw_since(now, track->last.time) > LONG_PASS_NS ||
+	    mw_distance(track->first.offset, track->last.offset) <
+		    (uint64_t)MIN_SWEEP_LINES * line_size)
 		return false;
 	speed = (double)(int64_t)(track->last.offset - track->first.offset) / (double)span;
 	distance = speed * (double)(mw_since(now, track->last.time) + LEAD_NS);
@@ -125,6 +127,14 @@ void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *windo
 	coverage_choose(&fresh, offset % window->line_size, cells);
 }
 
+void sweep_choose_users(const struct sweep *sweep, const struct mw_window *window, pid_t users[2])
+{
+	memmove(users, sweep->specimen ? sweep->specimen_users : sweep->users,
+		sizeof(sweep->users));
+	if (window->ahead)
+		users[0] = sweep->track.tid;
+}
+
 static void drop_specimen(struct sweep *sweep)
 {
 	evidence_free(sweep->specimen);
@@ -137,8 +147,8 @@ struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window 
 {
 	if (!sweep->specimen || !mw_place_equal(sweep->specimen->line, window->line)) {
 		drop_specimen(sweep);
+		sweep_choose_users(sweep, window, sweep->specimen_users);
 		sweep->specimen = evidence_new(window->line, window->line_size);
-		memcpy(sweep->specimen_users, sweep->users, sizeof(sweep->users));
 		prepare_coverage(sweep, window, &sweep->specimen->coverage);
 	}
 	return sweep->specimen;
@@ -236,8 +246,9 @@ static enum outcome end_unvisited(struct sweep *sweep, const struct mw_window *w
 static bool is_surveyed(const struct evidence *specimen, const struct roll *roll,
 			const struct mw_window *window)
 {
-	return has_two_users(specimen) ? census_is_complete(&specimen->census, roll, window) :
-					 census_has_crew(&specimen->census, roll, window);
+	return has_two_users(specimen) && !evidence_has_writer(specimen, 0) ?
+		       census_is_complete(&specimen->census, roll, window) :
+		       census_has_crew(&specimen->census, roll, window);
 }
 
 enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
@@ -261,18 +272,23 @@ enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
 	if (!window->ahead && !all_present && !exchange.contended)
 		sweep->duration_ns =
 			max(window->duration_ns, min(2 * window->duration_ns, LONG_WINDOW_NS));
-	else if (!window->ahead && exchange.nr_visits >= window->quota / 2)
+	else if (!window->ahead && exchange.contended && exchange.nr_visits >= window->quota / 2)
 		sweep->duration_ns = max(window->duration_ns / 2, MW_SHORT_WINDOW_NS);
 	sweep->specimen_contended |= exchange.contended;
 	sweep->specimen_windows++;
-	is_fair = !has_writer_and_other(specimen) || could_have_met(specimen, window);
+	is_fair = !has_writer_and_other(specimen) ||
+		  could_have_met(specimen, window, exchange.hitters);
 
 	if (window->ahead)
 		return conclude_specimen(sweep, all_present && is_fair);
-	if (sweep->specimen_contended ? coverage_is_complete(&specimen->coverage) :
+	if (sweep->specimen_contended ? coverage_is_complete(&specimen->coverage) ||
+						(!is_fair && shows_enough_bytes(specimen)) :
 					sweep->specimen_windows >= windows_to_clear(specimen) &&
 						is_fair && is_surveyed(specimen, roll, window))
 		return conclude_specimen(sweep, true);
+	if (!sweep->specimen_contended && !is_fair &&
+	    sweep->specimen_windows > windows_to_clear(specimen))
+		return conclude_specimen(sweep, false);
 	if (sweep->specimen_windows >= MAX_SPECIMEN_WINDOWS &&
 	    (sweep->specimen_contended || !has_advanced))
 		return conclude_specimen(sweep, false);

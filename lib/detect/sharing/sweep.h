@@ -102,6 +102,9 @@ enum sweep_need sweep_need(const struct sweep *sweep);
 void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *window,
 		struct cell cells[MW_NR_BREAKPOINTS]);
 
+/* The threads that are known to use the line of a planned window; the second may be 0. */
+void sweep_choose_users(const struct sweep *sweep, const struct mw_window *window, pid_t users[2]);
+
 /* Returns the evidence that the window's hits belong in. */
 struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window *window);
 enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,

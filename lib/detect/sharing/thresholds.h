@@ -47,6 +47,8 @@
 #define FIRST_LOOKS 6
 /* A thread that runs less than this part of the time cannot by itself keep others waiting for long. */
 #define BUSY_ONE_IN 8
+/* About how long a thread keeps a CPU that others are waiting for. */
+#define TIME_SLICE_NS (4 * NSEC_PER_MSEC)
 /* A longer window holds up the other suspects too much. */
 #define LONG_WINDOW_NS (128 * NSEC_PER_MSEC)
 /* A window that lasts for so many of a line's mean gaps between stalls seldom passes without one. */
@@ -189,6 +191,8 @@
 /* Lines at the edges of the threads' ranges are contended in any loop, and must not convict it. */
 #define MIN_CONTENDED_SPECIMENS 3
 #define CONTENDED_SPECIMENS_ONE_IN 3
+/* Lines this near, at which one instruction stalls, are taken to be of one array. */
+#define KIN_REACH_LINES 64
 /* A slot that passes from one thread to another looks shared in fewer of the windows than this. */
 #define SHARED_WINDOWS_ONE_IN 4
 /* Bytes that went back and forth in this part of the windows are shared, whatever the others showed. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Stage 5: each suspect is convicted, cleared or left undecided. */
+#include <string.h>
+
 #include "detect/sharing/doubt.h"
 
 /*
@@ -150,6 +152,41 @@ static unsigned int count_costly(const struct mw_conflicts *conflicts)
 	return count;
 }
 
+/* Whether @suspect is a line of the same array as @model, a convicted one, and has rivals too. */
+static bool is_akin(const struct suspect *suspect, const struct suspect *model,
+		    unsigned int line_size)
+{
+	const struct tally_key *a = &suspect->tally->key, *b = &model->tally->key;
+
+	if (!suspect->line || !model->line || a->backing != b->backing ||
+	    mw_distance(a->position, b->position) > (uint64_t)KIN_REACH_LINES * line_size ||
+	    !line_has_rivals(suspect) || suspect->line->nr_clear)
+		return false;
+	mw_vec_for_each(accessor, &model->line->evidence->accessors)
+		if (accessor->regular && accessor->ip == suspect->ip)
+			return true;
+	return false;
+}
+
+/*
+ * Among many threads, each line of an array takes long to prove. The first stands for those like it that have
+ * yet to be judged. Returns the index of that conflict, or @index.
+ */
+static size_t follow_kin(const struct mw_sharing *sharing, struct claimant *claimants,
+			 const struct mw_conflict *outcomes, size_t index)
+{
+	struct claimant *claimant = &claimants[index];
+
+	for (size_t i = 0; claimant->parts[CLAIM_SUSPICIOUS] && i < sharing->suspects.count; i++) {
+		if (outcomes[i].accessors.count &&
+		    is_akin(claimant->suspect, claimants[i].suspect, sharing->line_size)) {
+			memcpy(claimant->parts, claimants[i].parts, sizeof(claimant->parts));
+			return i;
+		}
+	}
+	return index;
+}
+
 static void add_outcome(struct mw_conflicts *conflicts, const struct claimant *claimant,
 			struct mw_conflict *conflict)
 {
@@ -159,12 +196,14 @@ static void add_outcome(struct mw_conflicts *conflicts, const struct claimant *c
 
 	conflicts->cleared_ns += ns[CLAIM_CLEARED];
 	if (conflict->accessors.count) {
-		conflict->cost_ns = ns[CLAIM_LINE_CONVICTED] + ns[CLAIM_SWEEP_CONVICTED];
+
 		*mw_vec_push(&conflicts->list) = *conflict;
 	} else if (undecided_ns) {
 		*conflict = describe_undecided(claimant->suspect, conflict->doubt);
 		conflict->cost_ns = undecided_ns;
 		conflicts->undecided_ns += undecided_ns;
+		conflicts->contended_ns +=
+			conflict->doubt == MW_DOUBT_SELDOM_CONTENDED ? undecided_ns : 0;
 		*mw_vec_push(&conflicts->undecided) = *conflict;
 	}
 }
@@ -172,7 +211,7 @@ static void add_outcome(struct mw_conflicts *conflicts, const struct claimant *c
 void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_process *process,
 			 struct mw_conflicts *conflicts)
 {
-	size_t count = sharing->suspects.count;
+	size_t count = sharing->suspects.count, models[MAX_SUSPECTS];
 	struct claimant *claimants = mw_zalloc((count + 1) * sizeof(*claimants));
 	struct mw_conflict *outcomes = mw_zalloc((count + 1) * sizeof(*outcomes));
 
@@ -194,7 +233,14 @@ void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_proce
 				(struct mw_conflict){ .doubt = doubt_claim(sharing, claimant) };
 		}
 	}
+	for (size_t i = 0; i < count; i++)
+		models[i] = follow_kin(sharing, claimants, outcomes, i);
 	shares_settle(sharing, claimants, count);
+	for (size_t i = 0; i < count; i++) {
+		outcomes[models[i]].cost_ns += claimants[i].ns[CLAIM_LINE_CONVICTED] +
+					       claimants[i].ns[CLAIM_SWEEP_CONVICTED];
+		outcomes[models[i]].has_kin |= models[i] != i;
+	}
 
 	*conflicts = (struct mw_conflicts){ .line_size = sharing->line_size,
 					    .nr_evicted = sharing->tallies.nr_evicted };

@@ -184,9 +184,17 @@ static uint8_t condition_of(const ZydisDecodedInstruction *instruction)
 	return X86_ALWAYS;
 }
 
+/* Zeroes pad the space between functions, and would read as an addition to memory. */
+static bool is_padding(const ZydisDecodedInstruction *instruction)
+{
+	return instruction->length == 2 && !instruction->opcode &&
+	       instruction->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && !instruction->raw.modrm.mod &&
+	       !instruction->raw.modrm.reg && !instruction->raw.modrm.rm;
+}
+
 static bool leaves(const ZydisDecodedInstruction *instruction)
 {
-	return instruction->meta.category == ZYDIS_CATEGORY_UNCOND_BR ||
+	return is_padding(instruction) || instruction->meta.category == ZYDIS_CATEGORY_UNCOND_BR ||
 	       instruction->meta.category == ZYDIS_CATEGORY_RET ||
 	       instruction->mnemonic == ZYDIS_MNEMONIC_UD2 ||
 	       instruction->mnemonic == ZYDIS_MNEMONIC_INT3;
