@@ -35,7 +35,7 @@ static const double hit_ns[SIM_NR_OPS] = {
 
 /**
  * struct line - its entry in the directory. One copy is Modified or Exclusive, and more are Shared.
- * @supplier: the core that got it last
+ * @supplier: the core that got it last, for the thread @fetcher
  * @play: the time of the play that @free_at and @holder belong to
  * @free_at: when the requests so far have been served
  * @holder: of the lock in it
@@ -43,6 +43,7 @@ static const double hit_ns[SIM_NR_OPS] = {
 struct line {
 	unsigned int nr_copies;
 	unsigned int supplier;
+	const struct sim_thread *fetcher;
 	bool was_written;
 	uint64_t play;
 	double free_at;
@@ -111,6 +112,19 @@ static bool has_copy(const struct player *player, const struct line *line)
 	return line->copies[player->core / 64] >> player->core % 64 & 1;
 }
 
+/*
+ * Some misses happen only once: on a line that nobody writes, or one that has stayed behind when its thread
+ * moved or lost its CPU. They count as free, since a pace would repeat them in every round.
+ */
+static bool is_single_miss(const struct sim_machine *machine, const struct player *player,
+			   const struct line *line)
+{
+	const struct sim_thread *last = line->fetcher;
+
+	return !line->was_written || machine->running[last->cpu] != last ||
+	       (last == player->thread && line->nr_copies == 1);
+}
+
 /* Returns when the player has the line. */
 static double fetch(const struct sim_machine *machine, struct player *player, struct line *line,
 		    bool write, double now)
@@ -126,9 +140,9 @@ static double fetch(const struct sim_machine *machine, struct player *player, st
 	}
 	if (has_copy(player, line) && (!write || line->nr_copies == 1))
 		return now;
-	/* Until it is written each core misses only once, and a pace would repeat that miss for ever. */
-	if (!line->was_written)
+	if (is_single_miss(machine, player, line))
 		transfer_ns = 0;
+	line->fetcher = player->thread;
 	line->was_written |= write;
 	line->free_at =
 		start + transfer_ns * (!write && line->nr_copies > 1 ? SHARED_SERVICE_PART : 1);

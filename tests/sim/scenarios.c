@@ -60,6 +60,20 @@ static void fill_gaps(struct sim_program *program)
 		program->roles.items[i].between = job(loop, ARRAY(1) + i * LINE);
 }
 
+/* Afterwards a thread's id says nothing of whom it shares a line with. */
+static void shuffle_threads(struct sim_program *program)
+{
+	struct sim_role *roles = program->roles.items;
+
+	for (size_t i = program->roles.count; i > 1; i--) {
+		struct sim_role *other = &roles[sim_below(&program->random, i)],
+				last = roles[i - 1];
+
+		roles[i - 1] = *other;
+		*other = last;
+	}
+}
+
 static void slots_atomic(struct sim_program *program)
 {
 	add_slots(program, nr_cpus(program), SIM_LOCKED_ADD, WORD);
@@ -68,6 +82,12 @@ static void slots_atomic(struct sim_program *program)
 static void slots_plain(struct sim_program *program)
 {
 	add_slots(program, nr_cpus(program), SIM_INCREMENT, WORD);
+}
+
+static void slots_shuffled(struct sim_program *program)
+{
+	slots_plain(program);
+	shuffle_threads(program);
 }
 
 static void slots_smt(struct sim_program *program)
@@ -97,6 +117,17 @@ static void quiet_writer(struct sim_program *program)
 static void chased_pointer(struct sim_program *program)
 {
 	add_writer_and_readers(program, SIM_CHASE);
+}
+
+/* Each line has one reader, and one writer that only stores. */
+static void quiet_pairs(struct sim_program *program)
+{
+	const struct sim_script *reader = script(program, { SIM_LOAD, some_work(program) });
+	const struct sim_script *writer = script(program, { SIM_STORE, some_work(program) });
+
+	for (uint64_t i = 0; i < nr_cpus(program); i++)
+		add_thread(program, job(i % 2 ? writer : reader, ARRAY(0) + i * LINE / 2));
+	shuffle_threads(program);
 }
 
 /* The stores to the slots are slow, and a locked add on a private line waits for them. */
@@ -267,9 +298,11 @@ static void turn_takers(struct sim_program *program)
 const struct sim_scenario sim_scenarios[] = {
 	{ "slots-atomic", MW_FALSE_SHARING, slots_atomic },
 	{ "slots-plain", MW_FALSE_SHARING, slots_plain },
+	{ "slots-shuffled", MW_FALSE_SHARING, slots_shuffled },
 	{ "slots-smt", MW_FALSE_SHARING, slots_smt },
 	{ "quiet-writer", MW_FALSE_SHARING, quiet_writer },
 	{ "chased-pointer", MW_FALSE_SHARING, chased_pointer },
+	{ "quiet-pairs", MW_FALSE_SHARING, quiet_pairs },
 	{ "store-then-lock", MW_FALSE_SHARING, store_then_lock },
 	{ "hot-lock", MW_TRUE_SHARING, hot_lock },
 	{ "shared-counter", MW_TRUE_SHARING, shared_counter },
