@@ -56,13 +56,13 @@ class Scenarios(cli.Case):
         self.assertEqual([line for line in lines if not line.startswith("right")], [])
 
     def test_on_2_cores(self):
-        self.assert_right(2, but=["crowd-32"])
+        self.assert_right(2)
 
     def test_on_8_cores(self):
-        self.assert_right(8, but=["crowd-32"])
+        self.assert_right(8)
 
     def test_on_64_cores(self):
-        self.assert_right(64, but=["turn-takers"])
+        self.assert_right(64, but=["quiet-pairs"])
 
     @marks.slow
     def test_on_512_cores(self):
