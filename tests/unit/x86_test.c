@@ -230,6 +230,57 @@ START_TEST(a_waiting_store_points_at_its_neighbour)
 	ck_assert(found.items[0].queued);
 }
 
+static struct mw_store_search search_before(struct mw_code code, bool is_return_address)
+{
+	struct mw_store_search search;
+
+	mw_arch_search_before(&code, is_return_address, &search);
+	return search;
+}
+
+START_TEST(stores_before_a_wait_are_found_on_every_path)
+{
+	struct mw_store_search search = search_before(
+		ASSEMBLE(
+			"ret; movb $1, (%%rsi); jmp 0f; ret; movb $1, (%%rdi); mov %%eax, 8(%%rsp); 0: mfence"),
+		false);
+
+	ck_assert_uint_eq(search.nr_stores, 2);
+	ck_assert_int_eq(search.stores[0], -7);
+	ck_assert_int_eq(search.stores[1], -13);
+	ck_assert(search.reaches_caller);
+
+	/* The last store of a loop comes before its first instruction. */
+	search = search_before(ASSEMBLE("ret; 0: mfence; movb $1, (%%rbp); jmp 0b"), false);
+	ck_assert_uint_eq(search.nr_stores, 1);
+	ck_assert_int_eq(search.stores[0], 3);
+	ck_assert(!search.reaches_caller);
+}
+
+START_TEST(the_search_for_stores_ends_at_a_fence_and_at_padding)
+{
+	struct mw_store_search search =
+		search_before(ASSEMBLE("movb $1, (%%rsi); lock incl (%%rdi); 0: mfence"), false);
+
+	ck_assert(!search.nr_stores && !search.reaches_caller);
+	search = search_before(ASSEMBLE("ret; .fill 8, 1, 0; push %%rbx; 0: mfence"), false);
+	ck_assert(!search.nr_stores && search.reaches_caller);
+}
+
+START_TEST(earlier_calls_are_searched_but_not_the_one_under_way)
+{
+	struct mw_store_search search =
+		search_before(ASSEMBLE("ret; call 1f; call 2f; 0: ret; 1: nop; 2: ret"), true);
+	struct mw_code callee =
+		ASSEMBLE("0: jz 1f; ret; 1: movb $1, (%%rdi); ret; movb $1, (%%rsi)");
+
+	ck_assert_uint_eq(search.nr_callees, 1);
+	ck_assert_int_eq(search.callees[0], 1);
+	mw_arch_search_callee(&callee, &search);
+	ck_assert_uint_eq(search.nr_stores, 1);
+	ck_assert_int_eq(search.stores[0], 3);
+}
+
 START_TEST(hits_are_placed_in_their_cell)
 {
 	hit(ASSEMBLE("incl 4(%%rdi); 0: nop"), DI, 8);
@@ -267,6 +318,13 @@ START_TEST(any_bytes_are_survived)
 			start[i] = mw_hash(round, i);
 		stall((struct mw_code){ start, size, mw_hash(2, round) % size }, round);
 		ck_assert_uint_le(found.count, MW_MAX_ACCESSES);
+		if (round % 10 < 2)
+			ck_assert_uint_le(
+				search_before(
+					(struct mw_code){ start, size, mw_hash(2, round) % size },
+					false)
+					.nr_stores,
+				MW_MAX_EARLIER_STORES);
 	}
 }
 
@@ -285,6 +343,9 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_fused_compare_lands_past_its_jump);
 	tcase_add_test(tests, joining_paths_are_never_guessed);
 	tcase_add_test(tests, a_waiting_store_points_at_its_neighbour);
+	tcase_add_test(tests, stores_before_a_wait_are_found_on_every_path);
+	tcase_add_test(tests, the_search_for_stores_ends_at_a_fence_and_at_padding);
+	tcase_add_test(tests, earlier_calls_are_searched_but_not_the_one_under_way);
 	tcase_add_test(tests, hits_are_placed_in_their_cell);
 	tcase_add_test(tests, a_call_through_memory_is_a_read);
 	tcase_add_test(tests, any_bytes_are_survived);

@@ -169,13 +169,26 @@ struct mw_sharing {
 	MW_DECLARE_VEC(struct probe_hit) probe_hits;
 };
 
-/* intake.c */
+/* keys.c */
 struct tally_key line_key(const struct mw_sharing *sharing, struct mw_place place);
 struct tally_key sweep_key(const struct mw_process *process, uint64_t ip, uint64_t backing);
 struct tally_key blind_key(const struct mw_process *process, uint64_t ip);
 struct tally_key site_key(uint64_t site);
 /* The place in the code where the thread stood. */
 uint64_t site_of(const struct mw_process *process, const struct mw_access *access);
+struct suspect *suspect_find(const struct mw_sharing *sharing, struct tally_key key);
+
+/* weight.c */
+struct roll roll_at(const struct mw_sharing *sharing, uint64_t now);
+/* Whether @tally has at least one part in @one_in of the process's recent time. */
+bool has_heat(const struct tally *tally, const struct mw_process *process, uint64_t time,
+	      unsigned int one_in);
+/* Whether so much stall must not go unmentioned. */
+bool is_costly(uint64_t ns, const struct mw_process *process);
+/* The same of a suspect, by all of its process's time or by the recent part. */
+bool suspect_is_costly(const struct suspect *suspect, uint64_t now);
+
+/* intake.c */
 void intake_timer_sample(struct mw_sharing *sharing, struct mw_process *process,
 			 const struct mw_access *access);
 void intake_hardware_sample(struct mw_sharing *sharing, struct mw_process *process,
@@ -188,15 +201,6 @@ void intake_blind(struct mw_sharing *sharing, struct mw_process *process,
 		  const struct mw_access *access, const struct charge *charge);
 
 /* suspect.c */
-struct suspect *suspect_find(const struct mw_sharing *sharing, struct tally_key key);
-struct roll roll_at(const struct mw_sharing *sharing, uint64_t now);
-/* Whether @tally has at least one part in @one_in of the process's recent time. */
-bool has_heat(const struct tally *tally, const struct mw_process *process, uint64_t time,
-	      unsigned int one_in);
-/* Whether so much stall must not go unmentioned. */
-bool is_costly(uint64_t ns, const struct mw_process *process);
-/* The same of a suspect, by all of its process's time or by the recent part. */
-bool suspect_is_costly(const struct suspect *suspect, uint64_t now);
 /* Makes a suspect of @tally, which may be NULL, if it deserves that, and notes the sample. */
 struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 				struct mw_process *process, const struct mw_access *access,

@@ -2,48 +2,6 @@
 /* Stage 2: who becomes a suspect, who stops being one, and how soon each is looked at again. */
 #include "detect/sharing/detector.h"
 
-struct suspect *suspect_find(const struct mw_sharing *sharing, struct tally_key key)
-{
-	const struct tally *tally = tallies_find(&sharing->tallies, &key);
-
-	return tally ? tally->suspect : NULL;
-}
-
-struct roll roll_at(const struct mw_sharing *sharing, uint64_t now)
-{
-	const uint64_t epoch_ns = UINT64_C(1) << MW_HEAT_EPOCH_SHIFT;
-
-	/* The earlier epochs count a half, a quarter and so on, which makes one more. */
-	return (struct roll){ sharing->model, now,
-			      min(mw_since(now, sharing->first_at), now % epoch_ns + epoch_ns) };
-}
-
-/* Threads that run together only part of the time show only that part of what sharing can cost them. */
-double mw_costly_share(const struct mw_turns *turns)
-{
-	return max(mw_turns_togetherness(turns), MW_MIN_TOGETHERNESS) / COSTLY_ONE_IN;
-}
-
-bool is_costly(uint64_t ns, const struct mw_process *process)
-{
-	return ns &&
-	       (double)ns >= mw_costly_share(&process->turns) * (double)mw_process_cpu_ns(process);
-}
-
-bool suspect_is_costly(const struct suspect *suspect, uint64_t now)
-{
-	return is_costly(stall_ns(&suspect->tally->stall), suspect->process) ||
-	       has_heat(suspect->tally, suspect->process, now, COSTLY_ONE_IN);
-}
-
-bool has_heat(const struct tally *tally, const struct mw_process *process, uint64_t time,
-	      unsigned int one_in)
-{
-	uint64_t heat = mw_heat_at(&tally->heat, time);
-
-	return heat && heat * one_in >= mw_heat_at(&process->heat, time);
-}
-
 static bool may_be_shared(const struct tally *tally, const struct mw_process *process)
 {
 	if (process->nr_threads > 1 || tally->stall.nr_hitm)
