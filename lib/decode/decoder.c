@@ -117,7 +117,8 @@ static void decode_hit(struct mw_decoder *decoder, const struct mw_process *proc
 
 	mw_arch_decode_hit(landing, record->sample.regs, record->sample.cell_size, accesses);
 	/* The top of the stack may as well point to data, which must not be read as code and recorded. */
-	if (accesses->count || !caller || !caller->executable)
+	if (accesses->count || !caller || !caller->executable ||
+	    caller == mw_space_find(&process->space, accesses->blank.frame.sp))
 		return;
 	landing = landing_at(decoder, process, record->tid, return_address, &err);
 	if (landing)
@@ -247,7 +248,8 @@ static bool is_return_address(struct mw_decoder *decoder, const struct mw_proces
 	const struct mw_landing *landing;
 	int err;
 
-	if (!mapping || !mapping->executable)
+	/* A stack or a heap may be executable too, and its data must not be read as code and recorded. */
+	if (!mapping || !mapping->executable || mapping->writable)
 		return false;
 	landing = landing_at(decoder, process, tid, word, &err);
 	return landing && mw_arch_follows_call(landing);

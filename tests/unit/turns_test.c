@@ -23,9 +23,9 @@ static const struct schedule schedules[] = {
 	{ true, 0, { 4700000, 5300000 }, 2 },
 	/* These two timers never fire close to each other. */
 	{ true, 0, { 5000000, 5000000 }, 2 },
-	{ false, 0, { 4730000, 5290000 }, 2 },
-	{ false, SLICE_NS / 2, { 4730000, 5290000 }, 1.5 },
-	{ false, SLICE_NS, { 4730000, 5290000 }, 1, true },
+	{ false, 0, { 4730000, 5280000 }, 2 },
+	{ false, SLICE_NS / 2, { 4730000, 5280000 }, 1.5 },
+	{ false, SLICE_NS, { 4730000, 5280000 }, 1, true },
 };
 
 START_TEST(samples_tell_how_many_threads_ran_at_once)

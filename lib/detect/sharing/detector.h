@@ -38,7 +38,7 @@ struct looks {
  * struct hot_line - a line that stalls enough to be watched for its own sake
  * @recent: those of the @looks that belong to the open window
  * @nr_fair: looks that were contended, or in which the users could have met
- * @nr_clear: those of them in refilled windows that were not contended; they took in @nr_clear_stalls
+ * @nr_clear: those of them that were not contended, although two users came; they took in @nr_clear_stalls
  * @streak: contended looks in a row; @sustained once that was long
  * @nr_direct: the samples that gave its address without a probe
  * @stalls_before: all its stalls when the open window began

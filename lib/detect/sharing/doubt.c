@@ -20,8 +20,10 @@ static enum mw_doubt unexamined(struct claimant *claimant, enum mw_doubt doubt)
 	const struct stall *stall = &suspect->tally->stall;
 	bool is_queued = suspect->wait || stall->queued_ns > stall->direct_ns;
 
-	if (stall->nr_samples < MIN_SIGHTINGS ||
-	    !is_costly(max(stall->direct_ns, stall->queued_ns), suspect->process))
+	/* Without breakpoints, not even the lesser ones will ever be examined. */
+	if (stall->nr_samples < MIN_SIGHTINGS || !(stall->direct_ns + stall->queued_ns) ||
+	    !(suspect->refusal ||
+	      is_costly(max(stall->direct_ns, stall->queued_ns), suspect->process)))
 		return MW_NO_DOUBT;
 	claimant->parts[is_queued ? CLAIM_QUEUED_UNEXAMINED : CLAIM_UNEXAMINED] = 1;
 	if (suspect->refusal)
@@ -96,7 +98,7 @@ static enum mw_doubt doubt_blind(struct claimant *claimant)
 	const struct suspect *suspect = claimant->suspect;
 	const struct blind *blind = suspect->blind;
 
-	if (blind->is_rare || (suspect->routine && stall_ns(&blind->placed)))
+	if (blind->is_rare)
 		return cleared(claimant);
 	/* Its lines answer for a backlog that is no larger than what they have been given. */
 	if (stall_ns(&suspect->tally->stall) <= stall_ns(&blind->placed))

@@ -97,7 +97,12 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 	if (!line->settled && 2 * line->recent.nr_near_misses > line->recent.count &&
 	    line->looks.nr_near_misses > 1 && window->quota < MW_WINDOW_MAX_QUOTA) {
 		line->out_of_step = true;
-	} else if (is_fair && window->refill_ns && has_two_hitters(&line->recent)) {
+	} else if (is_fair && !has_two_hitters(&line->recent) && !rivalry(suspect) &&
+		   window->end - window->begin >= LONG_WINDOW_NS) {
+		/* A visitor that never stalled on the line has not come back. */
+		line->nr_clear += line->recent.count ? CLEARING_LOOKS : 0;
+		line->nr_clear_stalls += nr_stalls;
+	} else if (is_fair && has_two_hitters(&line->recent)) {
 		line->nr_clear += line->recent.count - line->recent.nr_contended;
 		line->nr_clear_stalls += nr_stalls;
 	}

@@ -166,8 +166,12 @@ static int most_urgent_first(const void *a, const void *b)
 
 static enum mw_means means_for(const struct suspect *suspect, uint64_t now)
 {
+	/* A program may move on to other data, so old probes answer only for so much new stall. */
+	bool is_overdue = suspect->blind && !suspect->blind->is_rare &&
+			  2 * stall_ns(&suspect->tally->stall) > stall_ns(&suspect->blind->placed);
+
 	if (suspect->routine)
-		return MW_MEANS_ROUTINE;
+		return is_overdue ? MW_MEANS_VERDICTS : MW_MEANS_ROUTINE;
 	if (is_settled(suspect))
 		return MW_MEANS_REFINING;
 	return suspect->nr_windows < FIRST_LOOKS && suspect_is_costly(suspect, now) ?

@@ -5,13 +5,22 @@
  */
 #include "detect/sharing/detector.h"
 
-static struct suspect *find_wait(const struct mw_sharing *sharing, const struct mw_process *process,
-				 uint64_t ip)
+/* Samples land both on a store and after it, so one instruction can have several sites. */
+struct sites {
+	struct tally_key keys[4];
+	unsigned int count;
+};
+
+static struct sites sites_of(const struct mw_sharing *sharing, const struct mw_process *process,
+			     uint64_t ip)
 {
+	struct sites sites = {};
+
 	mw_vec_for_each(entry, &sharing->suspects)
-		if ((*entry)->wait && (*entry)->ip == ip && (*entry)->process == process)
-			return *entry;
-	return NULL;
+		if ((*entry)->wait && (*entry)->ip == ip && (*entry)->process == process &&
+		    sites.count < ARRAY_SIZE(sites.keys))
+			sites.keys[sites.count++] = (*entry)->tally->key;
+	return sites;
 }
 
 /* Any of the stores may be the cause of all of it. The verdict sees to it that the time counts once. */
@@ -72,17 +81,12 @@ bool wait_needs_probe(const struct suspect *suspect)
 bool mw_sharing_traces(const struct mw_sharing *sharing, const struct mw_process *process,
 		       uint64_t ip)
 {
-	return find_wait(sharing, process, ip);
+	return sites_of(sharing, process, ip).count;
 }
 
-void mw_sharing_earlier_stores(struct mw_sharing *sharing, struct mw_process *process,
-			       const struct mw_access *hit, const struct mw_earlier_stores *stores)
+static void learn_stores(struct wait *wait, const struct mw_process *process,
+			 const struct mw_earlier_stores *stores)
 {
-	struct suspect *suspect = find_wait(sharing, process, hit->ip);
-	struct wait *wait = suspect ? suspect->wait : NULL;
-
-	if (!wait)
-		return;
 	/* Another process may have the same code at other addresses. */
 	if (wait->traced_in != process->id)
 		*wait = (struct wait){ .traced_in = process->id, .passed_ns = wait->passed_ns };
@@ -98,16 +102,25 @@ void mw_sharing_earlier_stores(struct mw_sharing *sharing, struct mw_process *pr
 		wait->stores.count = max(wait->stores.count, known + 1);
 		wait->nr_hits_after[known] = min(wait->nr_hits_after[known] + 1, wait->nr_hits);
 	}
-	pass_on(sharing, suspect, *hit);
 }
 
-void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
-		    const struct mw_process *process, uint64_t ip)
+void mw_sharing_earlier_stores(struct mw_sharing *sharing, struct mw_process *process,
+			       const struct mw_access *hit, const struct mw_earlier_stores *stores)
 {
-	struct suspect *suspect = find_wait(sharing, process, ip);
+	struct sites sites = sites_of(sharing, process, hit->ip);
 
-	if (!suspect)
-		return;
+	for (unsigned int i = 0; i < sites.count; i++) {
+		struct suspect *suspect = suspect_find(sharing, sites.keys[i]);
+
+		if (!suspect)
+			continue;
+		learn_stores(suspect->wait, process, stores);
+		pass_on(sharing, suspect, *hit);
+	}
+}
+
+static void end_probe(struct suspect *suspect, const struct mw_window *window)
+{
 	suspect->refusal = window->refusal;
 	suspect->nr_windows += !window->refusal;
 	if (!suspect->wait->nr_hits) {
@@ -118,6 +131,15 @@ void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
 	suspect->wait->traced_ns = suspect->tally->stall.direct_ns;
 	suspect->nr_misses = 0;
 	suspect->routine = true;
+}
+
+void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
+		    const struct mw_process *process, uint64_t ip)
+{
+	struct sites sites = sites_of(sharing, process, ip);
+
+	for (unsigned int i = 0; i < sites.count; i++)
+		end_probe(suspect_find(sharing, sites.keys[i]), window);
 }
 
 void mw_sharing_list_waits(const struct mw_sharing *sharing, mw_wait_fn *take, void *context)

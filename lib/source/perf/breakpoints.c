@@ -13,8 +13,9 @@
 
 static void stop_thread(struct mw_armed_thread *armed)
 {
-	while (armed->nr_fds)
-		close(armed->fds[--armed->nr_fds]);
+	for (; armed->nr_fds; armed->nr_fds--)
+		if (armed->fds[armed->nr_fds - 1] >= 0)
+			close(armed->fds[armed->nr_fds - 1]);
 }
 
 static void release_thread(struct mw_armed_thread *armed)
@@ -24,23 +25,40 @@ static void release_thread(struct mw_armed_thread *armed)
 	close(armed->leader_fd);
 }
 
-static int add_breakpoint(struct mw_armed_thread *armed, const struct mw_window_thread *thread,
-			  const struct mw_breakpoint *breakpoint, unsigned int quota)
+/* It stays off until it gets its quota. Returns its descriptor, or a negative errno. */
+static int open_breakpoint(const struct mw_armed_thread *armed, unsigned int index)
 {
+	const struct mw_window_thread *thread = armed->perf.watched;
+	const struct mw_breakpoint *breakpoint = &thread->breakpoints[index];
 	struct perf_event_attr attr;
-	int fd;
+	int fd, err;
 
 	mw_perf_breakpoint_attr(&attr, breakpoint->address, breakpoint->size, !thread->own_stack);
 	fd = mw_perf_open(&attr, thread->tid, -1, armed->leader_fd);
+	if (fd < 0 || !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, armed->leader_fd))
+		return fd;
+	err = -errno;
+	close(fd);
+	return err;
+}
+
+/*
+ * The kernel enforces the quota, so it holds even if we are stopped. Give an event only one: after a second,
+ * some kernels since 6.16 let the breakpoint trap without counting, and so without end.
+ */
+static int give_quota(int fd, unsigned int quota)
+{
+	return ioctl(fd, PERF_EVENT_IOC_REFRESH, quota) ? -errno : 0;
+}
+
+static int add_breakpoint(struct mw_armed_thread *armed, unsigned int quota)
+{
+	int fd = open_breakpoint(armed, armed->nr_fds);
+
 	if (fd < 0)
 		return fd;
 	armed->fds[armed->nr_fds++] = fd;
-
-	/* The kernel enforces the quota, so it holds even if we are stopped. */
-	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, armed->leader_fd) ||
-	    ioctl(fd, PERF_EVENT_IOC_REFRESH, quota))
-		return -errno;
-	return 0;
+	return give_quota(fd, quota);
 }
 
 static struct mw_process *process_of(const struct mw_breakpoints *breakpoints,
@@ -93,7 +111,7 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 	armed->perf.watched = thread;
 	armed->perf.ring.bounded = true;
 	for (unsigned int i = 0; !err && i < thread->nr_breakpoints; i++)
-		err = add_breakpoint(armed, thread, &thread->breakpoints[i], window->quota);
+		err = add_breakpoint(armed, window->quota);
 	/*
 	 * Some registers being taken means that the program uses them. If all four are, that may be
 	 * another memwatch's window, which is soon over.
@@ -149,18 +167,30 @@ void mw_breakpoints_start(struct mw_breakpoints *breakpoints)
 	breakpoints->started_at = mw_now();
 }
 
+/* One that cannot be opened again stays closed for the rest of the window. */
+static void renew_used(struct mw_breakpoints *breakpoints, struct mw_armed_thread *armed)
+{
+	for (unsigned int i = 0; i < armed->nr_fds; i++) {
+		if (!armed->perf.nr_hits[i] || armed->fds[i] < 0)
+			continue;
+		close(armed->fds[i]);
+		armed->fds[i] = open_breakpoint(armed, i);
+		breakpoints->nr_events += breakpoints->nr_events != 0;
+	}
+}
+
+/* All are renewed before any is switched on, so that the threads begin together. */
 void mw_breakpoints_refill(struct mw_breakpoints *breakpoints)
 {
-	for (unsigned int i = 0; i < breakpoints->nr_threads; i++) {
-		struct mw_armed_thread *armed = &breakpoints->threads[i];
+	struct mw_armed_thread *end = breakpoints->threads + breakpoints->nr_threads;
 
-		for (unsigned int k = 0; k < armed->nr_fds; k++) {
-			/* A hit beyond the quota took nothing from it. Adding 0 would lift the limit. */
-			unsigned int nr_used = min(armed->perf.nr_hits[k], breakpoints->quota);
-
-			if (nr_used)
-				ioctl(armed->fds[k], PERF_EVENT_IOC_REFRESH, nr_used);
-			armed->perf.nr_hits[k] = 0;
+	for (struct mw_armed_thread *armed = breakpoints->threads; armed < end; armed++)
+		renew_used(breakpoints, armed);
+	for (struct mw_armed_thread *armed = breakpoints->threads; armed < end; armed++) {
+		for (unsigned int i = 0; i < armed->nr_fds; i++) {
+			if (armed->perf.nr_hits[i] && armed->fds[i] >= 0)
+				give_quota(armed->fds[i], breakpoints->quota);
+			armed->perf.nr_hits[i] = 0;
 		}
 	}
 }

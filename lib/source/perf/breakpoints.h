@@ -43,7 +43,7 @@ struct mw_breakpoints {
 int mw_breakpoints_prepare(struct mw_breakpoints *breakpoints, struct mw_window *window);
 /* Sleep right after this, so that a thread whose CPU we took runs alongside the others. */
 void mw_breakpoints_start(struct mw_breakpoints *breakpoints);
-/* Gives back the quota of the hits that have been read. Sleep right after this too. */
+/* Gives a whole quota again to each breakpoint whose hits have been read. Sleep right after this too. */
 void mw_breakpoints_refill(struct mw_breakpoints *breakpoints);
 /* Sets the end of @window, and its threads' absences. Drain the rings, and then release: that unmaps them. */
 void mw_breakpoints_stop(struct mw_breakpoints *breakpoints, struct mw_window *window);
