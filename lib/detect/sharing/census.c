@@ -56,19 +56,8 @@ static bool is_missing(const struct census *census, const struct roll *roll,
 	       mw_process_address(thread->process, window->line);
 }
 
-bool census_is_complete(const struct census *census, const struct roll *roll,
-			const struct mw_window *window)
-{
-	const struct mw_thread *thread;
-
-	mw_table_for_each(thread, &roll->model->threads)
-		if (is_missing(census, roll, window, thread))
-			return false;
-	return census_has_crew(census, roll, window);
-}
-
 /* With many more threads than cores none is busy by itself, but then most of them must have been seen. */
-bool census_has_crew(const struct census *census, const struct roll *roll,
+static bool has_crew(const struct census *census, const struct roll *roll,
 		     const struct mw_window *window)
 {
 	unsigned int nr_done = 0;
@@ -81,6 +70,18 @@ bool census_has_crew(const struct census *census, const struct roll *roll,
 		nr_done += !census_lacks(census, tid, window->line_size);
 	}
 	return nr_done && nr_done >= window->nr_threads / 4;
+}
+
+bool census_is_complete(const struct census *census, const struct roll *roll,
+			const struct mw_window *window, const struct mw_table *exempt)
+{
+	const struct mw_thread *thread;
+
+	mw_table_for_each(thread, &roll->model->threads)
+		if (!(exempt && mw_table_get(exempt, thread->tid)) &&
+		    is_missing(census, roll, window, thread))
+			return false;
+	return has_crew(census, roll, window);
 }
 
 void census_uninit(struct census *census)

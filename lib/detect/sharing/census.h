@@ -25,12 +25,12 @@ struct roll {
 bool census_record(struct census *census, const struct mw_window *window);
 /* The words that have yet to be watched in a thread. */
 unsigned int census_lacks(const struct census *census, pid_t tid, unsigned int line_size);
-/* Whether all of the window's line has been watched in each busy thread that can reach it. */
+/*
+ * Whether all of the window's line has been watched in each busy thread that can reach it. Those whose ids are in
+ * @exempt, which may be NULL, count only if they are in the window.
+ */
 bool census_is_complete(const struct census *census, const struct roll *roll,
-			const struct mw_window *window);
-/* The same, but of the window's own threads only. */
-bool census_has_crew(const struct census *census, const struct roll *roll,
-		     const struct mw_window *window);
+			const struct mw_window *window, const struct mw_table *exempt);
 void census_uninit(struct census *census);
 
 bool thread_is_busy(const struct roll *roll, const struct mw_thread *thread);

@@ -88,14 +88,16 @@ static uint64_t rank_as_guest(const struct call *call, const struct mw_thread *t
 	bool is_new = !call->evidence ||
 		      census_lacks(&call->evidence->census, thread->tid, call->sharing->line_size) &
 			      call->words;
-	bool is_for_one_user = call->users && (!call->evidence ||
-					       !has_two_threads(call->evidence->accessors.items,
-								call->evidence->accessors.count));
+	const struct mw_table *exempt =
+		call->users ? sweep_exempt_threads(call->suspect->sweep) : NULL;
 	pid_t near = call->users ? call->users[0] : call->suspect->threads[0].tid;
+	uint64_t distance = mw_distance(thread->tid, near);
 
-	if (is_for_one_user || (is_new && call->words))
-		return rank_in_class(!thread_is_busy(&roll, thread),
-				     mw_distance(thread->tid, near));
+	/* The nearest of those stay in the crew, so that they are watched on all of a specimen's bytes. */
+	if (exempt && mw_table_get(exempt, thread->tid))
+		return rank_in_class(distance > GUESTS_A_WINDOW, distance);
+	if (is_new && call->words)
+		return rank_in_class(!thread_is_busy(&roll, thread), distance);
 	return rank_in_class(2, mw_hash(call->allowance->now, thread->tid));
 }
 

@@ -116,7 +116,7 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 	    !suspect_is_costly(suspect, window->end))
 		has_advanced = census_record(&line->evidence->census, window);
 	line->surveyed =
-		line->surveyed || census_is_complete(&line->evidence->census, &roll, window);
+		line->surveyed || census_is_complete(&line->evidence->census, &roll, window, NULL);
 
 	if (line->recent.nr_contended)
 		return OUTCOME_CONTENDED;

@@ -11,6 +11,7 @@ void sweep_free(struct sweep *sweep)
 	evidence_free(sweep->specimen);
 	for (unsigned int kind = 0; kind < MW_NR_KINDS; kind++)
 		evidence_free(sweep->examples[kind]);
+	mw_table_free(&sweep->runners);
 	free(sweep);
 }
 
@@ -42,6 +43,8 @@ void sweep_add_sighting(struct sweep *sweep, const struct mw_access *access,
 	sweep->users[0] = access->tid;
 	sweep->users[1] = sighting->other_tid;
 	sweep->writes |= access->write;
+	if (sweep->runners.count < MAX_RUNNERS)
+		mw_table_set(&sweep->runners, access->tid, sweep);
 	extend_track(&sweep->track, access->tid, (struct track_point){ access->time, offset });
 }
 
@@ -222,6 +225,14 @@ static bool all_were_present(const struct roll *roll, const struct mw_window *wi
 	return true;
 }
 
+static bool none_was_absent(const struct mw_window *window)
+{
+	for (unsigned int i = 0; i < window->nr_threads; i++)
+		if (window->threads[i].absent_ns * STARVED_ONE_IN > window->end - window->begin)
+			return false;
+	return true;
+}
+
 static void lengthen(struct sweep *sweep, const struct mw_window *window)
 {
 	sweep->duration_ns = min(SWEEP_WINDOW_GROWTH * window->duration_ns, MAX_SWEEP_WINDOW_NS);
@@ -242,13 +253,14 @@ static enum outcome end_unvisited(struct sweep *sweep, const struct mw_window *w
 	return OUTCOME_PENDING;
 }
 
-/* One unseen writer can hold up many readers of a line, but of a line with one user hardly more than itself. */
-static bool is_surveyed(const struct evidence *specimen, const struct roll *roll,
-			const struct mw_window *window)
+const struct mw_table *sweep_exempt_threads(const struct sweep *sweep)
 {
-	return has_two_users(specimen) && !evidence_has_writer(specimen, 0) ?
-		       census_is_complete(&specimen->census, roll, window) :
-		       census_has_crew(&specimen->census, roll, window);
+	const struct evidence *specimen = sweep->specimen;
+
+	/* Any of a line's many readers may also be the one that stores to it. */
+	if (specimen && has_two_users(specimen) && !evidence_has_writer(specimen, 0))
+		return NULL;
+	return &sweep->runners;
 }
 
 enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
@@ -272,7 +284,8 @@ enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
 	if (!window->ahead && !all_present && !exchange.contended)
 		sweep->duration_ns =
 			max(window->duration_ns, min(2 * window->duration_ns, LONG_WINDOW_NS));
-	else if (!window->ahead && exchange.contended && exchange.nr_visits >= window->quota / 2)
+	else if (!window->ahead && (exchange.contended || none_was_absent(window)) &&
+		 exchange.nr_visits >= window->quota / 2)
 		sweep->duration_ns = max(window->duration_ns / 2, MW_SHORT_WINDOW_NS);
 	sweep->specimen_contended |= exchange.contended;
 	sweep->specimen_windows++;
@@ -281,10 +294,12 @@ enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
 
 	if (window->ahead)
 		return conclude_specimen(sweep, all_present && is_fair);
-	if (sweep->specimen_contended ? coverage_is_complete(&specimen->coverage) ||
-						(!is_fair && shows_enough_bytes(specimen)) :
-					sweep->specimen_windows >= windows_to_clear(specimen) &&
-						is_fair && is_surveyed(specimen, roll, window))
+	if (sweep->specimen_contended ?
+		    coverage_is_complete(&specimen->coverage) ||
+			    (!is_fair && shows_enough_bytes(specimen)) :
+		    sweep->specimen_windows >= windows_to_clear(specimen) && is_fair &&
+			    census_is_complete(&specimen->census, roll, window,
+					       sweep_exempt_threads(sweep)))
 		return conclude_specimen(sweep, true);
 	if (!sweep->specimen_contended && !is_fair &&
 	    sweep->specimen_windows > windows_to_clear(specimen))

@@ -40,6 +40,7 @@ struct sighting {
  * @nr_repeats: sightings on a line that had been seen before
  * @nr_crossings: those of them by another thread
  * @users: the thread that was sampled at @latest, and any other that was before
+ * @runners: the threads that were sampled at it, by their ids
  * @writes: the instruction does
  * @nr_trials: of a scattered one: lines that were watched, and did not come up again; @revisits if one did
  * @duration_ns: long enough for the threads to come round again; 0 until it has been tried
@@ -64,6 +65,7 @@ struct sweep {
 	uint64_t nr_repeats;
 	uint64_t nr_crossings;
 	pid_t users[2];
+	struct mw_table runners;
 	bool writes;
 	unsigned int nr_trials;
 	bool revisits;
@@ -104,6 +106,12 @@ void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *windo
 
 /* The threads that are known to use the line of a planned window; the second may be 0. */
 void sweep_choose_users(const struct sweep *sweep, const struct mw_window *window, pid_t users[2]);
+
+/*
+ * The threads that a specimen's census need not wait for, or NULL. If those that run the instruction shared its
+ * lines, samples would show that. A quiet writer runs other code.
+ */
+const struct mw_table *sweep_exempt_threads(const struct sweep *sweep);
 
 /* Returns the evidence that the window's hits belong in. */
 struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window *window);

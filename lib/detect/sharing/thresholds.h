@@ -32,6 +32,8 @@
 #define MAX_SAMPLED_THREADS 16
 /* Accessors remembered for each line: a dozen for each of those threads. */
 #define MAX_ACCESSORS 192
+/* Threads remembered for each sweep: several for each CPU of the largest machines. */
+#define MAX_RUNNERS 4096
 /* Places in the code remembered for each suspect. Its stall at any others is taken to be like theirs. */
 #define MAX_PORTIONS 32
 /* Lines that hardware samples may add for one sweep: a few votes, and room left for others. */
