@@ -49,8 +49,8 @@ class Likeness(cli.Case):
 
 
 class Scenarios(cli.Case):
-    def assert_right(self, cores, *, but=(), only=None):
-        names = [name for name in only or simulate("-l") if name not in but]
+    def assert_right(self, cores, only=None):
+        names = only or simulate("-l")
         lines = simulate("-c", cores, *names)
         self.assertEqual(len(lines), len(names))
         self.assertEqual([line for line in lines if not line.startswith("right")], [])
@@ -62,12 +62,12 @@ class Scenarios(cli.Case):
         self.assert_right(8)
 
     def test_on_64_cores(self):
-        self.assert_right(64, but=["quiet-pairs"])
+        self.assert_right(64)
 
     @marks.slow
     def test_on_512_cores(self):
         """Those that strain a limit of the detector. tests/bench/run simulated has the others."""
-        self.assert_right(512, only=["slots-smt", "quiet-writer", "hot-lock", "many-lines", "crowd-4", "read-only"])
+        self.assert_right(512, only=["slots-smt", "quiet-pairs", "hot-lock", "many-lines", "crowd-4", "read-only"])
 
     def test_a_seed_decides_the_run_whether_or_not_it_is_traced(self):
         first, other = simulate("-c", 8, "-n", 2, "crowd-4")
