@@ -7,6 +7,7 @@
 #define ARM_NS (75 * NSEC_PER_USEC)
 #define DISARM_NS (25 * NSEC_PER_USEC)
 #define SWITCH_ON_NS (5 * NSEC_PER_USEC)
+#define RENEW_NS (15 * NSEC_PER_USEC)
 #define BOOST_NS (40 * NSEC_PER_USEC)
 
 #define CLOCK_INTERVAL_NS (100 * NSEC_PER_MSEC)
@@ -134,13 +135,18 @@ static void start(struct mw_instruments *instruments)
 	}
 }
 
-/* Here it takes one for each breakpoint that has had hits. */
+/* Each breakpoint that has had hits is opened anew. Only after that are they switched on, one by one. */
 static void refill(struct mw_instruments *instruments)
 {
 	struct sim_watcher *watcher = watcher_of(instruments);
 	const struct mw_window *window = watcher->window;
 	uint64_t ns = 0;
 
+	for (unsigned int i = 0; i < window->nr_threads; i++)
+		for (unsigned int k = 0; k < MW_NR_BREAKPOINTS; k++)
+			if (thread_of(watcher, window->threads[i].tid)->watch.nr_left[k] !=
+			    window->quota)
+				ns += RENEW_NS;
 	for (unsigned int i = 0; i < window->nr_threads; i++) {
 		struct sim_watch *watch = &thread_of(watcher, window->threads[i].tid)->watch;
 
