@@ -69,6 +69,10 @@ class Scenarios(cli.Case):
         """Those that strain a limit of the detector. tests/bench/run simulated has the others."""
         self.assert_right(512, only=["slots-smt", "quiet-pairs", "hot-lock", "many-lines", "crowd-4", "read-only"])
 
+    def test_hundreds_of_threads_that_queue_for_one_counter_all_count_as_users(self):
+        (line,) = simulate("-c", 512, "-s", 100, "-d", 0.5, "shared-counter")
+        self.assertTrue(line.startswith("right"), line)
+
     def test_a_seed_decides_the_run_whether_or_not_it_is_traced(self):
         first, other = simulate("-c", 8, "-n", 2, "crowd-4")
         self.assertEqual(simulate("-c", 8, "-ttt", "crowd-4")[-1], first)

@@ -152,12 +152,14 @@ static bool has_seen_stalls(const struct suspect *suspect, uint64_t nr_stalls)
 bool line_needs_more_looks(const struct mw_sharing *sharing, const struct suspect *suspect)
 {
 	const struct hot_line *line = suspect->line;
+	unsigned int enough = CLEARING_LOOKS;
 
 	if (line->recent.nr_contended >= CONTENDED_LOOKS_A_WINDOW)
 		return false;
-	/* The more threads had to be set up, the longer it pays to keep them. */
-	return line->recent.count < CLEARING_LOOKS * max(sharing->window.nr_threads / 3, 1) ||
-	       line->streak || !has_two_hitters(&line->recent) ||
+	/* Where the scheduler has kept them apart before, it pays to keep a crew that was costly to set up. */
+	if (line->nr_fair + line->recent.count < line->looks.count)
+		enough *= max(sharing->window.nr_threads / 3, 1);
+	return line->recent.count < enough || line->streak || !has_two_hitters(&line->recent) ||
 	       !has_seen_stalls(suspect, stalls_in_window(sharing, suspect));
 }
 

@@ -52,8 +52,8 @@ static bool needs_refills(const struct mw_sharing *sharing, const struct suspect
 {
 	if (affordable(allowance, LONG_WINDOW_NS) <= 2 * REFILL_NS || !line_has_rivals(suspect))
 		return false;
-	return suspect->nr_windows ? line_needs_refills(suspect) :
-				     time_for_a_turn(sharing, suspect, allowance->now);
+	return time_for_a_turn(sharing, suspect, allowance->now) ||
+	       (suspect->nr_windows && line_needs_refills(suspect));
 }
 
 /* The first window is short, since that is all that a steadily contended line needs. */

@@ -34,6 +34,7 @@ struct study {
 	struct accessor_study accessors[MAX_ACCESSORS];
 	struct exchange exchange;
 	double transfers_per_ns;
+	double nr_pairs;
 };
 
 static void count_hit(struct study *study, const struct hit *hit)
@@ -145,6 +146,7 @@ static void bound_transfers(struct study *study)
 		total += of_thread;
 		busiest = max(busiest, of_thread);
 	}
+	study->nr_pairs = max(nr_threads / 2, 1.0);
 	/* A write takes the line from every reader. */
 	study->transfers_per_ns = min(2 * (total - busiest), nr_threads * writes);
 	study->exchange.explained_cpus = min(nr_threads, study->transfers_per_ns * TRANSFER_NS);
@@ -162,7 +164,9 @@ static bool is_repeated(const struct study *study, const struct accessor_study *
 static bool is_regular(const struct study *study, const struct accessor_study *accessor)
 {
 	const struct meter *meter = &study->threads[accessor->thread].meters[accessor->busiest];
-	double enough = min(study->transfers_per_ns / REGULAR_ONE_IN, ALWAYS_REGULAR_PER_NS);
+	/* The more threads queue for a line, the smaller is the part of each. */
+	double enough = min(study->transfers_per_ns / study->nr_pairs / REGULAR_ONE_IN,
+			    ALWAYS_REGULAR_PER_NS);
 
 	return is_repeated(study, accessor) &&
 	       (study->window->kind == MW_WINDOW_SWEEP ||
