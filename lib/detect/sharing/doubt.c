@@ -134,5 +134,7 @@ enum mw_doubt doubt_claim(const struct mw_sharing *sharing, struct claimant *cla
 		return doubt_line(sharing, claimant);
 	if (suspect->sweep)
 		return doubt_sweep(claimant);
-	return suspect->blind ? doubt_blind(claimant) : doubt_wait(claimant);
+	if (suspect->wait)
+		return doubt_wait(claimant);
+	return doubt_blind(claimant);
 }
