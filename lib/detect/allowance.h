@@ -19,7 +19,7 @@ enum mw_means {
 /**
  * struct mw_allowance - what a detector may ask for @now
  * @unsampled_ns: while timers are switched off at times, how much longer a busy thread may go unsampled
- * @longest_ns: a longer window would cost too much in a target that switches threads often; 0 for no limit
+ * @longest_ns: a window whose threads run for longer would cost too much in context switches; 0 for no limit
  * @covers: whether anything may be spent on a process; NULL allows it for all
  */
 struct mw_allowance {

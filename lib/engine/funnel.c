@@ -90,6 +90,17 @@ static uint64_t switch_cost(const struct mw_funnel *funnel, unsigned int nr_thre
 	       (uint64_t)(funnel->instruments->switching * (double)duration_ns);
 }
 
+/* Of all the threads of a window that has ended. */
+static uint64_t time_on_cpus(const struct mw_funnel *funnel)
+{
+	const struct mw_window *window = &funnel->window;
+	uint64_t length = min(window->duration_ns, window->end - window->begin), ns = 0;
+
+	for (unsigned int i = 0; i < window->nr_threads; i++)
+		ns += mw_since(length, window->threads[i].absent_ns);
+	return min(ns, length * funnel->instruments->nr_cpus);
+}
+
 static void close_window(struct mw_funnel *funnel)
 {
 	struct mw_instruments *instruments = funnel->instruments;
@@ -99,9 +110,7 @@ static void close_window(struct mw_funnel *funnel)
 	if (!instruments->refusal || funnel->window_open)
 		instruments->ops->disarm(instruments, window);
 	if (funnel->window_open)
-		mw_budget_spend(funnel->budget,
-				switch_cost(funnel, window->nr_threads,
-					    min(window->duration_ns, window->end - window->begin)));
+		mw_budget_spend(funnel->budget, switch_cost(funnel, 1, time_on_cpus(funnel)));
 	funnel->window_open = funnel->window_started = false;
 	funnel->refill_at = 0;
 	mw_source_send(instruments->source, MW_RECORD_WINDOW_END, .time = window->end,

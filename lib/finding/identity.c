@@ -258,10 +258,10 @@ static bool may_be_one_object(const struct mw_object *a, const struct mw_object 
 /* An id is not enough: it changes whenever the samples miss a writer, or an object's name. */
 static bool same_by_addresses(const struct mw_finding *a, const struct mw_finding *b)
 {
-	if (!mw_kind_is_sharing(a->kind))
+	if (!mw_kind_is_sharing(a->kind) && !a->reason)
 		return mw_text_equal(a->dram.function, b->dram.function) &&
 		       ranges_overlap(&a->dram, &b->dram);
-	if (a->line_address == b->line_address)
+	if (a->line_address && a->line_address == b->line_address)
 		return true;
 	if (!may_be_one_object(&a->object, &b->object))
 		return false;

@@ -48,40 +48,62 @@ bool census_record(struct census *census, const struct mw_window *window)
 	return is_new;
 }
 
-static bool is_missing(const struct census *census, const struct roll *roll,
-		       const struct mw_window *window, const struct mw_thread *thread)
+/* The words that a thread is still wanted for. */
+static unsigned int wanted_of(const struct census *census, const struct roll *roll,
+			      const struct mw_window *window, const struct mw_thread *thread,
+			      pid_t owner)
 {
-	return thread && thread_is_busy(roll, thread) &&
-	       census_lacks(census, thread->tid, window->line_size) &&
-	       mw_process_address(thread->process, window->line);
+	if (!thread || thread->tid == owner || !thread_is_busy(roll, thread) ||
+	    !mw_process_address(thread->process, window->line))
+		return 0;
+	return census_lacks(census, thread->tid, window->line_size);
 }
 
-/* With many more threads than cores none is busy by itself, but then most of them must have been seen. */
-static bool has_crew(const struct census *census, const struct roll *roll,
-		     const struct mw_window *window)
+static bool is_peer(struct exemption exemption, const struct mw_thread *thread)
 {
-	unsigned int nr_done = 0;
-
-	for (unsigned int i = 0; i < window->nr_threads; i++) {
-		pid_t tid = window->threads[i].tid;
-
-		if (is_missing(census, roll, window, mw_model_thread(roll->model, tid)))
-			return false;
-		nr_done += !census_lacks(census, tid, window->line_size);
-	}
-	return nr_done && nr_done >= window->nr_threads / 4;
+	return exemption.peers && mw_table_get(exemption.peers, thread->tid);
 }
 
 bool census_is_complete(const struct census *census, const struct roll *roll,
-			const struct mw_window *window, const struct mw_table *exempt)
+			const struct mw_window *window, struct exemption exemption)
 {
 	const struct mw_thread *thread;
+	unsigned int nr_done = 0;
 
 	mw_table_for_each(thread, &roll->model->threads)
-		if (!(exempt && mw_table_get(exempt, thread->tid)) &&
-		    is_missing(census, roll, window, thread))
+		if (!is_peer(exemption, thread) &&
+		    wanted_of(census, roll, window, thread, exemption.owner))
 			return false;
-	return has_crew(census, roll, window);
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		pid_t tid = window->threads[i].tid;
+
+		if (wanted_of(census, roll, window, mw_model_thread(roll->model, tid),
+			      exemption.owner))
+			return false;
+		nr_done += tid == exemption.owner || !census_lacks(census, tid, window->line_size);
+	}
+	/* With many more threads than cores none is busy by itself, but a fair number must have been seen. */
+	return nr_done && nr_done >= window->nr_threads / 4;
+}
+
+bool census_choose(const struct census *census, const struct roll *roll,
+		   const struct mw_window *window, struct exemption exemption,
+		   struct cell cells[MW_NR_BREAKPOINTS])
+{
+	struct coverage coverage = { .line_size = window->line_size };
+	const struct mw_thread *thread;
+	bool any = false;
+
+	mw_table_for_each(thread, &roll->model->threads) {
+		unsigned int wanted = wanted_of(census, roll, window, thread, exemption.owner);
+
+		any |= wanted;
+		for (unsigned int byte = 0; wanted && byte < window->line_size; byte++)
+			coverage.nr_watched[byte] += !(wanted >> byte / MW_BREAKPOINT_MAX_SIZE & 1);
+	}
+	if (any)
+		coverage_choose(&coverage, 0, cells);
+	return any;
 }
 
 void census_uninit(struct census *census)

@@ -6,7 +6,7 @@
 #ifndef MW_DETECT_SHARING_CENSUS_H
 #define MW_DETECT_SHARING_CENSUS_H
 
-#include "detect/sharing/thresholds.h"
+#include "detect/sharing/coverage.h"
 #include "stream/window.h"
 
 /* @watched has for each thread one bit for each word of the line. All zeroes is an empty census. */
@@ -21,16 +21,27 @@ struct roll {
 	uint64_t full_heat;
 };
 
+/**
+ * struct exemption - the threads that a census need not wait for
+ * @owner: the line's only user, or 0
+ * @peers: by their ids, threads that count only if they are in the window; may be NULL
+ */
+struct exemption {
+	pid_t owner;
+	const struct mw_table *peers;
+};
+
 /* Returns true if the window has watched anything new. */
 bool census_record(struct census *census, const struct mw_window *window);
 /* The words that have yet to be watched in a thread. */
 unsigned int census_lacks(const struct census *census, pid_t tid, unsigned int line_size);
-/*
- * Whether all of the window's line has been watched in each busy thread that can reach it. Those whose ids are in
- * @exempt, which may be NULL, count only if they are in the window.
- */
+/* Whether all of the window's line has been watched in each busy thread that can reach it. */
 bool census_is_complete(const struct census *census, const struct roll *roll,
-			const struct mw_window *window, const struct mw_table *exempt);
+			const struct mw_window *window, struct exemption exemption);
+/* The whole words that the most of those threads have yet to be watched on. False if there are none. */
+bool census_choose(const struct census *census, const struct roll *roll,
+		   const struct mw_window *window, struct exemption exemption,
+		   struct cell cells[MW_NR_BREAKPOINTS]);
 void census_uninit(struct census *census);
 
 bool thread_is_busy(const struct roll *roll, const struct mw_thread *thread);

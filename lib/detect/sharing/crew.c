@@ -51,6 +51,7 @@ struct call {
 	struct mw_place place;
 	const struct evidence *evidence;
 	const pid_t *users;
+	struct exemption exemption;
 	bool has_rivals;
 	unsigned int words;
 };
@@ -88,8 +89,7 @@ static uint64_t rank_as_guest(const struct call *call, const struct mw_thread *t
 	bool is_new = !call->evidence ||
 		      census_lacks(&call->evidence->census, thread->tid, call->sharing->line_size) &
 			      call->words;
-	const struct mw_table *exempt =
-		call->users ? sweep_exempt_threads(call->suspect->sweep) : NULL;
+	const struct mw_table *exempt = call->exemption.peers;
 	pid_t near = call->users ? call->users[0] : call->suspect->threads[0].tid;
 	uint64_t distance = mw_distance(thread->tid, near);
 
@@ -112,6 +112,15 @@ static bool is_member(const struct crew *crew, const struct mw_thread *thread)
 /* Gives 0 for a thread that cannot be watched, or is not worth it. */
 static uint64_t address_for(const struct call *call, const struct mw_thread *thread)
 {
+	const struct mw_process *process = thread->process;
+	uint64_t unsampled_ns = mw_since(call->allowance->now, thread->active_at);
+
+	/* A main thread that only waits for the others would add its set-up to every early window. */
+	if (!thread->heat.value &&
+	    process->nr_samples >= (uint64_t)SLEEPER_SAMPLES * process->nr_threads &&
+	    unsampled_ns > SLEEPER_SAMPLES * call->sharing->period_ns * process->nr_threads +
+				   call->allowance->unsampled_ns)
+		return 0;
 	if (is_idle(call->allowance, thread->active_at) ||
 	    thread->process->study == MW_STUDY_NOTHING)
 		return 0;
@@ -177,25 +186,25 @@ static void keep_favourite(const struct evidence *evidence, pid_t tid,
 /* While a line may still be one thread's own, or only read, its census goes faster without them. */
 static bool needs_favourites(const struct evidence *evidence)
 {
-	return has_two_threads(evidence->accessors.items, evidence->accessors.count) &&
-	       evidence_has_writer(evidence, 0);
+	return evidence->has_two_users && evidence_has_writer(evidence, 0);
 }
 
-static bool is_on_own_stack(const struct mw_thread *thread, uint64_t address)
+static struct cell cell_of_owner(const struct evidence *evidence, pid_t tid, struct cell otherwise)
 {
-	const struct mw_space *space = &thread->process->space;
+	int offset = evidence ? evidence_favourite(evidence, tid) : -1;
 
-	/* The distance tells a coroutine's stack from the rest of the heap. */
-	return mw_space_find(space, address) == mw_space_find(space, thread->sp) &&
-	       address - thread->sp + STACK_REACH < 2 * STACK_REACH;
+	if (offset < 0 && evidence && evidence->coverage.used)
+		offset = (int)mw_first_byte(evidence->coverage.used);
+	return offset < 0 ? otherwise : coverage_cell_at(&evidence->coverage, offset);
 }
 
 void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
-		    const struct mw_allowance *allowance,
-		    const struct cell common[MW_NR_BREAKPOINTS], struct mw_window *window)
+		    const struct mw_allowance *allowance, struct cell common[MW_NR_BREAKPOINTS],
+		    struct mw_window *window)
 {
 	struct call call = { sharing, suspect, allowance, window->line };
 	const struct sweep *sweep = suspect->sweep;
+	struct roll roll = roll_at(sharing, allowance->now);
 	pid_t users[2];
 	struct crew crew;
 
@@ -204,6 +213,13 @@ void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *susp
 		sweep_choose_users(sweep, window, users);
 		call.users = users;
 	}
+	call.exemption = sweep ? sweep_exemption(sweep, window) :
+				 (struct exemption){ evidence_owner(call.evidence) };
+	if (call.evidence && (call.exemption.owner || !evidence_has_writer(call.evidence, 0)) &&
+	    !window->ahead)
+		census_choose(&call.evidence->census, &roll, window, call.exemption, common);
+	if (call.exemption.owner && suspect->line)
+		window->quota = SURVEY_QUOTA;
 	for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
 		call.words |= 1U << common[i].offset / MW_BREAKPOINT_MAX_SIZE;
 	call.has_rivals = suspect->line && line_has_rivals(suspect) &&
@@ -215,11 +231,16 @@ void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *susp
 		struct mw_window_thread *thread = add_thread(window, member->thread);
 		struct cell cells[MW_NR_BREAKPOINTS];
 
-		thread->own_stack = is_on_own_stack(member->thread, member->address);
+		thread->own_stack =
+			is_on_stack(member->thread->process, member->thread->sp, member->address);
 		memcpy(cells, common, sizeof(cells));
 		if (suspect->line && needs_favourites(call.evidence))
 			keep_favourite(call.evidence, thread->tid, cells);
-		for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
+		/* Of a line's only user, it is enough to know that it came by. */
+		if (thread->tid == call.exemption.owner)
+			cells[0] = cell_of_owner(call.evidence, thread->tid, cells[0]);
+		for (unsigned int i = 0;
+		     i < (thread->tid == call.exemption.owner ? 1 : MW_NR_BREAKPOINTS); i++)
 			thread->breakpoints[thread->nr_breakpoints++] =
 				(struct mw_breakpoint){ member->address + cells[i].offset,
 							cells[i].size };

@@ -43,7 +43,10 @@ struct looks {
  * @nr_direct: the samples that gave its address without a probe
  * @stalls_before: all its stalls when the open window began
  * @nr_quiet: windows in which it did not stall
- * @surveyed: its census is complete
+ * @was_at_it: a hit came as soon as the open window began
+ * @comes_in_bursts: none did in its last window, although no user was waiting for a CPU
+ * @is_crowded: in its last window, its users were kept off the CPUs and not asleep
+ * @surveyed: its census is complete, but for the thread @surveyed_owner if that is not 0
  * @settled: enough was seen for a verdict
  * @out_of_step: its threads used up their quotas one after the other, so they get larger ones
  * @specimen_for: the sweep whose HITM samples it is an example of, or 0
@@ -60,7 +63,12 @@ struct hot_line {
 	uint64_t nr_direct;
 	uint64_t stalls_before;
 	unsigned int nr_quiet;
+	uint64_t window_began_at;
+	bool was_at_it;
+	bool comes_in_bursts;
+	bool is_crowded;
 	bool surveyed;
+	pid_t surveyed_owner;
 	bool settled;
 	bool out_of_step;
 	uint64_t specimen_for;
@@ -103,6 +111,7 @@ struct wait {
  * @ip: the last sample's, in that process
  * @example: an early sample, by which it is named if it stays undecided; its process is a reference
  * @portions: where its stall has been since it became a suspect
+ * @is_on_own_stack: every sample was of the sampled thread's own stack
  * @due_at: no window before this
  * @nr_misses: windows in a row that found no contention, and nothing else that was new
  * @changes_hands: its line was seen to move between cores, so misses may be bad luck
@@ -123,6 +132,7 @@ struct suspect {
 	uint64_t last_at;
 	struct sampled_thread threads[MAX_SAMPLED_THREADS];
 	bool may_be_shared;
+	bool is_on_own_stack;
 
 	uint64_t due_at;
 	unsigned int nr_windows;
@@ -183,6 +193,13 @@ struct roll roll_at(const struct mw_sharing *sharing, uint64_t now);
 /* Whether @tally has at least one part in @one_in of the process's recent time. */
 bool has_heat(const struct tally *tally, const struct mw_process *process, uint64_t time,
 	      unsigned int one_in);
+/* Its recent stall. Probes bring that of their lines only now and then, so there the sites tell. */
+uint64_t suspect_heat(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      uint64_t now);
+bool is_on_stack(const struct mw_process *process, uint64_t sp, uint64_t address);
+/* How many times its stall a portion has, with what its blind instruction has gathered since the last probe. */
+double backlog_factor(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      const struct portion *portion);
 /* Whether so much stall must not go unmentioned. */
 bool is_costly(uint64_t ns, const struct mw_process *process);
 /* The same of a suspect, by all of its process's time or by the recent part. */
@@ -209,6 +226,7 @@ struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 void suspect_adopt(struct mw_sharing *sharing, struct tally *line, struct suspect *parent);
 void suspect_free(struct suspect *suspect);
 bool suspect_is_contended(const struct suspect *suspect);
+bool suspect_is_cleared(const struct suspect *suspect);
 void suspect_reschedule(struct suspect *suspect, uint64_t now, bool contended);
 
 /* line.c, for suspects that are lines */
@@ -244,8 +262,8 @@ void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
 /* crew.c */
 /* The busy threads that should watch the line of @window for @suspect, with @cells as their breakpoints. */
 void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
-		    const struct mw_allowance *allowance,
-		    const struct cell cells[MW_NR_BREAKPOINTS], struct mw_window *window);
+		    const struct mw_allowance *allowance, struct cell cells[MW_NR_BREAKPOINTS],
+		    struct mw_window *window);
 /* The same for a probe, whose threads get no breakpoints yet. */
 void crew_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect,
 		    const struct mw_allowance *allowance, struct mw_window *window);

@@ -14,16 +14,23 @@ static enum mw_doubt cleared(struct claimant *claimant)
 	return MW_NO_DOUBT;
 }
 
-static enum mw_doubt unexamined(struct claimant *claimant, enum mw_doubt doubt)
+static enum mw_doubt unexamined(const struct mw_sharing *sharing, struct claimant *claimant,
+				enum mw_doubt doubt)
 {
 	const struct suspect *suspect = claimant->suspect;
 	const struct stall *stall = &suspect->tally->stall;
+	double factor = suspect->portions.count ?
+				backlog_factor(sharing, suspect, suspect->portions.items) :
+				1;
 	bool is_queued = suspect->wait || stall->queued_ns > stall->direct_ns;
 
+	if (suspect->is_on_own_stack)
+		return MW_NO_DOUBT;
 	/* Without breakpoints, not even the lesser ones will ever be examined. */
 	if (stall->nr_samples < MIN_SIGHTINGS || !(stall->direct_ns + stall->queued_ns) ||
 	    !(suspect->refusal ||
-	      is_costly(max(stall->direct_ns, stall->queued_ns), suspect->process)))
+	      is_costly((uint64_t)(factor * (double)max(stall->direct_ns, stall->queued_ns)),
+			suspect->process)))
 		return MW_NO_DOUBT;
 	claimant->parts[is_queued ? CLAIM_QUEUED_UNEXAMINED : CLAIM_UNEXAMINED] = 1;
 	if (suspect->refusal)
@@ -63,10 +70,10 @@ static enum mw_doubt doubt_line(const struct mw_sharing *sharing, struct claiman
 		return suspicious(claimant, line->nr_fair < line->looks.count ?
 						    MW_DOUBT_NEVER_MET :
 						    MW_DOUBT_UNFINISHED);
-	return unexamined(claimant, MW_DOUBT_UNFINISHED);
+	return unexamined(sharing, claimant, MW_DOUBT_UNFINISHED);
 }
 
-static enum mw_doubt doubt_sweep(struct claimant *claimant)
+static enum mw_doubt doubt_sweep(const struct mw_sharing *sharing, struct claimant *claimant)
 {
 	const struct sweep *sweep = claimant->suspect->sweep;
 	unsigned int nr_contended = sweep_nr_contended(sweep);
@@ -90,30 +97,31 @@ static enum mw_doubt doubt_sweep(struct claimant *claimant)
 	if (sweep_has_rivals(sweep) && claimant->suspect->tally->stall.direct_ns)
 		return suspicious(claimant,
 				  claimant->suspect->nr_windows ? doubt : MW_DOUBT_NOT_REACHED);
-	return unexamined(claimant, doubt);
+	return unexamined(sharing, claimant, doubt);
 }
 
-static enum mw_doubt doubt_blind(struct claimant *claimant)
+static enum mw_doubt doubt_blind(const struct mw_sharing *sharing, struct claimant *claimant)
 {
 	const struct suspect *suspect = claimant->suspect;
 	const struct blind *blind = suspect->blind;
 
 	if (blind->is_rare)
 		return cleared(claimant);
-	/* Its lines answer for a backlog that is no larger than what they have been given. */
-	if (stall_ns(&suspect->tally->stall) <= stall_ns(&blind->placed))
+	/* Its lines answer for a backlog that is not too much larger than what they have been given. */
+	if (stall_ns(&suspect->tally->stall) <=
+	    (suspect->refusal ? 1 : MAX_BACKLOG_GROWTH) * stall_ns(&blind->placed))
 		return MW_NO_DOUBT;
-	return unexamined(claimant, MW_DOUBT_NO_ADDRESS);
+	return unexamined(sharing, claimant, MW_DOUBT_NO_ADDRESS);
 }
 
 /* Once its stores are known, they answer for it. */
-static enum mw_doubt doubt_wait(struct claimant *claimant)
+static enum mw_doubt doubt_wait(const struct mw_sharing *sharing, struct claimant *claimant)
 {
 	const struct wait *wait = claimant->suspect->wait;
 
 	if (wait->is_explained || wait->nr_hits)
 		return MW_NO_DOUBT;
-	return unexamined(claimant, MW_DOUBT_EARLIER_STORE);
+	return unexamined(sharing, claimant, MW_DOUBT_EARLIER_STORE);
 }
 
 enum mw_doubt doubt_claim(const struct mw_sharing *sharing, struct claimant *claimant)
@@ -133,8 +141,8 @@ enum mw_doubt doubt_claim(const struct mw_sharing *sharing, struct claimant *cla
 	if (suspect->line)
 		return doubt_line(sharing, claimant);
 	if (suspect->sweep)
-		return doubt_sweep(claimant);
+		return doubt_sweep(sharing, claimant);
 	if (suspect->wait)
-		return doubt_wait(claimant);
-	return doubt_blind(claimant);
+		return doubt_wait(sharing, claimant);
+	return doubt_blind(sharing, claimant);
 }

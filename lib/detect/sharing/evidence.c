@@ -145,6 +145,18 @@ static struct mw_accessor *note_access(struct evidence *evidence, struct mw_proc
 	return accessor;
 }
 
+static void add_if_close(struct closeness *closeness, const struct mw_access *access,
+			 uint64_t other_at, uint64_t span_ns)
+{
+	double period_ns = (double)access->period_ns, thinning = max(access->thinning, 1);
+
+	if (mw_distance(access->time, other_at) >= span_ns)
+		return;
+	closeness->count++;
+	closeness->unpaused += 1 / thinning;
+	closeness->stall_ns += period_ns * max(period_ns / thinning / (double)span_ns, 2.0);
+}
+
 void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 			 const struct mw_access *access, const struct stall *stall,
 			 unsigned int core)
@@ -153,6 +165,7 @@ void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 	struct mw_accessor *accessor = note_access(evidence, process, access, line_address,
 						   mw_since(access->time, LONGER_THAN_WINDOWS_NS));
 
+	evidence_note_user(evidence, access->tid);
 	if (accessor) {
 		accessor->nr_samples += stall->nr_samples;
 		accessor->nr_hitm += stall->nr_hitm;
@@ -166,10 +179,13 @@ void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 			  core);
 		return;
 	}
-	if (core != evidence->last_sample_core &&
-	    mw_distance(access->time, evidence->last_sample_at) < CLOSE_SAMPLES_NS) {
-		evidence->nr_close_samples++;
-		evidence->closeness += 1.0 / max(access->thinning, 1);
+	/* A probe's hits all come at once, whenever the stall was that they place. */
+	if (access->origin != MW_ORIGIN_SAMPLE)
+		return;
+	if (core != evidence->last_sample_core) {
+		add_if_close(&evidence->close, access, evidence->last_sample_at, CLOSE_SAMPLES_NS);
+		add_if_close(&evidence->in_one_slice, access, evidence->last_sample_at,
+			     ONE_SLICE_NS);
 	}
 	evidence->last_sample_at = access->time;
 	evidence->last_sample_core = core;
@@ -180,6 +196,7 @@ int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 {
 	struct mw_accessor *accessor;
 
+	evidence_note_user(evidence, access->tid);
 	if (access->precision != MW_ADDRESS_EXACT)
 		return -1;
 	accessor = note_access(evidence, process, access,

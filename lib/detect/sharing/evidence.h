@@ -10,10 +10,22 @@
 #include "detect/sharing/tally.h"
 
 /**
+ * struct closeness - pairs of samples on a line, from two cores and within some span of time
+ * @unpaused: as many as there would be without pauses of the timer
+ * @stall_ns: the stall that they stand for, of which they are a random part
+ */
+struct closeness {
+	uint64_t count;
+	double unpaused;
+	double stall_ns;
+};
+
+/**
  * struct evidence - one line
  * @stall_at: sampled time, by the access's first byte
- * @nr_close_samples: timer samples that came right after one from another core
- * @closeness: as many of them as there would be without pauses of the timer
+  * @close: timer samples that came right after one from another core
+ * @in_one_slice: those that came so soon after it that both threads most likely still had their CPUs
+ * @first_tid: the first thread that was seen on it; @has_two_users once there was another
  * @eager_tid: a thread whose hits came fast enough to contend; @has_two_eager once there was another
  * @pairs: NULL until there is a hardware sample
  */
@@ -22,11 +34,13 @@ struct evidence {
 	struct coverage coverage;
 	MW_DECLARE_VEC(struct mw_accessor) accessors;
 	uint64_t stall_at[MW_MAX_LINE_SIZE];
-	uint64_t nr_close_samples;
-	double closeness;
+	struct closeness close;
+	struct closeness in_one_slice;
 	uint64_t last_sample_at;
 	unsigned int last_sample_core;
 	struct census census;
+	pid_t first_tid;
+	bool has_two_users;
 	pid_t eager_tid;
 	bool has_two_eager;
 	struct pairs *pairs;
@@ -34,6 +48,18 @@ struct evidence {
 
 struct evidence *evidence_new(struct mw_place line, unsigned int line_size);
 void evidence_free(struct evidence *evidence);
+
+static inline void evidence_note_user(struct evidence *evidence, pid_t tid)
+{
+	evidence->first_tid = evidence->first_tid ?: tid;
+	evidence->has_two_users |= tid && tid != evidence->first_tid;
+}
+
+/* The only thread that is known to use the line, or 0. */
+static inline pid_t evidence_owner(const struct evidence *evidence)
+{
+	return evidence->has_two_users ? 0 : evidence->first_tid;
+}
 
 /* @access has an exact address, and starts on the line. */
 void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
@@ -77,7 +103,8 @@ bool shows_only_reads(const struct evidence *evidence);
 bool prove_by_hits(const struct evidence *evidence, struct mw_conflict *conflict);
 bool prove_by_pairs(const struct evidence *evidence, struct mw_conflict *conflict);
 /* Returns the share of the line's stall that other threads explain. */
-double prove_by_closeness(const struct evidence *evidence, struct mw_conflict *conflict);
+double prove_by_closeness(const struct evidence *evidence, const struct closeness *closeness,
+			  uint64_t span_ns, struct mw_conflict *conflict);
 
 /* Each time another thread waits for the line, the busiest one waits to get it back. */
 static inline double explained_by_rivals(uint64_t nr_of_rivals, uint64_t nr_samples)

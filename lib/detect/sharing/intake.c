@@ -45,6 +45,7 @@ bool intake_stall(struct mw_sharing *sharing, struct mw_process *process,
 	if (suspect) {
 		evidence_add_sample(suspect->line->evidence, process, access, &charge->stall,
 				    mw_core_of_access(sharing->topology, access));
+		evidence_note_user(suspect->line->evidence, tally->other_tid);
 		suspect->line->nr_direct += !charge->probed_ip;
 		contended = suspect_is_contended(suspect);
 		dominant = tally->nr_sightings >= MIN_SIGHTINGS &&

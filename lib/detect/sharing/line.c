@@ -43,6 +43,8 @@ void line_window_begin(const struct mw_sharing *sharing, struct suspect *suspect
 {
 	suspect->line->recent = (struct looks){};
 	suspect->line->streak = 0;
+	suspect->line->was_at_it = false;
+	suspect->line->window_began_at = sharing->window.begin;
 	suspect->line->stalls_before = count_stalls(sharing, suspect);
 }
 
@@ -65,6 +67,8 @@ void line_look_end(struct suspect *suspect, const struct mw_window *look, const 
 		line->streak = 0;
 		return;
 	}
+	line->was_at_it |=
+		hits->count && hits->items[0].time < line->window_began_at + MW_SHORT_WINDOW_NS;
 	exchange = exchange_study(look, hits, line->evidence);
 
 	line->streak = exchange.contended ? line->streak + 1 : 0;
@@ -79,9 +83,38 @@ void line_look_end(struct suspect *suspect, const struct mw_window *look, const 
 			  coverage_is_complete(&line->evidence->coverage));
 }
 
+static bool any_waited(const struct mw_window *window)
+{
+	for (unsigned int i = 0; i < window->nr_threads; i++)
+		if (window->threads[i].waited_ns * STARVED_ONE_IN > window->end - window->begin)
+			return true;
+	return false;
+}
+
+/* Whether two of them were away for much of the window, and nearly only for want of a CPU. */
+static bool users_are_crowded(const struct evidence *evidence, const struct mw_window *window)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		const struct mw_window_thread *thread = &window->threads[i];
+
+		count += thread->waited_ns * STARVED_ONE_IN > window->end - window->begin &&
+			 2 * thread->waited_ns > thread->absent_ns &&
+			 evidence_favourite(evidence, thread->tid) >= 0;
+	}
+	return count > 1;
+}
+
 static bool has_two_hitters(const struct looks *looks)
 {
 	return __builtin_popcountll(looks->hitters) > 1;
+}
+
+/* A census that left out the line's only user no longer holds once there is another. */
+static bool line_is_surveyed(const struct hot_line *line)
+{
+	return line->surveyed && (!line->surveyed_owner || evidence_owner(line->evidence));
 }
 
 enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *suspect,
@@ -93,6 +126,8 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 	bool is_fair = could_have_met(line->evidence, window, line->recent.hitters),
 	     has_advanced = false;
 
+	line->is_crowded = users_are_crowded(line->evidence, window);
+	line->comes_in_bursts = !line->was_at_it && !line->is_crowded && !any_waited(window);
 	line->nr_fair += is_fair ? line->recent.count : line->recent.nr_contended;
 	if (!line->settled && 2 * line->recent.nr_near_misses > line->recent.count &&
 	    line->looks.nr_near_misses > 1 && window->quota < MW_WINDOW_MAX_QUOTA) {
@@ -106,17 +141,20 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 		line->nr_clear += line->recent.count - line->recent.nr_contended;
 		line->nr_clear_stalls += nr_stalls;
 	}
-	/* If it was the scheduler that kept them apart in most looks, the few that met must do. */
+	/* If it was the scheduler that kept them apart, or each look waits for a burst, a few must do. */
 	line->settled |= line->looks.nr_contended >= MIN_CONTENDED_WINDOWS && rivalry(suspect) &&
-			 2 * line->nr_fair <= line->looks.count &&
+			 (2 * line->nr_fair <= line->looks.count || line->comes_in_bursts) &&
 			 shows_enough_bytes(line->evidence);
 	/* Whoever makes a line stall may come in bursts, so a window without a stall may have missed it. */
 	line->nr_quiet += !nr_stalls;
-	if (nr_stalls || line->nr_quiet >= MAX_QUIET_WINDOWS ||
+	if (nr_stalls || line->nr_quiet >= MAX_QUIET_WINDOWS || suspect->is_on_own_stack ||
 	    !suspect_is_costly(suspect, window->end))
 		has_advanced = census_record(&line->evidence->census, window);
-	line->surveyed =
-		line->surveyed || census_is_complete(&line->evidence->census, &roll, window, NULL);
+	if (!line_is_surveyed(line)) {
+		line->surveyed_owner = evidence_owner(line->evidence);
+		line->surveyed = census_is_complete(&line->evidence->census, &roll, window,
+						    (struct exemption){ line->surveyed_owner });
+	}
 
 	if (line->recent.nr_contended)
 		return OUTCOME_CONTENDED;
@@ -182,7 +220,7 @@ bool line_is_cleared(const struct suspect *suspect)
 {
 	const struct hot_line *line = suspect->line;
 
-	if (!line->surveyed || line_is_contended(suspect))
+	if (!line_is_surveyed(line) || line_is_contended(suspect))
 		return false;
 	return !line_has_rivals(suspect) ||
 	       (line->nr_clear >= CLEARING_LOOKS * (1 + min(line->looks.nr_contended, 1)) &&

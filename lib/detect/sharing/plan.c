@@ -2,17 +2,11 @@
 /* Stage 3: where the next breakpoints and faster samples should go. Planning changes no state. */
 #include "detect/sharing/detector.h"
 
-static uint64_t affordable(const struct mw_allowance *allowance, uint64_t duration_ns)
-{
-	return max(min(duration_ns, min(allowance->longest_ns ?: UINT64_MAX, LONG_WINDOW_NS)),
-		   MW_SHORT_WINDOW_NS);
-}
-
 /* The mean time between two samples of the suspect, of late. */
 static uint64_t gap_between_stalls(const struct mw_sharing *sharing, const struct suspect *suspect,
 				   uint64_t now)
 {
-	double heat = (double)max(mw_heat_at(&suspect->tally->heat, now), 1);
+	double heat = (double)max(suspect_heat(sharing, suspect, now), 1);
 
 	return (uint64_t)min((double)sharing->period_ns * (double)roll_at(sharing, now).full_heat /
 				     heat,
@@ -37,44 +31,66 @@ static uint64_t time_for_a_turn(const struct mw_sharing *sharing, const struct s
 	return TIME_SLICE_NS * nr_threads * full_heat / heat;
 }
 
+/* Threads that seldom run seldom switch, and so may be watched for that much longer. */
+static uint64_t affordable(const struct mw_sharing *sharing, const struct suspect *suspect,
+			   const struct mw_allowance *allowance, uint64_t duration_ns)
+{
+	uint64_t turn_ns = max(time_for_a_turn(sharing, suspect, allowance->now), TIME_SLICE_NS);
+	uint64_t longest_ns = min(allowance->longest_ns ?: LONG_WINDOW_NS, LONG_WINDOW_NS) *
+			      (turn_ns / TIME_SLICE_NS);
+
+	return max(min(duration_ns, min(longest_ns, LONG_WINDOW_NS)), MW_SHORT_WINDOW_NS);
+}
+
 /* A longer window costs little more than a short one, and is far likelier to catch threads that seldom run. */
 static void wait_for_turns(const struct mw_sharing *sharing, const struct suspect *suspect,
 			   const struct mw_allowance *allowance, struct mw_window *window)
 {
 	if (!window->ahead)
-		window->duration_ns = max(
-			window->duration_ns,
-			affordable(allowance, time_for_a_turn(sharing, suspect, allowance->now)));
+		window->duration_ns =
+			max(window->duration_ns,
+			    affordable(sharing, suspect, allowance,
+				       time_for_a_turn(sharing, suspect, allowance->now)));
 }
 
 static bool needs_refills(const struct mw_sharing *sharing, const struct suspect *suspect,
 			  const struct mw_allowance *allowance)
 {
-	if (affordable(allowance, LONG_WINDOW_NS) <= 2 * REFILL_NS || !line_has_rivals(suspect))
+	if (affordable(sharing, suspect, allowance, LONG_WINDOW_NS) <= 2 * REFILL_NS ||
+	    !line_has_rivals(suspect))
 		return false;
 	return time_for_a_turn(sharing, suspect, allowance->now) ||
 	       (suspect->nr_windows && line_needs_refills(suspect));
 }
 
-/* The first window is short, since that is all that a steadily contended line needs. */
+/* The first window on a line with two users is short, since that is all that steady contention needs. */
 static void plan_line(const struct mw_sharing *sharing, const struct suspect *suspect,
 		      const struct mw_allowance *allowance, struct mw_window *window)
 {
+	bool awaits_stall = !suspect->is_on_own_stack && suspect_is_costly(suspect, allowance->now);
 	const struct hot_line *line = suspect->line;
 
 	window->kind = MW_WINDOW_LINE;
+	if (line->comes_in_bursts && line_has_rivals(suspect)) {
+		/* They will begin at about the same time, and to wake up for refills meanwhile would cost more. */
+		window->duration_ns = affordable(sharing, suspect, allowance, LONG_WINDOW_NS);
+		window->quota = MW_WINDOW_MAX_QUOTA;
+		return;
+	}
 	if (needs_refills(sharing, suspect, allowance)) {
-		window->duration_ns = affordable(allowance, LONG_WINDOW_NS);
+		window->duration_ns = affordable(sharing, suspect, allowance, LONG_WINDOW_NS);
 		window->refill_ns = REFILL_NS;
 		window->quota = REFILLED_QUOTA;
 	}
 	if (line->out_of_step)
 		window->quota = MW_WINDOW_MAX_QUOTA;
-	if (!window->refill_ns && suspect->nr_windows && !line->recent.nr_contended &&
-	    !line_is_tentative(suspect) && suspect_is_costly(suspect, allowance->now))
+	if (!window->refill_ns && (suspect->nr_windows || evidence_owner(line->evidence)) &&
+	    !line->recent.nr_contended && !line_is_tentative(suspect))
 		window->duration_ns = affordable(
-			allowance,
-			max(GAPS_A_WINDOW * gap_between_stalls(sharing, suspect, allowance->now),
+			sharing, suspect, allowance,
+			max(awaits_stall ? GAPS_A_WINDOW * gap_between_stalls(sharing, suspect,
+									      allowance->now) :
+					   0,
 			    MW_SHORT_WINDOW_NS << 2 * min(suspect->nr_misses, PATIENCE)));
 }
 
@@ -103,12 +119,16 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 	return window->nr_threads > 1;
 }
 
-static bool is_active(const struct suspect *suspect, const struct mw_allowance *allowance)
+static bool is_active(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      const struct mw_allowance *allowance)
 {
+	uint64_t heat = suspect_heat(sharing, suspect, allowance->now);
+	bool is_probed = heat > mw_heat_at(&suspect->tally->heat, allowance->now);
+
 	return suspect->process->study != MW_STUDY_NOTHING &&
 	       (!allowance->covers || allowance->covers(suspect->process)) &&
-	       !is_idle(allowance, suspect->last_at) &&
-	       has_heat(suspect->tally, suspect->process, allowance->now, HOT_ONE_IN);
+	       (is_probed || !is_idle(allowance, suspect->last_at)) && heat &&
+	       heat * HOT_ONE_IN >= mw_heat_at(&suspect->process->heat, allowance->now);
 }
 
 static bool is_settled(const struct suspect *suspect)
@@ -116,8 +136,17 @@ static bool is_settled(const struct suspect *suspect)
 	return suspect->line && suspect->line->settled;
 }
 
+static uint64_t backlog_for_probe(const struct suspect *suspect)
+{
+	uint64_t placed_ns = stall_ns(&suspect->blind->placed);
+
+	return min(suspect->changes_hands ? placed_ns / BACKLOG_ONE_IN : placed_ns * BACKLOG_GROWTH,
+		   MAX_BACKLOG_NS);
+}
+
 /* These two tell how much a window would teach, in stall time; 0 for nothing. */
-static uint64_t urge_to_probe(const struct suspect *suspect, uint64_t now)
+static uint64_t urge_to_probe(const struct mw_sharing *sharing, const struct suspect *suspect,
+			      uint64_t now)
 {
 	const struct stall *backlog = &suspect->tally->stall;
 
@@ -127,16 +156,18 @@ static uint64_t urge_to_probe(const struct suspect *suspect, uint64_t now)
 	    (suspect->wait && wait_needs_probe(suspect)))
 		return mw_heat_at(&suspect->tally->heat, now);
 	if (!suspect->blind || backlog->nr_samples < MIN_BACKLOG ||
-	    stall_ns(backlog) <
-		    min(stall_ns(&suspect->blind->placed) / BACKLOG_ONE_IN, MAX_BACKLOG_NS))
+	    stall_ns(backlog) < backlog_for_probe(suspect))
 		return 0;
 	return stall_ns(backlog);
 }
 
-static uint64_t urge_to_watch(const struct suspect *suspect, uint64_t now)
+static uint64_t urge_to_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
+			      uint64_t now)
 {
-	uint64_t heat = mw_heat_at(&suspect->tally->heat, now);
+	uint64_t heat = suspect_heat(sharing, suspect, now);
 
+	if (suspect->is_on_own_stack && !suspect->changes_hands)
+		heat /= OWN_STACK_MALUS;
 	if (suspect->blind || suspect->wait ||
 	    (suspect->sweep && sweep_need(suspect->sweep) != SWEEP_NEEDS_WATCH))
 		return 0;
@@ -164,32 +195,50 @@ static int most_urgent_first(const void *a, const void *b)
 	return mw_compare(((const struct choice *)b)->urge, ((const struct choice *)a)->urge);
 }
 
+/* It was given up on while it was cheap, and has grown costly since. */
+static bool is_underrated(const struct mw_sharing *sharing, const struct suspect *suspect,
+			  uint64_t now)
+{
+	return suspect->routine && suspect->nr_misses < PATIENCE_IF_MOVING &&
+	       !suspect->is_on_own_stack && (suspect->line || suspect->sweep) &&
+	       !suspect_is_cleared(suspect) && !suspect_is_contended(suspect) &&
+	       !(suspect->line && line_is_tentative(suspect)) &&
+	       suspect_heat(sharing, suspect, now) * COSTLY_ONE_IN >=
+		       mw_heat_at(&suspect->process->heat, now);
+}
+
 static enum mw_means means_for(const struct suspect *suspect, uint64_t now)
 {
 	/* A program may move on to other data, so old probes answer only for so much new stall. */
 	bool is_overdue = suspect->blind && !suspect->blind->is_rare &&
-			  2 * stall_ns(&suspect->tally->stall) > stall_ns(&suspect->blind->placed);
+			  stall_ns(&suspect->tally->stall) >
+				  MAX_BACKLOG_GROWTH / 2 * stall_ns(&suspect->blind->placed);
 
 	if (suspect->routine)
 		return is_overdue ? MW_MEANS_VERDICTS : MW_MEANS_ROUTINE;
 	if (is_settled(suspect))
 		return MW_MEANS_REFINING;
-	return suspect->nr_windows < FIRST_LOOKS && suspect_is_costly(suspect, now) ?
+	return suspect->nr_windows < FIRST_LOOKS && !suspect->is_on_own_stack &&
+			       suspect_is_costly(suspect, now) ?
 		       MW_MEANS_FIRST_LOOKS :
 		       MW_MEANS_VERDICTS;
 }
 
 static void rank_suspects(const struct mw_sharing *sharing, const struct mw_allowance *allowance,
-			  uint64_t (*urge_of)(const struct suspect *, uint64_t),
+			  uint64_t (*urge_of)(const struct mw_sharing *, const struct suspect *,
+					      uint64_t),
 			  struct choices *choices)
 {
 	choices->count = 0;
 	mw_vec_for_each(entry, &sharing->suspects) {
 		const struct suspect *suspect = *entry;
 		bool due = suspect->due_at <= allowance->now &&
-			   allowance->means >= means_for(suspect, allowance->now);
-		uint64_t urge =
-			due && is_active(suspect, allowance) ? urge_of(suspect, allowance->now) : 0;
+			   allowance->means >= (is_underrated(sharing, suspect, allowance->now) ?
+							MW_MEANS_VERDICTS :
+							means_for(suspect, allowance->now));
+		uint64_t urge = due && is_active(sharing, suspect, allowance) ?
+					urge_of(sharing, suspect, allowance->now) :
+					0;
 
 		if (urge)
 			choices->items[choices->count++] = (struct choice){ suspect, urge };
@@ -235,7 +284,8 @@ static bool plan_probe(const struct mw_sharing *sharing, const struct mw_allowan
 		.duration_ns = MW_SHORT_WINDOW_NS,
 	};
 	for (unsigned int i = 0; i < min(first->nr_misses, PATIENCE); i++)
-		window->duration_ns = affordable(allowance, PROBE_GROWTH * window->duration_ns);
+		window->duration_ns =
+			affordable(sharing, first, allowance, PROBE_GROWTH * window->duration_ns);
 	wait_for_turns(sharing, first, allowance, window);
 	crew_for_probe(sharing, first, allowance, window);
 	for (unsigned int i = 0; i < window->nr_threads; i++)
@@ -290,7 +340,7 @@ unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 	mw_vec_for_each(entry, &sharing->suspects) {
 		const struct suspect *suspect = *entry;
 
-		if (!is_active(suspect, allowance) || !lacks_samples(suspect))
+		if (!is_active(sharing, suspect, allowance) || !lacks_samples(suspect))
 			continue;
 		for (unsigned int i = 0; i < MAX_SAMPLED_THREADS && count < max_tids; i++) {
 			pid_t tid = suspect->threads[i].tid;

@@ -154,7 +154,7 @@ static bool may_contend(const struct mw_accessor *a, const struct mw_accessor *b
  * Threads that run at once are sampled independently, so chance puts a known number of their
  * samples close together. Threads that take turns fall far short of it.
  */
-static double expected_closeness(const struct mw_conflict *conflict)
+static double expected_closeness(const struct mw_conflict *conflict, uint64_t span_ns)
 {
 	uint64_t first = UINT64_MAX, last = 0;
 	double nr_pairs = 0;
@@ -166,7 +166,7 @@ static double expected_closeness(const struct mw_conflict *conflict)
 			if (a->tid != b->tid)
 				nr_pairs += (double)a->nr_samples * (double)b->nr_samples;
 	}
-	return nr_pairs * CLOSE_SAMPLES_NS / (double)max(last - first, 1);
+	return nr_pairs * (double)span_ns / (double)max(last - first, 1);
 }
 
 static void add_sampled_accessors(const struct evidence *evidence, struct mw_conflict *conflict)
@@ -199,7 +199,8 @@ bool shows_only_reads(const struct evidence *evidence)
 	       mw_count_bytes(coverage_watched(coverage)) == coverage->line_size;
 }
 
-double prove_by_closeness(const struct evidence *evidence, struct mw_conflict *conflict)
+double prove_by_closeness(const struct evidence *evidence, const struct closeness *closeness,
+			  uint64_t span_ns, struct mw_conflict *conflict)
 {
 	uint64_t total = 0, busiest = 0;
 	bool contended = false;
@@ -219,8 +220,8 @@ double prove_by_closeness(const struct evidence *evidence, struct mw_conflict *c
 		total += a->nr_samples;
 		busiest = max(busiest, of_thread);
 	}
-	if (!contended || evidence->nr_close_samples < MIN_CLOSE_SAMPLES ||
-	    evidence->closeness < MIN_CLOSE_OF_EXPECTED * expected_closeness(conflict))
+	if (!contended || closeness->count < MIN_CLOSE_SAMPLES ||
+	    closeness->unpaused < MIN_CLOSE_OF_EXPECTED * expected_closeness(conflict, span_ns))
 		return 0;
 
 	conflict->line = evidence->line;

@@ -30,21 +30,6 @@ static struct ledger *ledger_of(struct mw_table *ledgers, const struct mw_sharin
 	return ledger;
 }
 
-/* What a blind instruction has gathered since its last probe most likely lies where the rest did. */
-static double with_backlog(const struct mw_sharing *sharing, const struct suspect *suspect,
-			   const struct portion *portion)
-{
-	const struct suspect *blind =
-		portion->probed_ip ?
-			suspect_find(sharing, blind_key(suspect->process, portion->probed_ip)) :
-			NULL;
-	uint64_t placed_ns = blind ? stall_ns(&blind->blind->placed) : 0;
-
-	return placed_ns ?
-		       1 + min((double)stall_ns(&blind->tally->stall) / (double)placed_ns, 1.0) :
-		       1;
-}
-
 /* The stall from before it became a suspect is taken to lie where the rest does. */
 static double size_of(const struct mw_sharing *sharing, const struct suspect *suspect,
 		      const struct portion *portion)
@@ -54,7 +39,7 @@ static double size_of(const struct mw_sharing *sharing, const struct suspect *su
 	mw_vec_for_each(each, &suspect->portions)
 		known_ns += each->ns;
 	return (double)portion->ns / (double)max(known_ns, 1) *
-	       (double)stall_ns(&suspect->tally->stall) * with_backlog(sharing, suspect, portion);
+	       (double)stall_ns(&suspect->tally->stall) * backlog_factor(sharing, suspect, portion);
 }
 
 static void ask(struct mw_table *ledgers, const struct mw_sharing *sharing,

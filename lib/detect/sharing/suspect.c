@@ -110,6 +110,13 @@ static void note_thread(struct suspect *suspect, const struct mw_access *access,
 	slot->last_at = access->time;
 }
 
+/* The stacks of several threads can lie in one mapping, but each thread's variables are just above its pointer. */
+static bool is_on_own_stack(const struct mw_process *process, const struct mw_access *access)
+{
+	return access->address - access->frame.sp + MW_MAX_LINE_SIZE < FRAMES_REACH &&
+	       is_on_stack(process, access->frame.sp, access->address);
+}
+
 static void note_portion(struct suspect *suspect, const struct charge *charge)
 {
 	mw_vec_for_each(portion, &suspect->portions) {
@@ -157,17 +164,23 @@ struct suspect *suspect_sighted(struct mw_sharing *sharing, struct tally *tally,
 	suspect->last_at = max(suspect->last_at, access->time);
 	note_thread(suspect, access, charge->stall.nr_samples);
 	note_portion(suspect, charge);
+	suspect->is_on_own_stack = (suspect->is_on_own_stack || !suspect->example.process) &&
+				   access->precision == MW_ADDRESS_EXACT &&
+				   is_on_own_stack(process, access);
 	if (!suspect->example.process)
 		mw_example_init(&suspect->example, mw_process_get(process), access);
 	return suspect;
 }
 
+bool suspect_is_cleared(const struct suspect *suspect)
+{
+	return suspect->line ? line_is_cleared(suspect) :
+			       suspect->sweep && sweep_is_cleared(suspect->sweep);
+}
+
 static unsigned int patience_with(const struct suspect *suspect, uint64_t now)
 {
-	bool is_cleared = suspect->line ? line_is_cleared(suspect) :
-					  suspect->sweep && sweep_is_cleared(suspect->sweep);
-
-	if (is_cleared || (suspect->line && line_is_tentative(suspect)))
+	if (suspect_is_cleared(suspect) || (suspect->line && line_is_tentative(suspect)))
 		return 1;
 	if (suspect->line && line_has_rivals(suspect))
 		return PATIENCE_WITH_RIVALS;

@@ -183,7 +183,7 @@ static bool vote(struct sweep *sweep)
 
 static bool has_two_users(const struct evidence *specimen)
 {
-	return has_two_threads(specimen->accessors.items, specimen->accessors.count);
+	return specimen->has_two_users;
 }
 
 static bool has_writer_and_other(const struct evidence *specimen)
@@ -253,14 +253,18 @@ static enum outcome end_unvisited(struct sweep *sweep, const struct mw_window *w
 	return OUTCOME_PENDING;
 }
 
-const struct mw_table *sweep_exempt_threads(const struct sweep *sweep)
+struct exemption sweep_exemption(const struct sweep *sweep, const struct mw_window *window)
 {
 	const struct evidence *specimen = sweep->specimen;
+	bool is_alone = !window->ahead && !sweep->nr_crossings && !sweep_nr_contended(sweep);
 
 	/* Any of a line's many readers may also be the one that stores to it. */
 	if (specimen && has_two_users(specimen) && !evidence_has_writer(specimen, 0))
-		return NULL;
-	return &sweep->runners;
+		return (struct exemption){};
+	return (struct exemption){ !is_alone ? 0 :
+				   specimen  ? evidence_owner(specimen) :
+					       sweep->users[0],
+				   &sweep->runners };
 }
 
 enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
@@ -299,7 +303,7 @@ enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
 			    (!is_fair && shows_enough_bytes(specimen)) :
 		    sweep->specimen_windows >= windows_to_clear(specimen) && is_fair &&
 			    census_is_complete(&specimen->census, roll, window,
-					       sweep_exempt_threads(sweep)))
+					       sweep_exemption(sweep, window)))
 		return conclude_specimen(sweep, true);
 	if (!sweep->specimen_contended && !is_fair &&
 	    sweep->specimen_windows > windows_to_clear(specimen))
@@ -337,7 +341,8 @@ bool sweep_is_cleared(const struct sweep *sweep)
 		return true;
 	return sweep->nr_specimens +
 		       (sweep->eluded ? 0 : CLEARING_SPECIMENS * sweep->nr_unvisited) >=
-	       CLEARING_SPECIMENS + (unsigned int)sweep_has_rivals(sweep);
+	       CLEARING_SPECIMENS + (unsigned int)sweep_has_rivals(sweep) -
+		       (!sweep->nr_crossings && sweep->nr_repeats >= MIN_CROSSINGS);
 }
 
 double sweep_prove(const struct sweep *sweep, struct mw_conflict *conflict)

@@ -108,10 +108,10 @@ void sweep_plan(const struct sweep *sweep, uint64_t now, struct mw_window *windo
 void sweep_choose_users(const struct sweep *sweep, const struct mw_window *window, pid_t users[2]);
 
 /*
- * The threads that a specimen's census need not wait for, or NULL. If those that run the instruction shared its
+ * The threads that a specimen's census need not wait for. If those that run the instruction shared its
  * lines, samples would show that. A quiet writer runs other code.
  */
-const struct mw_table *sweep_exempt_threads(const struct sweep *sweep);
+struct exemption sweep_exemption(const struct sweep *sweep, const struct mw_window *window);
 
 /* Returns the evidence that the window's hits belong in. */
 struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window *window);

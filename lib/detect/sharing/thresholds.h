@@ -70,6 +70,9 @@
 /* The usual limit of a stack. Further from the stack pointer, a mapping holds something else. */
 #define STACK_REACH (UINT64_C(8) << 20)
 
+/* Few threads have more than this in their frames, and few runtimes give a thread less of a stack. */
+#define FRAMES_REACH (UINT64_C(256) << 10)
+
 /* Misses in a row before looks get rarer. Two windows cover a line, and a third its used bytes. */
 #define PATIENCE 3
 /* For a line that has changed cores before, a miss may be bad luck. */
@@ -91,15 +94,25 @@
 /* Without breakpoints the verdict rests on samples that coincide, and few do. */
 #define AMPLE_UNWATCHED_SAMPLES 2000
 
+/* While a line has one user, a window only has to tell whether another comes, and how often. */
+#define SURVEY_QUOTA 4
+/* A thread that has had no sample while the others had so many each is asleep. */
+#define SLEEPER_SAMPLES 3
+/* Other threads seldom use a thread's stack without being sampled there, so it ranks this much lower. */
+#define OWN_STACK_MALUS 16
+
 /* Hits for each thread of a probe: three steps, enough to tell a steady stride. */
 #define PROBE_QUOTA 4
 /* A probe is not worth its traps for less than these samples, nor for a small addition. */
 #define MIN_BACKLOG 2
 #define BACKLOG_ONE_IN 8
+/* Until they lead to contention, probes come only when the stall has grown by this factor, and answer for more. */
+#define BACKLOG_GROWTH 2
+#define MAX_BACKLOG_GROWTH 16
 /* In a long run, this much unplaced stall is no small addition any more. */
 #define MAX_BACKLOG_NS NSEC_PER_SEC
 /* Enough probes for an instruction's lines to become suspects and be watched. */
-#define TRIAL_PROBES 8
+#define TRIAL_PROBES 3
 /* A probe that has caught nothing is made this much longer, since its threads may have had no CPU. */
 #define PROBE_GROWTH 4
 /* A probe that told nothing is tried again soon; one that showed jumps, in case they end. */
@@ -184,7 +197,7 @@
 #define CLEARING_STALLS 2
 /* Where the timer is paced, no window may ever do so. After so many they count all the same. */
 #define MAX_QUIET_WINDOWS 8
-/* So many specimens clear a sweep, or one more if samples have shown two threads on one of its lines. */
+/* So many specimens clear a sweep; one more or one less if samples show its lines to have two threads or one. */
 #define CLEARING_SPECIMENS 2
 /* One such line may lie at the edge of two threads' ranges. */
 #define MIN_CROSSINGS 2
@@ -213,6 +226,8 @@
 #define MIN_ACCESSOR_SAMPLES 2
 /* Far less than a time slice, so that threads which take turns are seldom sampled this close. */
 #define CLOSE_SAMPLES_NS (100 * NSEC_PER_USEC)
+/* A small part of a time slice, for threads that only the scheduler takes off their CPUs. */
+#define ONE_SLICE_NS (TIME_SLICE_NS / 6)
 /* A few close samples fall at the changes of turn. */
 #define MIN_CLOSE_SAMPLES 4
 /* Of the close samples that chance gives threads that run at once; the rest is room for noise. */

@@ -85,20 +85,44 @@ static double by_timer(const struct mw_sharing *sharing, const struct suspect *s
 	/* Queued time goes to a nearby store by guess, and only hits could show that it even runs. */
 	if (stall->queued_ns > stall->direct_ns)
 		return 0;
-	return prove_by_closeness(suspect->line->evidence, conflict);
+	return prove_by_closeness(suspect->line->evidence, &suspect->line->evidence->close,
+				  CLOSE_SAMPLES_NS, conflict);
+}
+
+/*
+ * Among many more threads than CPUs, windows seldom catch two users at once. But threads that never sleep keep
+ * a CPU for a whole time slice, so samples that are much closer than that show them running together.
+ */
+static double by_time_slices(const struct mw_sharing *sharing, const struct suspect *suspect,
+			     struct mw_conflict *conflict)
+{
+	const struct stall *stall = &suspect->tally->stall;
+	const struct hot_line *line = suspect->line;
+	double explained;
+
+	if (!line || !line->is_crowded || line->nr_clear || line->settled ||
+	    stall->queued_ns > stall->direct_ns)
+		return 0;
+	explained = prove_by_closeness(line->evidence, &line->evidence->in_one_slice, ONE_SLICE_NS,
+				       conflict);
+	conflict->watched = coverage_watched(&line->evidence->coverage);
+	return min(explained, line->evidence->in_one_slice.stall_ns / (double)stall_ns(stall));
 }
 
 /* The surest first. The first one that convicts has the last word. */
-static proof_fn *const proofs[] = { by_breakpoints, by_hardware, by_timer };
+static proof_fn *const proofs[] = { by_breakpoints, by_hardware, by_timer, by_time_slices };
 
 /* Returns the share of the stall that sharing explains. If it is not 0, the caller frees the accessors. */
 static double convict(const struct mw_sharing *sharing, const struct suspect *suspect,
 		      struct mw_conflict *conflict)
 {
+	double factor = suspect->portions.count ?
+				backlog_factor(sharing, suspect, suspect->portions.items) :
+				1;
 	const struct tally *tally = suspect->tally;
 
-	if (!(suspect->line || suspect->sweep) || tally->stall.nr_samples < MIN_SAMPLES ||
-	    !stall_ns(&tally->stall))
+	if (!(suspect->line || suspect->sweep) ||
+	    (double)tally->stall.nr_samples * factor < MIN_SAMPLES || !stall_ns(&tally->stall))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(proofs); i++) {
 		double explained;
@@ -163,7 +187,8 @@ static bool is_akin(const struct suspect *suspect, const struct suspect *model,
 	    !line_has_rivals(suspect) || suspect->line->nr_clear)
 		return false;
 	mw_vec_for_each(accessor, &model->line->evidence->accessors)
-		if (accessor->regular && accessor->ip == suspect->ip)
+		if ((accessor->regular || accessor->nr_samples >= MIN_ACCESSOR_SAMPLES) &&
+		    accessor->ip == suspect->ip)
 			return true;
 	return false;
 }

@@ -36,3 +36,44 @@ bool has_heat(const struct tally *tally, const struct mw_process *process, uint6
 
 	return heat && heat * one_in >= mw_heat_at(&process->heat, time);
 }
+
+double backlog_factor(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      const struct portion *portion)
+{
+	const struct suspect *blind =
+		portion->probed_ip ?
+			suspect_find(sharing, blind_key(suspect->process, portion->probed_ip)) :
+			NULL;
+	uint64_t placed_ns = blind ? stall_ns(&blind->blind->placed) : 0;
+
+	if (!placed_ns)
+		return 1;
+	return 1 + min((double)stall_ns(&blind->tally->stall) / (double)placed_ns,
+		       (double)MAX_BACKLOG_GROWTH);
+}
+
+uint64_t suspect_heat(const struct mw_sharing *sharing, const struct suspect *suspect, uint64_t now)
+{
+	double heat = 0;
+
+	mw_vec_for_each(portion, &suspect->portions) {
+		struct tally_key key = site_key(portion->site);
+		const struct tally *site =
+			portion->probed_ip ? tallies_find(&sharing->tallies, &key) : NULL;
+
+		if (site)
+			heat += (double)mw_heat_at(&site->heat, now) *
+				min((double)portion->ns *
+					    backlog_factor(sharing, suspect, portion) /
+					    (double)max(stall_ns(&site->stall), 1),
+				    1.0);
+	}
+	return max((uint64_t)heat, mw_heat_at(&suspect->tally->heat, now));
+}
+
+bool is_on_stack(const struct mw_process *process, uint64_t sp, uint64_t address)
+{
+	/* The distance tells a coroutine's stack from the rest of the heap. */
+	return sp && address - sp + STACK_REACH < 2 * STACK_REACH &&
+	       mw_space_find(&process->space, address) == mw_space_find(&process->space, sp);
+}

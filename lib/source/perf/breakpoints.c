@@ -208,7 +208,7 @@ static void note_absence(const struct mw_armed_thread *armed, struct mw_window_t
 		return;
 	thread->absent_ns = mw_since(duration_ns, times.running_ns);
 	/* Only a thread that was away for a while is worth a look into /proc. */
-	if (8 * thread->absent_ns > duration_ns)
+	if (8 * thread->absent_ns > duration_ns && thread->breakpoints[0].size)
 		thread->waited_ns =
 			min(mw_since(time_waited(thread), armed->waited_ns), thread->absent_ns);
 }
@@ -218,7 +218,7 @@ void mw_breakpoints_stop(struct mw_breakpoints *breakpoints, struct mw_window *w
 	uint64_t duration_ns = breakpoints->started_at ? mw_now() - breakpoints->started_at : 0;
 
 	for (unsigned int i = 0; i < breakpoints->nr_threads; i++) {
-		if (duration_ns && window->kind != MW_WINDOW_PROBE)
+		if (duration_ns)
 			note_absence(&breakpoints->threads[i], &window->threads[i], duration_ns);
 		stop_thread(&breakpoints->threads[i]);
 	}
