@@ -296,8 +296,10 @@ static void switch_on(struct mw_funnel *funnel, uint64_t now, uint64_t own_ns)
 		funnel->unbilled_ns = instruments->ops->own_ns(instruments) - own_ns;
 	}
 	funnel->window_started = true;
-	funnel->refill_at =
-		funnel->window.refill_ns ? now_of(funnel) + funnel->window.refill_ns : 0;
+	/* Waking up ends a time slice that is nearly over, so an even beat could keep two threads apart. */
+	if (funnel->window.refill_ns)
+		funnel->refill_at = now_of(funnel) + funnel->window.refill_ns / 4 +
+				    mw_hash(0, now) % (3 * funnel->window.refill_ns / 2);
 }
 
 static uint64_t next_step_at(const struct mw_funnel *funnel, uint64_t now, bool flooded)

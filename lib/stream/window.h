@@ -53,7 +53,7 @@ struct mw_window_thread {
  * @ahead: for a sweep, the instruction has not reached @line yet, and will pass it only once
  * @quota: each breakpoint of each thread switches itself off after this many hits
  * @duration_ns: how long it is meant to stay open
- * @refill_ns: if it is not 0, the quotas are filled up again at this interval, once two threads have had hits
+ * @refill_ns: if it is not 0, the quotas are filled up again at about this interval, once two threads have had hits
  * @trap_ns: what a hit costs its thread on this machine
  * @refusal: the errno that kept it from opening, or 0
  */

@@ -245,6 +245,8 @@ bool line_has_rivals(const struct suspect *suspect);
 /* Whether it is known only from one probe or two, which may have caught a sweep as it passed. */
 bool line_is_tentative(const struct suspect *suspect);
 bool line_is_cleared(const struct suspect *suspect);
+/* The share of its stall during which another core stalled on it too, going by the samples. */
+double line_share_in_company(const struct suspect *suspect);
 /* Fills in @conflict as prove_by_hits() does; returns the explained share of the stall, or 0. */
 double line_prove(const struct suspect *suspect, struct mw_conflict *conflict);
 

@@ -86,7 +86,7 @@ bool could_have_met(const struct evidence *evidence, const struct mw_window *win
 		    uint64_t hitters);
 /*
  * Whether enough is known to tell the kind, although threads that seldom meet have not been caught on all their
- * bytes: each was watched, and those that several threads use while the line was contended.
+ * bytes. Those with nearly all of the stall, or those that several threads use, must have been seen contended.
  */
 bool shows_enough_bytes(const struct evidence *evidence);
 /* Whether some bytes have had a writer and another user, and yet are not known to be shared. */

@@ -227,6 +227,13 @@ bool line_is_cleared(const struct suspect *suspect)
 		has_seen_stalls(suspect, line->nr_clear_stalls));
 }
 
+double line_share_in_company(const struct suspect *suspect)
+{
+	return min(suspect->line->evidence->in_one_slice.stall_ns /
+			   (double)stall_ns(&suspect->tally->stall),
+		   1.0);
+}
+
 double line_prove(const struct suspect *suspect, struct mw_conflict *conflict)
 {
 	const struct hot_line *line = suspect->line;
@@ -241,5 +248,6 @@ double line_prove(const struct suspect *suspect, struct mw_conflict *conflict)
 	by_rates = min(1.0, explained_ns / (double)stall_ns(&tally->stall));
 	/* Traps that are slower than measured make the rates look low. */
 	by_rivals = rivalry(suspect) * line->looks.nr_contended / line->looks.count;
-	return max(by_rates, by_rivals);
+	/* On a crowded machine, opening a look often takes the CPU from one of the rivals. */
+	return max(max(by_rates, by_rivals), line->is_crowded ? line_share_in_company(suspect) : 0);
 }

@@ -50,7 +50,14 @@ bool shows_handovers(const struct evidence *evidence)
 bool shows_enough_bytes(const struct evidence *evidence)
 {
 	const struct coverage *coverage = &evidence->coverage;
+	uint64_t stall = 0, verified = 0;
 
+	for (unsigned int byte = 0; byte < coverage->line_size; byte++) {
+		stall += evidence->stall_at[byte];
+		verified += coverage->nr_verified[byte] ? evidence->stall_at[byte] : 0;
+	}
+	if (stall && 100 * verified >= TRUE_SHARING_PERCENT * stall)
+		return true;
 	mw_vec_for_each(a, &evidence->accessors)
 		mw_vec_for_each(b, &evidence->accessors)
 			if (a->tid != b->tid && a->write && a->offset == b->offset &&

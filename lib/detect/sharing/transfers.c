@@ -21,11 +21,15 @@ struct thread_study {
 	__uint128_t regular_writes;
 };
 
-/* One accessor's hits by breakpoint. A wide access sets off several, so only the @busiest counts. */
+/*
+ * One accessor's hits by breakpoint. A wide access sets off several, so only the @busiest counts. @nr_alike are those,
+ * or the hits of all accessors that stand in for each other.
+ */
 struct accessor_study {
 	uint8_t nr_hits[MW_NR_BREAKPOINTS];
 	uint8_t thread;
 	uint8_t busiest;
+	unsigned int nr_alike;
 };
 
 struct study {
@@ -152,9 +156,34 @@ static void bound_transfers(struct study *study)
 	study->exchange.explained_cpus = min(nr_threads, study->transfers_per_ns * TRANSFER_NS);
 }
 
+static bool are_alike(const struct mw_accessor *a, const struct mw_accessor *b)
+{
+	return a->tid == b->tid && a->offset == b->offset && a->size == b->size &&
+	       a->write == b->write;
+}
+
+/* In long straight code, the quota runs out before any one instruction comes round again. */
+static void count_alike(struct study *study, const struct evidence *evidence, size_t index)
+{
+	struct accessor_study *seen = &study->accessors[index];
+	unsigned int sum = 0, most = 0;
+
+	seen->nr_alike = seen->nr_hits[seen->busiest];
+	for (size_t i = 0; seen->nr_alike == 1 && i < evidence->accessors.count; i++) {
+		unsigned int nr_hits = study->accessors[i].nr_hits[seen->busiest];
+
+		if (!are_alike(&evidence->accessors.items[i], &evidence->accessors.items[index]))
+			continue;
+		sum += nr_hits;
+		most = max(most, nr_hits);
+	}
+	if (most == 1)
+		seen->nr_alike = sum;
+}
+
 static bool is_repeated(const struct study *study, const struct accessor_study *accessor)
 {
-	unsigned int nr_hits = accessor->nr_hits[accessor->busiest];
+	unsigned int nr_hits = accessor->nr_alike;
 
 	if (study->window->kind == MW_WINDOW_SWEEP)
 		return nr_hits && nr_hits * REGULAR_VISITS_ONE_IN >= study->exchange.nr_visits;
@@ -170,7 +199,7 @@ static bool is_regular(const struct study *study, const struct accessor_study *a
 
 	return is_repeated(study, accessor) &&
 	       (study->window->kind == MW_WINDOW_SWEEP ||
-		meter->per_ns * accessor->nr_hits[accessor->busiest] >= enough * meter->nr_hits);
+		meter->per_ns * accessor->nr_alike >= enough * meter->nr_hits);
 }
 
 /* Marks the regular accessors, and returns the bytes that one of them writes and another uses. */
@@ -184,6 +213,7 @@ static __uint128_t find_shared_bytes(struct study *study, struct evidence *evide
 		struct mw_accessor *accessor = &evidence->accessors.items[i];
 		__uint128_t bytes = mw_byte_mask(accessor->offset, accessor->size);
 
+		count_alike(study, evidence, i);
 		/* A lock's users sleep through some windows, so once regular is enough. */
 		accessor->regular |= is_regular(study, seen);
 		if (!accessor->regular || !is_repeated(study, seen))

@@ -106,7 +106,7 @@ static double by_time_slices(const struct mw_sharing *sharing, const struct susp
 	explained = prove_by_closeness(line->evidence, &line->evidence->in_one_slice, ONE_SLICE_NS,
 				       conflict);
 	conflict->watched = coverage_watched(&line->evidence->coverage);
-	return min(explained, line->evidence->in_one_slice.stall_ns / (double)stall_ns(stall));
+	return min(explained, line_share_in_company(suspect));
 }
 
 /* The surest first. The first one that convicts has the last word. */
