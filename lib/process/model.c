@@ -118,7 +118,9 @@ void mw_model_start_thread(struct mw_model *model, pid_t pid, pid_t tid, pid_t p
 	process = mw_model_process(model, pid) ?: add_process(model, pid, parent_pid);
 	process->nr_threads++;
 	thread = mw_zalloc(sizeof(*thread));
-	*thread = (struct mw_thread){ .tid = tid, .process = process, .active_at = time };
+	*thread = (struct mw_thread){
+		.tid = tid, .process = process, .born_at = time, .active_at = time
+	};
 	mw_table_set(&model->threads, tid, thread);
 	model->nr_threads_seen++;
 }

@@ -60,6 +60,7 @@ struct mw_process {
 
 /**
  * struct mw_thread - a live thread
+ * @born_at: or when it was first seen; 0 if it predates the watching
  * @active_at: the time of its last sample, or of its birth
  * @heat: the recent time that its samples stand for
  * @sp: the stack pointer in that sample, or 0
@@ -67,6 +68,7 @@ struct mw_process {
 struct mw_thread {
 	pid_t tid;
 	struct mw_process *process;
+	uint64_t born_at;
 	uint64_t active_at;
 	struct mw_heat heat;
 	uint64_t sp;

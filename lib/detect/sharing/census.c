@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "detect/sharing/census.h"
 
+uint64_t full_heat_of(const struct roll *roll, const struct mw_thread *thread)
+{
+	return min(roll->full_heat, mw_since(roll->now, thread->born_at));
+}
+
 bool thread_is_busy(const struct roll *roll, const struct mw_thread *thread)
 {
 	uint64_t heat = mw_heat_at(&thread->heat, roll->now);
 
-	return heat && heat * BUSY_ONE_IN >= roll->full_heat &&
+	return heat && heat * BUSY_ONE_IN >= full_heat_of(roll, thread) &&
 	       mw_since(roll->now, thread->active_at) <= IDLE_NS &&
 	       thread->process->study != MW_STUDY_NOTHING;
 }

@@ -44,6 +44,8 @@ bool census_choose(const struct census *census, const struct roll *roll,
 		   struct cell cells[MW_NR_BREAKPOINTS]);
 void census_uninit(struct census *census);
 
+/* The heat that the thread would have if it had been running all of its life. */
+uint64_t full_heat_of(const struct roll *roll, const struct mw_thread *thread);
 bool thread_is_busy(const struct roll *roll, const struct mw_thread *thread);
 /* Whether the thread had a CPU for long enough to have shown what it does. */
 bool thread_was_present(const struct mw_window *window, const struct mw_window_thread *thread);

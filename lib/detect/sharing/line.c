@@ -74,7 +74,8 @@ void line_look_end(struct suspect *suspect, const struct mw_window *look, const 
 	line->streak = exchange.contended ? line->streak + 1 : 0;
 	line->sustained |= line->streak >= SUSTAINED_LOOKS;
 	suspect->changes_hands |= exchange.contended;
-	if (exchange.contended || (hits->count && shows_overlap(line->evidence))) {
+	if (exchange.contended ||
+	    (hits->count && look->quota > SURVEY_QUOTA && shows_overlap(line->evidence))) {
 		count_look(&line->looks, &exchange);
 		count_look(&line->recent, &exchange);
 	}
@@ -168,8 +169,13 @@ bool line_has_rivals(const struct suspect *suspect)
 {
 	const struct evidence *evidence = suspect->line->evidence;
 
+	/* A store gets the samples of a wait by guess, and may never run. */
+	bool is_in_use =
+		suspect->tally->stall.direct_ns || evidence->eager_tid || !suspect->line->surveyed;
+
 	return suspect->line->looks.nr_contended ||
-	       ((evidence->has_two_eager || rivalry(suspect)) && shows_overlap(evidence));
+	       ((evidence->has_two_eager || (is_in_use && rivalry(suspect))) &&
+		shows_overlap(evidence));
 }
 
 /* A short window is cheaper, and does as well for as long as it catches the rivals at it. */

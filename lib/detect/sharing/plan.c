@@ -17,18 +17,19 @@ static uint64_t gap_between_stalls(const struct mw_sharing *sharing, const struc
 static uint64_t time_for_a_turn(const struct mw_sharing *sharing, const struct suspect *suspect,
 				uint64_t now)
 {
-	uint64_t full_heat = roll_at(sharing, now).full_heat, heat = 0, nr_threads = 0;
+	struct roll roll = roll_at(sharing, now);
+	uint64_t full_heat = 0, heat = 0;
 
 	for (unsigned int i = 0; i < MAX_SAMPLED_THREADS && suspect->threads[i].tid; i++) {
 		const struct mw_thread *thread =
 			mw_model_thread(sharing->model, suspect->threads[i].tid);
 
-		nr_threads += thread != NULL;
+		full_heat += thread ? full_heat_of(&roll, thread) : 0;
 		heat += thread ? mw_heat_at(&thread->heat, now) : 0;
 	}
-	if (!heat || 3 * heat >= 2 * nr_threads * full_heat)
+	if (!heat || 3 * heat >= 2 * full_heat)
 		return 0;
-	return TIME_SLICE_NS * nr_threads * full_heat / heat;
+	return TIME_SLICE_NS * full_heat / heat;
 }
 
 /* Threads that seldom run seldom switch, and so may be watched for that much longer. */
@@ -307,7 +308,11 @@ bool mw_sharing_plan(const struct mw_sharing *sharing, const struct mw_allowance
 
 bool mw_sharing_plan_refill(const struct mw_sharing *sharing)
 {
-	return sharing->watched_evidence && sharing->watched->line &&
+	unsigned int nr_alive = 0;
+
+	for (unsigned int i = 0; i < sharing->window.nr_threads; i++)
+		nr_alive += mw_model_thread(sharing->model, sharing->window.threads[i].tid) != NULL;
+	return nr_alive > 1 && sharing->watched_evidence && sharing->watched->line &&
 	       line_needs_more_looks(sharing, sharing->watched);
 }
 

@@ -342,7 +342,8 @@ bool sweep_is_cleared(const struct sweep *sweep)
 	return sweep->nr_specimens +
 		       (sweep->eluded ? 0 : CLEARING_SPECIMENS * sweep->nr_unvisited) >=
 	       CLEARING_SPECIMENS + (unsigned int)sweep_has_rivals(sweep) -
-		       (!sweep->nr_crossings && sweep->nr_repeats >= MIN_CROSSINGS);
+		       (!sweep->nr_crossings &&
+			(sweep->nr_repeats >= MIN_CROSSINGS || sweep->stride == STRIDE_STEADY));
 }
 
 double sweep_prove(const struct sweep *sweep, struct mw_conflict *conflict)

@@ -168,31 +168,40 @@ void mw_breakpoints_start(struct mw_breakpoints *breakpoints)
 }
 
 /* One that cannot be opened again stays closed for the rest of the window. */
-static void renew_used(struct mw_breakpoints *breakpoints, struct mw_armed_thread *armed)
+static void renew(struct mw_breakpoints *breakpoints, struct mw_armed_thread *armed,
+		  unsigned int index)
 {
-	for (unsigned int i = 0; i < armed->nr_fds; i++) {
-		if (!armed->perf.nr_hits[i] || armed->fds[i] < 0)
-			continue;
-		close(armed->fds[i]);
-		armed->fds[i] = open_breakpoint(armed, i);
-		breakpoints->nr_events += breakpoints->nr_events != 0;
-	}
+	close(armed->fds[index]);
+	armed->fds[index] = open_breakpoint(armed, index);
+	breakpoints->nr_events += breakpoints->nr_events != 0;
+	if (armed->fds[index] >= 0)
+		give_quota(armed->fds[index], breakpoints->quota);
 }
 
-/* All are renewed before any is switched on, so that the threads begin together. */
+/*
+ * A breakpoint that joins an active group may take effect only when its thread next gets a CPU. So the leaders
+ * are switched off meanwhile, and then on together.
+ */
 void mw_breakpoints_refill(struct mw_breakpoints *breakpoints)
 {
-	struct mw_armed_thread *end = breakpoints->threads + breakpoints->nr_threads;
+	bool is_off[MW_WINDOW_MAX_THREADS] = {};
 
-	for (struct mw_armed_thread *armed = breakpoints->threads; armed < end; armed++)
-		renew_used(breakpoints, armed);
-	for (struct mw_armed_thread *armed = breakpoints->threads; armed < end; armed++) {
-		for (unsigned int i = 0; i < armed->nr_fds; i++) {
-			if (armed->perf.nr_hits[i] && armed->fds[i] >= 0)
-				give_quota(armed->fds[i], breakpoints->quota);
-			armed->perf.nr_hits[i] = 0;
+	for (unsigned int i = 0; i < breakpoints->nr_threads; i++) {
+		struct mw_armed_thread *armed = &breakpoints->threads[i];
+
+		for (unsigned int k = 0; k < armed->nr_fds; k++) {
+			if (!armed->perf.nr_hits[k] || armed->fds[k] < 0)
+				continue;
+			if (!is_off[i])
+				ioctl(armed->leader_fd, PERF_EVENT_IOC_DISABLE, 0);
+			is_off[i] = true;
+			armed->perf.nr_hits[k] = 0;
+			renew(breakpoints, armed, k);
 		}
 	}
+	for (unsigned int i = 0; i < breakpoints->nr_threads; i++)
+		if (is_off[i])
+			ioctl(breakpoints->threads[i].leader_fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 /* The leader counts nothing, but the kernel times it for as long as its thread has a CPU. */
