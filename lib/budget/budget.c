@@ -14,7 +14,8 @@
 #define MIN_DUTY 0.01
 
 #define AMPLE_PART 0.9
-/* Upkeep is high while much code is new. If it took all the earnings, no verdict would ever come. */
+/* Upkeep is high at first, while much code is new. If it took all the earnings, no verdict would come. */
+#define WARM_UP_NS (10 * NSEC_PER_SEC)
 #define UPKEEP_PART 0.5
 #define OVERDRAFT_PART 0.3
 #define FINISHING_PART 0.2
@@ -77,7 +78,7 @@ void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns)
 {
 	double advance = (double)mw_since(target_ns, budget->target_ns);
 	double income = advance * (budget->share - budget->paid_share);
-	double paid = min(budget->owed_ns, UPKEEP_PART * income);
+	double paid = min(budget->owed_ns, (target_ns < WARM_UP_NS ? UPKEEP_PART : 1) * income);
 
 	budget->target_ns = max(budget->target_ns, target_ns);
 	budget->spent_ns += advance * budget->running_share;

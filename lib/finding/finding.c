@@ -184,3 +184,20 @@ const char *mw_finding_kind_name(const struct mw_finding *finding)
 {
 	return mw_kind_name(finding->kind) ?: finding->unknown_kind;
 }
+
+void mw_finding_scale_cost(struct mw_finding *finding, double factor)
+{
+	finding->time_share *= factor;
+	mw_vec_for_each(access, &finding->accesses)
+		access->time_share *= factor;
+}
+
+void mw_findings_set_whole(struct mw_findings *findings, uint64_t whole_ns)
+{
+	mw_vec_for_each(finding, &findings->list) {
+		if (!finding->whole_ns || finding->whole_ns >= whole_ns)
+			continue;
+		mw_finding_scale_cost(finding, (double)finding->whole_ns / (double)whole_ns);
+		finding->whole_ns = whole_ns;
+	}
+}

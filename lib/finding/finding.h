@@ -266,6 +266,9 @@ struct mw_findings {
 };
 
 void mw_findings_rank(struct mw_findings *findings);
+void mw_finding_scale_cost(struct mw_finding *finding, double factor);
+/* Makes the costs shares of @whole_ns, where that is more than they were shares of. */
+void mw_findings_set_whole(struct mw_findings *findings, uint64_t whole_ns);
 void mw_findings_uninit(struct mw_findings *findings);
 void mw_finding_uninit(struct mw_finding *finding);
 void mw_access_uninit(struct mw_finding_access *access);

@@ -51,12 +51,14 @@ struct mw_claims {
 /**
  * struct mw_conclusion - a report in the making
  * @pid: if it is not 0, only the findings of this live process are wanted
+ * @whole_ns: if it is not 0, the CPU time that all costs are to be shares of
  * @assessments: by detector
  */
 struct mw_conclusion {
 	pid_t pid;
 	const struct mw_health *health;
 	struct mw_report *report;
+	uint64_t whole_ns;
 	struct mw_assessment assessments[MW_NR_DETECTORS];
 };
 

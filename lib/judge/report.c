@@ -21,24 +21,6 @@ static void drop_repeated_warning(struct mw_report *report)
 	report->warnings.count = count;
 }
 
-static void scale_cost(struct mw_finding *finding, double factor)
-{
-	finding->time_share *= factor;
-	mw_vec_for_each(access, &finding->accesses)
-		access->time_share *= factor;
-}
-
-/* A process's own clock misses its last moments. If it is the whole target, the account knows better. */
-static void set_whole(struct mw_findings *findings, uint64_t cpu_ns)
-{
-	mw_vec_for_each(finding, &findings->list) {
-		if (!finding->whole_ns || finding->whole_ns >= cpu_ns)
-			continue;
-		scale_cost(finding, (double)finding->whole_ns / (double)cpu_ns);
-		finding->whole_ns = cpu_ns;
-	}
-}
-
 /* Two detectors may explain the same wait. A process's findings must still fit into its time. */
 static void fit_costs(struct mw_findings *findings)
 {
@@ -49,7 +31,7 @@ static void fit_costs(struct mw_findings *findings)
 			sum += other->pid == finding->pid ? other->time_share : 0;
 		mw_vec_for_each(other, &findings->list)
 			if (finding->pid && other->pid == finding->pid && sum > 1)
-				scale_cost(other, 1 / sum);
+				mw_finding_scale_cost(other, 1 / sum);
 	}
 }
 
@@ -118,12 +100,13 @@ void mw_report_make(struct mw_report *report, const struct mw_grounds *grounds,
 		.nr_evicted = model->nr_refused,
 		.sockets_summed = health.sockets_summed,
 	};
+	/* A process's own clock misses its last moments. If it is the whole target, the account knows better. */
+	if (!pid && model->nr_processes_seen == 1 && !health.unwatched_ns)
+		conclusion.whole_ns = mw_since(health.all_cpu_ns, health.paused_cpu_ns);
 	mw_panel_for_each(seat, panel)
 		seat->ops->conclude(seat->state, &conclusion);
-	if (!pid && model->nr_processes_seen == 1 && !health.unwatched_ns) {
-		set_whole(&report->findings, mw_since(health.all_cpu_ns, health.paused_cpu_ns));
-		set_whole(&report->suspects, mw_since(health.all_cpu_ns, health.paused_cpu_ns));
-	}
+	mw_findings_set_whole(&report->findings, conclusion.whole_ns);
+	mw_findings_set_whole(&report->suspects, conclusion.whole_ns);
 	fit_costs(&report->findings);
 	report->account = settle(report, grounds, panel, &health, pid);
 	mw_vec_for_each(finding, &report->findings.list)

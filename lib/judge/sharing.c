@@ -219,6 +219,7 @@ static void conclude(const void *state, struct mw_conclusion *conclusion)
 	report->nr_undecided = conflicts.nr_undecided;
 	report->nr_evicted += conflicts.nr_evicted;
 	mw_findings_init(&findings, &conflicts);
+	mw_findings_set_whole(&findings, conclusion->whole_ns);
 	/* The service keeps only the findings of a single process. */
 	if (!conclusion->pid)
 		mw_suspects_init(&report->suspects, &conflicts);

@@ -109,6 +109,31 @@ static bool is_member(const struct crew *crew, const struct mw_thread *thread)
 	return false;
 }
 
+/* The address of the wanted place, if it lies in the mapping that @seen has used; otherwise 0. */
+static uint64_t address_like(const struct call *call, const struct mw_accessor *seen)
+{
+	struct mw_place place = mw_process_place(seen->process, seen->line_address);
+	uint64_t address = seen->line_address + (call->place.offset - place.offset);
+
+	return mw_place_equal(mw_process_place(seen->process, address), call->place) ? address : 0;
+}
+
+/* A process may map the same memory twice, and a breakpoint sees only the address that is used. */
+static uint64_t address_in_use(const struct call *call, const struct mw_process *process)
+{
+	const struct mw_accessor *example = &call->suspect->example;
+
+	if (!mw_place_is_shared(call->place))
+		return mw_process_address(process, call->place);
+	for (size_t i = 0; call->evidence && i < call->evidence->accessors.count; i++) {
+		const struct mw_accessor *seen = &call->evidence->accessors.items[i];
+
+		if (seen->process == process && address_like(call, seen))
+			return address_like(call, seen);
+	}
+	return (example->process == process ? address_like(call, example) : 0) ?: mw_process_address(process, call->place);
+}
+
 /* Gives 0 for a thread that cannot be watched, or is not worth it. */
 static uint64_t address_for(const struct call *call, const struct mw_thread *thread)
 {
@@ -124,7 +149,7 @@ static uint64_t address_for(const struct call *call, const struct mw_thread *thr
 	if (is_idle(call->allowance, thread->active_at) ||
 	    thread->process->study == MW_STUDY_NOTHING)
 		return 0;
-	return mw_process_address(thread->process, call->place);
+	return address_in_use(call, process);
 }
 
 /* The known users get half of the seats, and the others go round. Each thread costs its set-up. */

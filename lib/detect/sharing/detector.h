@@ -45,7 +45,7 @@ struct looks {
  * @nr_quiet: windows in which it did not stall
  * @was_at_it: a hit came as soon as the open window began
  * @comes_in_bursts: none did in its last window, although no user was waiting for a CPU
- * @is_crowded: in its last window, its users were kept off the CPUs and not asleep
+ * @is_crowded: in some window, its users were kept off the CPUs and not asleep
  * @surveyed: its census is complete, but for the thread @surveyed_owner if that is not 0
  * @settled: enough was seen for a verdict
  * @out_of_step: its threads used up their quotas one after the other, so they get larger ones
@@ -78,11 +78,15 @@ struct hot_line {
  * struct blind - an instruction whose samples have no address
  * @placed: the stall that probes have moved to its lines' tallies
  * @nearby_site: a wait that is so near that its samples name this instruction by themselves
+ * @roams: it is a costly load that goes far from the @first_address of the thread @first_tid
  * @is_rare: it is a store that was blamed for a wait, but seldom runs
  */
 struct blind {
 	struct stall placed;
 	uint64_t nearby_site;
+	pid_t first_tid;
+	uint64_t first_address;
+	bool roams;
 	bool is_rare;
 };
 

@@ -127,7 +127,7 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 	bool is_fair = could_have_met(line->evidence, window, line->recent.hitters),
 	     has_advanced = false;
 
-	line->is_crowded = users_are_crowded(line->evidence, window);
+	line->is_crowded |= users_are_crowded(line->evidence, window);
 	line->comes_in_bursts = !line->was_at_it && !line->is_crowded && !any_waited(window);
 	line->nr_fair += is_fair ? line->recent.count : line->recent.nr_contended;
 	if (!line->settled && 2 * line->recent.nr_near_misses > line->recent.count &&
@@ -139,7 +139,8 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 		line->nr_clear += line->recent.count ? CLEARING_LOOKS : 0;
 		line->nr_clear_stalls += nr_stalls;
 	} else if (is_fair && has_two_hitters(&line->recent)) {
-		line->nr_clear += line->recent.count - line->recent.nr_contended;
+		/* A host may stop a virtual CPU for the whole of one window, and the guest cannot tell. */
+		line->nr_clear += min(line->recent.count - line->recent.nr_contended, CLEARING_LOOKS / 2);
 		line->nr_clear_stalls += nr_stalls;
 	}
 	/* If it was the scheduler that kept them apart, or each look waits for a burst, a few must do. */

@@ -141,7 +141,7 @@ static uint64_t backlog_for_probe(const struct suspect *suspect)
 {
 	uint64_t placed_ns = stall_ns(&suspect->blind->placed);
 
-	return min(suspect->changes_hands ? placed_ns / BACKLOG_ONE_IN : placed_ns * BACKLOG_GROWTH,
+	return min(suspect->changes_hands || suspect->blind->roams ? placed_ns / BACKLOG_ONE_IN : placed_ns * BACKLOG_GROWTH,
 		   MAX_BACKLOG_NS);
 }
 

@@ -138,6 +138,22 @@ static uint64_t main_site(const struct suspect *suspect)
 	return largest ? largest->site : 0;
 }
 
+/* Whether one of its threads has been far from where a probe first caught it. */
+static bool has_moved_far(struct blind *blind, const struct trail *trail)
+{
+	mw_vec_for_each(hit, &trail->hits) {
+		const struct mw_access *access = &(*hit)->access;
+
+		if (!blind->first_tid) {
+			blind->first_tid = access->tid;
+			blind->first_address = access->address;
+		}
+		if (access->tid == blind->first_tid && mw_distance(access->address, blind->first_address) > ROAMING_BYTES)
+			return true;
+	}
+	return blind->roams;
+}
+
 static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *window,
 			   struct suspect *suspect, const struct trail *trail)
 {
@@ -166,12 +182,14 @@ static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *w
 		backlog.stall.queued_ns = 0;
 		backlog.stall.nr_samples = backlog.stall.direct_ns ? backlog.stall.nr_samples : 0;
 	}
+	blind->roams = has_moved_far(blind, trail) &&
+		       blind->placed.direct_ns * ROAMING_ONE_IN >= mw_process_cpu_ns(suspect->process);
 	/* The lines that become suspects now must not evict this one. */
 	sharing->tracing = suspect;
 	if (backlog.stall.nr_samples && spread_backlog(sharing, backlog, trail))
 		suspect->changes_hands = true;
 	sharing->tracing = NULL;
-	suspect->routine = !suspect->changes_hands && (suspect->nr_windows >= TRIAL_PROBES ||
+	suspect->routine = !suspect->changes_hands && (suspect->nr_windows >= (blind->roams ? ROAMING_PROBES : TRIAL_PROBES) ||
 						       (blind->is_rare && suspect->nr_windows > 1));
 }
 

@@ -113,6 +113,10 @@
 #define MAX_BACKLOG_NS NSEC_PER_SEC
 /* Enough probes for an instruction's lines to become suspects and be watched. */
 #define TRIAL_PROBES 3
+/* A load with this part of the time, over so much memory, needs more: to follow it, and to tell DRAM's part. */
+#define ROAMING_BYTES (UINT64_C(128) << 10)
+#define ROAMING_ONE_IN 8
+#define ROAMING_PROBES 8
 /* A probe that has caught nothing is made this much longer, since its threads may have had no CPU. */
 #define PROBE_GROWTH 4
 /* A probe that told nothing is tried again soon; one that showed jumps, in case they end. */

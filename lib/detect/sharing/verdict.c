@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Stage 5: each suspect is convicted, cleared or left undecided. */
-#include <string.h>
-
 #include "detect/sharing/doubt.h"
 
 /*
@@ -176,19 +174,34 @@ static unsigned int count_costly(const struct mw_conflicts *conflicts)
 	return count;
 }
 
-/* Whether @suspect is a line of the same array as @model, a convicted one, and has rivals too. */
-static bool is_akin(const struct suspect *suspect, const struct suspect *model,
-		    unsigned int line_size)
+static void claim_convicted(struct claimant *claimant, double explained)
 {
-	const struct tally_key *a = &suspect->tally->key, *b = &model->tally->key;
+	claimant->parts[claimant->suspect->line ? CLAIM_LINE_CONVICTED : CLAIM_SWEEP_CONVICTED] = explained;
+	claimant->parts[CLAIM_CLEARED] = 1 - explained;
+}
 
-	if (!suspect->line || !model->line || a->backing != b->backing ||
-	    mw_distance(a->position, b->position) > (uint64_t)KIN_REACH_LINES * line_size ||
-	    !line_has_rivals(suspect) || suspect->line->nr_clear)
+/* Whether it lies near @line, shows signs of sharing, and has not been seen to be harmless. */
+static bool may_be_akin(const struct suspect *suspect, uint64_t line, unsigned int line_size)
+{
+	uint64_t reach = (uint64_t)KIN_REACH_LINES * line_size;
+	const struct sweep *sweep = suspect->sweep;
+
+	if (sweep)
+		return !sweep->nr_peaceful && sweep->nr_crossings >= MIN_CROSSINGS &&
+		       mw_distance(sweep->lowest, line) <= reach && mw_distance(sweep->highest, line) <= reach &&
+		       sweep->nr_specimens == sweep_nr_contended(sweep);
+	return suspect->line && mw_distance(suspect->tally->key.position, line) <= reach &&
+	       line_has_rivals(suspect) && !suspect->line->nr_clear;
+}
+
+/* Whether @suspect is of the same array and instruction as @model, a convicted line. */
+static bool is_akin(const struct suspect *suspect, const struct suspect *model, unsigned int line_size)
+{
+	if (!model->line || suspect->tally->key.backing != model->tally->key.backing ||
+	    !may_be_akin(suspect, model->tally->key.position, line_size))
 		return false;
 	mw_vec_for_each(accessor, &model->line->evidence->accessors)
-		if ((accessor->regular || accessor->nr_samples >= MIN_ACCESSOR_SAMPLES) &&
-		    accessor->ip == suspect->ip)
+		if ((accessor->regular || accessor->nr_samples >= MIN_ACCESSOR_SAMPLES) && accessor->ip == suspect->ip)
 			return true;
 	return false;
 }
@@ -202,10 +215,13 @@ static size_t follow_kin(const struct mw_sharing *sharing, struct claimant *clai
 {
 	struct claimant *claimant = &claimants[index];
 
-	for (size_t i = 0; claimant->parts[CLAIM_SUSPICIOUS] && i < sharing->suspects.count; i++) {
+	for (size_t i = 0; outcomes[index].doubt && i < sharing->suspects.count; i++) {
 		if (outcomes[i].accessors.count &&
 		    is_akin(claimant->suspect, claimants[i].suspect, sharing->line_size)) {
-			memcpy(claimant->parts, claimants[i].parts, sizeof(claimant->parts));
+			double explained = claimants[i].parts[CLAIM_LINE_CONVICTED];
+
+			*claimant = (struct claimant){ claimant->suspect };
+			claim_convicted(claimant, explained);
 			return i;
 		}
 	}
@@ -249,14 +265,10 @@ void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_proce
 		if (process && suspect->process != process)
 			continue;
 		explained = convict(sharing, suspect, &outcomes[i]);
-		if (explained) {
-			claimant->parts[suspect->line ? CLAIM_LINE_CONVICTED :
-							CLAIM_SWEEP_CONVICTED] = explained;
-			claimant->parts[CLAIM_CLEARED] = 1 - explained;
-		} else {
-			outcomes[i] =
-				(struct mw_conflict){ .doubt = doubt_claim(sharing, claimant) };
-		}
+		if (explained)
+			claim_convicted(claimant, explained);
+		else
+			outcomes[i] = (struct mw_conflict){ .doubt = doubt_claim(sharing, claimant) };
 	}
 	for (size_t i = 0; i < count; i++)
 		models[i] = follow_kin(sharing, claimants, outcomes, i);
