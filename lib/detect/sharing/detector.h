@@ -93,7 +93,7 @@ struct blind {
 /**
  * struct wait - an instruction that waits for earlier stores, such as a fence or an unlock
  * @stores: that may come before it; each did in @nr_hits_after of the @nr_hits that probes have had
- * @traced_in: the id of the process that has them at those addresses
+ * @layout: tells which processes have them at those addresses
  * @passed_ns: its stall that has gone to them
  * @traced_ns: its stall at the last probe
  * @is_explained: its own line is contended, which is reason enough for the wait
@@ -102,7 +102,7 @@ struct wait {
 	struct mw_earlier_stores stores;
 	unsigned int nr_hits_after[MW_MAX_EARLIER_STORES];
 	unsigned int nr_hits;
-	uint64_t traced_in;
+	uint64_t layout;
 	uint64_t passed_ns;
 	uint64_t traced_ns;
 	bool is_explained;

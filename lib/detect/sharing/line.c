@@ -140,13 +140,16 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 		line->nr_clear_stalls += nr_stalls;
 	} else if (is_fair && has_two_hitters(&line->recent)) {
 		/* A host may stop a virtual CPU for the whole of one window, and the guest cannot tell. */
-		line->nr_clear += min(line->recent.count - line->recent.nr_contended, CLEARING_LOOKS / 2);
+		line->nr_clear +=
+			min(line->recent.count - line->recent.nr_contended, CLEARING_LOOKS / 2);
 		line->nr_clear_stalls += nr_stalls;
 	}
 	/* If it was the scheduler that kept them apart, or each look waits for a burst, a few must do. */
 	line->settled |= line->looks.nr_contended >= MIN_CONTENDED_WINDOWS && rivalry(suspect) &&
 			 (2 * line->nr_fair <= line->looks.count || line->comes_in_bursts) &&
 			 shows_enough_bytes(line->evidence);
+	line->settled |= line->is_crowded && rivalry(suspect) &&
+			 line->looks.nr_contended >= CONTENDED_LOOKS_A_WINDOW;
 	/* Whoever makes a line stall may come in bursts, so a window without a stall may have missed it. */
 	line->nr_quiet += !nr_stalls;
 	if (nr_stalls || line->nr_quiet >= MAX_QUIET_WINDOWS || suspect->is_on_own_stack ||

@@ -98,7 +98,7 @@ static double by_time_slices(const struct mw_sharing *sharing, const struct susp
 	const struct hot_line *line = suspect->line;
 	double explained;
 
-	if (!line || !line->is_crowded || line->nr_clear || line->settled ||
+	if (!line || !line->is_crowded || line->nr_clear > line->looks.nr_contended ||
 	    stall->queued_ns > stall->direct_ns)
 		return 0;
 	explained = prove_by_closeness(line->evidence, &line->evidence->in_one_slice, ONE_SLICE_NS,
@@ -176,7 +176,8 @@ static unsigned int count_costly(const struct mw_conflicts *conflicts)
 
 static void claim_convicted(struct claimant *claimant, double explained)
 {
-	claimant->parts[claimant->suspect->line ? CLAIM_LINE_CONVICTED : CLAIM_SWEEP_CONVICTED] = explained;
+	claimant->parts[claimant->suspect->line ? CLAIM_LINE_CONVICTED : CLAIM_SWEEP_CONVICTED] =
+		explained;
 	claimant->parts[CLAIM_CLEARED] = 1 - explained;
 }
 
@@ -188,20 +189,23 @@ static bool may_be_akin(const struct suspect *suspect, uint64_t line, unsigned i
 
 	if (sweep)
 		return !sweep->nr_peaceful && sweep->nr_crossings >= MIN_CROSSINGS &&
-		       mw_distance(sweep->lowest, line) <= reach && mw_distance(sweep->highest, line) <= reach &&
+		       mw_distance(sweep->lowest, line) <= reach &&
+		       mw_distance(sweep->highest, line) <= reach &&
 		       sweep->nr_specimens == sweep_nr_contended(sweep);
 	return suspect->line && mw_distance(suspect->tally->key.position, line) <= reach &&
 	       line_has_rivals(suspect) && !suspect->line->nr_clear;
 }
 
 /* Whether @suspect is of the same array and instruction as @model, a convicted line. */
-static bool is_akin(const struct suspect *suspect, const struct suspect *model, unsigned int line_size)
+static bool is_akin(const struct suspect *suspect, const struct suspect *model,
+		    unsigned int line_size)
 {
 	if (!model->line || suspect->tally->key.backing != model->tally->key.backing ||
 	    !may_be_akin(suspect, model->tally->key.position, line_size))
 		return false;
 	mw_vec_for_each(accessor, &model->line->evidence->accessors)
-		if ((accessor->regular || accessor->nr_samples >= MIN_ACCESSOR_SAMPLES) && accessor->ip == suspect->ip)
+		if ((accessor->regular || accessor->nr_samples >= MIN_ACCESSOR_SAMPLES) &&
+		    accessor->ip == suspect->ip)
 			return true;
 	return false;
 }
@@ -268,7 +272,8 @@ void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_proce
 		if (explained)
 			claim_convicted(claimant, explained);
 		else
-			outcomes[i] = (struct mw_conflict){ .doubt = doubt_claim(sharing, claimant) };
+			outcomes[i] =
+				(struct mw_conflict){ .doubt = doubt_claim(sharing, claimant) };
 	}
 	for (size_t i = 0; i < count; i++)
 		models[i] = follow_kin(sharing, claimants, outcomes, i);

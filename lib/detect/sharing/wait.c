@@ -3,6 +3,7 @@
  * A plain store does not stall. The next fence or locked instruction waits for it, even in another function.
  * So a probe looks for the stores before a costly wait, and each of them is charged with it.
  */
+#include "base/hash.h"
 #include "detect/sharing/detector.h"
 
 /* Samples land both on a store and after it, so one instruction can have several sites. */
@@ -21,6 +22,16 @@ static struct sites sites_of(const struct mw_sharing *sharing, const struct mw_p
 		    sites.count < ARRAY_SIZE(sites.keys))
 			sites.keys[sites.count++] = (*entry)->tally->key;
 	return sites;
+}
+
+/* It is the same in processes that have the same code at the stores' addresses, as after a fork. */
+static uint64_t layout_in(const struct wait *wait, const struct mw_process *process)
+{
+	uint64_t layout = 0;
+
+	for (unsigned int i = 0; i < wait->stores.count; i++)
+		layout = mw_hash(layout, sweep_key(process, wait->stores.ips[i], 0).position);
+	return layout;
 }
 
 /* Any of the stores may be the cause of all of it. The verdict sees to it that the time counts once. */
@@ -67,7 +78,8 @@ void mw_sharing_wait(struct mw_sharing *sharing, struct mw_process *process,
 	suspect->wait->is_explained = sharing->contended_site == charge.site;
 	if (suspect->wait->is_explained)
 		suspect->wait->passed_ns += access->period_ns;
-	else if (suspect->wait->nr_hits && suspect->wait->traced_in == process->id)
+	else if (suspect->wait->nr_hits &&
+		 suspect->wait->layout == layout_in(suspect->wait, process))
 		pass_on(sharing, suspect, *access);
 }
 
@@ -88,8 +100,8 @@ static void learn_stores(struct wait *wait, const struct mw_process *process,
 			 const struct mw_earlier_stores *stores)
 {
 	/* Another process may have the same code at other addresses. */
-	if (wait->traced_in != process->id)
-		*wait = (struct wait){ .traced_in = process->id, .passed_ns = wait->passed_ns };
+	if (wait->layout != layout_in(wait, process))
+		*wait = (struct wait){ .passed_ns = wait->passed_ns };
 	wait->nr_hits++;
 	for (unsigned int i = 0; i < stores->count; i++) {
 		unsigned int known = 0;
@@ -102,6 +114,7 @@ static void learn_stores(struct wait *wait, const struct mw_process *process,
 		wait->stores.count = max(wait->stores.count, known + 1);
 		wait->nr_hits_after[known] = min(wait->nr_hits_after[known] + 1, wait->nr_hits);
 	}
+	wait->layout = layout_in(wait, process);
 }
 
 void mw_sharing_earlier_stores(struct mw_sharing *sharing, struct mw_process *process,
@@ -142,16 +155,26 @@ void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
 		end_probe(suspect_find(sharing, sites.keys[i]), window);
 }
 
+/* Each process that has been charged with the wait has the store as a suspect of its own. */
+static void list_stores(const struct mw_sharing *sharing, const struct suspect *suspect,
+			mw_wait_fn *take, void *context)
+{
+	const struct wait *wait = suspect->wait;
+
+	mw_vec_for_each(entry, &sharing->suspects) {
+		const struct suspect *store = *entry;
+
+		for (unsigned int i = 0; store->blind && i < wait->stores.count; i++)
+			if (store->ip == wait->stores.ips[i] &&
+			    wait->layout == layout_in(wait, store->process))
+				take(context, store->process, suspect->ip, store->ip,
+				     (double)wait->nr_hits_after[i] / wait->nr_hits);
+	}
+}
+
 void mw_sharing_list_waits(const struct mw_sharing *sharing, mw_wait_fn *take, void *context)
 {
-	mw_vec_for_each(entry, &sharing->suspects) {
-		const struct suspect *suspect = *entry;
-		const struct wait *wait = suspect->wait;
-
-		if (!wait || wait->traced_in != suspect->process->id)
-			continue;
-		for (unsigned int i = 0; i < wait->stores.count; i++)
-			take(context, suspect->process, suspect->ip, wait->stores.ips[i],
-			     (double)wait->nr_hits_after[i] / wait->nr_hits);
-	}
+	mw_vec_for_each(entry, &sharing->suspects)
+		if ((*entry)->wait)
+			list_stores(sharing, *entry, take, context);
 }
