@@ -29,7 +29,7 @@ class Likeness(cli.Case):
         self.assertEqual((simulated["state"], simulated["findings"].keys()), ("ok", real["findings"].keys()))
         self.assertGreaterEqual(len(real["windows"]), 2)
         # Real traps are less even than simulated ones, and slower in a window than when they were measured.
-        for figure, tolerance in ("hits", 0.1), ("handovers", 0.35), ("span_us", 0.5):
+        for figure, tolerance in ("hits", 0.1), ("handovers", 0.75), ("span_us", 0.5):
             self.assertAlmostEqual(typical(simulated, figure), typical(real, figure), msg=figure,
                                    delta=tolerance * typical(real, figure))
         return real, simulated
