@@ -131,7 +131,8 @@ static uint64_t address_in_use(const struct call *call, const struct mw_process 
 		if (seen->process == process && address_like(call, seen))
 			return address_like(call, seen);
 	}
-	return (example->process == process ? address_like(call, example) : 0) ?: mw_process_address(process, call->place);
+	return (example->process == process ? address_like(call, example) : 0) ?:
+		       mw_process_address(process, call->place);
 }
 
 /* Gives 0 for a thread that cannot be watched, or is not worth it. */

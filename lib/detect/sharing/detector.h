@@ -265,6 +265,14 @@ bool wait_needs_probe(const struct suspect *suspect);
 void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
 		    const struct mw_process *process, uint64_t ip);
 
+/* length.c; each takes a short window with the usual quota, and changes what it has to */
+void length_for_line(const struct mw_sharing *sharing, const struct suspect *suspect,
+		     const struct mw_allowance *allowance, struct mw_window *window);
+void length_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      const struct mw_allowance *allowance, struct mw_window *window);
+void length_for_turns(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      const struct mw_allowance *allowance, struct mw_window *window);
+
 /* crew.c */
 /* The busy threads that should watch the line of @window for @suspect, with @cells as their breakpoints. */
 void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *suspect,

@@ -118,17 +118,13 @@ static bool line_is_surveyed(const struct hot_line *line)
 	return line->surveyed && (!line->surveyed_owner || evidence_owner(line->evidence));
 }
 
-enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *suspect,
-			     const struct mw_window *window)
+/* Counts the looks of a window that has ended, as far as they speak against contention. */
+static void weigh_misses(struct suspect *suspect, const struct mw_window *window,
+			 uint64_t nr_stalls)
 {
-	uint64_t nr_stalls = stalls_in_window(sharing, suspect);
-	struct roll roll = roll_at(sharing, window->end);
 	struct hot_line *line = suspect->line;
-	bool is_fair = could_have_met(line->evidence, window, line->recent.hitters),
-	     has_advanced = false;
+	bool is_fair = could_have_met(line->evidence, window, line->recent.hitters);
 
-	line->is_crowded |= users_are_crowded(line->evidence, window);
-	line->comes_in_bursts = !line->was_at_it && !line->is_crowded && !any_waited(window);
 	line->nr_fair += is_fair ? line->recent.count : line->recent.nr_contended;
 	if (!line->settled && 2 * line->recent.nr_near_misses > line->recent.count &&
 	    line->looks.nr_near_misses > 1 && window->quota < MW_WINDOW_MAX_QUOTA) {
@@ -144,12 +140,28 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 			min(line->recent.count - line->recent.nr_contended, CLEARING_LOOKS / 2);
 		line->nr_clear_stalls += nr_stalls;
 	}
-	/* If it was the scheduler that kept them apart, or each look waits for a burst, a few must do. */
-	line->settled |= line->looks.nr_contended >= MIN_CONTENDED_WINDOWS && rivalry(suspect) &&
-			 (2 * line->nr_fair <= line->looks.count || line->comes_in_bursts) &&
-			 shows_enough_bytes(line->evidence);
-	line->settled |= line->is_crowded && rivalry(suspect) &&
-			 line->looks.nr_contended >= CONTENDED_LOOKS_A_WINDOW;
+}
+
+/* If it is the scheduler that keeps the rivals apart, or each look waits for a burst, a few must do. */
+static bool is_settled_early(const struct suspect *suspect)
+{
+	const struct hot_line *line = suspect->line;
+
+	if (line->looks.nr_contended < MIN_CONTENDED_WINDOWS || !rivalry(suspect))
+		return false;
+	return (line->is_crowded && line->looks.nr_contended >= CONTENDED_LOOKS_A_WINDOW) ||
+	       ((2 * line->nr_fair <= line->looks.count || line->comes_in_bursts) &&
+		shows_enough_bytes(line->evidence));
+}
+
+/* Returns true if the census has got further. */
+static bool survey(const struct mw_sharing *sharing, struct suspect *suspect,
+		   const struct mw_window *window, uint64_t nr_stalls)
+{
+	struct roll roll = roll_at(sharing, window->end);
+	struct hot_line *line = suspect->line;
+	bool has_advanced = false;
+
 	/* Whoever makes a line stall may come in bursts, so a window without a stall may have missed it. */
 	line->nr_quiet += !nr_stalls;
 	if (nr_stalls || line->nr_quiet >= MAX_QUIET_WINDOWS || suspect->is_on_own_stack ||
@@ -160,6 +172,21 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 		line->surveyed = census_is_complete(&line->evidence->census, &roll, window,
 						    (struct exemption){ line->surveyed_owner });
 	}
+	return has_advanced;
+}
+
+enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *suspect,
+			     const struct mw_window *window)
+{
+	uint64_t nr_stalls = stalls_in_window(sharing, suspect);
+	struct hot_line *line = suspect->line;
+	bool has_advanced;
+
+	line->is_crowded |= users_are_crowded(line->evidence, window);
+	line->comes_in_bursts = !line->was_at_it && !line->is_crowded && !any_waited(window);
+	weigh_misses(suspect, window, nr_stalls);
+	line->settled |= is_settled_early(suspect);
+	has_advanced = survey(sharing, suspect, window, nr_stalls);
 
 	if (line->recent.nr_contended)
 		return OUTCOME_CONTENDED;

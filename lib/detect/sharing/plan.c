@@ -2,99 +2,6 @@
 /* Stage 3: where the next breakpoints and faster samples should go. Planning changes no state. */
 #include "detect/sharing/detector.h"
 
-/* The mean time between two samples of the suspect, of late. */
-static uint64_t gap_between_stalls(const struct mw_sharing *sharing, const struct suspect *suspect,
-				   uint64_t now)
-{
-	double heat = (double)max(suspect_heat(sharing, suspect, now), 1);
-
-	return (uint64_t)min((double)sharing->period_ns * (double)roll_at(sharing, now).full_heat /
-				     heat,
-			     (double)NSEC_PER_SEC);
-}
-
-/* How long it takes for a user of the suspect to get its turn on a CPU; 0 if they run nearly all the time. */
-static uint64_t time_for_a_turn(const struct mw_sharing *sharing, const struct suspect *suspect,
-				uint64_t now)
-{
-	struct roll roll = roll_at(sharing, now);
-	uint64_t full_heat = 0, heat = 0;
-
-	for (unsigned int i = 0; i < MAX_SAMPLED_THREADS && suspect->threads[i].tid; i++) {
-		const struct mw_thread *thread =
-			mw_model_thread(sharing->model, suspect->threads[i].tid);
-
-		full_heat += thread ? full_heat_of(&roll, thread) : 0;
-		heat += thread ? mw_heat_at(&thread->heat, now) : 0;
-	}
-	if (!heat || 3 * heat >= 2 * full_heat)
-		return 0;
-	return TIME_SLICE_NS * full_heat / heat;
-}
-
-/* Threads that seldom run seldom switch, and so may be watched for that much longer. */
-static uint64_t affordable(const struct mw_sharing *sharing, const struct suspect *suspect,
-			   const struct mw_allowance *allowance, uint64_t duration_ns)
-{
-	uint64_t turn_ns = max(time_for_a_turn(sharing, suspect, allowance->now), TIME_SLICE_NS);
-	uint64_t longest_ns = min(allowance->longest_ns ?: LONG_WINDOW_NS, LONG_WINDOW_NS) *
-			      (turn_ns / TIME_SLICE_NS);
-
-	return max(min(duration_ns, min(longest_ns, LONG_WINDOW_NS)), MW_SHORT_WINDOW_NS);
-}
-
-/* A longer window costs little more than a short one, and is far likelier to catch threads that seldom run. */
-static void wait_for_turns(const struct mw_sharing *sharing, const struct suspect *suspect,
-			   const struct mw_allowance *allowance, struct mw_window *window)
-{
-	if (!window->ahead)
-		window->duration_ns =
-			max(window->duration_ns,
-			    affordable(sharing, suspect, allowance,
-				       time_for_a_turn(sharing, suspect, allowance->now)));
-}
-
-static bool needs_refills(const struct mw_sharing *sharing, const struct suspect *suspect,
-			  const struct mw_allowance *allowance)
-{
-	if (affordable(sharing, suspect, allowance, LONG_WINDOW_NS) <= 2 * REFILL_NS ||
-	    !line_has_rivals(suspect))
-		return false;
-	return time_for_a_turn(sharing, suspect, allowance->now) ||
-	       (suspect->nr_windows && line_needs_refills(suspect));
-}
-
-/* The first window on a line with two users is short, since that is all that steady contention needs. */
-static void plan_line(const struct mw_sharing *sharing, const struct suspect *suspect,
-		      const struct mw_allowance *allowance, struct mw_window *window)
-{
-	bool awaits_stall = !suspect->is_on_own_stack && suspect_is_costly(suspect, allowance->now);
-	const struct hot_line *line = suspect->line;
-
-	window->kind = MW_WINDOW_LINE;
-	if (line->comes_in_bursts && line_has_rivals(suspect)) {
-		/* They will begin at about the same time, and to wake up for refills meanwhile would cost more. */
-		window->duration_ns = affordable(sharing, suspect, allowance, LONG_WINDOW_NS);
-		window->quota = MW_WINDOW_MAX_QUOTA;
-		return;
-	}
-	if (needs_refills(sharing, suspect, allowance)) {
-		window->duration_ns = affordable(sharing, suspect, allowance, LONG_WINDOW_NS);
-		window->refill_ns = REFILL_NS;
-		window->quota = REFILLED_QUOTA;
-	}
-	if (line->out_of_step)
-		window->quota = MW_WINDOW_MAX_QUOTA;
-	if (!window->refill_ns && (suspect->nr_windows || evidence_owner(line->evidence)) &&
-	    !line->recent.nr_contended && !line_is_tentative(suspect))
-		window->duration_ns = affordable(
-			sharing, suspect, allowance,
-			max(awaits_stall ? GAPS_A_WINDOW * gap_between_stalls(sharing, suspect,
-									      allowance->now) :
-					   0,
-			    MW_SHORT_WINDOW_NS << 2 * min(suspect->nr_misses, PATIENCE)));
-}
-
 static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
 		       const struct mw_allowance *allowance, struct mw_window *window)
 {
@@ -108,14 +15,15 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 		.duration_ns = MW_SHORT_WINDOW_NS,
 	};
 	if (suspect->line) {
-		plan_line(sharing, suspect, allowance, window);
+		window->kind = MW_WINDOW_LINE;
+		length_for_line(sharing, suspect, allowance, window);
 		coverage_choose(&suspect->line->evidence->coverage, 0, cells);
 	} else {
 		window->kind = MW_WINDOW_SWEEP;
 		window->site = key->position;
 		sweep_plan(suspect->sweep, allowance->now, window, cells);
 	}
-	wait_for_turns(sharing, suspect, allowance, window);
+	length_for_turns(sharing, suspect, allowance, window);
 	crew_for_watch(sharing, suspect, allowance, cells, window);
 	return window->nr_threads > 1;
 }
@@ -141,7 +49,8 @@ static uint64_t backlog_for_probe(const struct suspect *suspect)
 {
 	uint64_t placed_ns = stall_ns(&suspect->blind->placed);
 
-	return min(suspect->changes_hands || suspect->blind->roams ? placed_ns / BACKLOG_ONE_IN : placed_ns * BACKLOG_GROWTH,
+	return min(suspect->changes_hands || suspect->blind->roams ? placed_ns / BACKLOG_ONE_IN :
+								     placed_ns * BACKLOG_GROWTH,
 		   MAX_BACKLOG_NS);
 }
 
@@ -284,10 +193,7 @@ static bool plan_probe(const struct mw_sharing *sharing, const struct mw_allowan
 		.quota = PROBE_QUOTA,
 		.duration_ns = MW_SHORT_WINDOW_NS,
 	};
-	for (unsigned int i = 0; i < min(first->nr_misses, PATIENCE); i++)
-		window->duration_ns =
-			affordable(sharing, first, allowance, PROBE_GROWTH * window->duration_ns);
-	wait_for_turns(sharing, first, allowance, window);
+	length_for_probe(sharing, first, allowance, window);
 	crew_for_probe(sharing, first, allowance, window);
 	for (unsigned int i = 0; i < window->nr_threads; i++)
 		for (unsigned int j = 0; j < choices.count; j++)

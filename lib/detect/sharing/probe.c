@@ -148,7 +148,8 @@ static bool has_moved_far(struct blind *blind, const struct trail *trail)
 			blind->first_tid = access->tid;
 			blind->first_address = access->address;
 		}
-		if (access->tid == blind->first_tid && mw_distance(access->address, blind->first_address) > ROAMING_BYTES)
+		if (access->tid == blind->first_tid &&
+		    mw_distance(access->address, blind->first_address) > ROAMING_BYTES)
 			return true;
 	}
 	return blind->roams;
@@ -182,15 +183,16 @@ static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *w
 		backlog.stall.queued_ns = 0;
 		backlog.stall.nr_samples = backlog.stall.direct_ns ? backlog.stall.nr_samples : 0;
 	}
-	blind->roams = has_moved_far(blind, trail) &&
-		       blind->placed.direct_ns * ROAMING_ONE_IN >= mw_process_cpu_ns(suspect->process);
+	blind->roams = has_moved_far(blind, trail) && blind->placed.direct_ns * ROAMING_ONE_IN >=
+							      mw_process_cpu_ns(suspect->process);
 	/* The lines that become suspects now must not evict this one. */
 	sharing->tracing = suspect;
 	if (backlog.stall.nr_samples && spread_backlog(sharing, backlog, trail))
 		suspect->changes_hands = true;
 	sharing->tracing = NULL;
-	suspect->routine = !suspect->changes_hands && (suspect->nr_windows >= (blind->roams ? ROAMING_PROBES : TRIAL_PROBES) ||
-						       (blind->is_rare && suspect->nr_windows > 1));
+	suspect->routine = !suspect->changes_hands &&
+			   (suspect->nr_windows >= (blind->roams ? ROAMING_PROBES : TRIAL_PROBES) ||
+			    (blind->is_rare && suspect->nr_windows > 1));
 }
 
 static void conclude_sweeps(struct mw_sharing *sharing, const struct mw_window *window,
