@@ -8,6 +8,8 @@
 #define BOOST_PERIOD_NS (500 * NSEC_PER_USEC)
 /* Breakpoints decide verdicts, so faster sampling must leave as much again for them. */
 #define BOOST_RESERVE 2
+/* But windows can use up all earnings for good, and only a boost tells the callers of a DRAM finding. */
+#define MAX_BOOST_DELAY_NS (500 * NSEC_PER_MSEC)
 
 /* What the context switches of two threads may cost in one window: about as much as arming them. */
 #define MAX_SWITCHING_NS (500.0 * NSEC_PER_USEC)
@@ -204,7 +206,10 @@ static void start_boost(struct mw_funnel *funnel, uint64_t now)
 	pid_t tids[MW_MAX_BOOSTS];
 	unsigned int count = mw_judge_ask_boost(funnel->judge, &allowance, tids, ARRAY_SIZE(tids));
 	uint64_t switches_ns, samples_ns;
+	bool is_overdue;
 
+	funnel->boost_wanted_at = count ? funnel->boost_wanted_at ?: now : 0;
+	is_overdue = count && now - funnel->boost_wanted_at >= MAX_BOOST_DELAY_NS * count;
 	if (!count) {
 		tids[0] = thread_for_observer(funnel, now);
 		count = tids[0] != 0;
@@ -212,7 +217,9 @@ static void start_boost(struct mw_funnel *funnel, uint64_t now)
 	switches_ns = switch_cost(funnel, count, BOOST_NS);
 	samples_ns = budget->sample_ns * (BOOST_NS / BOOST_PERIOD_NS) *
 		     min(count, funnel->instruments->nr_cpus);
-	if (!count || !mw_budget_allows(budget, BOOST_RESERVE * (samples_ns + switches_ns)) ||
+	if (!count ||
+	    !mw_budget_allows(budget,
+			      is_overdue ? 0 : BOOST_RESERVE * (samples_ns + switches_ns)) ||
 	    !mw_budget_allows_refining(budget))
 		return;
 	funnel->instruments->ops->boost(funnel->instruments, tids, count, BOOST_PERIOD_NS);
@@ -224,6 +231,7 @@ static void start_boost(struct mw_funnel *funnel, uint64_t now)
 		funnel->boosted[funnel->nr_boosted] = thread ? thread->process->pid : 0;
 	}
 	funnel->boost_until = now + BOOST_NS;
+	funnel->boost_wanted_at = 0;
 }
 
 static uint64_t window_closes_at(const struct mw_funnel *funnel)

@@ -14,6 +14,7 @@
  * struct mw_funnel - the closer looks that are under way
  * @sampled_ns: the target's CPU time by its samples
  * @boosted: the processes of the threads that are sampled faster, until @boost_until
+ * @boost_wanted_at: since when a boost has been asked for in vain, or 0
  * @window_open: the breakpoints of @window are in place; @window_started once they are switched on
  * @refill_at: when that window's quotas are next filled up, or 0
  * @balance_before: the budget's, when it began
@@ -30,6 +31,7 @@ struct mw_funnel {
 	pid_t boosted[MW_MAX_BOOSTS];
 	unsigned int nr_boosted;
 	uint64_t boost_until;
+	uint64_t boost_wanted_at;
 	struct mw_window window;
 	bool window_open;
 	bool window_started;

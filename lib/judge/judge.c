@@ -58,11 +58,13 @@ static void take_event(struct mw_judge *judge, const struct mw_record *record)
 		grounds->refusal = record->refusal;
 	else if (record->type == MW_RECORD_WINDOW_BEGIN)
 		grounds->counts.nr_windows += !record->window->refusal;
-	else if (record->type == MW_RECORD_ROUND)
-		mw_books_age(grounds);
+
 	mw_panel_for_each(seat, &judge->panel)
 		if (seat->ops->take_record)
 			seat->ops->take_record(seat->state, record);
+	/* After the detectors, which may want to know what the round has come to. */
+	if (record->type == MW_RECORD_ROUND)
+		mw_books_age(grounds);
 }
 
 void mw_judge_take(struct mw_judge *judge, const struct mw_record *record)

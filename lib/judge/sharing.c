@@ -84,6 +84,56 @@ static void take_wait(void *state, struct mw_process *process, const struct mw_a
 	}
 }
 
+/* What the last round has left undecided of a process's time. */
+struct last_round {
+	uint64_t sampled_ns;
+	uint64_t undecided_ns;
+	uint64_t contended_ns;
+};
+
+static struct last_round *last_round_of(const struct mw_process *process)
+{
+	static const char owner;
+
+	return mw_process_note((struct mw_process *)process, &owner, sizeof(struct last_round));
+}
+
+static void remember_round(const struct sharing_seat *seat)
+{
+	struct mw_conflicts conflicts;
+	struct mw_process *process;
+
+	mw_table_for_each(process, &seat->grounds->source->model.processes)
+		if (process->study != MW_STUDY_NOTHING)
+			*last_round_of(process) = (struct last_round){ process->sampled_ns };
+	mw_sharing_conclude(seat->sharing, NULL, &conflicts);
+	mw_vec_for_each(suspect, &conflicts.undecided) {
+		struct last_round *last = last_round_of(mw_conflict_lead(suspect)->process);
+
+		last->undecided_ns += suspect->cost_ns;
+		last->contended_ns +=
+			suspect->doubt == MW_DOUBT_SELDOM_CONTENDED ? suspect->cost_ns : 0;
+	}
+	mw_conflicts_uninit(&conflicts);
+}
+
+/* Each round begins with nothing examined. For its first half, the last one answers for a process. */
+static void conclude_lately(const struct sharing_seat *seat, const struct mw_process *process,
+			    struct mw_conflicts *conflicts)
+{
+	const struct last_round *last = process ? last_round_of(process) : NULL;
+	double scale;
+
+	mw_sharing_conclude(seat->sharing, process, conflicts);
+	if (!last || 2 * process->sampled_ns >= last->sampled_ns)
+		return;
+	scale = (double)max(process->sampled_ns, 1) / (double)last->sampled_ns;
+	conflicts->contended_ns =
+		max(conflicts->contended_ns, (uint64_t)ceil(scale * (double)last->contended_ns));
+	conflicts->undecided_ns =
+		max(conflicts->contended_ns, (uint64_t)ceil(scale * (double)last->undecided_ns));
+}
+
 static void take_record(void *state, const struct mw_record *record)
 {
 	struct sharing_seat *seat = state;
@@ -95,6 +145,7 @@ static void take_record(void *state, const struct mw_record *record)
 	} else if (record->type == MW_RECORD_WINDOW_END) {
 		mw_sharing_window_end(seat->sharing, record->window);
 	} else if (record->type == MW_RECORD_ROUND) {
+		remember_round(seat);
 		close_seat(seat);
 		open_seat(seat, seat->grounds);
 	}
@@ -138,7 +189,7 @@ static void claim(const void *state, const struct mw_process *process, struct mw
 {
 	struct mw_conflicts conflicts;
 
-	mw_sharing_conclude(((const struct sharing_seat *)state)->sharing, process, &conflicts);
+	conclude_lately(state, process, &conflicts);
 	claims->undecided_ns += (double)conflicts.undecided_ns;
 	claims->cleared_ns += (double)conflicts.cleared_ns;
 	mw_conflicts_uninit(&conflicts);
@@ -251,7 +302,7 @@ static void assess(const void *state, enum mw_detector detector, const struct mw
 	mw_assess_samples(seat->grounds, health, process, assessment);
 	if (assessment->doubt)
 		return;
-	mw_sharing_conclude(seat->sharing, process, &conflicts);
+	conclude_lately(seat, process, &conflicts);
 	share = mw_account_of(seat->grounds, health, process,
 			      &(struct mw_claims){ .undecided_ns = (double)conflicts.undecided_ns })
 			.undecided;

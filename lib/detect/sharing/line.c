@@ -150,7 +150,8 @@ static bool is_settled_early(const struct suspect *suspect)
 	if (line->looks.nr_contended < MIN_CONTENDED_WINDOWS || !rivalry(suspect))
 		return false;
 	return (line->is_crowded && line->looks.nr_contended >= CONTENDED_LOOKS_A_WINDOW) ||
-	       ((2 * line->nr_fair <= line->looks.count || line->comes_in_bursts) &&
+	       (suspect->nr_windows >= SETTLING_WINDOWS &&
+		(2 * line->nr_fair <= line->looks.count || line->comes_in_bursts) &&
 		shows_enough_bytes(line->evidence));
 }
 

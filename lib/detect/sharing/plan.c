@@ -71,6 +71,17 @@ static uint64_t urge_to_probe(const struct mw_sharing *sharing, const struct sus
 	return stall_ns(backlog);
 }
 
+/* On a large machine a specimen's census takes many windows, and is worth nothing until it is complete. */
+static unsigned int effort_for(const struct suspect *suspect)
+{
+	const struct sweep *sweep = suspect->sweep;
+
+	if (!sweep || sweep->eluded || sweep->nr_unvisited)
+		return suspect->nr_windows;
+	return min(suspect->nr_windows,
+		   MAX_SPECIMEN_WINDOWS * (sweep->nr_specimens + sweep->nr_unfair + 1));
+}
+
 static uint64_t urge_to_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
 			      uint64_t now)
 {
@@ -87,7 +98,7 @@ static uint64_t urge_to_watch(const struct mw_sharing *sharing, const struct sus
 	/* Where a sweep's threads seldom meet, only the refilled windows of its lines can catch them. */
 	if (suspect->sweep && suspect->sweep->nr_unfair > suspect->sweep->nr_specimens)
 		heat /= HOT_ONE_IN;
-	return heat / (HALVING_WINDOWS + suspect->nr_windows) + 1;
+	return heat / (HALVING_WINDOWS + effort_for(suspect)) + 1;
 }
 
 struct choice {
