@@ -122,16 +122,17 @@ static void conclude_lately(const struct sharing_seat *seat, const struct mw_pro
 			    struct mw_conflicts *conflicts)
 {
 	const struct last_round *last = process ? last_round_of(process) : NULL;
+	uint64_t contended_ns, undecided_ns;
 	double scale;
 
 	mw_sharing_conclude(seat->sharing, process, conflicts);
 	if (!last || 2 * process->sampled_ns >= last->sampled_ns)
 		return;
 	scale = (double)max(process->sampled_ns, 1) / (double)last->sampled_ns;
-	conflicts->contended_ns =
-		max(conflicts->contended_ns, (uint64_t)ceil(scale * (double)last->contended_ns));
-	conflicts->undecided_ns =
-		max(conflicts->contended_ns, (uint64_t)ceil(scale * (double)last->undecided_ns));
+	contended_ns = (uint64_t)ceil(scale * (double)last->contended_ns);
+	undecided_ns = (uint64_t)ceil(scale * (double)last->undecided_ns);
+	conflicts->contended_ns = max(conflicts->contended_ns, contended_ns);
+	conflicts->undecided_ns = max(conflicts->contended_ns, undecided_ns);
 }
 
 static void take_record(void *state, const struct mw_record *record)

@@ -23,7 +23,7 @@ struct closeness {
 /**
  * struct evidence - one line
  * @stall_at: sampled time, by the access's first byte
-  * @close: timer samples that came right after one from another core
+ * @close: timer samples that came right after one from another core
  * @in_one_slice: those that came so soon after it that both threads most likely still had their CPUs
  * @first_tid: the first thread that was seen on it; @has_two_users once there was another
  * @eager_tid: a thread whose hits came fast enough to contend; @has_two_eager once there was another
