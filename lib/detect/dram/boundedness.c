@@ -3,10 +3,11 @@
 #include "detect/dram/dram.h"
 #include "detect/dram/thresholds.h"
 
-static bool misses_the_cache(const struct mw_usage *object, const struct mw_dram_rules *rules)
+static bool ranges_widely(const struct mw_usage *object, const struct mw_dram_rules *rules,
+			  unsigned int far_one_in)
 {
 	return object->footprint * MIN_OBJECT_ONE_IN >= rules->cache_bytes &&
-	       2 * object->flow.nr_far >= object->flow.nr_addresses;
+	       far_one_in * object->flow.nr_far >= object->flow.nr_addresses;
 }
 
 void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rules *rules,
@@ -17,11 +18,12 @@ void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rul
 	size_t first = verdicts->list.count;
 
 	for (struct mw_usage object = {}; mw_usage_next(process, MW_BY_OBJECT, &object);) {
-		if (!misses_the_cache(&object, rules))
+		if (ranges_widely(&object, rules, CROWDING_ONE_IN))
+			footprint += object.footprint;
+		if (!ranges_widely(&object, rules, MISSING_ONE_IN))
 			continue;
 		stall_ns += object.flow.stall_ns;
 		nr_stalls += object.flow.nr_stalls;
-		footprint += object.footprint;
 		if ((double)object.flow.stall_ns >= MIN_OBJECT_SHARE * (double)whole_ns)
 			*mw_vec_push(&verdicts->list) = (struct mw_verdict){
 				.kind = MW_MEMORY_BOUND,
@@ -36,7 +38,7 @@ void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rul
 			};
 	}
 	/* Objects that each fit in the cache may yet not fit together. */
-	if (nr_stalls < MIN_STALLS || (double)stall_ns < MIN_BOUND_SHARE * (double)whole_ns ||
+	if (nr_stalls < MIN_STALLS || (double)stall_ns < MIN_MISSING_SHARE * (double)whole_ns ||
 	    footprint <= rules->cache_bytes)
 		verdicts->list.count = first;
 	for (size_t i = first; i < verdicts->list.count; i++) {

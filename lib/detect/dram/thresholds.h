@@ -13,13 +13,18 @@
 
 /* Memory-boundedness. Every program waits for memory a little; from this share on, it matters. */
 #define MIN_BOUND_SHARE 0.25
+/* The timer counts only waits that look like misses of the last cache, which are a part of those stalls. */
+#define MIN_MISSING_SHARE 0.1
 /* Over a few milliseconds or less, counters that take turns cannot be compared. */
 #define MIN_CYCLES 1e7
-/* With fewer timer samples, a share is too rough to compare with MIN_BOUND_SHARE. */
+/* With fewer timer samples, a share is too rough to compare with MIN_MISSING_SHARE. */
 #define MIN_STALLS 40
 /* An object is named if it has this share of the time, and is no small part of the cache. */
 #define MIN_OBJECT_SHARE 0.05
 #define MIN_OBJECT_ONE_IN 16
+/* An object misses if one in so many of its samples is far from the last. Fewer still push others out of the cache. */
+#define MISSING_ONE_IN 2
+#define CROWDING_ONE_IN 4
 
 /* Misses by the timer. Even a slow sweep through DRAM covers a byte in this time; a tile does not. */
 #define NS_PER_BYTE 2

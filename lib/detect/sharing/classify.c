@@ -17,6 +17,7 @@ struct group {
 	uint64_t nr_atomic_hits;
 	bool atomic;
 	bool truly_shared;
+	bool walked;
 };
 
 struct groups {
@@ -69,6 +70,13 @@ static bool form_message(const struct group *a, const struct group *b)
 	       same_threads(&a->writers, &b->writers) && same_threads(&a->users, &b->users);
 }
 
+/* Elements that the same threads all go through would each take a transfer of their own if they were parted. */
+static bool form_row(const struct group *a, const struct group *b)
+{
+	return a->truly_shared && b->truly_shared && a->walked && b->walked &&
+	       same_threads(&a->writers, &b->writers);
+}
+
 /* Several threads can write @data without atomics only if a lock guards it. */
 static bool guards(const struct group *lock, const struct group *data)
 {
@@ -97,6 +105,7 @@ static void merge(struct groups *groups, belong_together_fn *belong_together)
 			into->nr_atomic_hits += from->nr_atomic_hits;
 			into->atomic |= from->atomic;
 			into->truly_shared |= from->truly_shared;
+			into->walked |= from->walked;
 			groups->items[j] = groups->items[--groups->count];
 			/* Grown, it may now take one that it passed over. */
 			j = i;
@@ -104,7 +113,8 @@ static void merge(struct groups *groups, belong_together_fn *belong_together)
 	}
 }
 
-static void form_groups(const struct mw_conflict *conflict, struct groups *groups)
+static void form_groups(const struct mw_conflict *conflict, __uint128_t walked,
+			struct groups *groups)
 {
 	mw_vec_for_each(accessor, &conflict->accessors) {
 		unsigned int size = accessor->offset + accessor->size - accessor->unit_offset;
@@ -118,10 +128,12 @@ static void form_groups(const struct mw_conflict *conflict, struct groups *group
 			.nr_atomic_hits = accessor->atomic ? accessor->nr_hits : 0,
 			.atomic = accessor->atomic,
 			.truly_shared = bytes & conflict->truly_shared,
+			.walked = bytes & walked,
 		};
 		merge(groups, overlap);
 	}
 	merge(groups, form_message);
+	merge(groups, form_row);
 	merge(groups, form_locked_data);
 }
 
@@ -165,15 +177,15 @@ static bool has_unsampled_rival(const struct mw_conflict *conflict, const struct
 	return false;
 }
 
-enum mw_kind classify(const struct mw_conflict *conflict, const uint64_t stall_at[MW_MAX_LINE_SIZE])
+enum mw_kind classify(const struct mw_conflict *conflict, const struct evidence *evidence)
 {
 	uint64_t total = 0, costliest_shared = 0;
 	struct groups groups = {};
 	bool any_shared = false;
 
-	form_groups(conflict, &groups);
+	form_groups(conflict, evidence->walked, &groups);
 	for (unsigned int i = 0; i < groups.count; i++) {
-		uint64_t cost = cost_of(groups.items[i].bytes, stall_at);
+		uint64_t cost = cost_of(groups.items[i].bytes, evidence->stall_at);
 
 		total += cost;
 		if (groups.items[i].truly_shared) {

@@ -38,7 +38,8 @@ struct looks {
  * struct hot_line - a line that stalls enough to be watched for its own sake
  * @recent: those of the @looks that belong to the open window
  * @nr_fair: looks that were contended, or in which the users could have met
- * @nr_clear: those of them that were not contended, although two users came; they took in @nr_clear_stalls
+ * @nr_excused: the others, as far as the users run together when they are not watched
+ * @nr_clear: fair looks that were not contended, although two users came; they took in @nr_clear_stalls
  * @streak: contended looks in a row; @sustained once that was long
  * @nr_direct: the samples that gave its address without a probe
  * @stalls_before: all its stalls when the open window began
@@ -56,6 +57,7 @@ struct hot_line {
 	struct looks looks;
 	struct looks recent;
 	unsigned int nr_fair;
+	double nr_excused;
 	unsigned int nr_clear;
 	uint64_t nr_clear_stalls;
 	unsigned int streak;
@@ -268,6 +270,8 @@ void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
 /* length.c; each takes a short window with the usual quota, and changes what it has to */
 void length_for_line(const struct mw_sharing *sharing, const struct suspect *suspect,
 		     const struct mw_allowance *allowance, struct mw_window *window);
+void length_share_quota(const struct suspect *suspect, const struct cell cells[MW_NR_BREAKPOINTS],
+			struct mw_window *window);
 void length_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect,
 		      const struct mw_allowance *allowance, struct mw_window *window);
 void length_for_turns(const struct mw_sharing *sharing, const struct suspect *suspect,

@@ -50,20 +50,90 @@ static unsigned int unit_offset_of(const struct mw_process *process, const struc
 	return offset;
 }
 
-/* When the table is full, the longest idle accessor goes, unless it was seen after @keep_since. */
-static struct mw_accessor *make_room(struct evidence *evidence, uint64_t keep_since)
+bool accessors_are_alike(const struct mw_accessor *a, const struct mw_accessor *b)
 {
-	struct mw_accessor *idlest = evidence->accessors.items;
+	return a->tid == b->tid && a->offset == b->offset && a->size == b->size &&
+	       a->write == b->write;
+}
+
+static uint64_t weight_of(const struct mw_accessor *accessor)
+{
+	return accessor->nr_samples + accessor->nr_hits;
+}
+
+/* The least used of the other accessors that are like @model, or NULL if they are fewer than @min_count. */
+static struct mw_accessor *least_alike(struct evidence *evidence, const struct mw_accessor *model,
+				       unsigned int min_count)
+{
+	struct mw_accessor *least = NULL;
+	unsigned int count = 0;
+
+	mw_vec_for_each(accessor, &evidence->accessors) {
+		if (accessor == model || !accessors_are_alike(accessor, model))
+			continue;
+		count++;
+		if (!least || weight_of(accessor) < weight_of(least))
+			least = accessor;
+	}
+	return count >= min_count ? least : NULL;
+}
+
+/* That the thread used those bytes must stay known, or a line with very many instructions would lose its verdict. */
+static void inherit(struct mw_accessor *heir, const struct mw_accessor *gone)
+{
+	heir->regular |= gone->regular;
+	heir->nr_samples += gone->nr_samples;
+	heir->nr_hitm += gone->nr_hitm;
+	heir->nr_hits += gone->nr_hits;
+	heir->contended_at = max(heir->contended_at, gone->contended_at);
+	heir->first_at = min(heir->first_at, gone->first_at);
+}
+
+/*
+ * Returns the slot for @newcomer, or NULL. In a full table it takes over from one of several like it. Failing that
+ * the longest idle accessor goes, unless it was seen after @keep_since.
+ */
+static struct mw_accessor *make_room(struct evidence *evidence, struct mw_accessor *newcomer,
+				     uint64_t keep_since)
+{
+	struct mw_accessor *slot, *heir = newcomer;
 
 	if (evidence->accessors.count < MAX_ACCESSORS)
 		return mw_vec_push(&evidence->accessors);
-	mw_vec_for_each(accessor, &evidence->accessors)
-		if (accessor->last_at < idlest->last_at)
-			idlest = accessor;
-	if (idlest->last_at >= keep_since)
-		return NULL;
-	accessor_uninit(idlest);
-	return idlest;
+	slot = least_alike(evidence, newcomer, MAX_ALIKE);
+	if (!slot) {
+		slot = evidence->accessors.items;
+		mw_vec_for_each(accessor, &evidence->accessors)
+			if (accessor->last_at < slot->last_at)
+				slot = accessor;
+		if (slot->last_at >= keep_since)
+			return NULL;
+		heir = least_alike(evidence, slot, 1);
+	}
+	if (heir)
+		inherit(heir, slot);
+	accessor_uninit(slot);
+	return slot;
+}
+
+static struct mw_accessor *add_accessor(struct evidence *evidence, struct mw_process *process,
+					const struct mw_access *access, __uint128_t bytes,
+					uint64_t keep_since)
+{
+	struct mw_accessor newcomer, *slot;
+
+	mw_example_init(&newcomer, mw_process_get(process), access);
+	newcomer.offset = mw_first_byte(bytes);
+	newcomer.size = mw_count_bytes(bytes);
+	newcomer.unit_offset = unit_offset_of(process, access, newcomer.offset);
+	newcomer.update = access->update;
+	newcomer.first_at = access->time;
+	slot = make_room(evidence, &newcomer, keep_since);
+	if (slot)
+		*slot = newcomer;
+	else
+		accessor_uninit(&newcomer);
+	return slot;
 }
 
 static struct mw_accessor *find_accessor(struct evidence *evidence,
@@ -114,25 +184,17 @@ static struct mw_accessor *note_access(struct evidence *evidence, struct mw_proc
 {
 	__uint128_t bytes = access_bytes(evidence, access, line_address);
 	struct mw_accessor *accessor;
-	unsigned int offset;
 
 	if (!bytes)
 		return NULL;
 	evidence->coverage.used |= bytes;
 
-	offset = mw_first_byte(bytes);
-	accessor = find_accessor(evidence, process, access, offset);
+	accessor = find_accessor(evidence, process, access, mw_first_byte(bytes));
 	if (!accessor) {
-		accessor = make_room(evidence, keep_since);
+		accessor = add_accessor(evidence, process, access, bytes, keep_since);
 		if (!accessor)
 			return NULL;
-		mw_example_init(accessor, mw_process_get(process), access);
 		accessor->line_address = line_address;
-		accessor->offset = offset;
-		accessor->size = mw_count_bytes(bytes);
-		accessor->unit_offset = unit_offset_of(process, access, offset);
-		accessor->update = access->update;
-		accessor->first_at = access->time;
 	} else if (access->allocation) {
 		renew_allocation(accessor, access);
 	}
@@ -207,13 +269,15 @@ int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 	return (int)(accessor - evidence->accessors.items);
 }
 
+/* Samples come first: under a lock, the data has as many hits as the lock word, but only the word shows a rival. */
 int evidence_favourite(const struct evidence *evidence, pid_t tid)
 {
 	const struct mw_accessor *best = NULL;
 
 	mw_vec_for_each(accessor, &evidence->accessors)
-		if (accessor->tid == tid && (!best || accessor->nr_samples + accessor->nr_hits >
-							      best->nr_samples + best->nr_hits))
+		if (accessor->tid == tid &&
+		    (!best || (mw_compare(accessor->nr_samples, best->nr_samples) ?:
+				       mw_compare(accessor->nr_hits, best->nr_hits)) > 0))
 			best = accessor;
 	return best ? best->offset : -1;
 }

@@ -27,6 +27,7 @@ struct closeness {
  * @in_one_slice: those that came so soon after it that both threads most likely still had their CPUs
  * @first_tid: the first thread that was seen on it; @has_two_users once there was another
  * @eager_tid: a thread whose hits came fast enough to contend; @has_two_eager once there was another
+ * @walked: bytes that two threads go through in order, all of them each time
  * @pairs: NULL until there is a hardware sample
  */
 struct evidence {
@@ -43,6 +44,7 @@ struct evidence {
 	bool has_two_users;
 	pid_t eager_tid;
 	bool has_two_eager;
+	__uint128_t walked;
 	struct pairs *pairs;
 };
 
@@ -73,7 +75,10 @@ int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 bool evidence_is_outdated(const struct evidence *evidence, const struct mw_process *process,
 			  const struct mw_access *access);
 
-/* The offset that @tid uses most, or -1. */
+/* Whether they differ only in their instruction. */
+bool accessors_are_alike(const struct mw_accessor *a, const struct mw_accessor *b);
+
+/* The offset that @tid waits for or uses most, or -1. */
 int evidence_favourite(const struct evidence *evidence, pid_t tid);
 
 /* Whether @tid was seen to write to the line, or for 0 any thread. */
@@ -113,7 +118,6 @@ static inline double explained_by_rivals(uint64_t nr_of_rivals, uint64_t nr_samp
 }
 
 /* classify.c: false, true or mixed, from the accessors and truly shared bytes of @conflict. */
-enum mw_kind classify(const struct mw_conflict *conflict,
-		      const uint64_t stall_at[MW_MAX_LINE_SIZE]);
+enum mw_kind classify(const struct mw_conflict *conflict, const struct evidence *evidence);
 
 #endif

@@ -60,8 +60,11 @@ static bool needs_refills(const struct mw_sharing *sharing, const struct suspect
 	if (affordable(sharing, suspect, allowance, LONG_WINDOW_NS) <= 2 * REFILL_NS ||
 	    !line_has_rivals(suspect))
 		return false;
-	return time_for_a_turn(sharing, suspect, allowance->now) ||
-	       (suspect->nr_windows && line_needs_refills(suspect));
+	/* Time asleep or in the kernel looks like a lack of CPUs, until windows have told the two apart. */
+	if (!suspect->nr_windows || suspect->line->is_crowded)
+		return time_for_a_turn(sharing, suspect, allowance->now) ||
+		       (suspect->nr_windows && line_needs_refills(suspect));
+	return line_needs_refills(suspect);
 }
 
 /* The first window on a line with two users is short, since that is all that steady contention needs. */
@@ -92,6 +95,19 @@ void length_for_line(const struct mw_sharing *sharing, const struct suspect *sus
 									      allowance->now) :
 					   0,
 			    MW_SHORT_WINDOW_NS << 2 * min(suspect->nr_misses, PATIENCE)));
+}
+
+void length_share_quota(const struct suspect *suspect, const struct cell cells[MW_NR_BREAKPOINTS],
+			struct mw_window *window)
+{
+	const struct hot_line *line = suspect->line;
+	unsigned int nr_in_use = 0;
+
+	for (unsigned int i = 0; i < MW_NR_BREAKPOINTS; i++)
+		nr_in_use += !!(line->evidence->coverage.used &
+				mw_byte_mask(cells[i].offset, cells[i].size));
+	if (!line->settled && nr_in_use > FULL_QUOTAS)
+		window->quota = max(window->quota * FULL_QUOTAS / nr_in_use, MIN_SHARED_QUOTA);
 }
 
 void length_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect,

@@ -57,6 +57,16 @@ static void count_look(struct looks *looks, const struct exchange *exchange)
 	looks->explained_cpus += exchange->explained_cpus;
 }
 
+/* Some bytes never show contention, such as the data that only a lock's holder uses. */
+static bool has_shown_enough(const struct hot_line *line)
+{
+	if (line->looks.nr_contended < SETTLING_WINDOWS)
+		return false;
+	return line->looks.nr_contended >= AMPLE_WINDOWS ||
+	       coverage_is_complete(&line->evidence->coverage) ||
+	       (line->looks.count >= 2 * SETTLING_WINDOWS && shows_enough_bytes(line->evidence));
+}
+
 void line_look_end(struct suspect *suspect, const struct mw_window *look, const struct hits *hits)
 {
 	struct hot_line *line = suspect->line;
@@ -79,9 +89,7 @@ void line_look_end(struct suspect *suspect, const struct mw_window *look, const 
 		count_look(&line->looks, &exchange);
 		count_look(&line->recent, &exchange);
 	}
-	line->settled |= line->looks.nr_contended >= AMPLE_WINDOWS ||
-			 (line->looks.nr_contended >= SETTLING_WINDOWS &&
-			  coverage_is_complete(&line->evidence->coverage));
+	line->settled |= has_shown_enough(line);
 }
 
 static bool any_waited(const struct mw_window *window)
@@ -118,16 +126,38 @@ static bool line_is_surveyed(const struct hot_line *line)
 	return line->surveyed && (!line->surveyed_owner || evidence_owner(line->evidence));
 }
 
+/*
+ * The watcher takes a CPU for each look, and the scheduler may then put two rivals on one. Returns the share of
+ * the time for which they run together otherwise, or 0 if that is unknown.
+ */
+static double usual_togetherness(const struct mw_sharing *sharing, const struct suspect *suspect,
+				 const struct mw_window *window)
+{
+	/* A main thread that only waits is in the first windows too. */
+	if (window->nr_threads > sharing->topology->nr_cpus + 1 || mw_place_is_shared(window->line))
+		return 0;
+	return mw_turns_togetherness(&suspect->process->turns);
+}
+
+/* Whether its threads keep using up their quotas one after the other, and a larger one is still to be tried. */
+static bool falls_out_of_step(const struct hot_line *line)
+{
+	return !line->settled && !line->out_of_step && line->looks.nr_near_misses > 1 &&
+	       2 * line->recent.nr_near_misses > line->recent.count;
+}
+
 /* Counts the looks of a window that has ended, as far as they speak against contention. */
-static void weigh_misses(struct suspect *suspect, const struct mw_window *window,
-			 uint64_t nr_stalls)
+static void weigh_misses(const struct mw_sharing *sharing, struct suspect *suspect,
+			 const struct mw_window *window, uint64_t nr_stalls)
 {
 	struct hot_line *line = suspect->line;
 	bool is_fair = could_have_met(line->evidence, window, line->recent.hitters);
 
 	line->nr_fair += is_fair ? line->recent.count : line->recent.nr_contended;
-	if (!line->settled && 2 * line->recent.nr_near_misses > line->recent.count &&
-	    line->looks.nr_near_misses > 1 && window->quota < MW_WINDOW_MAX_QUOTA) {
+	if (!is_fair)
+		line->nr_excused += (line->recent.count - line->recent.nr_contended) *
+				    usual_togetherness(sharing, suspect, window);
+	if (falls_out_of_step(line)) {
 		line->out_of_step = true;
 	} else if (is_fair && !has_two_hitters(&line->recent) && !rivalry(suspect) &&
 		   window->end - window->begin >= LONG_WINDOW_NS) {
@@ -185,7 +215,7 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 
 	line->is_crowded |= users_are_crowded(line->evidence, window);
 	line->comes_in_bursts = !line->was_at_it && !line->is_crowded && !any_waited(window);
-	weigh_misses(suspect, window, nr_stalls);
+	weigh_misses(sharing, suspect, window, nr_stalls);
 	line->settled |= is_settled_early(suspect);
 	has_advanced = survey(sharing, suspect, window, nr_stalls);
 
@@ -230,7 +260,7 @@ bool line_needs_more_looks(const struct mw_sharing *sharing, const struct suspec
 	const struct hot_line *line = suspect->line;
 	unsigned int enough = CLEARING_LOOKS;
 
-	if (line->recent.nr_contended >= CONTENDED_LOOKS_A_WINDOW)
+	if (line->recent.nr_contended >= CONTENDED_LOOKS_A_WINDOW || falls_out_of_step(line))
 		return false;
 	/* Where the scheduler has kept them apart before, it pays to keep a crew that was costly to set up. */
 	if (line->nr_fair + line->recent.count < line->looks.count)
@@ -276,16 +306,17 @@ double line_prove(const struct suspect *suspect, struct mw_conflict *conflict)
 {
 	const struct hot_line *line = suspect->line;
 	const struct tally *tally = suspect->tally;
+	double nr_looks = line->looks.count - line->nr_excused;
 	double explained_ns, by_rates, by_rivals;
 
 	if (!line->settled || !line_is_contended(suspect) ||
 	    !prove_by_hits(line->evidence, conflict))
 		return 0;
-	explained_ns = line->looks.explained_cpus / line->looks.count *
+	explained_ns = line->looks.explained_cpus / nr_looks *
 		       (double)(suspect->last_at - tally->first_at);
 	by_rates = min(1.0, explained_ns / (double)stall_ns(&tally->stall));
 	/* Traps that are slower than measured make the rates look low. */
-	by_rivals = rivalry(suspect) * line->looks.nr_contended / line->looks.count;
+	by_rivals = rivalry(suspect) * line->looks.nr_contended / nr_looks;
 	/* On a crowded machine, opening a look often takes the CPU from one of the rivals. */
 	return max(max(by_rates, by_rivals), line->is_crowded ? line_share_in_company(suspect) : 0);
 }

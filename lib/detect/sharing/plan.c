@@ -18,6 +18,7 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 		window->kind = MW_WINDOW_LINE;
 		length_for_line(sharing, suspect, allowance, window);
 		coverage_choose(&suspect->line->evidence->coverage, 0, cells);
+		length_share_quota(suspect, cells, window);
 	} else {
 		window->kind = MW_WINDOW_SWEEP;
 		window->site = key->position;
@@ -42,7 +43,21 @@ static bool is_active(const struct mw_sharing *sharing, const struct suspect *su
 
 static bool is_settled(const struct suspect *suspect)
 {
-	return suspect->line && suspect->line->settled;
+	return suspect->line ? suspect->line->settled :
+			       suspect->sweep && sweep_is_convicted(suspect->sweep);
+}
+
+static bool is_moving(const struct suspect *suspect)
+{
+	return suspect->changes_hands || (suspect->sweep && suspect->sweep->specimen_contended);
+}
+
+/* Whether samples or hits show a writer and another user, and windows have yet to speak against contention. */
+static bool has_untried_rivals(const struct suspect *suspect)
+{
+	if (suspect->line)
+		return !suspect->line->nr_clear && line_has_rivals(suspect);
+	return suspect->sweep && !suspect->sweep->nr_peaceful && sweep_has_rivals(suspect->sweep);
 }
 
 static uint64_t backlog_for_probe(const struct suspect *suspect)
@@ -92,9 +107,13 @@ static uint64_t urge_to_watch(const struct mw_sharing *sharing, const struct sus
 	if (suspect->blind || suspect->wait ||
 	    (suspect->sweep && sweep_need(suspect->sweep) != SWEEP_NEEDS_WATCH))
 		return 0;
-	if (suspect->changes_hands && !is_settled(suspect))
+	if (is_moving(suspect) && !is_settled(suspect))
 		heat *= (uint64_t)UNFINISHED_BONUS *
 			(suspect->line ? max(suspect->line->looks.nr_contended, 1) : 1);
+	else if (is_settled(suspect))
+		heat /= SETTLED_MALUS;
+	else if (has_untried_rivals(suspect))
+		heat *= RIVALS_BONUS;
 	/* Where a sweep's threads seldom meet, only the refilled windows of its lines can catch them. */
 	if (suspect->sweep && suspect->sweep->nr_unfair > suspect->sweep->nr_specimens)
 		heat /= HOT_ONE_IN;
@@ -128,6 +147,18 @@ static bool is_underrated(const struct mw_sharing *sharing, const struct suspect
 		       mw_heat_at(&suspect->process->heat, now);
 }
 
+/* A costly suspect that has yet to get the windows which a verdict usually takes. */
+static bool is_pressing(const struct suspect *suspect, uint64_t now)
+{
+	bool is_promising = !suspect->blind && is_moving(suspect);
+
+	return !suspect->routine && !is_settled(suspect) && !suspect->is_on_own_stack &&
+	       suspect->nr_windows < (is_promising ? FIRST_LOOKS_IF_MOVING : FIRST_LOOKS) &&
+	       (suspect_is_costly(suspect, now) ||
+		(suspect->line && (is_promising || has_untried_rivals(suspect)) &&
+		 has_heat(suspect->tally, suspect->process, now, PROMISING_ONE_IN)));
+}
+
 static enum mw_means means_for(const struct suspect *suspect, uint64_t now)
 {
 	/* A program may move on to other data, so old probes answer only for so much new stall. */
@@ -139,10 +170,7 @@ static enum mw_means means_for(const struct suspect *suspect, uint64_t now)
 		return is_overdue ? MW_MEANS_VERDICTS : MW_MEANS_ROUTINE;
 	if (is_settled(suspect))
 		return MW_MEANS_REFINING;
-	return suspect->nr_windows < FIRST_LOOKS && !suspect->is_on_own_stack &&
-			       suspect_is_costly(suspect, now) ?
-		       MW_MEANS_FIRST_LOOKS :
-		       MW_MEANS_VERDICTS;
+	return is_pressing(suspect, now) ? MW_MEANS_FIRST_LOOKS : MW_MEANS_VERDICTS;
 }
 
 static void rank_suspects(const struct mw_sharing *sharing, const struct mw_allowance *allowance,
@@ -233,14 +261,25 @@ bool mw_sharing_plan_refill(const struct mw_sharing *sharing)
 	       line_needs_more_looks(sharing, sharing->watched);
 }
 
-static bool lacks_samples(const struct suspect *suspect)
+static bool any_awaits_verdict(const struct mw_sharing *sharing,
+			       const struct mw_allowance *allowance)
+{
+	mw_vec_for_each(entry, &sharing->suspects)
+		if (is_pressing(*entry, allowance->now) && !(*entry)->refusal &&
+		    is_active(sharing, *entry, allowance) &&
+		    urge_to_watch(sharing, *entry, allowance->now))
+			return true;
+	return false;
+}
+
+static bool lacks_samples(const struct suspect *suspect, uint64_t enough)
 {
 	uint64_t nr_samples = suspect->tally->stall.nr_samples;
 
 	if (!suspect->line)
 		return false;
 	if (suspect_is_contended(suspect))
-		return nr_samples < AMPLE_SAMPLES;
+		return nr_samples < enough;
 	/* Without breakpoints, samples are all there is to go on, if a second thread gives any. */
 	return suspect->refusal && suspect->threads[1].tid && nr_samples < AMPLE_UNWATCHED_SAMPLES;
 }
@@ -257,12 +296,13 @@ unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 				   const struct mw_allowance *allowance, pid_t *tids,
 				   unsigned int max_tids)
 {
+	uint64_t enough = any_awaits_verdict(sharing, allowance) ? TELLING_SAMPLES : AMPLE_SAMPLES;
 	unsigned int count = 0;
 
 	mw_vec_for_each(entry, &sharing->suspects) {
 		const struct suspect *suspect = *entry;
 
-		if (!is_active(sharing, suspect, allowance) || !lacks_samples(suspect))
+		if (!is_active(sharing, suspect, allowance) || !lacks_samples(suspect, enough))
 			continue;
 		for (unsigned int i = 0; i < MAX_SAMPLED_THREADS && count < max_tids; i++) {
 			pid_t tid = suspect->threads[i].tid;

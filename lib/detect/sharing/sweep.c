@@ -346,16 +346,26 @@ bool sweep_is_cleared(const struct sweep *sweep)
 			(sweep->nr_repeats >= MIN_CROSSINGS || sweep->stride == STRIDE_STEADY));
 }
 
-double sweep_prove(const struct sweep *sweep, struct mw_conflict *conflict)
+static enum mw_kind commonest_kind(const struct sweep *sweep)
 {
-	unsigned int nr_contended = sweep_nr_contended(sweep), winner = 0;
+	enum mw_kind winner = 0;
 
-	for (unsigned int kind = 1; kind < MW_NR_KINDS; kind++)
+	for (enum mw_kind kind = 1; kind < MW_NR_KINDS; kind++)
 		if (sweep->votes[kind] >= sweep->votes[winner])
 			winner = kind;
-	if (sweep->votes[winner] < MIN_CONTENDED_SPECIMENS ||
-	    nr_contended * CONTENDED_SPECIMENS_ONE_IN < sweep->nr_specimens)
+	return winner;
+}
+
+bool sweep_is_convicted(const struct sweep *sweep)
+{
+	return sweep->votes[commonest_kind(sweep)] >= MIN_CONTENDED_SPECIMENS &&
+	       sweep_nr_contended(sweep) * CONTENDED_SPECIMENS_ONE_IN >= sweep->nr_specimens;
+}
+
+double sweep_prove(const struct sweep *sweep, struct mw_conflict *conflict)
+{
+	if (!sweep_is_convicted(sweep))
 		return 0;
-	prove_by_hits(sweep->examples[winner], conflict);
-	return (double)nr_contended / sweep->nr_specimens;
+	prove_by_hits(sweep->examples[commonest_kind(sweep)], conflict);
+	return (double)sweep_nr_contended(sweep) / sweep->nr_specimens;
 }

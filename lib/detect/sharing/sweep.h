@@ -125,6 +125,7 @@ bool sweep_is_narrow(const struct sweep *sweep);
 bool sweep_is_cleared(const struct sweep *sweep);
 /* Whether samples have shown that several threads write to its lines. */
 bool sweep_has_rivals(const struct sweep *sweep);
+bool sweep_is_convicted(const struct sweep *sweep);
 /* Fills in @conflict as prove_by_hits() does; returns the contended share of the lines, or 0. */
 double sweep_prove(const struct sweep *sweep, struct mw_conflict *conflict);
 

@@ -32,6 +32,8 @@
 #define MAX_SAMPLED_THREADS 16
 /* Accessors remembered for each line: a dozen for each of those threads. */
 #define MAX_ACCESSORS 192
+/* Once they are that many, a thread keeps so many instructions for the same bytes. More add nothing to a verdict. */
+#define MAX_ALIKE 3
 /* Threads remembered for each sweep: several for each CPU of the largest machines. */
 #define MAX_RUNNERS 4096
 /* Places in the code remembered for each suspect. Its stall at any others is taken to be like theirs. */
@@ -45,8 +47,16 @@
 #define IDLE_NS (500 * NSEC_PER_MSEC)
 /* A line that is seen to move ranks this much higher, so that one verdict is finished first. */
 #define UNFINISHED_BONUS 4
+/* One that several threads use and one writes is so much likelier to be contended than one with no such sign. */
+#define RIVALS_BONUS 4
+/* One that has its verdict ranks this much lower, since details matter less than another suspect's verdict. */
+#define SETTLED_MALUS 16
 /* When the budget is spent, a costly suspect may borrow for as many windows as a verdict takes. */
 #define FIRST_LOOKS 6
+/* If it was seen to be contended, the windows so far would be wasted without a few more. */
+#define FIRST_LOOKS_IF_MOVING 16
+/* So may a line with rivals that has this part of the time, since it is the likeliest to become a finding. */
+#define PROMISING_ONE_IN 50
 /* A thread that runs less than this part of the time cannot by itself keep others waiting for long. */
 #define BUSY_ONE_IN 8
 /* About how long a thread keeps a CPU that others are waiting for. */
@@ -61,6 +71,8 @@
 #define REFILLED_QUOTA 10
 /* A thread that begins this soon after the other's last hit may only have been slow to get its CPU back. */
 #define NEAR_MISS_NS (300 * NSEC_PER_USEC)
+/* Or, where traps are slow, after so many of them. */
+#define NEAR_MISS_TRAPS 16
 /* A refilled window ends after so many contended looks, so that the next can watch the other bytes. */
 #define CONTENDED_LOOKS_A_WINDOW 3
 /* Beside a line's known rivals, a window watches so many threads that there is no need to. */
@@ -91,9 +103,14 @@
 
 /* Faster sampling stops here: a line's cost and its split are then known to a few percent. */
 #define AMPLE_SAMPLES 400
+/* So many tell its kind, and are all it gets while another costly suspect waits for a verdict. */
+#define TELLING_SAMPLES 48
 /* Without breakpoints the verdict rests on samples that coincide, and few do. */
 #define AMPLE_UNWATCHED_SAMPLES 2000
 
+/* A thread's hits on all its breakpoints add up, so until a verdict those in use share the quota of so many. */
+#define FULL_QUOTAS 2
+#define MIN_SHARED_QUOTA 6
 /* While a line has one user, a window only has to tell whether another comes, and how often. */
 #define SURVEY_QUOTA 4
 /* A thread that has had no sample while the others had so many each is asleep. */
@@ -169,6 +186,9 @@
 #define STARVED_ONE_IN 4
 /* One thread may hand bytes over to another. Only if they come back are they shared. */
 #define MIN_ALTERNATIONS 3
+/* A thread walks through a line if it goes round so many places in order. A quota's end makes it skip a few. */
+#define MIN_WALKED_PLACES 4
+#define STRAY_STEPS_ONE_IN 8
 /* A specimen is visited too seldom for rates, so there an accessor needs this part of the visits. */
 #define REGULAR_VISITS_ONE_IN 4
 /* No window lasts this long, so an accessor that has been idle for longer is not in use by one. */
@@ -213,9 +233,9 @@
 /* Lines this near, at which one instruction stalls, are taken to be of one array. */
 #define KIN_REACH_LINES 64
 /* A slot that passes from one thread to another looks shared in fewer of the windows than this. */
-#define SHARED_WINDOWS_ONE_IN 4
-/* Bytes that went back and forth in this part of the windows are shared, whatever the others showed. */
-#define ALTERNATING_WINDOWS_ONE_IN 32
+#define SHARED_WINDOWS_ONE_IN 3
+/* Bytes that went back and forth in more than this part are shared. With less, padding gains nearly all. */
+#define ALTERNATING_WINDOWS_ONE_IN 4
 /* While threads have used the same bytes, but were never seen to share them, a line gets this many. */
 #define AMPLE_WINDOWS_IF_UNCLEAR 48
 

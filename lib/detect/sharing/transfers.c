@@ -156,12 +156,6 @@ static void bound_transfers(struct study *study)
 	study->exchange.explained_cpus = min(nr_threads, study->transfers_per_ns * TRANSFER_NS);
 }
 
-static bool are_alike(const struct mw_accessor *a, const struct mw_accessor *b)
-{
-	return a->tid == b->tid && a->offset == b->offset && a->size == b->size &&
-	       a->write == b->write;
-}
-
 /* In long straight code, the quota runs out before any one instruction comes round again. */
 static void count_alike(struct study *study, const struct evidence *evidence, size_t index)
 {
@@ -172,7 +166,8 @@ static void count_alike(struct study *study, const struct evidence *evidence, si
 	for (size_t i = 0; seen->nr_alike == 1 && i < evidence->accessors.count; i++) {
 		unsigned int nr_hits = study->accessors[i].nr_hits[seen->busiest];
 
-		if (!are_alike(&evidence->accessors.items[i], &evidence->accessors.items[index]))
+		if (!accessors_are_alike(&evidence->accessors.items[i],
+					 &evidence->accessors.items[index]))
 			continue;
 		sum += nr_hits;
 		most = max(most, nr_hits);
@@ -232,28 +227,45 @@ static __uint128_t find_shared_bytes(struct study *study, struct evidence *evide
 	return shared;
 }
 
-/* Those of the @shared bytes whose hits come from one thread and another by turns. */
-static __uint128_t find_alternating_bytes(const struct hits *hits, const struct evidence *evidence,
-					  __uint128_t shared)
+/**
+ * struct changes - bytes that went from one thread to another
+ * @once: at least that often
+ * @alternating: there and back, and there again
+ */
+struct changes {
+	__uint128_t once;
+	__uint128_t alternating;
+};
+
+/* A long window also sees threads use the same bytes of a hot line at different times, which is no sharing. */
+static struct changes find_changes(const struct mw_window *window, const struct hits *hits,
+				   const struct evidence *evidence, __uint128_t shared)
 {
-	uint8_t last_thread[MW_MAX_LINE_SIZE] = {}, nr_changes[MW_MAX_LINE_SIZE] = {};
-	__uint128_t alternating = 0;
+	uint64_t span_ns = window->kind == MW_WINDOW_SWEEP ?
+				   UINT64_MAX :
+				   max(NEAR_MISS_NS, NEAR_MISS_TRAPS * window->trap_ns);
+	const struct hit *last[MW_MAX_LINE_SIZE] = {};
+	uint8_t nr_changes[MW_MAX_LINE_SIZE] = {};
+	struct changes changes = {};
 
 	for (const struct hit *hit = hits->items; shared && hit < hits->items + hits->count;
 	     hit++) {
-		const struct mw_accessor *accessor;
+		const struct mw_accessor *accessor =
+			hit->accessor < 0 ? NULL : &evidence->accessors.items[hit->accessor];
 
-		if (hit->accessor < 0)
+		if (!accessor || !accessor->regular)
 			continue;
-		accessor = &evidence->accessors.items[hit->accessor];
 		mw_for_each_bit(byte, shared & mw_byte_mask(accessor->offset, accessor->size)) {
-			if (last_thread[byte] && last_thread[byte] != hit->thread + 1 &&
-			    accessor->regular && ++nr_changes[byte] == MIN_ALTERNATIONS)
-				alternating |= mw_byte_mask(byte, 1);
-			last_thread[byte] = accessor->regular ? hit->thread + 1 : last_thread[byte];
+			if (last[byte] && last[byte]->thread != hit->thread &&
+			    hit->time - last[byte]->time <= span_ns) {
+				changes.once |= mw_byte_mask(byte, 1);
+				changes.alternating |=
+					mw_byte_mask(byte, ++nr_changes[byte] == MIN_ALTERNATIONS);
+			}
+			last[byte] = hit;
 		}
 	}
-	return alternating;
+	return changes;
 }
 
 static __uint128_t bytes_of(const struct mw_window *window, const struct mw_breakpoint *breakpoint)
@@ -294,7 +306,7 @@ struct exchange exchange_study(const struct mw_window *window, const struct hits
 {
 	struct study study = { .window = window };
 	struct exchange *exchange = &study.exchange;
-	__uint128_t shared = 0;
+	struct changes changes = {};
 
 	for (unsigned int i = 0; i < hits->count; i++)
 		count_hit(&study, &hits->items[i]);
@@ -310,10 +322,11 @@ struct exchange exchange_study(const struct mw_window *window, const struct hits
 
 	if (exchange->contended) {
 		bound_transfers(&study);
-		shared = find_shared_bytes(&study, evidence);
+		changes = find_changes(window, hits, evidence, find_shared_bytes(&study, evidence));
+		evidence->walked |= find_walked_bytes(hits, exchange->hitters, evidence);
 	}
 	coverage_record(&evidence->coverage, watched_in_all_threads(window), exchange->contended,
-			shared, find_alternating_bytes(hits, evidence, shared));
+			changes.once, changes.alternating);
 	narrow_cells(window, hits, &evidence->coverage);
 	return *exchange;
 }

@@ -58,4 +58,8 @@ enum outcome {
 struct exchange exchange_study(const struct mw_window *window, const struct hits *hits,
 			       struct evidence *evidence);
 
+/* walk.c: the bytes that two of the @hitters went round in order. */
+__uint128_t find_walked_bytes(const struct hits *hits, uint64_t hitters,
+			      const struct evidence *evidence);
+
 #endif
