@@ -159,6 +159,14 @@ static bool is_pressing(const struct suspect *suspect, uint64_t now)
 		 has_heat(suspect->tally, suspect->process, now, PROMISING_ONE_IN)));
 }
 
+static bool awaits_verdict(const struct mw_sharing *sharing, const struct suspect *suspect,
+			   const struct mw_allowance *allowance)
+{
+	return is_pressing(suspect, allowance->now) && !suspect->refusal &&
+	       is_active(sharing, suspect, allowance) &&
+	       urge_to_watch(sharing, suspect, allowance->now);
+}
+
 static enum mw_means means_for(const struct suspect *suspect, uint64_t now)
 {
 	/* A program may move on to other data, so old probes answer only for so much new stall. */
@@ -241,11 +249,22 @@ static bool plan_probe(const struct mw_sharing *sharing, const struct mw_allowan
 	return window->nr_threads;
 }
 
+/* Whether the budget is spent while a suspect that was seen to be contended still lacks its verdict. */
+static bool must_finish_first(const struct mw_sharing *sharing,
+			      const struct mw_allowance *allowance)
+{
+	mw_vec_for_each(entry, &sharing->suspects)
+		if (allowance->means == MW_MEANS_FIRST_LOOKS && is_moving(*entry) &&
+		    awaits_verdict(sharing, *entry, allowance))
+			return true;
+	return false;
+}
+
 bool mw_sharing_plan(const struct mw_sharing *sharing, const struct mw_allowance *allowance,
 		     struct mw_window *window)
 {
 	/* Probes and watches take turns, as neither leads anywhere without the other. */
-	if (sharing->window.kind == MW_WINDOW_PROBE)
+	if (sharing->window.kind == MW_WINDOW_PROBE || must_finish_first(sharing, allowance))
 		return plan_any_watch(sharing, allowance, window) ||
 		       plan_probe(sharing, allowance, window);
 	return plan_probe(sharing, allowance, window) || plan_any_watch(sharing, allowance, window);
@@ -265,9 +284,7 @@ static bool any_awaits_verdict(const struct mw_sharing *sharing,
 			       const struct mw_allowance *allowance)
 {
 	mw_vec_for_each(entry, &sharing->suspects)
-		if (is_pressing(*entry, allowance->now) && !(*entry)->refusal &&
-		    is_active(sharing, *entry, allowance) &&
-		    urge_to_watch(sharing, *entry, allowance->now))
+		if (awaits_verdict(sharing, *entry, allowance))
 			return true;
 	return false;
 }

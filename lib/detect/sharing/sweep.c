@@ -181,6 +181,28 @@ static bool vote(struct sweep *sweep)
 	return true;
 }
 
+static enum mw_kind commonest_kind(const struct sweep *sweep)
+{
+	enum mw_kind winner = 0;
+
+	for (enum mw_kind kind = 1; kind < MW_NR_KINDS; kind++)
+		if (sweep->votes[kind] >= sweep->votes[winner])
+			winner = kind;
+	return winner;
+}
+
+/* Once a specimen has been watched on all its bytes, the next need only be seen to be like it. */
+static bool is_like_the_others(const struct sweep *sweep)
+{
+	enum mw_kind usual = commonest_kind(sweep);
+	struct mw_conflict conflict = {};
+	bool is_alike = sweep->votes[usual] && prove_by_hits(sweep->specimen, &conflict) &&
+			conflict.kind == usual;
+
+	mw_vec_free(&conflict.accessors);
+	return is_alike;
+}
+
 static bool has_two_users(const struct evidence *specimen)
 {
 	return specimen->has_two_users;
@@ -299,7 +321,7 @@ enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
 	if (window->ahead)
 		return conclude_specimen(sweep, all_present && is_fair);
 	if (sweep->specimen_contended ?
-		    coverage_is_complete(&specimen->coverage) ||
+		    coverage_is_complete(&specimen->coverage) || is_like_the_others(sweep) ||
 			    (!is_fair && shows_enough_bytes(specimen)) :
 		    sweep->specimen_windows >= windows_to_clear(specimen) && is_fair &&
 			    census_is_complete(&specimen->census, roll, window,
@@ -344,16 +366,6 @@ bool sweep_is_cleared(const struct sweep *sweep)
 	       CLEARING_SPECIMENS + (unsigned int)sweep_has_rivals(sweep) -
 		       (!sweep->nr_crossings &&
 			(sweep->nr_repeats >= MIN_CROSSINGS || sweep->stride == STRIDE_STEADY));
-}
-
-static enum mw_kind commonest_kind(const struct sweep *sweep)
-{
-	enum mw_kind winner = 0;
-
-	for (enum mw_kind kind = 1; kind < MW_NR_KINDS; kind++)
-		if (sweep->votes[kind] >= sweep->votes[winner])
-			winner = kind;
-	return winner;
 }
 
 bool sweep_is_convicted(const struct sweep *sweep)

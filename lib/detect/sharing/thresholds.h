@@ -232,6 +232,8 @@
 #define CONTENDED_SPECIMENS_ONE_IN 3
 /* Lines this near, at which one instruction stalls, are taken to be of one array. */
 #define KIN_REACH_LINES 64
+/* Samples miss the ends of an array, so a sweep over the same one may reach this part further. */
+#define KIN_MARGIN_ONE_IN 8
 /* A slot that passes from one thread to another looks shared in fewer of the windows than this. */
 #define SHARED_WINDOWS_ONE_IN 3
 /* Bytes that went back and forth in more than this part are shared. With less, padding gains nearly all. */

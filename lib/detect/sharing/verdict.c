@@ -196,16 +196,33 @@ static bool may_be_akin(const struct suspect *suspect, uint64_t line, unsigned i
 	       line_has_rivals(suspect) && !suspect->line->nr_clear;
 }
 
-/* Whether @suspect is of the same array and instruction as @model, a convicted line. */
-static bool is_akin(const struct suspect *suspect, const struct suspect *model,
-		    unsigned int line_size)
+static bool runs_instruction(const struct suspect *suspect, uint64_t ip)
 {
-	if (!model->line || suspect->tally->key.backing != model->tally->key.backing ||
-	    !may_be_akin(suspect, model->tally->key.position, line_size))
+	for (size_t i = 0; suspect->line && i < suspect->line->evidence->accessors.count; i++)
+		if (suspect->line->evidence->accessors.items[i].ip == ip)
+			return true;
+	return suspect->ip == ip;
+}
+
+/* Whether it goes over the same memory as @model, a convicted sweep, and has not been seen to be harmless. */
+static bool sweeps_alongside(const struct sweep *sweep, const struct sweep *model)
+{
+	uint64_t margin = (model->highest - model->lowest) / KIN_MARGIN_ONE_IN;
+
+	return sweep && sweep->nr_specimens == sweep_nr_contended(sweep) &&
+	       sweep->lowest + margin >= model->lowest && sweep->highest <= model->highest + margin;
+}
+
+/* Whether @suspect is of the same array and code as @model, which was convicted by @proof. */
+static bool is_akin(const struct suspect *suspect, const struct suspect *model,
+		    const struct mw_conflict *proof, unsigned int line_size)
+{
+	if (suspect->tally->key.backing != model->tally->key.backing ||
+	    !(model->line ? may_be_akin(suspect, model->tally->key.position, line_size) :
+			    sweeps_alongside(suspect->sweep, model->sweep)))
 		return false;
-	mw_vec_for_each(accessor, &model->line->evidence->accessors)
-		if ((accessor->regular || accessor->nr_samples >= MIN_ACCESSOR_SAMPLES) &&
-		    accessor->ip == suspect->ip)
+	mw_vec_for_each(accessor, &proof->accessors)
+		if (runs_instruction(suspect, accessor->ip))
 			return true;
 	return false;
 }
@@ -220,9 +237,9 @@ static size_t follow_kin(const struct mw_sharing *sharing, struct claimant *clai
 	struct claimant *claimant = &claimants[index];
 
 	for (size_t i = 0; outcomes[index].doubt && i < sharing->suspects.count; i++) {
-		if (outcomes[i].accessors.count &&
-		    is_akin(claimant->suspect, claimants[i].suspect, sharing->line_size)) {
-			double explained = claimants[i].parts[CLAIM_LINE_CONVICTED];
+		if (outcomes[i].accessors.count && is_akin(claimant->suspect, claimants[i].suspect,
+							   &outcomes[i], sharing->line_size)) {
+			double explained = 1 - claimants[i].parts[CLAIM_CLEARED];
 
 			*claimant = (struct claimant){ claimant->suspect };
 			claim_convicted(claimant, explained);
@@ -241,7 +258,6 @@ static void add_outcome(struct mw_conflicts *conflicts, const struct claimant *c
 
 	conflicts->cleared_ns += ns[CLAIM_CLEARED];
 	if (conflict->accessors.count) {
-
 		*mw_vec_push(&conflicts->list) = *conflict;
 	} else if (undecided_ns) {
 		*conflict = describe_undecided(claimant->suspect, conflict->doubt);

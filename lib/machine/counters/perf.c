@@ -16,12 +16,15 @@
 /* The highest setting at which users may sample their own processes. */
 #define PARANOID_OWN_PROCESSES 2
 
+static uint64_t nr_opened;
+
 static int open_event(const struct perf_event_attr *attr, int target, int cpu, int group_fd,
 		      unsigned long flags)
 {
 	long fd = syscall(SYS_perf_event_open, attr, target, cpu, group_fd,
 			  flags | PERF_FLAG_FD_CLOEXEC);
 
+	__atomic_fetch_add(&nr_opened, fd >= 0, __ATOMIC_RELAXED);
 	return fd < 0 ? -errno : (int)fd;
 }
 
@@ -33,6 +36,11 @@ int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int gro
 int mw_perf_open_cpu(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int group_fd)
 {
 	return open_event(attr, cgroup_fd, cpu, group_fd, cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP);
+}
+
+uint64_t mw_perf_nr_opened(void)
+{
+	return __atomic_load_n(&nr_opened, __ATOMIC_RELAXED);
 }
 
 void mw_perf_raise_file_limit(void)

@@ -13,6 +13,8 @@
 int mw_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd);
 /* The same for all tasks of a cgroup or, if @cgroup_fd is -1, for all tasks. */
 int mw_perf_open_cpu(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int group_fd);
+/* How many events those two have opened in this process. */
+uint64_t mw_perf_nr_opened(void);
 
 #define MW_PERF_FORMAT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 

@@ -154,7 +154,7 @@ int mw_breakpoints_prepare(struct mw_breakpoints *breakpoints, struct mw_window 
 		*thread = window->threads[--window->nr_threads];
 	}
 	if (breakpoints->model && breakpoints->nr_threads) {
-		breakpoints->nr_events = mw_perf_events_so_far();
+		breakpoints->nr_events = mw_perf_foreign_events();
 		breakpoints->nr_threads_seen = breakpoints->model->nr_threads_seen;
 	}
 	return refusal;
@@ -173,7 +173,6 @@ static void renew(struct mw_breakpoints *breakpoints, struct mw_armed_thread *ar
 {
 	close(armed->fds[index]);
 	armed->fds[index] = open_breakpoint(armed, index);
-	breakpoints->nr_events += breakpoints->nr_events != 0;
 	if (armed->fds[index] >= 0)
 		give_quota(armed->fds[index], breakpoints->quota);
 }
@@ -241,7 +240,7 @@ void mw_breakpoints_stop(struct mw_breakpoints *breakpoints, struct mw_window *w
 static void note_foreign_events(struct mw_breakpoints *breakpoints)
 {
 	bool opened = breakpoints->model->nr_threads_seen == breakpoints->nr_threads_seen &&
-		      mw_perf_events_so_far() > breakpoints->nr_events + 1;
+		      mw_perf_foreign_events() > breakpoints->nr_events;
 
 	for (unsigned int i = 0; i < breakpoints->nr_threads; i++) {
 		struct mw_process *process =

@@ -21,7 +21,7 @@ struct mw_armed_thread {
  * struct mw_breakpoints - the breakpoints of one window
  * @model: has the windows' processes; NULL where we watch ourselves
  * @started_at: when they were switched on
- * @nr_events: mw_perf_events_so_far() when the window was prepared
+ * @nr_events: mw_perf_foreign_events() when the window was prepared
  * @nr_threads_seen: the model's count at that time
  */
 struct mw_breakpoints {

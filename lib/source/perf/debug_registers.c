@@ -131,7 +131,7 @@ void mw_debug_registers_examine(struct mw_process *process, pid_t tid)
 			      has_own_breakpoint(use, tid) || wait_for_a_breakpoint(use, tid);
 }
 
-uint64_t mw_perf_events_so_far(void)
+uint64_t mw_perf_foreign_events(void)
 {
 	struct perf_event_attr attr;
 	uint64_t id = 0;
@@ -143,5 +143,5 @@ uint64_t mw_perf_events_so_far(void)
 		return 0;
 	ioctl(fd, PERF_EVENT_IOC_ID, &id);
 	close(fd);
-	return id;
+	return id ? id + 1 - mw_perf_nr_opened() : 0;
 }

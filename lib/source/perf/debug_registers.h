@@ -31,7 +31,10 @@ struct mw_register_use *mw_register_use_of(struct mw_process *process);
  */
 void mw_debug_registers_examine(struct mw_process *process, pid_t tid);
 
-/* Opens an event and gives its id. The kernel numbers all events in turn, even refused ones. */
-uint64_t mw_perf_events_so_far(void);
+/*
+ * Grows with each event that another process opens, since the kernel numbers all events in turn, even refused
+ * ones. It is 0 if no event can be opened to tell.
+ */
+uint64_t mw_perf_foreign_events(void);
 
 #endif
