@@ -82,7 +82,8 @@ def try_out(program, executable, seconds, right_outcome, args):
     """`right_outcome` is None if any will do."""
     stem = args.scratch / executable.name.replace("program", str(program.seed))
     run = judge(program, *watch(executable, seconds, stem, bool(args.keep)))
-    if args.keep and right_outcome not in (None, run.outcome):
+    is_wrong_kind = run.kind not in (None, program.parameters.shape.kind)
+    if args.keep and right_outcome and (run.outcome != right_outcome or is_wrong_kind):
         Path(args.keep).mkdir(parents=True, exist_ok=True)
         shutil.copy(program.source, Path(args.keep) / f"{program.seed}.c")
         for suffix in ".json", ".db":

@@ -194,7 +194,8 @@ enum mw_kind classify(const struct mw_conflict *conflict, const struct evidence 
 		}
 	}
 
-	if (!any_shared)
+	/* If the threads have only one thing in common, that is what they contend for. */
+	if (!any_shared && (groups.count != 1 || is_one_thread(&groups.items[0].users)))
 		return MW_FALSE_SHARING;
 	if (groups.count == 1 || (total && costliest_shared * 100 >= total * TRUE_SHARING_PERCENT &&
 				  !has_unsampled_rival(conflict, &groups)))

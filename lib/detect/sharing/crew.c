@@ -260,7 +260,7 @@ void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *susp
 		thread->own_stack =
 			is_on_stack(member->thread->process, member->thread->sp, member->address);
 		memcpy(cells, common, sizeof(cells));
-		if (suspect->line && needs_favourites(call.evidence))
+		if (call.evidence && needs_favourites(call.evidence))
 			keep_favourite(call.evidence, thread->tid, cells);
 		/* Of a line's only user, it is enough to know that it came by. */
 		if (thread->tid == call.exemption.owner)

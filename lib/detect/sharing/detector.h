@@ -270,6 +270,8 @@ void wait_probe_end(struct mw_sharing *sharing, const struct mw_window *window,
 /* length.c; each takes a short window with the usual quota, and changes what it has to */
 void length_for_line(const struct mw_sharing *sharing, const struct suspect *suspect,
 		     const struct mw_allowance *allowance, struct mw_window *window);
+void length_for_sweep(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      const struct mw_allowance *allowance, struct mw_window *window);
 void length_share_quota(const struct suspect *suspect, const struct cell cells[MW_NR_BREAKPOINTS],
 			struct mw_window *window);
 void length_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect,

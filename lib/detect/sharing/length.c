@@ -54,11 +54,24 @@ void length_for_turns(const struct mw_sharing *sharing, const struct suspect *su
 				       time_for_a_turn(sharing, suspect, allowance->now)));
 }
 
+static bool can_afford_refills(const struct mw_sharing *sharing, const struct suspect *suspect,
+			       const struct mw_allowance *allowance)
+{
+	return affordable(sharing, suspect, allowance, LONG_WINDOW_NS) > 2 * REFILL_NS;
+}
+
+static void add_refills(const struct mw_sharing *sharing, const struct suspect *suspect,
+			const struct mw_allowance *allowance, struct mw_window *window)
+{
+	window->duration_ns = affordable(sharing, suspect, allowance, LONG_WINDOW_NS);
+	window->refill_ns = REFILL_NS;
+	window->quota = REFILLED_QUOTA;
+}
+
 static bool needs_refills(const struct mw_sharing *sharing, const struct suspect *suspect,
 			  const struct mw_allowance *allowance)
 {
-	if (affordable(sharing, suspect, allowance, LONG_WINDOW_NS) <= 2 * REFILL_NS ||
-	    !line_has_rivals(suspect))
+	if (!can_afford_refills(sharing, suspect, allowance) || !line_has_rivals(suspect))
 		return false;
 	/* Time asleep or in the kernel looks like a lack of CPUs, until windows have told the two apart. */
 	if (!suspect->nr_windows || suspect->line->is_crowded)
@@ -80,11 +93,8 @@ void length_for_line(const struct mw_sharing *sharing, const struct suspect *sus
 		window->quota = MW_WINDOW_MAX_QUOTA;
 		return;
 	}
-	if (needs_refills(sharing, suspect, allowance)) {
-		window->duration_ns = affordable(sharing, suspect, allowance, LONG_WINDOW_NS);
-		window->refill_ns = REFILL_NS;
-		window->quota = REFILLED_QUOTA;
-	}
+	if (needs_refills(sharing, suspect, allowance))
+		add_refills(sharing, suspect, allowance, window);
 	if (line->out_of_step)
 		window->quota = MW_WINDOW_MAX_QUOTA;
 	if (!window->refill_ns && (suspect->nr_windows || evidence_owner(line->evidence)) &&
@@ -95,6 +105,20 @@ void length_for_line(const struct mw_sharing *sharing, const struct suspect *sus
 									      allowance->now) :
 					   0,
 			    MW_SHORT_WINDOW_NS << 2 * min(suspect->nr_misses, PATIENCE)));
+}
+
+/* Threads that use up their quotas as soon as they get a CPU would otherwise meet only by starting together. */
+void length_for_sweep(const struct mw_sharing *sharing, const struct suspect *suspect,
+		      const struct mw_allowance *allowance, struct mw_window *window)
+{
+	/* Lines that are hot enough become suspects themselves, and are judged at less cost as such. */
+	bool has_hot_lines = mw_heat_at(&suspect->tally->heat, allowance->now) * HOT_ONE_IN /
+				     sweep_nr_lines(suspect->sweep) >=
+			     mw_heat_at(&suspect->process->heat, allowance->now);
+
+	if (suspect->sweep->is_crowded && !window->ahead && !has_hot_lines &&
+	    can_afford_refills(sharing, suspect, allowance))
+		add_refills(sharing, suspect, allowance, window);
 }
 
 void length_share_quota(const struct suspect *suspect, const struct cell cells[MW_NR_BREAKPOINTS],

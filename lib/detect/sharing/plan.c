@@ -23,6 +23,7 @@ static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *s
 		window->kind = MW_WINDOW_SWEEP;
 		window->site = key->position;
 		sweep_plan(suspect->sweep, allowance->now, window, cells);
+		length_for_sweep(sharing, suspect, allowance, window);
 	}
 	length_for_turns(sharing, suspect, allowance, window);
 	crew_for_watch(sharing, suspect, allowance, cells, window);
@@ -276,8 +277,10 @@ bool mw_sharing_plan_refill(const struct mw_sharing *sharing)
 
 	for (unsigned int i = 0; i < sharing->window.nr_threads; i++)
 		nr_alive += mw_model_thread(sharing->model, sharing->window.threads[i].tid) != NULL;
-	return nr_alive > 1 && sharing->watched_evidence && sharing->watched->line &&
-	       line_needs_more_looks(sharing, sharing->watched);
+	if (nr_alive < 2 || !sharing->watched_evidence)
+		return false;
+	return sharing->watched->line ? line_needs_more_looks(sharing, sharing->watched) :
+					!sharing->watched->sweep->exchange.contended;
 }
 
 static bool any_awaits_verdict(const struct mw_sharing *sharing,

@@ -48,8 +48,8 @@ void sweep_add_sighting(struct sweep *sweep, const struct mw_access *access,
 	extend_track(&sweep->track, access->tid, (struct track_point){ access->time, offset });
 }
 
-/* How many lines the instruction uses: by their span, or by the birthday bound if that is less. */
-static uint64_t estimate_lines(const struct sweep *sweep)
+/* By their span, or by the birthday bound if that is less. */
+uint64_t sweep_nr_lines(const struct sweep *sweep)
 {
 	uint64_t span = (sweep->highest - sweep->lowest) / MW_LINE_SIZE + 1;
 	uint64_t seen = sweep->nr_sightings, repeats = sweep->nr_repeats;
@@ -68,7 +68,7 @@ bool sweep_is_narrow(const struct sweep *sweep)
 static bool may_be_vast(const struct sweep *sweep)
 {
 	return sweep->stride != STRIDE_STEADY && !sweep->revisits &&
-	       estimate_lines(sweep) > PRIVATE_CACHE_LINES;
+	       sweep_nr_lines(sweep) > PRIVATE_CACHE_LINES;
 }
 
 enum sweep_need sweep_need(const struct sweep *sweep)
@@ -138,11 +138,21 @@ void sweep_choose_users(const struct sweep *sweep, const struct mw_window *windo
 		users[0] = sweep->track.tid;
 }
 
+static bool has_two_users(const struct evidence *specimen)
+{
+	return specimen->has_two_users;
+}
+
+static bool has_writer_and_other(const struct evidence *specimen)
+{
+	return has_two_users(specimen) && evidence_has_writer(specimen, 0);
+}
+
 static void drop_specimen(struct sweep *sweep)
 {
 	evidence_free(sweep->specimen);
 	sweep->specimen = NULL;
-	sweep->specimen_windows = 0;
+	sweep->specimen_windows = sweep->nr_joint_windows = 0;
 	sweep->specimen_contended = false;
 }
 
@@ -154,7 +164,23 @@ struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window 
 		sweep->specimen = evidence_new(window->line, window->line_size);
 		prepare_coverage(sweep, window, &sweep->specimen->coverage);
 	}
+	sweep->nr_joint_windows += has_writer_and_other(sweep->specimen);
+	sweep->nr_hits = 0;
+	sweep->exchange = (struct exchange){};
 	return sweep->specimen;
+}
+
+void sweep_look_end(struct sweep *sweep, const struct mw_window *look, const struct hits *hits)
+{
+	struct exchange exchange;
+
+	if (!hits->count && look->refill_ns)
+		return;
+	exchange = exchange_study(look, hits, sweep->specimen);
+	sweep->nr_hits += hits->count;
+	sweep->exchange.contended |= exchange.contended;
+	sweep->exchange.hitters |= exchange.hitters;
+	sweep->exchange.nr_visits = max(sweep->exchange.nr_visits, exchange.nr_visits);
 }
 
 static unsigned int nr_watched_bytes(const struct evidence *evidence)
@@ -203,16 +229,6 @@ static bool is_like_the_others(const struct sweep *sweep)
 	return is_alike;
 }
 
-static bool has_two_users(const struct evidence *specimen)
-{
-	return specimen->has_two_users;
-}
-
-static bool has_writer_and_other(const struct evidence *specimen)
-{
-	return has_two_users(specimen) && evidence_has_writer(specimen, 0);
-}
-
 /* A specimen that was not contended counts only if it was @examined. */
 static enum outcome conclude_specimen(struct sweep *sweep, bool examined)
 {
@@ -227,11 +243,14 @@ static enum outcome conclude_specimen(struct sweep *sweep, bool examined)
 	return contended ? OUTCOME_CONTENDED : OUTCOME_CLEAR;
 }
 
-/* Two threads may have been seen in different windows, so one more watches their bytes together. */
-static unsigned int windows_to_clear(const struct evidence *specimen)
+/* A writer and another user may have been seen in different windows, so one more watches their bytes together. */
+static bool has_had_its_windows(const struct sweep *sweep)
 {
-	return specimen->coverage.line_size / (MW_BREAKPOINT_MAX_SIZE * MW_NR_BREAKPOINTS) +
-	       has_two_users(specimen);
+	const struct evidence *specimen = sweep->specimen;
+
+	return sweep->specimen_windows >= specimen->coverage.line_size /
+						  (MW_BREAKPOINT_MAX_SIZE * MW_NR_BREAKPOINTS) &&
+	       (sweep->nr_joint_windows || !has_writer_and_other(specimen));
 }
 
 static bool all_were_present(const struct roll *roll, const struct mw_window *window)
@@ -290,22 +309,21 @@ struct exemption sweep_exemption(const struct sweep *sweep, const struct mw_wind
 }
 
 enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
-			      const struct mw_window *window, const struct hits *hits)
+			      const struct mw_window *window)
 {
 	struct evidence *specimen = sweep->specimen;
 	bool all_present = all_were_present(roll, window), has_advanced, is_fair;
-	struct exchange exchange;
+	struct exchange exchange = sweep->exchange;
 
-	if (may_be_vast(sweep) && !window->ahead && hits->count < MIN_REVISITS) {
+	if (may_be_vast(sweep) && !window->ahead && sweep->nr_hits < MIN_REVISITS) {
 		sweep->nr_trials++;
 		drop_specimen(sweep);
 		return OUTCOME_CLEAR;
 	}
 	sweep->revisits |= may_be_vast(sweep) && !window->ahead;
-	if (!hits->count && !sweep->specimen_windows)
+	if (!sweep->nr_hits && !sweep->specimen_windows)
 		return end_unvisited(sweep, window);
 
-	exchange = exchange_study(window, hits, specimen);
 	has_advanced = census_record(&specimen->census, window);
 	if (!window->ahead && !all_present && !exchange.contended)
 		sweep->duration_ns =
@@ -317,18 +335,20 @@ enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
 	sweep->specimen_windows++;
 	is_fair = !has_writer_and_other(specimen) ||
 		  could_have_met(specimen, window, exchange.hitters);
+	if (sweep->nr_hits)
+		sweep->is_crowded = !is_fair && exchange.nr_visits >= window->quota / 2;
 
 	if (window->ahead)
 		return conclude_specimen(sweep, all_present && is_fair);
 	if (sweep->specimen_contended ?
 		    coverage_is_complete(&specimen->coverage) || is_like_the_others(sweep) ||
 			    (!is_fair && shows_enough_bytes(specimen)) :
-		    sweep->specimen_windows >= windows_to_clear(specimen) && is_fair &&
+		    has_had_its_windows(sweep) && is_fair &&
 			    census_is_complete(&specimen->census, roll, window,
 					       sweep_exemption(sweep, window)))
 		return conclude_specimen(sweep, true);
-	if (!sweep->specimen_contended && !is_fair &&
-	    sweep->specimen_windows > windows_to_clear(specimen))
+	if (!sweep->specimen_contended && !is_fair && !window->refill_ns &&
+	    sweep->nr_joint_windows > 2)
 		return conclude_specimen(sweep, false);
 	if (sweep->specimen_windows >= MAX_SPECIMEN_WINDOWS &&
 	    (sweep->specimen_contended || !has_advanced))

@@ -47,6 +47,9 @@ struct sighting {
  * @splits: how finely the last specimen had to be cut
  * @specimen: the line that is being watched, or NULL
  * @specimen_users: @users when it was chosen
+ * @nr_joint_windows: those of its windows that began with a writer and another user known
+ * @nr_hits: of the open window, whose looks add up to @exchange
+ * @is_crowded: its last window found a hot line whose users had to wait for CPUs
  * @nr_specimens: those that were finished, but for any that no thread visited
  * @nr_unvisited: those, if the window was as long as it can be
  * @eluded: a window that lay ahead of it was never visited
@@ -77,7 +80,11 @@ struct sweep {
 	struct evidence *specimen;
 	pid_t specimen_users[2];
 	unsigned int specimen_windows;
+	unsigned int nr_joint_windows;
 	bool specimen_contended;
+	unsigned int nr_hits;
+	struct exchange exchange;
+	bool is_crowded;
 
 	unsigned int nr_specimens;
 	unsigned int nr_unvisited;
@@ -115,10 +122,14 @@ struct exemption sweep_exemption(const struct sweep *sweep, const struct mw_wind
 
 /* Returns the evidence that the window's hits belong in. */
 struct evidence *sweep_window_begin(struct sweep *sweep, const struct mw_window *window);
+/* @look is the window, but with the begin and end of one look. */
+void sweep_look_end(struct sweep *sweep, const struct mw_window *look, const struct hits *hits);
 enum outcome sweep_window_end(struct sweep *sweep, const struct roll *roll,
-			      const struct mw_window *window, const struct hits *hits);
+			      const struct mw_window *window);
 
 unsigned int sweep_nr_contended(const struct sweep *sweep);
+/* How many lines it uses, going by the samples. */
+uint64_t sweep_nr_lines(const struct sweep *sweep);
 /* Whether it has so few lines that each is judged by itself. */
 bool sweep_is_narrow(const struct sweep *sweep);
 /* Whether its lines are known to be harmless, but for the share of its specimens that were contended. */

@@ -138,13 +138,16 @@ static void end_look(struct mw_sharing *sharing, struct suspect *suspect, uint64
 
 	look.begin = sharing->look_began_at;
 	look.end = sharing->look_began_at = max(time, look.begin);
-	line_look_end(suspect, &look, &sharing->hits);
+	if (suspect->line)
+		line_look_end(suspect, &look, &sharing->hits);
+	else
+		sweep_look_end(suspect->sweep, &look, &sharing->hits);
 	sharing->hits.count = 0;
 }
 
 void mw_sharing_window_refill(struct mw_sharing *sharing, uint64_t time)
 {
-	if (sharing->watched_evidence && sharing->watched->line)
+	if (sharing->watched_evidence)
 		end_look(sharing, sharing->watched, time);
 }
 
@@ -177,9 +180,8 @@ void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *e
 	}
 	suspect->nr_windows++;
 	roll = roll_at(sharing, window->end);
-	if (suspect->line)
-		end_look(sharing, suspect, window->end);
-	outcome = suspect->sweep ? sweep_window_end(suspect->sweep, &roll, window, &sharing->hits) :
+	end_look(sharing, suspect, window->end);
+	outcome = suspect->sweep ? sweep_window_end(suspect->sweep, &roll, window) :
 				   line_window_end(sharing, suspect, window);
 	if (outcome != OUTCOME_PENDING)
 		suspect_reschedule(suspect, window->end, outcome == OUTCOME_CONTENDED);
