@@ -95,7 +95,7 @@ static uint64_t rank_as_guest(const struct call *call, const struct mw_thread *t
 
 	/* The nearest of those stay in the crew, so that they are watched on all of a specimen's bytes. */
 	if (exempt && mw_table_get(exempt, thread->tid))
-		return rank_in_class(distance > GUESTS_A_WINDOW, distance);
+		return rank_in_class(distance > GUESTS_A_WINDOW ? 2 : 0, distance);
 	if (is_new && call->words)
 		return rank_in_class(!thread_is_busy(&roll, thread), distance);
 	return rank_in_class(2, mw_hash(call->allowance->now, thread->tid));
@@ -153,6 +153,18 @@ static uint64_t address_for(const struct call *call, const struct mw_thread *thr
 	return address_in_use(call, process);
 }
 
+static bool gets_a_seat(const struct call *call, const struct crew *crew,
+			const struct candidate *guest, unsigned int nr_before)
+{
+	if (guest->rank < rank_in_class(1, 0) || is_known_user(call, guest->thread->tid))
+		return true;
+	if (call->has_rivals)
+		return nr_before < GUESTS_A_WINDOW;
+	/* A census gains little from a thread that it does not need, and few of many get a CPU. */
+	return guest->rank < rank_in_class(2, 0) || !call->exemption.owner ||
+	       crew->count < SEATS_A_CPU * call->sharing->topology->nr_cpus;
+}
+
 /* The known users get half of the seats, and the others go round. Each thread costs its set-up. */
 static void choose_crew(const struct call *call, struct crew *crew)
 {
@@ -176,13 +188,9 @@ static void choose_crew(const struct call *call, struct crew *crew)
 			enlist(&guests,
 			       (struct candidate){ thread, address, rank_as_guest(call, thread) });
 	}
-	for (unsigned int i = 0; i < guests.count && crew->count < MW_WINDOW_MAX_THREADS; i++) {
-		bool is_needed = guests.members[i].rank < rank_in_class(1, 0) ||
-				 is_known_user(call, guests.members[i].thread->tid);
-
-		if (is_needed || !call->has_rivals || i < GUESTS_A_WINDOW)
+	for (unsigned int i = 0; i < guests.count && crew->count < MW_WINDOW_MAX_THREADS; i++)
+		if (gets_a_seat(call, crew, &guests.members[i], i))
 			crew->members[crew->count++] = guests.members[i];
-	}
 }
 
 static struct mw_window_thread *add_thread(struct mw_window *window, const struct mw_thread *thread)

@@ -77,6 +77,8 @@
 #define CONTENDED_LOOKS_A_WINDOW 3
 /* Beside a line's known rivals, a window watches so many threads that there is no need to. */
 #define GUESTS_A_WINDOW 2
+/* On a line with one user, such threads fill the window only up to so many for each CPU. */
+#define SEATS_A_CPU 2
 /* A suspect's rank has halved after so many windows, so that none takes the whole budget. */
 #define HALVING_WINDOWS 4
 /* The usual limit of a stack. Further from the stack pointer, a mapping holds something else. */
