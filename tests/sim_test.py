@@ -73,6 +73,14 @@ class Scenarios(cli.Case):
         (line,) = simulate("-c", 512, "-s", 100, "-d", 0.5, "shared-counter")
         self.assertTrue(line.startswith("right"), line)
 
+    def test_lines_of_a_crowd_are_watched_until_two_of_their_users_run_at_once(self):
+        (line,) = simulate("-c", 512, "-s", 9, "crowd-32")
+        self.assertTrue(line.startswith("right"), line)
+
+    def test_a_specimen_is_not_cleared_before_its_quiet_writer_and_its_reader_were_watched_together(self):
+        (line,) = simulate("-c", 64, "-s", 5, "quiet-pairs")
+        self.assertTrue(line.startswith("right"), line)
+
     def test_a_seed_decides_the_run_whether_or_not_it_is_traced(self):
         first, other = simulate("-c", 8, "-n", 2, "crowd-4")
         self.assertEqual(simulate("-c", 8, "-ttt", "crowd-4")[-1], first)

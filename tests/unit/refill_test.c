@@ -6,11 +6,13 @@
 
 #include "base/clock.h"
 #include "source/perf/breakpoints.h"
+#include "source/perf/debug_registers.h"
 #include "unit.h"
 
 #define QUOTA 8
 #define NR_REFILLS 20
 #define ROUNDS_A_LOOK 1000
+#define NR_OWN_EVENTS 1000
 
 static uint64_t word;
 static pid_t writer_tid;
@@ -74,7 +76,22 @@ START_TEST(each_refill_gives_a_running_thread_one_quota)
 		unit_skip("cannot set breakpoints: %s", strerror(-err));
 }
 
+/* Other processes may open a few meanwhile. */
+START_TEST(our_own_events_do_not_count_as_those_of_a_target)
+{
+	uint64_t before = mw_perf_foreign_events();
+
+	if (!before) {
+		unit_skip("cannot open perf events");
+		return;
+	}
+	for (unsigned int i = 0; i < NR_OWN_EVENTS; i++)
+		mw_perf_foreign_events();
+	ck_assert_uint_lt(mw_perf_foreign_events() - before, NR_OWN_EVENTS / 2);
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, each_refill_gives_a_running_thread_one_quota);
+	tcase_add_test(tests, our_own_events_do_not_count_as_those_of_a_target);
 }

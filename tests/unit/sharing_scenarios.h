@@ -47,6 +47,8 @@ struct use {
  * @thrifty: the budget never allows more than verdicts need
  * @thinning: the timer runs for one part in so many of the time
  * @one_instruction: all uses have the same ip
+ * @nr_instructions: if not 0, each use is made by any one of so many
+ * @swap_ns: if not 0, threads 0 and 1 exchange their work that often
  * @pairs: two lines count as one
  * @nr_lines: if not 0, the threads go round so many lines together, one in each @dwell_ns
  * @scatter: each access goes to a random one of the next so many lines, which lie @gap_lines apart
@@ -57,7 +59,7 @@ struct use {
  */
 struct scenario {
 	const char *name;
-	struct use uses[6];
+	struct use uses[9];
 	uint64_t turn_ns;
 	bool siblings;
 	bool slow_traps;
@@ -72,6 +74,8 @@ struct scenario {
 	bool thrifty;
 	unsigned int thinning;
 	bool one_instruction;
+	unsigned int nr_instructions;
+	uint64_t swap_ns;
 	bool pairs;
 	unsigned int nr_lines;
 	uint64_t dwell_ns;
@@ -306,6 +310,25 @@ static const struct scenario hard_cases[] = {
 	    { 1, 8, 8, true, 0, .atomic = true },
 	    { 1, 8, 8, false, 80 } },
 	  .kind = MW_MIXED_SHARING },
+	{ "both threads fill a block from end to end",
+	  { { 0, 0, 8, true, 20 },
+	    { 0, 8, 8, true, 20 },
+	    { 0, 16, 8, true, 20 },
+	    { 0, 24, 8, true, 20 },
+	    { 1, 0, 8, true, 20 },
+	    { 1, 8, 8, true, 20 },
+	    { 1, 16, 8, true, 20 },
+	    { 1, 24, 8, true, 20 } },
+	  .kind = MW_TRUE_SHARING },
+	{ "one counter that thousands of instructions update",
+	  { { 0, 8, 8, true, 90 }, { 1, 8, 8, true, 90 } },
+	  .nr_instructions = 5000,
+	  .thrifty = true,
+	  .kind = MW_TRUE_SHARING,
+	  .cost = 90,
+	  .seconds = 5 },
+	{ "slots that change threads within most windows", NEIGHBOURS,
+	  .swap_ns = 3 * NSEC_PER_MSEC },
 	{ "turns under a paced timer", NEIGHBOURS, .refusal = -ENOSPC,
 	  .turn_ns = 700 * NSEC_PER_USEC, .thinning = 50, .seconds = 500, UNDECIDED },
 

@@ -177,28 +177,41 @@ static bool has_unsampled_rival(const struct mw_conflict *conflict, const struct
 	return false;
 }
 
-enum mw_kind classify(const struct mw_conflict *conflict, const struct evidence *evidence)
+static enum mw_kind kind_of(const struct mw_conflict *conflict, const struct groups *groups,
+			    const struct evidence *evidence)
 {
 	uint64_t total = 0, costliest_shared = 0;
-	struct groups groups = {};
 	bool any_shared = false;
 
-	form_groups(conflict, evidence->walked, &groups);
-	for (unsigned int i = 0; i < groups.count; i++) {
-		uint64_t cost = cost_of(groups.items[i].bytes, evidence->stall_at);
+	for (unsigned int i = 0; i < groups->count; i++) {
+		uint64_t cost = cost_of(groups->items[i].bytes, evidence->stall_at);
 
 		total += cost;
-		if (groups.items[i].truly_shared) {
+		if (groups->items[i].truly_shared) {
 			any_shared = true;
 			costliest_shared = max(costliest_shared, cost);
 		}
 	}
 
-	/* If the threads have only one thing in common, that is what they contend for. */
-	if (!any_shared && (groups.count != 1 || is_one_thread(&groups.items[0].users)))
+	if (!any_shared)
 		return MW_FALSE_SHARING;
-	if (groups.count == 1 || (total && costliest_shared * 100 >= total * TRUE_SHARING_PERCENT &&
-				  !has_unsampled_rival(conflict, &groups)))
+	if (groups->count == 1 ||
+	    (total && costliest_shared * 100 >= total * TRUE_SHARING_PERCENT &&
+	     !has_unsampled_rival(conflict, groups)))
 		return MW_TRUE_SHARING;
 	return MW_MIXED_SHARING;
+}
+
+void classify(struct mw_conflict *conflict, const struct evidence *evidence)
+{
+	struct groups groups = {};
+	struct group *only = groups.items;
+
+	form_groups(conflict, evidence->walked, &groups);
+	/* If the threads have only one thing in common, that is what they contend for. */
+	if (groups.count == 1 && !only->truly_shared && !is_one_thread(&only->users)) {
+		only->truly_shared = true;
+		conflict->truly_shared |= only->bytes;
+	}
+	conflict->kind = kind_of(conflict, &groups, evidence);
 }

@@ -2,6 +2,19 @@
 /* Stage 5: a suspect that was not convicted is cleared, or left undecided for a reason. */
 #include "detect/sharing/doubt.h"
 
+/* Whether its time is mostly that of waits, which it may or may not have caused. */
+static bool is_queued(const struct suspect *suspect)
+{
+	const struct stall *stall = &suspect->tally->stall;
+
+	return suspect->wait || stall->queued_ns > stall->direct_ns;
+}
+
+enum claim cleared_claim_of(const struct suspect *suspect)
+{
+	return is_queued(suspect) ? CLAIM_QUEUED_CLEARED : CLAIM_CLEARED;
+}
+
 static enum mw_doubt suspicious(struct claimant *claimant, enum mw_doubt doubt)
 {
 	claimant->parts[CLAIM_SUSPICIOUS] = 1;
@@ -10,7 +23,7 @@ static enum mw_doubt suspicious(struct claimant *claimant, enum mw_doubt doubt)
 
 static enum mw_doubt cleared(struct claimant *claimant)
 {
-	claimant->parts[CLAIM_CLEARED] = 1;
+	claimant->parts[cleared_claim_of(claimant->suspect)] = 1;
 	return MW_NO_DOUBT;
 }
 
@@ -22,7 +35,6 @@ static enum mw_doubt unexamined(const struct mw_sharing *sharing, struct claiman
 	double factor = suspect->portions.count ?
 				backlog_factor(sharing, suspect, suspect->portions.items) :
 				1;
-	bool is_queued = suspect->wait || stall->queued_ns > stall->direct_ns;
 
 	if (suspect->is_on_own_stack)
 		return MW_NO_DOUBT;
@@ -32,7 +44,7 @@ static enum mw_doubt unexamined(const struct mw_sharing *sharing, struct claiman
 	      is_costly((uint64_t)(factor * (double)max(stall->direct_ns, stall->queued_ns)),
 			suspect->process)))
 		return MW_NO_DOUBT;
-	claimant->parts[is_queued ? CLAIM_QUEUED_UNEXAMINED : CLAIM_UNEXAMINED] = 1;
+	claimant->parts[is_queued(suspect) ? CLAIM_QUEUED_UNEXAMINED : CLAIM_UNEXAMINED] = 1;
 	if (suspect->refusal)
 		return MW_DOUBT_REFUSED;
 	return suspect->nr_windows || suspect->wait ? doubt : MW_DOUBT_NOT_REACHED;
@@ -87,7 +99,8 @@ static enum mw_doubt doubt_sweep(const struct mw_sharing *sharing, struct claima
 	if (nr_contended && sweep_is_cleared(sweep)) {
 		claimant->parts[CLAIM_SUSPICIOUS] =
 			(double)(nr_contended - 1) / sweep->nr_specimens;
-		claimant->parts[CLAIM_CLEARED] = 1 - claimant->parts[CLAIM_SUSPICIOUS];
+		claimant->parts[cleared_claim_of(claimant->suspect)] =
+			1 - claimant->parts[CLAIM_SUSPICIOUS];
 		return MW_DOUBT_SELDOM_CONTENDED;
 	}
 	if (sweep_is_cleared(sweep))

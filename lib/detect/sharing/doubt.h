@@ -9,5 +9,7 @@
  * that is neither costly nor shows signs of sharing claims nothing until it has been examined.
  */
 enum mw_doubt doubt_claim(const struct mw_sharing *sharing, struct claimant *claimant);
+/* How a suspect claims the part of its stall that is harmless. */
+enum claim cleared_claim_of(const struct suspect *suspect);
 
 #endif

@@ -117,7 +117,7 @@ static inline double explained_by_rivals(uint64_t nr_of_rivals, uint64_t nr_samp
 	return min(1.0, 2.0 * (double)nr_of_rivals / (double)nr_samples);
 }
 
-/* classify.c: false, true or mixed, from the accessors and truly shared bytes of @conflict. */
-enum mw_kind classify(const struct mw_conflict *conflict, const struct evidence *evidence);
+/* classify.c: sets the kind to false, true or mixed, from the accessors and truly shared bytes of @conflict. */
+void classify(struct mw_conflict *conflict, const struct evidence *evidence);
 
 #endif

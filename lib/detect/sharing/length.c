@@ -137,7 +137,10 @@ void length_share_quota(const struct suspect *suspect, const struct cell cells[M
 void length_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect,
 		      const struct mw_allowance *allowance, struct mw_window *window)
 {
-	for (unsigned int i = 0; i < min(suspect->nr_misses, PATIENCE); i++)
+	/* To wait long for a store that is known to be rare would hold up a suspect that comes meanwhile. */
+	bool is_rare = suspect->blind && suspect->blind->is_rare;
+
+	for (unsigned int i = 0; !is_rare && i < min(suspect->nr_misses, PATIENCE); i++)
 		window->duration_ns =
 			affordable(sharing, suspect, allowance, PROBE_GROWTH * window->duration_ns);
 	length_for_turns(sharing, suspect, allowance, window);

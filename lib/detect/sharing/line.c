@@ -281,7 +281,10 @@ bool line_is_contended(const struct suspect *suspect)
 
 bool line_is_tentative(const struct suspect *suspect)
 {
-	return suspect->tally->nr_sightings < MIN_SIGHTINGS && !suspect->line->evidence->eager_tid;
+	const struct evidence *evidence = suspect->line->evidence;
+
+	return suspect->tally->nr_sightings < MIN_SIGHTINGS && !evidence->eager_tid &&
+	       !(evidence->has_two_users && evidence_has_writer(evidence, 0));
 }
 
 bool line_is_cleared(const struct suspect *suspect)

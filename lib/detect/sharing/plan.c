@@ -84,7 +84,7 @@ static uint64_t urge_to_probe(const struct mw_sharing *sharing, const struct sus
 	if (!suspect->blind || backlog->nr_samples < MIN_BACKLOG ||
 	    stall_ns(backlog) < backlog_for_probe(suspect))
 		return 0;
-	return stall_ns(backlog);
+	return stall_ns(backlog) / (suspect->blind->is_rare ? SETTLED_MALUS : 1) + 1;
 }
 
 /* On a large machine a specimen's census takes many windows, and is worth nothing until it is complete. */

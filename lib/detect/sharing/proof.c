@@ -112,7 +112,7 @@ bool prove_by_hits(const struct evidence *evidence, struct mw_conflict *conflict
 	conflict->line = evidence->line;
 	conflict->watched = coverage_watched(&evidence->coverage);
 	conflict->truly_shared = coverage_truly_shared(&evidence->coverage);
-	conflict->kind = classify(conflict, evidence);
+	classify(conflict, evidence);
 	if (conflict->kind == MW_FALSE_SHARING)
 		keep_latest_owners(evidence, conflict);
 	return has_two_threads(conflict->accessors.items, conflict->accessors.count);
@@ -144,7 +144,7 @@ bool prove_by_pairs(const struct evidence *evidence, struct mw_conflict *conflic
 
 	conflict->line = evidence->line;
 	conflict->truly_shared = pairs_truly_shared(evidence->pairs);
-	conflict->kind = classify(conflict, evidence);
+	classify(conflict, evidence);
 	/* With no write sampled, bytes that two threads read may or may not be the written ones. */
 	return conflict->accessors.count &&
 	       (nr_samples[true] || !any_bytes_in_two_threads(conflict));
@@ -232,6 +232,6 @@ double prove_by_closeness(const struct evidence *evidence, const struct closenes
 		return 0;
 
 	conflict->line = evidence->line;
-	conflict->kind = classify(conflict, evidence);
+	classify(conflict, evidence);
 	return explained_by_rivals(total - busiest, total);
 }

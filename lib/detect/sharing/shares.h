@@ -18,6 +18,8 @@ enum claim {
 	CLAIM_QUEUED_UNEXAMINED,
 	CLAIM_CLEARED,
 	CLAIM_UNEXAMINED,
+	/* A harmless store says nothing of the line that the wait after it uses itself. */
+	CLAIM_QUEUED_CLEARED,
 	NR_CLAIMS,
 };
 

@@ -178,7 +178,7 @@ static void claim_convicted(struct claimant *claimant, double explained)
 {
 	claimant->parts[claimant->suspect->line ? CLAIM_LINE_CONVICTED : CLAIM_SWEEP_CONVICTED] =
 		explained;
-	claimant->parts[CLAIM_CLEARED] = 1 - explained;
+	claimant->parts[cleared_claim_of(claimant->suspect)] = 1 - explained;
 }
 
 /* Whether it lies near @line, shows signs of sharing, and has not been seen to be harmless. */
@@ -239,7 +239,8 @@ static size_t follow_kin(const struct mw_sharing *sharing, struct claimant *clai
 	for (size_t i = 0; outcomes[index].doubt && i < sharing->suspects.count; i++) {
 		if (outcomes[i].accessors.count && is_akin(claimant->suspect, claimants[i].suspect,
 							   &outcomes[i], sharing->line_size)) {
-			double explained = 1 - claimants[i].parts[CLAIM_CLEARED];
+			double explained = claimants[i].parts[CLAIM_LINE_CONVICTED] +
+					   claimants[i].parts[CLAIM_SWEEP_CONVICTED];
 
 			*claimant = (struct claimant){ claimant->suspect };
 			claim_convicted(claimant, explained);
@@ -256,7 +257,7 @@ static void add_outcome(struct mw_conflicts *conflicts, const struct claimant *c
 	uint64_t undecided_ns =
 		ns[CLAIM_SUSPICIOUS] + ns[CLAIM_QUEUED_UNEXAMINED] + ns[CLAIM_UNEXAMINED];
 
-	conflicts->cleared_ns += ns[CLAIM_CLEARED];
+	conflicts->cleared_ns += ns[CLAIM_CLEARED] + ns[CLAIM_QUEUED_CLEARED];
 	if (conflict->accessors.count) {
 		*mw_vec_push(&conflicts->list) = *conflict;
 	} else if (undecided_ns) {
