@@ -164,6 +164,27 @@ START_TEST(a_wait_for_two_stores_counts_once)
 	finish(&conflicts);
 }
 
+START_TEST(a_counter_that_thousands_of_instructions_update_keeps_its_samples)
+{
+	static const struct scenario counter = { "",
+						 { { 0, 8, 8, true, 100 }, { 1, 8, 8, true, 100 } },
+						 .nr_instructions = 5000,
+						 .thrifty = true };
+	const uint64_t nr_periods = 2500;
+	struct mw_conflicts conflicts;
+	uint64_t nr_samples = 0;
+
+	start(&counter, 0);
+	simulate(nr_periods * PERIOD_NS);
+	mw_sharing_conclude(sharing, NULL, &conflicts);
+	ck_assert_uint_eq(conflicts.list.count, 1);
+	ck_assert_int_eq(conflicts.list.items[0].kind, MW_TRUE_SHARING);
+	mw_vec_for_each(accessor, &conflicts.list.items[0].accessors)
+		nr_samples += accessor->nr_samples;
+	ck_assert_uint_gt(nr_samples, nr_periods);
+	finish(&conflicts);
+}
+
 /* No probe finds the address of the lock, while the store before it is to a line that is cleared. */
 START_TEST(a_harmless_store_does_not_clear_the_lock_after_it)
 {
@@ -399,6 +420,7 @@ void unit_add_tests(TCase *tests)
 			    NR_PROGRAMS);
 	tcase_add_loop_test(tests, hard_case_gets_its_verdict, 0, ARRAY_SIZE(hard_cases));
 	tcase_add_test(tests, a_wait_for_two_stores_counts_once);
+	tcase_add_test(tests, a_counter_that_thousands_of_instructions_update_keeps_its_samples);
 	tcase_add_test(tests, a_harmless_store_does_not_clear_the_lock_after_it);
 	tcase_add_test(tests, a_costly_blind_load_is_probed_in_a_thread_that_is_alone);
 	tcase_add_test(tests, hitm_leaves_a_thread_that_seems_alone_undecided);

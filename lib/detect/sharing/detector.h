@@ -39,6 +39,7 @@ struct looks {
  * @recent: those of the @looks that belong to the open window
  * @nr_fair: looks that were contended, or in which the users could have met
  * @nr_excused: the others, as far as the users run together when they are not watched
+ * @nr_empty: looks without a hit, which are not among the @looks
  * @nr_clear: fair looks that were not contended, although two users came; they took in @nr_clear_stalls
  * @streak: contended looks in a row; @sustained once that was long
  * @nr_direct: the samples that gave its address without a probe
@@ -58,6 +59,7 @@ struct hot_line {
 	struct looks recent;
 	unsigned int nr_fair;
 	double nr_excused;
+	unsigned int nr_empty;
 	unsigned int nr_clear;
 	uint64_t nr_clear_stalls;
 	unsigned int streak;

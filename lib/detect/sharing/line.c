@@ -75,6 +75,7 @@ void line_look_end(struct suspect *suspect, const struct mw_window *look, const 
 	/* With no hit at all, the threads were elsewhere, which says nothing against contention. */
 	if (!hits->count && look->refill_ns) {
 		line->streak = 0;
+		line->nr_empty++;
 		return;
 	}
 	line->was_at_it |=
@@ -310,12 +311,14 @@ double line_prove(const struct suspect *suspect, struct mw_conflict *conflict)
 	const struct hot_line *line = suspect->line;
 	const struct tally *tally = suspect->tally;
 	double nr_looks = line->looks.count - line->nr_excused;
+	/* The users of a crowded line may all be without a CPU for most of the time. */
+	double nr_moments = nr_looks + (line->is_crowded ? line->nr_empty : 0);
 	double explained_ns, by_rates, by_rivals;
 
 	if (!line->settled || !line_is_contended(suspect) ||
 	    !prove_by_hits(line->evidence, conflict))
 		return 0;
-	explained_ns = line->looks.explained_cpus / nr_looks *
+	explained_ns = line->looks.explained_cpus / nr_moments *
 		       (double)(suspect->last_at - tally->first_at);
 	by_rates = min(1.0, explained_ns / (double)stall_ns(&tally->stall));
 	/* Traps that are slower than measured make the rates look low. */
