@@ -118,6 +118,11 @@ class Diff(SavedCase):
         ]:
             self.assertEqual(self.statuses(self.old, edited(self.clean, suspects=[suspect])), ["fixed"], suspect)
 
+    def test_a_suspect_casts_no_doubt_on_another_detector(self):
+        bound = edited(self.old, findings=[edited(self.finding, kind="memory_bound")])
+        after = edited(self.clean, suspects=[self.suspect()], detectors__memory_bound={"state": "ok"})
+        self.assertEqual(self.statuses(bound, after), ["fixed"])
+
     def test_a_new_finding_says_that_it_was_suspected_before(self):
         (change,) = self.diff(edited(self.clean, suspects=[self.suspect()]), self.old)["changes"]
         self.assertEqual(change["status"], "new")

@@ -420,9 +420,13 @@ static bool may_be_at(const struct print *finding, const struct print *suspect)
 const struct mw_finding *mw_suspect_like(const struct mw_report *report,
 					 const struct mw_finding *finding)
 {
-	struct print ours = take_print(finding);
 	const struct mw_finding *found = NULL;
+	struct print ours;
 
+	/* Suspects are suspected of sharing, and cast no doubt on what other detectors say. */
+	if (!mw_kind_is_sharing(finding->kind))
+		return NULL;
+	ours = take_print(finding);
 	for (size_t i = 0; i < report->suspects.list.count && !found; i++) {
 		struct print theirs = take_print(&report->suspects.list.items[i]);
 
