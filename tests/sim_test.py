@@ -56,7 +56,11 @@ class Scenarios(cli.Case):
         self.assertEqual([line for line in lines if not line.startswith("right")], [])
 
     def test_on_2_cores(self):
-        self.assert_right(2)
+        self.assert_right(2, only=[name for name in simulate("-l") if name != "sleepy-stores"])
+
+    def test_few_bursts_on_2_cores_give_the_kind_if_not_the_whole_cost(self):
+        (line,) = simulate("-c", 2, "sleepy-stores")
+        self.assertIn(" found=false_sharing:", line)
 
     def test_on_8_cores(self):
         self.assert_right(8)
@@ -80,6 +84,11 @@ class Scenarios(cli.Case):
     def test_a_specimen_is_not_cleared_before_its_quiet_writer_and_its_reader_were_watched_together(self):
         (line,) = simulate("-c", 64, "-s", 5, "quiet-pairs")
         self.assertTrue(line.startswith("right"), line)
+
+    def test_threads_that_mostly_sleep_are_not_cleared_in_their_absence(self):
+        for cores, seed, name in (2, 3, "sleepy-pairs"), (512, 1, "sleepy-pairs"), (8, 6, "sleepy-stores"):
+            (line,) = simulate("-c", cores, "-s", seed, name)
+            self.assertTrue(line.startswith("right"), line)
 
     def test_a_seed_decides_the_run_whether_or_not_it_is_traced(self):
         first, other = simulate("-c", 8, "-n", 2, "crowd-4")

@@ -27,6 +27,9 @@ enum mw_tracking {
 	MW_TRACKING_PROBES,
 };
 
+/* A finding of sharing rests on so many samples at least, which bounds what a short run can show. */
+#define MW_MIN_FINDING_SAMPLES 8
+
 /**
  * struct mw_counts - what went through the engine
  * @by_decoding: every timer sample, by what became of its address

@@ -236,6 +236,8 @@ struct mw_process *mw_model_sample(struct mw_model *model, pid_t pid, pid_t tid,
 	thread->process->nr_samples++;
 	thread->process->sampled_ns += period_ns;
 	mw_heat_add(&thread->process->heat, time, period_ns);
+	if (thread->heat.value > mw_heat_at(&thread->process->busiest, time))
+		thread->process->busiest = thread->heat;
 	return thread->process;
 }
 

@@ -24,6 +24,7 @@ enum mw_study {
  * @nr_threads: live ones; at 0 only references keep the process, for naming what was found in it
  * @sampled_ns: the user time that its samples stand for
  * @heat: the recent part of @sampled_ns
+ * @busiest: the heat of its busiest thread
  * @maps_shared_data: it has, or once had, memory that another process can write to
  * @cpu_ns: user and kernel time since it was first seen or the round began, by the process's clock
  * @cpu_clock_ns: that clock's last reading
@@ -42,6 +43,7 @@ struct mw_process {
 	uint64_t sampled_ns;
 	uint64_t nr_samples;
 	struct mw_heat heat;
+	struct mw_heat busiest;
 	struct mw_space space;
 	struct mw_turns turns;
 	bool maps_shared_data;

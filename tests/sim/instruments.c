@@ -178,7 +178,7 @@ static void disarm(struct mw_instruments *instruments, struct mw_window *window)
 	for (unsigned int i = 0; i < window->nr_threads; i++) {
 		struct sim_thread *thread = thread_of(watcher, window->threads[i].tid);
 
-		if (watcher->started_at && window->kind != MW_WINDOW_PROBE)
+		if (watcher->started_at)
 			note_absence(thread, &window->threads[i],
 				     window->end - watcher->started_at);
 		thread->watch = (struct sim_watch){};

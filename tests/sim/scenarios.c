@@ -120,13 +120,18 @@ static void chased_pointer(struct sim_program *program)
 }
 
 /* Each line has one reader, and one writer that only stores. */
-static void quiet_pairs(struct sim_program *program)
+static void add_quiet_pairs(struct sim_program *program)
 {
 	const struct sim_script *reader = script(program, { SIM_LOAD, some_work(program) });
 	const struct sim_script *writer = script(program, { SIM_STORE, some_work(program) });
 
 	for (uint64_t i = 0; i < nr_cpus(program); i++)
 		add_thread(program, job(i % 2 ? writer : reader, ARRAY(0) + i * LINE / 2));
+}
+
+static void quiet_pairs(struct sim_program *program)
+{
+	add_quiet_pairs(program);
 	shuffle_threads(program);
 }
 
@@ -203,6 +208,35 @@ static void bursts(struct sim_program *program)
 		role->from_ns = role->on_ns = on_ns;
 		role->period_ns = 5 * on_ns;
 	}
+}
+
+static void sleep_between_bursts(struct sim_program *program)
+{
+	uint64_t on_ns = (10 + sim_below(&program->random, 10)) * NSEC_PER_MSEC;
+
+	mw_vec_for_each(role, &program->roles) {
+		role->on_ns = on_ns;
+		role->period_ns = 10 * on_ns;
+	}
+}
+
+/* No thread runs for much of the time, and the writers are never sampled on their lines. */
+static void sleepy_pairs(struct sim_program *program)
+{
+	add_quiet_pairs(program);
+	sleep_between_bursts(program);
+}
+
+/* A probe's few hits are spread over four lines, so that none of them is seen often. */
+static void sleepy_stores(struct sim_program *program)
+{
+	const struct sim_script *loop = script(program, { SIM_STORE, 2, 16, 2 * WORD },
+					       { SIM_LOCKED_ADD, 4 * some_work(program) });
+
+	for (uint64_t i = 0; i < nr_cpus(program); i++)
+		add_thread(program, job(loop, ARRAY(0) + i / 2 * 4 * LINE + i % 2 * WORD,
+					ARRAY(1) + i * LINE));
+	sleep_between_bursts(program);
 }
 
 static void late_phase(struct sim_program *program)
@@ -310,6 +344,8 @@ const struct sim_scenario sim_scenarios[] = {
 	{ "interleaved", MW_FALSE_SHARING, interleaved },
 	{ "random-blocks", MW_FALSE_SHARING, random_blocks },
 	{ "bursts", MW_FALSE_SHARING, bursts },
+	{ "sleepy-pairs", MW_FALSE_SHARING, sleepy_pairs },
+	{ "sleepy-stores", MW_FALSE_SHARING, sleepy_stores },
 	{ "late-phase", MW_FALSE_SHARING, late_phase },
 	{ "crowd-4", MW_FALSE_SHARING, crowd_4 },
 	{ "crowd-32", MW_FALSE_SHARING, crowd_32 },

@@ -6,11 +6,21 @@ uint64_t full_heat_of(const struct roll *roll, const struct mw_thread *thread)
 	return min(roll->full_heat, mw_since(roll->now, thread->born_at));
 }
 
+/* Costs are shares of the CPU time, so in a process that mostly sleeps a thread needs less to matter. */
+static uint64_t yardstick_for(const struct roll *roll, const struct mw_thread *thread)
+{
+	const struct mw_process *process = thread->process;
+	uint64_t heat = max(mw_heat_at(&process->busiest, roll->now),
+			    mw_heat_at(&process->heat, roll->now) / max(roll->nr_cpus, 1));
+
+	return min(full_heat_of(roll, thread), process->nr_threads > 1 ? heat : UINT64_MAX);
+}
+
 bool thread_is_busy(const struct roll *roll, const struct mw_thread *thread)
 {
 	uint64_t heat = mw_heat_at(&thread->heat, roll->now);
 
-	return heat && heat * BUSY_ONE_IN >= full_heat_of(roll, thread) &&
+	return heat && heat * BUSY_ONE_IN >= yardstick_for(roll, thread) &&
 	       mw_since(roll->now, thread->active_at) <= IDLE_NS &&
 	       thread->process->study != MW_STUDY_NOTHING;
 }
@@ -85,7 +95,9 @@ bool census_is_complete(const struct census *census, const struct roll *roll,
 		if (wanted_of(census, roll, window, mw_model_thread(roll->model, tid),
 			      exemption.owner))
 			return false;
-		nr_done += tid == exemption.owner || !census_lacks(census, tid, window->line_size);
+		nr_done +=
+			!census_lacks(census, tid, window->line_size) ||
+			(tid == exemption.owner && thread_was_present(window, &window->threads[i]));
 	}
 	/* With many more threads than cores none is busy by itself, but a fair number must have been seen. */
 	return nr_done && nr_done >= window->nr_threads / 4;

@@ -19,6 +19,7 @@ struct roll {
 	const struct mw_model *model;
 	uint64_t now;
 	uint64_t full_heat;
+	unsigned int nr_cpus;
 };
 
 /**

@@ -81,12 +81,16 @@ struct hot_line {
 /**
  * struct blind - an instruction whose samples have no address
  * @placed: the stall that probes have moved to its lines' tallies
+ * @stranded_ns: the part of that which went to lines that were seen too seldom to become suspects
+ * @stranded_at: an address on one of those
  * @nearby_site: a wait that is so near that its samples name this instruction by themselves
  * @roams: it is a costly load that goes far from the @first_address of the thread @first_tid
  * @is_rare: it is a store that was blamed for a wait, but seldom runs
  */
 struct blind {
 	struct stall placed;
+	uint64_t stranded_ns;
+	uint64_t stranded_at;
 	uint64_t nearby_site;
 	pid_t first_tid;
 	uint64_t first_address;
@@ -218,6 +222,9 @@ void intake_timer_sample(struct mw_sharing *sharing, struct mw_process *process,
 			 const struct mw_access *access);
 void intake_hardware_sample(struct mw_sharing *sharing, struct mw_process *process,
 			    const struct mw_access *access);
+/* Whether the line, or the instruction's sweep, was seen often enough to be a suspect if it deserved to. */
+bool intake_has_weighed(const struct mw_sharing *sharing, const struct mw_process *process,
+			uint64_t ip, uint64_t address);
 /* Charges the access's line and instruction. True if either is known to be contended. */
 bool intake_stall(struct mw_sharing *sharing, struct mw_process *process,
 		  const struct mw_access *access, const struct charge *charge);
@@ -262,6 +269,8 @@ double line_prove(const struct suspect *suspect, struct mw_conflict *conflict);
 void probe_add_hit(struct mw_sharing *sharing, struct mw_process *process,
 		   const struct mw_access *access);
 void probe_end(struct mw_sharing *sharing, const struct mw_window *window);
+/* Whether probes have spread a costly stall so thin that no suspect answers for it. */
+bool probe_has_stranded(const struct mw_sharing *sharing, const struct suspect *suspect);
 void probe_drop_hits(struct mw_sharing *sharing);
 
 /* wait.c, for suspects that wait for earlier stores */

@@ -120,6 +120,12 @@ static enum mw_doubt doubt_blind(const struct mw_sharing *sharing, struct claima
 
 	if (blind->is_rare)
 		return cleared(claimant);
+	if (probe_has_stranded(sharing, suspect)) {
+		claimant->parts[blind->placed.queued_ns > blind->placed.direct_ns ?
+					CLAIM_QUEUED_UNEXAMINED :
+					CLAIM_UNEXAMINED] = 1;
+		return MW_DOUBT_UNFINISHED;
+	}
 	/* Its lines answer for a backlog that is not too much larger than what they have been given. */
 	if (stall_ns(&suspect->tally->stall) <=
 	    (suspect->refusal ? 1 : MAX_BACKLOG_GROWTH) * stall_ns(&blind->placed))

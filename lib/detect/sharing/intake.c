@@ -73,6 +73,20 @@ static struct suspect *line_suspect(const struct mw_sharing *sharing,
 	return suspect_find(sharing, line_key(sharing, mw_process_place(process, address)));
 }
 
+bool intake_has_weighed(const struct mw_sharing *sharing, const struct mw_process *process,
+			uint64_t ip, uint64_t address)
+{
+	struct tally_key of_line = line_key(sharing, mw_process_place(process, address));
+	struct tally_key of_sweep = sweep_key(process, ip, of_line.backing);
+	const struct tally *line = tallies_find(&sharing->tallies, &of_line);
+	const struct tally *sweep = tallies_find(&sharing->tallies, &of_sweep);
+
+	if (line && (line->suspect || line->nr_sightings >= MIN_SIGHTINGS))
+		return true;
+	return sweep && (sweep->suspect ? !sweep_is_narrow(sweep->suspect->sweep) :
+					  sweep->nr_sightings >= MIN_SIGHTINGS);
+}
+
 bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process *process,
 		      const struct mw_access *access)
 {

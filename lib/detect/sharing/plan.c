@@ -61,10 +61,12 @@ static bool has_untried_rivals(const struct suspect *suspect)
 	return suspect->sweep && !suspect->sweep->nr_peaceful && sweep_has_rivals(suspect->sweep);
 }
 
-static uint64_t backlog_for_probe(const struct suspect *suspect)
+static uint64_t backlog_for_probe(const struct mw_sharing *sharing, const struct suspect *suspect)
 {
 	uint64_t placed_ns = stall_ns(&suspect->blind->placed);
 
+	if (probe_has_stranded(sharing, suspect))
+		return 0;
 	return min(suspect->changes_hands || suspect->blind->roams ? placed_ns / BACKLOG_ONE_IN :
 								     placed_ns * BACKLOG_GROWTH,
 		   MAX_BACKLOG_NS);
@@ -82,7 +84,7 @@ static uint64_t urge_to_probe(const struct mw_sharing *sharing, const struct sus
 	    (suspect->wait && wait_needs_probe(suspect)))
 		return mw_heat_at(&suspect->tally->heat, now);
 	if (!suspect->blind || backlog->nr_samples < MIN_BACKLOG ||
-	    stall_ns(backlog) < backlog_for_probe(suspect))
+	    stall_ns(backlog) < backlog_for_probe(sharing, suspect))
 		return 0;
 	return stall_ns(backlog) / (suspect->blind->is_rare ? SETTLED_MALUS : 1) + 1;
 }

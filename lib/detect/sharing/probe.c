@@ -81,6 +81,23 @@ static bool spread_backlog(struct mw_sharing *sharing, struct charge whole,
 	return contended;
 }
 
+/* If most hits are on lines that have yet to be weighed, returns the address of one; otherwise 0. */
+static uint64_t stranding_address(const struct mw_sharing *sharing, const struct trail *trail)
+{
+	size_t nr_stranded = 0;
+	uint64_t address = 0;
+
+	mw_vec_for_each(hit, &trail->hits) {
+		const struct mw_access *access = &(*hit)->access;
+
+		if (intake_has_weighed(sharing, (*hit)->process, access->ip, access->address))
+			continue;
+		nr_stranded++;
+		address = access->address;
+	}
+	return 2 * nr_stranded > trail->hits.count ? address : 0;
+}
+
 static enum stride stride_of(const struct trail *trail)
 {
 	unsigned int nr_steps = 0, nr_steady = 0;
@@ -155,19 +172,38 @@ static bool has_moved_far(struct blind *blind, const struct trail *trail)
 	return blind->roams;
 }
 
+bool probe_has_stranded(const struct mw_sharing *sharing, const struct suspect *suspect)
+{
+	const struct blind *blind = suspect->blind;
+
+	return blind->stranded_ns && suspect->may_be_shared &&
+	       is_costly(blind->stranded_ns + stall_ns(&suspect->tally->stall), suspect->process) &&
+	       !intake_has_weighed(sharing, suspect->process, suspect->ip, blind->stranded_at);
+}
+
+static bool any_was_present(const struct mw_window *window)
+{
+	for (unsigned int i = 0; i < window->nr_threads; i++)
+		if (thread_was_present(window, &window->threads[i]))
+			return true;
+	return false;
+}
+
 static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *window,
 			   struct suspect *suspect, const struct trail *trail)
 {
 	struct charge backlog = { suspect->tally->stall, main_site(suspect), suspect->ip };
 	struct blind *blind = suspect->blind;
+	unsigned int nr_trials;
 
 	suspect->refusal = window->refusal;
 	suspect->nr_windows += !window->refusal;
 	if (!trail->hits.count) {
 		/* Other hits show that the threads were at work. Without any, it gets a longer try. */
-		blind->is_rare = !backlog.stall.direct_ns && !stall_ns(&blind->placed) &&
-				 !window->refusal &&
-				 (sharing->probe_hits.count || suspect->nr_misses);
+		if (sharing->probe_hits.count || window->refusal || any_was_present(window))
+			blind->is_rare = !backlog.stall.direct_ns && !stall_ns(&blind->placed) &&
+					 !window->refusal &&
+					 (sharing->probe_hits.count || suspect->nr_misses);
 		suspect_reschedule(suspect, window->end + (window->refusal ? RETRY_PROBE_NS : 0),
 				   false);
 		suspect->routine |= blind->is_rare;
@@ -190,9 +226,12 @@ static void conclude_blind(struct mw_sharing *sharing, const struct mw_window *w
 	if (backlog.stall.nr_samples && spread_backlog(sharing, backlog, trail))
 		suspect->changes_hands = true;
 	sharing->tracing = NULL;
-	suspect->routine = !suspect->changes_hands &&
-			   (suspect->nr_windows >= (blind->roams ? ROAMING_PROBES : TRIAL_PROBES) ||
-			    (blind->is_rare && suspect->nr_windows > 1));
+	blind->stranded_at = backlog.stall.nr_samples ? stranding_address(sharing, trail) : 0;
+	blind->stranded_ns = blind->stranded_at ? blind->stranded_ns + stall_ns(&backlog.stall) : 0;
+	nr_trials = blind->roams || probe_has_stranded(sharing, suspect) ? ROAMING_PROBES :
+									   TRIAL_PROBES;
+	suspect->routine = !suspect->changes_hands && (suspect->nr_windows >= nr_trials ||
+						       (blind->is_rare && suspect->nr_windows > 1));
 }
 
 static void conclude_sweeps(struct mw_sharing *sharing, const struct mw_window *window,

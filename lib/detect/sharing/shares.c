@@ -34,12 +34,13 @@ static struct ledger *ledger_of(struct mw_table *ledgers, const struct mw_sharin
 static double size_of(const struct mw_sharing *sharing, const struct suspect *suspect,
 		      const struct portion *portion)
 {
-	uint64_t known_ns = 0;
+	uint64_t stranded_ns = suspect->blind ? suspect->blind->stranded_ns : 0, known_ns = 0;
 
 	mw_vec_for_each(each, &suspect->portions)
 		known_ns += each->ns;
 	return (double)portion->ns / (double)max(known_ns, 1) *
-	       (double)stall_ns(&suspect->tally->stall) * backlog_factor(sharing, suspect, portion);
+	       (double)(stall_ns(&suspect->tally->stall) + stranded_ns) *
+	       backlog_factor(sharing, suspect, portion);
 }
 
 static void ask(struct mw_table *ledgers, const struct mw_sharing *sharing,

@@ -7,6 +7,7 @@
 #define MW_DETECT_SHARING_THRESHOLDS_H
 
 #include "base/line.h"
+#include "finding/report.h"
 
 /* Stage 1, tally: where stalls are counted. */
 
@@ -132,7 +133,10 @@
 #define MAX_BACKLOG_NS NSEC_PER_SEC
 /* Enough probes for an instruction's lines to become suspects and be watched. */
 #define TRIAL_PROBES 3
-/* A load with this part of the time, over so much memory, needs more: to follow it, and to tell DRAM's part. */
+/*
+ * A load with this part of the time, over so much memory, needs more: to follow it, and to tell DRAM's part.
+ * So does a costly instruction whose lines have yet to become suspects.
+ */
 #define ROAMING_BYTES (UINT64_C(128) << 10)
 #define ROAMING_ONE_IN 8
 #define ROAMING_PROBES 8
@@ -206,7 +210,7 @@
 /* Stage 5, verdict: is it contended, and of which kind? */
 
 /* Fewer samples, or fewer HITM samples, cannot tell a cost of 1% from nothing. */
-#define MIN_SAMPLES 8
+#define MIN_SAMPLES MW_MIN_FINDING_SAMPLES
 /* A suspect with this much of its process's time must not go unmentioned for lack of a verdict. */
 #define COSTLY_ONE_IN 20
 

@@ -8,7 +8,8 @@ struct roll roll_at(const struct mw_sharing *sharing, uint64_t now)
 
 	/* The earlier epochs count a half, a quarter and so on, which makes one more. */
 	return (struct roll){ sharing->model, now,
-			      min(mw_since(now, sharing->first_at), now % epoch_ns + epoch_ns) };
+			      min(mw_since(now, sharing->first_at), now % epoch_ns + epoch_ns),
+			      sharing->topology->nr_cpus };
 }
 
 /* Threads that run together only part of the time show only that part of what sharing can cost them. */

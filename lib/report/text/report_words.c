@@ -58,6 +58,11 @@ char *mw_words_target(const struct mw_report *report)
 	return mw_format("%s, watched for %.*f s", what, seconds < 0.1 ? 3 : 1, seconds);
 }
 
+static double least_visible_percent(const struct mw_counts *counts)
+{
+	return fmax(1, round(100.0 * MW_MIN_FINDING_SAMPLES / (double)max(counts->nr_samples, 1)));
+}
+
 /* What the lack of findings is worth. Beside findings, it says only if there may be more. */
 static void say_assurance(struct mw_paragraphs *said, const struct mw_report *report)
 {
@@ -79,7 +84,8 @@ static void say_assurance(struct mw_paragraphs *said, const struct mw_report *re
 	else if (doubt)
 		say(said, "", "Sharing could not be measured: %s.", doubt);
 	else
-		say(said, "", "No false or true sharing that costs 1%% of %s or more.",
+		say(said, "", "No false or true sharing that costs %.0f%% of %s or more.",
+		    least_visible_percent(&report->counts),
 		    report->transport == MW_TRANSPORT_FILE ? "load latency" : "CPU time");
 }
 
