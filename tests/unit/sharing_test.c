@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The detector against simulated threads: it plans the windows, and the test plays them out. */
+#include "detect/sharing/sweep.h"
 #include "sharing_player.h"
 #include "unit.h"
 
@@ -183,6 +184,18 @@ START_TEST(a_counter_that_thousands_of_instructions_update_keeps_its_samples)
 		nr_samples += accessor->nr_samples;
 	ck_assert_uint_gt(nr_samples, nr_periods);
 	finish(&conflicts);
+}
+
+START_TEST(a_sweep_over_known_lines_has_as_many_as_it_has_shown)
+{
+	struct sweep sweep = {};
+
+	for (uint64_t i = 0; i < 100; i++)
+		sweep_add_sighting(
+			&sweep, &(struct mw_access){ .tid = 1 },
+			&(struct sighting){ .offset = i % 2 * MW_LINE_SIZE, .is_repeat = true });
+	ck_assert_uint_eq(sweep_nr_lines(&sweep), 2);
+	mw_table_free(&sweep.runners);
 }
 
 /* No probe finds the address of the lock, while the store before it is to a line that is cleared. */
@@ -421,6 +434,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, hard_case_gets_its_verdict, 0, ARRAY_SIZE(hard_cases));
 	tcase_add_test(tests, a_wait_for_two_stores_counts_once);
 	tcase_add_test(tests, a_counter_that_thousands_of_instructions_update_keeps_its_samples);
+	tcase_add_test(tests, a_sweep_over_known_lines_has_as_many_as_it_has_shown);
 	tcase_add_test(tests, a_harmless_store_does_not_clear_the_lock_after_it);
 	tcase_add_test(tests, a_costly_blind_load_is_probed_in_a_thread_that_is_alone);
 	tcase_add_test(tests, hitm_leaves_a_thread_that_seems_alone_undecided);
