@@ -102,7 +102,7 @@ START_TEST(sweep_gets_its_verdict_and_cost)
 	finish(&conflicts);
 }
 
-static bool has_two_threads(const struct mw_conflict *conflict)
+static bool lists_two_threads(const struct mw_conflict *conflict)
 {
 	mw_vec_for_each(accessor, &conflict->accessors)
 		if (accessor->tid != conflict->accessors.items[0].tid)
@@ -123,7 +123,7 @@ START_TEST(hard_case_gets_its_verdict)
 	mw_vec_for_each(conflict, &conflicts.list) {
 		ck_assert_msg(conflict->kind == scenario->kind || scenario->kind == MW_NR_KINDS,
 			      "%s: kind %d", scenario->name, conflict->kind);
-		ck_assert_msg(has_two_threads(conflict), "%s: one thread", scenario->name);
+		ck_assert_msg(lists_two_threads(conflict), "%s: one thread", scenario->name);
 		cost += 100 * (double)conflict->cost_ns / cpu_ns;
 	}
 	ck_assert_msg((cost >= 1) == (scenario->kind != MW_NR_KINDS) &&

@@ -58,7 +58,7 @@ uint64_t sweep_nr_lines(const struct sweep *sweep)
 		return span;
 	span = min(span, 2 * repeats >= seen ? seen - repeats : seen / 2 * (seen / repeats));
 	/* All of them are repeats if the lines were known before the sweep was. */
-	return max(span, (uint64_t)__builtin_popcountll(sweep->lines_seen));
+	return max(span, __builtin_popcountll(sweep->lines_seen));
 }
 
 bool sweep_is_narrow(const struct sweep *sweep)
