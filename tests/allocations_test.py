@@ -25,6 +25,11 @@ def count_probes(ctl):
 
 
 class SiteTests:
+    def flood(self):
+        """The threads then cycle through more blocks than a cache holds."""
+        self.set_environment(FLOOD=1)
+        self.incidental_kinds = ("memory_bound",)
+
     def assert_site(self, finding, function, source):
         self.assertEqual(self.report()["allocations"], {"source": source, "gap": None})
         size = 256 << 12 if function == "large" else 256
@@ -54,7 +59,7 @@ class Library(SiteTests, ProgramCase):
         return self.find(program)
 
     def test_a_block_from_the_midst_of_a_flood(self):
-        self.set_environment(FLOOD=1)
+        self.flood()
         self.assert_site(self.find(TARGETS / "queue"), "malloc", "library")
 
     def test_a_reused_address_is_a_new_object(self):
@@ -124,7 +129,7 @@ class Probes(SiteTests, ProgramCase):
         self.assert_site(self.track(self.compile(TARGET_SOURCES / "queue.c", "-static")), "malloc", "probes")
 
     def test_a_flood_switches_them_off(self):
-        self.set_environment(FLOOD=1)
+        self.flood()
         _, ctl = self.probe(TARGETS / "queue", 30)
         wait_until(lambda: not count_probes(ctl))
         finding = self.finding_of(ctl)

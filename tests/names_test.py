@@ -3,7 +3,7 @@
 
 import re
 
-from support import machine, workloads
+from support import cli, evidence, machine, workloads
 from support.cli import BUILD, TARGETS, UNTIL_TOLD
 from support.programs import TARGET_SOURCES, ProgramCase, fields_of
 
@@ -153,7 +153,16 @@ class Advice(ProgramCase):
         program = self.compile(source, "-DFIXED")
         self.assert_clean(program)
 
-        finding = self.find(program, options=["--line-size", "128"])
+        def watch_all_bytes(seconds):
+            self.finish(self.start(cli.CTL, "run", *self.to_json, "--line-size", 128, "--", program, seconds))
+            report = self.report()
+            if not report["findings"]:
+                evidence.require_verdict(report)
+            if self.the_finding(report)["unwatched_bytes"]:
+                raise evidence.Undecided("some bytes were not watched")
+            return self.the_finding(report)
+
+        finding = evidence.with_enough_time(watch_all_bytes, 1)
         self.assertEqual((finding["line_size"], finding["fix"]["extra_bytes"]), (128, 64))
         self.assertEqual({access["offset"] for access in finding["accesses"]}, {0, 8, 64, 72})
         self.assertIn("alignas(128)", finding["advice"])

@@ -30,6 +30,9 @@ def is_watching(ctl):
 
 
 class Case(unittest.TestCase):
+    # Kinds of finding that the target may rightly have beside the one that a test is about.
+    incidental_kinds = ()
+
     def setUp(self):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.report_path = self.scratch / "report.json"
@@ -120,8 +123,9 @@ class Case(unittest.TestCase):
         return evidence.with_enough_time(check)
 
     def the_finding(self, report, kind="false_sharing"):
-        self.assertEqual([finding["kind"] for finding in report["findings"]], [kind], report)
-        return report["findings"][0]
+        findings = [finding for finding in report["findings"] if finding["kind"] not in self.incidental_kinds]
+        self.assertEqual([finding["kind"] for finding in findings], [kind], report)
+        return findings[0]
 
     def assert_one_line(self, outputs, *phrases):
         out, err = outputs
