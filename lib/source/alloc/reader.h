@@ -11,7 +11,10 @@
 int mw_alloc_reader_signpost(const struct mw_process *process, pid_t tid,
 			     struct mw_alloc_signpost *signpost);
 
-/* A new reference to the block that now holds @address, or NULL. @table is from the signpost. */
+/*
+ * A new reference to the block that now holds @address, or NULL; errno is then ESRCH if the process has
+ * ended. @table is from the signpost.
+ */
 struct mw_allocation *mw_alloc_reader_find(pid_t pid, pid_t tid, uint64_t table, uint64_t address);
 
 #endif

@@ -41,6 +41,7 @@ struct lookup {
  * @debt_ns: what they have cost beyond their part of the budget, as of the CPU time @target_ns
  * @gap: why some or all blocks are unknown, or NULL
  * @current: the lookups since the last update
+ * @latest: the last blocks that those have found, of @nr_found in all
  * @large_blocks: that were asked for roughly
  * @rough_due_at: when the rough lookups so far will have been earned
  */
@@ -56,6 +57,8 @@ struct mw_allocations {
 	char *gap;
 	struct lookup current[32];
 	unsigned int nr_current;
+	struct lookup latest[32];
+	unsigned int nr_found;
 	struct lookup large_blocks[32];
 	uint64_t rough_due_at;
 };
@@ -119,12 +122,15 @@ void mw_allocations_examine(struct mw_allocations *allocations, struct mw_proces
 	    (allocator->table && process->nr_samples % SAMPLES_A_CHECK))
 		return;
 	err = mw_alloc_reader_signpost(process, tid, &signpost);
+	/* A short-lived thread has often ended by the time that its sample is read. */
+	if (err == -ESRCH)
+		err = mw_alloc_reader_signpost(process, process->pid, &signpost);
 	if (!err && !signpost.absence) {
 		allocator->table = signpost.table;
 		allocations->by_library |= signpost.table != 0;
 		return;
 	}
-	/* The thread may have ended since its sample, or the process may have gone on to an exec. */
+	/* The process may have ended since its sample, or gone on to an exec. */
 	if (err == -ESRCH || (err && err != -EPERM && allocator->table))
 		return;
 
@@ -161,13 +167,19 @@ static void forget_current(struct mw_allocations *allocations)
 		mw_allocation_put(allocations->current[--allocations->nr_current].allocation);
 }
 
+static void forget(struct lookup *lookups, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		mw_allocation_put(lookups[i].allocation);
+		lookups[i] = (struct lookup){};
+	}
+}
+
 void mw_allocations_stop(struct mw_allocations *allocations)
 {
 	forget_current(allocations);
-	for (size_t i = 0; i < ARRAY_SIZE(allocations->large_blocks); i++) {
-		mw_allocation_put(allocations->large_blocks[i].allocation);
-		allocations->large_blocks[i] = (struct lookup){};
-	}
+	forget(allocations->latest, ARRAY_SIZE(allocations->latest));
+	forget(allocations->large_blocks, ARRAY_SIZE(allocations->large_blocks));
 	allocations->had_probes = allocations->probes;
 	mw_alloc_probes_free(allocations->probes);
 	allocations->probes = NULL;
@@ -220,6 +232,30 @@ static struct mw_allocation *read_table(struct mw_process *process, const struct
 				    access->address);
 }
 
+/* The hits of a process's last window are read after its end, and then the newest earlier answer stands. */
+static struct mw_allocation *read_or_recall(struct mw_allocations *allocations,
+					    struct mw_process *process,
+					    const struct mw_access *access)
+{
+	const unsigned int room = ARRAY_SIZE(allocations->latest);
+	struct mw_allocation *found = read_table(process, access);
+	bool has_ended = !found && errno == ESRCH;
+	struct lookup *lookup;
+
+	if (found) {
+		lookup = &allocations->latest[allocations->nr_found++ % room];
+		mw_allocation_put(lookup->allocation);
+		*lookup = (struct lookup){ process->id, .allocation = mw_allocation_get(found) };
+	}
+	for (unsigned int age = 1; has_ended && age <= room; age++) {
+		lookup = &allocations->latest[(allocations->nr_found - age) % room];
+		if (lookup->process_id == process->id &&
+		    mw_allocation_holds(lookup->allocation, access->address))
+			return mw_allocation_get(lookup->allocation);
+	}
+	return found;
+}
+
 /* The many hits of a window are on one line, so nearly all of them are answered from memory. */
 static struct mw_allocation *find_current(struct mw_allocations *allocations,
 					  struct mw_process *process,
@@ -238,7 +274,7 @@ static struct mw_allocation *find_current(struct mw_allocations *allocations,
 		return NULL;
 	allocations->nr_current++;
 	*lookup = (struct lookup){ process->id, access->address,
-				   .allocation = read_table(process, access) };
+				   .allocation = read_or_recall(allocations, process, access) };
 	return mw_allocation_get(lookup->allocation);
 }
 
