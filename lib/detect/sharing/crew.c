@@ -127,9 +127,10 @@ static uint64_t address_in_use(const struct call *call, const struct mw_process 
 		return mw_process_address(process, call->place);
 	for (size_t i = 0; call->evidence && i < call->evidence->accessors.count; i++) {
 		const struct mw_accessor *seen = &call->evidence->accessors.items[i];
+		uint64_t address = seen->process == process ? address_like(call, seen) : 0;
 
-		if (seen->process == process && address_like(call, seen))
-			return address_like(call, seen);
+		if (address)
+			return address;
 	}
 	return (example->process == process ? address_like(call, example) : 0) ?:
 		       mw_process_address(process, call->place);

@@ -5,9 +5,7 @@
 /* Whether its time is mostly that of waits, which it may or may not have caused. */
 static bool is_queued(const struct suspect *suspect)
 {
-	const struct stall *stall = &suspect->tally->stall;
-
-	return suspect->wait || stall->queued_ns > stall->direct_ns;
+	return suspect->wait || stall_is_mostly_queued(&suspect->tally->stall);
 }
 
 enum claim cleared_claim_of(const struct suspect *suspect)
@@ -121,9 +119,8 @@ static enum mw_doubt doubt_blind(const struct mw_sharing *sharing, struct claima
 	if (blind->is_rare)
 		return cleared(claimant);
 	if (probe_has_stranded(sharing, suspect)) {
-		claimant->parts[blind->placed.queued_ns > blind->placed.direct_ns ?
-					CLAIM_QUEUED_UNEXAMINED :
-					CLAIM_UNEXAMINED] = 1;
+		claimant->parts[stall_is_mostly_queued(&blind->placed) ? CLAIM_QUEUED_UNEXAMINED :
+									 CLAIM_UNEXAMINED] = 1;
 		return MW_DOUBT_UNFINISHED;
 	}
 	/* Its lines answer for a backlog that is not too much larger than what they have been given. */

@@ -103,4 +103,9 @@ static inline uint64_t stall_ns(const struct stall *stall)
 	return max(timed_ns, stall->hitm_ns);
 }
 
+static inline bool stall_is_mostly_queued(const struct stall *stall)
+{
+	return stall->queued_ns > stall->direct_ns;
+}
+
 #endif

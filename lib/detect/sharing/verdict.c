@@ -81,7 +81,7 @@ static double by_timer(const struct mw_sharing *sharing, const struct suspect *s
 	if (!suspect->line || !suspect->refusal || suspect->line->settled)
 		return 0;
 	/* Queued time goes to a nearby store by guess, and only hits could show that it even runs. */
-	if (stall->queued_ns > stall->direct_ns)
+	if (stall_is_mostly_queued(stall))
 		return 0;
 	return prove_by_closeness(suspect->line->evidence, &suspect->line->evidence->close,
 				  CLOSE_SAMPLES_NS, conflict);
@@ -99,7 +99,7 @@ static double by_time_slices(const struct mw_sharing *sharing, const struct susp
 	double explained;
 
 	if (!line || !line->is_crowded || line->nr_clear > line->looks.nr_contended ||
-	    stall->queued_ns > stall->direct_ns)
+	    stall_is_mostly_queued(stall))
 		return 0;
 	explained = prove_by_closeness(line->evidence, &line->evidence->in_one_slice, ONE_SLICE_NS,
 				       conflict);

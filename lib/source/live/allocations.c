@@ -161,18 +161,18 @@ void mw_allocations_note_sample(struct mw_allocations *allocations, struct mw_pr
 		mw_allocations_examine(allocations, process, record->tid);
 }
 
-static void forget_current(struct mw_allocations *allocations)
-{
-	while (allocations->nr_current)
-		mw_allocation_put(allocations->current[--allocations->nr_current].allocation);
-}
-
 static void forget(struct lookup *lookups, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		mw_allocation_put(lookups[i].allocation);
 		lookups[i] = (struct lookup){};
 	}
+}
+
+static void forget_current(struct mw_allocations *allocations)
+{
+	forget(allocations->current, allocations->nr_current);
+	allocations->nr_current = 0;
 }
 
 void mw_allocations_stop(struct mw_allocations *allocations)
