@@ -21,7 +21,7 @@ MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CF
 MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lcsv -lunistring -lzstd -liberty -lm -pthread
 CTL_LIBS := $(shell pkg-config --libs ncursesw)
 DAEMON_LIBS := $(shell pkg-config --libs $(DAEMON_PACKAGES))
-BPF_CPPFLAGS := -target bpf -D__TARGET_ARCH_$(ARCH) -Ilib -isystem /usr/include/$(shell $(CC) -print-multiarch)
+BPF_CPPFLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Ilib -isystem /usr/include/$(shell $(CC) -print-multiarch)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 sources_in = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c'))
@@ -56,13 +56,16 @@ $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(MW_CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/bpf/%.bpf.o: lib/source/alloc/%.bpf.c
+vpath %.bpf.c lib/source/alloc lib/source/bpf
+$(BUILD)/bpf/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CPPFLAGS) -Wall -Werror -O2 -g -ffile-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
 
 PROBE_OBJECTS := $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/source/alloc/probes.c))
 $(PROBE_OBJECTS): $(BUILD)/bpf/probes.bpf.o
-$(PROBE_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
+FILTER_OBJECTS := $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/source/bpf/filter.c))
+$(FILTER_OBJECTS): $(BUILD)/bpf/filter.bpf.o
+$(PROBE_OBJECTS) $(FILTER_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
 
 # The assembler includes these, which the compiler's dependencies do not show.
 $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/database.c)): lib/recording/schema.sql

@@ -9,7 +9,7 @@ from pathlib import Path
 from support import machine
 from support.cli import CTL, TARGETS, UNTIL_TOLD, wait_until
 from support.programs import TARGET_SOURCES, ProgramCase, fields_of, marked_line
-from support.usage import descriptors_of
+from support.usage import allocator_probes_of
 
 FUNCTIONS = ["malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "mmap", "large"]
 OTHER_ALLOCATORS = ["jemalloc", "tcmalloc_minimal"]
@@ -18,10 +18,6 @@ OTHER_ALLOCATORS = ["jemalloc", "tcmalloc_minimal"]
 def is_probed(pid):
     """The first probe that a process hits gives it this mapping."""
     return "[uprobes]" in Path(f"/proc/{pid}/maps").read_text()
-
-
-def count_probes(ctl):
-    return descriptors_of(ctl).count("bpf_link")
 
 
 class SiteTests:
@@ -113,7 +109,7 @@ class Probes(SiteTests, ProgramCase):
         target = self.start(*command, stdin=subprocess.PIPE)
         wait_until(lambda: "pipe" in Path(f"/proc/{target.pid}/wchan").read_text())
         ctl = self.attach(target, "--allocations", *options)
-        wait_until(lambda: count_probes(ctl))
+        wait_until(lambda: allocator_probes_of(ctl))
         # It attaches them all in one go.
         wait_until(lambda: "sigtimedwait" in Path(f"/proc/{ctl.pid}/wchan").read_text())
         print(file=target.stdin, flush=True)
@@ -131,7 +127,7 @@ class Probes(SiteTests, ProgramCase):
     def test_a_flood_switches_them_off(self):
         self.flood()
         _, ctl = self.probe(TARGETS / "queue", 30)
-        wait_until(lambda: not count_probes(ctl))
+        wait_until(lambda: not allocator_probes_of(ctl))
         finding = self.finding_of(ctl)
         self.assertIn("switched off, since the program allocates too often", self.report()["allocations"]["gap"])
         self.assertEqual(fields_of(finding), {"queue.pushed", "queue.popped"})

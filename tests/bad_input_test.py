@@ -164,7 +164,7 @@ class Mishaps(Case):
 
     def test_lost_records_are_counted(self):
         target = self.start(TARGETS / "mapping_flood", UNTIL_TOLD, stdin=subprocess.PIPE)
-        ctl = self.attach(target)
+        ctl = self.attach(target, "--transport", "perf")
         ctl.send_signal(signal.SIGSTOP)
         usage.wait_for_work(target, 1)
         ctl.send_signal(signal.SIGCONT)
@@ -175,7 +175,7 @@ class Mishaps(Case):
 
     def test_lost_exit_record_does_not_hang(self):
         target = self.start(TARGETS / "mapping_flood", 1)
-        ctl = self.attach(target)
+        ctl = self.attach(target, "--transport", "perf")
         ctl.send_signal(signal.SIGSTOP)
         self.finish(target)
         ctl.send_signal(signal.SIGCONT)

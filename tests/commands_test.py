@@ -73,7 +73,7 @@ class Findings(Case):
     @marks.smoke
     def test_json_contract(self):
         report = self.run_until_found(TARGETS / "two_globals", UNTIL_TOLD)
-        self.assertEqual((report["schema"], report["sampler"], report["transport"]), (1, "timer", "perf"))
+        self.assertEqual((report["schema"], report["sampler"], report["transport"]), (1, "timer", "perf" if machine.cannot_filter() else "bpf"))
         samples = report["samples"]
         self.assertIsNone(samples["hitm"])
         self.assertEqual(samples["loads"] + samples["stores"], samples["memory"])

@@ -18,6 +18,8 @@ from support.cli import CLEAN, CONTENDED, TARGETS
 from support.perf_data import Recording
 
 ONE_CORE = ("taskset", "-c", min(os.sched_getaffinity(0)))
+# The kernel takes these events off a process that runs a setuid program.
+PER_THREAD = ("--transport", "perf")
 BUSY_LOOP = "BEGIN { for (end = systime() + 3; systime() < end;) for (i = 0; i < 1e5; i++); }"
 
 # Counts down for about a second, and exits. It needs no 32-bit C library.
@@ -32,19 +34,10 @@ int $0x80
 """
 
 
-def setuid_copy(case, program):
-    if os.statvfs(case.scratch).f_flag & os.ST_NOSUID:
-        case.skipTest("the temporary folder is mounted nosuid")
-    copy = shutil.copy(program, case.scratch)
-    os.chown(copy, service.NOBODY, service.NOBODY)
-    os.chmod(copy, 0o4755)
-    return copy
-
-
 class GateCase(DiffCase, programs.ProgramCase):
-    def assert_inconclusive(self, *command, phrase, state="inconclusive"):
+    def assert_inconclusive(self, *command, phrase, state="inconclusive", options=()):
         """By one rule in `run`, `report` and `diff`, and in every format."""
-        _, err = self.ctl("run", *self.to_json, "--fail-on", "false_sharing", "--", *command, status=1)
+        _, err = self.ctl("run", *self.to_json, *options, "--fail-on", "false_sharing", "--", *command, status=1)
         report = self.report()
         sharing = report["detectors"]["sharing"]
         self.assertEqual(sharing["state"], state, report)
@@ -107,9 +100,9 @@ class Runs(GateCase):
 
     @service.needs_root
     def test_setuid(self):
-        program = setuid_copy(self, CONTENDED)
-        self.assert_inconclusive("sh", "-c", f"{CLEAN} 1; {program} 0.5; true", phrase="setuid")
-        self.assert_inconclusive(program, 0.3, phrase="setuid")
+        program = service.setuid_copy(self, CONTENDED)
+        self.assert_inconclusive("sh", "-c", f"{CLEAN} 1; {program} 0.5; true", phrase="setuid", options=PER_THREAD)
+        self.assert_inconclusive(program, 0.3, phrase="setuid", options=PER_THREAD)
 
 
 @machine.needs_contention
@@ -203,20 +196,20 @@ class OtherWaysIn(service.ServiceCase):
         self.assertEqual(self.report()["gate"]["result"], result)
 
     def ends_in_setuid(self):
-        return "sh", "-c", f"{CLEAN} 1; exec {setuid_copy(self, CONTENDED)} 0.7"
+        return "sh", "-c", f"{CLEAN} 1; exec {service.setuid_copy(self, CONTENDED)} 0.7"
 
     def test_attach_to_a_target_that_turns_setuid(self):
-        self.assert_gate("attach", self.start(*self.ends_in_setuid()).pid, result="inconclusive", status=1)
+        self.assert_gate("attach", *PER_THREAD, self.start(*self.ends_in_setuid()).pid, result="inconclusive", status=1)
         self.assertIn("setuid", self.report()["gate"]["unchecked"]["sharing"])
 
     def test_the_service_runs_a_command_that_turns_setuid(self):
         self.serve()
-        self.assert_gate("run", "--", *self.ends_in_setuid(), result="inconclusive", status=1)
+        self.assert_gate("run", *PER_THREAD, "--", *self.ends_in_setuid(), result="inconclusive", status=1)
         self.assertIn("setuid", self.report()["gate"]["unchecked"]["sharing"])
 
     def test_an_idle_setuid_child_is_no_reason_for_doubt(self):
-        script = f"{setuid_copy(self, shutil.which('sleep'))} 0.3; exec awk '{BUSY_LOOP}'"
-        self.assert_gate("run", "--", "sh", "-c", script, result="passed", status=0)
+        script = f"{service.setuid_copy(self, shutil.which('sleep'))} 0.3; exec awk '{BUSY_LOOP}'"
+        self.assert_gate("run", *PER_THREAD, "--", "sh", "-c", script, result="passed", status=0)
 
     def test_a_clean_cgroup(self):
         group = self.make_cgroup()

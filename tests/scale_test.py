@@ -5,13 +5,15 @@ import json
 import os
 import resource
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 from bench import throughput
-from support import cli, machine, programs
+from support import cli, machine, programs, usage
 
 CROWD = cli.TARGETS / "crowd"
+PER_THREAD = ("--transport", "perf")
 
 
 def cpu_seconds_of(process):
@@ -44,7 +46,7 @@ class Crowd(programs.ProgramCase):
 
         target = self.start(CROWD, 120, env={"THREADS": "2000"})
         cli.wait_until(lambda: "\nThreads:\t2003\n" in Path(f"/proc/{target.pid}/status").read_text())
-        ctl = self.start(cli.CTL, "attach", target.pid, *self.to_json, preexec_fn=limit)
+        ctl = self.start(cli.CTL, "attach", target.pid, *self.to_json, *PER_THREAD, preexec_fn=limit)
         self.assertEqual(self.check(target, ctl)["threads"], 2003)
 
     def test_1000_forks_a_second(self):
@@ -53,23 +55,39 @@ class Crowd(programs.ProgramCase):
 
 
 @machine.needs_sampling
-class Switching(cli.Case):
-    def test_sampling_is_cut_back_and_no_birth_is_missed(self):
-        environment = os.environ | {"PAUSE_EVERY": "200", "FORKS": "100"}
-        ctl = self.start(cli.CTL, "run", *self.to_json, "--budget", "0.2", "--", CROWD, 3, env=environment)
-        forks = int(self.finish(ctl)[0].split()[1])
-        report = self.report()
-        self.assertGreater(report["target"]["processes"], forks)
-        if report["overhead"]["duty"] == 1 and report["target"]["cpu_seconds"] < 2.7:
-            self.skipTest("the target got too little CPU time for the first close look to end")
-        self.assertLess(report["overhead"]["duty"], 1)
+class Switching(programs.ProgramCase):
+    def start_server(self):
+        server = self.start(cli.TARGETS / "exchange", cli.UNTIL_TOLD, stdin=subprocess.PIPE)
+        usage.wait_for_work(server, 0.05)
+        return server
+
+    def test_events_on_threads_are_closed_between_looks(self):
+        server = self.start_server()
+        ctl = self.attach(server, *PER_THREAD)
+        for is_open in (False, True, False):
+            cli.wait_until(lambda: ("[perf_event]" in Path(f"/proc/{ctl.pid}/maps").read_text()) == is_open)
+        self.finish(server)
+        self.finish(ctl)
+        self.assertLess(self.report()["overhead"]["duty"], 0.5)
+
+    @machine.needs_contention
+    def test_a_program_that_starts_between_looks_is_found_and_named(self):
+        script = f"{cli.TARGETS / 'exchange'} - < /dev/stdin & read go < {self.scratch}/go; {cli.CONTENDED} 120"
+        os.mkfifo(self.scratch / "go")
+        shell = self.start("bash", "-c", script, stdin=subprocess.PIPE, start_new_session=True)
+        self.addCleanup(os.killpg, shell.pid, signal.SIGKILL)
+        ctl = self.attach(shell, *PER_THREAD)
+        cli.wait_until(lambda: "[perf_event]" not in Path(f"/proc/{ctl.pid}/maps").read_text())
+        (self.scratch / "go").write_text("\n")
+        shell.stdin.close()
+        self.assertEqual(self.finding_of(ctl)["object"]["name"], "objects_marked")
 
     def test_a_target_that_keeps_its_cpus_is_sampled_throughout(self):
-        self.assertEqual(self.run_report(cli.CLEAN, 1.6)["overhead"]["duty"], 1)
+        self.assertEqual(self.run_report(cli.CLEAN, 1.6, options=PER_THREAD)["overhead"]["duty"], 1)
 
     def test_a_stopped_watcher_does_not_inflate_the_targets_time(self):
         target = self.start(CROWD, 120, env={"PAUSE_EVERY": "200"})
-        ctl = self.attach(target, "--budget", "0.2")
+        ctl = self.attach(target, "--budget", "0.2", *PER_THREAD)
         cli.wait_until(lambda: cpu_seconds_of(target) > 3.5)
         for _ in range(3):
             ctl.send_signal(signal.SIGSTOP)

@@ -12,7 +12,7 @@ from pathlib import Path
 from support import machine
 from support.cli import CLEAN, CONTENDED, CTL, PATIENCE, TARGETS, wait_until
 from support.service import AS_NOBODY, ServiceCase, needs_root, perf_events_of
-from support.usage import descriptors_of
+from support.usage import allocator_probes_of
 
 # It ends when it is told to, and shows that it got that far.
 WAITING_COMMAND = ["sh", "-c", "echo ready; read go; echo unharmed"]
@@ -279,7 +279,7 @@ class BriefWatch(ServiceCase):
 @unittest.skipIf(machine.cannot_probe(), machine.cannot_probe())
 class AllocatorProbes(ServiceCase):
     def probes(self):
-        return descriptors_of(self.daemon).count("bpf_link")
+        return allocator_probes_of(self.daemon)
 
     def assert_no_probes(self, target):
         """They would have come before the finding."""

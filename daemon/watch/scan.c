@@ -104,7 +104,9 @@ void scan_maintain(struct scan *scan, struct watches *watches)
 	/* A missing cgroup is skipped, since it may exist only while its service or job runs. */
 	mw_vec_for_each(name, &config->include_cgroup.list)
 		target_add_cgroup(&target, *name, &error);
-	if (scope_of(&target) != scan->scope || (!scan->watch && mw_now() >= scan->retry_at))
+	if (scope_of(&target) != scan->scope ||
+	    (scan->watch && scan->watch->state == WATCH_STOPPED) ||
+	    (!scan->watch && mw_now() >= scan->retry_at))
 		restart(scan, watches, &target, &error);
 	target_uninit(&target);
 }

@@ -143,14 +143,42 @@ struct watch *watch_attach(struct watch *watch)
 	return watch;
 }
 
-/* The module's events interrupt every task on the machine, so only one engine gets to use it. */
+static bool shares_counters(const struct watch *watch)
+{
+	return watch->source->transport == MW_TRANSPORT_BPF &&
+	       watch->source->sampler != MW_SAMPLER_TIMER;
+}
+
+/* The module serves one engine, and cannot let go of a process that gains privileges. */
 static bool module_suits(const struct watch *watch)
 {
 	mw_vec_for_each(other, &watch->watches->all)
 		if ((*other)->state == WATCH_RUNNING &&
-		    (*other)->source->transport == MW_TRANSPORT_MODULE)
+		    ((*other)->source->transport == MW_TRANSPORT_MODULE || shares_counters(*other)))
 			return false;
-	return watch->target.cgroups.count <= 1;
+	return watch->target.cgroups.count <= 1 && user_is_admin(watch->target.user);
+}
+
+/* The module's hardware events would keep the counters from those that all other engines share. */
+static void vacate_module(const struct watches *watches)
+{
+	struct watch *holder = NULL;
+	struct mw_error error;
+
+	mw_vec_for_each(watch, &watches->all)
+		if ((*watch)->state == WATCH_RUNNING &&
+		    (*watch)->source->transport == MW_TRANSPORT_MODULE)
+			holder = *watch;
+	if (!holder || holder->target.options.source.transport != MW_TRANSPORT_AUTO)
+		return;
+	mw_engine_pause(holder->engine);
+	holder->source->feed.options.spares_module = true;
+	if (!mw_engine_resume(holder->engine, &error))
+		return;
+	if (holder->kind->cumulative)
+		holder->kind->end(holder, error.text);
+	else
+		watch_stop(holder);
 }
 
 static struct mw_engine_options engine_options(struct watch *watch)
@@ -167,11 +195,9 @@ static struct mw_engine_options engine_options(struct watch *watch)
 	options.source.controllers = watch->watches->controllers;
 	options.source.hooks = &hooks;
 	options.source.context = watch;
-	if (options.source.transport == MW_TRANSPORT_AUTO && !module_suits(watch))
-		options.source.transport = MW_TRANSPORT_PERF;
+	options.source.spares_module = !module_suits(watch);
 	if (!user_is_admin(watch->target.user)) {
-		/* Only perf's events stop by themselves when a process execs a setuid program. */
-		options.source.transport = MW_TRANSPORT_PERF;
+		options.source.is_unprivileged = true;
 		getrlimit(RLIMIT_NOFILE, &files);
 		options.source.max_descriptors = files.rlim_cur / USER_DESCRIPTORS_ONE_IN;
 		options.source.max_mappings = USER_MAPPINGS;
@@ -215,6 +241,8 @@ int watch_start(struct watch *watch, struct mw_error *error)
 	loop_set_timer(watch->timer, 0);
 	if (watch->target.pid)
 		subject_get(watch->watches->ledgers, watch->target.pid);
+	if (shares_counters(watch))
+		vacate_module(watch->watches);
 	watch->watches->changed(watch->watches);
 	return 0;
 }
@@ -319,6 +347,8 @@ static bool target_is_gone(const struct watch *watch)
 		return mw_cgroup_is_removed(target->cgroups.items->fd);
 	if (watch->state == WATCH_PAUSED)
 		return !mw_live_has_targets(watch->source);
+	if (watch->state == WATCH_STOPPED)
+		return !watch->kind->cumulative;
 	/* A running engine goes on with the descendants, and says itself when the last has ended. */
 	return watch->state == WATCH_IDLE &&
 	       (target_find_process(&now, target->pid, &error) || !target_equal(&now, target));

@@ -8,10 +8,8 @@
 #define MAX_HARDWARE_RATE 2000.0
 
 /* For a target that switches threads often; see mw_budget_pace(). */
-#define MAX_FOLLOWING_PART 0.4
 #define MAX_TIMER_PART 0.6
-#define PACED_TIMER_PART 0.4
-#define MIN_DUTY 0.01
+#define PACED_TIMER_PART 0.35
 
 #define AMPLE_PART 0.9
 /* Upkeep is high at first, while much code is new. If it took all the earnings, no verdict would come. */
@@ -46,22 +44,29 @@ void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns, 
 		.period_ns = max(period_ns, MIN_PERIOD_NS),
 	};
 	budget->balance_ns = mw_budget_burst(budget);
-	mw_budget_pace(budget, 0, 0, false);
+	mw_budget_pace(budget, 0, budget->period_ns, false);
 }
 
-double mw_budget_pace(struct mw_budget *budget, double following, double timer, bool may_pause)
+/* The timer fires in the kernel too, where its samples are discarded. */
+static double timer_cost(const struct mw_budget *budget, double switching, uint64_t period_ns)
 {
-	/* The timer fires in the kernel too, where its samples are discarded. */
-	double sampling = (double)budget->sample_ns / (double)budget->period_ns;
-	double paid = min(following, MAX_FOLLOWING_PART * budget->share);
-	double left = budget->share - paid, duty = 1;
+	return switching + (double)budget->sample_ns / (double)period_ns;
+}
 
-	timer += sampling;
-	if (may_pause && timer > MAX_TIMER_PART * left)
-		duty = max(PACED_TIMER_PART * left / timer, MIN_DUTY);
-	budget->running_share = following + duty * timer;
+bool mw_budget_affords_switching(const struct mw_budget *budget, double switching)
+{
+	return timer_cost(budget, switching, budget->period_ns) <= MAX_TIMER_PART * budget->share;
+}
+
+double mw_budget_pace(struct mw_budget *budget, double switching, uint64_t period_ns,
+		      bool may_pause)
+{
+	double cost = timer_cost(budget, switching, period_ns);
+	double duty = may_pause ? min(PACED_TIMER_PART * budget->share / cost, 1.0) : 1;
+
+	budget->running_share = duty * cost;
 	/* Whatever happens, something must be left for verdicts. */
-	budget->paid_share = paid + min(duty * timer, MAX_TIMER_PART * left);
+	budget->paid_share = min(duty * cost, MAX_TIMER_PART * budget->share);
 	return duty;
 }
 

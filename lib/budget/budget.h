@@ -36,12 +36,11 @@ struct mw_budget {
 };
 
 void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns, bool is_shared);
-/*
- * Returns the share of the time for which the slow timer may run. Each context switch of the target
- * costs something if it has any perf event at all, and more if its timer is on: @following and @timer
- * are those two costs, as shares of its CPU time.
- */
-double mw_budget_pace(struct mw_budget *budget, double following, double timer, bool may_pause);
+/* @switching is the share of the target's CPU time that events on its threads add to its context switches. */
+bool mw_budget_affords_switching(const struct mw_budget *budget, double switching);
+/* Sets the running cost of such events with a timer of @period_ns. Returns the share of the time that they may be open. */
+double mw_budget_pace(struct mw_budget *budget, double switching, uint64_t period_ns,
+		      bool may_pause);
 /* The samples a second that each of @nr_events hardware events may take on a busy CPU. */
 unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events);
 /* @target_ns is a running total. This pays for the slow samples too. */

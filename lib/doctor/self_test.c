@@ -376,6 +376,9 @@ static void test_samplers(struct mw_checkup *checkup, struct mw_bench *bench)
 	options.source.transport = MW_TRANSPORT_PERF;
 	test_sharing(mw_checkup_add(checkup, "test_timer_perf", "Test: timer, perf"), bench,
 		     &options);
+	options.source.transport = MW_TRANSPORT_BPF;
+	test_sharing(mw_checkup_add(checkup, "test_timer_bpf", "Test: timer, BPF"), bench,
+		     &options);
 	options.source.transport = MW_TRANSPORT_MODULE;
 	test_sharing(mw_checkup_add(checkup, "test_timer_module", "Test: timer, module"), bench,
 		     &options);
@@ -387,6 +390,9 @@ static void test_samplers(struct mw_checkup *checkup, struct mw_bench *bench)
 	mw_pmu_uninit(&pmu);
 	options.source.transport = MW_TRANSPORT_PERF;
 	test_sharing(mw_checkup_add(checkup, "test_hardware_perf", "Test: PMU, perf"), bench,
+		     &options);
+	options.source.transport = MW_TRANSPORT_BPF;
+	test_sharing(mw_checkup_add(checkup, "test_hardware_bpf", "Test: PMU, BPF"), bench,
 		     &options);
 	options.source.transport = MW_TRANSPORT_MODULE;
 	test_sharing(mw_checkup_add(checkup, "test_hardware_module", "Test: PMU, module"), bench,

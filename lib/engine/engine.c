@@ -86,7 +86,7 @@ static uint64_t tend(struct mw_instruments *instruments, uint64_t now)
 	instruments->switching = mw_pacing_switch_share(&engine->pacing);
 	instruments->unsampled_ns = engine->pacing.unsampled_ns;
 	engine->boosts.slow_period_ns =
-		(uint64_t)((double)engine->budget.period_ns / engine->pacing.duty);
+		(uint64_t)((double)engine->pacing.period_ns / engine->pacing.duty);
 	mw_counters_step(&engine->live.counters, now);
 	review(engine, now);
 	return paid_ns;
@@ -94,11 +94,16 @@ static uint64_t tend(struct mw_instruments *instruments, uint64_t now)
 
 static bool may_arm(struct mw_instruments *instruments, const struct mw_window *window)
 {
-	const struct mw_live_options *options = &engine_of(instruments)->live.feed.options;
+	const struct mw_live *live = &engine_of(instruments)->live;
+	const struct mw_live_options *options = &live->feed.options;
 
-	for (unsigned int i = 0; options->hooks && i < window->nr_threads; i++)
-		if (!options->hooks->may_arm(options->context, window->threads[i].tid))
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		pid_t tid = window->threads[i].tid;
+
+		if (!mw_live_vouches_for(live, tid) ||
+		    (options->hooks && !options->hooks->may_arm(options->context, tid)))
 			return false;
+	}
 	return true;
 }
 
@@ -130,8 +135,11 @@ static void disarm(struct mw_instruments *instruments, struct mw_window *window)
 static void boost(struct mw_instruments *instruments, const pid_t *tids, unsigned int count,
 		  uint64_t period_ns)
 {
+	struct mw_engine *engine = engine_of(instruments);
+
 	for (unsigned int i = 0; i < count; i++)
-		mw_boosts_add(&engine_of(instruments)->boosts, tids[i], period_ns);
+		if (mw_live_vouches_for(&engine->live, tids[i]))
+			mw_boosts_add(&engine->boosts, tids[i], period_ns);
 }
 
 static void end_boost(struct mw_instruments *instruments)

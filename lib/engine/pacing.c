@@ -6,19 +6,21 @@
 
 #define SURVEY_NS (500 * NSEC_PER_MSEC)
 #define FIRST_SURVEYS_NS (100 * NSEC_PER_MSEC)
-/* The timers run in full at first, for a quick verdict, unless that has cost this many full buckets. */
-#define FIRST_LOOK_BURSTS 5
 #define MIN_SURVEYED_NS NSEC_PER_MSEC
 #define MIN_CYCLE_NS (250.0 * NSEC_PER_MSEC)
-#define MAX_CYCLE_NS (2.0 * NSEC_PER_SEC)
+#define MAX_CYCLE_NS (30.0 * NSEC_PER_SEC)
+/* Each look starts its timers afresh, so it must be long enough for many periods. */
+#define MIN_LOOK_NS (5.0 * NSEC_PER_MSEC)
+#define MIN_LOOK_PERIOD_NS (100.0 * NSEC_PER_USEC)
 /* A thread that misses so many samples has gone idle. */
 #define IDLE_SAMPLES 10
-/* Of the budget, for switching the timers of many threads on and off. */
-#define SWITCHING_PART 0.1
+/* Of the budget, for opening and closing the events. */
+#define OPENING_PART 0.2
 
 void mw_pacing_init(struct mw_pacing *pacing, struct mw_live *live, struct mw_switch_costs costs)
 {
-	*pacing = (struct mw_pacing){ live, costs, .duty = 1 };
+	*pacing = (struct mw_pacing){ live, costs, .duty = 1,
+				      .period_ns = live->feed.budget->period_ns };
 }
 
 static void count_switches(struct mw_pacing *pacing)
@@ -64,80 +66,91 @@ static void choose_threads(struct mw_pacing *pacing)
 			each->tid = 0;
 }
 
+/* The events stay open at first, for a quick verdict, and so that a brief command is seen whole. */
 static bool first_look_is_over(const struct mw_budget *budget)
 {
 	return budget->target_ns >= budget->burst_target_ns ||
-	       budget->spent_ns >= FIRST_LOOK_BURSTS * mw_budget_burst(budget);
+	       budget->spent_ns >= mw_budget_burst(budget);
+}
+
+static double switching_cost(const struct mw_pacing *pacing, uint64_t period_ns)
+{
+	return pacing->switches_per_ns *
+	       ((double)pacing->costs.events_ns + mw_timer_switch_cost(&pacing->costs, period_ns));
 }
 
 static void choose_duty(struct mw_pacing *pacing)
 {
 	struct mw_budget *budget = pacing->live->feed.budget;
-	double following = pacing->switches_per_ns * (double)pacing->costs.events_ns, timer = 0;
-	bool wanted = pacing->has_timers && first_look_is_over(budget) && !pacing->error;
+	uint64_t period_ns = budget->period_ns;
+	double switching = pacing->live->sampling.transport->is_per_thread ?
+				   switching_cost(pacing, period_ns) :
+				   0;
+	bool pauses = first_look_is_over(budget) && !mw_budget_affords_switching(budget, switching);
 
-	if (pacing->has_timers)
-		timer = pacing->switches_per_ns *
-			mw_timer_switch_cost(&pacing->costs, budget->period_ns);
-	pacing->duty = mw_budget_pace(budget, following, timer, wanted);
-	if (pacing->duty == 1 || pacing->may_pause)
-		return;
-	pacing->error = pacing->live->scope->ops->track_apart(pacing->live->scope);
-	pacing->may_pause = !pacing->error;
-	pacing->duty = mw_budget_pace(budget, following, timer, pacing->may_pause);
+	/* A look pays for the switches anyway, so it spends as much again on samples. */
+	if (pauses) {
+		period_ns = (uint64_t)min(
+			max((double)budget->sample_ns / switching, MIN_LOOK_PERIOD_NS),
+			(double)period_ns);
+		switching = switching_cost(pacing, period_ns);
+	}
+	pacing->period_ns = period_ns;
+	pacing->duty = mw_budget_pace(budget, switching, period_ns, pauses);
 }
 
 static double cycle_ns(const struct mw_pacing *pacing)
 {
 	double allowed =
-		SWITCHING_PART * pacing->live->feed.budget->share * max(pacing->busy_cpus, 1);
-	double affordable_ns = 2 * (double)pacing->switching_ns / allowed;
+		OPENING_PART * pacing->live->feed.budget->share * max(pacing->busy_cpus, 1);
+	double affordable_ns = (double)(pacing->opening_ns + pacing->closing_ns) / allowed;
 
-	return min(max(affordable_ns, MIN_CYCLE_NS), MAX_CYCLE_NS);
+	return max(min(max(affordable_ns, MIN_CYCLE_NS), MAX_CYCLE_NS), MIN_LOOK_NS / pacing->duty);
 }
 
 static void survey(struct mw_pacing *pacing, uint64_t now)
 {
-
 	pacing->busy_cpus = (double)(pacing->live->feed.budget->target_ns - pacing->target_ns) /
 			    (double)(now - pacing->surveyed_at);
 	pacing->target_ns = pacing->live->feed.budget->target_ns;
 	pacing->surveyed_at = now;
 	count_switches(pacing);
 	choose_threads(pacing);
-	pacing->has_timers = pacing->live->sampling.transport->timers_follow_threads;
 	choose_duty(pacing);
-
 	pacing->unsampled_ns =
 		pacing->duty < 1 ?
-			(uint64_t)(cycle_ns(pacing) +
-				   IDLE_SAMPLES * (double)pacing->live->feed.budget->period_ns /
-					   pacing->duty) :
+			(uint64_t)(2 * cycle_ns(pacing) +
+				   IDLE_SAMPLES * (double)pacing->period_ns / pacing->duty) :
 			0;
-	if (pacing->unsure && !pacing->paused_at)
-		mw_follower_switch_timers(&pacing->live->sampling.follower, true);
-	pacing->unsure = false;
 }
 
-static void switch_timers(struct mw_pacing *pacing)
+static void look_away(struct mw_pacing *pacing, uint64_t now)
 {
-	uint64_t start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID), now = mw_now();
-	/* At random, so as not to fall in step with the program. */
-	uint64_t cycle = mw_randomise_period((uint64_t)cycle_ns(pacing));
-	uint64_t run_ns = (uint64_t)(pacing->duty * (double)cycle);
+	uint64_t start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	/* A look that has ended late is made up for. The first was paid for out of the burst. */
+	double length_ns = pacing->switch_at ? (double)(now - pacing->look_from) : 0;
+	double cycle;
 
-	mw_follower_switch_timers(&pacing->live->sampling.follower, pacing->paused_at);
-	pacing->switching_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-	if (!pacing->paused_at) {
-		pacing->paused_at = now;
-		pacing->switch_at = now + cycle - run_ns;
-		return;
-	}
-	/* This run stands for the pause before it as well, from when all the timers are on. */
-	pacing->run_from = mw_now();
-	pacing->run_until = pacing->switch_at = pacing->run_from + run_ns;
-	pacing->weight = 1 + (double)(now - pacing->paused_at) / (double)run_ns;
-	pacing->paused_at = 0;
+	mw_live_look_away(pacing->live);
+	pacing->closing_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	cycle = min(max(cycle_ns(pacing), length_ns / pacing->duty), 4 * cycle_ns(pacing));
+	/* At random, so as not to fall in step with the program. */
+	pacing->switch_at = now + mw_randomise_period((uint64_t)((1 - pacing->duty) * cycle));
+}
+
+static void look_again(struct mw_pacing *pacing, uint64_t now)
+{
+	uint64_t start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	double gap_ns = (double)(now - pacing->live->gap.since) + 1;
+	double length_ns = pacing->duty < 1 ? pacing->duty * cycle_ns(pacing) : gap_ns;
+
+	pacing->error = mw_live_look_again(pacing->live, pacing->period_ns) ?: pacing->error;
+	pacing->opening_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	/* This look stands for the gap before it as well, from when all its events are open. */
+	pacing->look_from = mw_now();
+	pacing->look_until = pacing->look_from + (uint64_t)length_ns;
+	pacing->weight = 1 + gap_ns / length_ns;
+	pacing->switch_at = pacing->duty < 1 ? pacing->look_until : 0;
 }
 
 uint64_t mw_pacing_step(struct mw_pacing *pacing, uint64_t now)
@@ -153,24 +166,23 @@ uint64_t mw_pacing_step(struct mw_pacing *pacing, uint64_t now)
 	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (survey_is_due)
 		survey(pacing, now);
-	if (pacing->duty < 1 ? now >= pacing->switch_at : pacing->paused_at) {
-		switch_timers(pacing);
-	} else if (pacing->duty == 1 && pacing->switch_at && now >= pacing->switch_at) {
-		pacing->switch_at = 0;
-		pacing->unsure = true;
-	}
+	if (!pacing->live->gap.since &&
+	    (pacing->switch_at ? now >= pacing->switch_at : pacing->duty < 1))
+		look_away(pacing, now);
+	else if (pacing->live->gap.since && (now >= pacing->switch_at || pacing->duty == 1))
+		look_again(pacing, now);
 
 	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - own_ns;
 	mw_budget_spend_upkeep(pacing->live->feed.budget, own_ns);
 	return own_ns;
 }
 
-/* If the timers are stopped late, the samples beyond the plan stand for themselves alone. */
+/* If a look ends late, the samples beyond the plan stand for themselves alone. */
 double mw_pacing_weight(const struct mw_pacing *pacing, const struct mw_record *record)
 {
 	bool is_slow = !record->sample.stack;
 
-	return is_slow && record->time >= pacing->run_from && record->time < pacing->run_until ?
+	return is_slow && record->time >= pacing->look_from && record->time < pacing->look_until ?
 		       pacing->weight :
 		       1;
 }
@@ -182,22 +194,12 @@ double mw_pacing_switch_share(const struct mw_pacing *pacing)
 
 void mw_pacing_health(const struct mw_pacing *pacing, struct mw_health *health)
 {
-	const struct mw_budget *budget = pacing->live->feed.budget;
-	double rate = pacing->switches_per_ns * NSEC_PER_SEC;
 	struct mw_error why;
 
 	health->duty = pacing->duty;
-	if (pacing->error) {
-		mw_perf_fail(&why, pacing->error, true);
-		mw_health_warn(
-			health,
-			"the target switches threads %.0f times a CPU-second, and sampling could not be cut back to fit the budget: %s",
-			rate, why.text);
-	} else if (budget->running_share > budget->share &&
-		   (pacing->duty < 1 || !pacing->has_timers)) {
-		mw_health_warn(
-			health,
-			"the target switches threads %.0f times a CPU-second, so following it costs up to %.1f%% even with a lower --budget; memwatchd's scan samples each CPU instead, and has no such cost",
-			rate, 100 * budget->running_share);
-	}
+	if (!pacing->error)
+		return;
+	mw_perf_fail(&why, pacing->error, true);
+	mw_health_warn(health, "some threads could not be sampled again after a break: %s",
+		       why.text);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A timer that follows a thread is set each time the thread gets a CPU, and in a server that can cost
- * many times what its samples do. So the switches are counted, and the timer runs only as much of the
- * time as the budget allows.
+ * An event on a thread costs something each time the thread gets a CPU, and in a server that can be many
+ * times what its samples do. So the switches are counted, and where the samples come from such events, they
+ * are open only for short looks.
  */
 #ifndef MW_ENGINE_PACING_H
 #define MW_ENGINE_PACING_H
@@ -19,16 +19,15 @@ struct mw_surveyed_thread {
 
 /**
  * struct mw_pacing - of the slow timer, in a target that switches threads often
- * @has_timers: the transport's timers follow the threads, so there is something to switch off
  * @switches_per_ns: of the target's CPU time
- * @duty: the share of the time for which the timers are to run
+ * @duty: the share of the time for which the events are to be open
+ * @period_ns: of their timers
  * @unsampled_ns: how long a busy thread may then go without a sample, beyond the usual
  * @busy_cpus: the target's, between the last survey and the one before, when it had used @target_ns
- * @weight: how many periods a slow sample stands for from @run_from, as planned until @run_until
- * @paused_at: or 0 while the timers run
- * @switch_at: when they are next to be switched, or 0; that last took @switching_ns
- * @unsure: a thread that was born as they were switched on for good may have missed it
- * @may_pause: births and exits are reported without the timers; @error if that could not be arranged
+ * @weight: how many periods a slow sample stands for from @look_from, as planned until @look_until
+ * @switch_at: when the events are next to be opened or closed, or 0
+ * @opening_ns: with @closing_ns, what that last took
+ * @error: why they could not all be opened again, or 0
  */
 struct mw_pacing {
 	struct mw_live *live;
@@ -36,19 +35,17 @@ struct mw_pacing {
 	struct mw_surveyed_thread surveyed[8];
 	uint64_t surveyed_at;
 	uint64_t target_ns;
-	bool has_timers;
 	double busy_cpus;
 	double switches_per_ns;
 	double duty;
+	uint64_t period_ns;
 	uint64_t unsampled_ns;
 	double weight;
-	uint64_t run_from;
-	uint64_t run_until;
-	uint64_t paused_at;
+	uint64_t look_from;
+	uint64_t look_until;
 	uint64_t switch_at;
-	uint64_t switching_ns;
-	bool unsure;
-	bool may_pause;
+	uint64_t opening_ns;
+	uint64_t closing_ns;
 	int error;
 };
 

@@ -22,10 +22,9 @@ const char *const mw_storage_names[MW_NR_STORAGES] = {
 };
 
 const char *const mw_transport_names[MW_NR_TRANSPORTS] = {
-	[MW_TRANSPORT_AUTO] = "auto",
-	[MW_TRANSPORT_PERF] = "perf",
-	[MW_TRANSPORT_MODULE] = "module",
-	[MW_TRANSPORT_FILE] = "file",
+	[MW_TRANSPORT_AUTO] = "auto",	  [MW_TRANSPORT_PERF] = "perf",
+	[MW_TRANSPORT_MODULE] = "module", [MW_TRANSPORT_FILE] = "file",
+	[MW_TRANSPORT_BPF] = "bpf",
 };
 
 const char *const mw_repair_method_names[MW_NR_REPAIR_METHODS] = {
@@ -84,8 +83,9 @@ bool mw_sampler_by_name(const char *name, enum mw_sampler *sampler)
 
 bool mw_transport_by_name(const char *name, enum mw_transport *transport)
 {
-	for (*transport = 0; *transport < MW_TRANSPORT_FILE; ++*transport)
-		if (mw_text_equal(name, mw_transport_name(*transport)))
+	for (*transport = 0; *transport < MW_NR_TRANSPORTS; ++*transport)
+		if (*transport != MW_TRANSPORT_FILE &&
+		    mw_text_equal(name, mw_transport_name(*transport)))
 			return true;
 	return false;
 }

@@ -12,11 +12,13 @@
 /* With this share of the CPU time unexamined, no detector of processes is conclusive. */
 #define MW_MAX_NOT_EXAMINED 0.5
 
+/* Recordings store these numbers, so new ones go at the end. */
 enum mw_transport {
 	MW_TRANSPORT_AUTO,
 	MW_TRANSPORT_PERF,
 	MW_TRANSPORT_MODULE,
 	MW_TRANSPORT_FILE,
+	MW_TRANSPORT_BPF,
 	MW_NR_TRANSPORTS,
 };
 

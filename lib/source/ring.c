@@ -7,6 +7,12 @@
 
 #define EMPTY UINT64_MAX
 
+void mw_ring_join(struct mw_ring_set *set, struct mw_ring *ring)
+{
+	ring->set = set;
+	*mw_vec_push(&set->rings) = ring;
+}
+
 int mw_ring_map(struct mw_ring_set *set, struct mw_ring *ring, int fd, off_t offset,
 		size_t data_size)
 {
@@ -16,12 +22,11 @@ int mw_ring_map(struct mw_ring_set *set, struct mw_ring *ring, int fd, off_t off
 	if (mapping == MAP_FAILED)
 		return -errno;
 	*ring = (struct mw_ring){
-		.set = set,
 		.mapping = mapping,
 		.mapping_size = size,
 		.data = mapping + getpagesize(),
 	};
-	*mw_vec_push(&set->rings) = ring;
+	mw_ring_join(set, ring);
 	return 0;
 }
 
@@ -31,7 +36,8 @@ void mw_ring_unmap(struct mw_ring *ring)
 
 	if (!set)
 		return;
-	munmap(ring->mapping, ring->mapping_size);
+	if (ring->mapping)
+		munmap(ring->mapping, ring->mapping_size);
 	*ring = (struct mw_ring){};
 	for (size_t i = set->rings.count; i--;)
 		if (set->rings.items[i] == ring)

@@ -50,6 +50,9 @@ struct mw_ring_set {
 /* Maps a control page and @data_size bytes. The caller fills in the rest. 0 or a negative errno. */
 int mw_ring_map(struct mw_ring_set *set, struct mw_ring *ring, int fd, off_t offset,
 		size_t data_size);
+/* Adds a ring that is in our own memory. */
+void mw_ring_join(struct mw_ring_set *set, struct mw_ring *ring);
+/* Takes it out of its set, and unmaps it if it is the kernel's. */
 void mw_ring_unmap(struct mw_ring *ring);
 
 /*

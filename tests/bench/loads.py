@@ -2,9 +2,12 @@
 """Programs whose work can be counted, and the tools that watch them, each in a cgroup that can be frozen."""
 
 import contextlib
+import ctypes
+import fcntl
 import os
 import pwd
 import re
+import select
 import shutil
 import signal
 import socket
@@ -15,9 +18,29 @@ from pathlib import Path
 
 from support import cgroup, cli, workloads
 
-from .common import CannotRun, install, install_server
+from .common import CannotRun, install, install_server, make
 
 POSTGRESQL = Path("/usr/lib/postgresql")
+NOBODY = pwd.getpwnam("nobody")
+SYS_PIDFD_GETFD = 438
+PERF_ENABLE, PERF_DISABLE = 0x2400, 0x2401
+
+
+def copy_events_of(process):
+    """Our own descriptors of the process's perf events."""
+    pidfd, copies = os.pidfd_open(process.pid), []
+    for path in Path(f"/proc/{process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if "[perf_event]" in os.readlink(path):
+                copies.append(ctypes.CDLL(None).syscall(SYS_PIDFD_GETFD, pidfd, int(path.name), 0))
+    os.close(pidfd)
+    return [fd for fd in copies if fd >= 0]
+
+
+def goes_on_counting(fd):
+    with contextlib.suppress(OSError):
+        return os.read(fd, 64)[:8] != os.read(fd, 64)[:8]
+    return False
 
 
 class Side(contextlib.ExitStack):
@@ -27,7 +50,10 @@ class Side(contextlib.ExitStack):
         super().__init__()
         self.scratch = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.load = self.enter_context(cgroup.Temporary("load"))
+        os.chown(self.scratch, NOBODY.pw_uid, -1)
         self.seconds = 0
+        self.watcher, self.timers, self.goal = None, [], []
+        self.callback(self.start_timers)
         self.cpus = os.sched_getaffinity(0)
 
     def keep_to_one_cpu(self):
@@ -53,6 +79,24 @@ class Side(contextlib.ExitStack):
     def freeze(self, frozen, directory=None):
         ((directory or self.load.top_directory) / "cgroup.freeze").write_text(str(int(frozen)))
 
+    def stop_timers(self):
+        """A frozen watcher's timers on the CPUs would go on, and slow the other side down as much."""
+        for fd in copy_events_of(self.watcher) if self.watcher and self.watcher.poll() is None else []:
+            if goes_on_counting(fd):
+                fcntl.ioctl(fd, PERF_DISABLE)
+                self.timers.append(fd)
+            else:
+                os.close(fd)
+
+    def start_timers(self):
+        while self.timers:
+            fcntl.ioctl(self.timers[-1], PERF_ENABLE)
+            os.close(self.timers.pop())
+
+    def share(self, program):
+        """The checkout may be closed to other users."""
+        return shutil.copy(program, self.scratch)
+
     def finish_client(self):
         """Its time is up, so it ends as soon as it runs. Returns its output."""
         self.freeze(False)
@@ -61,11 +105,17 @@ class Side(contextlib.ExitStack):
         return output
 
     def run_for(self, seconds):
+        """Returns early, with True, once one of the files in `self.goal` has something to read."""
+        self.start_timers()
         start = time.monotonic()
         self.freeze(False)
-        time.sleep(seconds)
+        arrived = select.select(self.goal, [], [], seconds)[0]
         self.freeze(True)
         self.seconds += time.monotonic() - start
+        while "frozen 1" not in (self.load.top_directory / "cgroup.events").read_text():
+            time.sleep(0.0002)
+        self.stop_timers()
+        return bool(arrived)
 
 
 def free_port():
@@ -115,7 +165,7 @@ class Memcached:
 
     def start(self, side):
         side.port = free_port()
-        server = side.start(["memcached", "-u", "nobody", "-l", "127.0.0.1", "-p", side.port, "-t", 2, "-m", 256])
+        server = side.start(["memcached", "-l", "127.0.0.1", "-p", side.port, "-t", 2, "-m", 256], user=NOBODY)
         cli.wait_until(lambda: accepts(side.port))
         return server
 
@@ -141,6 +191,72 @@ class Memcached:
         return sum(number_in(stats, rf"^STAT cmd_{command} (\d+)") for command in ("get", "set"))
 
 
+class Nginx:
+    name = "nginx"
+    SETTINGS = """daemon off; pid nginx.pid; worker_processes 2; events {{}}
+        http {{ access_log off; keepalive_requests 1000000; server {{ listen 127.0.0.1:{port}; root .; }}
+        client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t; }}"""
+
+    def __init__(self):
+        if not shutil.which("nginx"):
+            install_server("nginx")
+        install("wrk")
+
+    def serve(self, side):
+        side.keep_to_one_cpu()
+        side.port = free_port()
+        (side.scratch / "nginx.conf").write_text(self.SETTINGS.format(port=side.port))
+        (side.scratch / "page").write_text("x" * 1000)
+        server = side.start(["nginx", "-p", side.scratch, "-c", "nginx.conf", "-e", "stderr"], user=NOBODY)
+        cli.wait_until(lambda: accepts(side.port))
+        return server
+
+    def client(self, side, seconds):
+        return ["wrk", "-t", 1, "-c", 16, "-d", seconds, f"http://127.0.0.1:{side.port}/page"]
+
+    def warm_up(self, side):
+        side.start(self.client(side, 2)).communicate()
+
+    def work_done(self, side):
+        output = side.finish_client()
+        assert "Non-2xx" not in output, output
+        return number_in(output, r"(\d+) requests in")
+
+
+class Exchange:
+    """With its defaults, two processes that pass a byte back and forth on one CPU."""
+
+    name = "ping-pong"
+
+    def __init__(self, **environment):
+        make("build/targets/exchange")
+        self.environment = {key: str(value) for key, value in environment.items()}
+
+    def serve(self, side):
+        if not self.environment:
+            side.keep_to_one_cpu()
+        program = side.share(workloads.BUILD / "targets" / "exchange")
+        side.server = side.start([program, "-"], user=NOBODY, stdin=subprocess.PIPE, env=self.environment)
+        self.tell(side)
+        return side.server
+
+    def tell(self, side, byte="?"):
+        """Returns the answers so far."""
+        print(byte, end="", file=side.server.stdin, flush=True)
+        return int(side.server.stdout.readline())
+
+    def client(self, side, seconds):
+        side.before = self.tell(side)
+        return ["true"]
+
+    def warm_up(self, side):
+        time.sleep(2)
+
+    def work_done(self, side):
+        side.freeze(False)
+        return self.tell(side) - side.before
+
+
 class PostgreSQL:
     name = "postgresql"
 
@@ -150,9 +266,8 @@ class PostgreSQL:
         servers = sorted(POSTGRESQL.glob("*/bin/postgres"))
         if not servers:
             raise CannotRun("needs Debian's PostgreSQL server")
-        self.tools, self.user, self.template = servers[-1].parent, pwd.getpwnam("nobody"), scratch / "database"
+        self.tools, self.user, self.template = servers[-1].parent, NOBODY, scratch / "database"
         with Side() as side:
-            os.chown(side.scratch, self.user.pw_uid, -1)
             self.run(side, "initdb", "-D", "data", "-U", "bench", "--no-sync")
             server = self.start(side)
             self.run(side, "pgbench", *self.address(side), "-i", "-s", 4, "postgres")
@@ -197,17 +312,22 @@ def nothing(side, pid):
     """A watcher starts on `pid`, and returns its process once it samples."""
 
 
-def attach(side, pid, *options):
-    ctl = side.start([workloads.CTL, "attach", pid, "--format", "json", "--output", "report.json", *options], watcher=True)
+def attach(side, pid, *options, user=None):
+    command = [side.share(workloads.CTL), "attach", pid, "--format", "json", "--output", "report.json", *options]
+    ctl = side.start(command, watcher=True, user=user)
     cli.wait_until(lambda: cli.is_watching(ctl))
     return ctl
 
 
-def scan(side, pid):
+def attach_as_user(side, pid):
+    return attach(side, pid, user=NOBODY)
+
+
+def scan(side, pid, *options):
     """memwatchd with its defaults, but kept to the load's cgroup."""
     (side.scratch / "config").write_text(f"include_cgroup = {side.load.path}")
     places = ["--config", "config", "--run-dir", side.scratch / "run", "--state-dir", side.scratch / "state"]
-    daemon = side.start([workloads.BUILD / "memwatchd", *places], watcher=True)
+    daemon = side.start([workloads.BUILD / "memwatchd", *places, *options], watcher=True)
     assert any("is ready" in line for line in daemon.stdout)
     return daemon
 

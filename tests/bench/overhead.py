@@ -26,7 +26,8 @@ from .common import benchmark, make, print_slowdown
 NEEDS = (cannot_sample, cgroup.unavailable)
 TURN, SETTLING = 0.1, 0.3
 # By name: the watcher, and the slowdown that it may cause.
-WATCHERS = {"nothing": (loads.nothing, None), "attach": (loads.attach, 0.01), "scan": (loads.scan, 0.0025), "perf": (loads.perf, None)}
+WATCHERS = {"nothing": (loads.nothing, None), "attach": (loads.attach, 0.01), "scan": (loads.scan, 0.0025),
+            "user": (loads.attach_as_user, 0.01), "perf": (loads.perf, None)}
 
 
 def prepare(side, load, watch):
@@ -35,11 +36,12 @@ def prepare(side, load, watch):
     side.watcher = side.server and watch(side, side.server.pid)
     if side.server:
         load.warm_up(side)
-        side.freeze(True)
+        side.run_for(0)
 
 
 def begin(side, load, watch, seconds):
     """Leaves the side frozen, with the watcher in place and the client under way."""
+    side.start_timers()
     side.freeze(False)
     side.client = side.start(load.client(side, seconds))
     side.started = time.monotonic()
@@ -51,12 +53,14 @@ def begin(side, load, watch, seconds):
         time.sleep(SETTLING)
         side.freeze(True)
         side.freeze(False, side.load.directory)
+    side.stop_timers()
 
 
 def finish(side, load):
     """Returns its rate."""
     assert not side.watcher or side.watcher.poll() is None, side.watcher.stdout.read()
     work = load.work_done(side)
+    side.start_timers()
     for process in filter(None, (side.watcher, side.server)):
         process.send_signal(signal.SIGINT)
         process.communicate()
@@ -86,19 +90,21 @@ def slowdown(label, load, watch, args):
     """Prints and returns it, with the reports."""
     pairs, reports = zip(*(race(load, watch, args.seconds, run % 2) for run in range(args.runs)))
     estimates = [report["overhead"]["estimate"] for report in reports if report]
-    remarks = [f"estimated {statistics.median(estimates):.2%}"] if estimates else []
+    samples = [report["samples"]["total"] / max(report["target"]["cpu_seconds"], 1e-9) for report in reports if report]
+    remarks = [f"estimated {statistics.median(estimates):.2%}, {statistics.median(samples):.0f} samples a CPU-second"] if estimates else []
     return print_slowdown(label, pairs, *remarks), reports
 
 
 def loads_named(args):
-    servers = {"memcached": loads.Memcached, "postgresql": functools.partial(loads.PostgreSQL, args.scratch)}
+    servers = {"memcached": loads.Memcached, "nginx": loads.Nginx, "ping-pong": loads.Exchange,
+               "postgresql": functools.partial(loads.PostgreSQL, args.scratch)}
     for name in args.only:
         yield from [servers[name]()] if name in servers else (loads.Program(each.program) for each in workloads.load(patterns=[name]))
 
 
-@benchmark(*NEEDS, only=["silent_padded_atomic", "silent_streaming", "histogram", "memcached", "postgresql"], watchers="attach,scan,perf", runs=6, seconds=10)
+@benchmark(*NEEDS, only=["postgresql", "memcached", "nginx", "ping-pong"], watchers="attach,scan,user,perf", runs=6, seconds=10)
 def overhead(args):
-    """how much slower programs run under attach, the service's scan, `perf record`, or, as a check, nothing"""
+    """how much slower programs run under attach, the service's scan, an ordinary user's attach, `perf record`, or, as a check, nothing"""
     met = True
     for load in loads_named(args):
         for name in args.watchers.split(","):

@@ -25,8 +25,9 @@ UNTIL_TOLD = "-"
 
 
 def is_watching(ctl):
-    """Each CPU has a ring once the target is attached to; the calibration before has one."""
-    return Path(f"/proc/{ctl.pid}/maps").read_text().count("[perf_event]") > 1
+    """The calibration has one ring. With one for each CPU, it next sleeps once it has attached to the target."""
+    has_rings = Path(f"/proc/{ctl.pid}/maps").read_text().count("[perf_event]") > 1
+    return has_rings and Path(f"/proc/{ctl.pid}/stat").read_text().rpartition(")")[2].split()[0] == "S"
 
 
 class Case(unittest.TestCase):

@@ -4,6 +4,7 @@
 import ctypes
 import functools
 import os
+import re
 import statistics
 import struct
 import unittest
@@ -31,16 +32,25 @@ def cannot_sample():
     return refusal and f"perf_event_open is refused: {refusal}"
 
 
-def cannot_probe():
+def cannot_use_bpf():
     """Tries the smallest BPF map there is."""
-    if not Path("/sys/bus/event_source/devices/uprobe").exists():
-        return "the kernel has no uprobes"
     attr = struct.pack("IIII", BPF_MAP_TYPE_ARRAY, 4, 4, 1)
     fd = ctypes.CDLL(None, use_errno=True).syscall(SYS_BPF, 0, attr, len(attr))
     if fd < 0:
         return f"BPF is refused: {os.strerror(ctypes.get_errno())}"
     os.close(fd)
-    return "probes take root" if os.geteuid() else None
+    return "BPF takes root" if os.geteuid() else None
+
+
+def cannot_probe():
+    return cannot_use_bpf() if Path("/sys/bus/event_source/devices/uprobe").exists() else "the kernel has no uprobes"
+
+
+def cannot_filter():
+    """For the bpf transport."""
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 1) or not Path("/sys/kernel/btf/vmlinux").exists():
+        return "needs Linux 6.1 with BTF"
+    return cannot_use_bpf()
 
 
 def cores_are_separate():

@@ -36,6 +36,15 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def setuid_copy(case, program):
+    if os.statvfs(case.scratch).f_flag & os.ST_NOSUID:
+        case.skipTest("the temporary folder is mounted nosuid")
+    copy = shutil.copy(program, case.scratch)
+    os.chown(copy, NOBODY, NOBODY)
+    os.chmod(copy, 0o4755)
+    return copy
+
+
 def perf_events_of(process):
     return descriptors_of(process).count("[perf_event]")
 

@@ -3,15 +3,36 @@
 
 import contextlib
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from .evidence import wait_until
 
+BPF_PROG_TYPE_KPROBE, BPF_PROG_TYPE_PERF_EVENT = 2, 7
+
 
 def descriptors_of(process):
     """A line for each, with what it refers to. One may close while they are listed, which ls bears."""
     return subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"], capture_output=True, text=True).stdout
+
+
+def bpf_links_of(process, program_type):
+    """How many of its programs of one type are hooked to something."""
+    descriptors = []
+    for path in Path(f"/proc/{process.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            descriptors.append(dict(re.findall(r"^(\w+):\s*(.*)", path.read_text(), re.M)))
+    programs = {each["prog_id"] for each in descriptors if each.get("prog_type") == str(program_type)}
+    return sum("link_id" in each and each["prog_id"] in programs for each in descriptors)
+
+
+def allocator_probes_of(process):
+    return bpf_links_of(process, BPF_PROG_TYPE_KPROBE)
+
+
+def cpu_samplers_of(process):
+    return bpf_links_of(process, BPF_PROG_TYPE_PERF_EVENT)
 
 
 def cpu_seconds_of(process):

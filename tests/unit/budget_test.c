@@ -57,23 +57,24 @@ START_TEST(upkeep_comes_out_of_the_earnings)
 
 START_TEST(switches_cut_the_timer_back_and_leave_something_for_verdicts)
 {
-	const double following[] = { 0, 0.003, 0.05 }, timer = 0.1;
+	const double switching[] = { 0.01, 0.1, 2 };
 	const uint64_t total_ns = 200 * NSEC_PER_SEC;
 	struct mw_budget budget;
 	uint64_t windows_ns = 0;
 
 	mw_budget_init(&budget, 0.01, SAMPLE_NS, false);
-	ck_assert_double_eq(mw_budget_pace(&budget, following[_i], timer, false), 1);
-	ck_assert_double_gt(budget.running_share, timer);
-	ck_assert_double_lt(mw_budget_pace(&budget, following[_i], timer, true), 0.05);
+	ck_assert(mw_budget_affords_switching(&budget, 0.001));
+	ck_assert(!mw_budget_affords_switching(&budget, switching[_i]));
+	ck_assert_double_eq(mw_budget_pace(&budget, switching[_i], budget.period_ns, false), 1);
+	ck_assert_double_gt(budget.running_share, switching[_i]);
+	ck_assert_double_lt(mw_budget_pace(&budget, switching[_i], budget.period_ns, true), 0.3);
 	for (uint64_t target_ns = 0; target_ns <= total_ns; target_ns += 10 * NSEC_PER_MSEC) {
 		mw_budget_earn(&budget, target_ns);
 		for (; mw_budget_allows(&budget, 0); windows_ns += 100 * NSEC_PER_USEC)
 			mw_budget_spend(&budget, 100 * NSEC_PER_USEC);
 	}
 	ck_assert_double_gt((double)windows_ns / total_ns, 0.003);
-	ck_assert_double_eq_tol(budget.spent_ns / total_ns, following[_i] < 0.01 ? 0.01 : 0.056,
-				0.0002);
+	ck_assert_double_eq_tol(budget.spent_ns / total_ns, 0.01, 0.0002);
 }
 
 void unit_add_tests(TCase *tests)

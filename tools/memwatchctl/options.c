@@ -141,7 +141,7 @@ static int parse_sampler(struct options *options, const char *value)
 static int parse_transport(struct options *options, const char *value)
 {
 	if (!mw_transport_by_name(value, &options->engine.source.transport))
-		return usage_error("--transport takes auto, module or perf, not '%s'", value);
+		return usage_error("--transport takes auto, module, bpf or perf, not '%s'", value);
 	return 0;
 }
 
@@ -232,7 +232,7 @@ static const struct known_option known_options[] = {
 	  "probe the allocator for allocation sites; this\ntakes root, and slows the target", probe_allocations },
 	{ "no-allocations", NULL, ABOUT_ENGINE, "do without allocation sites, and preload no library", forgo_allocations },
 	{ "sampler", "NAME", ABOUT_ENGINE, "timer, pebs or ibs (default: the best that works)", parse_sampler },
-	{ "transport", "NAME", ABOUT_ENGINE, "module or perf (default: the best that works)", parse_transport },
+	{ "transport", "NAME", ABOUT_ENGINE, "module, bpf or perf (default: the best that works)", parse_transport },
 	{ "no-service", NULL, ABOUT_PLACE, "do the watching here, even if memwatchd is running" },
 	{ "line-size", "64|128", ABOUT_LINES,
 	  "with 128, a pair of cache lines that the CPU\nprefetches together counts as one (default: 64)", parse_line_size },

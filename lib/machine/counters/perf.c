@@ -159,6 +159,16 @@ double mw_perf_scale(uint64_t enabled_ns, uint64_t running_ns)
 	return running_ns > enabled_ns / most ? (double)enabled_ns / (double)running_ns : NAN;
 }
 
+bool mw_perf_is_starved(int fd)
+{
+	struct {
+		uint64_t value, enabled_ns, running_ns;
+	} result;
+
+	return read(fd, &result, sizeof(result)) == sizeof(result) && result.enabled_ns &&
+	       isnan(mw_perf_scale(result.enabled_ns, result.running_ns));
+}
+
 int mw_perf_fail(struct mw_error *why, int err, bool own_process)
 {
 	struct mw_perf_rights rights;

@@ -20,6 +20,8 @@ uint64_t mw_perf_nr_opened(void);
 
 /* The factor that corrects a count for multiplexing. NAN if the event ran too briefly to tell. */
 double mw_perf_scale(uint64_t enabled_ns, uint64_t running_ns);
+/* Whether an event that is read in MW_PERF_FORMAT_TIMES has hardly ever got a counter. */
+bool mw_perf_is_starved(int fd);
 
 /* Needed because each watched thread takes one descriptor for each CPU. */
 void mw_perf_raise_file_limit(void);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/clock.h"
 #include "base/file.h"
 #include "source/live/feed.h"
 
@@ -10,26 +9,22 @@ struct admission {
 	bool granted;
 };
 
-bool mw_feed_drain(struct mw_feed *feed)
-{
-	bool filling = mw_ring_set_drain(&feed->rings, mw_now(), &feed->intake);
-
-	/* A loss is reported only with the next record, and after an exit there is none. */
-	feed->records_missing |= filling;
-	return filling;
-}
-
 static void send_mapping(void *source, pid_t pid, const struct mw_map_event *event)
 {
 	mw_source_send(source, MW_RECORD_MAP, .pid = pid, .map = *event);
 }
 
-int mw_feed_describe(struct mw_feed *feed, pid_t pid, pid_t tid)
+void mw_feed_name(const struct mw_feed *feed, pid_t pid)
 {
 	char name[MW_NAME_SIZE];
 
 	if (!mw_read_text(name, sizeof(name), "/proc/%d/comm", pid))
 		mw_source_send(&feed->source, MW_RECORD_NAME, .pid = pid, .tid = pid, .name = name);
+}
+
+int mw_feed_describe(struct mw_feed *feed, pid_t pid, pid_t tid)
+{
+	mw_feed_name(feed, pid);
 	return mw_procfs_mappings(pid, tid, send_mapping, &feed->source);
 }
 

@@ -24,6 +24,8 @@ struct mw_live_hooks {
 /**
  * struct mw_live_options - how to sample running processes
  * @scanning: the target will be whole CPUs or cgroups, and not a tree of processes
+ * @spares_module: the module is no candidate for the best transport
+ * @is_unprivileged: a process that gains privileges by an exec must be let go
  * @max_descriptors: for following threads, and again for files; 0 leaves it to RLIMIT_NOFILE
  * @max_mappings: of all processes together; 0 for the default
  * @controllers: that the caller polls; with NULL the source polls its own
@@ -34,6 +36,8 @@ struct mw_live_options {
 	enum mw_transport transport;
 	enum mw_tracking tracking;
 	bool scanning;
+	bool spares_module;
+	bool is_unprivileged;
 	size_t max_descriptors;
 	size_t max_mappings;
 	struct mw_controllers *controllers;
@@ -56,8 +60,8 @@ struct mw_feed {
 	bool records_missing;
 };
 
-/* Takes in all records so far. Returns true if more are coming fast. */
-bool mw_feed_drain(struct mw_feed *feed);
+/* Sends the name that /proc shows for @pid. */
+void mw_feed_name(const struct mw_feed *feed, pid_t pid);
 /* Sends the name and the mappings that /proc shows for @pid, read through its live thread @tid. */
 int mw_feed_describe(struct mw_feed *feed, pid_t pid, pid_t tid);
 /* Sends the end of each of these threads, and frees the list. */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "source/live/live.h"
+#include "source/live/threads.h"
 
 /* In samples of a process. The first check spares the many that are brief. */
 #define FIRST_AFFINITY_CHECK 16
@@ -118,6 +119,20 @@ static void hold_files(struct mw_source *source, struct mw_process *process, uin
 		scope->ops->hold_files(scope, process, time);
 }
 
+/* What the target pays of its own CPU time, and what others pay of the time that they and it have had. */
+static double overhead_of(const struct mw_live *live)
+{
+	const struct mw_budget *budget = live->feed.budget;
+	const struct mw_sampling *sampling = &live->sampling;
+	uint64_t open_ns = sampling->transport ? sampling->bystanders_ns : 0;
+	double paid_ns = live->bystanders_paid_ns + (double)open_ns * mw_sampling_cost(sampling);
+
+	if (!budget->target_ns)
+		return 0;
+	return budget->spent_ns / (double)budget->target_ns +
+	       paid_ns / (double)(budget->target_ns + live->bystanders_ns + open_ns);
+}
+
 static void describe(struct mw_source *source, const struct mw_counts *counts,
 		     struct mw_health *health)
 {
@@ -137,7 +152,7 @@ static void describe(struct mw_source *source, const struct mw_counts *counts,
 		.cpu_ns = budget->target_ns,
 		.paused_cpu_ns = pause->cpu_ns,
 		.budget = budget->share,
-		.overhead = budget->target_ns ? budget->spent_ns / (double)budget->target_ns : 0,
+		.overhead = overhead_of(live),
 		.ending = mw_strdup(live->early_end	 ?:
 					    pause->since ? "it was paused, and not resumed" :
 							   NULL),
@@ -226,6 +241,7 @@ void mw_live_uninit(struct mw_live *live)
 	free(live->scope->name);
 	free(live->scope);
 	mw_vec_free(&live->pause.processes);
+	mw_vec_free(&live->gap.processes);
 	mw_model_uninit(&live->feed.source.model);
 	mw_topology_uninit(&live->feed.topology);
 	free(live->early_end);
@@ -251,7 +267,7 @@ int mw_live_start(struct mw_live *live, const struct mw_target *target, struct m
 bool mw_live_drain(struct mw_live *live)
 {
 	mw_allocations_update(live->allocations);
-	return mw_feed_drain(&live->feed);
+	return mw_sampling_drain(&live->sampling);
 }
 
 void mw_live_read_clocks(struct mw_live *live)
@@ -282,12 +298,48 @@ void mw_live_tend(struct mw_live *live, uint64_t now)
 		mw_live_read_clocks(live);
 }
 
+void mw_live_look_away(struct mw_live *live)
+{
+	struct mw_follower *follower = &live->sampling.follower;
+
+	mw_follower_stop(follower);
+	mw_live_drain(live);
+	live->counted_ns += live->scope->ops->counted_ns(live->scope);
+	mw_follower_keep_first(follower, 0);
+	mw_pause_begin(&live->gap, &live->feed.source.model);
+}
+
+int mw_live_look_again(struct mw_live *live, uint64_t period_ns)
+{
+	struct mw_pids survivors = {};
+	int err;
+
+	mw_pause_end(&live->gap, live->scope, false, &survivors);
+	mw_follower_set_period(&live->sampling.follower, period_ns);
+	err = live->scope->ops->look_again(live->scope, &survivors);
+	mw_vec_free(&survivors.list);
+	return err;
+}
+
+bool mw_live_vouches_for(const struct mw_live *live, pid_t tid)
+{
+	return !live->gap.since || mw_threads_is_still_ours(&live->feed, tid);
+}
+
 static void let_go(struct mw_live *live)
 {
+	struct mw_pids survivors = {};
+
 	mw_sampling_stop(&live->sampling);
 	mw_live_drain(live);
+	if (live->gap.since)
+		mw_pause_end(&live->gap, live->scope, false, &survivors);
+	mw_vec_free(&survivors.list);
 	mw_live_read_clocks(live);
 	live->counted_ns += live->scope->ops->counted_ns(live->scope);
+	live->bystanders_ns += live->sampling.bystanders_ns;
+	live->bystanders_paid_ns +=
+		(double)live->sampling.bystanders_ns * mw_sampling_cost(&live->sampling);
 	mw_counters_close(&live->counters);
 	mw_allocations_stop(live->allocations);
 	mw_sampling_close(&live->sampling);
@@ -320,7 +372,7 @@ int mw_live_resume(struct mw_live *live, struct mw_error *error)
 	/* Another engine may have the module, and one set of its events is enough. */
 	if (live->transport != MW_TRANSPORT_MODULE)
 		options->transport = live->transport;
-	mw_pause_end(&live->pause, live->scope, &survivors);
+	mw_pause_end(&live->pause, live->scope, true, &survivors);
 	err = open_events(live, error) ?: live->scope->ops->resume(live->scope, &survivors, error);
 	mw_vec_free(&survivors.list);
 	if (err)
@@ -341,5 +393,8 @@ bool mw_live_has_targets(const struct mw_live *live)
 {
 	if (live->pause.since && !live->scope->ops->whole_cpus)
 		return mw_pause_has_survivors(&live->pause);
+	/* Once the known processes have ended, no later look could find their descendants. */
+	if (live->gap.since && !mw_pause_has_survivors(&live->gap))
+		return false;
 	return live->scope->ops->has_targets(live->scope);
 }

@@ -10,11 +10,13 @@
 
 /**
  * struct mw_live - running processes as a source
+ * @gap: between two looks, when its events are closed to save their cost, and yet it counts as watching
  * @add_health: lets whoever drives the source add to its health; it gets the sink's context
  * @sampler: with @transport and @knows_hitm, what @sampling has or last had
  * @roles: of the hardware's events, on all CPUs together
  * @clocked_ns: the target's CPU time by its processes' clocks
  * @counted_ns: and by the events that have been closed, which also know of brief processes
+ * @bystanders_ns: the CPU time of other programs under those events, which took @bystanders_paid_ns of it
  * @page_error: as in struct mw_health
  * @early_end: why watching ended before it should have, or NULL
  */
@@ -26,6 +28,7 @@ struct mw_live {
 	struct mw_counters counters;
 	struct mw_code_reader code;
 	struct mw_pause pause;
+	struct mw_pause gap;
 	void (*add_health)(void *context, struct mw_health *health);
 	enum mw_sampler sampler;
 	enum mw_transport transport;
@@ -36,6 +39,8 @@ struct mw_live {
 	uint64_t clocks_read_at;
 	uint64_t clocked_ns;
 	uint64_t counted_ns;
+	uint64_t bystanders_ns;
+	double bystanders_paid_ns;
 	int page_error;
 	char *early_end;
 };
@@ -52,6 +57,12 @@ bool mw_live_drain(struct mw_live *live);
 /* Does the scope's upkeep, and reads the CPU clocks, if those are due. */
 void mw_live_tend(struct mw_live *live, uint64_t now);
 void mw_live_read_clocks(struct mw_live *live);
+
+/* For a transport with events on the threads: closes them all, and opens them again with this period. */
+void mw_live_look_away(struct mw_live *live);
+int mw_live_look_again(struct mw_live *live, uint64_t period_ns);
+/* Whether an event may be opened on a thread of the model, which between two looks can be out of date. */
+bool mw_live_vouches_for(const struct mw_live *live, pid_t tid);
 
 /* Both deliver what is left, and release every event and probe. */
 void mw_live_pause(struct mw_live *live);

@@ -49,7 +49,7 @@ static void skip_cpu_time(struct mw_pause *pause, const struct mw_source *source
 	mw_source_send(source, MW_RECORD_CLOCK_SKIP, .pid = process->pid, .clock_ns = clock_ns);
 }
 
-void mw_pause_end(struct mw_pause *pause, const struct mw_live_scope *scope,
+void mw_pause_end(struct mw_pause *pause, const struct mw_live_scope *scope, bool skips_time,
 		  struct mw_pids *survivors)
 {
 	const struct mw_source *source = &scope->feed->source;
@@ -63,7 +63,7 @@ void mw_pause_end(struct mw_pause *pause, const struct mw_live_scope *scope,
 			mw_source_send(source, MW_RECORD_PROCESS_END, .pid = then->pid);
 			continue;
 		}
-		if (scope->ops->is_clocked(process))
+		if (skips_time && scope->ops->is_clocked(process))
 			skip_cpu_time(pause, source, process);
 		if (mw_process_program_inode(process) != then->program) {
 			mw_source_send(source, MW_RECORD_EXEC, .time = mw_now(), .pid = then->pid,

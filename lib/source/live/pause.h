@@ -27,8 +27,11 @@ struct mw_pause {
 
 void mw_pause_begin(struct mw_pause *pause, const struct mw_model *model);
 bool mw_pause_has_survivors(const struct mw_pause *pause);
-/* Sends the exits and execs that happened meanwhile, and appends the rest to @survivors. */
-void mw_pause_end(struct mw_pause *pause, const struct mw_live_scope *scope,
+/*
+ * Sends the exits and execs that happened meanwhile, and appends the rest to @survivors. With @skips_time,
+ * their CPU time in the pause is left out of the target's.
+ */
+void mw_pause_end(struct mw_pause *pause, const struct mw_live_scope *scope, bool skips_time,
 		  struct mw_pids *survivors);
 
 #endif

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 
+#include "base/clock.h"
 #include "source/live/sampling.h"
 
 /* The best comes first. */
 static const struct mw_transport_ops *const transports[] = { &mw_module_transport,
+							     &mw_bpf_transport,
 							     &mw_perf_transport };
 
 static unsigned int hardware_rate(const struct mw_sampling *sampling)
@@ -19,12 +22,15 @@ static unsigned int hardware_rate(const struct mw_sampling *sampling)
 
 static int try_transports(struct mw_sampling *sampling, unsigned int rate, struct mw_error *why)
 {
-	enum mw_transport wanted = sampling->feed->options.transport;
+	const struct mw_live_options *options = &sampling->feed->options;
+	enum mw_transport wanted = options->transport;
 	int err = mw_fail(why, -ENODEV, "%s is no transport for running programs",
 			  mw_transport_name(wanted));
 
 	for (size_t i = 0; err && i < ARRAY_SIZE(transports); i++) {
-		if (wanted == MW_TRANSPORT_AUTO || wanted == transports[i]->id)
+		bool is_barred = transports[i] == &mw_module_transport && options->spares_module;
+
+		if (wanted == transports[i]->id || (wanted == MW_TRANSPORT_AUTO && !is_barred))
 			err = transports[i]->open(sampling, rate, why);
 		sampling->transport = err ? NULL : transports[i];
 	}
@@ -40,6 +46,7 @@ int mw_sampling_open(struct mw_sampling *sampling, struct mw_feed *feed, bool wh
 	int err = -ENODEV;
 
 	sampling->feed = feed;
+	sampling->counted_ns = sampling->bystanders_ns = 0;
 	sampling->follower = (struct mw_follower){ whole_cpus, feed->options.max_descriptors,
 						   &feed->rings, &feed->topology };
 	mw_pmu_init(pmu, MW_SYSFS_PMUS, feed->topology.nr_cpu_ids, &why);
@@ -66,12 +73,43 @@ int mw_sampling_follow(struct mw_sampling *sampling, pid_t pid)
 	return sampling->transport->follow ? sampling->transport->follow(sampling, pid) : 0;
 }
 
-int mw_sampling_scan(struct mw_sampling *sampling, int cgroup_fd)
+int mw_sampling_follow_thread(struct mw_sampling *sampling, pid_t tid, bool from_exec)
 {
-	int err = mw_follower_scan(&sampling->follower, cgroup_fd);
+	const struct mw_transport_ops *transport = sampling->transport;
 
-	return err || !sampling->transport->scan ? err :
-						   sampling->transport->scan(sampling, cgroup_fd);
+	return transport->follow_thread ? transport->follow_thread(sampling, tid, from_exec) : 0;
+}
+
+int mw_sampling_start(struct mw_sampling *sampling)
+{
+	return sampling->transport->start ? sampling->transport->start(sampling) : 0;
+}
+
+bool mw_sampling_drain(struct mw_sampling *sampling)
+{
+	const struct mw_transport_ops *transport = sampling->transport;
+	struct mw_feed *feed = sampling->feed;
+	uint64_t until = mw_now();
+	bool filling = transport && transport->collect && transport->collect(sampling);
+
+	filling |= mw_ring_set_drain(&feed->rings, until, &feed->intake);
+	/* perf reports a loss only with the next record, and after an exit there is none. */
+	feed->records_missing |= filling && sampling->follower.events.count;
+	return filling;
+}
+
+uint64_t mw_sampling_cpu_ns(const struct mw_sampling *sampling)
+{
+	return sampling->counted_ns + mw_follower_cpu_ns(&sampling->follower);
+}
+
+double mw_sampling_cost(const struct mw_sampling *sampling)
+{
+	const struct mw_budget *budget = sampling->feed->budget;
+	unsigned int nr_events = sampling->pmu.cpus ? sampling->pmu.cpus[0].nr_events : 0;
+	double rate = nr_events ? nr_events * hardware_rate(sampling) : 0;
+
+	return (double)budget->sample_ns * (1 / (double)budget->period_ns + rate / NSEC_PER_SEC);
 }
 
 void mw_sampling_stop(struct mw_sampling *sampling)
@@ -109,6 +147,10 @@ void mw_sampling_health(const struct mw_sampling *sampling, struct mw_health *he
 	if (sampling->nr_failed)
 		mw_health_warn(health, "%u events could not be created on CPUs that came online",
 			       sampling->nr_failed);
+	if (sampling->error)
+		mw_health_warn(health,
+			       "a CPU that the target used could not be sampled for a time: %s",
+			       strerror(-sampling->error));
 	if (sampling->nr_throttles)
 		mw_health_warn(health,
 			       "the kernel throttled sampling %" PRIu64

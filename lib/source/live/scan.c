@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "decode/arch.h"
 #include "source/live/scope.h"
 
 /* The kernel's idle tasks are in it. The root that a container sees is another. */
@@ -22,9 +23,10 @@ struct scan {
 	uint64_t pruned_at;
 };
 
-/* When a process's mappings were first read from /proc, or 0, and when they are due again. */
+/* When a process's mappings were first and last read from /proc, or 0, and when they are due again. */
 struct reading_of_maps {
 	uint64_t first_at;
+	uint64_t last_at;
 	uint64_t due_at;
 	bool shares_memory;
 };
@@ -39,12 +41,14 @@ static struct reading_of_maps *maps_of(struct mw_process *process)
 static int resume(struct mw_live_scope *scope, struct mw_pids *survivors, struct mw_error *error)
 {
 	size_t count = scope->target.nr_cgroups;
-	int err = count ? 0 : mw_sampling_scan(scope->sampling, -1);
+	struct mw_sampling *sampling = scope->sampling;
+	int err = count ? 0 : sampling->transport->scan(sampling, NULL);
 	struct mw_perf_rights rights;
 	struct mw_error why;
 
 	for (size_t i = 0; !err && i < count; i++)
-		err = mw_sampling_scan(scope->sampling, scope->target.cgroups[i].fd);
+		err = sampling->transport->scan(sampling, &scope->target.cgroups[i]);
+	err = err ?: mw_sampling_start(sampling);
 	if (!err)
 		return 0;
 
@@ -92,22 +96,37 @@ static void read_maps(struct mw_feed *feed, struct mw_process *process,
 		/* Its main thread may never be sampled, yet keeps it in the model while others come and go. */
 		mw_source_send(source, MW_RECORD_THREAD_START, .pid = pid, .tid = pid);
 	}
+	maps->last_at = record->time;
 	maps->shares_memory = mw_space_has_shared_data(&process->space);
 	age_ns = max(mw_since(record->time, maps->first_at), MIN_REREAD_NS);
 	maps->due_at = record->time + min(age_ns, MAX_REREAD_NS);
 	mw_budget_spend(feed->budget, mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 }
 
+/* Not every transport reports a library that is loaded late. */
+static bool runs_unknown_code(const struct mw_process *process, const struct mw_sample *sample)
+{
+	struct mw_frame_regs frame;
+
+	if (!sample->regs)
+		return false;
+	mw_arch_frame_regs(sample->regs, &frame);
+	return !mw_space_find(&process->space, frame.ip);
+}
+
 static enum mw_study study(struct mw_live_scope *scope, struct mw_process *process,
 			   const struct mw_record *record)
 {
 	const struct reading_of_maps *maps;
+	bool is_due;
 
 	if (process->nr_samples + 1 < BUSY_SAMPLES ||
 	    !mw_feed_still_admits(scope->feed, process, record->time))
 		return MW_STUDY_NOTHING;
 	maps = maps_of(process);
-	if (record->time >= maps->due_at && mw_budget_allows(scope->feed->budget, 0))
+	is_due = record->time >= maps->due_at || (record->time >= maps->last_at + MIN_REREAD_NS &&
+						  runs_unknown_code(process, &record->sample));
+	if (is_due && mw_budget_allows(scope->feed->budget, 0))
 		read_maps(scope->feed, process, record);
 	if (!maps->first_at)
 		return MW_STUDY_NOTHING;
@@ -165,7 +184,7 @@ static uint64_t counted_ns(const struct mw_live_scope *scope)
 	for (size_t i = 0; i < scope->target.nr_cgroups; i++)
 		if (scope->target.cgroups[i].id == ROOT_CGROUP_ID)
 			return 0;
-	return scope->target.nr_cgroups ? mw_follower_cpu_ns(&scope->sampling->follower) : 0;
+	return scope->target.nr_cgroups ? mw_sampling_cpu_ns(scope->sampling) : 0;
 }
 
 const struct mw_live_scope_ops mw_scan_scope = {

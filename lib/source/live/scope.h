@@ -43,7 +43,7 @@ struct mw_live_scope {
  * @has_targets: whether there is anything left to watch
  * @counted_ns: the target's CPU time by the events themselves, or 0 if they cannot tell
  * @read_clocks: of processes that are not in the model
- * @track_apart: makes it safe to switch the timers off
+ * @look_again: opens the events of @survivors and their descendants, which were closed to save their cost
  * @hold_files: as in struct mw_source_ops
  */
 struct mw_live_scope_ops {
@@ -62,7 +62,7 @@ struct mw_live_scope_ops {
 	bool (*has_targets)(const struct mw_live_scope *scope);
 	uint64_t (*counted_ns)(const struct mw_live_scope *scope);
 	void (*read_clocks)(struct mw_live_scope *scope);
-	int (*track_apart)(struct mw_live_scope *scope);
+	int (*look_again)(struct mw_live_scope *scope, struct mw_pids *survivors);
 	void (*hold_files)(struct mw_live_scope *scope, struct mw_process *process, uint64_t time);
 	void (*health)(const struct mw_live_scope *scope, struct mw_health *health);
 	void (*uninit)(struct mw_live_scope *scope);

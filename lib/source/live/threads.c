@@ -20,15 +20,19 @@ static bool is_alive(pid_t tid)
 	struct mw_task_status status;
 	int err = mw_procfs_status(tid, &status);
 
-	return err ? err != -ENOENT && err != -ESRCH : !status.dead;
+	return err ? err != -ENOENT && err != -ESRCH : !status.exiting;
 }
 
 static int follow_thread(struct pursuit *pursuit, pid_t pid, pid_t tid)
 {
 	const struct mw_source *source = &pursuit->feed->source;
 	bool first = !mw_model_process(&source->model, pid);
-	int err = mw_follower_follow(&pursuit->sampling->follower, tid, false);
+	int err;
 
+	/* Its exit may have gone unreported, and only an event on the thread itself would be refused. */
+	if (!pursuit->sampling->transport->is_per_thread && !is_alive(tid))
+		return -ESRCH;
+	err = mw_sampling_follow_thread(pursuit->sampling, tid, false);
 	if (err)
 		return err;
 	mw_source_send(source, MW_RECORD_THREAD_START, .pid = pid, .tid = tid);
@@ -52,7 +56,8 @@ static int follow_new_threads(struct pursuit *pursuit, pid_t pid, struct mw_pids
 		return err == -ENOENT ? 0 : err;
 
 	/* Those that inherited events have been announced, and must not be sampled twice. */
-	mw_feed_drain(pursuit->feed);
+	if (pursuit->sampling->transport->is_per_thread)
+		mw_sampling_drain(pursuit->sampling);
 	mw_vec_for_each(tid, &tids->list) {
 		if (mw_model_thread(&pursuit->feed->source.model, *tid) &&
 		    !mw_table_get(&pursuit->unfollowed, *tid))
@@ -69,11 +74,14 @@ static int follow_new_threads(struct pursuit *pursuit, pid_t pid, struct mw_pids
 static int follow_process(struct pursuit *pursuit, pid_t pid, struct mw_pids *pending)
 {
 	struct mw_pids tids = {};
-	int nr_new = 1;
+	int nr_passes = pursuit->sampling->transport->is_per_thread ? MAX_PASSES : 1;
+	int nr_new = 1, err = mw_feed_admits(pursuit->feed, pid) ?
+				      mw_sampling_follow(pursuit->sampling, pid) :
+				      -EACCES;
 
-	if (!mw_feed_admits(pursuit->feed, pid))
-		return -EACCES;
-	for (int pass = 0; nr_new > 0 && pass < MAX_PASSES; pass++)
+	if (err)
+		return err;
+	for (int pass = 0; nr_new > 0 && pass < nr_passes; pass++)
 		nr_new = follow_new_threads(pursuit, pid, &tids);
 	mw_vec_for_each(tid, &tids.list)
 		mw_procfs_children(pid, *tid, pending);
@@ -81,8 +89,7 @@ static int follow_process(struct pursuit *pursuit, pid_t pid, struct mw_pids *pe
 	/* It may have gained privileges in between, and its children would inherit our events. */
 	if (!mw_feed_admits(pursuit->feed, pid))
 		return -ECANCELED;
-	/* Last, since a sampled thread enters the model, and would then pass for a followed one. */
-	return nr_new < 0 ? nr_new : mw_sampling_follow(pursuit->sampling, pid);
+	return min(nr_new, 0);
 }
 
 /* Follows those of @pending that it may, and their descendants, which it appends. */
@@ -117,7 +124,7 @@ int mw_threads_follow_tree(struct mw_sampling *sampling, pid_t root, struct mw_u
 	int err = follow_process(&pursuit, root, &children) ?: follow_all(&pursuit, &children);
 
 	mw_vec_free(&children.list);
-	return err;
+	return err ?: mw_sampling_start(sampling);
 }
 
 int mw_threads_follow_again(struct mw_sampling *sampling, struct mw_pids *processes,
@@ -137,71 +144,22 @@ int mw_threads_follow_again(struct mw_sampling *sampling, struct mw_pids *proces
 			*mw_vec_push(&gone.list) = thread->tid;
 	mw_table_free(&pursuit.unfollowed);
 	mw_feed_end_threads(sampling->feed, &gone);
-	return err;
+	return err ?: mw_sampling_start(sampling);
 }
 
-/* Its id may have passed to a stranger, and its process may have gained privileges. */
-static bool is_still_ours(const struct mw_feed *feed, const struct mw_thread *thread)
+bool mw_threads_is_still_ours(const struct mw_feed *feed, pid_t tid)
 {
+	const struct mw_thread *thread = mw_model_thread(&feed->source.model, tid);
 	struct mw_task_status status;
 
-	return !mw_procfs_status(thread->tid, &status) && status.pid == thread->process->pid &&
+	return thread && !mw_procfs_status(tid, &status) && status.pid == thread->process->pid &&
 	       mw_feed_admits(feed, status.pid);
 }
 
-/* Returns 1 if it is now tracked, 0 if it cannot be, or an error that others would meet too. */
-static int track_thread_apart(struct mw_sampling *sampling, const struct mw_thread *thread)
-{
-	size_t nr_events = sampling->follower.events.count;
-	int err = is_still_ours(sampling->feed, thread) ?
-			  mw_follower_track_apart(&sampling->follower, thread->tid) :
-			  -ESRCH;
-
-	if (!err && is_still_ours(sampling->feed, thread))
-		return 1;
-	mw_follower_keep_first(&sampling->follower, nr_events);
-	return mw_perf_thread_is_gone(err) || err == -EACCES ? 0 : err;
-}
-
-/* Returns how many threads were not in @tracked yet, or an error. */
-static int track_new_threads_apart(struct mw_sampling *sampling, struct mw_table *tracked)
-{
-	const struct mw_thread *thread;
-	int nr_new = 0;
-
-	mw_feed_drain(sampling->feed);
-	mw_table_for_each(thread, &sampling->feed->source.model.threads) {
-		int result;
-
-		if (mw_table_get(tracked, thread->tid))
-			continue;
-		mw_table_set(tracked, thread->tid, sampling);
-		result = track_thread_apart(sampling, thread);
-		if (result < 0)
-			return result;
-		nr_new += result;
-	}
-	return nr_new;
-}
-
-/* A thread that is born meanwhile may be tracked twice, which does no harm. */
-int mw_threads_track_apart(struct mw_sampling *sampling)
-{
-	size_t nr_events = sampling->follower.events.count;
-	struct mw_table tracked = {};
-	int nr_new = 1;
-
-	for (int pass = 0; nr_new > 0 && pass < MAX_PASSES; pass++)
-		nr_new = track_new_threads_apart(sampling, &tracked);
-	mw_table_free(&tracked);
-	if (nr_new < 0)
-		mw_follower_keep_first(&sampling->follower, nr_events);
-	return min(nr_new, 0);
-}
-
 /* Missed births need no repair: a thread joins the model with its first sample. */
-void mw_threads_resync(struct mw_feed *feed)
+void mw_threads_resync(struct mw_sampling *sampling)
 {
+	struct mw_feed *feed = sampling->feed;
 	struct mw_table described = {};
 	struct mw_pids dead = {};
 	struct mw_thread *thread;
@@ -211,7 +169,7 @@ void mw_threads_resync(struct mw_feed *feed)
 
 		if (!is_alive(thread->tid)) {
 			*mw_vec_push(&dead.list) = thread->tid;
-		} else if (!mw_table_get(&described, pid)) {
+		} else if (!mw_table_get(&described, pid) && mw_feed_admits(feed, pid)) {
 			mw_table_set(&described, pid, thread);
 			mw_feed_describe(feed, pid, thread->tid);
 		}
@@ -220,6 +178,6 @@ void mw_threads_resync(struct mw_feed *feed)
 
 	/* The dead wrote their last records before we looked, and those still need them. */
 	feed->records_missing = false;
-	mw_feed_drain(feed);
+	mw_sampling_drain(sampling);
 	mw_feed_end_threads(feed, &dead);
 }

@@ -13,9 +13,9 @@ int mw_threads_follow_tree(struct mw_sampling *sampling, pid_t root,
 /* After a pause. It appends the descendants that it finds to @processes. */
 int mw_threads_follow_again(struct mw_sampling *sampling, struct mw_pids *processes,
 			    struct mw_unwatched *unwatched);
-/* Gives each thread events that report its mappings, births and exit while its timer is off. */
-int mw_threads_track_apart(struct mw_sampling *sampling);
+/* While nothing reports exits and execs, an id may pass to a stranger, and a process may gain privileges. */
+bool mw_threads_is_still_ours(const struct mw_feed *feed, pid_t tid);
 /* Checks the model against /proc, for when records may have been missed. */
-void mw_threads_resync(struct mw_feed *feed);
+void mw_threads_resync(struct mw_sampling *sampling);
 
 #endif

@@ -6,26 +6,25 @@
 
 #include "base/clock.h"
 #include "process/files.h"
+#include "source/live/maps.h"
 #include "source/live/scope.h"
 #include "source/live/threads.h"
 
 #define CLOCK_INTERVAL_NS (100 * NSEC_PER_MSEC)
 #define RESYNC_AFTER_LOSS_NS NSEC_PER_SEC
-/* While timers are switched off, a thread may slip past the trackers, and its exit is then never seen. */
-#define MIN_ROUTINE_RESYNC_NS (5 * NSEC_PER_SEC)
-#define ROUTINE_RESYNC_NS_A_THREAD (50 * NSEC_PER_MSEC)
 /* Each process whose files are held takes up to four descriptors. */
 #define MAX_HOLDING 32
 
 #define PRIVILEGED \
 	"the kernel stops following a process that runs a setuid or otherwise privileged program; attach to that as root"
 
+/* @nr_gaps counts the times when its events were closed, and mappings could change unseen. */
 struct tree {
 	struct mw_live_scope scope;
 	struct mw_unwatched unwatched;
 	uint64_t resynced_at;
 	bool awaiting_exec;
-	bool is_tracked_apart;
+	uint32_t nr_gaps;
 };
 
 #define tree_of(pointer) container_of(pointer, struct tree, scope)
@@ -85,8 +84,9 @@ static int start(struct mw_live_scope *scope, struct mw_error *error)
 
 	if (!scope->target.from_exec)
 		return attach(scope, pid, error);
-	err = mw_follower_follow(&scope->sampling->follower, pid, true) ?:
-		      mw_sampling_follow(scope->sampling, pid);
+	err = mw_sampling_follow(scope->sampling, pid)			    ?:
+		      mw_sampling_follow_thread(scope->sampling, pid, true) ?:
+		      mw_sampling_start(scope->sampling);
 	if (err)
 		return refuse(error, err, pid, true);
 	tree_of(scope)->awaiting_exec = true;
@@ -96,7 +96,7 @@ static int start(struct mw_live_scope *scope, struct mw_error *error)
 
 static void resync(struct tree *tree)
 {
-	mw_threads_resync(tree->scope.feed);
+	mw_threads_resync(tree->scope.sampling);
 	tree->resynced_at = mw_now();
 }
 
@@ -105,7 +105,7 @@ static int resume(struct mw_live_scope *scope, struct mw_pids *survivors, struct
 	struct tree *tree = tree_of(scope);
 	int err;
 
-	tree->awaiting_exec = tree->is_tracked_apart = false;
+	tree->awaiting_exec = false;
 	mw_unwatched_read_clocks(&tree->unwatched);
 	err = mw_threads_follow_again(scope->sampling, survivors, &tree->unwatched);
 	/* Mappings and names have changed unseen. */
@@ -116,7 +116,7 @@ static int resume(struct mw_live_scope *scope, struct mw_pids *survivors, struct
 
 static bool wants(const struct mw_live_scope *scope, const struct mw_record *record)
 {
-	/* The module may be sampling a child of ours that has yet to exec. */
+	/* Events on the CPUs also meet a child of ours that has yet to exec. */
 	if (tree_of(scope)->awaiting_exec)
 		return false;
 	/* Through perf, IBS sees the whole machine. */
@@ -127,19 +127,44 @@ static bool wants(const struct mw_live_scope *scope, const struct mw_record *rec
 static enum mw_study study(struct mw_live_scope *scope, struct mw_process *process,
 			   const struct mw_record *record)
 {
-	return mw_feed_still_admits(scope->feed, process, record->time) ? MW_STUDY_ALL :
-									  MW_STUDY_NOTHING;
+	uint32_t digest = record->sample.maps_digest ?: tree_of(scope)->nr_gaps;
+
+	if (!mw_feed_still_admits(scope->feed, process, record->time))
+		return MW_STUDY_NOTHING;
+	if (digest && mw_maps_catch_up(scope->sampling, process, record, digest) &&
+	    process->pid == scope->target.pid)
+		copy_name(scope);
+	return MW_STUDY_ALL;
+}
+
+static bool is_news(const struct mw_live_scope *scope, const struct mw_record *record)
+{
+	const struct mw_transport_ops *transport = scope->sampling->transport;
+	const struct mw_model *model = &scope->feed->source.model;
+	const struct mw_process *process = mw_model_process(model, record->pid);
+	const struct mw_mapping *known;
+
+	if (!process)
+		return !transport->tells_of_strangers || record->type == MW_RECORD_LOSS ||
+		       (record->type == MW_RECORD_THREAD_START &&
+			mw_model_process(model, record->parent_pid));
+	if (record->type != MW_RECORD_MAP || !transport->is_unchanged)
+		return true;
+	/* What /proc says is better, since the transport can name a file of an overlay wrongly. */
+	known = mw_space_find(&process->space, record->map.start);
+	return !known || !known->executable;
 }
 
 static void take(struct mw_live_scope *scope, const struct mw_record *record)
 {
 	const struct mw_source *source = &scope->feed->source;
-	bool was_followed = mw_model_thread(&source->model, record->tid);
+	bool was_followed = mw_model_process(&source->model, record->pid);
 
+	if (!is_news(scope, record))
+		return;
 	mw_source_deliver(source, record);
 	/* If the process is still there, the kernel has taken our events off it. */
-	if (record->type == MW_RECORD_THREAD_END && was_followed &&
-	    !mw_model_process(&source->model, record->pid))
+	if (was_followed && !mw_model_process(&source->model, record->pid))
 		mw_unwatched_add(&tree_of(scope)->unwatched, record->pid, -ENOEXEC);
 	if (record->type == MW_RECORD_EXEC) {
 		tree_of(scope)->awaiting_exec = false;
@@ -153,13 +178,9 @@ static void take(struct mw_live_scope *scope, const struct mw_record *record)
 static void tend(struct mw_live_scope *scope, uint64_t now)
 {
 	struct tree *tree = tree_of(scope);
-	uint64_t age_ns = mw_since(now, tree->resynced_at);
-	uint64_t routine_ns =
-		max(MIN_ROUTINE_RESYNC_NS,
-		    ROUTINE_RESYNC_NS_A_THREAD * scope->feed->source.model.threads.count);
 
-	if ((scope->feed->records_missing && age_ns >= RESYNC_AFTER_LOSS_NS) ||
-	    (tree->is_tracked_apart && age_ns >= routine_ns))
+	if (scope->feed->records_missing &&
+	    mw_since(now, tree->resynced_at) >= RESYNC_AFTER_LOSS_NS)
 		resync(tree);
 }
 
@@ -176,7 +197,7 @@ static bool has_targets(const struct mw_live_scope *scope)
 
 static uint64_t counted_ns(const struct mw_live_scope *scope)
 {
-	return mw_follower_cpu_ns(&scope->sampling->follower);
+	return mw_sampling_cpu_ns(scope->sampling);
 }
 
 static void read_clocks(struct mw_live_scope *scope)
@@ -184,12 +205,10 @@ static void read_clocks(struct mw_live_scope *scope)
 	mw_unwatched_read_clocks(&tree_of(scope)->unwatched);
 }
 
-static int track_apart(struct mw_live_scope *scope)
+static int look_again(struct mw_live_scope *scope, struct mw_pids *survivors)
 {
-	int err = mw_threads_track_apart(scope->sampling);
-
-	tree_of(scope)->is_tracked_apart = !err;
-	return err;
+	tree_of(scope)->nr_gaps++;
+	return mw_threads_follow_again(scope->sampling, survivors, &tree_of(scope)->unwatched);
 }
 
 static void hold_files(struct mw_live_scope *scope, struct mw_process *process, uint64_t time)
@@ -242,7 +261,7 @@ const struct mw_live_scope_ops mw_tree_scope = {
 	.has_targets = has_targets,
 	.counted_ns = counted_ns,
 	.read_clocks = read_clocks,
-	.track_apart = track_apart,
+	.look_again = look_again,
 	.hold_files = hold_files,
 	.health = describe,
 	.uninit = uninit,

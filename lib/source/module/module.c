@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The module transport: per-CPU samples from /dev/memwatch. Mappings still come through perf. */
+/* The module transport: per-CPU samples from /dev/memwatch. Mappings and births come from perf, for each CPU. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -269,16 +269,20 @@ static int start_with_target(struct mw_module *module, unsigned int kind, int id
 
 static int follow(struct mw_sampling *sampling, pid_t pid)
 {
-	int err = start_with_target(sampling->state, MEMWATCH_TARGET_PROCESS, pid);
+	int err = mw_follower_follow(&sampling->follower, pid, false) ?:
+			  start_with_target(sampling->state, MEMWATCH_TARGET_PROCESS, pid);
 
 	return err == -ESRCH ? 0 : err;
 }
 
-static int scan(struct mw_sampling *sampling, int cgroup_fd)
+static int scan(struct mw_sampling *sampling, const struct mw_cgroup *cgroup)
 {
-	return cgroup_fd < 0 ?
-		       start_with_target(sampling->state, MEMWATCH_TARGET_ALL, 0) :
-		       start_with_target(sampling->state, MEMWATCH_TARGET_CGROUP, cgroup_fd);
+	int err = mw_follower_scan(&sampling->follower, cgroup ? cgroup->fd : -1);
+
+	if (err)
+		return err;
+	return cgroup ? start_with_target(sampling->state, MEMWATCH_TARGET_CGROUP, cgroup->fd) :
+			start_with_target(sampling->state, MEMWATCH_TARGET_ALL, 0);
 }
 
 static void stop(struct mw_sampling *sampling)
@@ -308,6 +312,7 @@ static void close_transport(struct mw_sampling *sampling)
 
 const struct mw_transport_ops mw_module_transport = {
 	.id = MW_TRANSPORT_MODULE,
+	.tells_of_strangers = true,
 	.open = open_transport,
 	.follow = follow,
 	.scan = scan,

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
-#include <math.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -28,6 +27,7 @@ void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns)
 	for (unsigned int cpu = 0; cpu < follower->topology->nr_cpu_ids; cpu++) {
 		struct mw_cpu_event cpu_event = { .role = MW_EVENT_TIMER,
 						  .cpu = cpu,
+						  .whole_cpu = !period_ns,
 						  .ring_size = follower->whole_cpus ?
 								       SCAN_RING_SIZE :
 								       TRACKING_RING_SIZE };
@@ -174,26 +174,17 @@ int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec)
 	return follow(follower, (struct target){ .id = tid, .from_exec = from_exec });
 }
 
-int mw_follower_track_apart(struct mw_follower *follower, pid_t tid)
+void mw_follower_set_period(struct mw_follower *follower, uint64_t period_ns)
 {
-	int err = 0;
-
-	mw_vec_for_each(cpu_event, &follower->cpu_events) {
-		struct mw_cpu_event tracker = *cpu_event;
-
-		tracker.attr.config = PERF_COUNT_SW_DUMMY;
-		tracker.attr.sample_period = 0;
-		if (!err && is_timer(cpu_event))
-			err = follow_with(follower, &tracker, (struct target){ .id = tid });
-	}
-	return err;
+	mw_vec_for_each(cpu_event, &follower->cpu_events)
+		if (is_timer(cpu_event))
+			cpu_event->attr.sample_period = mw_randomise_period(period_ns);
 }
 
-void mw_follower_switch_timers(const struct mw_follower *follower, bool on)
+void mw_follower_stop(const struct mw_follower *follower)
 {
 	mw_vec_for_each(event, &follower->events)
-		if (event->is_timer)
-			ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 int mw_follower_scan(struct mw_follower *follower, int cgroup_fd)
@@ -205,18 +196,10 @@ unsigned int mw_follower_count_starved(const struct mw_follower *follower)
 {
 	unsigned int count = 0;
 
-	mw_vec_for_each(cpu_event, &follower->cpu_events) {
-		struct {
-			uint64_t value, enabled_ns, running_ns;
-		} result = {};
-
-		/* Skip a thread's events, which also stand still while it runs on other CPUs. */
-		if ((cpu_event->whole_cpu || follower->whole_cpus) &&
-		    cpu_event->perf.ring.mapping &&
-		    read(cpu_event->owner_fd, &result, sizeof(result)) == sizeof(result))
-			count += result.enabled_ns &&
-				 isnan(mw_perf_scale(result.enabled_ns, result.running_ns));
-	}
+	/* Skip a thread's events, which also stand still while it runs on other CPUs. */
+	mw_vec_for_each(cpu_event, &follower->cpu_events)
+		if ((cpu_event->whole_cpu || follower->whole_cpus) && cpu_event->perf.ring.mapping)
+			count += mw_perf_is_starved(cpu_event->owner_fd);
 	return count;
 }
 

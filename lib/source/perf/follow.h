@@ -9,7 +9,7 @@
 /**
  * struct mw_cpu_event - an event that each followed thread gets on one CPU
  * @leader_config: of an event that must lead its group, or 0
- * @whole_cpu: it cannot follow a thread, so it is opened once and sees every process
+ * @whole_cpu: it does not follow a thread, but is opened once and sees every process
  * @owner_fd: the first thread's event, whose ring the others write to
  *
  * The kernel maps a ring for an event that children inherit only if the event is bound to one CPU.
@@ -44,7 +44,10 @@ struct mw_follower {
 	MW_DECLARE_VEC(struct mw_follower_event) events;
 };
 
-/* Reports mappings, births, execs and exits. With a @period_ns it is the timer sampler as well. */
+/*
+ * Reports mappings, births, execs and exits. With a @period_ns it is the timer sampler as well. Without one it
+ * stays on the CPUs, so as to cost a thread nothing, and then tells of other processes too.
+ */
 void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns);
 /* @rate is in samples a second, for each event. Tries the events; on an error it adds none. */
 int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *pmu,
@@ -52,17 +55,17 @@ int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *
 
 /* With @from_exec, nothing happens until its next exec. On failure nothing of @tid is left open. */
 int mw_follower_follow(struct mw_follower *follower, pid_t tid, bool from_exec);
-/* Adds events that report a thread's mappings, births, execs and exits while its timers are off. */
-int mw_follower_track_apart(struct mw_follower *follower, pid_t tid);
+/* Switches all events off, including those that threads have inherited. */
+void mw_follower_stop(const struct mw_follower *follower);
 /* Closes the events that were opened after the first @count. */
 void mw_follower_keep_first(struct mw_follower *follower, size_t count);
-/* Switches all timers on or off, including those that threads have inherited. */
-void mw_follower_switch_timers(const struct mw_follower *follower, bool on);
+/* For the timers that are opened from now on. */
+void mw_follower_set_period(struct mw_follower *follower, uint64_t period_ns);
 /* @cgroup_fd is -1 for all tasks. */
 int mw_follower_scan(struct mw_follower *follower, int cgroup_fd);
 /* Counts the events on whole CPUs that hardly ever got a counter. IBS has only one to share. */
 unsigned int mw_follower_count_starved(const struct mw_follower *follower);
-/* The user and kernel time for which the targets have run with their timers on. */
+/* The user and kernel time for which the targets have run under the timers that are open. */
 uint64_t mw_follower_cpu_ns(const struct mw_follower *follower);
 void mw_follower_uninit(struct mw_follower *follower);
 

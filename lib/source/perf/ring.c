@@ -17,19 +17,25 @@ static const struct perf_event_header *peek(const struct mw_ring *ring)
 	return (const void *)whole;
 }
 
-static uint64_t time_of_next(struct mw_ring *ring)
+uint64_t mw_perf_ring_time(struct mw_ring *ring)
 {
 	return mw_perf_record_time(&container_of(ring, struct mw_perf_ring, ring)->layout,
 				   peek(ring));
 }
 
-static bool take_next(struct mw_ring *ring, struct mw_record *record)
+const struct perf_event_header *mw_perf_ring_next(struct mw_ring *ring)
 {
-	struct mw_perf_ring *perf = container_of(ring, struct mw_perf_ring, ring);
 	const struct perf_event_header *header = peek(ring);
 
 	ring->tail += max(header->size, sizeof(*header));
-	if (!mw_perf_record_parse(&perf->layout, header, record))
+	return header;
+}
+
+static bool take_next(struct mw_ring *ring, struct mw_record *record)
+{
+	struct mw_perf_ring *perf = container_of(ring, struct mw_perf_ring, ring);
+
+	if (!mw_perf_record_parse(&perf->layout, mw_perf_ring_next(ring), record))
 		return false;
 	if (record->type != MW_RECORD_SAMPLE || !perf->watched)
 		return true;
@@ -45,7 +51,7 @@ static bool take_next(struct mw_ring *ring, struct mw_record *record)
 int mw_perf_ring_map(struct mw_ring_set *set, struct mw_perf_ring *perf, int fd, size_t size,
 		     struct mw_perf_layout layout)
 {
-	static const struct mw_ring_format format = { time_of_next, take_next };
+	static const struct mw_ring_format format = { mw_perf_ring_time, take_next };
 	struct mw_ring *ring = &perf->ring;
 	struct perf_event_mmap_page *control;
 	int err = mw_ring_map(set, ring, fd, 0, size);

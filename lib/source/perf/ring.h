@@ -24,4 +24,8 @@ struct mw_perf_ring {
 int mw_perf_ring_map(struct mw_ring_set *set, struct mw_perf_ring *perf, int fd, size_t size,
 		     struct mw_perf_layout layout);
 
+/* For a format that reads the records in its own way: the next one's time, and that record itself. */
+uint64_t mw_perf_ring_time(struct mw_ring *ring);
+const struct perf_event_header *mw_perf_ring_next(struct mw_ring *ring);
+
 #endif

@@ -17,8 +17,20 @@ static int open_events(struct mw_sampling *sampling, unsigned int rate, struct m
 	return 0;
 }
 
+static int follow_thread(struct mw_sampling *sampling, pid_t tid, bool from_exec)
+{
+	return mw_follower_follow(&sampling->follower, tid, from_exec);
+}
+
+static int scan(struct mw_sampling *sampling, const struct mw_cgroup *cgroup)
+{
+	return mw_follower_scan(&sampling->follower, cgroup ? cgroup->fd : -1);
+}
+
 const struct mw_transport_ops mw_perf_transport = {
 	.id = MW_TRANSPORT_PERF,
-	.timers_follow_threads = true,
+	.is_per_thread = true,
 	.open = open_events,
+	.follow_thread = follow_thread,
+	.scan = scan,
 };

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "source/bpf/cpu.h"
+#include "source/bpf/message.h"
+
+#define RING_SIZE ((size_t)256 << 10)
+#define TOLERANCE 0.1
+
+static int keep(struct mw_descriptors *descriptors, int fd)
+{
+	if (fd >= 0)
+		*mw_vec_push(&descriptors->list) = fd;
+	return fd;
+}
+
+static void close_all(struct mw_descriptors *descriptors)
+{
+	mw_vec_for_each(fd, &descriptors->list)
+		close(*fd);
+	mw_vec_free(&descriptors->list);
+}
+
+int mw_cpu_open_ring(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
+		     struct mw_ring_set *rings)
+{
+	struct perf_event_attr attr;
+	int fd, err;
+
+	mw_message_ring_attr(&attr);
+	fd = keep(&cpu->ring, mw_perf_open_cpu(&attr, -1, (int)cpu->number, -1));
+	if (fd < 0)
+		return fd;
+	err = mw_perf_ring_map(rings, &cpu->perf, fd, RING_SIZE, mw_perf_layout_of(&attr, MW_EVENT_TIMER)) ?:
+		      mw_filter_set_ring(filter, cpu->number, fd);
+	if (err)
+		mw_cpu_close(cpu);
+	return err;
+}
+
+/* The filter is in place before the event is switched on. */
+static int start_event(const struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
+		       const struct perf_event_attr *attr, const struct mw_pmu_event *event,
+		       struct mw_descriptors *descriptors)
+{
+	struct perf_event_attr leader;
+	int leader_fd = -1, fd, link;
+
+	if (event->leader_config) {
+		mw_perf_leader_attr(&leader, attr, event->leader_config);
+		leader_fd = keep(descriptors, mw_perf_open_cpu(&leader, -1, (int)cpu->number, -1));
+		if (leader_fd < 0)
+			return leader_fd;
+	}
+	fd = keep(descriptors, mw_perf_open_cpu(attr, -1, (int)cpu->number, leader_fd));
+	link = fd < 0 ? fd : keep(descriptors, mw_filter_attach(filter, fd, event->role));
+	if (link < 0)
+		return link;
+	return ioctl(fd, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP) ? -errno : 0;
+}
+
+static int set_timer(struct mw_sampled_cpu *cpu, const struct mw_filter *filter, uint64_t period_ns)
+{
+	struct perf_event_attr attr;
+	int err = 0;
+
+	close_all(&cpu->timer);
+	/* Timers with one period would keep their distance, and threads would never seem to run together. */
+	mw_perf_timer_attr(&attr, mw_randomise_period(period_ns), false);
+	/* The interrupts in the kernel tell the CPU time of a target, and what others pay. */
+	attr.exclude_kernel = 0;
+	attr.exclude_idle = 1;
+	attr.sample_type = PERF_SAMPLE_PERIOD;
+	attr.sample_regs_user = 0;
+	if (period_ns)
+		err = start_event(cpu, filter, &attr, &(struct mw_pmu_event){ MW_EVENT_TIMER },
+				  &cpu->timer);
+	cpu->period_ns = err ? 0 : period_ns;
+	return err;
+}
+
+unsigned int mw_cpu_count_starved(const struct mw_sampled_cpu *cpu)
+{
+	unsigned int count = cpu->nr_starved;
+
+	mw_vec_for_each(fd, &cpu->hardware.list)
+		count += mw_perf_is_starved(*fd);
+	return count;
+}
+
+static int set_hardware(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
+			const struct mw_demand *demand)
+{
+	const struct mw_cpu_events *events = demand->rate && cpu->number < demand->pmu->nr_cpu_ids ?
+						     &demand->pmu->cpus[cpu->number] :
+						     NULL;
+	int err = 0;
+
+	cpu->nr_starved = mw_cpu_count_starved(cpu);
+	close_all(&cpu->hardware);
+	for (unsigned int i = 0; !err && events && i < events->nr_events; i++) {
+		struct perf_event_attr attr;
+
+		mw_perf_hardware_attr(&attr, &events->events[i], demand->rate);
+		/* Otherwise PEBS may gather its samples in a buffer, past the filter. */
+		attr.wakeup_events = 1;
+		err = start_event(cpu, filter, &attr, &events->events[i], &cpu->hardware);
+	}
+	if (err)
+		close_all(&cpu->hardware);
+	cpu->rate = err ? 0 : demand->rate;
+	return err;
+}
+
+static bool differ(uint64_t a, uint64_t b)
+{
+	return (double)(max(a, b) - min(a, b)) > TOLERANCE * (double)max(a, b);
+}
+
+int mw_cpu_meet(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
+		const struct mw_demand *demand)
+{
+	int err = differ(cpu->period_ns, demand->period_ns) ?
+			  set_timer(cpu, filter, demand->period_ns) :
+			  0;
+
+	return err || !differ(cpu->rate, demand->rate) ? err : set_hardware(cpu, filter, demand);
+}
+
+void mw_cpu_close(struct mw_sampled_cpu *cpu)
+{
+	cpu->nr_starved = mw_cpu_count_starved(cpu);
+	close_all(&cpu->hardware);
+	close_all(&cpu->timer);
+	mw_ring_unmap(&cpu->perf.ring);
+	close_all(&cpu->ring);
+	cpu->period_ns = cpu->rate = 0;
+}

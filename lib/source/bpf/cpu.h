@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* One CPU's ring, timer and hardware events, all behind the filter. */
+#ifndef MW_SOURCE_BPF_CPU_H
+#define MW_SOURCE_BPF_CPU_H
+
+#include "source/bpf/filter.h"
+#include "source/perf/ring.h"
+
+/* What somebody wants of a CPU. @rate is of each of @pmu's events, in samples a second; 0 for none. */
+struct mw_demand {
+	uint64_t period_ns;
+	unsigned int rate;
+	const struct mw_pmu *pmu;
+};
+
+struct mw_descriptors {
+	MW_DECLARE_VEC(int) list;
+};
+
+/**
+ * struct mw_sampled_cpu - all zeroes, but for @number, is one with nothing open
+ * @period_ns: with @rate, what it samples at; 0 while those events are closed
+ * @nr_starved: the hardware events that hardly ever got a counter, and have since been closed
+ */
+struct mw_sampled_cpu {
+	unsigned int number;
+	struct mw_perf_ring perf;
+	struct mw_descriptors ring, timer, hardware;
+	uint64_t period_ns;
+	unsigned int rate;
+	unsigned int nr_starved;
+};
+
+/* These return 0 or a negative errno, which is -ENODEV for a CPU that is offline. */
+int mw_cpu_open_ring(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
+		     struct mw_ring_set *rings);
+/* Starts, changes or stops the sampling. A small change is not worth making, and is left out. */
+int mw_cpu_meet(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
+		const struct mw_demand *demand);
+/* With those that are open now. */
+unsigned int mw_cpu_count_starved(const struct mw_sampled_cpu *cpu);
+void mw_cpu_close(struct mw_sampled_cpu *cpu);
+
+#endif

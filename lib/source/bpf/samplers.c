@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+
+#include "base/clock.h"
+#include "source/bpf/samplers.h"
+
+#define ADJUST_INTERVAL_NS (40 * NSEC_PER_MSEC)
+
+/**
+ * struct samplers - the set
+ * @recipients: by slot
+ * @totals: by CPU, as the filter had them at @adjusted_at
+ * @needs_adjusting: a target has been found on a CPU that does not sample for it
+ */
+static struct samplers {
+	struct mw_filter *filter;
+	struct mw_ring_set rings;
+	struct mw_recipient *recipients[MW_MAX_RECIPIENTS];
+	unsigned int nr_recipients;
+	struct mw_bpf_cpu *totals;
+	uint64_t adjusted_at;
+	bool needs_adjusting;
+	unsigned int nr_cpus;
+	struct mw_sampled_cpu cpus[];
+} * set;
+
+#define for_each_sampled_cpu(cpu) \
+	for (struct mw_sampled_cpu *cpu = set->cpus; cpu < set->cpus + set->nr_cpus; cpu++)
+#define for_each_recipient(entry)                                  \
+	for (struct mw_recipient **entry = set->recipients;        \
+	     entry < set->recipients + MW_MAX_RECIPIENTS; entry++) \
+		if (*entry)
+
+static void hand_out(const struct mw_sampled_cpu *cpu, const struct mw_audience *audience,
+		     const struct mw_message *message)
+{
+	for (unsigned int word = 0; word < MW_AUDIENCE_WORDS; word++) {
+		for (uint64_t bits = audience->words[word]; bits; bits &= bits - 1) {
+			struct mw_recipient *recipient =
+				set->recipients[64 * word + __builtin_ctzll(bits)];
+
+			/* An older message was meant for the slot's last owner. */
+			if (recipient && message->record.time >= recipient->joined_at)
+				set->needs_adjusting |= mw_recipient_take(recipient, cpu, message);
+		}
+	}
+}
+
+/* Each message goes to its recipients' queues, so the set's own stream stays empty. */
+static bool take_next(struct mw_ring *ring, struct mw_record *record)
+{
+	struct mw_sampled_cpu *cpu = container_of(ring, struct mw_sampled_cpu, perf.ring);
+	struct mw_audience audience;
+	struct mw_message message;
+
+	if (!mw_message_parse(&message, &audience, &cpu->perf.layout, mw_perf_ring_next(ring)))
+		return false;
+	hand_out(cpu, &audience, &message);
+	free(message.text);
+	return false;
+}
+
+static int open_ring(struct mw_sampled_cpu *cpu)
+{
+	static const struct mw_ring_format format = { mw_perf_ring_time, take_next };
+	int err = mw_cpu_open_ring(cpu, set->filter, &set->rings);
+
+	if (!err)
+		cpu->perf.ring.format = &format;
+	return err;
+}
+
+static void close_set(void)
+{
+	for_each_sampled_cpu(cpu)
+		mw_cpu_close(cpu);
+	mw_filter_free(set->filter);
+	free(set->totals);
+	free(set);
+	set = NULL;
+}
+
+static int open_set(struct mw_error *why)
+{
+	struct mw_filter *filter = mw_filter_new(why);
+	unsigned int nr_cpus = filter ? mw_filter_nr_cpus(filter) : 0;
+
+	if (!filter)
+		return -ENODEV;
+	set = mw_zalloc(sizeof(*set) + nr_cpus * sizeof(*set->cpus));
+	set->filter = filter;
+	set->nr_cpus = nr_cpus;
+	set->totals = mw_zalloc(nr_cpus * sizeof(*set->totals));
+	for_each_sampled_cpu(cpu) {
+		int err;
+
+		cpu->number = cpu - set->cpus;
+		err = open_ring(cpu);
+		if (err && err != -ENODEV) {
+			close_set();
+			return mw_perf_fail(why, err, true);
+		}
+	}
+	return 0;
+}
+
+/* The fastest of what the recipients with a target on @cpu want. */
+static struct mw_demand demand_on(const struct mw_sampled_cpu *cpu, uint64_t now)
+{
+	struct mw_demand all = {};
+
+	for_each_recipient(entry) {
+		const struct mw_demand *own = &(*entry)->demand;
+
+		if ((*entry)->cpus[cpu->number].wanted_until <= now)
+			continue;
+		all.period_ns = min(all.period_ns ?: UINT64_MAX, own->period_ns);
+		if (own->rate > all.rate) {
+			all.rate = own->rate;
+			all.pmu = own->pmu;
+		}
+	}
+	return all;
+}
+
+/* Nobody knows whose events were lost, so all are told. */
+static void settle(struct mw_sampled_cpu *cpu, const struct mw_bpf_cpu *totals, uint64_t now)
+{
+	const struct mw_bpf_cpu *before = &set->totals[cpu->number];
+	struct mw_message loss = {
+		MW_BPF_LOSS, { MW_RECORD_LOSS, now, .nr_lost = totals->nr_lost - before->nr_lost }
+	};
+
+	for_each_recipient(entry) {
+		if ((*entry)->cpus[cpu->number].wanted_until > set->adjusted_at)
+			(*entry)->busy_ns += totals->busy_ns - before->busy_ns;
+		if (loss.record.nr_lost)
+			mw_recipient_take(*entry, cpu, &loss);
+	}
+	/* The CPU has come online. Events from before it went offline stay dead. */
+	if (totals->nr_ringless != before->nr_ringless) {
+		mw_cpu_close(cpu);
+		open_ring(cpu);
+	}
+}
+
+static void adjust(uint64_t now)
+{
+	struct mw_bpf_cpu *totals = mw_zalloc(set->nr_cpus * sizeof(*totals));
+
+	if (!mw_filter_read_cpus(set->filter, totals)) {
+		for_each_sampled_cpu(cpu) {
+			settle(cpu, &totals[cpu->number], now);
+			set->totals[cpu->number] = totals[cpu->number];
+		}
+	}
+	free(totals);
+
+	for_each_sampled_cpu(cpu) {
+		struct mw_demand demand = demand_on(cpu, now);
+		int err = cpu->perf.ring.mapping ? mw_cpu_meet(cpu, set->filter, &demand) : 0;
+
+		if (err && err != -ENODEV)
+			for_each_recipient(entry)
+				if ((*entry)->cpus[cpu->number].wanted_until > now)
+					(*entry)->error = err;
+	}
+	set->adjusted_at = now;
+	set->needs_adjusting = false;
+}
+
+void mw_samplers_collect(bool at_once)
+{
+	uint64_t now = mw_now();
+
+	if (mw_ring_set_drain(&set->rings, now, NULL))
+		for_each_recipient(entry)
+			(*entry)->is_flooded |= (*entry)->head != (*entry)->tail;
+	if (at_once || set->needs_adjusting || now - set->adjusted_at >= ADJUST_INTERVAL_NS)
+		adjust(now);
+}
+
+/* Whether the CPUs take the hardware's events shows only when they are opened. */
+static int try_hardware(const struct mw_demand *demand)
+{
+	struct mw_sampled_cpu first = {}, trial = {};
+	int err = 0;
+
+	for_each_sampled_cpu(cpu) {
+		/* Keep one open: closing the last frees every CPU's PEBS buffer. */
+		struct mw_sampled_cpu *stand_in = first.rate ? &trial : &first;
+
+		if (err || cpu->rate || !cpu->perf.ring.mapping)
+			continue;
+		stand_in->number = cpu->number;
+		err = mw_cpu_meet(stand_in, set->filter,
+				  &(struct mw_demand){ 0, demand->rate, demand->pmu });
+		mw_cpu_close(&trial);
+	}
+	mw_cpu_close(&first);
+	return err;
+}
+
+struct mw_recipient *mw_samplers_join(struct mw_ring_set *rings, const struct mw_demand *demand,
+				      bool is_unprivileged, struct mw_error *why)
+{
+	struct mw_recipient *recipient;
+	int slot;
+
+	if (!set && open_set(why))
+		return NULL;
+	slot = demand->rate ? try_hardware(demand) : 0;
+	slot = slot ?: mw_filter_take_slot(set->filter, is_unprivileged);
+	if (slot < 0) {
+		mw_perf_fail(why, slot, true);
+		if (!set->nr_recipients)
+			close_set();
+		return NULL;
+	}
+	recipient = mw_recipient_new(rings, set->nr_cpus);
+	recipient->slot = slot;
+	recipient->demand = *demand;
+	recipient->joined_at = mw_now();
+	set->recipients[slot] = recipient;
+	set->nr_recipients++;
+	return recipient;
+}
+
+void mw_samplers_leave(struct mw_recipient *recipient)
+{
+	mw_filter_release_slot(set->filter, recipient->slot);
+	mw_samplers_collect(true);
+	set->recipients[recipient->slot] = NULL;
+	if (--set->nr_recipients)
+		adjust(mw_now());
+	else
+		close_set();
+}
+
+struct mw_filter *mw_samplers_filter(void)
+{
+	return set->filter;
+}
+
+unsigned int mw_samplers_count_starved(void)
+{
+	unsigned int count = 0;
+
+	for_each_sampled_cpu(cpu)
+		count += mw_cpu_count_starved(cpu);
+	return count;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The one set of samplers that all engines of a process share, since a CPU has few counters for PEBS and
+ * only one for IBS. They must all be on one thread.
+ */
+#ifndef MW_SOURCE_BPF_SAMPLERS_H
+#define MW_SOURCE_BPF_SAMPLERS_H
+
+#include "source/bpf/recipient.h"
+
+/* Joins the set, which the first recipient opens. Its messages will come through @rings. NULL on failure. */
+struct mw_recipient *mw_samplers_join(struct mw_ring_set *rings, const struct mw_demand *demand,
+				      bool is_unprivileged, struct mw_error *why);
+/* The recipient's queue gets all that is left, and then no more. The last to leave closes the set. */
+void mw_samplers_leave(struct mw_recipient *recipient);
+
+/* Only while there is a recipient. */
+struct mw_filter *mw_samplers_filter(void);
+/* Hands out what the CPUs have written. Now and then, or if @at_once, it adjusts which of them sample. */
+void mw_samplers_collect(bool at_once);
+/* How many hardware events have hardly ever got a counter. */
+unsigned int mw_samplers_count_starved(void);
+
+#endif
