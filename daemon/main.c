@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
@@ -22,7 +23,7 @@
  * Blocks from this size on get a mapping of their own, whose unused pages take no memory. Unless it is
  * set, glibc raises it after the first large free, and an engine's tables would then all be resident.
  */
-#define MMAP_THRESHOLD (128 << 10)
+#define MMAP_THRESHOLD (64 << 10)
 
 #define DEFAULT_CONFIG "/etc/memwatch/memwatchd.conf"
 
@@ -152,6 +153,8 @@ static int serve(struct service *service)
 
 	umask(022);
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
+	/* Huge pages would make those tables resident too. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	mw_perf_raise_file_limit();
 	err = handle_signals(service);
 	if (!err && service_start(service, &error)) {

@@ -33,8 +33,9 @@ enum start {
 	AT_ENTRY,
 };
 
+/* @cache has a struct cached_landing for each of the CACHE_SLOTS that has been used. */
 struct mw_decoder {
-	struct cached_landing *cache;
+	struct mw_table cache;
 	mw_read_code_fn *read_code;
 	void *context;
 	int error;
@@ -46,14 +47,17 @@ struct mw_decoder *mw_decoder_new(mw_read_code_fn *read_code, void *context)
 {
 	struct mw_decoder *decoder = mw_zalloc(sizeof(*decoder));
 
-	*decoder = (struct mw_decoder){ mw_zalloc(CACHE_SLOTS * sizeof(*decoder->cache)), read_code,
-					context };
+	*decoder = (struct mw_decoder){ .read_code = read_code, .context = context };
 	return decoder;
 }
 
 void mw_decoder_free(struct mw_decoder *decoder)
 {
-	free(decoder->cache);
+	struct cached_landing *cached;
+
+	mw_table_for_each(cached, &decoder->cache)
+		free(cached);
+	mw_table_free(&decoder->cache);
 	free(decoder);
 }
 
@@ -94,7 +98,11 @@ static const struct mw_landing *landing_at(struct mw_decoder *decoder,
 		fingerprint = fingerprint_of(&code);
 	}
 
-	cached = &decoder->cache[request.key % CACHE_SLOTS];
+	cached = mw_table_get(&decoder->cache, request.key % CACHE_SLOTS);
+	if (!cached) {
+		cached = mw_zalloc(sizeof(*cached));
+		mw_table_set(&decoder->cache, request.key % CACHE_SLOTS, cached);
+	}
 	if (cached->key != request.key || cached->fingerprint != fingerprint) {
 		request.reach = MW_CODE_REACH;
 		*err = decoder->read_code(decoder->context, &request, &code);

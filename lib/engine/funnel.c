@@ -19,6 +19,12 @@
 #define PERIODS_A_TICK 8
 #define MIN_QUIET_TICK_NS (50 * NSEC_PER_MSEC)
 #define MAX_QUIET_TICK_NS (250 * NSEC_PER_MSEC)
+/* While nothing changes, waking up with cold caches, at the cost of so many samples, gets this part of the budget. */
+#define SAMPLES_A_WAKING 16
+#define WAKING_PART 0.1
+#define SETTLING_NS (2 * NSEC_PER_SEC)
+#define MAX_SETTLED_TICK_NS (500 * NSEC_PER_MSEC)
+#define IDLE_TICK_NS (250 * NSEC_PER_MSEC)
 /* Ticks are short at first, when a user is waiting for the first finding. */
 #define EAGER_NS (250 * NSEC_PER_MSEC)
 #define EAGER_TICK_NS (10 * NSEC_PER_MSEC)
@@ -310,15 +316,31 @@ static void switch_on(struct mw_funnel *funnel, uint64_t now, uint64_t own_ns)
 				    mw_hash(0, now) % (3 * funnel->window.refill_ns / 2);
 }
 
+static uint64_t tick_ns(const struct mw_funnel *funnel, uint64_t now)
+{
+	const struct mw_budget *budget = funnel->budget;
+	uint64_t quiet_ns =
+		min(max(PERIODS_A_TICK * budget->period_ns, MIN_QUIET_TICK_NS), MAX_QUIET_TICK_NS);
+	uint64_t settled_ns = (uint64_t)((double)(SAMPLES_A_WAKING * budget->sample_ns) /
+					 (WAKING_PART * budget->share));
+
+	if (now - funnel->started_at < EAGER_NS)
+		return EAGER_TICK_NS;
+	if (now - funnel->changed_at < SETTLING_NS)
+		return quiet_ns;
+	/* On a common beat, so that one waking serves all the engines whose targets sleep. */
+	if (now - funnel->sampled_at > SETTLING_NS)
+		return IDLE_TICK_NS - now % IDLE_TICK_NS;
+	return min(max(settled_ns, quiet_ns), MAX_SETTLED_TICK_NS);
+}
+
 static uint64_t next_step_at(const struct mw_funnel *funnel, uint64_t now, bool flooded)
 {
-	uint64_t wait = max(PERIODS_A_TICK * funnel->budget->period_ns, MIN_QUIET_TICK_NS);
 	uint64_t due_at = min(window_closes_at(funnel), funnel->refill_at ?: UINT64_MAX);
 
-	wait = min(wait, now - funnel->started_at < EAGER_NS ? EAGER_TICK_NS : MAX_QUIET_TICK_NS);
 	if (funnel->nr_boosted)
 		due_at = min(due_at, funnel->boost_until);
-	return min(due_at, now + (flooded ? FLOODED_TICK_NS : wait));
+	return min(due_at, now + (flooded ? FLOODED_TICK_NS : tick_ns(funnel, now)));
 }
 
 uint64_t mw_funnel_step(struct mw_funnel *funnel)
@@ -327,11 +349,18 @@ uint64_t mw_funnel_step(struct mw_funnel *funnel)
 	const struct mw_counts *counts = mw_judge_counts(funnel->judge);
 	uint64_t paid_until = instruments->ops->own_ns(instruments), now = now_of(funnel);
 	uint64_t nr_samples = counts->nr_samples, own_ns, cost_ns;
+	uint64_t nr_threads = model_of(funnel)->nr_threads_seen;
 	bool flooded;
 
 	funnel->started_at = funnel->started_at ?: now;
 	end_stages(funnel, now);
 	flooded = instruments->ops->drain(instruments);
+	if (counts->nr_samples > nr_samples)
+		funnel->sampled_at = now;
+	/* In a scan, some thread is always new. */
+	if (flooded || now == funnel->started_at ||
+	    (model_of(funnel)->nr_threads_seen != nr_threads && !funnel->budget->is_shared))
+		funnel->changed_at = now;
 	paid_until += instruments->ops->tend(instruments, now);
 	if (!funnel->nr_boosted)
 		start_boost(funnel, now);

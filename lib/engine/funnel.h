@@ -12,6 +12,8 @@
 
 /**
  * struct mw_funnel - the closer looks that are under way
+ * @changed_at: when a thread was last born, or the rings were filling up
+ * @sampled_at: when a step last found a sample
  * @sampled_ns: the target's CPU time by its samples
  * @boosted: the processes of the threads that are sampled faster, until @boost_until
  * @boost_wanted_at: since when a boost has been asked for in vain, or 0
@@ -27,6 +29,8 @@ struct mw_funnel {
 	struct mw_budget *budget;
 	struct mw_judge *judge;
 	uint64_t started_at;
+	uint64_t changed_at;
+	uint64_t sampled_at;
 	uint64_t sampled_ns;
 	pid_t boosted[MW_MAX_BOOSTS];
 	unsigned int nr_boosted;

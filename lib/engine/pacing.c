@@ -4,7 +4,9 @@
 #include "base/clock.h"
 #include "engine/pacing.h"
 
-#define SURVEY_NS (500 * NSEC_PER_MSEC)
+#define SURVEY_NS (2 * NSEC_PER_SEC)
+/* While the events are on the threads, a change in the switches can break the budget. */
+#define WARY_SURVEY_NS (500 * NSEC_PER_MSEC)
 #define FIRST_SURVEYS_NS (100 * NSEC_PER_MSEC)
 #define MIN_SURVEYED_NS NSEC_PER_MSEC
 #define MIN_CYCLE_NS (250.0 * NSEC_PER_MSEC)
@@ -90,9 +92,9 @@ static void choose_duty(struct mw_pacing *pacing)
 
 	/* A look pays for the switches anyway, so it spends as much again on samples. */
 	if (pauses) {
-		period_ns = (uint64_t)min(
-			max((double)budget->sample_ns / switching, MIN_LOOK_PERIOD_NS),
-			(double)period_ns);
+		double even_ns = max((double)budget->sample_ns / switching, MIN_LOOK_PERIOD_NS);
+
+		period_ns = even_ns < (double)period_ns ? (uint64_t)even_ns : period_ns;
 		switching = switching_cost(pacing, period_ns);
 	}
 	pacing->period_ns = period_ns;
@@ -153,10 +155,18 @@ static void look_again(struct mw_pacing *pacing, uint64_t now)
 	pacing->switch_at = pacing->duty < 1 ? pacing->look_until : 0;
 }
 
+static uint64_t survey_interval(const struct mw_pacing *pacing, uint64_t now)
+{
+	if (now - pacing->live->started_at < NSEC_PER_SEC)
+		return FIRST_SURVEYS_NS;
+	return pacing->live->sampling.transport->is_per_thread && pacing->duty == 1 ?
+		       WARY_SURVEY_NS :
+		       SURVEY_NS;
+}
+
 uint64_t mw_pacing_step(struct mw_pacing *pacing, uint64_t now)
 {
-	bool is_young = now - pacing->live->started_at < NSEC_PER_SEC;
-	bool survey_is_due = now - pacing->surveyed_at >= (is_young ? FIRST_SURVEYS_NS : SURVEY_NS);
+	bool survey_is_due = now - pacing->surveyed_at >= survey_interval(pacing, now);
 	uint64_t own_ns;
 
 	/* A scan's events stay with their CPUs. */

@@ -41,10 +41,8 @@ struct mw_ring {
 	uint64_t next_time;
 };
 
-/* @record is room for a copy of a record that wraps round the end of its ring. */
 struct mw_ring_set {
 	MW_DECLARE_VEC(struct mw_ring *) rings;
-	uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
 /* Maps a control page and @data_size bytes. The caller fills in the rest. 0 or a negative errno. */

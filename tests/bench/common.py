@@ -2,6 +2,7 @@
 """What the benchmarks share: how they are declared, and how two rates are compared."""
 
 import math
+import os
 import shutil
 import statistics
 import subprocess
@@ -39,6 +40,10 @@ def benchmark(*needs, **options):
 
 def make(*targets):
     subprocess.run(["make", "-s", "-C", workloads.ROOT, *targets], check=True)
+
+
+def make_target(name):
+    make(f"{os.environ.get('BUILD', 'build')}/targets/{name}")
 
 
 def install(*packages):

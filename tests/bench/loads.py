@@ -18,7 +18,7 @@ from pathlib import Path
 
 from support import cgroup, cli, workloads
 
-from .common import CannotRun, install, install_server, make
+from .common import CannotRun, install, install_server, make_target
 
 POSTGRESQL = Path("/usr/lib/postgresql")
 NOBODY = pwd.getpwnam("nobody")
@@ -229,7 +229,7 @@ class Exchange:
     name = "ping-pong"
 
     def __init__(self, **environment):
-        make("build/targets/exchange")
+        make_target("exchange")
         self.environment = {key: str(value) for key, value in environment.items()}
 
     def serve(self, side):

@@ -21,7 +21,7 @@ from support import cgroup, workloads
 from support.machine import cannot_contend, cannot_sample
 
 from . import loads
-from .common import benchmark, make, print_slowdown
+from .common import benchmark, make_target, print_slowdown
 
 NEEDS = (cannot_sample, cgroup.unavailable)
 TURN, SETTLING = 0.1, 0.3
@@ -127,7 +127,7 @@ def budget(args):
 @benchmark(*NEEDS, cannot_contend, runs=6, seconds=10)
 def crowd(args):
     """attach to false sharing beside 2,000 threads, and beside 1,000 forks a second"""
-    make("build/targets/crowd")
+    make_target("crowd")
     met = True
     # Frozen half the time, it catches up on its forks in the other half.
     for name, setting in [("2,000 threads", {"THREADS": 2000}), ("1,000 forks a second", {"FORKS": 500})]:
@@ -163,7 +163,7 @@ def service(args):
 def allocations(args):
     """how much slower a program runs under `run` when it does 5 million mallocs a second"""
     program = workloads.BUILD / "targets" / "malloc_rate"
-    make("build/targets/malloc_rate")
+    make_target("malloc_rate")
     steps = 100
     for _ in range(6):
         os.environ["STEPS"] = str(steps)

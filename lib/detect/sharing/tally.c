@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "detect/sharing/tally.h"
 
+_Static_assert(NR_TALLY_SETS *NR_TALLY_WAYS <= UINT16_MAX + 1, "a slot can index the pool");
+
 /* Where a key belongs. @tag is never 0, which marks a free slot. */
 struct home {
 	size_t first;
@@ -13,14 +15,14 @@ void tallies_init(struct tallies *tallies)
 {
 	*tallies = (struct tallies){
 		.slots = mw_zalloc(sizeof(*tallies->slots) * NR_TALLY_SETS * NR_TALLY_WAYS),
-		.tags = mw_zalloc(sizeof(*tallies->tags) * NR_TALLY_SETS * NR_TALLY_WAYS),
+		.pool = mw_zalloc(sizeof(*tallies->pool) * NR_TALLY_SETS * NR_TALLY_WAYS),
 	};
 }
 
 void tallies_uninit(struct tallies *tallies)
 {
 	free(tallies->slots);
-	free(tallies->tags);
+	free(tallies->pool);
 }
 
 static struct home home_of(const struct tally_key *key)
@@ -34,9 +36,9 @@ static struct tally *find_at(const struct tallies *tallies, struct home home,
 			     const struct tally_key *key)
 {
 	for (size_t i = home.first; i < home.first + NR_TALLY_WAYS; i++) {
-		struct tally *tally = &tallies->slots[i];
+		struct tally *tally = &tallies->pool[tallies->slots[i].index];
 
-		if (tallies->tags[i] == home.tag && tally->key.position == key->position &&
+		if (tallies->slots[i].tag == home.tag && tally->key.position == key->position &&
 		    tally->key.backing == key->backing && tally->key.kind == key->kind)
 			return tally;
 	}
@@ -48,18 +50,25 @@ struct tally *tallies_find(const struct tallies *tallies, const struct tally_key
 	return find_at(tallies, home_of(key), key);
 }
 
-static struct tally *make_room(struct tallies *tallies, struct home home, uint64_t time)
+static struct tally_slot *make_room(struct tallies *tallies, struct home home, uint64_t time)
 {
-	struct tally *coolest = NULL;
+	struct tally_slot *coolest = NULL;
+	uint64_t least_heat = 0;
 
 	for (size_t i = home.first; i < home.first + NR_TALLY_WAYS; i++) {
-		struct tally *tally = &tallies->slots[i];
+		struct tally_slot *slot = &tallies->slots[i];
+		const struct tally *tally = &tallies->pool[slot->index];
+		uint64_t heat;
 
-		if (!tallies->tags[i])
-			return tally;
-		if (!tally->suspect &&
-		    (!coolest || mw_heat_at(&tally->heat, time) < mw_heat_at(&coolest->heat, time)))
-			coolest = tally;
+		if (!slot->tag) {
+			slot->index = tallies->nr_used++;
+			return slot;
+		}
+		heat = mw_heat_at(&tally->heat, time);
+		if (!tally->suspect && (!coolest || heat < least_heat)) {
+			coolest = slot;
+			least_heat = heat;
+		}
 	}
 	tallies->nr_evicted++;
 	return coolest;
@@ -72,11 +81,13 @@ struct tally *tallies_add(struct tallies *tallies, struct tally_key key, const s
 	struct tally *tally = find_at(tallies, home, &key);
 
 	if (!tally) {
-		tally = make_room(tallies, home, time);
-		if (!tally)
+		struct tally_slot *slot = make_room(tallies, home, time);
+
+		if (!slot)
 			return NULL;
+		slot->tag = home.tag;
+		tally = &tallies->pool[slot->index];
 		*tally = (struct tally){ .key = key, .first_at = time };
-		tallies->tags[tally - tallies->slots] = home.tag;
 	}
 	tally->nr_sightings++;
 	stall_add(&tally->stall, stall);

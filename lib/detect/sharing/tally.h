@@ -72,10 +72,17 @@ struct tally {
 	struct suspect *suspect;
 };
 
-/* @tags hold a short hash of each slot's key, so that a search need not touch the large slots. */
+/* @tag is a short hash of the key, so that a search need not touch the large tallies; 0 if it is free. */
+struct tally_slot {
+	uint16_t tag;
+	uint16_t index;
+};
+
+/* @pool is used from its start, so that a target with few lines touches few of its pages. */
 struct tallies {
-	struct tally *slots;
-	uint16_t *tags;
+	struct tally_slot *slots;
+	struct tally *pool;
+	size_t nr_used;
 	uint64_t nr_evicted;
 };
 

@@ -23,7 +23,7 @@
 /* Between two reports that a target is on a CPU. */
 #define QUIET_NS 20000000
 
-#define for_each_word(i) _Pragma("unroll") for (int i = 0; i < MW_AUDIENCE_WORDS; i++)
+#define for_each_word(i) for (int i = 0; i < MW_AUDIENCE_WORDS; i++)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -353,14 +353,14 @@ static __always_inline int add_member(__u32 pid, __u64 slot)
 	bpf_map_update_elem(&members, &pid, &(struct mw_bpf_member){}, BPF_NOEXIST);
 	member = bpf_map_lookup_elem(&members, &pid);
 	if (!member)
-		return ENOSPC;
+		return -ENOSPC;
 	__sync_fetch_and_or(&member->audience.words[slot / 64 % MW_AUDIENCE_WORDS],
 			    1ULL << slot % 64);
 	return 0;
 }
 
 /*
- * memwatch runs this itself, and gets 0 or an errno. A change to a member must be atomic, which a system
+ * memwatch runs this itself, and gets 0 or a negative errno. A change to a member must be atomic, which a system
  * call on the map is not: it could bring back a recipient that an exec has just shut out.
  */
 SEC("raw_tp")

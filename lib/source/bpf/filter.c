@@ -15,7 +15,6 @@
 /* The build puts the compiled filter.bpf.c on the assembler's search path. */
 __asm__(".pushsection .rodata; .balign 8; mw_filter_object: .incbin \"filter.bpf.o\";"
 	"mw_filter_object_end: .popsection");
-extern const char mw_filter_object[], mw_filter_object_end[];
 
 /* The loader fills in the descriptors, in the order that the object lists its maps and programs. */
 struct loaded {
@@ -131,7 +130,7 @@ static int command(const struct mw_filter *filter, enum mw_bpf_command what, uns
 					 .ctx_in = arguments,
 					 .ctx_size_in = sizeof(arguments) };
 
-	return bpf_prog_test_run_opts(filter->command_program, &run) ?: -(int)run.retval;
+	return bpf_prog_test_run_opts(filter->command_program, &run) ?: (int)run.retval;
 }
 
 struct mw_filter *mw_filter_new(struct mw_error *why)

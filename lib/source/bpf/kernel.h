@@ -11,10 +11,6 @@
 #define VM_SHARED 0x8
 #define BINPRM_FLAGS_ENFORCE_NONDUMP 0x1
 
-typedef struct {
-	int counter;
-} KERNEL_TYPE atomic_t;
-
 struct upid {
 	int nr;
 	struct pid_namespace *ns;
@@ -26,7 +22,9 @@ struct pid {
 } KERNEL_TYPE;
 
 struct signal_struct {
-	atomic_t live;
+	struct {
+		int counter;
+	} KERNEL_TYPE live;
 } KERNEL_TYPE;
 
 struct mm_struct {

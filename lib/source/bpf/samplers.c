@@ -8,28 +8,26 @@
 
 /**
  * struct samplers - the set
- * @recipients: by slot
+ * @by_slot: the same @recipients
  * @totals: by CPU, as the filter had them at @adjusted_at
  * @needs_adjusting: a target has been found on a CPU that does not sample for it
  */
-static struct samplers {
+struct samplers {
 	struct mw_filter *filter;
 	struct mw_ring_set rings;
-	struct mw_recipient *recipients[MW_MAX_RECIPIENTS];
-	unsigned int nr_recipients;
+	MW_DECLARE_VEC(struct mw_recipient *) recipients;
+	struct mw_recipient *by_slot[MW_MAX_RECIPIENTS];
 	struct mw_bpf_cpu *totals;
 	uint64_t adjusted_at;
 	bool needs_adjusting;
 	unsigned int nr_cpus;
 	struct mw_sampled_cpu cpus[];
-} * set;
+};
+
+static struct samplers *set;
 
 #define for_each_sampled_cpu(cpu) \
 	for (struct mw_sampled_cpu *cpu = set->cpus; cpu < set->cpus + set->nr_cpus; cpu++)
-#define for_each_recipient(entry)                                  \
-	for (struct mw_recipient **entry = set->recipients;        \
-	     entry < set->recipients + MW_MAX_RECIPIENTS; entry++) \
-		if (*entry)
 
 static void hand_out(const struct mw_sampled_cpu *cpu, const struct mw_audience *audience,
 		     const struct mw_message *message)
@@ -37,7 +35,7 @@ static void hand_out(const struct mw_sampled_cpu *cpu, const struct mw_audience 
 	for (unsigned int word = 0; word < MW_AUDIENCE_WORDS; word++) {
 		for (uint64_t bits = audience->words[word]; bits; bits &= bits - 1) {
 			struct mw_recipient *recipient =
-				set->recipients[64 * word + __builtin_ctzll(bits)];
+				set->by_slot[64 * word + __builtin_ctzll(bits)];
 
 			/* An older message was meant for the slot's last owner. */
 			if (recipient && message->record.time >= recipient->joined_at)
@@ -75,6 +73,7 @@ static void close_set(void)
 	for_each_sampled_cpu(cpu)
 		mw_cpu_close(cpu);
 	mw_filter_free(set->filter);
+	mw_vec_free(&set->recipients);
 	free(set->totals);
 	free(set);
 	set = NULL;
@@ -109,7 +108,7 @@ static struct mw_demand demand_on(const struct mw_sampled_cpu *cpu, uint64_t now
 {
 	struct mw_demand all = {};
 
-	for_each_recipient(entry) {
+	mw_vec_for_each(entry, &set->recipients) {
 		const struct mw_demand *own = &(*entry)->demand;
 
 		if ((*entry)->cpus[cpu->number].wanted_until <= now)
@@ -131,7 +130,7 @@ static void settle(struct mw_sampled_cpu *cpu, const struct mw_bpf_cpu *totals, 
 		MW_BPF_LOSS, { MW_RECORD_LOSS, now, .nr_lost = totals->nr_lost - before->nr_lost }
 	};
 
-	for_each_recipient(entry) {
+	mw_vec_for_each(entry, &set->recipients) {
 		if ((*entry)->cpus[cpu->number].wanted_until > set->adjusted_at)
 			(*entry)->busy_ns += totals->busy_ns - before->busy_ns;
 		if (loss.record.nr_lost)
@@ -161,7 +160,7 @@ static void adjust(uint64_t now)
 		int err = cpu->perf.ring.mapping ? mw_cpu_meet(cpu, set->filter, &demand) : 0;
 
 		if (err && err != -ENODEV)
-			for_each_recipient(entry)
+			mw_vec_for_each(entry, &set->recipients)
 				if ((*entry)->cpus[cpu->number].wanted_until > now)
 					(*entry)->error = err;
 	}
@@ -174,7 +173,7 @@ void mw_samplers_collect(bool at_once)
 	uint64_t now = mw_now();
 
 	if (mw_ring_set_drain(&set->rings, now, NULL))
-		for_each_recipient(entry)
+		mw_vec_for_each(entry, &set->recipients)
 			(*entry)->is_flooded |= (*entry)->head != (*entry)->tail;
 	if (at_once || set->needs_adjusting || now - set->adjusted_at >= ADJUST_INTERVAL_NS)
 		adjust(now);
@@ -213,7 +212,7 @@ struct mw_recipient *mw_samplers_join(struct mw_ring_set *rings, const struct mw
 	slot = slot ?: mw_filter_take_slot(set->filter, is_unprivileged);
 	if (slot < 0) {
 		mw_perf_fail(why, slot, true);
-		if (!set->nr_recipients)
+		if (!set->recipients.count)
 			close_set();
 		return NULL;
 	}
@@ -221,8 +220,8 @@ struct mw_recipient *mw_samplers_join(struct mw_ring_set *rings, const struct mw
 	recipient->slot = slot;
 	recipient->demand = *demand;
 	recipient->joined_at = mw_now();
-	set->recipients[slot] = recipient;
-	set->nr_recipients++;
+	set->by_slot[slot] = recipient;
+	*mw_vec_push(&set->recipients) = recipient;
 	return recipient;
 }
 
@@ -230,8 +229,11 @@ void mw_samplers_leave(struct mw_recipient *recipient)
 {
 	mw_filter_release_slot(set->filter, recipient->slot);
 	mw_samplers_collect(true);
-	set->recipients[recipient->slot] = NULL;
-	if (--set->nr_recipients)
+	set->by_slot[recipient->slot] = NULL;
+	for (size_t i = set->recipients.count; i--;)
+		if (set->recipients.items[i] == recipient)
+			mw_vec_remove(&set->recipients, i);
+	if (set->recipients.count)
 		adjust(mw_now());
 	else
 		close_set();

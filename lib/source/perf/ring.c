@@ -4,11 +4,14 @@
 
 #include "source/perf/ring.h"
 
+/* Room for a record that wraps round the end of its ring. Only one is read at a time. */
+static uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
+
 static const struct perf_event_header *peek(const struct mw_ring *ring)
 {
 	size_t offset = ring->tail & (ring->size - 1), until_wrap = ring->size - offset;
 	const struct perf_event_header *header = (const void *)(ring->data + offset);
-	char *whole = (char *)ring->set->record;
+	char *whole = (char *)unwrapped;
 
 	if (header->size <= until_wrap)
 		return header;

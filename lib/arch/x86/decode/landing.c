@@ -3,6 +3,8 @@
 #include "arch/x86/decode/backwards.h"
 
 #define STORE_SEARCH_LENGTH 16
+/* From the start of a jump of two bytes. */
+#define MAX_SHORT_JUMP 129
 
 /* @fused_with is where the instruction before a conditional jump starts, or NULL. */
 static void add_path(const struct mw_code *code, struct mw_landing *landing, struct x86_path path,
@@ -36,13 +38,26 @@ static void add_fall_through(const struct mw_code *code, struct mw_landing *land
 	add_path(code, landing, path, fused_with);
 }
 
+/* A quick test, which rules out most positions without a branch that depends on their bytes. */
+static bool may_jump_to_ip(const struct mw_code *code, size_t position)
+{
+	uint32_t after_one, after_two, distance = code->at - position;
+
+	if (mw_distance(position, code->at) <= MAX_SHORT_JUMP || position + 6 > code->size)
+		return true;
+	memcpy(&after_one, code->bytes + position + 1, sizeof(after_one));
+	memcpy(&after_two, code->bytes + position + 2, sizeof(after_two));
+	return after_one + 5 == distance || after_two + 6 == distance;
+}
+
 static void add_jumps(const struct mw_code *code, struct mw_landing *landing)
 {
 	for (size_t position = 0; position < code->size; position++) {
 		struct x86_path path = { .loops = position >= code->at };
 		struct x86_history history;
 
-		if (x86_jump_target(code, position, &path.condition) != code->at ||
+		if (!may_jump_to_ip(code, position) ||
+		    x86_jump_target(code, position, &path.condition) != code->at ||
 		    x86_read_backwards(code, position, &history) == X86_READING_NONE)
 			continue;
 		/* An unconditional jump back may only end a branch, so a locked access wins. */
