@@ -97,6 +97,11 @@ void mw_budget_spend(struct mw_budget *budget, uint64_t ns)
 	budget->balance_ns -= (double)ns;
 }
 
+void mw_budget_note(struct mw_budget *budget, uint64_t ns)
+{
+	budget->noted_ns += (double)ns;
+}
+
 void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns)
 {
 	double most_owed = (1 - AMPLE_PART) * mw_budget_burst(budget);

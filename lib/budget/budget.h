@@ -20,6 +20,7 @@
  * @target_ns: the target's CPU time so far
  * @owed_ns: for upkeep, which is paid out of the next earnings
  * @spent_ns: by all stages, and by the engine itself
+ * @noted_ns: what watching has cost beside that
  */
 struct mw_budget {
 	double share;
@@ -33,6 +34,7 @@ struct mw_budget {
 	double balance_ns;
 	double owed_ns;
 	double spent_ns;
+	double noted_ns;
 };
 
 void mw_budget_init(struct mw_budget *budget, double share, uint64_t sample_ns, bool is_shared);
@@ -48,6 +50,8 @@ void mw_budget_earn(struct mw_budget *budget, uint64_t target_ns);
 /* What the full bucket holds. */
 double mw_budget_burst(const struct mw_budget *budget);
 void mw_budget_spend(struct mw_budget *budget, uint64_t ns);
+/* For a cost that belongs in the estimate, but that saving elsewhere could not make up for. */
+void mw_budget_note(struct mw_budget *budget, uint64_t ns);
 /* For work that cannot wait. It leaves the bucket alone, or a quiet hour would delay the next finding. */
 void mw_budget_spend_upkeep(struct mw_budget *budget, uint64_t ns);
 bool mw_budget_allows(const struct mw_budget *budget, uint64_t ns);

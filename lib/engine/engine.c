@@ -3,6 +3,7 @@
 #include "engine/engine.h"
 #include "engine/funnel.h"
 #include "engine/pacing.h"
+#include "source/bpf/samplers.h"
 #include "source/perf/boost.h"
 #include "source/perf/breakpoints.h"
 
@@ -32,7 +33,7 @@ struct mw_engine {
 
 #define engine_of(pointer) container_of(pointer, struct mw_engine, instruments)
 
-/* Only the engine knows how much time a timer sample stands for, since it varies the timers. */
+/* Only the engine knows how much a sample stands for, since it decides when the events are open. */
 static void take_record(void *context, const struct mw_record *given)
 {
 	struct mw_engine *engine = context;
@@ -44,6 +45,10 @@ static void take_record(void *context, const struct mw_record *given)
 		record.sample.thinning = (uint16_t)min(weight + 0.5, UINT16_MAX);
 		record.sample.period = (uint64_t)(weight * (double)record.sample.period);
 		record.sample.period = mw_boosts_weigh(&engine->boosts, &record);
+	} else if (record.type == MW_RECORD_SAMPLE && mw_sample_is_hardware(&record.sample)) {
+		double weight = mw_pacing_weight(&engine->pacing, &record);
+
+		record.sample.period = (uint64_t)(weight * (double)record.sample.period);
 	}
 	mw_funnel_take(&engine->funnel, &record);
 }
@@ -94,22 +99,26 @@ static uint64_t tend(struct mw_instruments *instruments, uint64_t now)
 
 static bool may_arm(struct mw_instruments *instruments, const struct mw_window *window)
 {
-	const struct mw_live *live = &engine_of(instruments)->live;
-	const struct mw_live_options *options = &live->feed.options;
+	const struct mw_live_options *options = &engine_of(instruments)->live.feed.options;
 
-	for (unsigned int i = 0; i < window->nr_threads; i++) {
-		pid_t tid = window->threads[i].tid;
-
-		if (!mw_live_vouches_for(live, tid) ||
-		    (options->hooks && !options->hooks->may_arm(options->context, tid)))
+	for (unsigned int i = 0; options->hooks && i < window->nr_threads; i++)
+		if (!options->hooks->may_arm(options->context, window->threads[i].tid))
 			return false;
-	}
 	return true;
 }
 
 static int arm(struct mw_instruments *instruments, struct mw_window *window)
 {
-	return mw_breakpoints_prepare(&engine_of(instruments)->breakpoints, window);
+	struct mw_engine *engine = engine_of(instruments);
+	int refusal = mw_breakpoints_prepare(&engine->breakpoints, window);
+
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		if (mw_live_vouches_for(&engine->live, window->threads[i].tid))
+			continue;
+		mw_breakpoints_release(&engine->breakpoints);
+		window->nr_threads = 0;
+	}
+	return refusal;
 }
 
 static void start(struct mw_instruments *instruments)
@@ -138,8 +147,9 @@ static void boost(struct mw_instruments *instruments, const pid_t *tids, unsigne
 	struct mw_engine *engine = engine_of(instruments);
 
 	for (unsigned int i = 0; i < count; i++)
-		if (mw_live_vouches_for(&engine->live, tids[i]))
-			mw_boosts_add(&engine->boosts, tids[i], period_ns);
+		if (!mw_boosts_add(&engine->boosts, tids[i], period_ns) &&
+		    !mw_live_vouches_for(&engine->live, tids[i]))
+			mw_boosts_release(&engine->boosts);
 }
 
 static void end_boost(struct mw_instruments *instruments)
@@ -172,7 +182,8 @@ static void add_health(void *context, struct mw_health *health)
 	mw_pacing_health(&((const struct mw_engine *)context)->pacing, health);
 }
 
-struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error)
+static struct mw_engine *make_engine(const struct mw_engine_options *options,
+				     struct mw_error *error)
 {
 	struct mw_engine *engine;
 	struct mw_error why;
@@ -199,6 +210,26 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	mw_pacing_init(&engine->pacing, &engine->live, mw_measure_switch_costs());
 	init_instruments(engine, options->breakpoints);
 	mw_funnel_init(&engine->funnel, &engine->instruments, &engine->budget, engine->judge);
+	return engine;
+}
+
+static void load_filter(void *unused)
+{
+	mw_samplers_open_early();
+}
+
+struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error)
+{
+	uint64_t start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	struct mw_engine *engine;
+
+	/* A command waits for all of this before it starts. */
+	if (mw_sampling_may_use_bpf(&options->source))
+		mw_measure_get_ready(load_filter, NULL);
+	engine = make_engine(options, error);
+	mw_samplers_close_if_unused();
+	if (engine)
+		mw_budget_note(&engine->budget, mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 	return engine;
 }
 

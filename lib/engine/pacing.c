@@ -90,6 +90,9 @@ static void choose_duty(struct mw_pacing *pacing)
 				   0;
 	bool pauses = first_look_is_over(budget) && !mw_budget_affords_switching(budget, switching);
 
+	pacing->lacks_descriptors =
+		pauses && !pacing->switch_at && !mw_live_can_look_again(pacing->live);
+	pauses &= !pacing->lacks_descriptors;
 	/* A look pays for the switches anyway, so it spends as much again on samples. */
 	if (pauses) {
 		double even_ns = max((double)budget->sample_ns / switching, MIN_LOOK_PERIOD_NS);
@@ -146,7 +149,7 @@ static void look_again(struct mw_pacing *pacing, uint64_t now)
 	double gap_ns = (double)(now - pacing->live->gap.since) + 1;
 	double length_ns = pacing->duty < 1 ? pacing->duty * cycle_ns(pacing) : gap_ns;
 
-	pacing->error = mw_live_look_again(pacing->live, pacing->period_ns) ?: pacing->error;
+	mw_live_look_again(pacing->live, pacing->period_ns);
 	pacing->opening_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 	/* This look stands for the gap before it as well, from when all its events are open. */
 	pacing->look_from = mw_now();
@@ -204,12 +207,9 @@ double mw_pacing_switch_share(const struct mw_pacing *pacing)
 
 void mw_pacing_health(const struct mw_pacing *pacing, struct mw_health *health)
 {
-	struct mw_error why;
-
 	health->duty = pacing->duty;
-	if (!pacing->error)
-		return;
-	mw_perf_fail(&why, pacing->error, true);
-	mw_health_warn(health, "some threads could not be sampled again after a break: %s",
-		       why.text);
+	if (pacing->lacks_descriptors)
+		mw_health_warn(
+			health,
+			"the target switches threads so often that sampling costs more than the budget, and there are too few descriptors to sample it in short looks; raise ulimit -n, or use sudo");
 }

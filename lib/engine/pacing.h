@@ -27,7 +27,7 @@ struct mw_surveyed_thread {
  * @weight: how many periods a slow sample stands for from @look_from, as planned until @look_until
  * @switch_at: when the events are next to be opened or closed, or 0
  * @opening_ns: with @closing_ns, what that last took
- * @error: why they could not all be opened again, or 0
+ * @lacks_descriptors: to open them again, so they stay open
  */
 struct mw_pacing {
 	struct mw_live *live;
@@ -46,13 +46,13 @@ struct mw_pacing {
 	uint64_t switch_at;
 	uint64_t opening_ns;
 	uint64_t closing_ns;
-	int error;
+	bool lacks_descriptors;
 };
 
 void mw_pacing_init(struct mw_pacing *pacing, struct mw_live *live, struct mw_switch_costs costs);
 /* Returns the CPU time that it took, which it has paid for. */
 uint64_t mw_pacing_step(struct mw_pacing *pacing, uint64_t now);
-/* How many periods the timer sample @record stands for. */
+/* How many periods the sample @record stands for. */
 double mw_pacing_weight(const struct mw_pacing *pacing, const struct mw_record *record);
 /* The share of its time that context switches cost a thread that is watched closely. */
 double mw_pacing_switch_share(const struct mw_pacing *pacing);

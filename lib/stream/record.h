@@ -70,7 +70,7 @@ enum mw_record_type {
  * @latency: in cycles; 0 if there is none
  * @kernel: the thread was not in user mode
  * @thinning: if above 1, the timer that took it runs for one part in so many of the time
- * @maps_digest: changes when the process's mappings do; 0 if those come as records of their own
+ * @maps_digest: changes when the process's mappings or name do; 0 if those come as records of their own
  * @regs: NULL unless they were sampled, and the thread ran native 64-bit code
  */
 struct mw_sample {

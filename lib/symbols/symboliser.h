@@ -57,6 +57,8 @@ extern const struct mw_symboliser mw_dwarf_symboliser;
 
 /* If set, it fetches a debug file that is not on this machine. Returns a descriptor, or below 0. */
 extern int (*mw_symbols_download)(const char *build_id);
+/* If set before the first reader starts, a runtime's separate debug file is left unread. */
+extern bool mw_symbols_are_brief;
 
 /* With the first symboliser that takes the file. NULL if none does. */
 struct mw_symbols *mw_symbols_open(int fd, const char *path, int root);

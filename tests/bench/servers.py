@@ -23,12 +23,12 @@ SHORT_TURN = 0.05
 MAX_TARGETS = 128
 
 
-def time_in_turns(command, watched_first):
+def time_in_turns(command, options, watched_first):
     """The seconds that a plain and a watched copy take, from their launch to the command's last output."""
     # `tail` holds the output back until the command has ended, but not until the report is written.
     command = ["sh", "-c", '"$@" 2>&1 | tail -n 1', "-", *command]
     with loads.Side() as plain, loads.Side() as watched:
-        ctl = [workloads.CTL, "run", "--format", "json", "--output", "report.json", "--"]
+        ctl = [workloads.CTL, "run", "--format", "json", "--output", "report.json", *options.split(), "--"]
         for side, prefix in (plain, []), (watched, ctl):
             process = side.start(["sh", "-c", 'echo; read go; exec "$@"', "-", *prefix, *command], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
             process.stdout.readline()
@@ -55,7 +55,7 @@ def fixed_work(args):
             "sysbench": (lambda events: ["sysbench", "cpu", "--threads=2", "--time=0", f"--events={events}", "run"], 5000)}
 
 
-@benchmark(*NEEDS, only=["db_bench", "sysbench"], runs=12, seconds=2.0)
+@benchmark(*NEEDS, only=["db_bench", "sysbench"], runs=12, seconds=2.0, run_options="")
 def short(args):
     """what `run` costs a command of two seconds, with its start"""
     met, commands = True, fixed_work(args)
@@ -65,7 +65,7 @@ def short(args):
             start = time.monotonic()
             subprocess.run(command_for(amount), capture_output=True, check=True)
             amount = round(amount * args.seconds / (time.monotonic() - start))
-        runs = [time_in_turns(command_for(amount), run % 2) for run in range(args.runs)]
+        runs = [time_in_turns(command_for(amount), args.run_options, run % 2) for run in range(args.runs)]
         estimate = statistics.median(report["overhead"]["estimate"] for *_, report in runs)
         pairs = [(1 / plain, 1 / watched) for plain, watched, _ in runs]
         met &= print_slowdown(f"{name}, {statistics.median(run[0] for run in runs):.1f} s", pairs, f"estimated {estimate:.2%}") <= 0.02

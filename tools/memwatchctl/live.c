@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,10 +12,14 @@
 #include "memwatchctl/output.h"
 #include "process/files.h"
 #include "report/text/words.h"
+#include "symbols/symboliser.h"
 
 #define REDRAW_NS (250 * NSEC_PER_MSEC)
 #define CHECK_NS (20 * NSEC_PER_MSEC)
-#define REST_FACTOR 10
+/* Once there is a headline, looking for more takes at most a hundredth of a CPU. */
+#define REST_FACTOR 100
+/* Starts the line on which a child tells its CPU time. */
+#define COST "cost "
 
 void live_init(struct live *live)
 {
@@ -72,10 +78,23 @@ static void write_headlines(void *engine, FILE *out)
 	mw_report_uninit(&summary);
 }
 
+static uint64_t used_ns(int who)
+{
+	struct rusage usage;
+	struct timeval sum;
+
+	getrusage(who, &usage);
+	timeradd(&usage.ru_utime, &usage.ru_stime, &sum);
+	return sum.tv_sec * NSEC_PER_SEC + sum.tv_usec * NSEC_PER_USEC;
+}
+
 static void write_in_child(void *engine, FILE *out)
 {
+	/* Unpacking the C library's debug info would cost a short run more than all the sampling. */
+	mw_symbols_are_brief = true;
 	write_headlines(engine, out);
 	mw_readers_stop();
+	fprintf(out, COST "%" PRIu64 "\n", used_ns(RUSAGE_SELF) + used_ns(RUSAGE_CHILDREN));
 }
 
 static void start_naming(struct live *live, struct mw_engine *engine)
@@ -91,11 +110,12 @@ static void start_naming(struct live *live, struct mw_engine *engine)
 		mw_process_list_files(process, &kept);
 	}
 	mw_table_free(&processes);
-	live->named_at = mw_now();
 	mw_errand_start(&live->naming, &kept, write_in_child, engine);
 }
 
-static void announce_all(struct live *live, char *headlines)
+/* @cost_ns is what naming them took here; a child tells its own. */
+static void announce_all(struct live *live, struct mw_engine *engine, char *headlines,
+			 uint64_t cost_ns)
 {
 	char *rest, *headline;
 
@@ -103,26 +123,28 @@ static void announce_all(struct live *live, char *headlines)
 	     line = strtok_r(NULL, "\n", &rest)) {
 		uint64_t key = strtoull(line, &headline, 16);
 
-		if (*headline && !mw_table_get(&live->announced, key)) {
+		if (mw_text_starts_with(line, COST)) {
+			cost_ns += strtoull(line + strlen(COST), NULL, 10);
+		} else if (*headline && !mw_table_get(&live->announced, key)) {
 			mw_table_set(&live->announced, key, live);
 			live_announce(live, headline + 1);
 		}
 	}
-	/* A child reads the debug info anew each time. */
+	mw_budget_note(mw_engine_source(engine)->feed.budget, cost_ns);
 	if (live->nr_found)
-		live->rests_until = mw_now() + REST_FACTOR * (mw_now() - live->named_at);
+		live->rests_until = mw_now() + REST_FACTOR * cost_ns;
 }
 
 static void name_here(struct live *live, struct mw_engine *engine)
 {
+	uint64_t start_ns = used_ns(RUSAGE_SELF);
 	char *headlines;
 	size_t size;
 	FILE *out = mw_must(open_memstream(&headlines, &size));
 
-	live->named_at = mw_now();
 	write_headlines(engine, out);
 	fclose(out);
-	announce_all(live, headlines);
+	announce_all(live, engine, headlines, used_ns(RUSAGE_SELF) - start_ns);
 	free(headlines);
 }
 
@@ -132,7 +154,7 @@ void live_follow(struct live *live, struct mw_engine *engine, bool has_debug_inf
 
 	live->nr_samples = mw_judge_counts(mw_engine_judge(engine))->nr_samples;
 	if (live->naming.child && mw_errand_is_done(&live->naming)) {
-		announce_all(live, live->naming.output);
+		announce_all(live, engine, live->naming.output, 0);
 		mw_errand_end(&live->naming);
 	}
 	if (live->naming.child || now < live->rests_until)

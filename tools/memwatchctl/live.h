@@ -11,7 +11,6 @@ struct live {
 	uint64_t drawn_at;
 	/* Debug info can take long to read, so a child does it while we go on sampling. */
 	struct mw_errand naming;
-	uint64_t named_at;
 	uint64_t rests_until;
 	uint64_t nr_samples;
 	size_t nr_found;

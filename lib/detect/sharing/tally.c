@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "detect/sharing/tally.h"
 
-_Static_assert(NR_TALLY_SETS *NR_TALLY_WAYS <= UINT16_MAX + 1, "a slot can index the pool");
+_Static_assert(NR_TALLY_SETS <= (UINT16_MAX + 1) / NR_TALLY_WAYS, "a slot can index the pool");
 
 /* Where a key belongs. @tag is never 0, which marks a free slot. */
 struct home {

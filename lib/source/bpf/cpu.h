@@ -3,6 +3,7 @@
 #ifndef MW_SOURCE_BPF_CPU_H
 #define MW_SOURCE_BPF_CPU_H
 
+#include "base/errand.h"
 #include "source/bpf/filter.h"
 #include "source/perf/ring.h"
 
@@ -11,10 +12,6 @@ struct mw_demand {
 	uint64_t period_ns;
 	unsigned int rate;
 	const struct mw_pmu *pmu;
-};
-
-struct mw_descriptors {
-	MW_DECLARE_VEC(int) list;
 };
 
 /**

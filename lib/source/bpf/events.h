@@ -75,7 +75,6 @@ enum mw_bpf_kind {
 	/* A child that the filter had no room for. */
 	MW_BPF_STRAY,
 	MW_BPF_EXEC,
-	MW_BPF_RENAME,
 	MW_BPF_THREAD_END,
 	MW_BPF_PROCESS_END,
 	MW_BPF_CODE,
@@ -83,7 +82,7 @@ enum mw_bpf_kind {
 	MW_BPF_LOSS,
 };
 
-/* @maps_digest changes when the process's mappings do, and is never 0. */
+/* @maps_digest changes when the process's mappings or name do, and is never 0. */
 struct mw_bpf_sample {
 	__u64 period;
 	__u64 address;

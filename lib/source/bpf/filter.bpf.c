@@ -138,6 +138,15 @@ static __always_inline int identify(struct subject *subject, struct mw_audience 
 	return 1;
 }
 
+/* Leaves out those who scan, and have no use for the event. */
+static __always_inline void only_trees(const struct subject *subject, struct mw_audience *audience)
+{
+	for_each_word(i)
+		audience->words[i] = subject->member ? subject->member->audience.words[i] &
+							       subject->settings->active.words[i] :
+						       0;
+}
+
 static __always_inline void send(void *context, struct mw_bpf_event *event, __u64 size)
 {
 	struct mw_bpf_cpu *cpu;
@@ -153,12 +162,15 @@ static __always_inline void send(void *context, struct mw_bpf_event *event, __u6
 	cpu->nr_ringless += err != -ENOSPC;
 }
 
-static __always_inline __u32 digest_of(const struct mm_struct *mm)
+static __always_inline __u32 digest_of(const struct task_struct *task)
 {
 	const __u64 odd = 0x9e3779b97f4a7c15;
+	const struct mm_struct *mm = task->mm;
 	__u64 sum = ((mm->total_vm * odd + mm->data_vm) * odd + mm->exec_vm) * odd + mm->map_count;
+	__u64 name[2];
 
-	return (sum * odd) >> 32 | 1;
+	bpf_probe_read_kernel(name, sizeof(name), task->group_leader->comm);
+	return (((sum * odd + name[0]) * odd + name[1]) * odd) >> 32 | 1;
 }
 
 /* The program's context hides these members of the kernel's, which a driver may leave unset. */
@@ -186,9 +198,7 @@ static __always_inline void send_fresh_code(struct bpf_perf_event_data *context,
 	if (!report || size > MW_BPF_PATH_SIZE)
 		return;
 	report->event.kind = MW_BPF_CODE;
-	for_each_word(i)
-		report->event.audience.words[i] =
-			subject->member->audience.words[i] & subject->settings->active.words[i];
+	only_trees(subject, &report->event.audience);
 	send(context, &report->event, sizeof(report->event) + size);
 }
 
@@ -211,7 +221,7 @@ int on_sample(struct bpf_perf_event_data *context)
 	if (!identify(&subject, &event.audience) || is_empty(&event.audience) || !subject.task->mm)
 		return 0;
 
-	event.sample.maps_digest = digest_of(subject.task->mm);
+	event.sample.maps_digest = digest_of(subject.task);
 	if (event.sample.role != MW_BPF_TIMER)
 		add_hardware(context, &event.sample);
 	else if (subject.member && (__s64)ip > 0)
@@ -245,10 +255,7 @@ static __always_inline int inherit(const struct subject *parent, __u32 pid)
 {
 	struct mw_bpf_member child = { .program_since = bpf_ktime_get_ns() };
 
-	if (parent->member)
-		for_each_word(i)
-			child.audience.words[i] = parent->member->audience.words[i] &
-						  parent->settings->active.words[i];
+	only_trees(parent, &child.audience);
 	if (!is_empty(&child.audience) && !bpf_map_update_elem(&members, &pid, &child, BPF_ANY))
 		return 1;
 	/* An earlier owner of the id may have been added just as it ended. */
@@ -261,13 +268,17 @@ SEC("raw_tp/task_newtask")
 int BPF_PROG(on_birth, struct task_struct *child)
 {
 	struct mw_bpf_event event = { .kind = MW_BPF_BIRTH };
-	struct subject parent;
+	struct subject parent = { only_entry(&settings) };
 
-	if (!identify(&parent, &event.audience))
+	/* A parent outside the pid namespace can have a child inside it. */
+	identify(&parent, &event.audience);
+	if (!parent.settings)
 		return 0;
 	event.task.pid = id_of(parent.settings, BPF_CORE_READ(child, group_leader));
 	event.task.tid = id_of(parent.settings, child);
-	if (event.task.pid != parent.pid && !inherit(&parent, event.task.pid))
+	if (event.task.pid == parent.pid)
+		only_trees(&parent, &event.audience);
+	else if (!inherit(&parent, event.task.pid))
 		event.kind = MW_BPF_STRAY;
 	send(ctx, &event, sizeof(event));
 	return 0;
@@ -305,19 +316,6 @@ int BPF_PROG(on_exec, struct task_struct *task, int former_tid, struct linux_bin
 			shut_out_unprivileged(ctx, &subject, &event.audience);
 	}
 	bpf_get_current_comm(event.task.name, sizeof(event.task.name));
-	send(ctx, &event, sizeof(event));
-	return 0;
-}
-
-SEC("raw_tp/task_rename")
-int BPF_PROG(on_rename, struct task_struct *task, const char *name)
-{
-	struct mw_bpf_event event = { .kind = MW_BPF_RENAME };
-	struct subject subject;
-
-	if (!identify(&subject, &event.audience) || BPF_CORE_READ(task, pid) != subject.task->tgid)
-		return 0;
-	bpf_probe_read_kernel_str(event.task.name, sizeof(event.task.name), name);
 	send(ctx, &event, sizeof(event));
 	return 0;
 }

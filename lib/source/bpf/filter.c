@@ -10,7 +10,7 @@
 #include "source/bpf/filter.h"
 
 #define NR_MAPS 6
-#define NR_PROGRAMS 7
+#define NR_PROGRAMS 6
 
 /* The build puts the compiled filter.bpf.c on the assembler's search path. */
 __asm__(".pushsection .rodata; .balign 8; mw_filter_object: .incbin \"filter.bpf.o\";"

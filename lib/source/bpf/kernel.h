@@ -92,6 +92,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	struct fs_struct *fs;
+	char comm[16];
 } KERNEL_TYPE;
 
 struct linux_binprm {

@@ -78,7 +78,6 @@ static void parse_task(struct mw_message *message, const struct mw_bpf_task *tas
 		[MW_BPF_BIRTH] = MW_RECORD_THREAD_START,
 		[MW_BPF_STRAY] = MW_RECORD_THREAD_START,
 		[MW_BPF_EXEC] = MW_RECORD_EXEC,
-		[MW_BPF_RENAME] = MW_RECORD_NAME,
 		[MW_BPF_THREAD_END] = MW_RECORD_THREAD_END,
 		[MW_BPF_PROCESS_END] = MW_RECORD_PROCESS_END,
 	};
@@ -90,7 +89,7 @@ static void parse_task(struct mw_message *message, const struct mw_bpf_task *tas
 		record->parent_pid = record->pid;
 		record->pid = (pid_t)task->pid;
 		record->tid = (pid_t)task->tid;
-	} else if (record->type == MW_RECORD_EXEC || record->type == MW_RECORD_NAME) {
+	} else if (record->type == MW_RECORD_EXEC) {
 		record->tid = record->pid;
 		message->text = mw_format("%.*s", (int)sizeof(task->name), task->name);
 	}

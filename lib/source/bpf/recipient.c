@@ -5,6 +5,8 @@
 
 #define MIN_PATIENCE_NS NSEC_PER_SEC
 #define MAX_PATIENCE_NS (64 * NSEC_PER_SEC)
+/* After so long without a miss, it tries whether less patience will do. */
+#define RELAPSE_NS (600 * NSEC_PER_SEC)
 /* Short of 1, so that one whose own rate the CPU only roughly meets still gets every sample. */
 #define FULL_PORTION 0.8
 
@@ -79,20 +81,33 @@ bool mw_recipient_want(struct mw_recipient *recipient, unsigned int cpu, uint64_
 	return is_new;
 }
 
-/*
- * Each return to a CPU that has stopped misses some samples, so a target that comes and goes is waited for
- * longer. On a whole machine something always comes and goes, and no CPU would get to sleep.
- */
-static bool note_presence(struct mw_recipient *recipient, unsigned int cpu, uint64_t time)
+static void grow_patience(struct mw_recipient *recipient, uint64_t time)
 {
-	if (!mw_recipient_want(recipient, cpu, time))
-		return false;
-	if (mw_since(time, recipient->woke_at) > MAX_PATIENCE_NS || recipient->wants_everything)
+	if (mw_since(time, recipient->missed_at) > MAX_PATIENCE_NS)
 		recipient->patience_ns = MIN_PATIENCE_NS;
 	else
 		recipient->patience_ns = min(2 * recipient->patience_ns, MAX_PATIENCE_NS);
-	recipient->woke_at = time;
-	return true;
+	recipient->missed_at = time;
+}
+
+/*
+ * Each return to a CPU that has stopped misses some samples, so a target that comes and goes is waited for
+ * longer. On a whole machine something always does, so there only a task that stays for a while counts.
+ */
+static bool note_presence(struct mw_recipient *recipient, const struct mw_sampled_cpu *cpu,
+			  uint64_t time)
+{
+	struct mw_cpu_use *use = &recipient->cpus[cpu->number];
+	bool is_new = use->wanted_until <= time;
+
+	if (is_new)
+		use->nr_unsampled = 0;
+	if ((is_new || !cpu->period_ns) &&
+	    ++use->nr_unsampled == (recipient->wants_everything ? 2 : 1))
+		grow_patience(recipient, time);
+	else if (mw_since(time, recipient->missed_at) > RELAPSE_NS)
+		recipient->patience_ns = MIN_PATIENCE_NS;
+	return mw_recipient_want(recipient, cpu->number, time);
 }
 
 static struct mw_message *enqueue(struct mw_recipient *recipient, const struct mw_message *message)
@@ -138,7 +153,7 @@ bool mw_recipient_take(struct mw_recipient *recipient, const struct mw_sampled_c
 	if (message->kind == MW_BPF_SAMPLE)
 		take_sample(recipient, cpu, message);
 	if (message->kind == MW_BPF_SAMPLE || message->kind == MW_BPF_PRESENCE)
-		return note_presence(recipient, cpu->number, message->record.time);
+		return note_presence(recipient, cpu, message->record.time);
 
 	enqueue(recipient, message);
 	/* A process that ends here and yet lives on is counted as one that could not be watched. */

@@ -9,11 +9,13 @@
 /**
  * struct mw_cpu_use - how a recipient's target uses one CPU
  * @wanted_until: when the CPU may stop sampling for it, unless the target shows up again
+ * @nr_unsampled: how often the target has been seen here since it came back, with no timer running
  * @portions: by role, how much of one of its own samples it has been owed since the last one
  * @periods: and what the samples that it was spared meanwhile stand for
  */
 struct mw_cpu_use {
 	uint64_t wanted_until;
+	unsigned int nr_unsampled;
 	float portions[MW_NR_EVENT_ROLES];
 	uint64_t periods[MW_NR_EVENT_ROLES];
 };
@@ -24,7 +26,7 @@ struct mw_cpu_use {
  * @first: the ring's position of the first message in @queue
  * @wants_everything: its target is the whole machine
  * @patience_ns: for how long a CPU goes on sampling after the target was last seen there
- * @woke_at: when the target was last found on a CPU that had stopped
+ * @missed_at: when the target was last found on a CPU that had stopped
  * @own_ns: the target's CPU time, by the timers' interrupts
  * @busy_ns: that of all programs, on the CPUs that were sampling for it
  * @error: why a CPU's events could not be opened for it, or 0
@@ -39,7 +41,7 @@ struct mw_recipient {
 	struct mw_demand demand;
 	bool wants_everything;
 	uint64_t patience_ns;
-	uint64_t woke_at;
+	uint64_t missed_at;
 	uint64_t own_ns;
 	uint64_t busy_ns;
 	int error;

@@ -103,6 +103,20 @@ static int open_set(struct mw_error *why)
 	return 0;
 }
 
+void mw_samplers_open_early(void)
+{
+	struct mw_error why;
+
+	if (!set)
+		open_set(&why);
+}
+
+void mw_samplers_close_if_unused(void)
+{
+	if (set && !set->recipients.count)
+		close_set();
+}
+
 /* The fastest of what the recipients with a target on @cpu want. */
 static struct mw_demand demand_on(const struct mw_sampled_cpu *cpu, uint64_t now)
 {
@@ -212,8 +226,7 @@ struct mw_recipient *mw_samplers_join(struct mw_ring_set *rings, const struct mw
 	slot = slot ?: mw_filter_take_slot(set->filter, is_unprivileged);
 	if (slot < 0) {
 		mw_perf_fail(why, slot, true);
-		if (!set->recipients.count)
-			close_set();
+		mw_samplers_close_if_unused();
 		return NULL;
 	}
 	recipient = mw_recipient_new(rings, set->nr_cpus);

@@ -8,6 +8,10 @@
 
 #include "source/bpf/recipient.h"
 
+/* Opens the set ahead of its first recipient, if it can. Afterwards it must be closed, unless one has joined. */
+void mw_samplers_open_early(void);
+void mw_samplers_close_if_unused(void);
+
 /* Joins the set, which the first recipient opens. Its messages will come through @rings. NULL on failure. */
 struct mw_recipient *mw_samplers_join(struct mw_ring_set *rings, const struct mw_demand *demand,
 				      bool is_unprivileged, struct mw_error *why);

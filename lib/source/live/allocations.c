@@ -149,15 +149,20 @@ void mw_allocations_note_sample(struct mw_allocations *allocations, struct mw_pr
 {
 	const struct mw_mapping *code;
 	struct mw_frame_regs frame;
+	const char *name;
 
 	if (allocations->feed->options.tracking == MW_TRACKING_NONE || !record->sample.regs ||
-	    process->nr_samples < SETTLED_SAMPLES || allocator_of(process)->lacks_library)
+	    allocator_of(process)->lacks_library)
 		return;
 	mw_arch_frame_regs(record->sample.regs, &frame);
 	code = mw_space_find(&process->space, frame.ip);
+	name = code && code->image ? mw_path_name(code->image->path) : "";
+	/* The library is outside the budget, but the target pays for it all the same. */
+	if (!strcmp(name, MW_ALLOC_LIBRARY) && !record->sample.stack)
+		mw_budget_note(allocations->feed->budget, record->sample.period);
 	/* Until the dynamic loader is done, the preloaded library cannot be found. */
-	if (code &&
-	    !(code->image && mw_text_starts_with(mw_path_name(code->image->path), "ld-linux")))
+	if (code && process->nr_samples >= SETTLED_SAMPLES &&
+	    !mw_text_starts_with(name, "ld-linux"))
 		mw_allocations_examine(allocations, process, record->tid);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <numaif.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "source/live/live.h"
@@ -129,7 +130,7 @@ static double overhead_of(const struct mw_live *live)
 
 	if (!budget->target_ns)
 		return 0;
-	return budget->spent_ns / (double)budget->target_ns +
+	return (budget->spent_ns + budget->noted_ns) / (double)budget->target_ns +
 	       paid_ns / (double)(budget->target_ns + live->bystanders_ns + open_ns);
 }
 
@@ -309,21 +310,39 @@ void mw_live_look_away(struct mw_live *live)
 	mw_pause_begin(&live->gap, &live->feed.source.model);
 }
 
-int mw_live_look_again(struct mw_live *live, uint64_t period_ns)
+bool mw_live_can_look_again(const struct mw_live *live)
+{
+	const struct mw_follower *follower = &live->sampling.follower;
+	struct rlimit files;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	/* Breakpoints and files need descriptors too, and threads may yet be born. */
+	return live->feed.source.model.threads.count * follower->cpu_events.count <=
+	       (follower->max_fds ?: files.rlim_cur) / 2;
+}
+
+void mw_live_look_again(struct mw_live *live, uint64_t period_ns)
 {
 	struct mw_pids survivors = {};
+	struct mw_error why;
 	int err;
 
 	mw_pause_end(&live->gap, live->scope, false, &survivors);
 	mw_follower_set_period(&live->sampling.follower, period_ns);
 	err = live->scope->ops->look_again(live->scope, &survivors);
 	mw_vec_free(&survivors.list);
-	return err;
+	if (!err)
+		return;
+	/* Unread, since an event may be on a program that has just gained privileges. */
+	mw_follower_keep_first(&live->sampling.follower, 0);
+	mw_perf_fail(&why, err, true);
+	mw_live_note_early_end(live, why.text);
 }
 
 bool mw_live_vouches_for(const struct mw_live *live, pid_t tid)
 {
-	return !live->gap.since || mw_threads_is_still_ours(&live->feed, tid);
+	return (!live->gap.since && !live->feed.options.is_unprivileged) ||
+	       mw_threads_is_still_ours(&live->feed, tid);
 }
 
 static void let_go(struct mw_live *live)

@@ -60,8 +60,13 @@ void mw_live_read_clocks(struct mw_live *live);
 
 /* For a transport with events on the threads: closes them all, and opens them again with this period. */
 void mw_live_look_away(struct mw_live *live);
-int mw_live_look_again(struct mw_live *live, uint64_t period_ns);
-/* Whether an event may be opened on a thread of the model, which between two looks can be out of date. */
+void mw_live_look_again(struct mw_live *live, uint64_t period_ns);
+/* Threads that have inherited their events need descriptors of their own for that. */
+bool mw_live_can_look_again(const struct mw_live *live);
+/*
+ * Whether an event that has just been opened on a thread of the model may be used. The model can be out of
+ * date, and the kernel closes only those events at a privileged exec that were opened before it.
+ */
 bool mw_live_vouches_for(const struct mw_live *live, pid_t tid);
 
 /* Both deliver what is left, and release every event and probe. */

@@ -2,8 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "memwatch.h"
 #include "source/live/sampling.h"
 
 /* The best comes first. */
@@ -35,6 +37,13 @@ static int try_transports(struct mw_sampling *sampling, unsigned int rate, struc
 		sampling->transport = err ? NULL : transports[i];
 	}
 	return err;
+}
+
+bool mw_sampling_may_use_bpf(const struct mw_live_options *options)
+{
+	if (options->transport != MW_TRANSPORT_AUTO)
+		return options->transport == MW_TRANSPORT_BPF;
+	return options->spares_module || access(MEMWATCH_DEVICE, R_OK);
 }
 
 int mw_sampling_open(struct mw_sampling *sampling, struct mw_feed *feed, bool whole_cpus,

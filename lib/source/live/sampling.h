@@ -8,6 +8,8 @@
 
 #include "source/live/transport.h"
 
+/* Whether the bpf transport is likely to be picked. */
+bool mw_sampling_may_use_bpf(const struct mw_live_options *options);
 /* Picks the best sampler and transport that the feed's options allow, by trying them. */
 int mw_sampling_open(struct mw_sampling *sampling, struct mw_feed *feed, bool whole_cpus,
 		     struct mw_error *error);

@@ -55,6 +55,9 @@ static int follow_new_threads(struct pursuit *pursuit, pid_t pid, struct mw_pids
 	if (err)
 		return err == -ENOENT ? 0 : err;
 
+	/* The samples of a program that has just gained privileges must not be read. */
+	if (!mw_feed_admits(pursuit->feed, pid))
+		return -ECANCELED;
 	/* Those that inherited events have been announced, and must not be sampled twice. */
 	if (pursuit->sampling->transport->is_per_thread)
 		mw_sampling_drain(pursuit->sampling);
@@ -87,9 +90,10 @@ static int follow_process(struct pursuit *pursuit, pid_t pid, struct mw_pids *pe
 		mw_procfs_children(pid, *tid, pending);
 	mw_vec_free(&tids.list);
 	/* It may have gained privileges in between, and its children would inherit our events. */
-	if (!mw_feed_admits(pursuit->feed, pid))
-		return -ECANCELED;
-	return min(nr_new, 0);
+	if (mw_feed_admits(pursuit->feed, pid))
+		return min(nr_new, 0);
+	mw_source_send(&pursuit->feed->source, MW_RECORD_PROCESS_END, .pid = pid);
+	return -ECANCELED;
 }
 
 /* Follows those of @pending that it may, and their descendants, which it appends. */
@@ -151,9 +155,11 @@ bool mw_threads_is_still_ours(const struct mw_feed *feed, pid_t tid)
 {
 	const struct mw_thread *thread = mw_model_thread(&feed->source.model, tid);
 	struct mw_task_status status;
+	int err = mw_procfs_status(tid, &status);
 
-	return thread && !mw_procfs_status(tid, &status) && status.pid == thread->process->pid &&
-	       mw_feed_admits(feed, status.pid);
+	if (err)
+		return err == -ENOENT || err == -ESRCH;
+	return thread && status.pid == thread->process->pid && mw_feed_admits(feed, status.pid);
 }
 
 /* Missed births need no repair: a thread joins the model with its first sample. */

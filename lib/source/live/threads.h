@@ -13,7 +13,7 @@ int mw_threads_follow_tree(struct mw_sampling *sampling, pid_t root,
 /* After a pause. It appends the descendants that it finds to @processes. */
 int mw_threads_follow_again(struct mw_sampling *sampling, struct mw_pids *processes,
 			    struct mw_unwatched *unwatched);
-/* While nothing reports exits and execs, an id may pass to a stranger, and a process may gain privileges. */
+/* False if the id has passed to a stranger, or the process has gained privileges. A thread that has ended passes. */
 bool mw_threads_is_still_ours(const struct mw_feed *feed, pid_t tid);
 /* Checks the model against /proc, for when records may have been missed. */
 void mw_threads_resync(struct mw_sampling *sampling);

@@ -175,13 +175,29 @@ static void take(struct mw_live_scope *scope, const struct mw_record *record)
 		copy_name(scope);
 }
 
+/* The record of an exec, or of a process that the transport has let go, may be among the lost. */
+static void make_up_for_loss(struct mw_live_scope *scope)
+{
+	const struct mw_sampling *sampling = scope->sampling;
+	const struct mw_process *process;
+	struct mw_pids gone = {};
+
+	resync(tree_of(scope));
+	tree_of(scope)->awaiting_exec = false;
+	mw_table_for_each(process, &scope->feed->source.model.processes)
+		if (sampling->transport->is_unchanged &&
+		    !sampling->transport->is_unchanged(sampling, process->pid, UINT64_MAX))
+			*mw_vec_push(&gone.list) = process->pid;
+	mw_vec_for_each(pid, &gone.list)
+		take(scope, &(struct mw_record){ MW_RECORD_PROCESS_END, .pid = *pid });
+	mw_vec_free(&gone.list);
+}
+
 static void tend(struct mw_live_scope *scope, uint64_t now)
 {
-	struct tree *tree = tree_of(scope);
-
 	if (scope->feed->records_missing &&
-	    mw_since(now, tree->resynced_at) >= RESYNC_AFTER_LOSS_NS)
-		resync(tree);
+	    mw_since(now, tree_of(scope)->resynced_at) >= RESYNC_AFTER_LOSS_NS)
+		make_up_for_loss(scope);
 }
 
 static bool is_clocked(struct mw_process *process)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -44,6 +45,28 @@ static uint64_t time_one_sample(const struct mw_ring *ring)
 		previous = now;
 	}
 	return longest;
+}
+
+static void *open_and_close(void *unused)
+{
+	struct perf_event_attr attr;
+	int fd;
+
+	mw_perf_dummy_attr(&attr);
+	fd = mw_perf_open(&attr, 0, -1, -1);
+	if (fd >= 0)
+		close(fd);
+	return NULL;
+}
+
+void mw_measure_get_ready(void (*meanwhile)(void *context), void *context)
+{
+	pthread_t thread;
+	int err = pthread_create(&thread, NULL, open_and_close, NULL);
+
+	meanwhile(context);
+	if (!err)
+		pthread_join(thread, NULL);
 }
 
 int mw_measure_sample_cost(uint64_t *cost_ns)

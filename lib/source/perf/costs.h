@@ -27,4 +27,7 @@ struct mw_switch_costs mw_measure_switch_costs(void);
 /* The mean of @timer_ns for a timer with this period. */
 double mw_timer_switch_cost(const struct mw_switch_costs *costs, uint64_t period_ns);
 
+/* The first event on any task waits some 20 ms for the kernel. This has that wait while @meanwhile runs. */
+void mw_measure_get_ready(void (*meanwhile)(void *context), void *context);
+
 #endif

@@ -35,6 +35,7 @@ struct identity {
 };
 
 int (*mw_symbols_download)(const char *build_id);
+bool mw_symbols_are_brief;
 
 void mw_debug_init(struct mw_debug_files *debug, struct mw_mapped_file *file, const char *path,
 		   int root)
@@ -173,6 +174,8 @@ static bool find_split_debug(struct mw_debug_files *debug)
 {
 	struct identity identity = { debug, &debug->split, debug->file->symbols.build_id };
 
+	if (mw_symbols_are_brief && debug->file->symbols.is_runtime)
+		return false;
 	return try_build_id(&identity) || try_debug_link(&identity) || try_server(&identity);
 }
 

@@ -21,7 +21,7 @@
 
 /* A "file" is the number that it was opened under, and "calls" are struct mw_activations. */
 enum mw_question {
-	/* The first one. uid, gid, groups -> errno */
+	/* The first one. uid, gid, groups, mw_symbols_are_brief -> errno */
 	MW_ASK_CONFINE,
 	/* file, fd, root, path -> is ELF, is a runtime, build id */
 	MW_ASK_OPEN,

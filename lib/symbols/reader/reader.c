@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "symbols/reader/reader.h"
+#include "symbols/symboliser.h"
 
 #define DEFAULT_PATIENCE_NS (60 * NSEC_PER_SEC)
 #define MAX_RESTARTS 3
@@ -132,6 +133,7 @@ static void confine(struct mw_reader *reader)
 	mw_put_number(packet, rights->nr_groups);
 	for (size_t i = 0; i < rights->nr_groups; i++)
 		mw_put_number(packet, rights->groups[i]);
+	mw_put_number(packet, mw_symbols_are_brief);
 	mw_reader_ask(reader);
 	err = (int)mw_take_at_most(packet, MW_MAX_ERRNO);
 	if (mw_reader_accept(reader) && err)

@@ -91,6 +91,7 @@ static void answer_confine(void)
 
 	for (size_t i = 0; i < rights->nr_groups; i++)
 		rights->groups[i] = mw_take_number(&question);
+	mw_symbols_are_brief = mw_take_at_most(&question, 1);
 	err = mw_reader_confine(rights);
 	confined = !err;
 	mw_put_number(&answer, -err);
