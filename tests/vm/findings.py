@@ -90,6 +90,11 @@ class TimerTests:
         self.wait_for_stop(target)
         self.assert_finds_neighbours(target, "plugin.so")
 
+    def test_timer_through_bpf_after_dlopen(self):
+        target = self.start("late_loader /bin/plugin.so")
+        self.wait_for_stop(target)
+        self.assert_finds_neighbours(target, "plugin.so", transport="bpf")
+
     def test_timer_takes_an_idle_cpu_for_no_work_of_the_root_cgroup(self):
         self.start("sh -c 'while :; do :; done'")
         self.guest.run("memwatchctl attach --cgroup / --transport perf --duration 3 --format json -o report.json")
@@ -125,7 +130,8 @@ class PebsTests:
 
     def test_skylake_without_the_module(self):
         self.load("skylake", module=False)
-        self.assert_hitm_finding(*self.watch_player(), "pebs", "perf")
+        self.assert_hitm_finding(*self.watch_player(), "pebs", "bpf")
+        self.assert_hitm_finding(*self.watch_player("--transport perf"), "pebs", "perf")
 
     def test_icelake_forwards_of_a_read_only_line(self):
         self.load("icelake")
@@ -138,9 +144,10 @@ class PebsTests:
     def test_sapphire_rapids_perf_c2c(self):
         self.assert_agrees_with_perf_c2c("sapphire_rapids")
 
-    def test_sapphire_rapids_falls_back_to_the_perf_ring(self):
+    def test_sapphire_rapids_does_without_the_module(self):
         self.load("sapphire_rapids")
-        self.assert_hitm_finding(*self.watch_player(), "pebs", "perf")
+        self.assert_hitm_finding(*self.watch_player(), "pebs", "bpf")
+        self.assert_hitm_finding(*self.watch_player("--transport perf"), "pebs", "perf")
         status, _, err = self.guest.attempt("memwatchctl run --sampler pebs --transport module -- true")
         self.assertEqual(status, 1)
         self.assertIn("--transport perf", err)
@@ -155,10 +162,14 @@ class Zen4Tests:
         self.load("zen4")
         self.assert_hitm_finding(*self.watch_player("--transport perf"), "ibs", "perf")
 
+    def test_ibs_through_bpf(self):
+        self.load("zen4", module=False)
+        self.assert_hitm_finding(*self.watch_player(), "ibs", "bpf")
+
     def test_ibs_without_a_counter_is_reported(self):
         self.load("zen4")
         self.guest.run(f"echo 1 >{PARAMETERS}/counters_taken")
-        for transport in ("module", "perf"):
+        for transport in ("module", "bpf", "perf"):
             _, report = self.watch_player(f"--transport {transport}")
             self.assertIn("2 hardware events went without a counter", " ".join(report["warnings"]), transport)
 

@@ -30,9 +30,10 @@ def unload_under_service(guest, service):
     wait_for_stats(guest, state="running", transport="module", netlink="generic")
     assert guest.attempt("rmmod memwatch")[0], "the module was unloaded while it sampled"
     guest.run("memwatchctl pause; rmmod memwatch; memwatchctl resume")
-    expect(GONE, "scanning through perf", state="running", transport="perf", netlink="usersock")
+    other = "perf" if guest.attempt("ls /sys/kernel/btf/vmlinux")[0] else "bpf"
+    expect(GONE, f"scanning through {other}", state="running", transport=other, netlink="usersock")
     samples = read_stats(guest)["samples"]
-    wait_until(lambda: guest.run("player 4 0") and read_stats(guest)["samples"] != samples, "samples through perf")
+    wait_until(lambda: guest.run("player 4 0") and read_stats(guest)["samples"] != samples, f"samples through {other}")
 
     # Netlink alone does not hold the module.
     guest.run("insmod /modules/memwatch.ko")

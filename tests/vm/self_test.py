@@ -5,7 +5,7 @@ import json
 
 from dram import STALLS
 
-HARDWARE_CHECKS = ("hardware_perf", "hardware_module", "levels", "stalls", "controllers")
+HARDWARE_CHECKS = ("hardware_perf", "hardware_bpf", "hardware_module", "levels", "stalls", "controllers")
 SOUND_STALLS = STALLS["prefetch"][0]
 
 

@@ -63,8 +63,11 @@ class ServiceTests:
     def perf_events_of(self, pid):
         return self.guest.run(f"ls -l /proc/{pid}/fd; cat /proc/{pid}/maps").count("[perf_event]")
 
+    def rings_of(self, pid):
+        return self.guest.run(f"cat /proc/{pid}/maps").count("[perf_event]")
+
     def test_service_follows_the_module_in_and_out(self):
-        self.start_service(transport="perf", netlink="usersock")
+        self.start_service(transport="bpf", netlink="usersock")
         watcher = self.start("memwatchctl watch")
         target = self.start_and_hear(watcher)
 
@@ -82,25 +85,34 @@ class ServiceTests:
         self.load()
         self.assert_scan_survives_hotplug("module", "generic")
 
-    def test_service_scans_through_perf_after_hotplug(self):
-        self.assert_scan_survives_hotplug("perf", "usersock")
+    def test_service_scans_through_bpf_after_hotplug(self):
+        self.assert_scan_survives_hotplug("bpf", "usersock")
 
     def assert_scan_survives_hotplug(self, transport, netlink):
         """The finding takes a thread on each CPU, so the one that came back is being sampled."""
         service = self.start_service(transport=transport, netlink=netlink)
-        events = self.perf_events_of(service)
+        rings = self.rings_of(service)
         self.set_online(1, False)
-        wait_until(lambda: 0 < self.perf_events_of(service) < events, "the scan to drop the CPU")
+        wait_until(lambda: 0 < self.rings_of(service) < rings, "the scan to drop the CPU")
         self.set_online(1, True)
         watcher = self.start("memwatchctl watch")
         target = self.start_and_hear(watcher)
         # The file may have been written while the scan was starting anew for the CPU that came back.
         wait_for_stats(self.guest, f"/run/memwatch/{target}/stats", transport=transport)
 
+    def test_service_has_one_set_of_counters_for_the_scan_and_its_targets(self):
+        self.load("skylake")
+        self.start_service(sampler="pebs", transport="module")
+        counters = self.live_events()
+        for _ in range(2):
+            self.guest.run(f"memwatchctl attach {self.start_stopped('true')} --keep")
+        wait_for_stats(self.guest, sampler="pebs", transport="bpf")
+        self.assertLessEqual(self.live_events(), counters)
+
     def test_service_pause_releases_every_counter(self):
         self.load("skylake")
         service = self.start_service(sampler="pebs", transport="module")
-        self.guest.run(f"memwatchctl attach {self.start('sleep 1000')} --keep")
+        self.guest.run(f"memwatchctl attach {self.start('sleep 1000')} --keep --transport perf")
         counters = self.live_events()
         self.assertGreater(min(counters, self.perf_events_of(service)), 0)
         self.assertNotEqual(self.guest.attempt("rmmod memwatch")[0], 0)

@@ -53,7 +53,7 @@ class Systemd(GuestCase):
     def test_installing_starts_it_without_a_module(self):
         self.assertEqual(set(self.after_install.split()), {"ActiveState=active", "UnitFileState=enabled"})
         stats = self.stats_after_install
-        self.assertEqual((stats["scan"], stats["transport"], stats["netlink"]), ("on", "perf", "usersock"))
+        self.assertEqual((stats["scan"], stats["transport"], stats["netlink"]), ("on", "bpf", "usersock"))
         self.assertIn("added", self.guest.run("dkms status memwatch"))
 
     def test_finding_arrives_over_generic_netlink(self):

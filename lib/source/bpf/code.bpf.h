@@ -21,10 +21,10 @@ struct code_report {
 	__u64 is_complete;
 };
 
-/* Only the timer's interrupt uses it, and that does not nest. */
+/* One is for the timer's interrupt, and one for the hardware's, which can come in the middle of that. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
+	__uint(max_entries, 2);
 	__type(key, __u32);
 	__type(value, struct code_report);
 } code_reports SEC(".maps");
@@ -81,9 +81,9 @@ static long step_towards_root(__u32 step, struct code_report **context)
 /* The mapping at @ip, or NULL if it is not new, not a file's, or has been reported just before. */
 static __always_inline struct code_report *find_fresh_code(struct mw_bpf_member *member,
 							   struct task_struct *task, __u64 ip,
-							   __u64 now)
+							   __u64 now, __u32 is_hardware)
 {
-	struct code_report *report = bpf_map_lookup_elem(&code_reports, &(__u32){ 0 });
+	struct code_report *report = bpf_map_lookup_elem(&code_reports, &is_hardware);
 	__u64 code_pages = task->mm->exec_vm;
 
 	if (code_pages != member->code_pages) {

@@ -190,9 +190,11 @@ static __always_inline void add_hardware(struct bpf_perf_event_data *context,
 }
 
 static __always_inline void send_fresh_code(struct bpf_perf_event_data *context,
-					    const struct subject *subject, __u64 ip, __u64 now)
+					    const struct subject *subject, __u64 ip, __u64 now,
+					    __u32 role)
 {
-	struct code_report *report = find_fresh_code(subject->member, subject->task, ip, now);
+	struct code_report *report =
+		find_fresh_code(subject->member, subject->task, ip, now, role != MW_BPF_TIMER);
 	__u64 size = report ? report->event.code.path_size : 0;
 
 	if (!report || size > MW_BPF_PATH_SIZE)
@@ -224,8 +226,8 @@ int on_sample(struct bpf_perf_event_data *context)
 	event.sample.maps_digest = digest_of(subject.task);
 	if (event.sample.role != MW_BPF_TIMER)
 		add_hardware(context, &event.sample);
-	else if (subject.member && (__s64)ip > 0)
-		send_fresh_code(context, &subject, ip, now);
+	if (subject.member && (__s64)ip > 0)
+		send_fresh_code(context, &subject, ip, now, event.sample.role);
 	send(context, &event, sizeof(event));
 	return 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A step becomes an NMI, and a sample for each event that sees it. */
+#include <linux/filter.h>
 #include <linux/sched/task_stack.h>
 #include <asm/apic.h>
 #include <asm/nmi.h>
@@ -45,6 +46,19 @@ static bool sees(struct perf_event *event, const struct step *step)
 	}
 }
 
+/* From Linux 6.10 on, an event's BPF program is run by a function that modules cannot call. */
+static bool passes_filter(struct perf_event *event, struct perf_sample_data *data,
+			  struct pt_regs *regs)
+{
+#if defined(CONFIG_BPF_EVENTS) && !KERNEL_BEFORE(6, 10)
+	struct bpf_perf_event_data_kern context = { regs, data, event };
+
+	if (event->prog)
+		return bpf_prog_run(event->prog, &context);
+#endif
+	return true;
+}
+
 static void take_sample(struct perf_event *event, const struct step *step, struct pt_regs *nmi)
 {
 	struct pt_regs regs = step->kind == STEP_KERNEL_LOAD ? *nmi : *task_pt_regs(current);
@@ -75,7 +89,8 @@ static void take_sample(struct perf_event *event, const struct step *step, struc
 	regs.flags &= ~PERF_EFLAGS_EXACT;
 	if (is_ibs() || event->attr.precise_ip > 1)
 		regs.flags |= PERF_EFLAGS_EXACT;
-	event->overflow_handler(event, &data, &regs);
+	if (passes_filter(event, &data, &regs))
+		event->overflow_handler(event, &data, &regs);
 }
 
 /* What hardware with that fault makes of a step. False if it misses it. */
