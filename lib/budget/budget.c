@@ -9,7 +9,7 @@
 
 /* For a target that switches threads often; see mw_budget_pace(). */
 #define MAX_TIMER_PART 0.6
-#define PACED_TIMER_PART 0.35
+#define PACED_TIMER_PART 0.3
 
 #define AMPLE_PART 0.9
 /* Upkeep is high at first, while much code is new. If it took all the earnings, no verdict would come. */
@@ -68,6 +68,11 @@ double mw_budget_pace(struct mw_budget *budget, double switching, uint64_t perio
 	/* Whatever happens, something must be left for verdicts. */
 	budget->paid_share = min(duty * cost, MAX_TIMER_PART * budget->share);
 	return duty;
+}
+
+void mw_budget_set_aside(struct mw_budget *budget, double aftermath)
+{
+	budget->paid_share += min(aftermath, MW_AFTERMATH_PART * budget->share);
 }
 
 unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events)

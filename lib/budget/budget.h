@@ -8,6 +8,9 @@
 
 #include "process/model.h"
 
+/* Of the budget, the most that is set aside for what closed events go on costing; see engine/aftermath.h. */
+#define MW_AFTERMATH_PART 0.3
+
 /**
  * struct mw_budget - what watching may cost, and what it has cost
  * @share: of the target's CPU time
@@ -43,6 +46,8 @@ bool mw_budget_affords_switching(const struct mw_budget *budget, double switchin
 /* Sets the running cost of such events with a timer of @period_ns. Returns the share of the time that they may be open. */
 double mw_budget_pace(struct mw_budget *budget, double switching, uint64_t period_ns,
 		      bool may_pause);
+/* Comes after mw_budget_pace(). @aftermath is a share of the target's CPU time. */
+void mw_budget_set_aside(struct mw_budget *budget, double aftermath);
 /* The samples a second that each of @nr_events hardware events may take on a busy CPU. */
 unsigned int mw_budget_hardware_rate(const struct mw_budget *budget, unsigned int nr_events);
 /* @target_ns is a running total. This pays for the slow samples too. */

@@ -89,6 +89,10 @@ static uint64_t tend(struct mw_instruments *instruments, uint64_t now)
 	mw_funnel_earn(&engine->funnel, engine->live.clocked_ns);
 	paid_ns = mw_pacing_step(&engine->pacing, now);
 	instruments->switching = mw_pacing_switch_share(&engine->pacing);
+	instruments->are_dear =
+		engine->pacing.duty == 1 &&
+		mw_aftermath_is_owed(&engine->pacing.aftermath, &engine->budget, now);
+	instruments->are_resting = mw_pacing_rests(&engine->pacing, now);
 	instruments->unsampled_ns = engine->pacing.unsampled_ns;
 	engine->boosts.slow_period_ns =
 		(uint64_t)((double)engine->pacing.period_ns / engine->pacing.duty);
@@ -112,6 +116,7 @@ static int arm(struct mw_instruments *instruments, struct mw_window *window)
 	struct mw_engine *engine = engine_of(instruments);
 	int refusal = mw_breakpoints_prepare(&engine->breakpoints, window);
 
+	mw_pacing_note_events(&engine->pacing);
 	for (unsigned int i = 0; i < window->nr_threads; i++) {
 		if (mw_live_vouches_for(&engine->live, window->threads[i].tid))
 			continue;
@@ -146,6 +151,7 @@ static void boost(struct mw_instruments *instruments, const pid_t *tids, unsigne
 {
 	struct mw_engine *engine = engine_of(instruments);
 
+	mw_pacing_note_events(&engine->pacing);
 	for (unsigned int i = 0; i < count; i++)
 		if (!mw_boosts_add(&engine->boosts, tids[i], period_ns) &&
 		    !mw_live_vouches_for(&engine->live, tids[i]))

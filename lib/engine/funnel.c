@@ -133,9 +133,13 @@ bool mw_funnel_has_armed(const struct mw_funnel *funnel, pid_t tid)
 	return false;
 }
 
-static enum mw_means means_of(const struct mw_budget *budget)
+static enum mw_means means_of(const struct mw_funnel *funnel)
 {
-	if (mw_budget_is_ample(budget))
+	const struct mw_budget *budget = funnel->budget;
+
+	if (funnel->instruments->are_resting)
+		return MW_MEANS_FIRST_LOOKS;
+	if (mw_budget_is_ample(budget) && !funnel->instruments->are_dear)
 		return MW_MEANS_ROUTINE;
 	if (!mw_budget_allows(budget, 0))
 		return MW_MEANS_FIRST_LOOKS;
@@ -147,7 +151,7 @@ static struct mw_allowance allowance_at(const struct mw_funnel *funnel, uint64_t
 	double switching = 2 * funnel->instruments->switching;
 
 	return (struct mw_allowance){
-		now, means_of(funnel->budget), funnel->instruments->unsampled_ns, mw_budget_covers,
+		now, means_of(funnel), funnel->instruments->unsampled_ns, mw_budget_covers,
 		switching ? (uint64_t)min(MAX_SWITCHING_NS / switching, (double)NSEC_PER_SEC) + 1 :
 			    0
 	};
@@ -195,7 +199,7 @@ static pid_t thread_for_observer(const struct mw_funnel *funnel, uint64_t now)
 {
 	const struct mw_thread *thread, *chosen = NULL;
 
-	if (!mw_judge_grounds(funnel->judge)->options.observer ||
+	if (!mw_judge_grounds(funnel->judge)->options.observer || funnel->instruments->are_dear ||
 	    !mw_budget_is_ample(funnel->budget))
 		return 0;
 	mw_table_for_each(thread, &model_of(funnel)->threads)
@@ -362,7 +366,7 @@ uint64_t mw_funnel_step(struct mw_funnel *funnel)
 	    (model_of(funnel)->nr_threads_seen != nr_threads && !funnel->budget->is_shared))
 		funnel->changed_at = now;
 	paid_until += instruments->ops->tend(instruments, now);
-	if (!funnel->nr_boosted)
+	if (!funnel->nr_boosted && !instruments->are_resting)
 		start_boost(funnel, now);
 	if (!funnel->window_open && mw_budget_allows_overdraft(funnel->budget))
 		prepare_window(funnel);

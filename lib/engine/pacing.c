@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -18,6 +19,10 @@
 #define IDLE_SAMPLES 10
 /* Of the budget, for opening and closing the events. */
 #define OPENING_PART 0.2
+/* Of a switch's cost with an event, what was measured to be left after the event had been closed. */
+#define AFTERMATH_PART 0.16
+/* For so long after a look, windows add little to its aftermath. */
+#define WINDOWS_AFTER_LOOK_NS (500 * NSEC_PER_MSEC)
 
 void mw_pacing_init(struct mw_pacing *pacing, struct mw_live *live, struct mw_switch_costs costs)
 {
@@ -68,6 +73,13 @@ static void choose_threads(struct mw_pacing *pacing)
 			each->tid = 0;
 }
 
+/* A scan's events stay with their CPUs. */
+static bool samples_threads(const struct mw_pacing *pacing)
+{
+	return pacing->live->sampling.transport->is_per_thread &&
+	       !pacing->live->scope->ops->whole_cpus;
+}
+
 /* The events stay open at first, for a quick verdict, and so that a brief command is seen whole. */
 static bool first_look_is_over(const struct mw_budget *budget)
 {
@@ -85,9 +97,7 @@ static void choose_duty(struct mw_pacing *pacing)
 {
 	struct mw_budget *budget = pacing->live->feed.budget;
 	uint64_t period_ns = budget->period_ns;
-	double switching = pacing->live->sampling.transport->is_per_thread ?
-				   switching_cost(pacing, period_ns) :
-				   0;
+	double switching = samples_threads(pacing) ? switching_cost(pacing, period_ns) : 0;
 	bool pauses = first_look_is_over(budget) && !mw_budget_affords_switching(budget, switching);
 
 	pacing->lacks_descriptors =
@@ -102,15 +112,23 @@ static void choose_duty(struct mw_pacing *pacing)
 	}
 	pacing->period_ns = period_ns;
 	pacing->duty = mw_budget_pace(budget, switching, period_ns, pauses);
+	pacing->aftermath.share = switching && !pauses ? 0 :
+							 AFTERMATH_PART * pacing->switches_per_ns *
+								 (double)pacing->costs.events_ns;
+	mw_budget_set_aside(budget, pacing->aftermath.share);
 }
 
 static double cycle_ns(const struct mw_pacing *pacing)
 {
-	double allowed =
-		OPENING_PART * pacing->live->feed.budget->share * max(pacing->busy_cpus, 1);
+	const struct mw_budget *budget = pacing->live->feed.budget;
+	double allowed = OPENING_PART * budget->share * max(pacing->busy_cpus, 1);
 	double affordable_ns = (double)(pacing->opening_ns + pacing->closing_ns) / allowed;
+	double rested_ns = mw_aftermath_cycle_ns(&pacing->aftermath, budget, WINDOWS_AFTER_LOOK_NS);
 
-	return max(min(max(affordable_ns, MIN_CYCLE_NS), MAX_CYCLE_NS), MIN_LOOK_NS / pacing->duty);
+	/* The first looks come sooner, so that a brief watch has some. */
+	rested_ns = min(rested_ns, ldexp(MIN_CYCLE_NS, (int)pacing->nr_looks));
+	affordable_ns = max(max(affordable_ns, rested_ns), MIN_CYCLE_NS);
+	return max(min(affordable_ns, MAX_CYCLE_NS), MIN_LOOK_NS / pacing->duty);
 }
 
 static void survey(struct mw_pacing *pacing, uint64_t now)
@@ -127,6 +145,25 @@ static void survey(struct mw_pacing *pacing, uint64_t now)
 			(uint64_t)(2 * cycle_ns(pacing) +
 				   IDLE_SAMPLES * (double)pacing->period_ns / pacing->duty) :
 			0;
+}
+
+void mw_pacing_note_events(struct mw_pacing *pacing)
+{
+	/* In a scan, the threads in question are a few among many. */
+	double busy_cpus = pacing->live->scope->ops->whole_cpus ? min(pacing->busy_cpus, 1) :
+								  pacing->busy_cpus;
+
+	mw_aftermath_add(&pacing->aftermath, pacing->live->feed.budget, busy_cpus, mw_now());
+}
+
+bool mw_pacing_rests(struct mw_pacing *pacing, uint64_t now)
+{
+	const struct mw_live *live = pacing->live;
+
+	if (pacing->duty == 1)
+		return mw_aftermath_rests(&pacing->aftermath, now);
+	return live->gap.since && mw_since(now, live->gap.since) > WINDOWS_AFTER_LOOK_NS &&
+	       mw_aftermath_cycle_ns(&pacing->aftermath, live->feed.budget, 0);
 }
 
 static void look_away(struct mw_pacing *pacing, uint64_t now)
@@ -151,10 +188,12 @@ static void look_again(struct mw_pacing *pacing, uint64_t now)
 
 	mw_live_look_again(pacing->live, pacing->period_ns);
 	pacing->opening_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	mw_pacing_note_events(pacing);
 	/* This look stands for the gap before it as well, from when all its events are open. */
 	pacing->look_from = mw_now();
 	pacing->look_until = pacing->look_from + (uint64_t)length_ns;
 	pacing->weight = 1 + gap_ns / length_ns;
+	pacing->nr_looks++;
 	pacing->switch_at = pacing->duty < 1 ? pacing->look_until : 0;
 }
 
@@ -162,9 +201,7 @@ static uint64_t survey_interval(const struct mw_pacing *pacing, uint64_t now)
 {
 	if (now - pacing->live->started_at < NSEC_PER_SEC)
 		return FIRST_SURVEYS_NS;
-	return pacing->live->sampling.transport->is_per_thread && pacing->duty == 1 ?
-		       WARY_SURVEY_NS :
-		       SURVEY_NS;
+	return samples_threads(pacing) && pacing->duty == 1 ? WARY_SURVEY_NS : SURVEY_NS;
 }
 
 uint64_t mw_pacing_step(struct mw_pacing *pacing, uint64_t now)
@@ -172,9 +209,7 @@ uint64_t mw_pacing_step(struct mw_pacing *pacing, uint64_t now)
 	bool survey_is_due = now - pacing->surveyed_at >= survey_interval(pacing, now);
 	uint64_t own_ns;
 
-	/* A scan's events stay with their CPUs. */
-	if (pacing->live->scope->ops->whole_cpus ||
-	    (!survey_is_due && (!pacing->switch_at || now < pacing->switch_at)))
+	if (!survey_is_due && (!pacing->switch_at || now < pacing->switch_at))
 		return 0;
 	own_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (survey_is_due)

@@ -46,6 +46,8 @@ struct mw_instrument_ops {
  * @refusal: why this machine or user allows no breakpoints at all, or 0
  * @switching: the share of its time that context switches cost a thread while it is watched closely
  * @unsampled_ns: as in struct mw_allowance
+ * @are_dear: they may not be used for routine checks
+ * @are_resting: they may be used only for first looks
  */
 struct mw_instruments {
 	const struct mw_instrument_ops *ops;
@@ -55,6 +57,8 @@ struct mw_instruments {
 	int refusal;
 	double switching;
 	uint64_t unsampled_ns;
+	bool are_dear;
+	bool are_resting;
 };
 
 #endif

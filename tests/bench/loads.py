@@ -4,6 +4,7 @@
 import contextlib
 import ctypes
 import fcntl
+import math
 import os
 import pwd
 import re
@@ -135,7 +136,7 @@ def number_in(output, pattern):
 
 
 class Program:
-    """A load has `serve`, which gives None or a server to `warm_up`; `client`, a command; and `work_done`, which ends that."""
+    """A load has `serve`, which gives None or a server; `warm_up`, which starts a first client; `client`, a command; and `work_done`, which ends that."""
 
     def __init__(self, program, name=None, **environment):
         self.program, self.name = program, name or program.name
@@ -170,6 +171,7 @@ class Memcached:
         return server
 
     def client(self, side, seconds):
+        self.ask(side, b"stats reset")
         settings = side.scratch / "load.conf"
         settings.write_text("key\n32 32 1\nvalue\n100 100 1\ncmd\n0 0.1\n1 0.9\n")
         return ["memcaslap", "-s", f"127.0.0.1:{side.port}", "-F", settings, "-B", "-T", 2, "-c", 16, "-t", f"{2 * seconds}s"]
@@ -179,9 +181,8 @@ class Memcached:
             connection.sendall(request + b"\r\nquit\r\n")
             return connection.makefile().read()
 
-    def warm_up(self, side):
-        side.start(self.client(side, 1)).communicate()
-        self.ask(side, b"stats reset")
+    def warm_up(self, side, seconds):
+        return side.start(self.client(side, math.ceil(seconds / 2)))
 
     def work_done(self, side):
         """The client does not keep to the clock when it is frozen, so the server is asked."""
@@ -214,8 +215,8 @@ class Nginx:
     def client(self, side, seconds):
         return ["wrk", "-t", 1, "-c", 16, "-d", seconds, f"http://127.0.0.1:{side.port}/page"]
 
-    def warm_up(self, side):
-        side.start(self.client(side, 2)).communicate()
+    def warm_up(self, side, seconds):
+        return side.start(self.client(side, seconds))
 
     def work_done(self, side):
         output = side.finish_client()
@@ -249,8 +250,8 @@ class Exchange:
         side.before = self.tell(side)
         return ["true"]
 
-    def warm_up(self, side):
-        time.sleep(2)
+    def warm_up(self, side, seconds):
+        return side.start(["sleep", seconds])
 
     def work_done(self, side):
         side.freeze(False)
@@ -301,8 +302,8 @@ class PostgreSQL:
     def client(self, side, seconds):
         return [self.tools / "pgbench", *self.address(side), "-n", "-S", "-M", "prepared", "-c", 4, "-j", 2, "-T", seconds, "postgres"]
 
-    def warm_up(self, side):
-        side.start(self.client(side, 2)).communicate()
+    def warm_up(self, side, seconds):
+        return side.start(self.client(side, seconds))
 
     def work_done(self, side):
         return number_in(side.finish_client(), r"^number of transactions actually processed: (\d+)")

@@ -24,18 +24,21 @@ from . import loads
 from .common import benchmark, make_target, print_slowdown
 
 NEEDS = (cannot_sample, cgroup.unavailable)
-TURN, SETTLING = 0.1, 0.3
+TURN, SETTLING, WARMING = 0.1, 0.3, 6
 # By name: the watcher, and the slowdown that it may cause.
 WATCHERS = {"nothing": (loads.nothing, None), "attach": (loads.attach, 0.01), "scan": (loads.scan, 0.0025),
             "user": (loads.attach_as_user, 0.01), "perf": (loads.perf, None)}
 
 
-def prepare(side, load, watch):
+def prepare(order, load):
     """A server is watched from before its clients come, and gets past the first close look."""
-    side.server = load.serve(side)
-    side.watcher = side.server and watch(side, side.server.pid)
-    if side.server:
-        load.warm_up(side)
+    for side, watch in order:
+        side.server = load.serve(side)
+        side.watcher = side.server and watch(side, side.server.pid)
+    servers = [side for side, _ in order if side.server]
+    for client in [load.warm_up(side, WARMING) for side in servers]:
+        client.communicate()
+    for side in servers:
         side.run_for(0)
 
 
@@ -71,8 +74,7 @@ def race(load, watch, seconds, watched_first):
     """Returns the plain and the watched rate, and the watcher's report if it wrote one."""
     with loads.Side() as plain, loads.Side() as watched:
         order = [(plain, loads.nothing), (watched, watch)][:: -1 if watched_first else 1]
-        for side, watcher in order:
-            prepare(side, load, watcher)
+        prepare(order, load)
         for side, watcher in order:
             begin(side, load, watcher, seconds)
         os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
@@ -102,7 +104,7 @@ def loads_named(args):
         yield from [servers[name]()] if name in servers else (loads.Program(each.program) for each in workloads.load(patterns=[name]))
 
 
-@benchmark(*NEEDS, only=["postgresql", "memcached", "nginx", "ping-pong"], watchers="attach,scan,user,perf", runs=6, seconds=10)
+@benchmark(*NEEDS, only=["postgresql", "memcached", "nginx", "ping-pong"], watchers="attach,scan,user,perf", runs=6, seconds=8)
 def overhead(args):
     """how much slower programs run under attach, the service's scan, an ordinary user's attach, `perf record`, or, as a check, nothing"""
     met = True
