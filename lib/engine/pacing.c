@@ -8,7 +8,7 @@
 #define SURVEY_NS (2 * NSEC_PER_SEC)
 /* While the events are on the threads, a change in the switches can break the budget. */
 #define WARY_SURVEY_NS (500 * NSEC_PER_MSEC)
-#define FIRST_SURVEYS_NS (100 * NSEC_PER_MSEC)
+#define MIN_SURVEY_NS (10 * NSEC_PER_MSEC)
 #define MIN_SURVEYED_NS NSEC_PER_MSEC
 #define MIN_CYCLE_NS (250.0 * NSEC_PER_MSEC)
 #define MAX_CYCLE_NS (30.0 * NSEC_PER_SEC)
@@ -49,8 +49,8 @@ static void count_switches(struct mw_pacing *pacing)
 		pacing->switches_per_ns /= 2;
 }
 
-/* Those that were sampled last, and so most likely the busy ones. */
-static void choose_threads(struct mw_pacing *pacing)
+/* Those that were sampled last, and so most likely the busy ones. False if there are none. */
+static bool choose_threads(struct mw_pacing *pacing, uint64_t now)
 {
 	struct mw_surveyed_thread *surveyed = pacing->surveyed;
 	uint64_t active_at[ARRAY_SIZE(pacing->surveyed)] = {};
@@ -62,7 +62,8 @@ static void choose_threads(struct mw_pacing *pacing)
 
 		for (size_t i = 1; i < ARRAY_SIZE(active_at); i++)
 			idlest = active_at[i] < active_at[idlest] ? i : idlest;
-		if (!thread->sp || thread->active_at <= active_at[idlest])
+		if (!thread->sp || thread->active_at <= active_at[idlest] ||
+		    mw_since(now, thread->active_at) > SURVEY_NS + pacing->unsampled_ns)
 			continue;
 		active_at[idlest] = thread->active_at;
 		surveyed[idlest] = (struct mw_surveyed_thread){ thread->process->pid, thread->tid };
@@ -71,6 +72,7 @@ static void choose_threads(struct mw_pacing *pacing)
 	     each++)
 		if (each->tid && mw_procfs_schedule(each->pid, each->tid, &each->schedule))
 			each->tid = 0;
+	return active_at[0];
 }
 
 /* A scan's events stay with their CPUs. */
@@ -138,7 +140,8 @@ static void survey(struct mw_pacing *pacing, uint64_t now)
 	pacing->target_ns = pacing->live->feed.budget->target_ns;
 	pacing->surveyed_at = now;
 	count_switches(pacing);
-	choose_threads(pacing);
+	if (!choose_threads(pacing, now) || !pacing->idle_at)
+		pacing->idle_at = now;
 	choose_duty(pacing);
 	pacing->unsampled_ns =
 		pacing->duty < 1 ?
@@ -199,14 +202,17 @@ static void look_again(struct mw_pacing *pacing, uint64_t now)
 
 static uint64_t survey_interval(const struct mw_pacing *pacing, uint64_t now)
 {
-	if (now - pacing->live->started_at < NSEC_PER_SEC)
-		return FIRST_SURVEYS_NS;
-	return samples_threads(pacing) && pacing->duty == 1 ? WARY_SURVEY_NS : SURVEY_NS;
+	uint64_t longest_ns =
+		samples_threads(pacing) && pacing->duty == 1 ? WARY_SURVEY_NS : SURVEY_NS;
+
+	/* The rate must be known by the first window on a target that has just begun to work. */
+	return min(mw_since(now, pacing->idle_at) / 2, longest_ns);
 }
 
 uint64_t mw_pacing_step(struct mw_pacing *pacing, uint64_t now)
 {
-	bool survey_is_due = now - pacing->surveyed_at >= survey_interval(pacing, now);
+	bool survey_is_due =
+		now - pacing->surveyed_at >= max(survey_interval(pacing, now), MIN_SURVEY_NS);
 	uint64_t own_ns;
 
 	if (!survey_is_due && (!pacing->switch_at || now < pacing->switch_at))

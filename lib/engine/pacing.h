@@ -20,6 +20,7 @@ struct mw_surveyed_thread {
 
 /**
  * struct mw_pacing - of the slow timer, in a target that switches threads often
+ * @idle_at: when a survey last found no busy thread
  * @switches_per_ns: of the target's CPU time
  * @duty: the share of the time for which the events are to be open
  * @period_ns: of their timers
@@ -37,6 +38,7 @@ struct mw_pacing {
 	struct mw_aftermath aftermath;
 	struct mw_surveyed_thread surveyed[8];
 	uint64_t surveyed_at;
+	uint64_t idle_at;
 	uint64_t target_ns;
 	double busy_cpus;
 	double switches_per_ns;

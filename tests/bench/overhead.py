@@ -70,31 +70,37 @@ def finish(side, load):
     return work / side.seconds
 
 
+def cpu_seconds_of(process):
+    return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9 if process else 0
+
+
 def race(load, watch, seconds, watched_first):
-    """Returns the plain and the watched rate, and the watcher's report if it wrote one."""
+    """Returns the plain and the watched rate, the watcher's share of a CPU, and its report if it wrote one."""
     with loads.Side() as plain, loads.Side() as watched:
         order = [(plain, loads.nothing), (watched, watch)][:: -1 if watched_first else 1]
         prepare(order, load)
         for side, watcher in order:
             begin(side, load, watcher, seconds)
         os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+        own_seconds = cpu_seconds_of(watched.watcher)
         while time.monotonic() + 3 * TURN < order[0][0].started + seconds:
             for side, _ in order:
                 side.run_for(TURN)
+        own_share = (cpu_seconds_of(watched.watcher) - own_seconds) / watched.seconds
         time.sleep(order[1][0].started + seconds + TURN - time.monotonic())
         rates = finish(plain, load), finish(watched, load)
         os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
         report = watched.scratch / "report.json"
-        return rates, json.loads(report.read_text()) if report.exists() else None
+        return rates, own_share, json.loads(report.read_text()) if report.exists() else None
 
 
 def slowdown(label, load, watch, args):
     """Prints and returns it, with the reports."""
-    pairs, reports = zip(*(race(load, watch, args.seconds, run % 2) for run in range(args.runs)))
+    pairs, own_shares, reports = zip(*(race(load, watch, args.seconds, run % 2) for run in range(args.runs)))
     estimates = [report["overhead"]["estimate"] for report in reports if report]
     samples = [report["samples"]["total"] / max(report["target"]["cpu_seconds"], 1e-9) for report in reports if report]
     remarks = [f"estimated {statistics.median(estimates):.2%}, {statistics.median(samples):.0f} samples a CPU-second"] if estimates else []
-    return print_slowdown(label, pairs, *remarks), reports
+    return print_slowdown(label, pairs, f"watcher {statistics.median(own_shares):.2%}", *remarks), reports
 
 
 def loads_named(args):

@@ -17,7 +17,7 @@ from support.machine import cannot_contend, cannot_filter
 
 from . import loads, software
 from .common import benchmark, install, print_slowdown
-from .overhead import NEEDS
+from .overhead import NEEDS, cpu_seconds_of
 
 SHORT_TURN = 0.05
 MAX_TARGETS = 128
@@ -83,9 +83,9 @@ def targets(args):
             for _ in range(MAX_TARGETS):
                 target = side.start(command, stdin=subprocess.PIPE)
                 subprocess.run([workloads.CTL, "attach", str(target.pid), "--keep"], env=environment, check=True, capture_output=True)
-            before = int(Path(f"/proc/{daemon.pid}/schedstat").read_text().split()[0])
+            before = cpu_seconds_of(daemon)
             time.sleep(args.seconds)
-            cpu = (int(Path(f"/proc/{daemon.pid}/schedstat").read_text().split()[0]) - before) / 1e9 / args.seconds
+            cpu = (cpu_seconds_of(daemon) - before) / args.seconds
             peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[1]) * 1024 / 1e6
             descriptors = len(os.listdir(f"/proc/{daemon.pid}/fd"))
         print(f"{name:10} {peak:.1f} MB at most, {descriptors} descriptors, {cpu:.2%} of a core")
