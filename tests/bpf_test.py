@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -54,7 +55,9 @@ class Filter(cli.Case):
         wait_until(lambda: "\nThreads:\t2003\n" in Path(f"/proc/{target.pid}/status").read_text())
         ctl = self.attach(target, "--no-breakpoints")
         self.assertLess(len(usage.descriptors_of(ctl).splitlines()), 60 + 10 * NR_CPUS)
-        self.assertEqual(self.end(ctl)["target"]["threads"], 2003)
+        target.kill()
+        self.finish(ctl)
+        self.assertEqual((self.report()["target"]["threads"], self.report()["samples"]["lost"]), (2003, 0))
 
     def test_no_birth_is_missed(self):
         ctl = self.start(cli.CTL, "run", *self.to_json, "--", TARGETS / "crowd", 0.5, env=os.environ | {"FORKS": "500"})
@@ -73,11 +76,11 @@ class Filter(cli.Case):
         usage.wait_for_work(server, 1.2)
         self.assertEqual(self.end(ctl)["overhead"]["duty"], 1)
 
-    def test_lost_samples_are_counted_and_a_lost_exit_does_not_hang(self):
-        target = self.start(CLEAN, UNTIL_TOLD, stdin=subprocess.PIPE)
+    def test_lost_records_are_counted_and_a_lost_exit_does_not_hang(self):
+        script = "import sys, threading; sys.stdin.read(); [threading.Thread().start() for _ in range(5000)]"
+        target = self.start(sys.executable, "-c", script, stdin=subprocess.PIPE, preexec_fn=on_one_cpu)
         ctl = self.attach(target)
         ctl.send_signal(signal.SIGSTOP)
-        usage.wait_for_work(target, 3 * min(NR_CPUS, 2))
         self.finish(target)
         ctl.send_signal(signal.SIGCONT)
         self.finish(ctl)

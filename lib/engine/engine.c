@@ -226,7 +226,7 @@ static void load_filter(void *unused)
 
 struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct mw_error *error)
 {
-	uint64_t start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t began_at = mw_now();
 	struct mw_engine *engine;
 
 	/* A command waits for all of this before it starts. */
@@ -235,7 +235,7 @@ struct mw_engine *mw_engine_new(const struct mw_engine_options *options, struct 
 	engine = make_engine(options, error);
 	mw_samplers_close_if_unused();
 	if (engine)
-		mw_budget_note(&engine->budget, mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+		engine->live.setup_ns = mw_now() - began_at;
 	return engine;
 }
 

@@ -134,14 +134,17 @@ def budget(args):
 
 @benchmark(*NEEDS, cannot_contend, runs=6, seconds=10)
 def crowd(args):
-    """attach to false sharing beside 2,000 threads, and beside 1,000 forks a second"""
+    """attach beside 2,000 threads, and beside 1,000 forks a second"""
     make_target("crowd")
     met = True
     # Frozen half the time, it catches up on its forks in the other half.
     for name, setting in [("2,000 threads", {"THREADS": 2000}), ("1,000 forks a second", {"FORKS": 500})]:
-        loss, reports = slowdown(name, loads.Program(workloads.BUILD / "targets" / "crowd", **setting), loads.attach, args)
+        program = workloads.BUILD / "targets" / "crowd"
+        # The rate of false sharing is too erratic to show a slowdown.
+        loss, _ = slowdown(name, loads.Program(program, APART=1, **setting), loads.attach, args)
+        reports = [race(loads.Program(program, **setting), loads.attach, 3, run % 2)[-1] for run in range(args.runs)]
         found = sum(map(workloads.has_false_sharing, reports))
-        print(f"    found in {found} of {len(reports)} runs; {sum(report['samples']['lost'] for report in reports)} records lost")
+        print(f"    false sharing found in {found} of {len(reports)} runs; {sum(report['samples']['lost'] for report in reports)} records lost")
         met &= found == len(reports) and loss <= 0.01
     return met
 

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / os.environ.get("BUILD", "build")
+BUILD = (ROOT / os.environ.get("BUILD", "build")).resolve()
 CTL = BUILD / "memwatchctl"
 SOURCES = ROOT / "tests" / "workloads"
 LEVELS = {"O2": "workloads", "O0": "workloads-O0"}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Two threads share a line falsely, and pause every $PAUSE_EVERY steps. Beside them $THREADS wake up
- * now and then, and one forks $FORKS children a second.
+ * now and then, and one forks $FORKS children a second. With $APART, the two share nothing.
  */
 #include <err.h>
 #include <limits.h>
@@ -20,6 +20,7 @@
 #define STEPS_AWAKE 2000
 
 static uint64_t counters[WORKERS] LINE_ALIGNED;
+static uint64_t apart[WORKERS][2 * CACHE_LINE] LINE_ALIGNED;
 static unsigned long nr_forks LINE_ALIGNED;
 
 static long setting(const char *name)
@@ -30,16 +31,17 @@ static long setting(const char *name)
 static uint64_t worker(int id)
 {
 	long pause_every = setting("PAUSE_EVERY") ?: LONG_MAX, left = pause_every;
+	uint64_t *counter = setting("APART") ? apart[id] : &counters[id];
 
 	prctl(PR_SET_TIMERSLACK, 1);
 	while (running()) {
-		__atomic_fetch_add(&counters[id], 1, __ATOMIC_RELAXED);
+		__atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
 		if (!--left) {
 			sleep_for(PAUSE_SECONDS);
 			left = pause_every;
 		}
 	}
-	return counters[id];
+	return *counter;
 }
 
 static void *doze(void *unused)

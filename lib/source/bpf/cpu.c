@@ -6,7 +6,10 @@
 #include "source/bpf/cpu.h"
 #include "source/bpf/message.h"
 
-#define RING_SIZE ((size_t)256 << 10)
+/* On few CPUs, a burst of births all lands in one ring. */
+#define MAX_RING_SIZE ((size_t)1 << 20)
+#define MIN_RING_SIZE ((size_t)256 << 10)
+#define ALL_RINGS_SIZE ((size_t)8 << 20)
 #define TOLERANCE 0.1
 
 static int keep(struct mw_descriptors *descriptors, int fd)
@@ -27,13 +30,16 @@ int mw_cpu_open_ring(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
 		     struct mw_ring_set *rings)
 {
 	struct perf_event_attr attr;
+	size_t size = MAX_RING_SIZE;
 	int fd, err;
 
+	while (size > MIN_RING_SIZE && size * mw_filter_nr_cpus(filter) > ALL_RINGS_SIZE)
+		size /= 2;
 	mw_message_ring_attr(&attr);
 	fd = keep(&cpu->ring, mw_perf_open_cpu(&attr, -1, (int)cpu->number, -1));
 	if (fd < 0)
 		return fd;
-	err = mw_perf_ring_map(rings, &cpu->perf, fd, RING_SIZE, mw_perf_layout_of(&attr, MW_EVENT_TIMER)) ?:
+	err = mw_perf_ring_map(rings, &cpu->perf, fd, size, mw_perf_layout_of(&attr, MW_EVENT_TIMER)) ?:
 		      mw_filter_set_ring(filter, cpu->number, fd);
 	if (err)
 		mw_cpu_close(cpu);

@@ -334,6 +334,9 @@ int on_exit(void *context)
 		event.kind = MW_BPF_PROCESS_END;
 		if (subject.member)
 			bpf_map_delete_elem(&members, &subject.pid);
+	} else if (subject.task->signal->flags & SIGNAL_GROUP_EXIT) {
+		/* The last thread tells of them all, since thousands at once would fill the ring. */
+		return 0;
 	}
 	send(context, &event, sizeof(event));
 	return 0;

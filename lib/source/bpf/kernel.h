@@ -9,6 +9,7 @@
 
 #define VM_WRITE 0x2
 #define VM_SHARED 0x8
+#define SIGNAL_GROUP_EXIT 0x4
 #define BINPRM_FLAGS_ENFORCE_NONDUMP 0x1
 
 struct upid {
@@ -25,6 +26,7 @@ struct signal_struct {
 	struct {
 		int counter;
 	} KERNEL_TYPE live;
+	unsigned int flags;
 } KERNEL_TYPE;
 
 struct mm_struct {

@@ -13,6 +13,9 @@
 #define FIRST_AFFINITY_CHECK 16
 #define AFFINITY_CHECK_INTERVAL 64
 
+/* The kernel adds up all of a process's threads for each reading of its clock. */
+#define CLOCK_REST_NS_A_THREAD (500 * NSEC_PER_USEC)
+
 #define live_of(pointer) container_of(pointer, struct mw_live, feed.source)
 
 /* The last samples of a process are read after its end, and then the earlier answer stands. */
@@ -121,16 +124,21 @@ static void hold_files(struct mw_source *source, struct mw_process *process, uin
 }
 
 /* What the target pays of its own CPU time, and what others pay of the time that they and it have had. */
-static double overhead_of(const struct mw_live *live)
+static double overhead_of(const struct mw_live *live, uint64_t duration_ns)
 {
 	const struct mw_budget *budget = live->feed.budget;
 	const struct mw_sampling *sampling = &live->sampling;
 	uint64_t open_ns = sampling->transport ? sampling->bystanders_ns : 0;
 	double paid_ns = live->bystanders_paid_ns + (double)open_ns * mw_sampling_cost(sampling);
+	double setup_share;
 
 	if (!budget->target_ns)
 		return 0;
-	return (budget->spent_ns + budget->noted_ns) / (double)budget->target_ns +
+	/* A command waits for the set-up with all of its threads. */
+	setup_share = (double)live->setup_ns / (double)(live->scope->target.from_exec ?
+								duration_ns + live->setup_ns :
+								budget->target_ns);
+	return setup_share + (budget->spent_ns + budget->noted_ns) / (double)budget->target_ns +
 	       paid_ns / (double)(budget->target_ns + live->bystanders_ns + open_ns);
 }
 
@@ -153,7 +161,7 @@ static void describe(struct mw_source *source, const struct mw_counts *counts,
 		.cpu_ns = budget->target_ns,
 		.paused_cpu_ns = pause->cpu_ns,
 		.budget = budget->share,
-		.overhead = overhead_of(live),
+		.overhead = overhead_of(live, now - live->started_at),
 		.ending = mw_strdup(live->early_end	 ?:
 					    pause->since ? "it was paused, and not resumed" :
 							   NULL),
@@ -294,8 +302,11 @@ void mw_live_read_clocks(struct mw_live *live)
 
 void mw_live_tend(struct mw_live *live, uint64_t now)
 {
+	uint64_t rest_ns = CLOCK_REST_NS_A_THREAD * live->feed.source.model.threads.count;
+
 	live->scope->ops->tend(live->scope, now);
-	if (mw_since(now, live->clocks_read_at) >= live->scope->ops->clock_interval_ns)
+	if (mw_since(now, live->clocks_read_at) >=
+	    max(live->scope->ops->clock_interval_ns, min(rest_ns, NSEC_PER_SEC)))
 		mw_live_read_clocks(live);
 }
 

@@ -14,6 +14,7 @@
  * @add_health: lets whoever drives the source add to its health; it gets the sink's context
  * @sampler: with @transport and @knows_hitm, what @sampling has or last had
  * @roles: of the hardware's events, on all CPUs together
+ * @setup_ns: how long it took to get ready, which whoever drives the source fills in
  * @clocked_ns: the target's CPU time by its processes' clocks
  * @counted_ns: and by the events that have been closed, which also know of brief processes
  * @bystanders_ns: the CPU time of other programs under those events, which took @bystanders_paid_ns of it
@@ -34,6 +35,7 @@ struct mw_live {
 	enum mw_transport transport;
 	bool knows_hitm;
 	unsigned int roles;
+	uint64_t setup_ns;
 	uint64_t started_at;
 	uint64_t stopped_at;
 	uint64_t clocks_read_at;
