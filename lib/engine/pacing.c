@@ -128,7 +128,7 @@ static double cycle_ns(const struct mw_pacing *pacing)
 	double rested_ns = mw_aftermath_cycle_ns(&pacing->aftermath, budget, WINDOWS_AFTER_LOOK_NS);
 
 	/* The first looks come sooner, so that a brief watch has some. */
-	rested_ns = min(rested_ns, ldexp(MIN_CYCLE_NS, (int)pacing->nr_looks));
+	rested_ns = min(rested_ns, MIN_CYCLE_NS * pow(4, pacing->nr_looks));
 	affordable_ns = max(max(affordable_ns, rested_ns), MIN_CYCLE_NS);
 	return max(min(affordable_ns, MAX_CYCLE_NS), MIN_LOOK_NS / pacing->duty);
 }

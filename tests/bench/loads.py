@@ -23,6 +23,8 @@ from .common import CannotRun, install, install_server, make_target
 
 POSTGRESQL = Path("/usr/lib/postgresql")
 NOBODY = pwd.getpwnam("nobody")
+LIBC = ctypes.CDLL(None)
+ADDR_NO_RANDOMIZE = 0x40000
 SYS_PIDFD_GETFD = 438
 PERF_ENABLE, PERF_DISABLE = 0x2400, 0x2401
 
@@ -33,7 +35,7 @@ def copy_events_of(process):
     for path in Path(f"/proc/{process.pid}/fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
             if "[perf_event]" in os.readlink(path):
-                copies.append(ctypes.CDLL(None).syscall(SYS_PIDFD_GETFD, pidfd, int(path.name), 0))
+                copies.append(LIBC.syscall(SYS_PIDFD_GETFD, pidfd, int(path.name), 0))
     os.close(pidfd)
     return [fd for fd in copies if fd >= 0]
 
@@ -68,6 +70,8 @@ class Side(contextlib.ExitStack):
             else:
                 self.load.enter()
             os.sched_setaffinity(0, self.cpus)
+            # Two copies with different addresses differ in speed by more than a watcher costs.
+            LIBC.personality(ADDR_NO_RANDOMIZE)
             if user:
                 os.setgid(user.pw_gid)
                 os.setuid(user.pw_uid)
@@ -193,8 +197,10 @@ class Memcached:
 
 
 class Nginx:
+    """With more connections, the rate depends most on how requests happen to bunch."""
+
     name = "nginx"
-    SETTINGS = """daemon off; pid nginx.pid; worker_processes 2; events {{}}
+    SETTINGS = """daemon off; pid nginx.pid; worker_processes 1; events {{}}
         http {{ access_log off; keepalive_requests 1000000; server {{ listen 127.0.0.1:{port}; root .; }}
         client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t; }}"""
 
@@ -213,7 +219,7 @@ class Nginx:
         return server
 
     def client(self, side, seconds):
-        return ["wrk", "-t", 1, "-c", 16, "-d", seconds, f"http://127.0.0.1:{side.port}/page"]
+        return ["wrk", "-t", 1, "-c", 1, "-d", seconds, f"http://127.0.0.1:{side.port}/page"]
 
     def warm_up(self, side, seconds):
         return side.start(self.client(side, seconds))
@@ -334,6 +340,7 @@ def scan(side, pid, *options):
 
 
 def perf(side, pid):
+    pid = ",".join([str(pid), *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()])
     recorder = side.start(["perf", "record", "-F", 1000, "--user-regs", "--no-buildid", "--no-bpf-event", "-o", "perf.data", "-p", pid], watcher=True)
     cli.wait_until(lambda: cli.is_watching(recorder))
     return recorder

@@ -2,7 +2,7 @@
 """What being watched costs a program.
 
 A shared host's speed changes from second to second by far more than that. So two copies of a load, one
-of them watched, take turns of a tenth of a second, and the work that they get done is compared.
+of them watched, take turns of 25 ms, and the work that they get done is compared.
 """
 
 import functools
@@ -24,19 +24,19 @@ from . import loads
 from .common import benchmark, make_target, print_slowdown
 
 NEEDS = (cannot_sample, cgroup.unavailable)
-TURN, SETTLING, WARMING = 0.1, 0.3, 6
+TURN, STARTING, SETTLING = 0.025, 0.1, 0.3
 # By name: the watcher, and the slowdown that it may cause.
 WATCHERS = {"nothing": (loads.nothing, None), "attach": (loads.attach, 0.01), "scan": (loads.scan, 0.0025),
             "user": (loads.attach_as_user, 0.01), "perf": (loads.perf, None)}
 
 
-def prepare(order, load):
+def prepare(order, load, seconds):
     """A server is watched from before its clients come, and gets past the first close look."""
     for side, watch in order:
         side.server = load.serve(side)
         side.watcher = side.server and watch(side, side.server.pid)
     servers = [side for side, _ in order if side.server]
-    for client in [load.warm_up(side, WARMING) for side in servers]:
+    for client in [load.warm_up(side, seconds) for side in servers]:
         client.communicate()
     for side in servers:
         side.run_for(0)
@@ -48,7 +48,7 @@ def begin(side, load, watch, seconds):
     side.freeze(False)
     side.client = side.start(load.client(side, seconds))
     side.started = time.monotonic()
-    time.sleep(TURN)
+    time.sleep(STARTING)
     side.freeze(True, side.load.directory if not side.server else None)
     side.seconds = time.monotonic() - side.started
     if not side.server:
@@ -74,20 +74,20 @@ def cpu_seconds_of(process):
     return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9 if process else 0
 
 
-def race(load, watch, seconds, watched_first):
+def race(load, watch, seconds, watched_first, warming=0):
     """Returns the plain and the watched rate, the watcher's share of a CPU, and its report if it wrote one."""
     with loads.Side() as plain, loads.Side() as watched:
         order = [(plain, loads.nothing), (watched, watch)][:: -1 if watched_first else 1]
-        prepare(order, load)
+        prepare(order, load, warming)
         for side, watcher in order:
             begin(side, load, watcher, seconds)
         os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
         own_seconds = cpu_seconds_of(watched.watcher)
-        while time.monotonic() + 3 * TURN < order[0][0].started + seconds:
+        while time.monotonic() + 3 * STARTING < order[0][0].started + seconds:
             for side, _ in order:
                 side.run_for(TURN)
         own_share = (cpu_seconds_of(watched.watcher) - own_seconds) / watched.seconds
-        time.sleep(order[1][0].started + seconds + TURN - time.monotonic())
+        time.sleep(order[1][0].started + seconds + STARTING - time.monotonic())
         rates = finish(plain, load), finish(watched, load)
         os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
         report = watched.scratch / "report.json"
@@ -96,7 +96,7 @@ def race(load, watch, seconds, watched_first):
 
 def slowdown(label, load, watch, args):
     """Prints and returns it, with the reports."""
-    pairs, own_shares, reports = zip(*(race(load, watch, args.seconds, run % 2) for run in range(args.runs)))
+    pairs, own_shares, reports = zip(*(race(load, watch, args.seconds, run % 2, getattr(args, "warming", 0)) for run in range(args.runs)))
     estimates = [report["overhead"]["estimate"] for report in reports if report]
     samples = [report["samples"]["total"] / max(report["target"]["cpu_seconds"], 1e-9) for report in reports if report]
     remarks = [f"estimated {statistics.median(estimates):.2%}, {statistics.median(samples):.0f} samples a CPU-second"] if estimates else []
@@ -110,7 +110,7 @@ def loads_named(args):
         yield from [servers[name]()] if name in servers else (loads.Program(each.program) for each in workloads.load(patterns=[name]))
 
 
-@benchmark(*NEEDS, only=["postgresql", "memcached", "nginx", "ping-pong"], watchers="attach,scan,user,perf", runs=6, seconds=8)
+@benchmark(*NEEDS, only=["postgresql", "memcached", "nginx", "ping-pong"], watchers="attach,scan,user,perf", runs=9, seconds=4, warming=4)
 def overhead(args):
     """how much slower programs run under attach, the service's scan, an ordinary user's attach, `perf record`, or, as a check, nothing"""
     met = True

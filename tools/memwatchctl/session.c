@@ -97,15 +97,28 @@ void session_uninit(struct session *session)
 	output_abandon(&session->output);
 }
 
+/* Being stopped or frozen interrupts the wait too, and is no reason to do a step's work early. */
+static bool wait_for_signal(const sigset_t *signals, uint64_t until)
+{
+	int got;
+
+	do {
+		uint64_t wait_ns = mw_since(until, mw_now());
+		struct timespec timeout = { (time_t)(wait_ns / NSEC_PER_SEC),
+					    (long)(wait_ns % NSEC_PER_SEC) };
+
+		got = sigtimedwait(signals, NULL, &timeout);
+	} while (got < 0 && errno == EINTR);
+	return got > 0;
+}
+
 /* Sleeps for up to @wait_ns. Returns true if the user wants the report or the command has ended. */
 static bool wait_for_end(struct session *session, uint64_t wait_ns)
 {
-	struct timespec timeout = { (time_t)(wait_ns / NSEC_PER_SEC),
-				    (long)(wait_ns % NSEC_PER_SEC) };
 	struct child *child = session->child;
 
 	if (!child)
-		return sigtimedwait(&session->signals, NULL, &timeout) > 0;
+		return wait_for_signal(&session->signals, mw_now() + wait_ns);
 	child_wait(child, -1, wait_ns);
 	return !child->pid || child->interruption;
 }
