@@ -135,7 +135,7 @@ class Service(service.ServiceCase):
         program = Path(setuid_copy(self, CONTENDED))
         os.chown(program, 1, 1)
         program.chmod(0o4755)
-        script = f"{self.share(CLEAN)} 0.3; exec {program} 0.7"
-        report = json.loads(self.ctl_as_nobody("run", "--format", "json", "-o", "-", "--", "sh", "-c", f"exec > /dev/null; {script}")[0])
+        script = f"exec > /dev/null; {self.share(CLEAN)} 0.3; exec {program} 0.7"
+        report = json.loads(self.ctl_as_nobody("run", "--format", "json", "-o", "-", "--", "sh", "-c", script)[0])
         self.assertEqual((report["transport"], report["findings"]), ("bpf", []))
         self.assertIn("setuid", report["detectors"]["sharing"]["reason"])

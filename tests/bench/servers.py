@@ -30,7 +30,8 @@ def time_in_turns(command, options, watched_first):
     with loads.Side() as plain, loads.Side() as watched:
         ctl = [workloads.CTL, "run", "--format", "json", "--output", "report.json", *options.split(), "--"]
         for side, prefix in (plain, []), (watched, ctl):
-            process = side.start(["sh", "-c", 'echo; read go; exec "$@"', "-", *prefix, *command], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            held = ["sh", "-c", 'echo; read go; exec "$@"', "-", *prefix, *command]
+            process = side.start(held, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
             process.stdout.readline()
             side.run_for(0)
             print(file=process.stdin, flush=True)
@@ -51,8 +52,9 @@ def fixed_work(args):
     database.prepare()
     install("sysbench")
     reading = [word for word in database.command("--cache_numshardbits=6", 0) if "duration" not in word]
+    computing = ["sysbench", "cpu", "--threads=2", "--time=0"]
     return {"db_bench": (lambda reads: [*reading, f"--reads={reads}"], 300_000),
-            "sysbench": (lambda events: ["sysbench", "cpu", "--threads=2", "--time=0", f"--events={events}", "run"], 5000)}
+            "sysbench": (lambda events: [*computing, f"--events={events}", "run"], 5000)}
 
 
 @benchmark(*NEEDS, only=["db_bench", "sysbench"], runs=12, seconds=2.0, run_options="")
@@ -68,7 +70,8 @@ def short(args):
         runs = [time_in_turns(command_for(amount), args.run_options, run % 2) for run in range(args.runs)]
         estimate = statistics.median(report["overhead"]["estimate"] for *_, report in runs)
         pairs = [(1 / plain, 1 / watched) for plain, watched, _ in runs]
-        met &= print_slowdown(f"{name}, {statistics.median(run[0] for run in runs):.1f} s", pairs, f"estimated {estimate:.2%}") <= 0.02
+        label = f"{name}, {statistics.median(run[0] for run in runs):.1f} s"
+        met &= print_slowdown(label, pairs, f"estimated {estimate:.2%}") <= 0.02
     return met
 
 
@@ -76,13 +79,15 @@ def short(args):
 def targets(args):
     """the service's memory and CPU time with 128 kept targets that sleep, and with 128 that work now and then"""
     met = True
-    for name, command in ("asleep", ["sleep", 3600]), ("working", ["bash", "-c", "for ((;;)); do for ((i = 0; i < 2000; i++)); do :; done; read -t 1; done"]):
+    working = "for ((;;)); do for ((i = 0; i < 2000; i++)); do :; done; read -t 1; done"
+    for name, command in ("asleep", ["sleep", 3600]), ("working", ["bash", "-c", working]):
         with loads.Side() as side:
             daemon = loads.scan(side, None)
             environment = os.environ | {"MEMWATCH_RUN_DIR": str(side.scratch / "run")}
             for _ in range(MAX_TARGETS):
                 target = side.start(command, stdin=subprocess.PIPE)
-                subprocess.run([workloads.CTL, "attach", str(target.pid), "--keep"], env=environment, check=True, capture_output=True)
+                keep = [workloads.CTL, "attach", str(target.pid), "--keep"]
+                subprocess.run(keep, env=environment, check=True, capture_output=True)
             before = cpu_seconds_of(daemon)
             time.sleep(args.seconds)
             cpu = (cpu_seconds_of(daemon) - before) / args.seconds

@@ -86,7 +86,7 @@ def report(args):
     for name, (seconds, _, mebibytes) in [("memwatchctl report", ours), ("perf c2c report", perf)]:
         print(f"{name:30} {seconds:6.2f} s {mebibytes:7.1f} MiB")
     print(f"{perf[0] / ours[0]:.0f} times faster, in 1/{perf[2] / ours[2]:.0f} of the memory")
-    return perf[0] >= 50 * ours[0] and perf[2] >= 20 * ours[2]
+    return perf[0] >= 100 * ours[0] and perf[2] >= 20 * ours[2]
 
 
 def large_machine_samples(count):

@@ -48,7 +48,8 @@ def cannot_probe():
 
 def cannot_filter():
     """For the bpf transport."""
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 1) or not Path("/sys/kernel/btf/vmlinux").exists():
+    version = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    if version < (6, 1) or not Path("/sys/kernel/btf/vmlinux").exists():
         return "needs Linux 6.1 with BTF"
     return cannot_use_bpf()
 

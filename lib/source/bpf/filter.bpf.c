@@ -23,6 +23,7 @@
 /* Between two reports that a target is on a CPU. */
 #define QUIET_NS 20000000
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument. */
 #define for_each_word(i) for (int i = 0; i < MW_AUDIENCE_WORDS; i++)
 
 struct {

@@ -26,8 +26,10 @@ struct samplers {
 
 static struct samplers *set;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. */
 #define for_each_sampled_cpu(cpu) \
 	for (struct mw_sampled_cpu *cpu = set->cpus; cpu < set->cpus + set->nr_cpus; cpu++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void hand_out(const struct mw_sampled_cpu *cpu, const struct mw_audience *audience,
 		     const struct mw_message *message)
