@@ -2,9 +2,9 @@
 /* Prometheus's text format. Dashboards rely on these names and labels: add, never change. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "base/text.h"
+#include "base/usage.h"
 #include "base/version.h"
 #include "daemon/status/status.h"
 #include "finding/account.h"
@@ -322,15 +322,6 @@ static void print_controllers(FILE *out, const struct mw_channels *channels)
 			 "Accesses that found another row open.", MW_ROW_CONFLICT_RATIO);
 }
 
-static double cpu_seconds(int who)
-{
-	struct rusage usage;
-
-	getrusage(who, &usage);
-	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-}
-
 char *metrics_render(const struct status *status)
 {
 	const struct totals *totals = &status->watches->totals;
@@ -354,7 +345,7 @@ char *metrics_render(const struct status *status)
 	print_one(out, "breakpoint_hits_total", "Breakpoint hits taken in watched programs.", "",
 		  (double)totals->nr_hits);
 	print_one(out, "cpu_seconds_total", "CPU time of memwatchd and its children.", "",
-		  cpu_seconds(RUSAGE_SELF) + cpu_seconds(RUSAGE_CHILDREN));
+		  (double)mw_used_with_children_ns() / NSEC_PER_SEC);
 	ledgers_count(status->ledgers, open);
 	print_by_kind(out, "findings", "Open findings.", open);
 	print_by_kind(out, "findings_opened_total", "Findings that have been opened.",

@@ -38,17 +38,17 @@ static void take_record(void *context, const struct mw_record *given)
 {
 	struct mw_engine *engine = context;
 	struct mw_record record = *given;
+	struct mw_sample *sample = &record.sample;
 
-	if (record.type == MW_RECORD_SAMPLE && record.sample.role == MW_EVENT_TIMER) {
+	if (record.type == MW_RECORD_SAMPLE &&
+	    (sample->role == MW_EVENT_TIMER || mw_sample_is_hardware(sample))) {
 		double weight = mw_pacing_weight(&engine->pacing, &record);
 
-		record.sample.thinning = (uint16_t)min(weight + 0.5, UINT16_MAX);
-		record.sample.period = (uint64_t)(weight * (double)record.sample.period);
-		record.sample.period = mw_boosts_weigh(&engine->boosts, &record);
-	} else if (record.type == MW_RECORD_SAMPLE && mw_sample_is_hardware(&record.sample)) {
-		double weight = mw_pacing_weight(&engine->pacing, &record);
-
-		record.sample.period = (uint64_t)(weight * (double)record.sample.period);
+		sample->period = (uint64_t)(weight * (double)sample->period);
+		if (sample->role == MW_EVENT_TIMER) {
+			sample->thinning = (uint16_t)min(weight + 0.5, UINT16_MAX);
+			sample->period = mw_boosts_weigh(&engine->boosts, &record);
+		}
 	}
 	mw_funnel_take(&engine->funnel, &record);
 }

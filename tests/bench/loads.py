@@ -70,7 +70,7 @@ class Side(contextlib.ExitStack):
             else:
                 self.load.enter()
             os.sched_setaffinity(0, self.cpus)
-            # Two copies with different addresses differ in speed by more than a watcher costs.
+            # Random addresses would be one more difference between the two copies.
             LIBC.personality(ADDR_NO_RANDOMIZE)
             if user:
                 os.setgid(user.pw_gid)
@@ -330,11 +330,11 @@ def attach_as_user(side, pid):
     return attach(side, pid, user=NOBODY)
 
 
-def scan(side, pid, *options):
+def scan(side, pid):
     """memwatchd with its defaults, but kept to the load's cgroup."""
     (side.scratch / "config").write_text(f"include_cgroup = {side.load.path}")
     places = ["--config", "config", "--run-dir", side.scratch / "run", "--state-dir", side.scratch / "state"]
-    daemon = side.start([workloads.BUILD / "memwatchd", *places, *options], watcher=True)
+    daemon = side.start([workloads.BUILD / "memwatchd", *places], watcher=True)
     assert any("is ready" in line for line in daemon.stdout)
     return daemon
 

@@ -2,12 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/usage.h"
 #include "memwatchctl/live.h"
 #include "memwatchctl/output.h"
 #include "process/files.h"
@@ -78,23 +77,13 @@ static void write_headlines(void *engine, FILE *out)
 	mw_report_uninit(&summary);
 }
 
-static uint64_t used_ns(int who)
-{
-	struct rusage usage;
-	struct timeval sum;
-
-	getrusage(who, &usage);
-	timeradd(&usage.ru_utime, &usage.ru_stime, &sum);
-	return sum.tv_sec * NSEC_PER_SEC + sum.tv_usec * NSEC_PER_USEC;
-}
-
 static void write_in_child(void *engine, FILE *out)
 {
 	/* Unpacking the C library's debug info would cost a short run more than all the sampling. */
 	mw_symbols_are_brief = true;
 	write_headlines(engine, out);
 	mw_readers_stop();
-	fprintf(out, COST "%" PRIu64 "\n", used_ns(RUSAGE_SELF) + used_ns(RUSAGE_CHILDREN));
+	fprintf(out, COST "%" PRIu64 "\n", mw_used_with_children_ns());
 }
 
 static void start_naming(struct live *live, struct mw_engine *engine)
@@ -137,14 +126,14 @@ static void announce_all(struct live *live, struct mw_engine *engine, char *head
 
 static void name_here(struct live *live, struct mw_engine *engine)
 {
-	uint64_t start_ns = used_ns(RUSAGE_SELF);
+	uint64_t start_ns = mw_used_ns(RUSAGE_SELF);
 	char *headlines;
 	size_t size;
 	FILE *out = mw_must(open_memstream(&headlines, &size));
 
 	write_headlines(engine, out);
 	fclose(out);
-	announce_all(live, engine, headlines, used_ns(RUSAGE_SELF) - start_ns);
+	announce_all(live, engine, headlines, mw_used_ns(RUSAGE_SELF) - start_ns);
 	free(headlines);
 }
 

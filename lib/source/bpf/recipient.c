@@ -115,7 +115,7 @@ static struct mw_message *enqueue(struct mw_recipient *recipient, const struct m
 	struct mw_message *copy = mw_vec_push(&recipient->queue);
 
 	*copy = *message;
-	copy->text = message->text ? mw_strdup(message->text) : NULL;
+	copy->text = mw_strdup(message->text);
 	recipient->head++;
 	return copy;
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/line.h"
 #include "source/bpf/samplers.h"
 
 #define ADJUST_INTERVAL_NS (40 * NSEC_PER_MSEC)
@@ -35,9 +36,9 @@ static void hand_out(const struct mw_sampled_cpu *cpu, const struct mw_audience 
 		     const struct mw_message *message)
 {
 	for (unsigned int word = 0; word < MW_AUDIENCE_WORDS; word++) {
-		for (uint64_t bits = audience->words[word]; bits; bits &= bits - 1) {
+		mw_for_each_bit(bit, audience->words[word]) {
 			struct mw_recipient *recipient =
-				set->by_slot[64 * word + __builtin_ctzll(bits)];
+				set->by_slot[64 * word + (unsigned int)bit];
 
 			/* An older message was meant for the slot's last owner. */
 			if (recipient && message->record.time >= recipient->joined_at)
