@@ -58,6 +58,15 @@ class Library(SiteTests, ProgramCase):
         self.flood()
         self.assert_site(self.find(TARGETS / "queue"), "malloc", "library")
 
+    def test_a_program_that_is_sampled_before_the_library_is_loaded(self):
+        """The loader runs a program's auditor before it maps what is preloaded."""
+        source = self.scratch / "auditor.c"
+        source.write_text("int la_version(int v) { for (volatile int i = 0; i < 200000000; i++); return v; }")
+        auditor = self.scratch / "auditor.so"
+        subprocess.run(["gcc", "-shared", "-fPIC", "-o", auditor, source], check=True)
+        program = self.compile(TARGET_SOURCES / "queue.c", f"-Wl,--audit={auditor}")
+        self.assert_site(self.find(program), "malloc", "library")
+
     def test_a_reused_address_is_a_new_object(self):
         ctl = self.begin_run(TARGETS / "reused_address", UNTIL_TOLD, options=["--budget", 5])
         self.hear(ctl, "sharing in")

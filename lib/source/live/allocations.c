@@ -21,10 +21,16 @@
 /* A process with the library is asked again after so many samples, since that may step aside. */
 #define SAMPLES_A_CHECK 16
 
-/* @table is the address of the library's in the process, or 0. @lacks_library is final. */
+/**
+ * struct allocator - of one process
+ * @table: the address of the library's in the process, or 0
+ * @lacks_library: this is final
+ * @missed_among: how many mappings the process had when the library was not among them, or 0
+ */
 struct allocator {
 	uint64_t table;
 	bool lacks_library;
+	size_t missed_among;
 };
 
 /* The answer to a lookup of @address at @time. @allocation is a reference, or NULL for no block. */
@@ -40,6 +46,7 @@ struct lookup {
  * @probes: NULL before they are needed, and once they have failed or were switched off
  * @debt_ns: what they have cost beyond their part of the budget, as of the CPU time @target_ns
  * @gap: why some or all blocks are unknown, or NULL
+ * @miss: the same, for as long as @nr_missed processes have yet to map the library
  * @current: the lookups since the last update
  * @latest: the last blocks that those have found, of @nr_found in all
  * @large_blocks: that were asked for roughly
@@ -55,6 +62,8 @@ struct mw_allocations {
 	bool had_probes;
 	bool by_library;
 	char *gap;
+	char *miss;
+	size_t nr_missed;
 	struct lookup current[32];
 	unsigned int nr_current;
 	struct lookup latest[32];
@@ -110,6 +119,17 @@ static char *explain_absence(const struct mw_process *process, enum mw_alloc_abs
 		process->name, remedy);
 }
 
+/* The loader may not have got to the library yet, or its mappings may not have been reported. */
+static void note_miss(struct mw_allocations *allocations, struct mw_process *process)
+{
+	struct allocator *allocator = allocator_of(process);
+
+	allocations->nr_missed += !allocator->missed_among;
+	allocator->missed_among = max(process->space.mappings.count, 1);
+	free(allocations->miss);
+	allocations->miss = explain_absence(process, MW_ABSENT_NOT);
+}
+
 void mw_allocations_examine(struct mw_allocations *allocations, struct mw_process *process,
 			    pid_t tid)
 {
@@ -119,12 +139,19 @@ void mw_allocations_examine(struct mw_allocations *allocations, struct mw_proces
 	int err;
 
 	if (allocator->lacks_library || allowed == MW_TRACKING_NONE ||
-	    (allocator->table && process->nr_samples % SAMPLES_A_CHECK))
+	    (allocator->table && process->nr_samples % SAMPLES_A_CHECK) ||
+	    allocator->missed_among == max(process->space.mappings.count, 1))
 		return;
 	err = mw_alloc_reader_signpost(process, tid, &signpost);
 	/* A short-lived thread has often ended by the time that its sample is read. */
 	if (err == -ESRCH)
 		err = mw_alloc_reader_signpost(process, process->pid, &signpost);
+	if (err == -ENOENT && !allocator->table && allowed != MW_TRACKING_PROBES) {
+		note_miss(allocations, process);
+		return;
+	}
+	allocations->nr_missed -= allocator->missed_among != 0;
+	allocator->missed_among = 0;
 	if (!err && !signpost.absence) {
 		allocator->table = signpost.table;
 		allocations->by_library |= signpost.table != 0;
@@ -340,8 +367,8 @@ static char *explain_gap(const struct mw_allocations *allocations)
 
 	if (allocations->feed->options.tracking == MW_TRACKING_NONE)
 		return mw_strdup("switched off with --no-allocations");
-	if (allocations->gap)
-		return mw_strdup(allocations->gap);
+	if (allocations->gap || allocations->nr_missed)
+		return mw_strdup(allocations->gap ?: allocations->miss);
 	if (health->error == -ENOENT)
 		return mw_strdup("no allocator was found; keep the program's symbols");
 	if (health->error)
@@ -379,5 +406,6 @@ void mw_allocations_free(struct mw_allocations *allocations)
 		return;
 	mw_allocations_stop(allocations);
 	free(allocations->gap);
+	free(allocations->miss);
 	free(allocations);
 }
