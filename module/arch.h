@@ -53,4 +53,15 @@ static inline void mw_arch_save_regs(struct memwatch_timer_sample *sample, struc
 	sample->flags = user_64bit_mode(regs) ? MEMWATCH_TIMER_64BIT : 0;
 }
 
+static inline void mw_arch_save_user_regs(struct memwatch_kernel_sample *sample,
+					  struct pt_regs *regs)
+{
+	const u64 values[MEMWATCH_NR_USER_REGS] = {
+		regs->cx, regs->dx, regs->si, regs->di, regs->bp, regs->sp, regs->ip,
+	};
+
+	memcpy(sample->user_regs, values, sizeof(values));
+	sample->timer.flags = user_64bit_mode(regs) ? MEMWATCH_TIMER_64BIT : 0;
+}
+
 #endif

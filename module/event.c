@@ -21,9 +21,11 @@ static void count(u64 *total)
  * A precise sample is delivered a little late, so @regs may be those of user code while current
  * is already a kernel thread. IBS cannot exclude anything, not even a guest.
  */
-static bool in_user_code(struct pt_regs *regs)
+static bool is_wanted(const struct mw_event *event, struct pt_regs *regs)
 {
-	return user_mode(regs) && current->mm && !(current->flags & (PF_KTHREAD | PF_VCPU));
+	if (!current->mm || current->flags & (PF_KTHREAD | PF_VCPU | PF_EXITING))
+		return false;
+	return user_mode(regs) || event->config.flags & MEMWATCH_EVENT_KERNEL;
 }
 
 static void deliver(struct mw_event *event, const void *record, u32 size, u64 time)
@@ -70,7 +72,7 @@ static void on_sample(struct perf_event *counter, struct perf_sample_data *data,
 	/* Drivers read this each time they rearm; perf_event_period() would sleep. */
 	counter->hw.sample_period = mw_pacer_next(&event->pacer, origin.time);
 
-	if (!in_user_code(regs) || !mw_filter_match(event->filter, current))
+	if (!is_wanted(event, regs) || !mw_filter_match(event->filter, current))
 		return;
 
 	/* These need only RCU, and give 0 for a task outside the namespace. */
@@ -79,7 +81,12 @@ static void on_sample(struct perf_event *counter, struct perf_sample_data *data,
 	if (!origin.pid || !origin.tid)
 		return;
 
-	if (role == MEMWATCH_ROLE_TIMER) {
+	if (role == MEMWATCH_ROLE_TIMER && !user_mode(regs)) {
+		struct memwatch_kernel_sample sample;
+
+		mw_record_kernel(&sample, &origin, regs);
+		deliver(event, &sample, sizeof(sample), origin.time);
+	} else if (role == MEMWATCH_ROLE_TIMER) {
 		struct memwatch_timer_sample sample;
 
 		mw_record_timer(&sample, &origin, regs);
@@ -133,7 +140,7 @@ void mw_event_build_attr(struct perf_event_attr *attr, const struct memwatch_eve
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_CPU_CLOCK;
 		attr->sample_type = PERF_SAMPLE_IP;
-		attr->exclude_kernel = 1;
+		attr->exclude_kernel = !(config->flags & MEMWATCH_EVENT_KERNEL);
 		break;
 	}
 }

@@ -2,6 +2,7 @@
 /* Packs what the PMU's driver found into the records of uapi/memwatch.h. All NMI-safe. */
 
 #include <linux/bitops.h>
+#include <linux/sched/task_stack.h>
 #include <linux/threads.h>
 
 #include "arch.h"
@@ -11,6 +12,7 @@
 
 static_assert(sizeof(struct memwatch_sample) == 40);
 static_assert(sizeof(struct memwatch_timer_sample) == 168);
+static_assert(sizeof(struct memwatch_kernel_sample) == 224);
 static_assert(PID_MAX_LIMIT - 1 <= MEMWATCH_PID_MASK);
 
 /* Rounds to nearest, so that sums of periods have no bias. */
@@ -83,4 +85,14 @@ void mw_record_timer(struct memwatch_timer_sample *sample, const struct mw_origi
 	sample->pid = origin->pid;
 	sample->tid = origin->tid;
 	mw_arch_save_regs(sample, regs);
+}
+
+/* The current task is in the kernel, at @regs. */
+void mw_record_kernel(struct memwatch_kernel_sample *sample, const struct mw_origin *origin,
+		      struct pt_regs *regs)
+{
+	mw_record_timer(&sample->timer, origin, regs);
+	sample->timer.type = MEMWATCH_RECORD_KERNEL;
+	sample->timer.size = sizeof(*sample);
+	mw_arch_save_user_regs(sample, task_pt_regs(current));
 }

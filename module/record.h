@@ -19,5 +19,7 @@ bool mw_record_hardware(struct memwatch_sample *sample, enum memwatch_role role,
 			struct pt_regs *regs);
 void mw_record_timer(struct memwatch_timer_sample *sample, const struct mw_origin *origin,
 		     struct pt_regs *regs);
+void mw_record_kernel(struct memwatch_kernel_sample *sample, const struct mw_origin *origin,
+		      struct pt_regs *regs);
 
 #endif

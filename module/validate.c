@@ -3,6 +3,7 @@
 
 #include <linux/cpumask.h>
 #include <linux/log2.h>
+#include <linux/security.h>
 
 #include "arch.h"
 #include "validate.h"
@@ -60,9 +61,14 @@ int mw_validate_setup(const struct memwatch_setup *setup)
 
 int mw_validate_event(const struct memwatch_event *event)
 {
-	if (event->reserved || !encoding_is_valid(event) ||
+	u32 known_flags = event->role == MEMWATCH_ROLE_TIMER ? MEMWATCH_EVENT_KERNEL : 0;
+
+	if (event->reserved || event->flags & ~known_flags || !encoding_is_valid(event) ||
 	    !pace_is_valid(event->role, event->period, event->rate))
 		return -EINVAL;
+	/* perf asks the same before it gives out the kernel's registers. */
+	if (event->flags & MEMWATCH_EVENT_KERNEL && security_locked_down(LOCKDOWN_PERF))
+		return -EPERM;
 	return validate_slot(event->cpu, event->role);
 }
 

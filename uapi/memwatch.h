@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
 /*
- * /dev/memwatch: per-CPU samples of user-mode memory accesses.
+ * /dev/memwatch: per-CPU samples of programs' memory accesses.
  *
  * A client:
  *
@@ -128,6 +128,9 @@ enum memwatch_role {
 	MEMWATCH_NR_ROLES
 };
 
+/* For the timer: also record where it finds a task in the kernel. EPERM if the kernel is locked down. */
+#define MEMWATCH_EVENT_KERNEL 0x1
+
 /**
  * struct memwatch_event - one event on one CPU
  * @size: sizeof this structure
@@ -138,6 +141,7 @@ enum memwatch_role {
  * @config1: perf_event_attr.config1, that is, ldlat, up to MEMWATCH_MAX_CONFIG1; 0 except for loads
  * @period: mean events between samples, a multiple of 16 for IBS; nanoseconds for the timer
  * @rate: most samples a second on this CPU, 1 to MEMWATCH_MAX_RATE; 0 for the timer
+ * @flags: MEMWATCH_EVENT_*
  * @reserved: zero
  *
  * Each period is drawn at random from within a quarter of the mean. The mean of a hardware event
@@ -158,7 +162,8 @@ struct memwatch_event {
 	__u64 config1;
 	__u32 period;
 	__u32 rate;
-	__u64 reserved;
+	__u32 flags;
+	__u32 reserved;
 };
 
 /* A new period and rate for an event. The fields are those of struct memwatch_event. */
@@ -259,6 +264,7 @@ struct memwatch_control {
  */
 #define MEMWATCH_RECORD_TIMER MEMWATCH_ROLE_TIMER
 #define MEMWATCH_RECORD_LOST 128
+#define MEMWATCH_RECORD_KERNEL 129
 
 /**
  * struct memwatch_record - how every record starts; records are aligned to 8 bytes
@@ -299,6 +305,20 @@ struct memwatch_timer_sample {
 	__u32 pid;
 	__u32 tid;
 	__u64 regs[MEMWATCH_NR_REGS];
+};
+
+/* cx dx si di bp sp ip: those of the above from this one on. */
+#define MEMWATCH_FIRST_USER_REG 2
+#define MEMWATCH_NR_USER_REGS 7
+
+/**
+ * struct memwatch_kernel_sample - the timer has found a task in the kernel
+ * @timer: with the kernel's registers; its type and size are of the whole, and its flags are of the task
+ * @user_regs: as the task left them in user mode
+ */
+struct memwatch_kernel_sample {
+	struct memwatch_timer_sample timer;
+	__u64 user_regs[MEMWATCH_NR_USER_REGS];
 };
 
 /**

@@ -9,7 +9,7 @@ from case import PARAMETERS, Script, wait_until
 from client import (
     ALL, CGROUP, EVENTS, EXACT_IP, FAILED, HAS_ADDR, HAS_DATA_SRC, HAS_LATENCY, IBS_OP, LOADS, LOCAL_HITM,
     NO_COUNTER, NR_ROLES, OFFLINE, PEBS, PROCESS, REMOTE_HITM, RUNNING, STOPPED, STORES, TIMER, Client,
-    lost_in, samples_in,
+    IN_KERNEL, WITH_KERNEL, lost_in, samples_in,
 )
 
 PEBS_ROLES = (LOADS, STORES, LOCAL_HITM, REMOTE_HITM)
@@ -147,6 +147,19 @@ class DeviceTests:
         for record in records:
             self.assertTrue(any(int(start, 16) <= record.ip < int(end, 16) for start, end in ranges), record)
 
+    def test_timer_records_in_the_kernel(self):
+        client = self.client(model=None)
+        target = self.start("dd if=/dev/zero of=/dev/null bs=1M")
+        client.prepare([TIMER], wakeup_bytes=2048, flags=WITH_KERNEL)
+        client("add_target", kind=PROCESS, id=target)
+        client("start")
+        self.assertEqual(client("poll", timeout_ms=60000)["events"], select.POLLIN)
+        client("stop")
+        records = samples_in(client.read())
+        self.assertEqual({(record.pid, record.size, record.flags, record.ip >> 63) for record in records if record.type == IN_KERNEL},
+                         {(target, 224, 1, 1)})
+        self.assertFalse([record for record in records if record.type == TIMER and record.ip >> 63])
+
     def test_ibs_keeps_only_user_loads_and_stores(self):
         client = self.client("zen4")
         client.record_all([IBS_OP], pmu_type=self.pmu_type("ibs_op"))
@@ -281,12 +294,13 @@ class DeviceTests:
             ({"rate": 0}, "EINVAL"),
             ({"rate": 20001}, "EINVAL"),
             ({"reserved": 1}, "EINVAL"),
+            ({"flags": WITH_KERNEL}, "EINVAL"),
             ({"role": IBS_OP, "config1": 0, "period": 4097}, "EINVAL"),
             ({}, None),
             ({}, "EEXIST"),
         ])
         self.assert_errors(client, "add_event", {"role": TIMER} | EVENTS[TIMER], [
-            ({field: 4}, "EINVAL") for field in ("pmu_type", "config", "config1", "period", "rate")
+            ({field: 4}, "EINVAL") for field in ("pmu_type", "config", "config1", "period", "rate", "flags")
         ])
         self.assert_errors(client, "set_period", {"role": LOADS, "period": 5000, "rate": 100}, [
             ({"role": STORES}, "ENOENT"),

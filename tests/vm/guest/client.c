@@ -98,8 +98,8 @@ static int do_setup(void)
 static int do_add_event(void)
 {
 	struct memwatch_event event = {
-		FIELD(cpu),	FIELD(role),   FIELD(pmu_type), FIELD(config),
-		FIELD(config1), FIELD(period), FIELD(rate),	FIELD(reserved),
+		FIELD(cpu),    FIELD(role), FIELD(pmu_type), FIELD(config),   FIELD(config1),
+		FIELD(period), FIELD(rate), FIELD(flags),    FIELD(reserved),
 	};
 
 	return command(MEMWATCH_IOC_ADD_EVENT, &event, sizeof(event));
@@ -198,7 +198,7 @@ static void print_record(const struct memwatch_record *record)
 	printf("[%u,%u,%llu", record->type, record->size, record->time);
 	if (record->type == MEMWATCH_RECORD_LOST)
 		printf(",%llu", lost->count);
-	else if (record->type == MEMWATCH_RECORD_TIMER)
+	else if (record->type == MEMWATCH_RECORD_TIMER || record->type == MEMWATCH_RECORD_KERNEL)
 		printf(",%u,%u,%llu,%u,%u", timer->pid, timer->tid, timer->regs[MEMWATCH_REG_IP],
 		       timer->period, timer->flags);
 	else if (record->type < MEMWATCH_ROLE_TIMER)
