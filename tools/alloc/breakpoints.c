@@ -31,6 +31,9 @@ static long open_perf_event(long number, const struct perf_event_attr *attr, lon
 		__atomic_store_n(&signpost.sets_breakpoints, true, __ATOMIC_RELAXED);
 		if (result >= 0 || !now || mw_since(now, first) > HANDOVER_NS)
 			return result;
+		/* Threads that ask without a break contend in the kernel, and a filter may forbid sleeping. */
+		while (mw_clock_ns(CLOCK_MONOTONIC_COARSE) == now)
+			continue;
 		errno = saved_errno;
 	}
 }
