@@ -11,7 +11,7 @@ ifeq ($(wildcard lib/arch/$(ARCH)),)
 $(error memwatch has not been ported to $(MACHINE))
 endif
 
-PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0 libbpf libcap libseccomp numa sqlite3 zlib
+PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0 libbpf libcap liblzma libseccomp numa sqlite3 zlib
 DAEMON_PACKAGES := libsystemd inih libmicrohttpd libacl
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	    -Wno-unused-parameter -Wno-missing-field-initializers -Werror

@@ -48,8 +48,10 @@ static bool read_request(struct request *request, struct mw_error *why)
 	mw_codec_count(reader, "since", &request->since);
 	mw_codec_count(reader, "until", &request->until);
 	request->has_chosen = mw_codec_count(reader, "chosen", &request->chosen);
-	if (!request->keep)
+	if (!request->keep) {
 		mw_codec_flag(reader, "from_exec", &request->target.from_exec);
+		mw_code_other_pids(reader, &request->target.others);
+	}
 	return !mw_codec_failed(reader);
 }
 
@@ -71,6 +73,18 @@ static int need_admin(struct request *request, const char *what)
 		       mw_fail(&request->error, -EPERM, "%s is for administrators; use sudo", what);
 }
 
+static int find_process(struct request *request, struct target *target, uint64_t pid)
+{
+	int err = target_find_process(target, pid, &request->error);
+
+	if (!err && user_may_trace(request->client->user, target->pid))
+		return mw_fail(
+			&request->error, -EACCES,
+			"no permission for process %d: it is another user's, is not dumpable or has exited; use sudo",
+			target->pid);
+	return err;
+}
+
 static int find_target(struct request *request)
 {
 	struct target *target = &request->target;
@@ -84,12 +98,9 @@ static int find_target(struct request *request)
 		return mw_fail(
 			&request->error, -EXDEV,
 			"the service is in another pid namespace; run memwatchctl beside it");
-	err = target_find_process(target, request->pid, &request->error);
-	if (!err && user_may_trace(target->user, target->pid))
-		return mw_fail(
-			&request->error, -EACCES,
-			"no permission for process %d: it is another user's, is not dumpable or has exited; use sudo",
-			target->pid);
+	err = find_process(request, target, request->pid);
+	mw_vec_for_each(pid, &target->others.list)
+		err = err ?: find_process(request, &(struct target){}, *pid);
 	return err;
 }
 

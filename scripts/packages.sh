@@ -8,7 +8,7 @@
 		libiberty-dev libjson-c-dev libzydis-dev libzycore-dev libzstd-dev libinih-dev
 		libacl1-dev libmicrohttpd-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
 		libbpf-dev libdebuginfod-dev libncurses-dev libseccomp-dev libsqlite3-dev
-		libcap-dev libcsv-dev libnuma-dev libunistring-dev zlib1g-dev)
+		libcap-dev libcsv-dev liblzma-dev libnuma-dev libunistring-dev zlib1g-dev)
 	TEST_PACKAGES=(check chromium dwz g++ libjemalloc2 libomp-dev libpfm4-dev libtcmalloc-minimal4
 		gcc-multilib linux-perf lld musl-tools procps python3 sqlite3 time tmux util-linux zstd)
 	LINT_PACKAGES=(clang-format clang-tidy eslint flake8 git linux-source-6.12 perl shellcheck

@@ -7,6 +7,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import unittest
 
 import dram_test
 import perf_stat_test
@@ -87,6 +88,7 @@ class Runs(GateCase):
         self.ctl("run", *self.to_json, "--fail-on", "false_sharing", "--", *ONE_CORE, "awk", BUSY_LOOP)
         self.assertEqual(self.report()["gate"], {"result": "passed", "unchecked": {}})
 
+    @unittest.skipUnless(os.geteuid(), "root may sample the kernel; kernel_test.py has this for another user")
     def test_mostly_in_the_kernel(self):
         self.set_environment(STEPS=100)
         report = self.assert_inconclusive(TARGETS / "shared_file", 2, phrase="in the kernel")

@@ -118,7 +118,7 @@ class Clients(ClientCase):
         self.serve()
         stalled = self.connect()
         stalled.send(b'{"command": ')
-        request = {"version": 3, "own_pid": os.getpid(), "command": "attach"}
+        request = {"version": 4, "own_pid": os.getpid(), "command": "attach"}
         for data, phrase in [
             (b"\xff\x00garbage\n", "not a JSON object"),
             (b"[1]\n", "not a JSON object"),
@@ -169,7 +169,7 @@ class Limits(ClientCase):
         """Gives the refusal, or None."""
         options = {"keep": True, "budget": 0.01, "sampler": "auto", "transport": "auto"}
         with self.connect_as(uid) as client:
-            client.send(json.dumps({"version": 3, "own_pid": os.getpid(), "command": "attach", "pid": target.pid} | options).encode() + b"\n")
+            client.send(json.dumps({"version": 4, "own_pid": os.getpid(), "command": "attach", "pid": target.pid} | options).encode() + b"\n")
             return json.loads(client.recv(4096)).get("error")
 
     def start_as(self, uid):

@@ -26,6 +26,17 @@ static char *restrict_advice(const struct mw_finding *finding, pid_t own, const 
 	return finding->kind < MW_NR_KINDS ? mw_strdup(finding->advice) : NULL;
 }
 
+static struct mw_parties restrict_parties(const struct mw_parties *all, pid_t own,
+					  const struct user *reader)
+{
+	struct mw_parties parties = {};
+
+	mw_vec_for_each(party, &all->list)
+		if (may_know_of(party->pid, own, reader))
+			*mw_vec_push(&parties.list) = *party;
+	return parties;
+}
+
 struct mw_finding finding_restrict(const struct mw_finding *finding, pid_t own,
 				   const struct user *reader)
 {
@@ -38,6 +49,8 @@ struct mw_finding finding_restrict(const struct mw_finding *finding, pid_t own,
 	mw_vec_for_each(access, &finding->accesses)
 		if (may_know_of(access->pid, own, reader))
 			*mw_vec_push(&restricted.accesses) = *access;
+	restricted.lock.holders = restrict_parties(&finding->lock.holders, own, reader);
+	restricted.lock.waiters = restrict_parties(&finding->lock.waiters, own, reader);
 	restricted.dram.loaders = (struct mw_loaders){};
 	mw_vec_for_each(loader, &finding->dram.loaders.list)
 		if (may_know_of(loader->pid, own, reader))
@@ -49,6 +62,8 @@ void restricted_uninit(struct mw_finding *restricted)
 {
 	free(restricted->advice);
 	mw_vec_free(&restricted->accesses);
+	mw_vec_free(&restricted->lock.holders.list);
+	mw_vec_free(&restricted->lock.waiters.list);
 	mw_vec_free(&restricted->dram.loaders.list);
 }
 

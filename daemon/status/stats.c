@@ -6,6 +6,7 @@
 #include "daemon/findings/restrict.h"
 #include "daemon/status/status.h"
 #include "explain/dram/finding.h"
+#include "report/text/words.h"
 #include "report/json/json.h"
 #include "service/protocol.h"
 
@@ -42,6 +43,23 @@ static void put_metrics_and_advice(struct json_object *item, const struct mw_fin
 	mw_json_put_text(item, "advice", finding->advice);
 }
 
+static void put_calls_and_lock(struct json_object *item, const struct mw_finding *finding,
+			       const struct mw_finding_access *access)
+{
+	char *callers = access && access->paths.list.count ?
+				mw_words_call_path(access->paths.list.items) :
+				NULL;
+
+	mw_json_put_text(item, "thread", access ? access->thread : NULL);
+	mw_json_put_text(item, "callers", callers && *callers ? callers : NULL);
+	mw_json_put_text(item, "role", mw_role_names[finding->role]);
+	if (finding->lock.knows_kernel)
+		mw_json_put_number(item, "kernel_share", finding->lock.kernel_share);
+	if (finding->lock.knows_blocked)
+		mw_json_put_number(item, "blocked_share", finding->lock.blocked_share);
+	free(callers);
+}
+
 static struct json_object *describe_finding(const struct subject *subject,
 					    const struct mw_entry *entry)
 {
@@ -67,6 +85,7 @@ static struct json_object *describe_finding(const struct subject *subject,
 			    access);
 	mw_json_put_text(item, "field", access ? access->field : NULL);
 	mw_json_put_text(item, "allocated_at", finding->object.allocated_at);
+	put_calls_and_lock(item, finding, access);
 	put_metrics_and_advice(item, finding);
 	return item;
 }

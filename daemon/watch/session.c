@@ -174,9 +174,14 @@ int session_begin(struct watches *watches, struct target *target, struct client 
 	struct user user = user_of_process(target->pid);
 	int err;
 
-	/* A process that has just ended seems to be root's, whose rights the client may lack. */
+	/*
+	 * A process that has just ended seems to be root's, whose rights the client may lack. Several processes may
+	 * be several users'.
+	 */
 	session->namer =
-		(struct namer){ .user = user.uid ? user : client->user, .done = send_report };
+		(struct namer){ .user = user.uid && !target->others.list.count ? user :
+										 client->user,
+				.done = send_report };
 	session->client = client;
 	session->holder = (struct client_holder){ client_interrupted, client_gone };
 	session->progress_timer = loop_add_timer(show_progress, session);

@@ -67,4 +67,5 @@ void target_uninit(struct target *target)
 	mw_vec_for_each(cgroup, &target->cgroups)
 		mw_cgroup_close(cgroup);
 	mw_vec_free(&target->cgroups);
+	mw_vec_free(&target->others.list);
 }

@@ -10,6 +10,7 @@
  * struct target - a process and its descendants, or a cgroup, or with neither the whole machine
  * @start_time: tells @pid from a later process with that number
  * @from_exec: watching begins when @pid next calls exec
+ * @others: more processes, which only a session can have
  * @cgroups: owned; only the scan has more than one
  * @user: who asked for it
  */
@@ -17,6 +18,7 @@ struct target {
 	pid_t pid;
 	uint64_t start_time;
 	bool from_exec;
+	struct mw_pids others;
 	MW_DECLARE_VEC(struct mw_cgroup) cgroups;
 	struct user user;
 	struct mw_engine_options options;

@@ -209,7 +209,7 @@ static int point_engine(struct mw_engine *engine, const struct target *target,
 			struct mw_error *error)
 {
 	struct mw_target aim = { target->pid, target->from_exec, .cgroups = target->cgroups.items,
-				 .nr_cgroups = target->cgroups.count };
+				 .nr_cgroups = target->cgroups.count, .others = target->others };
 	int err = mw_engine_start(engine, &aim, error);
 	struct target now = {};
 

@@ -39,6 +39,11 @@ static inline uint64_t mw_distance(uint64_t a, uint64_t b)
 	return max(a, b) - min(a, b);
 }
 
+static inline uint64_t round_up(uint64_t size, uint64_t multiple)
+{
+	return (size + multiple - 1) / multiple * multiple;
+}
+
 /* For a constant @size on a hot path, where GCC would use a slow-starting string instruction. */
 static __always_inline void mw_clear(void *object, size_t size)
 {

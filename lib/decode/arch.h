@@ -46,6 +46,10 @@ struct mw_store_search {
 void mw_arch_frame_regs(const struct mw_regs *regs, struct mw_frame_regs *frame);
 void mw_arch_unwinding_regs(uint64_t ip, uint64_t sp, uint64_t fp, struct mw_frame_regs *frame);
 
+#define MW_NR_KNOWN_ARGUMENTS 3
+/* Whether a thread that left these registers behind is in a system call, and not in a fault or an interrupt. */
+bool mw_arch_system_call(const struct mw_regs *regs, uint64_t arguments[MW_NR_KNOWN_ARGUMENTS]);
+
 /* Works out all that does not depend on registers or load address, so that it can be cached. */
 void mw_arch_analyse(const struct mw_code *code, struct mw_landing *landing);
 

@@ -2,9 +2,17 @@
 #ifndef MW_DETECT_ACCESSOR_H
 #define MW_DETECT_ACCESSOR_H
 
+#include "finding/kind.h"
 #include "machine/topology.h"
 #include "process/model.h"
 #include "stream/access.h"
+
+/* Where a thread stood at one access, with owned copies of its calls. */
+struct mw_snapshot {
+	struct mw_frame_regs frame;
+	struct mw_stack_copy stack;
+	struct mw_kernel_calls kernel_calls;
+};
 
 /**
  * struct mw_accessor - one thread's use of some bytes of a line, by one instruction
@@ -14,12 +22,16 @@
  * @size_unknown: @size is 1 for want of the instruction
  * @regular: it took part in the contention, unlike a monitor that looks now and then
  * @contended_at: when it last did so
- * @stack: an owned copy, possibly empty, that goes with @frame
+ * @in_kernel: as in struct mw_access
+ * @held_ns: how long after its hits the thread's next one was to let go of the same bytes
+ * @view: borrows one of the @snapshots; without any, it has only the frame
+ * @snapshots: a random few of the @nr_stacks that were seen
  * @allocation: a reference to the block that it last used, or NULL
  */
 struct mw_accessor {
 	struct mw_process *process;
 	pid_t tid;
+	char thread[MW_NAME_SIZE];
 	uint64_t ip;
 	uint64_t line_address;
 	uint8_t offset;
@@ -28,6 +40,9 @@ struct mw_accessor {
 	bool write;
 	bool atomic;
 	enum mw_update update;
+	struct mw_habit habit;
+	enum mw_role role;
+	bool in_kernel;
 	bool size_unknown;
 	bool regular;
 	uint64_t nr_samples;
@@ -36,13 +51,19 @@ struct mw_accessor {
 	uint64_t contended_at;
 	uint64_t first_at;
 	uint64_t last_at;
-	struct mw_frame_regs frame;
-	struct mw_stack_copy stack;
+	uint64_t held_ns;
+	struct mw_snapshot view;
+	MW_DECLARE_VEC(struct mw_snapshot) snapshots;
+	uint64_t nr_stacks;
 	struct mw_allocation *allocation;
 };
+
 /* Keeps one access for naming it later. Here @process is only borrowed. */
 void mw_example_init(struct mw_accessor *example, struct mw_process *process,
 		     const struct mw_access *access);
+/* Learns the calls and the thread's name from a later access like it. */
+void mw_example_add(struct mw_accessor *example, const struct mw_access *access);
+void mw_example_forget_calls(struct mw_accessor *example);
 void mw_example_uninit(struct mw_accessor *example);
 
 /* Whether a sample is of a file that its process cannot write to, such as the program's own constants. */

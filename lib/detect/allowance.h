@@ -28,6 +28,7 @@ struct mw_allowance {
 	uint64_t unsampled_ns;
 	bool (*covers)(struct mw_process *process);
 	uint64_t longest_ns;
+	bool is_scan;
 };
 
 #endif

@@ -4,6 +4,7 @@
 #include "engine/funnel.h"
 #include "engine/pacing.h"
 #include "source/bpf/samplers.h"
+#include "source/live/futex.h"
 #include "source/perf/boost.h"
 #include "source/perf/breakpoints.h"
 
@@ -12,6 +13,12 @@
 #define MIN_REVIEWS_A_ROUND 3
 /* A review takes no more than a small part of the budget, however much evidence there is. */
 #define REVIEW_REST_FACTOR 2000
+
+/* The threads that use a lock are glanced at so many at a time, with this part of the budget. */
+#define MAX_LOCK_USERS 64
+#define GLANCES_AT_ONCE 8
+#define GLANCES_PART 0.1
+#define MIN_GLANCE_REST_NS (10 * NSEC_PER_MSEC)
 
 /**
  * struct mw_engine - one session of watching
@@ -26,6 +33,8 @@ struct mw_engine {
 	struct mw_instruments instruments;
 	struct mw_boosts boosts;
 	struct mw_breakpoints breakpoints;
+	uint64_t glance_at;
+	unsigned int nr_glances;
 	uint64_t review_at;
 	uint64_t longest_rest_ns;
 	uint64_t round_began_at;
@@ -80,6 +89,30 @@ static void review(struct mw_engine *engine, uint64_t now)
 	engine->review_at = now + min(max(rest_ns, MIN_REVIEW_REST_NS), engine->longest_rest_ns);
 }
 
+/* Not during a window, whose traps make threads hold their locks for much longer. */
+static void glance_at_lock_users(struct mw_engine *engine, uint64_t now)
+{
+	pid_t tids[MAX_LOCK_USERS];
+	uint64_t start_ns, cost_ns;
+	unsigned int count;
+
+	if (now < engine->glance_at || engine->funnel.window_open)
+		return;
+	count = mw_judge_ask_glances(engine->judge, tids, ARRAY_SIZE(tids));
+	if (!count)
+		return;
+	start_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (unsigned int i = 0; i < min(count, GLANCES_AT_ONCE); i++) {
+		pid_t tid = tids[engine->nr_glances++ % count];
+
+		if (mw_live_vouches_for(&engine->live, tid))
+			mw_futex_glance(&engine->live.feed, tid);
+	}
+	cost_ns = mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	engine->glance_at = now + MIN_GLANCE_REST_NS +
+			    (uint64_t)((double)cost_ns / (GLANCES_PART * engine->budget.share));
+}
+
 static uint64_t tend(struct mw_instruments *instruments, uint64_t now)
 {
 	struct mw_engine *engine = engine_of(instruments);
@@ -97,6 +130,7 @@ static uint64_t tend(struct mw_instruments *instruments, uint64_t now)
 	engine->boosts.slow_period_ns =
 		(uint64_t)((double)engine->pacing.period_ns / engine->pacing.duty);
 	mw_counters_step(&engine->live.counters, now);
+	glance_at_lock_users(engine, now);
 	review(engine, now);
 	return paid_ns;
 }
@@ -179,7 +213,8 @@ static void init_instruments(struct mw_engine *engine, bool may_use_breakpoints)
 	*instruments = (struct mw_instruments){ &ops, &feed->source, feed->topology.nr_cpus };
 	instruments->refusal =
 		may_use_breakpoints ? mw_measure_trap_cost(&instruments->trap_ns) : -ECANCELED;
-	engine->boosts = (struct mw_boosts){ &feed->rings, engine->budget.period_ns };
+	engine->boosts =
+		(struct mw_boosts){ &feed->rings, engine->budget.period_ns, feed->kernel.text };
 	engine->breakpoints = (struct mw_breakpoints){ &feed->rings, &feed->source.model };
 }
 

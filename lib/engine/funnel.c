@@ -151,9 +151,13 @@ static struct mw_allowance allowance_at(const struct mw_funnel *funnel, uint64_t
 	double switching = 2 * funnel->instruments->switching;
 
 	return (struct mw_allowance){
-		now, means_of(funnel), funnel->instruments->unsampled_ns, mw_budget_covers,
+		now,
+		means_of(funnel),
+		funnel->instruments->unsampled_ns,
+		mw_budget_covers,
 		switching ? (uint64_t)min(MAX_SWITCHING_NS / switching, (double)NSEC_PER_SEC) + 1 :
-			    0
+			    0,
+		funnel->budget->is_shared
 	};
 }
 

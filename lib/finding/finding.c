@@ -31,6 +31,19 @@ void mw_access_uninit(struct mw_finding_access *access)
 	free(access->field);
 	mw_object_uninit(&access->object);
 	mw_location_uninit(&access->location);
+	mw_call_paths_uninit(&access->paths);
+	mw_location_uninit(&access->origin);
+	free(access->entry);
+	free(access->thread);
+}
+
+void mw_parties_uninit(struct mw_parties *parties)
+{
+	mw_vec_for_each(party, &parties->list) {
+		free(party->thread);
+		free(party->place);
+	}
+	mw_vec_free(&parties->list);
 }
 
 void mw_fix_uninit(struct mw_fix *fix)
@@ -84,6 +97,8 @@ void mw_finding_uninit(struct mw_finding *finding)
 	free(finding->process_name);
 	free(finding->no_breakpoints);
 	mw_object_uninit(&finding->object);
+	mw_parties_uninit(&finding->lock.holders);
+	mw_parties_uninit(&finding->lock.waiters);
 	free(finding->advice);
 	free(finding->reason);
 	mw_fix_uninit(&finding->fix);
@@ -148,6 +163,26 @@ bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
 	return a->module_offset == b->module_offset && mw_text_equal(a->module, b->module);
 }
 
+bool mw_same_place(const struct mw_finding_access *a, const struct mw_finding_access *b)
+{
+	return mw_same_source(&a->location, &b->location) && mw_same_source(&a->origin, &b->origin);
+}
+
+const char *mw_named_caller(const struct mw_finding_access *access)
+{
+	if (!access->paths.list.count || access->location.function || access->origin.function)
+		return NULL;
+	mw_vec_for_each(caller, &access->paths.list.items->callers)
+		if (caller->function)
+			return caller->function;
+	return NULL;
+}
+
+double mw_access_weight(const struct mw_finding_access *access)
+{
+	return access->paths.list.count ? (double)max(access->nr_samples + access->nr_hits, 1) : 0;
+}
+
 char *mw_location_place(const struct mw_location *location)
 {
 	if (location->file && location->line)
@@ -167,16 +202,16 @@ uint64_t mw_cause_id(struct mw_cause cause)
 const char *mw_finding_no_lines(const struct mw_finding *finding)
 {
 	mw_vec_for_each(access, &finding->accesses)
-		if (access->location.no_lines)
-			return access->location.no_lines;
+		if (access->origin.no_lines || access->location.no_lines)
+			return access->origin.no_lines ?: access->location.no_lines;
 	return finding->no_lines;
 }
 
 const char *mw_finding_no_excerpt(const struct mw_finding *finding)
 {
 	mw_vec_for_each(access, &finding->accesses)
-		if (access->location.no_excerpt)
-			return access->location.no_excerpt;
+		if (access->origin.no_excerpt || access->location.no_excerpt)
+			return access->origin.no_excerpt ?: access->location.no_excerpt;
 	return finding->no_excerpt;
 }
 
@@ -188,6 +223,10 @@ const char *mw_finding_kind_name(const struct mw_finding *finding)
 void mw_finding_scale_cost(struct mw_finding *finding, double factor)
 {
 	finding->time_share *= factor;
+	finding->lock.stall_share *= factor;
+	finding->lock.spin_share *= factor;
+	finding->lock.kernel_share *= factor;
+	finding->lock.blocked_share *= factor;
 	mw_vec_for_each(access, &finding->accesses)
 		access->time_share *= factor;
 }

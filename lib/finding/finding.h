@@ -3,10 +3,14 @@
 #ifndef MW_FINDING_FINDING_H
 #define MW_FINDING_FINDING_H
 
+#include "finding/calls.h"
 #include "finding/kind.h"
 #include "finding/repair.h"
 #include "stream/access.h"
 #include "symbols/type.h"
+
+/* Well above what the detectors keep. Grouping them for the text takes quadratic time. */
+#define MW_MAX_FINDING_ACCESSES 512
 
 struct json_object;
 
@@ -44,6 +48,7 @@ enum mw_storage {
 	MW_STORAGE_STACK,
 	MW_STORAGE_SHARED,
 	MW_STORAGE_FILE,
+	MW_STORAGE_KERNEL,
 	MW_NR_STORAGES,
 };
 
@@ -74,18 +79,24 @@ struct mw_object {
 
 /**
  * struct mw_finding_access - one thread's use of some bytes, from one source line
+ * @thread: its name
  * @line_address: where its process maps the finding's line, or 0
  * @size: 1 if @size_unknown
  * @object_offset: of the first byte, if @object is bounded
  * @time_share: its part of a DRAM finding's cost
  * @datum: borrows from the process's files, and so serves only while the finding is made
+ * @entry: for an access by the kernel, the system call or the fault that it was handling
+ * @origin: and the program's own code that led to that; it has no module if it is unknown
+ * @held_ns: for how long breakpoints saw the thread hold the lock that it takes here
  */
 struct mw_finding_access {
 	pid_t pid;
 	pid_t tid;
+	char *thread;
 	bool write;
 	bool atomic;
 	enum mw_update update;
+	enum mw_role role;
 	uint64_t line_address;
 	unsigned int offset;
 	unsigned int size;
@@ -95,6 +106,10 @@ struct mw_finding_access {
 	uint64_t object_offset;
 	struct mw_datum datum;
 	struct mw_location location;
+	struct mw_call_paths paths;
+	char *entry;
+	struct mw_location origin;
+	uint64_t held_ns;
 	uint64_t nr_samples;
 	uint64_t nr_hitm;
 	uint64_t nr_hits;
@@ -115,6 +130,10 @@ enum mw_shape {
 	MW_SHAPE_HOT_COUNTER,
 	MW_SHAPE_HOT_LOCK,
 	MW_SHAPE_FLAGS_IN_ONE_WORD,
+	MW_SHAPE_ONE_DESCRIPTOR,
+	MW_SHAPE_ONE_ADDRESS_SPACE,
+	MW_SHAPE_ONE_SOCKET,
+	MW_SHAPE_KERNEL_OBJECT,
 	MW_NR_SHAPES,
 };
 
@@ -199,6 +218,42 @@ struct mw_dram_facts {
 	struct mw_loaders loaders;
 };
 
+/* A thread that holds a lock or waits for it, where it takes it, and its @share among those that do. */
+struct mw_party {
+	pid_t pid;
+	pid_t tid;
+	char *thread;
+	char *place;
+	double share;
+};
+
+struct mw_parties {
+	MW_DECLARE_VEC(struct mw_party) list;
+};
+
+/**
+ * struct mw_lock_facts - what a contended lock costs, as shares of the CPU time
+ * @stall_share: this, @spin_share and @kernel_share add up to the finding's time_share
+ * @kernel_share: in futex calls on the lock; unless it @knows_kernel, only their way back to user mode
+ * @unexamined_share: then all of the time in the kernel, which is the most that the rest of them can take
+ * @blocked_share: the time for which threads slept on it, if it @knows_blocked; no CPU time, and so it can exceed 1
+ * @part_of_sleep: of all sleep of those threads; this and the next serve only while the finding is made
+ * @worst_wait: the part of its time for which the unluckiest thread waited
+ */
+struct mw_lock_facts {
+	double stall_share;
+	double spin_share;
+	double kernel_share;
+	double unexamined_share;
+	double blocked_share;
+	double part_of_sleep;
+	double worst_wait;
+	bool knows_kernel;
+	bool knows_blocked;
+	struct mw_parties holders;
+	struct mw_parties waiters;
+};
+
 /* Factors on the process's speed. All are 0 if there is no prediction, for the reason @lack. */
 struct mw_gain {
 	double expected;
@@ -212,7 +267,7 @@ struct mw_gain {
  * @site: of a sharing finding: identifies an instruction that writes, in one build of it and of @object
  * @kind: MW_NR_KINDS for a measurement, which is no problem, for a suspect, and for an @unknown_kind
  * @pid: 0 for a socket's finding
- * @line_address: the costliest of them, in process @pid; @accesses are to this line
+ * @line_address: the costliest of them, in process @pid; @accesses are to this line. 0 in the kernel.
  * @many_lines: there are others
  * @sweep: so many that none is hot alone
  * @time_share: of the CPU time of the processes involved or, if @of_load_latency, of that
@@ -221,6 +276,7 @@ struct mw_gain {
  * @knows_hitm: the sampler can report HITM, so @nr_hitm is a measurement even if it is 0
  * @stalled: timer samples bear it out
  * @watched: the bytes that breakpoints covered
+ * @role: of the bytes that are truly shared
  * @no_breakpoints: if they were refused, why
  * @saved: a reference to the JSON that it was read from, or NULL; its constant text points into that
  * @unknown_kind: the name of a kind that only a later version knows
@@ -246,6 +302,8 @@ struct mw_finding {
 	bool stalled;
 	__uint128_t watched;
 	__uint128_t truly_shared;
+	enum mw_role role;
+	struct mw_lock_facts lock;
 	char *no_breakpoints;
 	enum mw_scope scope;
 	struct mw_object object;
@@ -275,6 +333,7 @@ void mw_access_uninit(struct mw_finding_access *access);
 void mw_location_uninit(struct mw_location *location);
 void mw_object_uninit(struct mw_object *object);
 void mw_fix_uninit(struct mw_fix *fix);
+void mw_parties_uninit(struct mw_parties *parties);
 void mw_loaders_uninit(struct mw_loaders *loaders);
 
 uint64_t mw_cause_id(struct mw_cause cause);
@@ -285,6 +344,17 @@ void mw_loaders_rank(struct mw_loaders *loaders);
 const struct mw_finding_access *mw_busiest_access(const struct mw_finding *finding);
 /* The same source line or, without debug info, the same instruction. */
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b);
+/* The same and, in the kernel, on behalf of the same source. */
+bool mw_same_place(const struct mw_finding_access *a, const struct mw_finding_access *b);
+/* For code that has no name, the nearest caller that has; otherwise NULL. */
+const char *mw_named_caller(const struct mw_finding_access *access);
+/* How much is known of it, for mixing its call paths with another's. */
+double mw_access_weight(const struct mw_finding_access *access);
+
+static inline bool mw_finding_is_in_kernel(const struct mw_finding *finding)
+{
+	return finding->object.storage == MW_STORAGE_KERNEL;
+}
 
 /* Such as "queue.c:31" or "push+0x1c", for the caller to free. */
 char *mw_location_place(const struct mw_location *location);
@@ -298,5 +368,6 @@ const char *mw_finding_kind_name(const struct mw_finding *finding);
 
 /* As in JSON; NULL where it is unknown. */
 extern const char *const mw_storage_names[MW_NR_STORAGES];
+extern const char *const mw_role_names[MW_NR_ROLES];
 
 #endif

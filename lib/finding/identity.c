@@ -251,6 +251,7 @@ static bool ranges_overlap(const struct mw_dram_facts *a, const struct mw_dram_f
 static bool may_be_one_object(const struct mw_object *a, const struct mw_object *b)
 {
 	return a->storage == b->storage &&
+	       (a->storage != MW_STORAGE_KERNEL || may_agree(a->type, b->type)) &&
 	       (a->storage == MW_STORAGE_STACK || mw_text_equal(a->name, b->name)) &&
 	       may_agree(a->allocated_at, b->allocated_at);
 }

@@ -74,6 +74,28 @@ enum mw_detector_state {
 	MW_NR_DETECTOR_STATES,
 };
 
+/* What the program uses a word for. */
+enum mw_role {
+	MW_ROLE_UNKNOWN,
+	MW_ROLE_REFERENCE_COUNT,
+	/* The rest are locks. This one is of no known sort. */
+	MW_ROLE_LOCK,
+	MW_ROLE_SPINLOCK,
+	MW_ROLE_MUTEX,
+	MW_ROLE_RWLOCK,
+	MW_NR_ROLES,
+};
+
+static inline bool mw_role_is_lock(enum mw_role role)
+{
+	return role >= MW_ROLE_LOCK;
+}
+
+static inline bool mw_role_may_sleep(enum mw_role role)
+{
+	return mw_role_is_lock(role) && role != MW_ROLE_SPINLOCK;
+}
+
 /* What a detector of DRAM problems thinks would help. */
 enum mw_remedy {
 	MW_REMEDY_NONE,

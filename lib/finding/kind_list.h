@@ -16,7 +16,8 @@
 	KIND(MW_NUMA_IMBALANCE, numa_imbalance)			DETECTOR(MW_DETECT_NUMA, numa) \
 	KIND(MW_CHANNEL_IMBALANCE, channel_imbalance)		DETECTOR(MW_DETECT_CHANNELS, channels) \
 	KIND(MW_ROW_BUFFER_CONFLICTS, row_buffer_conflicts)	DETECTOR(MW_DETECT_ROW_BUFFERS, row_buffers) \
-	KIND(MW_MEMORY_BOUND, memory_bound)			DETECTOR(MW_DETECT_MEMORY_BOUND, memory_bound)
+	KIND(MW_MEMORY_BOUND, memory_bound)			DETECTOR(MW_DETECT_MEMORY_BOUND, memory_bound) \
+	KIND(MW_SPLIT_LOCK, split_lock)				DETECTOR(MW_DETECT_SPLIT_LOCKS, split_locks)
 /* clang-format on */
 
 /* What a row can be expanded to. */

@@ -18,7 +18,7 @@ const char *const mw_gate_result_names[MW_NR_GATE_RESULTS] = {
 
 const char *const mw_storage_names[MW_NR_STORAGES] = {
 	[MW_STORAGE_GLOBAL] = "global", [MW_STORAGE_HEAP] = "heap", [MW_STORAGE_STACK] = "stack",
-	[MW_STORAGE_SHARED] = "shared", [MW_STORAGE_FILE] = "file",
+	[MW_STORAGE_SHARED] = "shared", [MW_STORAGE_FILE] = "file", [MW_STORAGE_KERNEL] = "kernel",
 };
 
 const char *const mw_transport_names[MW_NR_TRANSPORTS] = {
@@ -97,3 +97,11 @@ bool mw_kind_by_name(const char *name, enum mw_kind *kind)
 			return true;
 	return false;
 }
+
+const char *const mw_role_names[MW_NR_ROLES] = {
+	[MW_ROLE_REFERENCE_COUNT] = "reference_count",
+	[MW_ROLE_LOCK] = "lock",
+	[MW_ROLE_SPINLOCK] = "spinlock",
+	[MW_ROLE_MUTEX] = "mutex",
+	[MW_ROLE_RWLOCK] = "rwlock",
+};

@@ -44,8 +44,22 @@ static void socket_figures_uninit(struct mw_socket_figures *socket)
 	mw_vec_free(&socket->timeline);
 }
 
+static void kernel_time_uninit(struct mw_kernel_time *kernel)
+{
+	mw_vec_for_each(entry, &kernel->entries) {
+		free(entry->name);
+		mw_location_uninit(&entry->origin);
+	}
+	mw_vec_for_each(function, &kernel->functions)
+		free(function->name);
+	mw_vec_free(&kernel->entries);
+	mw_vec_free(&kernel->functions);
+	free(kernel->lack);
+}
+
 void mw_report_uninit(struct mw_report *report)
 {
+	kernel_time_uninit(&report->kernel);
 	mw_findings_uninit(&report->findings);
 	mw_findings_uninit(&report->suspects);
 	mw_vec_for_each(warning, &report->warnings)

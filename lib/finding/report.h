@@ -76,6 +76,26 @@ struct mw_account {
 
 #define MW_NO_ACCOUNT ((struct mw_account){ NAN, NAN, NAN, NAN, NAN, NAN, NAN })
 
+/* A system call or a fault, as @name, and the program's own code that leads to it. */
+struct mw_kernel_entry {
+	pid_t pid;
+	char *name;
+	struct mw_location origin;
+	double share;
+};
+
+struct mw_kernel_function {
+	char *name;
+	double share;
+};
+
+/* Where the time in the kernel goes, as shares of all CPU time, the largest first. @lack is why that is unknown. */
+struct mw_kernel_time {
+	char *lack;
+	MW_DECLARE_VEC(struct mw_kernel_entry) entries;
+	MW_DECLARE_VEC(struct mw_kernel_function) functions;
+};
+
 /* @reason is for any state but MW_DETECTOR_OK. */
 struct mw_status {
 	enum mw_detector_state state;
@@ -163,6 +183,7 @@ struct mw_report {
 	unsigned int line_size;
 	unsigned int nr_undecided;
 	struct mw_account account;
+	struct mw_kernel_time kernel;
 	uint64_t nr_evicted;
 	struct mw_texts warnings;
 	struct mw_findings findings;

@@ -45,7 +45,7 @@ static double not_examined(const struct mw_grounds *grounds, const struct mw_hea
 	return process ? missed : max(missed, paused_share(health));
 }
 
-static double kernel_share(const struct mw_sample_totals *totals)
+double mw_kernel_share(const struct mw_sample_totals *totals)
 {
 	uint64_t ticked_ns = totals->modes.user_ns + totals->modes.kernel_ns;
 
@@ -99,7 +99,7 @@ struct mw_account mw_account_of(const struct mw_grounds *grounds, const struct m
 					      (1 - missed) * (double)totals->unshared_ns /
 						      (double)max(totals->examined_ns, 1));
 	account.other = left;
-	account.in_kernel = kernel_share(totals);
+	account.in_kernel = mw_kernel_share(totals);
 	account.parallelism = parallelism(grounds, health, process);
 	return account;
 }
@@ -112,6 +112,7 @@ double mw_undecided_limit(const struct mw_grounds *grounds, const struct mw_proc
 static char *explain_missed_time(const struct mw_grounds *grounds, const struct mw_health *health,
 				 const struct mw_process *process)
 {
+	const struct mw_sample_totals *totals = mw_totals_of(grounds, process);
 	const char *where = "in the kernel, or in threads that ended before their first sample";
 	double share = not_examined(grounds, health, process);
 	double missed_ns = share * (double)cpu_time_of(grounds, health, process);
@@ -121,9 +122,11 @@ static char *explain_missed_time(const struct mw_grounds *grounds, const struct 
 	if (!process &&
 	    (2 * paused_share(health) >= share || 2 * (double)health->paused_cpu_ns >= missed_ns))
 		where = "while watching was paused";
-	else if (2 * (double)mw_totals_of(grounds, process)->addressless_ns >= missed_ns)
-		where = "at instructions whose data address could not be worked out";
-	else if (2 * kernel_share(mw_totals_of(grounds, process)) >= share)
+	else if (2 * (double)totals->addressless_ns >= missed_ns)
+		where = grounds->setup.sees_kernel && 2 * mw_kernel_share(totals) >= share ?
+				"in the kernel with interrupts off, or where the data address could not be worked out" :
+				"at instructions whose data address could not be worked out";
+	else if (!grounds->setup.sees_kernel && 2 * mw_kernel_share(totals) >= share)
 		where = "in the kernel";
 	return mw_format("%.0f%% of the CPU time was not examined, most of it spent %s",
 			 100 * share, where);
@@ -134,7 +137,7 @@ static char *explain_missed_latency(const struct mw_sample_totals *totals)
 	if (totals->addressless_ns < max(totals->examined_ns, 1))
 		return NULL;
 	return mw_format(
-		"%.0f%% of the load latency was not examined, since it is in the kernel or has no address",
+		"%.0f%% of the load latency was not examined, since it has no address or no process",
 		100 * (double)totals->addressless_ns /
 			(double)(totals->addressless_ns + totals->examined_ns));
 }
@@ -187,7 +190,7 @@ static const char *explain_few_samples(const struct mw_grounds *grounds,
 		return "the target ran too briefly, or was idle or stopped, so watch it for longer and under load";
 	if (health->duty > 0 && health->duty < 1)
 		return "the target switches threads so often that sampling was cut back, so watch it for longer or raise --budget";
-	if (kernel_share(totals) * NOTABLE_ONE_IN >= 1)
+	if (mw_kernel_share(totals) * NOTABLE_ONE_IN >= 1)
 		return "much of the target's time was spent in the kernel, so watch it for longer";
 	return "much of the target's CPU time gave no samples, as in the kernel and in brief threads, so watch it for longer";
 }

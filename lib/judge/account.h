@@ -22,5 +22,7 @@ void mw_assess_samples(const struct mw_grounds *grounds, const struct mw_health 
 		       const struct mw_process *process, struct mw_assessment *assessment);
 /* Why the last unreadable code was so. */
 char *mw_explain_unreadable(const struct mw_grounds *grounds);
+/* By the kernel's ticks; NAN if they are too few. */
+double mw_kernel_share(const struct mw_sample_totals *totals);
 
 #endif

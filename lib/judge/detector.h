@@ -4,6 +4,7 @@
 #define MW_JUDGE_DETECTOR_H
 
 #include "detect/allowance.h"
+#include "explain/naming/kernel.h"
 #include "judge/grounds.h"
 
 /**
@@ -52,6 +53,7 @@ struct mw_claims {
  * struct mw_conclusion - a report in the making
  * @pid: if it is not 0, only the findings of this live process are wanted
  * @whole_ns: if it is not 0, the CPU time that all costs are to be shares of
+ * @kernel: names what is in the kernel
  * @assessments: by detector
  */
 struct mw_conclusion {
@@ -59,6 +61,7 @@ struct mw_conclusion {
 	const struct mw_health *health;
 	struct mw_report *report;
 	uint64_t whole_ns;
+	struct mw_kernel_names *kernel;
 	struct mw_assessment assessments[MW_NR_DETECTORS];
 };
 
@@ -70,9 +73,12 @@ struct mw_conclusion {
  * @take_record: gets those that are neither samples nor changes to the processes
  * @take_wait: gets a sample or hit on an instruction that waits for earlier stores, after its accesses. It
  *	       has no address, and is a duplicate if there were any.
+ * @take_kernel: gets each sample in the kernel, whose @access has an address only if that is the kernel's own
+ * @take_delay: gets a timer sample in user mode that has no access, but is at a pause or just back from a futex call
  * @ask_window: the most useful window to open, if any
  * @ask_refill: whether the open window, if it is this detector's, is still worth its cost
  * @ask_boost: the threads that should be sampled faster, and how many they are
+ * @ask_glances: likewise those of which it wants to know whether they sleep, and on what
  * @review: does the costly part of @troubles, a few times a second
  * @troubles: appends one for each likely finding, without reading debug info. Its pid is 0 unless it is
  *	      of a live process.
@@ -89,12 +95,17 @@ struct mw_detector_ops {
 	void (*close)(void *state);
 	void (*take_access)(void *state, struct mw_process *process, struct mw_access *access);
 	void (*take_wait)(void *state, struct mw_process *process, const struct mw_access *wait);
+	void (*take_kernel)(void *state, struct mw_process *process, const struct mw_sample *sample,
+			    const struct mw_access *access);
+	void (*take_delay)(void *state, struct mw_process *process, const struct mw_sample *sample,
+			   const struct mw_access *blank);
 	void (*take_record)(void *state, const struct mw_record *record);
 	bool (*ask_window)(const void *state, const struct mw_allowance *allowance,
 			   struct mw_window *window);
 	bool (*ask_refill)(const void *state);
 	unsigned int (*ask_boost)(const void *state, const struct mw_allowance *allowance,
 				  pid_t *tids, unsigned int max_tids);
+	unsigned int (*ask_glances)(const void *state, pid_t *tids, unsigned int max_tids);
 	void (*review)(void *state);
 	void (*troubles)(const void *state, struct mw_troubles *troubles);
 	void (*claim)(const void *state, const struct mw_process *process,
@@ -107,6 +118,6 @@ struct mw_detector_ops {
 		       struct mw_assessment *assessment);
 };
 
-extern const struct mw_detector_ops mw_sharing_ops, mw_dram_ops;
+extern const struct mw_detector_ops mw_sharing_ops, mw_dram_ops, mw_split_lock_ops;
 
 #endif

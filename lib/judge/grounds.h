@@ -5,6 +5,7 @@
 
 #include "decode/decoder.h"
 #include "detect/dram/traffic.h"
+#include "detect/kernel_time.h"
 #include "detect/sharing/sharing.h"
 #include "machine/dram_map/map.h"
 #include "source/source.h"
@@ -72,6 +73,7 @@ struct mw_grounds {
 	int refusal;
 	struct mw_counts counts;
 	struct mw_books books;
+	struct mw_kernel_tally kernel_time;
 	const struct mw_sharing *sharing;
 	const struct mw_traffic *traffic;
 	const struct mw_channels *channels;

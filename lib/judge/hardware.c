@@ -95,7 +95,10 @@ bool mw_hardware_access(struct mw_grounds *grounds, const struct mw_record *reco
 	const struct mw_sample *sample = &record->sample;
 	const struct mw_data_src described = describe(sample);
 	struct mw_sample_totals *totals = &grounds->books.totals;
-	bool is_usable = mw_sample_has_user_address(sample);
+	/* perf gives no process for the idle task, or for one that is exiting. */
+	bool in_kernel =
+		sample->kernel && sample->address && record->pid > 0 && grounds->setup.sees_kernel;
+	bool is_usable = in_kernel || mw_sample_has_user_address(sample);
 	struct mw_data_src source = described;
 	uint64_t period_ns;
 
@@ -125,6 +128,7 @@ bool mw_hardware_access(struct mw_grounds *grounds, const struct mw_record *reco
 	access->origin = MW_ORIGIN_HARDWARE;
 	access->write = source.op == MW_OP_STORE || source.locked;
 	access->atomic = source.locked;
+	access->in_kernel = in_kernel;
 	access->hitm = source.hitm;
 	access->modified = proves_write(&grounds->setup, sample->role, &described);
 	access->source = described;

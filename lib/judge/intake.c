@@ -44,6 +44,21 @@ static struct mw_process *enter(struct mw_grounds *grounds, const struct mw_reco
 	return process->study == MW_STUDY_NOTHING ? NULL : process;
 }
 
+static const char *name_of_thread(const struct mw_grounds *grounds, pid_t tid)
+{
+	const struct mw_thread *thread = mw_model_thread(&grounds->source->model, tid);
+
+	return thread && *thread->name ? thread->name : NULL;
+}
+
+static void hand_out_kernel(const struct mw_panel *panel, struct mw_process *process,
+			    const struct mw_sample *sample, const struct mw_access *access)
+{
+	mw_panel_for_each(seat, panel)
+		if (seat->ops->take_kernel)
+			seat->ops->take_kernel(seat->state, process, sample, access);
+}
+
 static void take_hardware_sample(struct mw_grounds *grounds, const struct mw_panel *panel,
 				 const struct mw_record *record, struct mw_access *access)
 {
@@ -54,6 +69,11 @@ static void take_hardware_sample(struct mw_grounds *grounds, const struct mw_pan
 	process = enter(grounds, record, mw_has_timer(grounds) ? 0 : access->period_ns);
 	if (!process)
 		return;
+	access->thread = name_of_thread(grounds, record->tid);
+	if (access->in_kernel) {
+		hand_out_kernel(panel, process, &record->sample, access);
+		return;
+	}
 	if (access->source.op == MW_OP_LOAD && !access->duplicate) {
 		process->totals.nr_loads++;
 		grounds->books.totals.nr_loads++;
@@ -83,12 +103,19 @@ static void take_accesses(struct mw_grounds *grounds, const struct mw_panel *pan
 {
 	struct mw_access *last = accesses->count ? &accesses->items[accesses->count - 1] : NULL;
 
+	accesses->blank.thread = name_of_thread(grounds, accesses->blank.tid);
+	for (unsigned int i = 0; i < accesses->count; i++)
+		accesses->items[i].thread = accesses->blank.thread;
 	/* A load that the thread had already passed is evidence for the cost of sharing only. */
 	if (last && last->overrun) {
 		last->duplicate = true;
 		hand_out(panel, process, last);
 		accesses->count--;
 	}
+	mw_panel_for_each(seat, panel)
+		if ((sample->futex.op || accesses->blank.pauses) && !accesses->count &&
+		    seat->ops->take_delay)
+			seat->ops->take_delay(seat->state, process, sample, &accesses->blank);
 	if (!accesses->count && sample->role == MW_EVENT_TIMER)
 		observe(grounds, process, sample, &accesses->blank, false);
 	for (struct mw_access *access = accesses->items; access < accesses->items + accesses->count;
@@ -119,6 +146,67 @@ static bool is_unshared(const struct mw_process *process, enum mw_decoding decod
 	       mw_reads_constants(process, &accesses->items[0]);
 }
 
+/* For an observer, the thread stands where it has entered the kernel. */
+static void observe_entry(struct mw_grounds *grounds, struct mw_process *process,
+			  const struct mw_sample *sample, const struct mw_access *inside)
+{
+	struct mw_access entry = {
+		.time = inside->time,
+		.period_ns = inside->period_ns,
+		.ip = inside->frame.ip,
+		.pid = inside->pid,
+		.tid = inside->tid,
+		.cpu = inside->cpu,
+		.frame = inside->frame,
+		.stack = inside->stack,
+	};
+
+	observe(grounds, process, sample, &entry, false);
+}
+
+static void take_kernel_sample(struct mw_grounds *grounds, const struct mw_panel *panel,
+			       struct mw_process *process, const struct mw_record *record)
+{
+	const struct mw_sample *sample = &record->sample;
+	const struct mw_kernel_stall *stall = &sample->kernel_stall;
+	uint64_t arguments[MW_NR_KNOWN_ARGUMENTS];
+	struct mw_access access = {
+		.time = record->time,
+		.period_ns = sample->period,
+		.ip = sample->ip,
+		.address = sample->address,
+		.pid = record->pid,
+		.tid = record->tid,
+		.cpu = sample->cpu,
+		.update = stall->update,
+		.size = stall->size,
+		.thinning = sample->thinning,
+		.write = stall->write,
+		.atomic = stall->atomic,
+		.pauses = stall->pauses,
+		.in_kernel = true,
+		.habit = stall->habit,
+		.thread = name_of_thread(grounds, record->tid),
+		.kernel_calls = sample->kernel_calls,
+	};
+
+	if (sample->regs)
+		mw_arch_frame_regs(sample->regs, &access.frame);
+	access.stack = (struct mw_stack_copy){ access.frame.sp, sample->stack_size, sample->stack };
+	observe_entry(grounds, process, sample, &access);
+	if (!sample->regs)
+		return;
+	if (sample->stack_size)
+		mw_ask_to_hold_files(grounds, process, record->time);
+	/* It is known what a futex call is for, whatever instruction it is at. */
+	mw_books_add_decoding(&grounds->books, process,
+			      sample->futex.op ? MW_DECODED_NO_ACCESS : stall->decoding, false,
+			      sample->period);
+	mw_kernel_tally_add(&grounds->kernel_time, process, &access,
+			    mw_arch_system_call(sample->regs, arguments));
+	hand_out_kernel(panel, process, sample, &access);
+}
+
 static void take_timer_sample(struct mw_grounds *grounds, const struct mw_panel *panel,
 			      const struct mw_record *record)
 {
@@ -130,7 +218,14 @@ static void take_timer_sample(struct mw_grounds *grounds, const struct mw_panel 
 	counts->nr_samples++;
 	if (!process)
 		return;
+	if (record->sample.kernel) {
+		take_kernel_sample(grounds, panel, process, record);
+		return;
+	}
 	decoding = mw_decode(grounds->decoder, process, record, &accesses);
+	/* A store that comes next has not held the thread up. */
+	if (record->sample.futex.op && decoding == MW_DECODED_NO_ACCESS)
+		accesses.count = accesses.wait_ip = 0;
 	counts->by_decoding[decoding]++;
 	if (decoding == MW_DECODED_ACCESS || decoding == MW_DECODED_NEEDS_PROBE)
 		++*(accesses.items[0].write ? &counts->nr_stores : &counts->nr_loads);
@@ -212,8 +307,8 @@ bool mw_intake_change(struct mw_grounds *grounds, const struct mw_record *record
 	case MW_RECORD_NAME:
 		if (record->type == MW_RECORD_EXEC)
 			mw_model_exec(model, record->pid, record->time);
-		if (record->name && record->pid == record->tid)
-			mw_model_rename(model, record->pid, record->name);
+		if (record->name)
+			mw_model_rename(model, record->pid, record->tid, record->name);
 		return true;
 	case MW_RECORD_CLOCK:
 		mw_model_cpu_clock(model, record->pid, record->clock_ns);

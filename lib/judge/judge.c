@@ -36,6 +36,7 @@ void mw_judge_free(struct mw_judge *judge)
 	if (!judge)
 		return;
 	mw_panel_close(&judge->panel);
+	mw_kernel_tally_uninit(&judge->grounds.kernel_time);
 	mw_decoder_free(judge->grounds.decoder);
 	free(judge);
 }
@@ -63,8 +64,10 @@ static void take_event(struct mw_judge *judge, const struct mw_record *record)
 		if (seat->ops->take_record)
 			seat->ops->take_record(seat->state, record);
 	/* After the detectors, which may want to know what the round has come to. */
-	if (record->type == MW_RECORD_ROUND)
+	if (record->type == MW_RECORD_ROUND) {
 		mw_books_age(grounds);
+		mw_kernel_tally_uninit(&grounds->kernel_time);
+	}
 }
 
 void mw_judge_take(struct mw_judge *judge, const struct mw_record *record)
@@ -131,6 +134,22 @@ unsigned int mw_judge_ask_boost(const struct mw_judge *judge, const struct mw_al
 			count = count ?:
 					seat->ops->ask_boost(seat->state, allowance, tids,
 							     max_tids);
+	/* A scan makes no report of its own, and only a report tells where the time in the kernel goes. */
+	if (count || allowance->is_scan || allowance->means < MW_MEANS_REFINING)
+		return count;
+	*tids = mw_kernel_tally_wants_calls(&judge->grounds.kernel_time,
+					    judge->grounds.books.round_ns, allowance->now);
+	return *tids != 0;
+}
+
+unsigned int mw_judge_ask_glances(const struct mw_judge *judge, pid_t *tids, unsigned int max_tids)
+{
+	unsigned int count = 0;
+
+	mw_panel_for_each(seat, &judge->panel)
+		if (seat->ops->ask_glances)
+			count +=
+				seat->ops->ask_glances(seat->state, tids + count, max_tids - count);
 	return count;
 }
 
@@ -270,7 +289,13 @@ void mw_judge_report(const struct mw_judge *judge, pid_t pid, struct mw_report *
 
 void mw_judge_involved(const struct mw_judge *judge, pid_t pid, struct mw_table *processes)
 {
+	const struct mw_kernel_door *door;
+
 	mw_panel_for_each(seat, &judge->panel)
 		if (seat->ops->involved)
 			seat->ops->involved(seat->state, pid, processes);
+	/* Only the report of the whole target says where its time in the kernel goes. */
+	mw_table_for_each(door, &judge->grounds.kernel_time.doors)
+		if (!pid && door->ns * MW_NOTABLE_DOOR_ONE_IN >= judge->grounds.kernel_time.ns)
+			mw_table_set(processes, door->example.process->id, door->example.process);
 }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
+#include "explain/kernel/time.h"
 #include "explain/sharing/finding.h"
 #include "judge/account.h"
 #include "judge/report.h"
 #include "judge/status.h"
 #include "symbols/reader/reader.h"
+#include "symbols/symboliser.h"
 
 /* The headline gives the sharing detector's reason, so a warning with the same words is left out. */
 static void drop_repeated_warning(struct mw_report *report)
@@ -103,12 +105,20 @@ void mw_report_make(struct mw_report *report, const struct mw_grounds *grounds,
 	/* A process's own clock misses its last moments. If it is the whole target, the account knows better. */
 	if (!pid && model->nr_processes_seen == 1 && !health.unwatched_ns)
 		conclusion.whole_ns = mw_since(health.all_cpu_ns, health.paused_cpu_ns);
+	conclusion.kernel = mw_kernel_names_new(grounds->setup.kernel_id, &health.kernel_layout,
+						&grounds->kernel_time);
 	mw_panel_for_each(seat, panel)
 		seat->ops->conclude(seat->state, &conclusion);
 	mw_findings_set_whole(&report->findings, conclusion.whole_ns);
 	mw_findings_set_whole(&report->suspects, conclusion.whole_ns);
 	fit_costs(&report->findings);
 	report->account = settle(report, grounds, panel, &health, pid);
+	report->kernel.lack = mw_text_copy(health.no_kernel);
+	if (!pid && !mw_symbols_are_brief)
+		mw_explain_kernel_time(&report->kernel, &grounds->kernel_time,
+				       max(health.all_cpu_ns, grounds->books.round_ns),
+				       conclusion.kernel);
+	mw_kernel_names_free(conclusion.kernel);
 	mw_vec_for_each(finding, &report->findings.list)
 		conclusion.assessments[mw_detector_of(finding->kind)].has_judged = true;
 	for (enum mw_detector detector = 0; detector < MW_NR_DETECTORS; detector++)

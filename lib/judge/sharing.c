@@ -84,6 +84,12 @@ static void take_wait(void *state, struct mw_process *process, const struct mw_a
 	}
 }
 
+static void take_kernel_or_delay(void *state, struct mw_process *process,
+				 const struct mw_sample *sample, const struct mw_access *access)
+{
+	mw_sharing_delay(((struct sharing_seat *)state)->sharing, process, access, &sample->futex);
+}
+
 /* What the last round has left undecided of a process's time. */
 struct last_round {
 	uint64_t sampled_ns;
@@ -145,6 +151,10 @@ static void take_record(void *state, const struct mw_record *record)
 		mw_sharing_window_refill(seat->sharing, record->time);
 	} else if (record->type == MW_RECORD_WINDOW_END) {
 		mw_sharing_window_end(seat->sharing, record->window);
+	} else if (record->type == MW_RECORD_GLANCE) {
+		mw_sharing_glance(seat->sharing, record->tid, record->time, &record->glance);
+	} else if (record->type == MW_RECORD_CLOCK_SKIP) {
+		mw_sharing_note_pause(seat->sharing, record->pid);
 	} else if (record->type == MW_RECORD_ROUND) {
 		remember_round(seat);
 		close_seat(seat);
@@ -170,6 +180,12 @@ static unsigned int ask_boost(const void *state, const struct mw_allowance *allo
 				     max_tids);
 }
 
+static unsigned int ask_glances(const void *state, pid_t *tids, unsigned int max_tids)
+{
+	return mw_sharing_plan_glances(((const struct sharing_seat *)state)->sharing, tids,
+				       max_tids);
+}
+
 /* With a @pid, only the conflicts that this live process leads. */
 static struct mw_conflicts conflicts_of(const struct sharing_seat *seat, pid_t pid)
 {
@@ -180,7 +196,7 @@ static struct mw_conflicts conflicts_of(const struct sharing_seat *seat, pid_t p
 	for (size_t i = conflicts.list.count; pid && i--;) {
 		if (mw_conflict_lead(&conflicts.list.items[i])->process == wanted)
 			continue;
-		mw_vec_free(&conflicts.list.items[i].accessors);
+		mw_conflict_uninit(&conflicts.list.items[i]);
 		mw_vec_remove(&conflicts.list, i);
 	}
 	return conflicts;
@@ -226,6 +242,29 @@ static void list_involved(const void *state, pid_t pid, struct mw_table *process
 	mw_conflicts_uninit(&conflicts);
 }
 
+/* A thread that no longer sleeps gains something only if there is a CPU for it. */
+static double idle_per_cpu_time(const struct mw_grounds *grounds, const struct mw_health *health,
+				const struct mw_finding *finding)
+{
+	uint64_t busy_ns = max(health->cpu_ns, finding->whole_ns);
+
+	return (double)mw_since(grounds->setup.topology->nr_cpus * health->duration_ns, busy_ns) /
+	       (double)max(health->pid ? finding->whole_ns : busy_ns, 1);
+}
+
+static void bound_kernel_time(const struct mw_grounds *grounds, struct mw_finding *finding)
+{
+	const struct mw_process *process = mw_model_process(&grounds->source->model, finding->pid);
+	double in_kernel = mw_kernel_share(mw_totals_of(grounds, process));
+
+	if (!mw_role_is_lock(finding->role) || mw_finding_is_in_kernel(finding) ||
+	    !mw_has_timer(grounds))
+		return;
+	finding->lock.knows_kernel = grounds->setup.sees_kernel;
+	if (!grounds->setup.sees_kernel && mw_role_may_sleep(finding->role) && in_kernel > 0)
+		finding->lock.unexamined_share = min(in_kernel, 1 - finding->time_share);
+}
+
 static struct mw_gain predict_gain(const struct mw_grounds *grounds, const struct mw_health *health,
 				   const struct mw_finding *finding)
 {
@@ -239,7 +278,8 @@ static struct mw_gain predict_gain(const struct mw_grounds *grounds, const struc
 		mw_line_costs_measure(grounds->setup.topology);
 	costs = mw_line_costs_of(mw_calibration_of(grounds));
 	if (costs || health->line_costs->alone_ns)
-		return mw_predict_gain(finding, costs ?: health->line_costs);
+		return mw_predict_gain(finding, costs ?: health->line_costs,
+				       idle_per_cpu_time(grounds, health, finding));
 	return (struct mw_gain){
 		.lack = "the cost of contention is not measured; run memwatchctl calibrate on two idle cores"
 	};
@@ -270,13 +310,14 @@ static void conclude(const void *state, struct mw_conclusion *conclusion)
 	report->line_size = conflicts.line_size;
 	report->nr_undecided = conflicts.nr_undecided;
 	report->nr_evicted += conflicts.nr_evicted;
-	mw_findings_init(&findings, &conflicts);
+	mw_findings_init(&findings, &conflicts, conclusion->kernel);
 	mw_findings_set_whole(&findings, conclusion->whole_ns);
 	/* The service keeps only the findings of a single process. */
 	if (!conclusion->pid)
-		mw_suspects_init(&report->suspects, &conflicts);
+		mw_suspects_init(&report->suspects, &conflicts, conclusion->kernel);
 	mw_conflicts_uninit(&conflicts);
 	mw_vec_for_each(finding, &findings.list) {
+		bound_kernel_time(seat->grounds, finding);
 		finding->gain = predict_gain(seat->grounds, conclusion->health, finding);
 		*mw_vec_push(&report->findings.list) = *finding;
 	}
@@ -322,10 +363,13 @@ const struct mw_detector_ops mw_sharing_ops = {
 	.close = close_seat,
 	.take_access = take_access,
 	.take_wait = take_wait,
+	.take_kernel = take_kernel_or_delay,
+	.take_delay = take_kernel_or_delay,
 	.take_record = take_record,
 	.ask_window = ask_window,
 	.ask_refill = ask_refill,
 	.ask_boost = ask_boost,
+	.ask_glances = ask_glances,
 	.troubles = list_troubles,
 	.claim = claim,
 	.involved = list_involved,

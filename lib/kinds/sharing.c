@@ -9,6 +9,11 @@ static void describe(FILE *out, const struct mw_finding *finding, const char *me
 	char *object = mw_words_object_of(finding);
 
 	fprintf(out, "%s, in %s.", meaning, object);
+	if (finding->role)
+		fprintf(out,
+			finding->kind == MW_MIXED_SHARING ? " One of them is %s." :
+							    " What they share is %s.",
+			mw_words_role(finding->role));
 	if (finding->many_lines)
 		fputs(" This is one of several such lines.", out);
 	if (finding->line_size > MW_LINE_SIZE)

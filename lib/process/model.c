@@ -153,11 +153,14 @@ void mw_model_exec(struct mw_model *model, pid_t pid, uint64_t time)
 		process->cpu_clock_ns = cpu_clock_ns;
 }
 
-void mw_model_rename(struct mw_model *model, pid_t pid, const char *name)
+void mw_model_rename(struct mw_model *model, pid_t pid, pid_t tid, const char *name)
 {
 	struct mw_process *process = mw_model_process(model, pid);
+	struct mw_thread *thread = mw_model_thread(model, tid);
 
-	if (process)
+	if (thread && thread->process == process)
+		snprintf(thread->name, sizeof(thread->name), "%s", name);
+	if (process && tid == pid)
 		snprintf(process->name, sizeof(process->name), "%s", name);
 }
 
@@ -232,6 +235,7 @@ struct mw_process *mw_model_sample(struct mw_model *model, pid_t pid, pid_t tid,
 	}
 
 	thread->active_at = time;
+	thread->nr_samples++;
 	mw_heat_add(&thread->heat, time, period_ns);
 	thread->process->nr_samples++;
 	thread->process->sampled_ns += period_ns;

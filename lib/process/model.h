@@ -66,6 +66,7 @@ struct mw_process {
  * @active_at: the time of its last sample, or of its birth
  * @heat: the recent time that its samples stand for
  * @sp: the stack pointer in that sample, or 0
+ * @name: empty until it is known
  */
 struct mw_thread {
 	pid_t tid;
@@ -74,6 +75,8 @@ struct mw_thread {
 	uint64_t active_at;
 	struct mw_heat heat;
 	uint64_t sp;
+	uint64_t nr_samples;
+	char name[MW_NAME_SIZE];
 };
 
 /**
@@ -115,7 +118,8 @@ void mw_model_start_thread(struct mw_model *model, pid_t pid, pid_t tid, pid_t p
 void mw_model_end_thread(struct mw_model *model, pid_t tid);
 void mw_model_end_process(struct mw_model *model, pid_t pid);
 void mw_model_exec(struct mw_model *model, pid_t pid, uint64_t time);
-void mw_model_rename(struct mw_model *model, pid_t pid, const char *name);
+/* A process has the name of its first thread. */
+void mw_model_rename(struct mw_model *model, pid_t pid, pid_t tid, const char *name);
 void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *event);
 /* The mappings that come between these two calls replace all of the process's, unless none come. */
 void mw_model_begin_maps(struct mw_model *model, pid_t pid);

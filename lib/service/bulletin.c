@@ -33,11 +33,37 @@ struct json_object *mw_bulletin_to_json(const struct mw_bulletin *bulletin)
 	return json;
 }
 
+/* Takes the rarer call paths from all accesses, or else the last one from the less busy half of those that have one. */
+static bool thin_out_callers(struct mw_finding *finding)
+{
+	bool has_thinned = false;
+	size_t count = 0;
+
+	mw_vec_for_each(access, &finding->accesses) {
+		has_thinned |= access->paths.list.count > 1;
+		access->paths.list.count = min(access->paths.list.count, 1);
+		count += access->paths.list.count;
+	}
+	for (size_t left = count / 2; !has_thinned && left; left--) {
+		struct mw_finding_access *least = NULL;
+
+		mw_vec_for_each(access, &finding->accesses)
+			if (access->paths.list.count &&
+			    (!least || access->nr_samples < least->nr_samples))
+				least = access;
+		if (least)
+			least->paths.list.count = 0;
+	}
+	return has_thinned || count > 1;
+}
+
 /* Leaves the least useful part out of a shallow copy. A target's debug info can make any part huge. */
 static void shorten(struct mw_bulletin *bulletin)
 {
 	struct mw_finding *finding = &bulletin->finding;
 
+	if (thin_out_callers(finding))
+		return;
 	if (finding->accesses.count) {
 		bulletin->nr_omitted += finding->accesses.count - finding->accesses.count / 2;
 		finding->accesses.count /= 2;
@@ -62,15 +88,25 @@ static void shorten(struct mw_bulletin *bulletin)
 
 char *mw_bulletin_pack(const struct mw_bulletin *bulletin)
 {
-	for (struct mw_bulletin copy = *bulletin;; shorten(&copy)) {
-		struct json_object *json = mw_bulletin_to_json(&copy);
-		char *text = mw_strdup(mw_json_line(json));
+	struct mw_bulletin copy = *bulletin;
+	struct mw_finding_access *accesses;
+	char *text;
 
+	memset(&copy.finding.accesses, 0, sizeof(copy.finding.accesses));
+	mw_vec_for_each(access, &bulletin->finding.accesses)
+		*mw_vec_push(&copy.finding.accesses) = *access;
+	accesses = copy.finding.accesses.items;
+	for (;; shorten(&copy)) {
+		struct json_object *json = mw_bulletin_to_json(&copy);
+
+		text = mw_strdup(mw_json_line(json));
 		json_object_put(json);
 		if (strlen(text) <= MEMWATCH_MAX_JSON)
-			return text;
+			break;
 		free(text);
 	}
+	free(accesses);
+	return text;
 }
 
 int mw_bulletin_from_json(struct mw_bulletin *bulletin, struct json_object *json,

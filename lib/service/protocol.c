@@ -61,6 +61,15 @@ bool mw_options_from_json(struct json_object *json, struct mw_engine_options *op
 	       mw_transport_by_name(mw_json_text(json, "transport"), &options->source.transport);
 }
 
+void mw_code_other_pids(struct mw_codec codec, struct mw_pids *pids)
+{
+	mw_codec_for_each_value(list, pid, codec, "other_pids", &pids->list) {
+		mw_codec_count(list, NULL, pid);
+		if (pids->list.count >= MW_MAX_ROOTS)
+			mw_codec_fail(codec, "it has more than %d processes", MW_MAX_ROOTS);
+	}
+}
+
 void mw_print_stats(FILE *out, struct json_object *stats)
 {
 	json_object_object_foreach(stats, key, value) {

@@ -5,7 +5,7 @@
  *
  * A request has "version", "own_pid" and "command":
  *
- *	attach	"pid" or "cgroup", the engine's options, and "keep" or else "from_exec"
+ *	attach	"pid" or "cgroup", the engine's options, and "keep" or else "from_exec" and "other_pids"
  *	detach	"pid" or "cgroup"
  *	stats	"pid", or nothing
  *	top	"chosen", or nothing; the answer is a struct mw_overview
@@ -24,10 +24,12 @@
 #include <stdio.h>
 #include <sys/un.h>
 
-#include "base/json.h"
+#include "base/codec.h"
 #include "engine/engine.h"
 
-#define MW_PROTOCOL_VERSION 3
+#define MW_PROTOCOL_VERSION 4
+/* Processes that one attach can take, besides their descendants. */
+#define MW_MAX_ROOTS 128
 #define MW_DEFAULT_RUN_DIR "/run/memwatch"
 #define MW_DEFAULT_STATE_DIR "/var/lib/memwatch"
 #define MW_CONTROL_NAME "control"
@@ -41,6 +43,7 @@ struct sockaddr_un mw_control_address(int run_dir_fd);
 /* Only the options that a user can choose. */
 void mw_options_to_json(struct json_object *json, const struct mw_engine_options *options);
 bool mw_options_from_json(struct json_object *json, struct mw_engine_options *options);
+void mw_code_other_pids(struct mw_codec codec, struct mw_pids *pids);
 
 /* A flat object as "key value" lines. A null is "unavailable". */
 void mw_print_stats(FILE *out, struct json_object *stats);

@@ -24,6 +24,8 @@
  * @lacks: for each detector, what keeps this source from serving it at all, or NULL; borrowed
  * @ending: why watching ended before it should have, or NULL
  * @gap: why much of the target's work is missing from the samples, or NULL
+ * @no_kernel: why the samples do not tell what threads do in the kernel, and what would change that; or NULL
+ * @kernel_layout: known only while the sampled kernel runs, and never recorded
  * @page_error: the errno with which the kernel last refused to tell a page's node, or 0
  * @stall_counters_busy: no counter was free for the stall events
  * @sockets_summed: the readings' one socket stands for all
@@ -51,6 +53,8 @@ struct mw_health {
 	const char *lacks[MW_NR_DETECTORS];
 	char *ending;
 	char *gap;
+	char *no_kernel;
+	struct mw_kernel_layout kernel_layout;
 	int page_error;
 	bool stall_counters_busy;
 	bool sockets_summed;
@@ -71,6 +75,7 @@ static inline void mw_health_uninit(struct mw_health *health)
 	free(health->tracking_gap);
 	free(health->ending);
 	free(health->gap);
+	free(health->no_kernel);
 }
 
 struct mw_source;

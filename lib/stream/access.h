@@ -53,6 +53,42 @@ enum mw_update {
 	MW_UPDATE_BITS,
 };
 
+/* What a write is for, going by its instruction and those around it. Recordings store these numbers. */
+enum mw_gesture {
+	MW_GESTURE_NONE,
+	/* It atomically puts a constant there, and looks at what was there before. */
+	MW_GESTURE_CLAIMS,
+	/* It swaps in a value that it has made from the old one. */
+	MW_GESTURE_REVISES,
+	/* It adds atomically, and is not known to subtract. */
+	MW_GESTURE_COUNTS_UP,
+	MW_GESTURE_COUNTS_DOWN,
+	/* It stores a zero or clears bits; or it stores a one, and does not look. */
+	MW_GESTURE_RESETS,
+	MW_NR_GESTURES,
+};
+
+/* What the code does with the value that an atomic write gives back. Recordings store these numbers. */
+enum mw_scrutiny {
+	MW_CHECKS_NOTHING,
+	MW_CHECKS_VALUE,
+	MW_CHECKS_BITS,
+};
+
+/* An enum mw_gesture and an enum mw_scrutiny. */
+struct mw_habit {
+	uint8_t gesture;
+	uint8_t check;
+};
+
+#define MW_MAX_KERNEL_CALLS 48
+
+/* Where the calls that led into a kernel function return to, innermost first, as in stream/kernel.h. */
+struct mw_kernel_calls {
+	const uint64_t *positions;
+	unsigned int count;
+};
+
 /**
  * struct mw_access - one use of memory
  * @period_ns: the time that a sample stands for, from its latency if it is hardware's; 0 for a hit
@@ -69,7 +105,11 @@ enum mw_update {
  * @queued: the thread waited for its store buffer, and this store may be what held that up
  * @overrun: the thread stood one quick instruction past this load, and may have waited for it
  * @duplicate: another access stands for the same time or load, so this one must not add to a total
+ * @pauses: the thread stood right after an instruction that only a spinning loop has
+ * @unmasks: it had just turned interrupts on, so the time was spent anywhere since they went off
+ * @in_kernel: @ip and @address are as in stream/kernel.h, and @frame is where the thread entered the kernel
  * @allocation: that holds @address, if one is known; borrowed for the call that delivers the access
+ * @thread: its name, or NULL; borrowed likewise, as are the @kernel_calls
  * @frame: where the thread stood, for finding the instruction's callers in @stack
  * @stack: may be empty; borrowed likewise
  */
@@ -99,7 +139,13 @@ struct mw_access {
 	bool modified;
 	bool stack_relative;
 	bool duplicate;
+	bool pauses;
+	bool unmasks;
+	bool in_kernel;
+	struct mw_habit habit;
 	struct mw_allocation *allocation;
+	const char *thread;
+	struct mw_kernel_calls kernel_calls;
 	struct mw_frame_regs frame;
 	struct mw_stack_copy stack;
 };

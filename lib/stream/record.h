@@ -10,6 +10,7 @@
 #include "machine/counters/reading.h"
 #include "machine/counters/stalls.h"
 #include "stream/inquiry.h"
+#include "stream/kernel.h"
 #include "stream/window.h"
 
 /* Recordings store these numbers, so new types go at the end. */
@@ -55,6 +56,7 @@ enum mw_record_type {
 	MW_RECORD_WINDOW_REFILL,
 	/* How the kernel's ticks have found the process since it began: see struct mw_modes. */
 	MW_RECORD_MODES,
+	MW_RECORD_GLANCE,
 	MW_NR_RECORD_TYPES,
 };
 
@@ -68,10 +70,14 @@ enum mw_record_type {
  * @absent_roles: those of the set-up's roles that this CPU has no event for, as on a hybrid machine
  * @data_src: in perf's encoding; 0 if there is none
  * @latency: in cycles; 0 if there is none
- * @kernel: the thread was not in user mode
+ * @kernel: the thread was not in user mode. Then @ip, @address and @kernel_calls are as in stream/kernel.h, and a
+ *	    timer sample has a @kernel_stall.
  * @thinning: if above 1, the timer that took it runs for one part in so many of the time
  * @maps_digest: changes when the process's mappings or name do; 0 if those come as records of their own
- * @regs: NULL unless they were sampled, and the thread ran native 64-bit code
+ * @regs: those of user mode; NULL unless they were sampled, and the thread ran native 64-bit code
+ * @futex: the call that the timer found the thread in, or just back from. The way out of the kernel has interrupts
+ *	   off, so its time shows at the instruction after the call.
+ * @kernel_regs: these never leave the source
  */
 struct mw_sample {
 	enum mw_event_role role;
@@ -89,6 +95,10 @@ struct mw_sample {
 	const struct mw_regs *regs;
 	const uint8_t *stack;
 	size_t stack_size;
+	const struct mw_regs *kernel_regs;
+	struct mw_kernel_calls kernel_calls;
+	struct mw_kernel_stall kernel_stall;
+	struct mw_futex futex;
 };
 
 static inline bool mw_sample_is_hardware(const struct mw_sample *sample)
@@ -109,6 +119,7 @@ static inline bool mw_sample_has_user_address(const struct mw_sample *sample)
  *	       sampled loads then takes the place of CPU time.
  * @roles: one bit for each enum mw_event_role that hardware samples with
  * @flags_clean_forwards: as in struct mw_pmu
+ * @sees_kernel: the samples tell what threads do in the kernel, whose build id is @kernel_id
  */
 struct mw_setup {
 	const struct mw_topology *topology;
@@ -116,6 +127,8 @@ struct mw_setup {
 	uint64_t period_ns;
 	unsigned int roles;
 	bool flags_clean_forwards;
+	bool sees_kernel;
+	char kernel_id[MW_KERNEL_ID_SIZE];
 };
 
 /* @bound: the process has several threads, but may use only one core. */
@@ -142,6 +155,7 @@ struct mw_record {
 		struct mw_code_answer code;
 		struct mw_block_answer block;
 		struct mw_node_answer node;
+		struct mw_glance glance;
 	};
 };
 

@@ -6,6 +6,8 @@ import json
 import math
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 from support import cgroup, workloads
 
@@ -114,6 +116,16 @@ class Memcached(Server, name="memcached"):
 
     def command(self, setting, seconds):
         return self.load.client(self.side, seconds)
+
+
+class HotMemcached(Memcached, name="memcached-hot"):
+    """Two clients each ask for a key many times in one request: for the same key, or each for its own."""
+
+    settings = ["1", "2"]
+    rate_pattern = r"^rate (\d+)"
+
+    def command(self, setting, seconds):
+        return [sys.executable, Path(__file__).with_name("hot_keys.py"), self.side.port, setting, seconds]
 
 
 class SysbenchMemory(Software, name="sysbench-memory"):

@@ -54,6 +54,16 @@ def cannot_filter():
     return cannot_use_bpf()
 
 
+def cannot_see_kernel():
+    """For the kernel's samples, its code, and the names of its functions and fields."""
+    if os.geteuid():
+        return "the kernel's samples take root"
+    with open("/proc/kallsyms") as symbols:
+        if not any(int(line.split()[0], 16) for line in symbols):
+            return "the kernel hides its addresses"
+    return cannot_filter()
+
+
 def cores_are_separate():
     """A hypervisor may put two virtual CPUs on one core, where no line ever moves."""
     (neighbours,) = workloads.load(patterns=["ccbench_independent"])

@@ -20,6 +20,10 @@ def marked_line(name, mark):
     return f"{name}:{number}"
 
 
+def place_of(frame):
+    return f"{frame['file'].rpartition('/')[2]}:{frame['line']}"
+
+
 def fields_of(finding):
     return {access["field"] for access in finding["accesses"]}
 

@@ -34,7 +34,7 @@ START_TEST(equally_costly_lines_merge_alike_in_either_order)
 
 	add_conflict(&conflicts, &process, _i ? LOW_LINE : HIGH_LINE);
 	add_conflict(&conflicts, &process, _i ? HIGH_LINE : LOW_LINE);
-	mw_findings_init(&findings, &conflicts);
+	mw_findings_init(&findings, &conflicts, NULL);
 	ck_assert_uint_eq(findings.list.count, 1);
 	ck_assert(findings.list.items->many_lines);
 	ck_assert_uint_eq(findings.list.items->line_address, LOW_LINE);

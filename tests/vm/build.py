@@ -108,6 +108,13 @@ def guest_programs():
 
 
 @once
+def test_target(name):
+    target = Path(os.environ.get("BUILD", "build"), "targets", name)
+    make(f"BUILD={target.parents[1]}", target)
+    return ROOT / target
+
+
+@once
 def split_program():
     """A guest program without its debug info, and the file that its debug link names."""
     (whole,) = [path for path in guest_programs() if path.name == "neighbours"]

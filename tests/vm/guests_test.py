@@ -2,10 +2,10 @@
 """Which tests run on which machine. Each class is one boot."""
 
 import qemu
-from case import GuestCase
 from device import DeviceTests, EmulationTests, ProbeTests
 from dram import ControllerTests, DramCase, DramServiceTests, LoadTests, SubNumaTests
 from findings import FindingCase, PebsTests, TimerTests, Zen3Tests, Zen4Tests
+from kernel import DebugInfoTests, KernelSharingTests, KernelTests
 from kunit import KUnitTests
 from preload import PreloadTests
 from relay import RelayTests
@@ -15,11 +15,12 @@ from self_test import SelfTestTests
 from service import ServiceTests
 
 
-class Debug(KUnitTests, DeviceTests, RelayTests, RobustnessTests, GuestCase):
+class Debug(KUnitTests, DeviceTests, RelayTests, RobustnessTests, KernelTests, DebugInfoTests, FindingCase):
     kernel = "debug"
 
 
-class Debian61(DeviceTests, ProbeTests, TimerTests, PebsTests, RelayTests, ServiceTests, PreloadTests, FindingCase):
+class Debian61(DeviceTests, ProbeTests, TimerTests, KernelSharingTests, PebsTests, RelayTests, ServiceTests,
+               PreloadTests, FindingCase):
     kernel = "6.1"
 
 

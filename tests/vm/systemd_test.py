@@ -92,7 +92,9 @@ class Systemd(GuestCase):
         self.assertIn("finding.0.object traffic\n", self.guest.run(f"{AS_USER} cat {path}"))
         self.assertIn("Permission denied", self.guest.attempt(f"{AS_USER.replace('1000', '1001')} cat {path}")[2])
         self.finish(ctl, "TERM")
-        (finding,) = json.loads(self.guest.run("cat /tmp/user/report"))["findings"]
+        report = json.loads(self.guest.run("cat /tmp/user/report"))
+        self.assertIsNone(report["kernel"]["not_examined"])
+        (finding,) = report["findings"]
         self.assertEqual(sites_of(finding), SITES)
 
     def test_it_reads_a_split_debug_file_a_jit_map_and_source(self):

@@ -11,10 +11,11 @@
 const struct command commands[] = {
 	{ "attach", command_attach, TAKES_TARGET,
 	  ABOUT_WATCHING | ABOUT_CGROUP | ABOUT_KEEPING | ABOUT_PROBES,
-	  "watch a running process until it ends, or Ctrl-C",
-	  "Watches a running process and its descendants, and reports when they end, on\n"
-	  "Ctrl-C, or after --duration. The process is never stopped, and runs on.",
-	  { "attach 1234 --duration 10", "attach 1234 --format html -o report.html",
+	  "watch running processes until they end, or Ctrl-C",
+	  "Watches running processes and their descendants, and reports when they end, on\n"
+	  "Ctrl-C, or after --duration. A name stands for all that have it now. They are\n"
+	  "never stopped, and run on.",
+	  { "attach 1234 5678 --duration 10", "attach postgres --format html -o report.html",
 	    "attach --cgroup /system.slice/nginx.service --keep" } },
 
 	{ "run", command_run, TAKES_COMMAND, ABOUT_WATCHING | ABOUT_REPAIR,

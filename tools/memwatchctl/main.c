@@ -10,7 +10,7 @@
 
 static const char *const operand_names[] = {
 	[TAKES_NOTHING] = "",
-	[TAKES_TARGET] = " PID",
+	[TAKES_TARGET] = " PID|NAME...",
 	[TAKES_PID] = " PID",
 	[TAKES_OPTIONAL_PID] = " [PID]",
 	[TAKES_FILE] = " FILE",

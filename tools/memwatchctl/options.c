@@ -336,10 +336,10 @@ static int parse_operands(struct options *options, const struct command *command
 			       usage_error(
 				       "run takes a command, as in: memwatchctl run -- ./program");
 	case TAKES_TARGET:
-		if (count != !options->cgroup)
-			return usage_error("%s takes one process id, or else --cgroup",
-					   command->name);
-		break;
+		return !count == !options->cgroup ?
+			       usage_error("%s takes process ids or names, or else --cgroup",
+					   command->name) :
+			       0;
 	case TAKES_PID:
 		if (count != 1)
 			return usage_error("%s takes one process id", command->name);

@@ -90,7 +90,7 @@ struct options {
 
 enum operands {
 	TAKES_NOTHING,
-	/* A pid, or else --cgroup. */
+	/* Pids and names of processes, or else --cgroup. */
 	TAKES_TARGET,
 	TAKES_PID,
 	TAKES_OPTIONAL_PID,

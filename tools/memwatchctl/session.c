@@ -36,36 +36,37 @@ bool session_init(struct session *session, const struct options *options)
 	       output_open(&session->output, options->output);
 }
 
-static int start_engine(struct session *session, pid_t pid, bool from_exec, struct mw_error *error)
+static int start_engine(struct session *session, struct mw_target target, struct mw_error *error)
 {
 	struct mw_engine_options options = session->engine_options;
 
-	options.source.scanning = !pid;
-	if (!pid && mw_cgroup_open(&session->cgroup, session->options->cgroup, error))
+	options.source.scanning = !target.pid;
+	target.cgroups = &session->cgroup;
+	target.nr_cgroups = !target.pid;
+	if (!target.pid && mw_cgroup_open(&session->cgroup, session->options->cgroup, error))
 		return -ENOENT;
 	session->engine = mw_engine_new(&options, error);
 	if (!session->engine)
 		return -ENODEV;
-	return mw_engine_start(session->engine,
-			       &(struct mw_target){ pid, from_exec, &session->cgroup, !pid },
-			       error);
+	return mw_engine_start(session->engine, &target, error);
 }
 
-static bool start_in_service(struct session *session, pid_t pid, bool from_exec, bool *unusable,
+static bool start_in_service(struct session *session, struct mw_target target, bool *unusable,
 			     struct mw_error *error)
 {
 	struct json_object *request = client_request("attach", session->options), *answer;
 
-	mw_json_put_count_if(request, "pid", pid, pid);
+	mw_json_put_count_if(request, "pid", target.pid, target.pid);
+	mw_code_other_pids(mw_codec_writer(request), &target.others);
 	mw_options_to_json(request, &session->options->engine);
-	mw_json_put_flag(request, "from_exec", from_exec);
+	mw_json_put_flag(request, "from_exec", target.from_exec);
 	answer = client_call(&session->client, request, unusable, error);
 	json_object_put(answer);
 	return session->client.open;
 }
 
 /* The service has a profile of its own, and keeps no samples. The HTML report can do without them. */
-bool session_start(struct session *session, pid_t pid, bool from_exec)
+bool session_start(struct session *session, struct mw_target target)
 {
 	bool may_ask = !(session->options->given &
 			 (ABOUT_PLACE | ABOUT_MACHINE | ABOUT_LATENCY | ABOUT_RECORDING));
@@ -76,12 +77,12 @@ bool session_start(struct session *session, pid_t pid, bool from_exec)
 	if (!session->child)
 		block_signals(session);
 	machine_load_map(session->options, &session->dram_map);
-	if (asks_first && start_in_service(session, pid, from_exec, &unusable, &error))
+	if (asks_first && start_in_service(session, target, &unusable, &error))
 		return true;
-	if (unusable && !start_engine(session, pid, from_exec, &error))
+	if (unusable && !start_engine(session, target, &error))
 		return record_start(&session->record, session->options);
 	if (may_ask && !asks_first && !session->engine &&
-	    start_in_service(session, pid, from_exec, &unusable, &refusal))
+	    start_in_service(session, target, &unusable, &refusal))
 		return true;
 	mw_log("%s", error.text);
 	return false;

@@ -41,7 +41,7 @@ struct session {
  */
 bool session_init(struct session *session, const struct options *options);
 /* @pid is 0 for --cgroup. With @from_exec it is our child, which has yet to exec. */
-bool session_start(struct session *session, pid_t pid, bool from_exec);
+bool session_start(struct session *session, struct mw_target target);
 void session_uninit(struct session *session);
 
 /* Watches until the target or the duration ends or a signal comes, reports, and gives the status. */

@@ -179,8 +179,10 @@ static unsigned int worth_as_example(const struct mw_access *access)
 static void keep_example(struct mw_cell *cell, struct mw_process *process,
 			 const struct mw_access *access)
 {
-	if (worth_as_example(access) <= cell->example_worth)
+	if (worth_as_example(access) <= cell->example_worth) {
+		mw_example_add(&cell->example, access);
 		return;
+	}
 	mw_example_uninit(&cell->example);
 	mw_example_init(&cell->example, process, access);
 	cell->example_worth = worth_as_example(access);
@@ -396,7 +398,8 @@ static bool lacks_stack(const struct mw_site *site)
 	if (!code || !code->image || !code->image->is_c_library)
 		return false;
 	mw_vec_for_each(cell, &site->cells)
-		if (!(*cell)->example.stack.size && 4 * (*cell)->flow.nr_stalls >= site->nr_samples)
+		if (!(*cell)->example.snapshots.count &&
+		    4 * (*cell)->flow.nr_stalls >= site->nr_samples)
 			return true;
 	return false;
 }

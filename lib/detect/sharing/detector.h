@@ -3,6 +3,8 @@
 #ifndef MW_DETECT_SHARING_DETECTOR_H
 #define MW_DETECT_SHARING_DETECTOR_H
 
+#include "detect/sharing/kernel.h"
+#include "detect/sharing/locks.h"
 #include "detect/sharing/sweep.h"
 
 /* A thread that was sampled on a suspect. */
@@ -176,6 +178,8 @@ struct mw_sharing {
 	unsigned int line_size;
 	struct tallies tallies;
 	MW_DECLARE_VEC(struct suspect *) suspects;
+	struct kernel_lines kernel;
+	struct locks locks;
 
 	uint64_t first_at;
 	uint64_t period_ns;

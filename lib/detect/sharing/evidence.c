@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "detect/sharing/evidence.h"
+#include "detect/sharing/role.h"
 
 struct evidence *evidence_new(struct mw_place line, unsigned int line_size)
 {
@@ -85,6 +86,7 @@ static void inherit(struct mw_accessor *heir, const struct mw_accessor *gone)
 	heir->nr_samples += gone->nr_samples;
 	heir->nr_hitm += gone->nr_hitm;
 	heir->nr_hits += gone->nr_hits;
+	heir->held_ns += gone->held_ns;
 	heir->contended_at = max(heir->contended_at, gone->contended_at);
 	heir->first_at = min(heir->first_at, gone->first_at);
 }
@@ -160,9 +162,8 @@ static void renew_allocation(struct mw_accessor *accessor, const struct mw_acces
 	struct mw_allocation *old = accessor->allocation;
 
 	if (is_other_object(accessor, access)) {
-		free((void *)accessor->stack.bytes);
-		accessor->stack = (struct mw_stack_copy){};
-		accessor->frame = access->frame;
+		mw_example_forget_calls(accessor);
+		accessor->view.frame = access->frame;
 	}
 	accessor->allocation = mw_allocation_get(access->allocation);
 	mw_allocation_put(old);
@@ -195,15 +196,12 @@ static struct mw_accessor *note_access(struct evidence *evidence, struct mw_proc
 		if (!accessor)
 			return NULL;
 		accessor->line_address = line_address;
-	} else if (access->allocation) {
-		renew_allocation(accessor, access);
+	} else {
+		if (access->allocation)
+			renew_allocation(accessor, access);
+		mw_example_add(accessor, access);
 	}
 	accessor->last_at = max(accessor->last_at, access->time);
-	if (!accessor->stack.size && access->stack.size) {
-		accessor->frame = access->frame;
-		accessor->stack = access->stack;
-		accessor->stack.bytes = mw_memdup(access->stack.bytes, access->stack.size);
-	}
 	return accessor;
 }
 
@@ -266,6 +264,7 @@ int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 	if (!accessor)
 		return -1;
 	accessor->nr_hits++;
+	role_note_hit(evidence->accessors.items, evidence->accessors.count, accessor, since);
 	return (int)(accessor - evidence->accessors.items);
 }
 

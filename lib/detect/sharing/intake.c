@@ -41,6 +41,7 @@ bool intake_stall(struct mw_sharing *sharing, struct mw_process *process,
 	if (tally->last_tid != access->tid)
 		tally->other_tid = tally->last_tid;
 	tally->last_tid = access->tid;
+	tally->futex_ns += charge->is_futex ? stall_ns(&charge->stall) : 0;
 	suspect = suspect_sighted(sharing, tally, process, access, charge);
 	if (suspect) {
 		evidence_add_sample(suspect->line->evidence, process, access, &charge->stall,
@@ -51,7 +52,7 @@ bool intake_stall(struct mw_sharing *sharing, struct mw_process *process,
 		dominant = tally->nr_sightings >= MIN_SIGHTINGS &&
 			   has_heat(tally, process, access->time, DOMINANT_ONE_IN);
 	}
-	if (!dominant)
+	if (!dominant && !charge->is_futex)
 		contended |= charge_sweep(sharing, process, access, charge, tally);
 	return contended;
 }
@@ -135,4 +136,57 @@ void intake_timer_sample(struct mw_sharing *sharing, struct mw_process *process,
 		intake_blind(sharing, process, access, &charge);
 	else if (intake_stall(sharing, process, access, &charge) && !access->queued)
 		sharing->contended_site = charge.site;
+}
+
+/* A lock that is held for long hardly stalls at all, so the time in the kernel has to make it a suspect. */
+static void intake_futex_call(struct mw_sharing *sharing, struct mw_process *process,
+			      struct mw_access call, uint64_t word)
+{
+	struct charge charge = { { .direct_ns = call.period_ns, .nr_samples = 1 },
+				 site_of(process, &call),
+				 .is_futex = true };
+
+	call = (struct mw_access){ call.time,
+				   call.period_ns,
+				   call.frame.ip,
+				   word,
+				   .pid = call.pid,
+				   .tid = call.tid,
+				   .cpu = call.cpu,
+				   .size = sizeof(uint32_t),
+				   .thinning = call.thinning,
+				   .thread = call.thread,
+				   .frame = call.frame,
+				   .stack = call.stack };
+	tallies_add(&sharing->tallies, site_key(charge.site), &charge.stall, call.time);
+	intake_stall(sharing, process, &call, &charge);
+}
+
+void mw_sharing_delay(struct mw_sharing *sharing, struct mw_process *process,
+		      const struct mw_access *access, const struct mw_futex *futex)
+{
+	enum futex_use use = futex->op ? locks_add_call(&sharing->locks, process, access, futex) :
+					 FUTEX_DOUBTFUL;
+
+	/* What contends inside a futex call is the program's lock or signal, and no line of the kernel's. */
+	if (use == FUTEX_OF_LOCK)
+		intake_futex_call(sharing, process, *access, futex->word);
+	else if (use == FUTEX_DOUBTFUL && access->pauses)
+		locks_add_spin(&sharing->locks, process, access);
+	else if (use == FUTEX_DOUBTFUL && access->address)
+		kernel_lines_add(&sharing->kernel, process, access);
+}
+
+void mw_sharing_note_pause(struct mw_sharing *sharing, pid_t pid)
+{
+	locks_note_pause(&sharing->locks, pid);
+}
+
+void mw_sharing_glance(struct mw_sharing *sharing, pid_t tid, uint64_t time,
+		       const struct mw_glance *glance)
+{
+	const struct mw_thread *thread = mw_model_thread(sharing->model, tid);
+
+	if (thread)
+		locks_add_glance(&sharing->locks, thread, time, glance);
 }

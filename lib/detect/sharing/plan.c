@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Stage 3: where the next breakpoints and faster samples should go. Planning changes no state. */
 #include "detect/sharing/detector.h"
+#include "detect/sharing/role.h"
 
 static bool plan_watch(const struct mw_sharing *sharing, const struct suspect *suspect,
 		       const struct mw_allowance *allowance, struct mw_window *window)
@@ -332,6 +333,36 @@ unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 			if (mw_model_thread(sharing->model, tid) && !has_tid(tids, count, tid))
 				tids[count++] = tid;
 		}
+	}
+	return count ?: kernel_lines_plan_boost(&sharing->kernel, allowance, tids, max_tids);
+}
+
+static bool may_be_slept_on(const struct suspect *suspect)
+{
+	const struct evidence *evidence = suspect->line->evidence;
+
+	if (suspect->tally->futex_ns)
+		return true;
+	mw_vec_for_each(accessor, &evidence->accessors)
+		if (suspect->line->looks.nr_contended &&
+		    mw_role_may_sleep(role_of(evidence->accessors.items, evidence->accessors.count,
+					      accessor)))
+			return true;
+	return false;
+}
+
+unsigned int mw_sharing_plan_glances(const struct mw_sharing *sharing, pid_t *tids,
+				     unsigned int max_tids)
+{
+	unsigned int count = 0;
+
+	mw_vec_for_each(entry, &sharing->suspects) {
+		if (!(*entry)->line || !may_be_slept_on(*entry))
+			continue;
+		mw_vec_for_each(accessor, &(*entry)->line->evidence->accessors)
+			if (count < max_tids && mw_model_thread(sharing->model, accessor->tid) &&
+			    !has_tid(tids, count, accessor->tid))
+				tids[count++] = accessor->tid;
 	}
 	return count;
 }

@@ -23,6 +23,7 @@ void probe_add_hit(struct mw_sharing *sharing, struct mw_process *process,
 	*hit = (struct probe_hit){ mw_process_get(process), *access };
 	hit->access.stack = (struct mw_stack_copy){};
 	hit->access.allocation = NULL;
+	hit->access.thread = NULL;
 }
 
 void probe_drop_hits(struct mw_sharing *sharing)

@@ -11,6 +11,7 @@
 #include "detect/allowance.h"
 #include "finding/kind.h"
 #include "machine/topology.h"
+#include "stream/kernel.h"
 #include "stream/window.h"
 
 /* Why a suspect was neither convicted nor cleared. */
@@ -25,7 +26,29 @@ enum mw_doubt {
 	MW_DOUBT_NO_ADDRESS,
 	MW_DOUBT_EARLIER_STORE,
 	MW_DOUBT_HITM,
+	MW_DOUBT_KERNEL_WRITER,
 	MW_NR_DOUBTS,
+};
+
+/* A thread that has spun, been in the kernel or slept for @ns to get a lock. */
+struct mw_waiter {
+	pid_t tid;
+	uint64_t ns;
+};
+
+/**
+ * struct mw_lock_cost - what threads have paid for a lock besides the stall at its line
+ * @spin_ns: this and @kernel_ns are in the conflict's cost
+ * @blocked_ns: asleep on the lock, if it @knows_blocked
+ * @asleep_ns: asleep on anything, by the same threads
+ */
+struct mw_lock_cost {
+	uint64_t spin_ns;
+	uint64_t kernel_ns;
+	uint64_t blocked_ns;
+	uint64_t asleep_ns;
+	bool knows_blocked;
+	MW_DECLARE_VEC(struct mw_waiter) waiters;
 };
 
 /**
@@ -33,6 +56,11 @@ enum mw_doubt {
  * @line: for a sweep, an example
  * @has_kin: other lines of the same array count towards it
  * @cost_ns: stalled time, as far as sharing explains it. No other conflict counts the same time.
+ * @unexplained_ns: the rest of the time at its lines
+ * @futex_ns: the part of these two that was no stall, but futex calls on a lock there
+ * @first_at: with @last_at, when its line was in use
+ * @role: of its truly shared bytes
+ * @in_kernel: @line is the kernel's, as in stream/kernel.h
  * @nr_hitm: HITM samples, if the hardware gave any
  * @nr_pooled_hitm: those of them that a sweep would count again
  * @stalled: timer samples bear it out
@@ -48,6 +76,13 @@ struct mw_conflict {
 	bool has_kin;
 	struct mw_place line;
 	uint64_t cost_ns;
+	uint64_t unexplained_ns;
+	uint64_t futex_ns;
+	uint64_t first_at;
+	uint64_t last_at;
+	enum mw_role role;
+	struct mw_lock_cost lock;
+	bool in_kernel;
 	uint64_t nr_hitm;
 	uint64_t nr_pooled_hitm;
 	bool stalled;
@@ -93,6 +128,15 @@ void mw_sharing_access(struct mw_sharing *sharing, struct mw_process *process,
 /* A timer sample on an instruction that waits for earlier stores, after any accesses that it gave. */
 void mw_sharing_wait(struct mw_sharing *sharing, struct mw_process *process,
 		     const struct mw_access *wait);
+/*
+ * A sample in the kernel, whose address is 0 if it has none; or one in user mode that pauses or is just back from
+ * a futex call. @futex is the call, if any.
+ */
+void mw_sharing_delay(struct mw_sharing *sharing, struct mw_process *process,
+		      const struct mw_access *access, const struct mw_futex *futex);
+void mw_sharing_glance(struct mw_sharing *sharing, pid_t tid, uint64_t time,
+		       const struct mw_glance *glance);
+void mw_sharing_note_pause(struct mw_sharing *sharing, pid_t pid);
 /* Whether it wants to know the stores before the instruction at @ip, which a probe has hit. */
 bool mw_sharing_traces(const struct mw_sharing *sharing, const struct mw_process *process,
 		       uint64_t ip);
@@ -114,6 +158,9 @@ bool mw_sharing_plan_refill(const struct mw_sharing *sharing);
 unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 				   const struct mw_allowance *allowance, pid_t *tids,
 				   unsigned int max_tids);
+/* Threads that use a contended lock on which they may sleep. Returns how many. */
+unsigned int mw_sharing_plan_glances(const struct mw_sharing *sharing, pid_t *tids,
+				     unsigned int max_tids);
 
 /* Of the suspects in @process, or for NULL of all. */
 void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_process *process,
@@ -124,6 +171,13 @@ typedef void mw_wait_fn(void *context, struct mw_process *process, uint64_t ip, 
 void mw_sharing_list_waits(const struct mw_sharing *sharing, mw_wait_fn *take, void *context);
 /* The share of its time from which a process cannot be called clean if that is undecided. */
 double mw_costly_share(const struct mw_turns *turns);
+
+static inline void mw_conflict_uninit(struct mw_conflict *conflict)
+{
+	mw_vec_free(&conflict->accessors);
+	mw_vec_free(&conflict->lock.waiters);
+}
+
 void mw_conflicts_uninit(struct mw_conflicts *conflicts);
 
 #endif

@@ -44,18 +44,21 @@ struct stall {
  * @site: the position of the TALLY_SITE that has the same time
  * @probed_ip: the blind instruction, if it was a probe that gave the address; otherwise 0
  * @is_steady: that probe saw one address again and again, which is as good as several sightings
+ * @is_futex: the time was spent in a futex call on a lock, and not at an instruction
  */
 struct charge {
 	struct stall stall;
 	uint64_t site;
 	uint64_t probed_ip;
 	bool is_steady;
+	bool is_futex;
 };
 
 /**
  * struct tally - one line or instruction
  * @nr_sightings: independent observations
  * @pooled_ns: of a line, the stall that went to a TALLY_SWEEP as well
+ * @futex_ns: of a line, the part of its stall that was futex calls
  * @last_tid: of a line, the thread of the latest sighting; @other_tid is that of an earlier one, or 0
  * @suspect: keeps the tally from being evicted
  */
@@ -66,6 +69,7 @@ struct tally {
 	uint64_t nr_sightings;
 	uint64_t pooled_ns;
 	uint64_t nr_pooled_hitm;
+	uint64_t futex_ns;
 	uint64_t first_at;
 	pid_t last_tid;
 	pid_t other_tid;

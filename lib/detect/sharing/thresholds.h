@@ -272,4 +272,30 @@
 /* A group with this part of the busiest one's locked hits is then taken to be costly too. */
 #define RIVAL_HITS_ONE_IN 4
 
+/* Locks. */
+
+/* So many samples in futex waits tell whether they expect the same value; three in four must. */
+#define MIN_LOCK_WAITS 4
+#define USUAL_VALUE_LEAD_ONE_IN 2
+/* The scheduler's account of a running thread lags by a tick, which must be little beside this. */
+#define MIN_GLANCED_NS (100 * NSEC_PER_MSEC)
+/* From a pause to the instructions of the same loop that use the lock, in bytes. */
+#define SPIN_LOOP_REACH 256
+#define MAX_FUTEX_WORDS 512
+#define MAX_SPINS 1024
+#define MAX_SLEEPERS 1024
+#define MAX_LOCK_USERS 256
+
+/* Lines in the kernel. */
+
+/* A thread whose last sample is no older than so many periods is taken to be running still. */
+#define STILL_RUNNING_PERIODS 6
+/* A line that has 1% of two threads' time is sampled about this often. */
+#define MEETING_SPAN_NS (250 * NSEC_PER_MSEC)
+/* A thread that changes CPUs while its neighbour does can make one meeting or two without any contention. */
+#define MIN_MEETINGS 4
+/* With meetings in this part of the samples, sharing explains the whole stall. */
+#define MEETINGS_ONE_IN 3
+#define MAX_KERNEL_LINES 4096
+
 #endif

@@ -131,6 +131,8 @@ static double convict(const struct mw_sharing *sharing, const struct suspect *su
 			.nr_pooled_hitm = tally->nr_pooled_hitm,
 			.stalled = tally->stall.nr_samples > tally->stall.nr_hitm,
 			.refusal = suspect->refusal,
+			.first_at = tally->first_at,
+			.last_at = suspect->last_at,
 		};
 		explained = proofs[i](sharing, suspect, conflict);
 		if (explained > 0)
@@ -298,6 +300,8 @@ void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_proce
 	for (size_t i = 0; i < count; i++) {
 		outcomes[models[i]].cost_ns += claimants[i].ns[CLAIM_LINE_CONVICTED] +
 					       claimants[i].ns[CLAIM_SWEEP_CONVICTED];
+		outcomes[models[i]].unexplained_ns += claimants[i].ns[CLAIM_CLEARED];
+		outcomes[models[i]].futex_ns += claimants[i].suspect->tally->futex_ns;
 		outcomes[models[i]].has_kin |= models[i] != i;
 	}
 
@@ -305,6 +309,8 @@ void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_proce
 					    .nr_evicted = sharing->tallies.nr_evicted };
 	for (size_t i = 0; i < count; i++)
 		add_outcome(conflicts, &claimants[i], &outcomes[i]);
+	kernel_lines_conclude(&sharing->kernel, process, conflicts);
+	locks_charge(&sharing->locks, conflicts);
 	conflicts->nr_undecided = count_costly(conflicts);
 	free(outcomes);
 	free(claimants);
@@ -313,9 +319,9 @@ void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_proce
 void mw_conflicts_uninit(struct mw_conflicts *conflicts)
 {
 	mw_vec_for_each(conflict, &conflicts->list)
-		mw_vec_free(&conflict->accessors);
+		mw_conflict_uninit(conflict);
 	mw_vec_for_each(conflict, &conflicts->undecided)
-		mw_vec_free(&conflict->accessors);
+		mw_conflict_uninit(conflict);
 	mw_vec_free(&conflicts->list);
 	mw_vec_free(&conflicts->undecided);
 }

@@ -10,6 +10,7 @@ struct mw_sharing *mw_sharing_new(const struct mw_model *model, const struct mw_
 	sharing->model = model;
 	sharing->topology = topology;
 	sharing->line_size = line_size;
+	sharing->kernel = (struct kernel_lines){ model, topology, line_size };
 	tallies_init(&sharing->tallies);
 	return sharing;
 }
@@ -22,6 +23,8 @@ void mw_sharing_free(struct mw_sharing *sharing)
 	mw_vec_for_each(suspect, &sharing->suspects)
 		suspect_free(*suspect);
 	mw_vec_free(&sharing->suspects);
+	kernel_lines_uninit(&sharing->kernel);
+	locks_uninit(&sharing->locks);
 	tallies_uninit(&sharing->tallies);
 	free(sharing);
 }

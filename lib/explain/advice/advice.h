@@ -24,5 +24,7 @@ char *mw_format_bytes(__uint128_t bytes);
 
 /* Appends to the advice of @finding. */
 __printf(2, 3) void mw_advice_add(struct mw_finding *finding, const char *format, ...);
+/* For sharing of any kind on a line of the kernel's. */
+void mw_advise_kernel(struct mw_finding *finding);
 
 #endif

@@ -212,6 +212,9 @@ static void advise_shared(struct adviser *adviser)
 		say(adviser,
 		    "The threads contend for one lock, %s, so padding will not help. Do more work each time that it is taken, or split the data into parts with a lock each, on separate lines.",
 		    adviser->a);
+		if (adviser->finding->role == MW_ROLE_RWLOCK)
+			say(adviser,
+			    " Readers write to it too, so it does not help that they only read the data.");
 		say_cost(adviser, round_up(type ? type->size ?: 1 : 1, adviser->line_size), "part");
 		return;
 	case MW_SHAPE_FLAGS_IN_ONE_WORD:
@@ -220,6 +223,12 @@ static void advise_shared(struct adviser *adviser)
 		    adviser->a);
 		break;
 	case MW_SHAPE_HOT_COUNTER:
+		if (adviser->finding->role == MW_ROLE_REFERENCE_COUNT) {
+			say(adviser,
+			    "The threads take and drop references to one object, which %s counts, so padding will not help. Borrow the object where a reference is held already, keep one for longer, or give each thread a copy of the object.",
+			    adviser->a);
+			return;
+		}
 		say(adviser,
 		    "The threads all add to one counter, %s, so padding will not help. Add in batches, borrow rather than count references, or give each thread a shard on a cache line of its own and sum the shards when reading.",
 		    adviser->a);
@@ -241,12 +250,20 @@ static void say_what_remains(struct mw_finding *finding)
 
 	mw_vec_for_each(access, &finding->accesses)
 		if (mw_byte_mask(access->offset, access->size) & finding->truly_shared &&
-		    (!busiest || access->nr_samples > busiest->nr_samples))
+		    (!busiest || (mw_compare(access->role, busiest->role) ?:
+					  mw_compare(access->nr_samples, busiest->nr_samples)) > 0))
 			busiest = access;
 	name = name_of(busiest);
-	mw_advice_add(finding,
-		      " The threads really do share %s, so then shard it or batch its updates.",
-		      name);
+	if (busiest && mw_role_is_lock(busiest->role))
+		mw_advice_add(
+			finding,
+			" The threads also contend for one lock, %s, so then take it less often or split what it guards.",
+			name);
+	else
+		mw_advice_add(
+			finding,
+			" The threads really do share %s, so then shard it or batch its updates.",
+			name);
 	free(name);
 }
 

@@ -3,12 +3,13 @@
 #include "base/text.h"
 #include "explain/advice/advice.h"
 #include "explain/dram/finding.h"
-#include "explain/naming/naming.h"
+#include "explain/naming/callers.h"
 #include "explain/dram/strides.h"
 #include "explain/repair/repair.h"
 
 #define MAX_ACCESSES 8
 #define MINOR_ACCESS_ONE_IN 50
+#define MAX_UNWOUND_PIECES 8
 #define MAX_RANGES 64
 /* A socket's trouble is named as a cause if this part of the waiting happened during it. */
 #define CAUSE_ONE_IN 10
@@ -84,6 +85,7 @@ static struct mw_finding_access copy_access(const struct mw_finding_access *acce
 	struct mw_finding_access copy = *access;
 	struct mw_location *location = &copy.location;
 
+	copy.thread = mw_strdup(copy.thread);
 	copy.field = mw_strdup(copy.field);
 	copy.object = mw_object_copy(&copy.object);
 	location->function = mw_strdup(location->function);
@@ -92,6 +94,25 @@ static struct mw_finding_access copy_access(const struct mw_finding_access *acce
 	location->module = mw_strdup(location->module);
 	location->via = mw_strdup(location->via);
 	return copy;
+}
+
+static void add_callers(struct mw_finding_access *access, const struct mw_usage *usage)
+{
+	double weight = 0;
+
+	for (size_t i = 0, nr_taken = 0; i < usage->count && nr_taken < MAX_UNWOUND_PIECES; i++) {
+		const struct mw_piece *piece = &usage->pieces[i];
+		const struct mw_label *label = piece->label;
+
+		if (!piece->cell->example.snapshots.count ||
+		    !mw_same_source(&label->access.location, &access->location))
+			continue;
+		mw_mix_callers(access, weight, &piece->cell->example,
+			       (double)max(mw_piece_ns(piece), 1));
+		weight += (double)max(mw_piece_ns(piece), 1);
+		nr_taken++;
+	}
+	mw_call_paths_trim(&access->paths, MW_MAX_CALL_PATHS);
 }
 
 /* Gives the label of the costliest line, or NULL. */
@@ -114,6 +135,7 @@ static const struct mw_label *add_accesses(struct mw_finding *finding, const str
 		access->time_share =
 			finding->time_share * (double)row->ns / (double)max(rows.ns, 1);
 		mw_name_excerpt(usage->process, &access->location);
+		add_callers(access, usage);
 	}
 	mw_vec_free(&rows.list);
 	return lead;

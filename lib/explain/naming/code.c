@@ -44,8 +44,8 @@ void mw_chain_of_accessor(struct mw_call_chain *chain, const struct mw_accessor 
 {
 	chain->process = accessor->process;
 	chain->frames.count = 0;
-	if (push(chain, accessor->frame.ip ?: accessor->ip, &accessor->frame))
-		push_callers(chain, &accessor->stack);
+	if (push(chain, accessor->view.frame.ip ?: accessor->ip, &accessor->view.frame))
+		push_callers(chain, &accessor->view.stack);
 }
 
 void mw_chain_refresh(struct mw_call_chain *chain)

@@ -50,7 +50,7 @@ static enum mw_storage storage_at(const struct mw_accessor *accessor, uint64_t a
 		return MW_STORAGE_SHARED;
 	if (mapping->image)
 		return MW_STORAGE_FILE;
-	if (mapping->stack || mapping == mw_space_find(space, accessor->frame.sp))
+	if (mapping->stack || mapping == mw_space_find(space, accessor->view.frame.sp))
 		return MW_STORAGE_STACK;
 	return MW_STORAGE_HEAP;
 }
@@ -89,7 +89,7 @@ static void name_data(const struct mw_call_chain *chain, const struct mw_accesso
 				       mw_mapping_offset(chain->mappings[0], accessor->ip) :
 				       0,
 		.frames = &calls.frames,
-		.stack = &accessor->stack,
+		.stack = &accessor->view.stack,
 		.allocation_frames = &allocation_chain.frames,
 	};
 
@@ -161,19 +161,25 @@ static uint64_t object_site_of(const struct mw_accessor *example,
 	return name ? mw_hash_text(0, name) : 0;
 }
 
-void mw_name_access(const struct mw_accessor *accessor, struct mw_call_chain *chain,
-		    struct mw_finding_access *access)
+struct mw_finding_access mw_access_of(const struct mw_accessor *accessor)
 {
-	*access = (struct mw_finding_access){
+	if (!accessor->process->files)
+		mw_process_hold_files(accessor->process, false);
+	return (struct mw_finding_access){
 		.pid = accessor->process->pid,
 		.tid = accessor->tid,
+		.thread = *accessor->thread ? mw_text_copy(accessor->thread) : NULL,
 		.write = accessor->write,
 		.atomic = accessor->atomic,
 		.size = accessor->size,
 		.size_unknown = accessor->size_unknown,
 	};
-	if (!accessor->process->files)
-		mw_process_hold_files(accessor->process, false);
+}
+
+void mw_name_access(const struct mw_accessor *accessor, struct mw_call_chain *chain,
+		    struct mw_finding_access *access)
+{
+	*access = mw_access_of(accessor);
 	mw_chain_of_accessor(chain, accessor);
 	mw_name_code(chain, accessor->ip, &access->location);
 	name_data(chain, accessor, access);

@@ -46,6 +46,8 @@ void mw_name_excerpt(const struct mw_process *process, struct mw_location *locat
 uint64_t mw_function_site(const struct mw_call_chain *chain);
 uint64_t mw_chain_site(const struct mw_call_chain *chain);
 
+/* Who made it and how, but neither where nor to what. */
+struct mw_finding_access mw_access_of(const struct mw_accessor *accessor);
 /* Fills in who made the access, where in the code, and to what object. Leaves its calls in @chain. */
 void mw_name_access(const struct mw_accessor *accessor, struct mw_call_chain *chain,
 		    struct mw_finding_access *access);

@@ -81,6 +81,8 @@ static const char *try_moving_blocks(struct mw_finding *finding)
 	const char *in_shape = obstacle_in_shape(finding->fix.shape);
 	struct clashes clashes = count_clashes(finding);
 
+	if (mw_finding_is_in_kernel(finding))
+		return "the memory is the kernel's";
 	if (finding->kind == MW_TRUE_SHARING)
 		return "the threads use the same bytes, wherever those lie";
 	if (obstacle_in_sites(finding))

@@ -4,15 +4,19 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "explain/advice/advice.h"
-#include "explain/naming/naming.h"
+#include "explain/naming/callers.h"
 #include "explain/repair/repair.h"
 #include "explain/sharing/finding.h"
+#include "explain/sharing/lock.h"
 #include "finding/identity.h"
 #include "machine/counters/perf.h"
+#include "symbols/symboliser.h"
 
 #define MIN_TIME_SHARE 0.01
 /* Naming one reads debug info, and the rest say little that these do not. */
 #define MAX_SUSPECTS 16
+/* Of all accessors of one line together. */
+#define MAX_UNWOUND_STACKS 256
 
 /* A sum over single hot lines and over sweeps of many. @pooled is in both, and must count once. */
 struct total {
@@ -23,6 +27,7 @@ struct total {
 
 /**
  * struct draft - a finding while conflicts are merged into it
+ * @lock: the sums of the conflicts' costs, without their waiters
  * @site: the lowest site of any write; the costliest one would vary from run to run
  * @reading_site: the same for reads, used if no write was sampled
  */
@@ -30,6 +35,7 @@ struct draft {
 	struct mw_finding finding;
 	uint64_t backing;
 	uint64_t cost_ns;
+	struct mw_lock_cost lock;
 	struct total nr_hitm;
 	uint64_t site;
 	uint64_t reading_site;
@@ -62,6 +68,8 @@ static const char *const doubts[MW_NR_DOUBTS] = {
 		"the instruction may wait for an earlier store, which has not been looked for yet",
 	[MW_DOUBT_HITM] =
 		"its loads find the line in another core's cache, but the samples do not show who writes to it",
+	[MW_DOUBT_KERNEL_WRITER] =
+		"several cores wait for this line of the kernel's, but the samples do not show that any writes to it",
 };
 
 static struct total total_of(const struct mw_conflict *conflict, uint64_t amount, uint64_t pooled)
@@ -92,7 +100,10 @@ static size_t add_access(struct mw_finding *finding, const struct mw_process *pr
 	mw_vec_for_each(twin, &finding->accesses) {
 		if (twin->tid == access->tid && twin->write == access->write &&
 		    twin->offset == access->offset && twin->size == access->size &&
-		    mw_same_source(&twin->location, &access->location)) {
+		    mw_same_place(twin, access)) {
+			mw_call_paths_mix(&twin->paths, mw_access_weight(twin), &access->paths,
+					  mw_access_weight(access));
+			twin->held_ns += access->held_ns;
 			twin->nr_samples += access->nr_samples;
 			twin->nr_hitm += access->nr_hitm;
 			twin->nr_hits += access->nr_hits;
@@ -102,7 +113,8 @@ static size_t add_access(struct mw_finding *finding, const struct mw_process *pr
 			return twin - finding->accesses.items;
 		}
 	}
-	mw_name_excerpt(process, &access->location);
+	mw_name_excerpt(process, access->object.storage == MW_STORAGE_KERNEL ? &access->origin :
+									       &access->location);
 	*mw_vec_push(&finding->accesses) = *access;
 	return finding->accesses.count - 1;
 }
@@ -115,25 +127,48 @@ static void add_process(struct draft *draft, const struct mw_process *process)
 	*mw_vec_push(&draft->processes) = process;
 }
 
-static size_t add_accessor(struct draft *draft, const struct mw_accessor *accessor)
+/* A rare call path comes and goes between runs, so only the @commonest counts for the id. */
+static size_t add_variant(struct draft *draft, const struct mw_accessor *accessor, bool commonest,
+			  struct mw_kernel_names *kernel)
 {
+	uint64_t *site = accessor->write ? &draft->site : &draft->reading_site;
 	struct mw_finding_access access;
 	struct mw_call_chain chain;
 
-	mw_name_access(accessor, &chain, &access);
+	if (accessor->in_kernel) {
+		mw_name_kernel_access(kernel, accessor, &access);
+	} else {
+		mw_name_access(accessor, &chain, &access);
+		mw_name_callers(&access, accessor, &chain);
+	}
 	access.update = accessor->update;
+	access.role = accessor->role;
 	access.line_address = accessor->line_address;
 	access.offset = accessor->offset;
 	access.nr_samples = accessor->nr_samples;
 	access.nr_hitm = accessor->nr_hitm;
 	access.nr_hits = accessor->nr_hits;
-	mw_repair_note(&draft->finding.repair, accessor);
-	if (access.write)
-		draft->site = min(draft->site, access.location.site);
-	else
-		draft->reading_site = min(draft->reading_site, access.location.site);
-	add_process(draft, accessor->process);
+	access.held_ns = accessor->held_ns;
+	if (commonest)
+		*site = min(*site, access.location.site);
 	return add_access(&draft->finding, accessor->process, &access);
+}
+
+/* Every mutex is locked by the same instruction, which so becomes an access for each line that calls it. */
+static size_t add_accessor(struct draft *draft, const struct mw_accessor *accessor,
+			   size_t most_stacks, struct mw_kernel_names *kernel)
+{
+	struct mw_variants variants = mw_variants_of(accessor, most_stacks);
+	size_t index = add_variant(draft, &variants.list.items->accessor, true, kernel);
+
+	for (size_t i = 1;
+	     i < variants.list.count && draft->finding.accesses.count < MW_MAX_FINDING_ACCESSES / 2;
+	     i++)
+		add_variant(draft, &variants.list.items[i].accessor, false, kernel);
+	mw_vec_free(&variants.list);
+	mw_repair_note(&draft->finding.repair, accessor);
+	add_process(draft, accessor->process);
+	return index;
 }
 
 const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict)
@@ -149,8 +184,12 @@ const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict)
 }
 
 static void draft_init(struct draft *draft, const struct mw_conflict *conflict,
-		       unsigned int line_size)
+		       unsigned int line_size, struct mw_kernel_names *kernel)
 {
+	/* Headlines and suspects do without the shares of call paths. */
+	size_t most_stacks = mw_symbols_are_brief || conflict->doubt ?
+				     1 :
+				     MAX_UNWOUND_STACKS / conflict->accessors.count;
 	const struct mw_accessor *lead = mw_conflict_lead(conflict);
 	struct mw_finding *finding = &draft->finding;
 	size_t lead_index = 0;
@@ -173,17 +212,22 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict,
 		.sweep = conflict->sweep,
 		.watched = conflict->watched,
 		.truly_shared = conflict->truly_shared,
+		.role = conflict->role,
 		.stalled = conflict->stalled,
 		.no_breakpoints = conflict->watched || !conflict->refusal ?
 					  NULL :
 					  mw_explain_refusal(conflict->refusal),
 	};
 	mw_vec_for_each(accessor, &conflict->accessors) {
-		size_t index = add_accessor(draft, accessor);
+		size_t index = add_accessor(draft, accessor, most_stacks, kernel);
 
 		lead_index = accessor == lead ? index : lead_index;
 	}
 	mw_name_fields(finding, lead_index);
+	mw_vec_for_each(access, &finding->accesses)
+		mw_call_paths_trim(&access->paths, MW_MAX_CALL_PATHS);
+	mw_lock_describe(finding, conflict);
+	mw_lock_add_cost(&draft->lock, &conflict->lock);
 }
 
 static bool belong_together(const struct draft *a, const struct draft *b)
@@ -201,6 +245,7 @@ static bool belong_together(const struct draft *a, const struct draft *b)
 static void absorb(struct draft *into, struct draft *from)
 {
 	into->cost_ns += from->cost_ns;
+	mw_lock_add_cost(&into->lock, &from->lock);
 	total_add(&into->nr_hitm, &from->nr_hitm);
 	into->site = min(into->site, from->site);
 	into->reading_site = min(into->reading_site, from->reading_site);
@@ -252,8 +297,20 @@ static void identify(struct draft *draft, const struct mw_findings *findings)
 	finding->id = mw_hash_text(site, mw_kind_name(finding->kind));
 	finding->id = mw_hash_text(mw_hash(mw_hash(finding->id, object->storage), line),
 				   object->allocated_at ?: "");
+	if (mw_finding_is_in_kernel(finding))
+		finding->id = mw_hash_text(finding->id, object->type ?: "");
 	if (is_taken(findings, finding))
 		finding->id = mw_hash(finding->id, finding->line_address);
+}
+
+/* The numbers that stand in for the kernel's addresses would only mislead. */
+static void drop_false_addresses(struct mw_finding *finding)
+{
+	if (!mw_finding_is_in_kernel(finding) || mw_is_kernel_address(finding->line_address))
+		return;
+	finding->line_address = 0;
+	mw_vec_for_each(access, &finding->accesses)
+		access->line_address = 0;
 }
 
 static void set_share(struct draft *draft)
@@ -277,9 +334,11 @@ static void finish(struct draft *draft, struct mw_findings *findings)
 		return;
 	}
 	finding->nr_hitm = total_sum(&draft->nr_hitm);
+	mw_lock_set_shares(finding, &draft->lock);
 	identify(draft, findings);
+	drop_false_addresses(finding);
 	mw_vec_sort(&finding->accesses, in_reading_order);
-	mw_advise(finding);
+	(mw_finding_is_in_kernel(finding) ? mw_advise_kernel : mw_advise)(finding);
 	mw_repair_choose_for_sharing(finding);
 	*mw_vec_push(&findings->list) = *finding;
 }
@@ -302,11 +361,11 @@ struct drafts {
 };
 
 static void add_conflict(struct drafts *drafts, const struct mw_conflict *conflict,
-			 unsigned int line_size)
+			 unsigned int line_size, struct mw_kernel_names *kernel)
 {
 	struct draft *fresh = mw_vec_push(&drafts->list), *earlier = drafts->list.items;
 
-	draft_init(fresh, conflict, line_size);
+	draft_init(fresh, conflict, line_size, kernel);
 	while (earlier < fresh && !belong_together(earlier, fresh))
 		earlier++;
 	if (earlier < fresh) {
@@ -315,31 +374,34 @@ static void add_conflict(struct drafts *drafts, const struct mw_conflict *confli
 	}
 }
 
-void mw_suspects_init(struct mw_findings *suspects, struct mw_conflicts *conflicts)
+void mw_suspects_init(struct mw_findings *suspects, struct mw_conflicts *conflicts,
+		      struct mw_kernel_names *kernel)
 {
 	struct drafts drafts = {};
 
 	mw_vec_sort(&conflicts->undecided, costliest_first);
 	mw_vec_for_each(conflict, &conflicts->undecided)
 		if (drafts.list.count < MAX_SUSPECTS)
-			add_conflict(&drafts, conflict, conflicts->line_size);
+			add_conflict(&drafts, conflict, conflicts->line_size, kernel);
 
 	*suspects = (struct mw_findings){};
 	mw_vec_for_each(draft, &drafts.list) {
 		set_share(draft);
+		drop_false_addresses(&draft->finding);
 		mw_vec_sort(&draft->finding.accesses, in_reading_order);
 		*mw_vec_push(&suspects->list) = draft->finding;
 	}
 	mw_vec_free(&drafts.list);
 }
 
-void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflicts)
+void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflicts,
+		      struct mw_kernel_names *kernel)
 {
 	struct drafts drafts = {};
 
 	mw_vec_sort(&conflicts->list, costliest_first);
 	mw_vec_for_each(conflict, &conflicts->list)
-		add_conflict(&drafts, conflict, conflicts->line_size);
+		add_conflict(&drafts, conflict, conflicts->line_size, kernel);
 
 	*findings = (struct mw_findings){};
 	mw_vec_for_each(draft, &drafts.list)

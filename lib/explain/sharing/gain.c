@@ -9,6 +9,8 @@
 /* The model's own error, as a factor on the gain. */
 #define MODEL_ERROR 2.0
 #define DENSITY_POWER 6
+/* Some work is left even when every sample was of waiting. */
+#define MAX_SAVED 0.99
 
 static struct mw_line_cost measured[MW_NR_LINE_USES];
 
@@ -56,21 +58,42 @@ static double remaining(const struct mw_finding_access *access, double time_shar
 	return min(sparse + (dense - sparse) * pow(time_share, DENSITY_POWER), 1.0);
 }
 
-struct mw_gain mw_predict_gain(const struct mw_finding *finding,
-			       const struct mw_line_cost costs[MW_NR_LINE_USES])
+/* The gain from saving this share of the CPU time, and from running for @awake more of it in place of sleeping. */
+static double gain_of(double saved, double awake)
 {
-	double weights = 0, stays = 0, saved, gain, error;
+	return (1 + awake) / (1 - min(saved, MAX_SAVED)) - 1;
+}
+
+struct mw_gain mw_predict_gain(const struct mw_finding *finding,
+			       const struct mw_line_cost costs[MW_NR_LINE_USES], double idle_share)
+{
+	const struct mw_lock_facts *lock = &finding->lock;
+	double waiting = lock->spin_share + lock->kernel_share,
+	       stall = max(finding->time_share - waiting, 0.0);
+	double awake = min(lock->blocked_share, idle_share), most_awake = awake;
+	double weights = 0, stays = 0, saved, error;
 
 	mw_vec_for_each(access, &finding->accesses) {
 		/* The lines of a sweep may have no sample at all. */
 		double weight = (double)access->nr_samples + 1.0 / (double)finding->accesses.count;
 
 		weights += weight;
-		stays += weight * remaining(access, finding->time_share, costs);
+		stays += weight * remaining(access, stall, costs);
 	}
-	saved = finding->time_share * (1 - stays / weights);
-	gain = saved / (1 - saved);
+	saved = stall * (1 - stays / weights) + waiting;
 	error = exp(sqrt(pow(log(MODEL_ERROR), 2) + pow(costs[MW_USE_LOCKED].spread, 2) +
 			 (finding->sweep ? 0 : 4 / weights)));
-	return (struct mw_gain){ 1 + gain, 1 + gain / error, 1 + gain * error };
+	/* Sleep that was not measured may be as long as the CPUs were idle. */
+	if (mw_role_may_sleep(finding->role) && !lock->knows_blocked &&
+	    !mw_finding_is_in_kernel(finding))
+		most_awake = min(idle_share, 1.0);
+	/* Where threads differ, the program's speed may be that of the one that waits most. */
+	if (awake && 2 * awake >= lock->blocked_share)
+		most_awake = max(awake, gain_of(lock->worst_wait, 0) - gain_of(waiting, 0));
+	/* The threads may have nothing else to do with the time that they sleep, so the lowest leaves that out. */
+	return (struct mw_gain){
+		1 + gain_of(saved + lock->part_of_sleep * lock->unexamined_share, awake),
+		1 + gain_of(saved, 0) / error,
+		1 + gain_of(saved + lock->unexamined_share, most_awake) * error,
+	};
 }

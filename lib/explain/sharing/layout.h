@@ -45,9 +45,4 @@ typedef void (*layout_print_fn)(FILE *out, const struct placed_member *placed,
 /* The lines between a declaration's braces, for the caller to free. */
 char *layout_members_source(const struct layout *layout, layout_print_fn print_member);
 
-static inline uint64_t round_up(uint64_t size, uint64_t multiple)
-{
-	return (size + multiple - 1) / multiple * multiple;
-}
-
 #endif

@@ -73,6 +73,8 @@ bool access_is_to_lock(const struct mw_finding_access *access)
 {
 	struct nest nest;
 
+	if (mw_role_is_lock(access->role))
+		return true;
 	nest_init(&nest, access);
 	/* The program's own data inside a lock's type, as in Rust's Mutex<T>, is not the lock. */
 	for (const struct mw_part *part = nest.end; part-- > nest.path.parts;) {
@@ -116,6 +118,7 @@ static enum mw_shape shape_of_slots(const struct mw_finding *finding, const stru
 	if (pattern->type && pattern->type->size % finding->line_size == 0)
 		return MW_SHAPE_MISALIGNED_ARRAY;
 	if (finding->kind == MW_FALSE_SHARING && finding->many_lines &&
+	    !access_is_to_lock(pattern->a) &&
 	    (finding->sweep || has_several_slots(finding, pattern)))
 		return MW_SHAPE_INTERLEAVED_ELEMENTS;
 	return MW_SHAPE_THREAD_SLOTS;
@@ -232,7 +235,9 @@ static enum mw_shape shape_of_shared(const struct mw_finding_access *access)
 	    (nest.end - nest.path.parts > 1 && nest.end[-2].member &&
 	     nest.end[-2].member->bit_field))
 		return MW_SHAPE_FLAGS_IN_ONE_WORD;
-	return access->update == MW_UPDATE_COUNTS ? MW_SHAPE_HOT_COUNTER : MW_SHAPE_UNKNOWN;
+	return access->update == MW_UPDATE_COUNTS || access->role == MW_ROLE_REFERENCE_COUNT ?
+		       MW_SHAPE_HOT_COUNTER :
+		       MW_SHAPE_UNKNOWN;
 }
 
 /* A lock wins even over busier data, which is shared only because the lock guards it. */

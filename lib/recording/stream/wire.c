@@ -127,6 +127,34 @@ static void text_in_array(struct mw_wire *wire, char *array, size_t size)
 		snprintf(array, size, "%s", found ?: "");
 }
 
+static void code_futex(struct mw_wire *wire, struct mw_futex *futex)
+{
+	field(wire, futex->word);
+	bounded(wire, futex->op, MW_FUTEX_WAKE);
+	field(wire, futex->value);
+}
+
+static void code_kernel_part(struct mw_wire *wire, struct mw_sample *sample)
+{
+	struct mw_kernel_stall *stall = &sample->kernel_stall;
+	struct mw_kernel_calls *calls = &sample->kernel_calls;
+
+	field(wire, sample->ip);
+	bounded(wire, stall->decoding, MW_NR_DECODINGS - 1);
+	field(wire, stall->size);
+	bounded(wire, stall->update, MW_UPDATE_BITS);
+	field(wire, stall->write);
+	field(wire, stall->atomic);
+	field(wire, stall->pauses);
+	bounded(wire, stall->habit.gesture, MW_NR_GESTURES - 1);
+	bounded(wire, stall->habit.check, MW_CHECKS_BITS);
+	bounded(wire, calls->count, MW_MAX_KERNEL_CALLS);
+	for (unsigned int i = 0; i < calls->count; i++)
+		wire->kernel_calls[i] =
+			number(wire, wire->is_reading ? 0 : calls->positions[i], UINT64_MAX);
+	calls->positions = wire->kernel_calls;
+}
+
 static void code_sample(struct mw_wire *wire, struct mw_sample *sample)
 {
 	bool has_regs = sample->regs;
@@ -152,6 +180,9 @@ static void code_sample(struct mw_wire *wire, struct mw_sample *sample)
 	for (size_t i = 0; has_regs && i < ARRAY_SIZE(wire->regs.value); i++)
 		field(wire, wire->regs.value[i]);
 	sample->stack = blob(wire, sample->stack, &sample->stack_size, MAX_STACK_SIZE);
+	code_futex(wire, &sample->futex);
+	if (field(wire, sample->kernel))
+		code_kernel_part(wire, sample);
 }
 
 static void code_map(struct mw_wire *wire, struct mw_map_event *map)
@@ -227,6 +258,8 @@ static void code_setup(struct mw_wire *wire, struct mw_setup *setup)
 	field(wire, setup->flags_clean_forwards);
 	code_topology(wire, wire->is_reading ? &wire->topology : &copy);
 	setup->topology = &wire->topology;
+	field(wire, setup->sees_kernel);
+	text_in_array(wire, setup->kernel_id, sizeof(setup->kernel_id));
 }
 
 static void code_window(struct mw_wire *wire, struct mw_window *window)
@@ -411,6 +444,11 @@ static void code_body(struct mw_wire *wire, struct mw_record *record)
 		field(wire, record->node.address);
 		bounded(wire, record->node.node, MW_MAX_NODES - 1);
 		break;
+	case MW_RECORD_GLANCE:
+		bounded(wire, record->glance.awake_ns, MAX_AMOUNT);
+		bounded(wire, record->glance.posture, MW_POSTURE_ASLEEP);
+		code_futex(wire, &record->glance.futex);
+		break;
 	default:
 		break;
 	}
@@ -507,6 +545,7 @@ void mw_wire_health(struct mw_wire *wire, struct mw_health *health)
 		real(wire, &health->line_costs[use].spread);
 	}
 	code_lacks(wire, health->lacks);
+	owned_text(wire, &health->no_kernel);
 }
 
 void mw_wire_uninit(struct mw_wire *wire)

@@ -29,6 +29,7 @@ struct mw_wire {
 	bool failed;
 	uint64_t time;
 	struct mw_regs regs;
+	uint64_t kernel_calls[MW_MAX_KERNEL_CALLS];
 	struct mw_window window;
 	struct mw_reading reading;
 	struct mw_topology topology;

@@ -35,19 +35,23 @@ static void close_chunk(struct mw_stream_writer *writer)
  * Registers and stacks hold whatever the program works on, such as keys, and recordings get passed around.
  * Decoding and naming need only addresses, so a word is kept only if it points into the process's memory.
  */
-static uint64_t scrub(const struct mw_process *process, uint64_t word)
+static uint64_t scrub(const struct mw_process *process, const struct mw_stack_copy *stack,
+		      uint64_t word)
 {
+	/* A new thread's stack may not be among the known mappings yet. */
+	if (word - stack->base < stack->size)
+		return word;
 	return word && process && mw_space_find(&process->space, word) ? word : 0;
 }
 
-static void scrub_stack(const struct mw_process *process, uint8_t *copy, const uint8_t *stack,
-			size_t size)
+static void scrub_stack(const struct mw_process *process, uint8_t *copy,
+			const struct mw_stack_copy *stack)
 {
 	uint64_t word;
 
-	for (size_t at = 0; at + sizeof(word) <= size; at += sizeof(word)) {
-		memcpy(&word, stack + at, sizeof(word));
-		word = scrub(process, word);
+	for (size_t at = 0; at + sizeof(word) <= stack->size; at += sizeof(word)) {
+		memcpy(&word, stack->bytes + at, sizeof(word));
+		word = scrub(process, stack, word);
 		memcpy(copy + at, &word, sizeof(word));
 	}
 }
@@ -59,7 +63,10 @@ static void add_sample(struct mw_wire *wire, const struct mw_grounds *grounds,
 	struct mw_sample *sample = &record.sample;
 	bool was_decoded =
 		process && (process->study != MW_STUDY_NOTHING || sample->role != MW_EVENT_TIMER);
-	uint32_t used = mw_decoder_used_registers(grounds->decoder);
+	uint32_t used =
+		sample->kernel ? MW_PLACE_REGISTERS : mw_decoder_used_registers(grounds->decoder);
+	struct mw_stack_copy seen = {};
+	struct mw_frame_regs frame;
 	uint8_t *stack = NULL;
 	struct mw_regs regs;
 
@@ -68,14 +75,16 @@ static void add_sample(struct mw_wire *wire, const struct mw_grounds *grounds,
 		sample->stack_size = 0;
 	} else {
 		regs = *sample->regs;
+		mw_arch_frame_regs(&regs, &frame);
+		seen = (struct mw_stack_copy){ frame.sp, sample->stack_size, sample->stack };
 		for (size_t i = 0; i < ARRAY_SIZE(regs.value); i++)
-			regs.value[i] =
-				used >> i & 1 ? regs.value[i] : scrub(process, regs.value[i]);
+			regs.value[i] = used >> i & 1 ? regs.value[i] :
+							scrub(process, &seen, regs.value[i]);
 		sample->regs = &regs;
 	}
 	if (sample->stack_size) {
 		stack = mw_zalloc(sample->stack_size);
-		scrub_stack(process, stack, sample->stack, sample->stack_size);
+		scrub_stack(process, stack, &seen);
 	}
 	sample->stack = stack;
 	mw_wire_record(wire, &record);
@@ -86,12 +95,13 @@ static void add_block(struct mw_wire *wire, const struct mw_process *process,
 		      struct mw_record record)
 {
 	const struct mw_allocation *block = record.block.allocation;
+	const struct mw_stack_copy seen = { block->regs.sp, block->stack_size, block->stack };
 	struct mw_allocation *copy = mw_zalloc(sizeof(*block) + block->stack_size);
 
 	*copy = *block;
 	for (size_t i = 0; i < ARRAY_SIZE(copy->regs.value); i++)
-		copy->regs.value[i] = scrub(process, copy->regs.value[i]);
-	scrub_stack(process, copy->stack, block->stack, block->stack_size);
+		copy->regs.value[i] = scrub(process, &seen, copy->regs.value[i]);
+	scrub_stack(process, copy->stack, &seen);
 	record.block.allocation = copy;
 	mw_wire_record(wire, &record);
 	free(copy);

@@ -28,9 +28,42 @@ static void put_paragraphs(struct json_object *list, struct mw_paragraphs paragr
 	mw_paragraphs_uninit(&paragraphs);
 }
 
+static void put_rows(struct json_object *list, const struct mw_finding *finding)
+{
+	struct mw_thread_rows rows = mw_words_thread_rows(finding);
+
+	mw_vec_for_each(row, &rows.list) {
+		struct json_object *json = mw_json_append_object(list);
+
+		mw_json_put_count(json, "index", row->first - finding->accesses.items);
+		mw_json_put_count(json, "threads", row->nr_threads);
+		mw_json_put_text(json, "label", row->label);
+	}
+	mw_thread_rows_uninit(&rows);
+}
+
+/* The accesses at one place are drawn together, so only the first of them gets its callers. */
+static void put_calls(struct json_object *json, const struct mw_finding *finding,
+		      const struct mw_finding_access *access)
+{
+	struct json_object *list = mw_json_put_array(json, "callers");
+	const struct mw_finding_access *first = finding->accesses.items;
+	struct mw_texts paths = {};
+
+	while (first < access && !mw_same_place(first, access))
+		first++;
+	if (first == access)
+		paths = mw_words_callers(finding, access);
+	mw_vec_for_each(path, &paths)
+		put(list, NULL, *path);
+	mw_vec_free(&paths);
+	put(json, "origin", mw_words_origin(access->entry, &access->origin));
+}
+
 static void put_finding(struct json_object *json, const struct mw_finding *finding)
 {
 	struct json_object *places = mw_json_put_array(json, "places");
+	struct json_object *calls = mw_json_put_array(json, "calls");
 	struct json_object *loaders = mw_json_put_array(json, "loaders");
 
 	mw_json_put_text(json, "title", mw_words_title(finding));
@@ -39,8 +72,15 @@ static void put_finding(struct json_object *json, const struct mw_finding *findi
 	put(json, "story", mw_words_story(finding));
 	put(json, "evidence", mw_words_evidence(finding));
 	put(json, "repair", mw_words_repair(finding));
-	mw_vec_for_each(access, &finding->accesses)
+	put(json, "lock", mw_words_lock_cost(finding));
+	put(json, "holders", mw_words_parties(finding, &finding->lock.holders));
+	put(json, "waiters", mw_words_parties(finding, &finding->lock.waiters));
+	put(json, "threads", mw_words_threads(finding));
+	put_rows(mw_json_put_array(json, "rows"), finding);
+	mw_vec_for_each(access, &finding->accesses) {
 		put(places, NULL, mw_words_place(&access->location));
+		put_calls(mw_json_append_object(calls), finding, access);
+	}
 	mw_vec_for_each(loader, &finding->dram.loaders.list)
 		put(loaders, NULL, mw_words_loader(loader));
 }
@@ -64,6 +104,7 @@ static void put_account(struct json_object *json, const struct mw_report *report
 		mw_json_put_number(item, "percent", percents.of[share]);
 	}
 	put(json, "text", mw_words_running(&report->account));
+	put_paragraphs(mw_json_put_array(json, "kernel"), mw_words_kernel_time(report));
 }
 
 static void put_suspect(struct json_object *json, const struct mw_finding *suspect)

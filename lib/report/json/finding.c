@@ -6,9 +6,6 @@
 #include "base/text.h"
 #include "report/json/json.h"
 
-/* Well above what the detectors keep. Grouping them for the text takes quadratic time. */
-#define MAX_ACCESSES 512
-
 /* A word that this version does not know is accepted, but "Write" would be misread as such a word. */
 static bool is_keyword(const char *text)
 {
@@ -26,7 +23,7 @@ static void code_kind(struct mw_codec codec, enum mw_kind *kind, const char **un
 		*unknown = name;
 }
 
-static void code_location(struct mw_codec codec, struct mw_location *location)
+void mw_code_location(struct mw_codec codec, struct mw_location *location)
 {
 	mw_codec_text(codec, "function", &location->function);
 	location->has_function_offset =
@@ -40,10 +37,48 @@ static void code_location(struct mw_codec codec, struct mw_location *location)
 	mw_codec_address(codec, "module_offset", &location->module_offset);
 }
 
+static void code_callers(struct mw_codec codec, struct mw_call_path *path)
+{
+	mw_codec_for_each(in, caller, codec, "callers", &path->callers) {
+		mw_codec_text(in, "function", &caller->function);
+		mw_codec_text(in, "file", &caller->file);
+		mw_codec_count_if(in, "line", &caller->line, caller->line);
+		mw_codec_text(in, "module", &caller->module);
+		mw_codec_address(in, "module_offset", &caller->module_offset);
+	}
+}
+
+/* The commonest path has keys of its own, since most readers want no other. */
+static void code_paths(struct mw_codec codec, struct mw_call_paths *paths)
+{
+	bool reads = mw_codec_reads(codec), has_any = paths->list.count;
+	struct mw_call_path none = {}, *first = reads	? mw_vec_push(&paths->list) :
+						has_any ? paths->list.items :
+							  &none;
+	struct mw_call_paths others = {};
+
+	code_callers(codec, first);
+	has_any = mw_codec_number_if(codec, "callers_share", &first->share, has_any) ||
+		  first->callers.count;
+	for (size_t i = 1; i < paths->list.count; i++)
+		*mw_vec_push(&others.list) = paths->list.items[i];
+	mw_codec_for_each(in, path, codec, "other_callers", &others.list) {
+		mw_codec_number_if(in, "share", &path->share, true);
+		code_callers(in, path);
+	}
+	for (size_t i = 0; reads && i < others.list.count; i++)
+		*mw_vec_push(&paths->list) = others.list.items[i];
+	if (reads)
+		mw_call_paths_trim(paths, has_any ? MW_MAX_CALL_PATHS : 0);
+	mw_vec_free(&others.list);
+}
+
 static void code_access(struct mw_codec codec, struct mw_finding_access *access,
 			const struct mw_finding *finding, bool has_costs)
 {
-	bool of_line = mw_kind_is_sharing(finding->kind) || finding->line_address, bounded;
+	bool of_line = mw_kind_is_sharing(finding->kind) || finding->line_address ||
+		       access->line_address || mw_finding_is_in_kernel(finding),
+	     bounded;
 	const char *op = access->write ? "write" : "read";
 	struct mw_object *object = &access->object;
 	/* perf gives -1 for a thread that is exiting, which is written as 64 bits. */
@@ -51,6 +86,7 @@ static void code_access(struct mw_codec codec, struct mw_finding_access *access,
 
 	mw_codec_count(codec, "pid", &access->pid);
 	mw_codec_count(codec, "tid", &tid);
+	mw_codec_text(codec, "thread", &access->thread);
 	mw_codec_borrowed(codec, "op", &op);
 	if (op && !is_keyword(op))
 		mw_codec_fail(codec, "an `op` is not read or write");
@@ -64,7 +100,12 @@ static void code_access(struct mw_codec codec, struct mw_finding_access *access,
 	bounded = mw_codec_count_if(codec, "variable_offset", &access->object_offset,
 				    of_line && object->name && object->bounded);
 	mw_codec_text(codec, "allocated_at", &object->allocated_at);
-	code_location(codec, &access->location);
+	mw_codec_choice(codec, "role", &access->role, mw_role_names);
+	mw_code_location(codec, &access->location);
+	code_paths(codec, &access->paths);
+	mw_codec_text(codec, "entry", &access->entry);
+	mw_code_location(mw_codec_object_if(codec, "origin", access->origin.module),
+			 &access->origin);
 	mw_codec_count(codec, "samples", &access->nr_samples);
 	mw_codec_count_if(codec, "hits", &access->nr_hits, of_line);
 	mw_codec_count_if(codec, "hitm", &access->nr_hitm, of_line && finding->knows_hitm);
@@ -81,8 +122,9 @@ static void code_access(struct mw_codec codec, struct mw_finding_access *access,
 static void code_accesses(struct mw_codec codec, struct mw_finding *finding, bool has_costs)
 {
 	mw_codec_for_each(in, access, codec, "accesses", &finding->accesses) {
-		if (finding->accesses.count > MAX_ACCESSES)
-			mw_codec_fail(codec, "it has more than %d accesses", MAX_ACCESSES);
+		if (finding->accesses.count > MW_MAX_FINDING_ACCESSES)
+			mw_codec_fail(codec, "it has more than %d accesses",
+				      MW_MAX_FINDING_ACCESSES);
 		code_access(in, access, finding, has_costs);
 	}
 }
@@ -117,6 +159,10 @@ static void code_fix(struct mw_codec codec, struct mw_finding *finding)
 		[MW_SHAPE_HOT_COUNTER] = "hot_counter",
 		[MW_SHAPE_HOT_LOCK] = "hot_lock",
 		[MW_SHAPE_FLAGS_IN_ONE_WORD] = "flags_in_one_word",
+		[MW_SHAPE_ONE_DESCRIPTOR] = "one_descriptor",
+		[MW_SHAPE_ONE_ADDRESS_SPACE] = "one_address_space",
+		[MW_SHAPE_ONE_SOCKET] = "one_socket",
+		[MW_SHAPE_KERNEL_OBJECT] = "kernel_object",
 	};
 	struct mw_fix *fix = &finding->fix;
 
@@ -299,6 +345,32 @@ static void code_time_share(struct mw_codec codec, struct mw_finding *finding)
 	finding->of_load_latency = mw_text_equal(whole, "load_latency");
 }
 
+static void code_lock_cost(struct mw_codec codec, struct mw_lock_facts *lock, bool is_lock)
+{
+	mw_codec_number_if(codec, "stall_share", &lock->stall_share, is_lock);
+	mw_codec_number_if(codec, "spin_share", &lock->spin_share, is_lock);
+	lock->knows_kernel =
+		mw_codec_number_if(codec, "kernel_share", &lock->kernel_share, lock->knows_kernel);
+	mw_codec_number_if(codec, "unexamined_share", &lock->unexamined_share,
+			   lock->unexamined_share > 0);
+	lock->knows_blocked = mw_codec_number_if(codec, "blocked_share", &lock->blocked_share,
+						 lock->knows_blocked);
+}
+
+static void code_parties(struct mw_codec codec, const char *key, struct mw_parties *parties)
+{
+	mw_codec_for_each(in, party, codec, key, &parties->list) {
+		if (parties->list.count > MW_MAX_FINDING_ACCESSES)
+			mw_codec_fail(codec, "it has more than %d %s", MW_MAX_FINDING_ACCESSES,
+				      key);
+		mw_codec_count(in, "pid", &party->pid);
+		mw_codec_count(in, "tid", &party->tid);
+		mw_codec_text(in, "thread", &party->thread);
+		mw_codec_text(in, "place", &party->place);
+		mw_codec_number_if(in, "share", &party->share, true);
+	}
+}
+
 static void code_cost(struct mw_codec codec, struct mw_finding *finding)
 {
 	const char *not_predicted = "it is predicted for sharing only";
@@ -306,6 +378,8 @@ static void code_cost(struct mw_codec codec, struct mw_finding *finding)
 	struct mw_codec range;
 
 	code_time_share(codec, finding);
+	code_lock_cost(codec, &finding->lock,
+		       mw_role_is_lock(finding->role) && !finding->of_load_latency);
 	mw_codec_number_if(codec, "speedup", &gain->expected, gain->expected > 0);
 	range = mw_codec_list_if(codec, "speedup_range", 2, gain->expected > 0);
 	mw_codec_number_if(range, NULL, &gain->low, true);
@@ -356,6 +430,9 @@ void mw_code_finding(struct mw_codec codec, struct mw_finding *finding)
 	code_kind(codec, &finding->kind, &finding->unknown_kind);
 	code_subject(codec, finding);
 	code_line(codec, finding);
+	mw_codec_choice(codec, "role", &finding->role, mw_role_names);
+	code_parties(codec, "holders", &finding->lock.holders);
+	code_parties(codec, "waiters", &finding->lock.waiters);
 	if (!mw_kind_is_sharing(finding->kind)) {
 		code_figures(codec, &finding->dram);
 		(mw_kind_is_of_socket(finding->kind) ? code_socket : code_usage)(codec,

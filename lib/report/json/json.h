@@ -32,6 +32,7 @@ void mw_finding_copy(struct mw_finding *copy, const struct mw_finding *finding);
 
 /* For other documents that hold these. */
 extern const char *const mw_level_names[MW_NR_LEVELS];
+void mw_code_location(struct mw_codec codec, struct mw_location *location);
 void mw_code_finding(struct mw_codec codec, struct mw_finding *finding);
 void mw_code_measurement(struct mw_codec codec, struct mw_finding *measurement);
 void mw_code_suspect(struct mw_codec codec, struct mw_finding *suspect);

@@ -88,6 +88,21 @@ void mw_code_account(struct mw_codec codec, struct mw_account *account)
 	mw_codec_number(codec, "parallelism", &account->parallelism);
 }
 
+static void code_kernel_time(struct mw_codec codec, struct mw_kernel_time *kernel)
+{
+	mw_codec_text(codec, "not_examined", &kernel->lack);
+	mw_codec_for_each(in, entry, codec, "entries", &kernel->entries) {
+		mw_codec_text(in, "entry", &entry->name);
+		mw_codec_number_if(in, "share", &entry->share, true);
+		mw_codec_count(in, "pid", &entry->pid);
+		mw_code_location(mw_codec_object(in, "origin"), &entry->origin);
+	}
+	mw_codec_for_each(in, function, codec, "functions", &kernel->functions) {
+		mw_codec_text(in, "function", &function->name);
+		mw_codec_number_if(in, "share", &function->share, true);
+	}
+}
+
 static void code_watching(struct mw_codec codec, struct mw_report *report)
 {
 	static const char *const sources[] = {
@@ -109,6 +124,7 @@ static void code_watching(struct mw_codec codec, struct mw_report *report)
 	mw_codec_text(allocations, "gap", &report->tracking_gap);
 	mw_code_account(account, &report->account);
 	report->lacks_account = !account.json;
+	code_kernel_time(mw_codec_object_if(codec, "kernel", is_live(report)), &report->kernel);
 }
 
 /* Neither a detector that the file lacks nor a state that this version lacks may pass for `ok`. */

@@ -28,7 +28,7 @@ static void print_fix(const struct mw_printer *printer, const struct mw_finding 
 
 static void print_footer(const struct mw_printer *printer, const struct mw_finding *finding)
 {
-	bool of_line = mw_kind_is_sharing(finding->kind);
+	bool of_line = mw_kind_is_sharing(finding->kind) && finding->line_address;
 
 	fputs(MW_INDENT, printer->out);
 	if (of_line)
@@ -53,6 +53,11 @@ void mw_print_finding(const struct mw_printer *printer, const struct mw_finding 
 	free(cost);
 
 	mw_print_and_free(printer, MW_INDENT, mw_words_story(finding));
+	mw_print_and_free(printer, MW_INDENT "Cost: ", mw_words_lock_cost(finding));
+	mw_print_and_free(printer,
+			  MW_INDENT "Held by: ", mw_words_parties(finding, &finding->lock.holders));
+	mw_print_and_free(printer,
+			  MW_INDENT "Waiting: ", mw_words_parties(finding, &finding->lock.waiters));
 	if (finding->accesses.count || finding->dram.loaders.list.count)
 		fputc('\n', printer->out);
 	mw_print_accesses(printer, finding);

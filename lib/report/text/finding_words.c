@@ -22,6 +22,7 @@ char *mw_words_object(const struct mw_object *object, const char *field)
 		[MW_STORAGE_STACK] = "a thread's stack",
 		[MW_STORAGE_SHARED] = "shared memory",
 		[MW_STORAGE_FILE] = "a mapped file",
+		[MW_STORAGE_KERNEL] = "the kernel",
 	};
 	const char *name = object->name, *type = object->type;
 	char *text = NULL, size[MW_SHORT_TEXT + 8];
@@ -52,8 +53,53 @@ char *mw_words_object(const struct mw_object *object, const char *field)
 char *mw_words_object_of(const struct mw_finding *finding)
 {
 	bool by_field = finding->accesses.count && !mw_kind_is_sharing(finding->kind);
+	const struct mw_finding_access *busiest = mw_busiest_access(finding);
 
+	if (busiest && mw_finding_is_in_kernel(finding))
+		return mw_words_object(&finding->object, busiest->field);
 	return mw_words_object(&finding->object, by_field ? finding->accesses.items->field : NULL);
+}
+
+const char *mw_words_role(enum mw_role role)
+{
+	static const char *const roles[MW_NR_ROLES] = {
+		[MW_ROLE_REFERENCE_COUNT] = "a reference count",
+		[MW_ROLE_LOCK] = "a lock",
+		[MW_ROLE_SPINLOCK] = "a spinlock",
+		[MW_ROLE_MUTEX] = "a lock that threads sleep on (a mutex)",
+		[MW_ROLE_RWLOCK] = "a reader-writer lock",
+	};
+
+	return roles[role];
+}
+
+char *mw_words_lock_cost(const struct mw_finding *finding)
+{
+	const struct mw_lock_facts *lock = &finding->lock;
+	double seen = fmax(finding->time_share - lock->stall_share - lock->spin_share, 0);
+	bool may_sleep = mw_role_may_sleep(finding->role) && !mw_finding_is_in_kernel(finding);
+	char *text = NULL;
+	size_t length;
+	FILE *out;
+
+	if (!mw_role_is_lock(finding->role) || finding->of_load_latency)
+		return NULL;
+	out = mw_must(open_memstream(&text, &length));
+	fprintf(out, "%.0f%% at the cache line, %.0f%% spinning", 100 * lock->stall_share,
+		100 * lock->spin_share);
+	if (lock->knows_kernel && may_sleep)
+		fprintf(out, ", %.0f%% in futex calls", 100 * lock->kernel_share);
+	else if (may_sleep)
+		fprintf(out, ", %.0f%% to %.0f%% in futex calls, since the kernel was not examined",
+			100 * seen, 100 * (seen + lock->unexamined_share));
+	if (lock->knows_blocked)
+		fprintf(out, ". Threads also sleep on it, for %.0f%% as long as they run",
+			100 * lock->blocked_share);
+	else if (may_sleep)
+		fputs(". How long threads sleep on it was not measured", out);
+	fputc('.', out);
+	fclose(out);
+	return mw_must(text);
 }
 
 char *mw_words_place(const struct mw_location *location)
@@ -69,24 +115,30 @@ char *mw_words_place(const struct mw_location *location)
 char *mw_words_cost(const struct mw_finding *finding)
 {
 	const char *whole = finding->of_load_latency ? "load latency" : "CPU time";
+	char sleep[48] = "";
 
-	return mw_format("%s%.0f%% of %s", mw_kind_is_sharing(finding->kind) ? "up to " : "",
-			 100 * finding->time_share,
-			 mw_kind_is_of_socket(finding->kind) ? "the time" : whole);
+	if (finding->lock.blocked_share >= 0.005)
+		snprintf(sleep, sizeof(sleep), ", plus %.0f%% asleep",
+			 100 * fmin(finding->lock.blocked_share, 1e6));
+	return mw_format("%s%.0f%% of %s%s", mw_kind_is_sharing(finding->kind) ? "up to " : "",
+			 100 * (finding->time_share + finding->lock.unexamined_share),
+			 mw_kind_is_of_socket(finding->kind) ? "the time" : whole, sleep);
 }
 
 char *mw_words_subject(const struct mw_finding *finding)
 {
 	const struct mw_finding_access *busiest = mw_busiest_access(finding);
 	char *object, *place, *text;
+	const char *caller;
 
 	if (mw_kind_is_of_socket(finding->kind))
 		return mw_format("on socket %u", finding->dram.socket);
 	if (!busiest)
 		return mw_format("in %s", finding->process_name ?: "");
 	object = mw_words_object_of(finding);
-	place = mw_words_place(&busiest->location);
-	text = mw_format("in %s, at %s", object, place);
+	place = mw_words_place(busiest->origin.module ? &busiest->origin : &busiest->location);
+	caller = mw_named_caller(busiest);
+	text = mw_format("in %s, at %s%s%s", object, place, caller ? " under " : "", caller ?: "");
 	free(place);
 	free(object);
 	return text;
@@ -122,6 +174,9 @@ char *mw_words_evidence(const struct mw_finding *finding)
 		return mw_format("%" PRIu64
 				 " sampled loads found the line modified by another core (HITM).",
 				 finding->nr_hitm);
+	if (mw_finding_is_in_kernel(finding))
+		return mw_strdup(
+			"stalls of threads that ran at once, so one that never stalls may be missing.");
 	if (finding->no_breakpoints)
 		return mw_format(
 			"stalls alone, so a thread that never stalls may be missing. Breakpoints: %s.",

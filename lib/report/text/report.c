@@ -25,6 +25,7 @@ void mw_print_report(const struct mw_printer *printer, const struct mw_report *r
 	if (mw_account_is_whole(&report->account)) {
 		fputc('\n', printer->out);
 		mw_print_account(printer, &report->account);
+		print_paragraphs(printer, mw_words_kernel_time(report));
 		fputs(count ? "\n" : "", printer->out);
 	}
 	mw_print_and_free(printer, "", mw_words_no_account(report));

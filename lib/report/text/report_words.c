@@ -114,6 +114,33 @@ struct mw_paragraphs mw_words_verdict(const struct mw_report *report)
 	return said;
 }
 
+struct mw_paragraphs mw_words_kernel_time(const struct mw_report *report)
+{
+	const struct mw_kernel_time *kernel = &report->kernel;
+	struct mw_paragraphs said = {};
+
+	if (kernel->lack && report->account.in_kernel >= NOTABLY_NOT_EXAMINED)
+		say(&said, "Kernel:      ", "not examined: %s.", kernel->lack);
+	mw_vec_for_each(entry, &kernel->entries) {
+		char *origin = mw_words_origin(entry->name, &entry->origin);
+
+		say(&said, said.list.count ? "             " : "Kernel:      ", "%.0f%% %s",
+		    100 * entry->share,
+		    origin		?:
+			    entry->name ?:
+					  "");
+		free(origin);
+	}
+	mw_vec_for_each(function, &kernel->functions) {
+		if (function == kernel->functions.items)
+			say(&said, "By function: ", "%.0f%% %s", 100 * function->share,
+			    function->name ?: "");
+		else
+			add(&said, ", %.0f%% %s", 100 * function->share, function->name ?: "");
+	}
+	return said;
+}
+
 static const char *lead_of(enum mw_detector_state state)
 {
 	if (state == MW_DETECTOR_INCONCLUSIVE)

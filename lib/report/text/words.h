@@ -31,6 +31,38 @@ char *mw_words_loader(const struct mw_loader *loader);
 /* Such as "starts the block on a line"; NULL for MW_REPAIR_NONE. */
 const char *mw_words_effect(enum mw_repair_method method);
 
+/* In lower case with its article, such as "a mutex"; NULL if it is unknown. */
+const char *mw_words_role(enum mw_role role);
+/* For a lock: what its cost is made of. */
+char *mw_words_lock_cost(const struct mw_finding *finding);
+/* Such as "2 threads named worker at queue.c:31 (90%); ...". */
+char *mw_words_parties(const struct mw_finding *finding, const struct mw_parties *parties);
+/* The names of its threads and their ids, if any has a name of its own. */
+char *mw_words_threads(const struct mw_finding *finding);
+/* Such as "push (queue.c:31) < main (main.c:9)". */
+char *mw_words_call_path(const struct mw_call_path *path);
+/* The commonest paths to the place of @access, in all threads, each with its share. The caller frees all. */
+struct mw_texts mw_words_callers(const struct mw_finding *finding,
+				 const struct mw_finding_access *access);
+/* For an access by the kernel, such as "in pread64, for queue.c:31 in push". */
+char *mw_words_origin(const char *entry, const struct mw_location *origin);
+
+/* A row of a line's picture: one thread, or many that do the same. @first is one of their accesses. */
+struct mw_thread_row {
+	char *label;
+	const struct mw_finding_access *first;
+	size_t nr_threads;
+	__uint128_t reads;
+	__uint128_t writes;
+};
+
+struct mw_thread_rows {
+	MW_DECLARE_VEC(struct mw_thread_row) list;
+};
+
+struct mw_thread_rows mw_words_thread_rows(const struct mw_finding *finding);
+void mw_thread_rows_uninit(struct mw_thread_rows *rows);
+
 /* Such as "at queue.c:31 in push", after the object if that is known. */
 char *mw_words_suspect_place(const struct mw_finding *suspect);
 /* Such as "4% of CPU time". */
@@ -67,6 +99,8 @@ struct mw_paragraphs {
 /* Such as "3 threads in 1 process, watched for 0.7 s". */
 char *mw_words_target(const struct mw_report *report);
 struct mw_paragraphs mw_words_verdict(const struct mw_report *report);
+/* Where the time in the kernel goes, or what it takes to know, if that is much. */
+struct mw_paragraphs mw_words_kernel_time(const struct mw_report *report);
 /* What came of `run --fix`. */
 struct mw_paragraphs mw_words_repairs(const struct mw_report *report);
 /* What was checked and how, and the warnings. The gate is not among them. */

@@ -75,7 +75,7 @@ static int set_timer(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
 	close_all(&cpu->timer);
 	/* Timers with one period would keep their distance, and threads would never seem to run together. */
 	mw_perf_timer_attr(&attr, mw_randomise_period(period_ns), false);
-	/* The interrupts in the kernel tell the CPU time of a target, and what others pay. */
+	/* Even where the kernel is not examined, interrupts there tell a target's CPU time and what others pay. */
 	attr.exclude_kernel = 0;
 	attr.exclude_idle = 1;
 	attr.sample_type = PERF_SAMPLE_PERIOD;

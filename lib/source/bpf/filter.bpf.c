@@ -223,6 +223,9 @@ int on_sample(struct bpf_perf_event_data *context)
 	}
 	if (!identify(&subject, &event.audience) || is_empty(&event.audience) || !subject.task->mm)
 		return 0;
+	/* Its end may have been reported, and a sample would bring it back to life. */
+	if (subject.task->flags & PF_EXITING)
+		return 0;
 
 	event.sample.maps_digest = digest_of(subject.task);
 	if (event.sample.role != MW_BPF_TIMER)

@@ -7,6 +7,7 @@
 
 #define KERNEL_TYPE __attribute__((preserve_access_index))
 
+#define PF_EXITING 0x4
 #define VM_WRITE 0x2
 #define VM_SHARED 0x8
 #define SIGNAL_GROUP_EXIT 0x4
@@ -87,6 +88,7 @@ struct vm_area_struct {
 } KERNEL_TYPE;
 
 struct task_struct {
+	unsigned int flags;
 	int pid;
 	int tgid;
 	struct mm_struct *mm;

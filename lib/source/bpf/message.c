@@ -26,7 +26,8 @@ void mw_message_ring_attr(struct perf_event_attr *attr)
 	attr->sample_period = 1;
 	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
 			    PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER;
-	attr->disabled = attr->exclude_kernel = 0;
+	attr->disabled = 0;
+	mw_perf_include_kernel(attr);
 }
 
 static void parse_sample(struct mw_message *message, const struct mw_bpf_sample *raw)
@@ -40,12 +41,14 @@ static void parse_sample(struct mw_message *message, const struct mw_bpf_sample 
 		sample->address = raw->address;
 		sample->data_src = raw->data_src;
 		sample->latency = min(raw->weight, UINT32_MAX);
-		sample->regs = NULL;
+		sample->regs = sample->kernel_regs = NULL;
 		return;
 	}
 	sample->ip = 0;
 	if (sample->regs)
 		message->regs = *sample->regs;
+	if (sample->kernel_regs)
+		message->kernel_regs = *sample->kernel_regs;
 }
 
 static char *path_of(const char *names, size_t size)
@@ -127,11 +130,14 @@ struct mw_record mw_message_record(const struct mw_message *message)
 {
 	struct mw_record record = message->record;
 
-	if (record.type == MW_RECORD_SAMPLE && record.sample.regs)
-		record.sample.regs = &message->regs;
-	else if (record.type == MW_RECORD_MAP)
+	if (record.type == MW_RECORD_SAMPLE) {
+		record.sample.regs = record.sample.regs ? &message->regs : NULL;
+		record.sample.kernel_regs =
+			record.sample.kernel_regs ? &message->kernel_regs : NULL;
+	} else if (record.type == MW_RECORD_MAP) {
 		record.map.path = message->text;
-	else if (message->text)
+	} else if (message->text) {
 		record.name = message->text;
+	}
 	return record;
 }

@@ -15,6 +15,7 @@ struct mw_message {
 	enum mw_bpf_kind kind;
 	struct mw_record record;
 	struct mw_regs regs;
+	struct mw_regs kernel_regs;
 	char *text;
 };
 

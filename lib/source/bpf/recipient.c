@@ -132,8 +132,6 @@ static void take_sample(struct mw_recipient *recipient, const struct mw_sampled_
 		use->portions[sample->role] += (float)demand->rate / (float)max(cpu->rate, 1);
 	} else {
 		recipient->own_ns += sample->period;
-		if (sample->kernel)
-			return;
 		use->portions[sample->role] +=
 			(float)(cpu->period_ns ?: sample->period) / (float)demand->period_ns;
 	}

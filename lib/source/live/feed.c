@@ -14,17 +14,17 @@ static void send_mapping(void *source, pid_t pid, const struct mw_map_event *eve
 	mw_source_send(source, MW_RECORD_MAP, .pid = pid, .map = *event);
 }
 
-void mw_feed_name(const struct mw_feed *feed, pid_t pid)
+void mw_feed_name(const struct mw_feed *feed, pid_t pid, pid_t tid)
 {
 	char name[MW_NAME_SIZE];
 
-	if (!mw_read_text(name, sizeof(name), "/proc/%d/comm", pid))
-		mw_source_send(&feed->source, MW_RECORD_NAME, .pid = pid, .tid = pid, .name = name);
+	if (!mw_read_text(name, sizeof(name), "/proc/%d/task/%d/comm", pid, tid))
+		mw_source_send(&feed->source, MW_RECORD_NAME, .pid = pid, .tid = tid, .name = name);
 }
 
 int mw_feed_describe(struct mw_feed *feed, pid_t pid, pid_t tid)
 {
-	mw_feed_name(feed, pid);
+	mw_feed_name(feed, pid, pid);
 	return mw_procfs_mappings(pid, tid, send_mapping, &feed->source);
 }
 

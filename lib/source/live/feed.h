@@ -6,6 +6,7 @@
 #include "budget/budget.h"
 #include "machine/counters/controllers.h"
 #include "process/procfs.h"
+#include "source/live/kernel.h"
 #include "source/ring.h"
 #include "source/source.h"
 
@@ -54,14 +55,15 @@ struct mw_feed {
 	struct mw_source source;
 	struct mw_live_options options;
 	struct mw_topology topology;
+	struct mw_live_kernel kernel;
 	struct mw_budget *budget;
 	struct mw_ring_set rings;
 	struct mw_record_sink intake;
 	bool records_missing;
 };
 
-/* Sends the name that /proc shows for @pid. */
-void mw_feed_name(const struct mw_feed *feed, pid_t pid);
+/* Sends the name that /proc shows for a thread, which for the first one is that of its process. */
+void mw_feed_name(const struct mw_feed *feed, pid_t pid, pid_t tid);
 /* Sends the name and the mappings that /proc shows for @pid, read through its live thread @tid. */
 int mw_feed_describe(struct mw_feed *feed, pid_t pid, pid_t tid);
 /* Sends the end of each of these threads, and frees the list. */

@@ -6,12 +6,16 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "source/live/futex.h"
 #include "source/live/live.h"
 #include "source/live/threads.h"
 
 /* In samples of a process. The first check spares the many that are brief. */
 #define FIRST_AFFINITY_CHECK 16
 #define AFFINITY_CHECK_INTERVAL 64
+/* In samples of a thread, whose name not every transport reports. */
+#define FIRST_NAME_CHECK 4
+#define NAME_CHECK_INTERVAL 1024
 
 /* The kernel adds up all of a process's threads for each reading of its clock. */
 #define CLOCK_REST_NS_A_THREAD (500 * NSEC_PER_USEC)
@@ -61,21 +65,65 @@ static struct mw_process *introduce(struct mw_live *live, const struct mw_record
 	return process;
 }
 
+/* A thread that is watched closely may be in a finding, however few samples it has had. */
+static void check_name(const struct mw_feed *feed, const struct mw_record *record)
+{
+	const struct mw_thread *thread = mw_model_thread(&feed->source.model, record->tid);
+	bool is_timer = record->sample.role == MW_EVENT_TIMER;
+
+	if (thread && ((!*thread->name && record->sample.stack) ||
+		       (is_timer && thread->nr_samples % NAME_CHECK_INTERVAL == FIRST_NAME_CHECK)))
+		mw_feed_name(feed, record->pid, record->tid);
+}
+
+/* Returns false for a sample that tells nothing, such as one of a kernel thread. */
+static bool take_kernel_sample(struct mw_live *live, struct mw_record *record)
+{
+	struct mw_live_kernel *kernel = &live->feed.kernel;
+	struct mw_sample *sample = &record->sample;
+	const struct mw_process *process;
+
+	if (!kernel->text || !sample->regs || !sample->kernel_regs)
+		return false;
+	process = introduce(live, record);
+	if (!process || process->study == MW_STUDY_NOTHING) {
+		*sample = (struct mw_sample){ MW_EVENT_TIMER, sample->cpu, sample->period,
+					      .kernel = true };
+		return true;
+	}
+	check_name(&live->feed, record);
+	sample->futex = mw_futex_in_progress(process, sample->regs);
+	mw_live_kernel_decode(kernel, record);
+	return true;
+}
+
 static void take_sample(struct mw_live *live, struct mw_record record)
 {
 	struct mw_sample *sample = &record.sample;
 	bool is_hardware = mw_sample_is_hardware(sample);
 	struct mw_process *process;
 
+	if (sample->kernel && sample->role == MW_EVENT_TIMER) {
+		if (take_kernel_sample(live, &record))
+			mw_source_deliver(&live->feed.source, &record);
+		return;
+	}
+	/* IBS cannot leave the kernel out. There the timer alone is judged, and no address may be recorded. */
+	if (is_hardware && !mw_sample_has_user_address(sample))
+		sample->ip = sample->address = 0;
 	if (is_hardware ? mw_sample_has_user_address(sample) : sample->role == MW_EVENT_TIMER)
 		process = introduce(live, &record);
 	else
 		process = mw_model_process(&live->feed.source.model, record.pid);
-	if (is_hardware)
+	if (is_hardware) {
 		sample->absent_roles =
 			live->roles & ~mw_sampling_roles(&live->sampling, sample->cpu);
-	else if (process && process->study != MW_STUDY_NOTHING)
+	} else if (process && process->study != MW_STUDY_NOTHING) {
+		check_name(&live->feed, &record);
+		if (sample->role == MW_EVENT_TIMER && sample->regs)
+			sample->futex = mw_futex_in_progress(process, sample->regs);
 		mw_allocations_note_sample(live->allocations, process, &record);
+	}
 	mw_source_deliver(&live->feed.source, &record);
 }
 
@@ -165,6 +213,8 @@ static void describe(struct mw_source *source, const struct mw_counts *counts,
 		.ending = mw_strdup(live->early_end	 ?:
 					    pause->since ? "it was paused, and not resumed" :
 							   NULL),
+		.no_kernel = mw_strdup(live->feed.kernel.refusal),
+		.kernel_layout = live->feed.kernel.disguise.layout,
 		.page_error = live->page_error,
 		.may_measure = live->stopped_at,
 	};
@@ -209,6 +259,7 @@ int mw_live_init(struct mw_live *live, const struct mw_live_options *options,
 						  .health = describe };
 	const struct mw_live_scope_ops *kind = options->scanning ? &mw_scan_scope : &mw_tree_scope;
 	struct mw_feed *feed = &live->feed;
+	struct mw_setup setup;
 	int err;
 
 	feed->source.ops = &ops;
@@ -222,15 +273,20 @@ int mw_live_init(struct mw_live *live, const struct mw_live_options *options,
 	/* A scan meets files on every mount, and must not hang with one. Running code is in memory. */
 	live->code.nr_files_left = kind->whole_cpus ? 0 : options->max_descriptors ?: SIZE_MAX;
 
+	mw_live_kernel_init(&feed->kernel);
 	err = mw_topology_init(&feed->topology, error) ?: open_events(live, error);
 	if (err)
 		return err;
 	for (unsigned int cpu = 0; cpu < feed->topology.nr_cpu_ids; cpu++)
 		live->roles |= mw_sampling_roles(&live->sampling, cpu);
-	mw_source_send(&feed->source, MW_RECORD_SETUP,
-		       .setup = (struct mw_setup){ &feed->topology, mw_machine_is_virtual(),
-						   budget->period_ns, live->roles,
-						   live->sampling.pmu.flags_clean_forwards });
+	setup = (struct mw_setup){ &feed->topology,
+				   mw_machine_is_virtual(),
+				   budget->period_ns,
+				   live->roles,
+				   live->sampling.pmu.flags_clean_forwards,
+				   feed->kernel.text };
+	mw_kernel_read_build_id(setup.kernel_id);
+	mw_source_send(&feed->source, MW_RECORD_SETUP, .setup = setup);
 	return 0;
 }
 
@@ -244,6 +300,7 @@ void mw_live_uninit(struct mw_live *live)
 	mw_allocations_free(live->allocations);
 	mw_counters_close(&live->counters);
 	mw_sampling_close(&live->sampling);
+	mw_live_kernel_uninit(&live->feed.kernel);
 	mw_code_reader_uninit(&live->code);
 	if (live->scope->ops->uninit)
 		live->scope->ops->uninit(live->scope);

@@ -85,7 +85,7 @@ bool mw_maps_catch_up(struct mw_sampling *sampling, struct mw_process *process,
 	if (!reading.has_begun && sample->tid != process->pid)
 		mw_procfs_mappings(process->pid, process->pid, take_mapping, &reading);
 	if (reading.is_valid)
-		mw_feed_name(sampling->feed, process->pid);
+		mw_feed_name(sampling->feed, process->pid, process->pid);
 
 	rest = (double)(mw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) /
 	       (READING_PART * budget->share * (double)budget->period_ns);

@@ -11,6 +11,7 @@
  * struct mw_target - what to watch
  * @pid: a process, with its threads and its descendants, present and future
  * @from_exec: it is our own child, and is watched from the exec that it has yet to make
+ * @others: more such processes; they are read only when watching starts
  * @cgroups: for a scan, where to sample; with none, anywhere. They must last as long as the source.
  */
 struct mw_target {
@@ -18,6 +19,7 @@ struct mw_target {
 	bool from_exec;
 	const struct mw_cgroup *cgroups;
 	size_t nr_cgroups;
+	struct mw_pids others;
 };
 
 /* It is the first member of each kind's own struct. */

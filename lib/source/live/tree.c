@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The scope of `attach` and `run`: one process, with its threads and its descendants. */
+/* The scope of `attach` and `run`: some processes, with their threads and their descendants. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -67,7 +67,10 @@ static int attach(struct mw_live_scope *scope, pid_t pid, struct mw_error *error
 			       pid);
 
 	/* A thread's id stands for its process. */
-	scope->target.pid = status.pid;
+	if (pid == scope->target.pid)
+		scope->target.pid = status.pid;
+	if (mw_model_process(&scope->feed->source.model, status.pid))
+		return 0;
 	err = mw_threads_follow_tree(scope->sampling, status.pid, &tree_of(scope)->unwatched);
 	if (err)
 		return refuse(error, err, pid, false);
@@ -77,13 +80,22 @@ static int attach(struct mw_live_scope *scope, pid_t pid, struct mw_error *error
 	return 0;
 }
 
+static int attach_all(struct mw_live_scope *scope, struct mw_error *error)
+{
+	int err = attach(scope, scope->target.pid, error);
+
+	mw_vec_for_each(pid, &scope->target.others.list)
+		err = err ?: attach(scope, *pid, error);
+	return err;
+}
+
 static int start(struct mw_live_scope *scope, struct mw_error *error)
 {
 	pid_t pid = scope->target.pid;
 	int err;
 
 	if (!scope->target.from_exec)
-		return attach(scope, pid, error);
+		return attach_all(scope, error);
 	err = mw_sampling_follow(scope->sampling, pid)			    ?:
 		      mw_sampling_follow_thread(scope->sampling, pid, true) ?:
 		      mw_sampling_start(scope->sampling);

@@ -19,9 +19,11 @@
 _Static_assert(sizeof(struct mw_regs) == MEMWATCH_NR_REGS * sizeof(__u64),
 	       "the module samples the same registers");
 
+/* @user_regs are those of the last sample in the kernel. */
 struct mw_module_ring {
 	struct mw_ring ring;
 	unsigned int cpu;
+	struct mw_regs user_regs;
 };
 
 /* @cpus has a ring for each CPU that could come online. */
@@ -60,6 +62,16 @@ static void parse_timer(const struct memwatch_timer_sample *raw, struct mw_recor
 		record->sample.regs = (const struct mw_regs *)raw->regs;
 }
 
+static void parse_kernel(const struct memwatch_kernel_sample *raw, struct mw_regs *user_regs,
+			 struct mw_record *record)
+{
+	parse_timer(&raw->timer, record);
+	memcpy(user_regs->value + MEMWATCH_FIRST_USER_REG, raw->user_regs, sizeof(raw->user_regs));
+	record->sample.kernel = true;
+	record->sample.kernel_regs = record->sample.regs;
+	record->sample.regs = record->sample.regs ? user_regs : NULL;
+}
+
 static void parse_hardware(const struct memwatch_sample *raw, struct mw_record *record)
 {
 	record->pid = (pid_t)memwatch_sample_pid(raw);
@@ -75,12 +87,15 @@ static size_t size_of_type(unsigned int type)
 {
 	if (type == MEMWATCH_RECORD_LOST)
 		return sizeof(struct memwatch_lost);
+	if (type == MEMWATCH_RECORD_KERNEL)
+		return sizeof(struct memwatch_kernel_sample);
 	return type == MEMWATCH_RECORD_TIMER ? sizeof(struct memwatch_timer_sample) :
 					       sizeof(struct memwatch_sample);
 }
 
 static bool take_next(struct mw_ring *ring, struct mw_record *record)
 {
+	struct mw_module_ring *own = container_of(ring, struct mw_module_ring, ring);
 	const struct memwatch_record *raw = peek(ring);
 	size_t size = raw->size - raw->size % __alignof__(*raw);
 
@@ -94,13 +109,15 @@ static bool take_next(struct mw_ring *ring, struct mw_record *record)
 		record->nr_lost = ((const struct memwatch_lost *)raw)->count;
 		return true;
 	}
-	if (raw->type >= MEMWATCH_NR_ROLES)
+	if (raw->type >= MEMWATCH_NR_ROLES && raw->type != MEMWATCH_RECORD_KERNEL)
 		return false;
 
 	record->type = MW_RECORD_SAMPLE;
-	record->sample.role = roles[raw->type];
-	record->sample.cpu = container_of(ring, struct mw_module_ring, ring)->cpu;
-	if (raw->type == MEMWATCH_RECORD_TIMER)
+	record->sample.role = raw->type < MEMWATCH_NR_ROLES ? roles[raw->type] : MW_EVENT_TIMER;
+	record->sample.cpu = own->cpu;
+	if (raw->type == MEMWATCH_RECORD_KERNEL)
+		parse_kernel((const void *)raw, &own->user_regs, record);
+	else if (raw->type == MEMWATCH_RECORD_TIMER)
 		parse_timer((const void *)raw, record);
 	else
 		parse_hardware((const void *)raw, record);
@@ -113,19 +130,14 @@ static int control(const struct mw_module *module, unsigned long command, void *
 }
 
 static int add_cpu(struct mw_module *module, struct mw_ring_set *rings, unsigned int cpu,
-		   uint64_t timer_period_ns)
+		   struct memwatch_event timer)
 {
 	static const struct mw_ring_format format = { time_of_next, take_next };
 	struct mw_ring *ring = &module->cpus[cpu].ring;
-	struct memwatch_event timer = {
-		.size = sizeof(timer),
-		.cpu = cpu,
-		.role = MEMWATCH_ROLE_TIMER,
-		.period = min(timer_period_ns, MEMWATCH_MAX_PERIOD),
-	};
 	struct memwatch_control *page;
 	int err;
 
+	timer.cpu = cpu;
 	err = control(module, MEMWATCH_IOC_ADD_EVENT, &timer) ?:
 		      mw_ring_map(rings, ring, module->fd, (off_t)cpu * getpagesize(),
 				  2 * RING_SIZE);
@@ -168,8 +180,14 @@ static void close_device(struct mw_module *module)
 
 /* Sets up a timer and a ring on every CPU, and sets @opened. Sampling starts with the first target. */
 static int open_device(struct mw_module **opened, struct mw_ring_set *rings,
-		       uint64_t timer_period_ns, struct mw_error *why)
+		       uint64_t timer_period_ns, bool with_kernel, struct mw_error *why)
 {
+	struct memwatch_event timer = {
+		.size = sizeof(timer),
+		.role = MEMWATCH_ROLE_TIMER,
+		.period = min(timer_period_ns, MEMWATCH_MAX_PERIOD),
+		.flags = with_kernel ? MEMWATCH_EVENT_KERNEL : 0,
+	};
 	struct memwatch_setup setup = {
 		.size = sizeof(setup),
 		.version = MEMWATCH_ABI_VERSION,
@@ -187,7 +205,7 @@ static int open_device(struct mw_module **opened, struct mw_ring_set *rings,
 
 	err = control(module, MEMWATCH_IOC_SETUP, &setup);
 	for (unsigned int cpu = 0; !err && cpu < nr_cpu_ids; cpu++)
-		err = add_cpu(module, rings, cpu, timer_period_ns);
+		err = add_cpu(module, rings, cpu, timer);
 	if (err) {
 		close_device(module);
 		return explain(why, err);
@@ -200,7 +218,7 @@ int mw_module_try(struct mw_error *why)
 {
 	struct mw_ring_set *rings = mw_zalloc(sizeof(*rings));
 	struct mw_module *module = NULL;
-	int err = open_device(&module, rings, NSEC_PER_SEC, why);
+	int err = open_device(&module, rings, NSEC_PER_SEC, false, why);
 
 	if (module)
 		close_device(module);
@@ -245,7 +263,7 @@ static int open_transport(struct mw_sampling *sampling, unsigned int rate, struc
 
 	if (rate && sampling->pmu.perf_only)
 		return mw_fail(why, -ENODATA, "%s; use --transport perf", sampling->pmu.perf_only);
-	err = open_device(&module, &feed->rings, feed->budget->period_ns, why);
+	err = open_device(&module, &feed->rings, feed->budget->period_ns, feed->kernel.text, why);
 	if (!module)
 		return err;
 	err = rate ? add_hardware(module, &sampling->pmu, rate) : 0;
@@ -255,7 +273,7 @@ static int open_transport(struct mw_sampling *sampling, unsigned int rate, struc
 		return err;
 	}
 	sampling->state = module;
-	mw_follower_add_tracking(&sampling->follower, 0);
+	mw_follower_add_tracking(&sampling->follower, 0, false);
 	return 0;
 }
 

@@ -45,6 +45,18 @@ void mw_perf_timer_attr(struct perf_event_attr *attr, uint64_t period_ns, bool w
 		copy_stack(attr);
 }
 
+void mw_perf_include_kernel(struct perf_event_attr *attr)
+{
+	attr->exclude_kernel = 0;
+	attr->exclude_idle = 1;
+	attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+	attr->sample_regs_intr = MW_SAMPLE_REGS;
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->exclude_callchain_user = 1;
+	}
+}
+
 void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, unsigned int size,
 			     bool with_stack)
 {

@@ -8,6 +8,8 @@
 
 void mw_perf_dummy_attr(struct perf_event_attr *attr);
 void mw_perf_timer_attr(struct perf_event_attr *attr, uint64_t period_ns, bool with_stack);
+/* Lets an event's samples be of the kernel too. One that copies the stack also gets the kernel's calls. */
+void mw_perf_include_kernel(struct perf_event_attr *attr);
 /* @size is 0 for an execute breakpoint. */
 void mw_perf_breakpoint_attr(struct perf_event_attr *attr, uint64_t address, unsigned int size,
 			     bool with_stack);

@@ -18,12 +18,15 @@ int mw_boosts_add(struct mw_boosts *boosts, pid_t tid, uint64_t period_ns)
 		return -EBUSY;
 
 	mw_perf_timer_attr(&attr, mw_randomise_period(period_ns), true);
+	if (boosts->with_kernel)
+		mw_perf_include_kernel(&attr);
 	*boost =
 		(struct mw_boost){ .tid = tid, .period_ns = attr.sample_period, .end = UINT64_MAX };
 	boost->fd = mw_perf_open(&attr, tid, -1, -1);
 	if (boost->fd < 0)
 		return boost->fd;
-	err = mw_perf_ring_map(boosts->rings, &boost->perf, boost->fd, RING_SIZE,
+	err = mw_perf_ring_map(boosts->rings, &boost->perf, boost->fd,
+			       RING_SIZE << boosts->with_kernel,
 			       mw_perf_layout_of(&attr, MW_EVENT_TIMER));
 	if (err) {
 		close(boost->fd);

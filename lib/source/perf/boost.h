@@ -19,6 +19,7 @@ struct mw_boost {
 struct mw_boosts {
 	struct mw_ring_set *rings;
 	uint64_t slow_period_ns;
+	bool with_kernel;
 	struct mw_boost items[MW_MAX_BOOSTS];
 	unsigned int count;
 };

@@ -22,7 +22,7 @@ static bool is_online(const struct mw_follower *follower, unsigned int cpu)
 	return follower->topology->core_of[cpu] != MW_CPU_OFFLINE;
 }
 
-void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns)
+void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns, bool with_kernel)
 {
 	for (unsigned int cpu = 0; cpu < follower->topology->nr_cpu_ids; cpu++) {
 		struct mw_cpu_event cpu_event = { .role = MW_EVENT_TIMER,
@@ -38,6 +38,8 @@ void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns)
 			mw_perf_timer_attr(attr, mw_randomise_period(period_ns), false);
 		else
 			mw_perf_dummy_attr(attr);
+		if (with_kernel)
+			mw_perf_include_kernel(attr);
 		attr->task = attr->comm = attr->comm_exec = 1;
 		attr->mmap = attr->mmap2 = 1;
 		attr->mmap_data = !follower->whole_cpus;

@@ -48,7 +48,7 @@ struct mw_follower {
  * Reports mappings, births, execs and exits. With a @period_ns it is the timer sampler as well. Without one it
  * stays on the CPUs, so as to cost a thread nothing, and then tells of other processes too.
  */
-void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns);
+void mw_follower_add_tracking(struct mw_follower *follower, uint64_t period_ns, bool with_kernel);
 /* @rate is in samples a second, for each event. Tries the events; on an error it adds none. */
 int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *pmu,
 			     unsigned int rate);

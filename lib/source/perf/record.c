@@ -44,6 +44,7 @@ struct mw_perf_layout mw_perf_layout_of(const struct perf_event_attr *attr, enum
 		.read_format = attr->read_format,
 		.branch_sample_type = attr->branch_sample_type,
 		.regs_user = attr->sample_regs_user,
+		.regs_intr = attr->sample_regs_intr,
 		.sample_id_all = attr->sample_id_all,
 	};
 }
@@ -90,15 +91,25 @@ static void skip_counts(struct mw_perf_bytes *cursor, uint64_t format)
 		   1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
 }
 
+/* A chain starts with a mark and the sampled address itself. Another mark starts the calls in user mode. */
+static void take_kernel_calls(struct mw_perf_bytes *cursor, struct mw_kernel_calls *calls)
+{
+	uint64_t count = mw_perf_take_u64(cursor);
+	const uint64_t *chain = mw_perf_take(cursor, min(count, UINT16_MAX) * WORD);
+
+	if (!chain || count < 2 || chain[0] != (uint64_t)PERF_CONTEXT_KERNEL)
+		return;
+	calls->positions = chain + 2;
+	while (calls->count < min(count - 2, MW_MAX_KERNEL_CALLS) &&
+	       calls->positions[calls->count] < (uint64_t)PERF_CONTEXT_MAX)
+		calls->count++;
+}
+
 static void skip_lists(struct mw_perf_bytes *cursor, const struct mw_perf_layout *layout)
 {
 	const unsigned int words_per_branch = sizeof(struct perf_branch_entry) / WORD;
 	uint64_t count;
 
-	if (layout->sample_type & PERF_SAMPLE_READ)
-		skip_counts(cursor, layout->read_format);
-	if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
-		skip_words(cursor, mw_perf_take_u64(cursor), 1);
 	if (layout->sample_type & PERF_SAMPLE_RAW) {
 		/* The size takes half a word, and the data fills the other half. */
 		count = (uint32_t)mw_perf_take_u64(cursor);
@@ -152,6 +163,10 @@ static void parse_sample(struct mw_perf_bytes *cursor, const struct mw_perf_layo
 	take_word_if(cursor, type & PERF_SAMPLE_STREAM_ID);
 	sample->cpu = type & PERF_SAMPLE_CPU ? (uint32_t)mw_perf_take_u64(cursor) : MW_CPU_UNKNOWN;
 	sample->period = take_word_if(cursor, type & PERF_SAMPLE_PERIOD);
+	if (type & PERF_SAMPLE_READ)
+		skip_counts(cursor, layout->read_format);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		take_kernel_calls(cursor, &sample->kernel_calls);
 	skip_lists(cursor, layout);
 	take_user_state(cursor, layout, sample);
 
@@ -160,6 +175,12 @@ static void parse_sample(struct mw_perf_bytes *cursor, const struct mw_perf_layo
 	sample->latency =
 		type & PERF_SAMPLE_WEIGHT_STRUCT ? (uint32_t)weight : min(weight, UINT32_MAX);
 	sample->data_src = take_word_if(cursor, type & PERF_SAMPLE_DATA_SRC);
+	if (!sample->kernel || !(type & PERF_SAMPLE_REGS_INTR) ||
+	    layout->regs_intr != MW_SAMPLE_REGS)
+		return;
+	take_word_if(cursor, type & PERF_SAMPLE_TRANSACTION);
+	if (mw_perf_take_u64(cursor))
+		sample->kernel_regs = mw_perf_take(cursor, sizeof(*sample->kernel_regs));
 }
 
 static void parse_mapping(struct mw_perf_bytes *cursor, const struct perf_event_header *header,

@@ -13,6 +13,7 @@ struct mw_perf_layout {
 	uint64_t read_format;
 	uint64_t branch_sample_type;
 	uint64_t regs_user;
+	uint64_t regs_intr;
 	bool sample_id_all;
 };
 

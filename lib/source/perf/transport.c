@@ -13,7 +13,8 @@ static int open_events(struct mw_sampling *sampling, unsigned int rate, struct m
 			       "IBS cannot follow one process; use sudo, or get CAP_PERFMON");
 	if (err)
 		return mw_perf_fail(why, err, true);
-	mw_follower_add_tracking(&sampling->follower, sampling->feed->budget->period_ns);
+	mw_follower_add_tracking(&sampling->follower, sampling->feed->budget->period_ns,
+				 sampling->feed->kernel.text);
 	return 0;
 }
 

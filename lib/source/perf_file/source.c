@@ -2,15 +2,20 @@
 /* A perf.data as a source. It has hardware samples and mappings, but no timer or breakpoints. */
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "source/disguise.h"
 #include "source/file.h"
 #include "source/perf_file/perf_file.h"
 #include "source/perf_file/role.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
 
 struct perf_source {
 	struct mw_file_source file;
 	struct mw_perf_file *reader;
 	struct mw_perf_file_outcome outcome;
+	struct mw_disguise disguise;
 	bool has_samples;
 };
 
@@ -22,8 +27,11 @@ static void send_setup(struct perf_source *perf, uint64_t time)
 		.topology = &contents->features.topology,
 		.roles = contents->events.roles,
 		.flags_clean_forwards = mw_arch_flags_clean_forwards(contents->events.cpuid),
+		.sees_kernel = true,
 	};
 
+	snprintf(setup.kernel_id, sizeof(setup.kernel_id), "%s",
+		 mw_perf_features_build_id(&contents->features, KERNEL_NAME) ?: "");
 	perf->has_samples = true;
 	perf->file.first_at = time;
 	mw_source_send(&perf->file.source, MW_RECORD_SETUP, .time = time, .setup = setup);
@@ -33,6 +41,9 @@ static void take_other(struct perf_source *perf, struct mw_record record)
 {
 	const struct mw_source *source = &perf->file.source;
 
+	/* In place of an offset, this one has the address where the kernel's code starts. */
+	if (record.type == MW_RECORD_MAP && mw_text_starts_with(record.map.path, KERNEL_NAME))
+		perf->disguise.layout.text = record.map.offset;
 	if (record.type == MW_RECORD_MAP || record.type == MW_RECORD_NAME) {
 		/* These are the kernel's own mappings. */
 		if (record.pid <= 0)
@@ -59,13 +70,21 @@ static void take(void *context, const struct mw_record *record)
 	if (!perf->has_samples)
 		send_setup(perf, record->time);
 	perf->file.last_at = max(perf->file.last_at, record->time);
-	mw_source_deliver(&perf->file.source, record);
+	if (record->sample.kernel) {
+		struct mw_record disguised = *record;
+
+		mw_disguise_sample(&perf->disguise, &disguised.sample);
+		mw_source_deliver(&perf->file.source, &disguised);
+	} else {
+		mw_source_deliver(&perf->file.source, record);
+	}
 }
 
 static int read_all(struct mw_source *source, struct mw_error *error)
 {
 	struct perf_source *perf = container_of(source, struct perf_source, file.source);
 
+	perf->disguise.shows_data = !geteuid();
 	perf->reader = mw_perf_file_open(perf->file.input, error);
 	if (!perf->reader)
 		return -EINVAL;
@@ -102,6 +121,7 @@ static void describe(struct mw_source *source, const struct mw_counts *counts,
 	const struct perf_source *perf = container_of(source, struct perf_source, file.source);
 
 	mw_file_source_health(&perf->file, counts, health);
+	health->kernel_layout = perf->disguise.layout;
 	if (counts->nr_hardware)
 		describe_sampler(perf, counts, health);
 	health->lacks[MW_DETECT_CHANNELS] = health->lacks[MW_DETECT_ROW_BUFFERS] =
@@ -125,7 +145,10 @@ static void describe(struct mw_source *source, const struct mw_counts *counts,
 
 static void close_file(struct mw_source *source)
 {
-	mw_perf_file_close(container_of(source, struct perf_source, file.source)->reader);
+	struct perf_source *perf = container_of(source, struct perf_source, file.source);
+
+	mw_perf_file_close(perf->reader);
+	mw_disguise_uninit(&perf->disguise);
 	mw_file_source_close(source);
 }
 

@@ -30,6 +30,8 @@ enum mw_effect {
 	MW_EFFECT_NARROW_SUM,
 	/* @result = @value, or stays. */
 	MW_EFFECT_CHOICE,
+	/* @result &= @value, which the kernel does to a pointer so that a wrong guess of the CPU finds NULL. */
+	MW_EFFECT_MASK,
 	/* @result = the pointer at @operand */
 	MW_EFFECT_LOAD,
 	/* @result += the word at @operand */
@@ -74,6 +76,8 @@ extern const uint8_t mw_stack_register;
 extern const uint8_t mw_result_register;
 /* A bit for each register. */
 extern const uint32_t mw_argument_registers;
+#define MW_NR_ARGUMENT_REGISTERS 6
+extern const uint8_t mw_arguments_in_order[MW_NR_ARGUMENT_REGISTERS];
 
 /* False if @code does not start with an instruction. */
 bool mw_arch_step(const uint8_t *code, size_t size, uint64_t address, struct mw_step *step);

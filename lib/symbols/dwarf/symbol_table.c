@@ -63,8 +63,11 @@ static void load_tables(struct mw_symtab *symtab)
 		return;
 	symtab->loaded = true;
 
-	if (!add_table(symtab, symtab->debug->file->main.elf, SHT_SYMTAB))
-		add_table(symtab, mw_debug_file(symtab->debug)->elf, SHT_SYMTAB);
+	if (!add_table(symtab, symtab->debug->file->main.elf, SHT_SYMTAB) &&
+	    !add_table(symtab, mw_debug_file(symtab->debug)->elf, SHT_SYMTAB)) {
+		mw_mini_debug_open(&symtab->mini, symtab->debug->file->main.elf);
+		add_table(symtab, symtab->mini.elf, SHT_SYMTAB);
+	}
 	add_table(symtab, symtab->debug->file->main.elf, SHT_DYNSYM);
 	mw_spans_sort(&symtab->functions);
 	mw_spans_sort(&symtab->variables);
@@ -74,6 +77,7 @@ void mw_symtab_uninit(struct mw_symtab *symtab)
 {
 	mw_vec_free(&symtab->functions.list);
 	mw_vec_free(&symtab->variables.list);
+	mw_mini_debug_close(&symtab->mini);
 }
 
 const struct mw_spans *mw_symtab_functions(struct mw_symtab *symtab)

@@ -4,12 +4,14 @@
 #define MW_SYMBOLS_DWARF_SYMBOL_TABLE_H
 
 #include "symbols/dwarf/debug_files.h"
+#include "symbols/dwarf/mini_debug.h"
 #include "symbols/dwarf/spans.h"
 
 /* Loaded on first use. */
 struct mw_symtab {
 	struct mw_debug_files *debug;
 	bool loaded;
+	struct mw_mini_debug mini;
 	struct mw_spans functions;
 	struct mw_spans variables;
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "memwatchctl/client.h"
+#include "memwatchctl/targets.h"
 
 int command_detach(const struct options *options)
 {
-	return client_order(client_request("detach", options));
+	return targets_order("detach", options, NULL);
 }

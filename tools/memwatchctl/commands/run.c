@@ -18,6 +18,7 @@ static void prepare_command(const void *context)
 
 static int watch_command(struct session *session, struct child *child)
 {
+	struct mw_target target = { .from_exec = true };
 	char *const *argv = session->options->arguments;
 	int status = EXIT_FAILURE;
 
@@ -26,7 +27,8 @@ static int watch_command(struct session *session, struct child *child)
 		return EXIT_FAILURE;
 	descriptors_release();
 	session->child = child;
-	if (session_start(session, child->pid, true) && child_exec(child, *argv))
+	target.pid = child->pid;
+	if (session_start(session, target) && child_exec(child, *argv))
 		status = session_watch(session);
 	/* First, since after --duration the command may run on for long. */
 	session_uninit(session);

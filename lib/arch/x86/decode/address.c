@@ -48,6 +48,15 @@ void mw_arch_unwinding_regs(uint64_t ip, uint64_t sp, uint64_t fp, struct mw_fra
 	};
 }
 
+/* The instruction for system calls leaves the address of the next one in rcx. */
+bool mw_arch_system_call(const struct mw_regs *regs, uint64_t arguments[MW_NR_KNOWN_ARGUMENTS])
+{
+	arguments[0] = regs->value[X86_DI];
+	arguments[1] = regs->value[X86_SI];
+	arguments[2] = regs->value[X86_DX];
+	return regs->value[X86_CX] == regs->value[X86_IP];
+}
+
 static bool holds(uint8_t condition, uint64_t flags)
 {
 	bool less = !(flags & FLAG_SIGN) != !(flags & FLAG_OVERFLOW);
@@ -117,6 +126,7 @@ static struct mw_access describe(const struct x86_instruction *instruction,
 	access.write = operand->write;
 	access.atomic = instruction->atomic;
 	access.update = instruction->update;
+	access.habit = (struct mw_habit){ instruction->gesture, instruction->check };
 	if (operand->unrecoverable || (moment == AFTER_IT && operand->clobbered) ||
 	    (moment == ELSEWHERE && !is_static(operand))) {
 		access.precision = MW_ADDRESS_NEEDS_PROBE;
@@ -201,6 +211,8 @@ enum mw_decoding mw_arch_decode_stall(const struct mw_landing *landing, const st
 	enum mw_decoding decoding = MW_DECODED_NO_ACCESS;
 	const struct x86_instruction *stalled;
 
+	accesses->blank.pauses = landing->pauses;
+	accesses->blank.unmasks = landing->unmasks;
 	if (landing->at.repeated && regs->value[X86_CX]) {
 		accesses->used_registers |= 1U << X86_CX;
 		return yield(&landing->at, regs, BEFORE_IT, accesses);
@@ -293,6 +305,7 @@ void mw_arch_decode_precise(const struct mw_landing *landing, struct mw_access *
 		access->write = operand->write;
 		access->atomic |= instruction->atomic;
 		access->update = instruction->update;
+		access->habit = (struct mw_habit){ instruction->gesture, instruction->check };
 		access->field_offset = field_offset_of(operand);
 		return;
 	}

@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <Zydis/Zydis.h>
-
 #include "arch/x86/decode/instruction.h"
-
-#define MODE ZYDIS_MACHINE_MODE_LONG_64
-
-struct zydis_view {
-	ZydisDecodedInstruction instruction;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
+#include "arch/x86/decode/view.h"
 
 unsigned int x86_length(const struct mw_code *code, size_t position)
 {
@@ -234,13 +226,8 @@ static bool is_quick(const ZydisDecodedInstruction *instruction)
 bool x86_decode(const struct mw_code *code, size_t position, struct x86_decoded *decoded)
 {
 	struct zydis_view view;
-	ZydisDecoder decoder;
 
-	ZydisDecoderInit(&decoder, MODE, ZYDIS_STACK_WIDTH_64);
-	if (position >= code->size ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->bytes + position,
-					       code->size - position, &view.instruction,
-					       view.operands)))
+	if (!x86_view(code, position, &view))
 		return false;
 
 	*decoded = (struct x86_decoded){
@@ -249,6 +236,9 @@ bool x86_decode(const struct mw_code *code, size_t position, struct x86_decoded 
 		.condition = condition_of(&view.instruction),
 		.leaves = leaves(&view.instruction),
 		.fuses = fuses(&view),
+		.pauses = view.instruction.mnemonic == ZYDIS_MNEMONIC_PAUSE,
+		.unmasks = view.instruction.mnemonic == ZYDIS_MNEMONIC_STI ||
+			   view.instruction.mnemonic == ZYDIS_MNEMONIC_POPFQ,
 		.written = written_registers(&view),
 	};
 	describe_memory(&view, &decoded->memory);

@@ -14,6 +14,8 @@
  * @fuses: the CPU retires it together with a conditional jump that follows
  * @quick: it works on registers alone, in a few cycles
  * @drains: it waits until all earlier stores are done
+ * @pauses: it tells the CPU that the thread spins
+ * @unmasks: it may turn interrupts on
  * @calls_directly: it calls the function that lies @distance bytes from its own end
  * @written: the registers that it changes, as one bit for each enum x86_register
  */
@@ -25,6 +27,8 @@ struct x86_decoded {
 	bool fuses;
 	bool quick;
 	bool drains;
+	bool pauses;
+	bool unmasks;
 	bool calls_directly;
 	int32_t distance;
 	uint32_t written;

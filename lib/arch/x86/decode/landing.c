@@ -1,19 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the instructions that can have run just before a sampled ip. */
 #include "arch/x86/decode/backwards.h"
+#include "arch/x86/decode/habit.h"
 
 #define STORE_SEARCH_LENGTH 16
 /* From the start of a jump of two bytes. */
 #define MAX_SHORT_JUMP 129
 
-/* @fused_with is where the instruction before a conditional jump starts, or NULL. */
+/*
+ * @earlier has the starts of the @nr_earlier instructions before a conditional jump. The nearest retires
+ * together with it if the two are fused, and a locked one may.
+ */
 static void add_path(const struct mw_code *code, struct mw_landing *landing, struct x86_path path,
-		     const size_t *fused_with)
+		     const size_t *earlier, unsigned int nr_earlier)
 {
 	struct x86_decoded compare;
 
-	if (fused_with && x86_decode(code, *fused_with, &compare) && compare.fuses)
+	if (nr_earlier && x86_decode(code, *earlier, &compare) &&
+	    (compare.fuses || compare.memory.atomic)) {
 		path.last = compare.memory;
+		x86_study_habit(code, &path.last, earlier + 1, nr_earlier - 1);
+	}
 	if (landing->nr_paths < X86_MAX_PATHS)
 		landing->paths[landing->nr_paths++] = path;
 	else
@@ -24,18 +31,18 @@ static void add_fall_through(const struct mw_code *code, struct mw_landing *land
 			     const struct x86_decoded *before, const struct x86_history *history)
 {
 	struct x86_path path = { .condition = X86_ALWAYS };
-	const size_t *fused_with = NULL;
+	unsigned int nr_earlier = 0;
 
 	if (before->leaves)
 		return;
 	if (before->condition != X86_ALWAYS) {
 		/* The lowest bit of a condition code negates it. */
 		path.condition = before->condition ^ 1;
-		fused_with = history->count > 1 ? &history->starts[1] : NULL;
+		nr_earlier = history->count - 1;
 	} else if (!before->memory.call) {
 		path.last = before->memory;
 	}
-	add_path(code, landing, path, fused_with);
+	add_path(code, landing, path, history->starts + 1, nr_earlier);
 }
 
 /* A quick test, which rules out most positions without a branch that depends on their bytes. */
@@ -63,8 +70,8 @@ static void add_jumps(const struct mw_code *code, struct mw_landing *landing)
 		/* An unconditional jump back may only end a branch, so a locked access wins. */
 		if (path.condition == X86_ALWAYS && landing->before.atomic)
 			path.loops = false;
-		add_path(code, landing, path,
-			 path.condition != X86_ALWAYS && history.count ? history.starts : NULL);
+		add_path(code, landing, path, history.starts,
+			 path.condition != X86_ALWAYS ? history.count : 0);
 	}
 }
 
@@ -129,6 +136,18 @@ static void find_overrun(const struct mw_code *code, struct mw_landing *landing,
 		landing->overrun = load.memory;
 }
 
+/* The interrupt may come one instruction late, and after sti it always does. */
+static void note_state(const struct mw_code *code, struct mw_landing *landing,
+		       const struct x86_decoded *before, const struct x86_history *history)
+{
+	struct x86_decoded earlier = {};
+
+	if (history->count > 1)
+		x86_decode(code, history->starts[1], &earlier);
+	landing->pauses = before->pauses || (earlier.pauses && !before->memory.nr_operands);
+	landing->unmasks = before->unmasks || earlier.unmasks;
+}
+
 void mw_arch_analyse(const struct mw_code *code, struct mw_landing *landing)
 {
 	struct x86_decoded decoded;
@@ -139,7 +158,10 @@ void mw_arch_analyse(const struct mw_code *code, struct mw_landing *landing)
 		landing->at = decoded.memory;
 
 	landing->uncertain = x86_read_backwards(code, code->at, &history) != X86_READING_CERTAIN;
+	x86_study_habit(code, &landing->at, history.starts, history.count);
 	if (history.count && x86_decode(code, history.starts[0], &decoded)) {
+		x86_study_habit(code, &decoded.memory, history.starts + 1, history.count - 1);
+		note_state(code, landing, &decoded, &history);
 		landing->before = decoded.memory;
 		add_fall_through(code, landing, &decoded, &history);
 		if (landing->before.waits_for_stores)

@@ -62,6 +62,7 @@ struct x86_operand {
  * struct x86_instruction - as much of an instruction as concerns memory
  * @start: relative to the landing's ip
  * @update: an enum mw_update
+ * @gesture: with @check, as in struct mw_habit
  * @string: it steps its pointers
  * @repeated: a string instruction that interrupts can land inside of
  * @waits_for_stores: it stalls when earlier stores are slow: a store, a fence or a locked access
@@ -71,6 +72,8 @@ struct x86_instruction {
 	int16_t start;
 	uint8_t nr_operands;
 	uint8_t update;
+	uint8_t gesture;
+	uint8_t check;
 	bool atomic : 1;
 	bool string : 1;
 	bool repeated : 1;
@@ -99,6 +102,7 @@ struct x86_path {
  * @at: the one that starts there
  * @nearby_store: the closest store that could be holding up @before
  * @overrun: a load just ahead of @before, if that is too quick to have stalled by itself
+ * @pauses: with @unmasks, as in struct mw_access
  * @uncertain: there are more @paths than fit, or the code before the ip can be read in two ways
  */
 struct mw_landing {
@@ -108,6 +112,8 @@ struct mw_landing {
 	struct x86_instruction overrun;
 	struct x86_path paths[X86_MAX_PATHS];
 	uint8_t nr_paths;
+	bool pauses;
+	bool unmasks;
 	bool uncertain;
 };
 

@@ -13,6 +13,8 @@ const uint8_t mw_stack_register = DWARF_RSP;
 const uint8_t mw_result_register = DWARF_RAX;
 const uint32_t mw_argument_registers = 1U << DWARF_RDI | 1U << DWARF_RSI | 1U << DWARF_RDX |
 				       1U << DWARF_RCX | 1U << DWARF_R8 | 1U << DWARF_R9;
+const uint8_t mw_arguments_in_order[] = { DWARF_RDI, DWARF_RSI, DWARF_RDX,
+					  DWARF_RCX, DWARF_R8,	DWARF_R9 };
 
 static uint8_t number_of(ZydisRegister name)
 {
@@ -128,6 +130,8 @@ static enum mw_effect find_effect(const ZydisDecodedInstruction *instruction,
 			       MW_EFFECT_NONE;
 	if (instruction->meta.category == ZYDIS_CATEGORY_CMOV && !step->operand_size)
 		return MW_EFFECT_CHOICE;
+	if (mnemonic == ZYDIS_MNEMONIC_AND && step->value.base != MW_NO_REGISTER)
+		return MW_EFFECT_MASK;
 	if (mnemonic == ZYDIS_MNEMONIC_MOV && step->operand_size)
 		return MW_EFFECT_LOAD;
 	return mnemonic == ZYDIS_MNEMONIC_ADD && step->operand_size ? MW_EFFECT_ADD_LOADED :

@@ -11,7 +11,8 @@ function accountSection({report, words: {account}}) {
 		html("div.account", {role: "img", "aria-label": account.shares.map(caption).join(", ")},
 			account.shares.filter(({key}) => report.account[key] > 0).map(share => portion(share, {"--share": report.account[share.key], title: caption(share)}))),
 		html("ul.shares", account.shares.map(share => html("li", portion(share), html("b", caption(share)), html("span.note", share.meaning)))),
-		html("p.running", account.text));
+		html("p.running", account.text),
+		account.kernel.length > 0 && drawFacts(account.kernel));
 }
 
 function suspectsSection({report, words}) {

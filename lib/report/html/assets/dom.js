@@ -97,9 +97,11 @@ function styleOfThread(tid) {
 	return threadStyles.get(tid);
 }
 
-function threadLabel(tid) {
+function namedThreadLabel(tid, name) {
 	const style = styleOfThread(tid);
 	return html("span.thread",
 		html(`span.mark.colour${style % NR_COLOURS}`, {"aria-hidden": true}, MARKS[style % MARKS.length].glyph),
-		String(tid));
+		String(name));
 }
+
+const threadLabel = tid => namedThreadLabel(tid, tid);

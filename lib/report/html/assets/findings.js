@@ -28,21 +28,23 @@ function describeUse(finding, accesses, op) {
 		isOfLine(finding) && `bytes ${byteRanges(bytesOf(those))}`);
 }
 
-function drawPlace(finding, place, accesses) {
-	const {source, line, via} = accesses[0];
+function drawPlace(finding, words, accesses) {
+	const first = finding.accesses.indexOf(accesses[0]), place = words.places[first], {origin, callers} = words.calls[first];
+	const {source, line} = accesses[0].origin ?? accesses[0], {via} = accesses[0];
 	const tids = [...new Set(accesses.map(access => access.tid))].sort((a, b) => a - b);
 	return html("li",
-		html("p.place", html("b", place), via && html("span", `through ${via}`),
+		html("p.place", html("b", place), via && html("span", `through ${via}`), origin && html("span", origin),
 			describeUse(finding, accesses, "write"), describeUse(finding, accesses, "read"),
 			isOfLine(finding) ? [tids.slice(0, MAX_NAMES).map(threadLabel), tids.length > MAX_NAMES && "…"] :
 				html("b", percent(sum(accesses.map(access => access.time_share))))),
-		source && html("pre.source", html("span.number", line), html("code", source)));
+		source && html("pre.source", html("span.number", line), html("code", source)),
+		callers.map(path => html("p.note.callers", path)));
 }
 
 function drawPlaces(finding, words) {
 	const samples = ([, accesses]) => sum(accesses.map(access => access.samples));
-	const places = [...groupBy(finding.accesses, (_, i) => words.places[i])].sort((a, b) => samples(b) - samples(a));
-	return [html("ul.places", places.slice(0, MAX_PLACES).map(([place, accesses]) => drawPlace(finding, place, accesses))),
+	const places = [...groupBy(finding.accesses, (_, i) => `${words.places[i]} ${words.calls[i].origin}`)].sort((a, b) => samples(b) - samples(a));
+	return [html("ul.places", places.slice(0, MAX_PLACES).map(([, accesses]) => drawPlace(finding, words, accesses))),
 		places.length > MAX_PLACES && note(`And ${plural(places.length - MAX_PLACES, "more place")}; --format json lists them all.`),
 		finding.debug_info_missing && note(`No source lines: ${finding.debug_info_missing}.`),
 		finding.source_missing && note(`No source text: ${finding.source_missing}.`)];
@@ -66,6 +68,8 @@ function drawCode(text) {
 	return html("div.paste", html("pre", code), copy);
 }
 
+const drawSaid = (lead, text) => text && html("p", html("b", `${lead}: `), prose(text));
+
 function drawFinding(finding, index, {report, words: {findings: allWords}}, diagram) {
 	const words = allWords[index];
 	const repeated = index > 0 && finding.advice === report.findings[index - 1].advice;
@@ -74,8 +78,9 @@ function drawFinding(finding, index, {report, words: {findings: allWords}}, diag
 			html("span.what", html("h3", words.title), prose(words.subject), speedupOf(finding.cost ?? {})),
 			costOf(finding, words)),
 		html("p", prose(words.story)),
-		isOfLine(finding) && drawLine(finding),
-		drawPlaces(finding, words), words.loaders.map(loader => html("p", html("b", "Loaded by: "), prose(loader))),
+		drawSaid("Cost", words.lock), drawSaid("Held by", words.holders), drawSaid("Waiting", words.waiters),
+		isOfLine(finding) && drawLine(finding, words.rows), drawSaid("Threads", words.threads),
+		drawPlaces(finding, words), words.loaders.map(loader => drawSaid("Loaded by", loader)),
 		drawCauses(finding, report.findings),
 		html("div.fix", html("p", html("b", repeated ? "Fix, as above. " : "Fix. "), prose(finding.advice)),
 			finding.fix?.code && drawCode(finding.fix.code),
@@ -83,7 +88,7 @@ function drawFinding(finding, index, {report, words: {findings: allWords}}, diag
 		html("p.note.closing",
 			html("span", words.evidence && `Evidence: ${words.evidence} `,
 				finding.cost?.no_speedup && `The gain is unavailable: ${finding.cost.no_speedup}. `,
-				isOfLine(finding) && `Cache line at ${finding.line_address}. `,
+				Number(finding.line_address) > 0 && `Cache line at ${finding.line_address}. `,
 				known(finding.pid) && `Process ${finding.process ?? ""} (pid ${finding.pid}). `, `Finding ${finding.id}.`),
 			diagram?.canShow(finding) && button("Show in the diagram", () => diagram.show(finding))));
 }

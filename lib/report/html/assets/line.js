@@ -67,12 +67,19 @@ function drawBytes(finding, threads, fields, offsets) {
 		html("tr.ruler", html("th", {scope: "row"}, "byte"),
 			offsets.filter(byte => byte % 8 === 0).map(byte => html("th", {colspan: 8, scope: "col"}, byte))),
 		fields.length > 0 && fieldRow(fields, offsets),
-		threads.slice(0, MAX_LINE_THREADS).map(([tid, accesses]) =>
-			html("tr", html("th", {scope: "row"}, threadLabel(tid)), offsets.map(byte => byteCell(finding, accesses, byte)))));
+		threads.slice(0, MAX_LINE_THREADS).map(({label, accesses}) =>
+			html("tr", html("th", {scope: "row"}, label()), offsets.map(byte => byteCell(finding, accesses, byte)))));
 }
 
-function drawLine(finding) {
-	const threads = [...groupBy(finding.accesses, access => access.tid)].sort((a, b) => a[0] - b[0]);
+// The first of several threads that do the same stands for them all.
+function threadRow(finding, {index, threads, label}) {
+	const {tid} = finding.accesses[index];
+	return {threads, accesses: finding.accesses.filter(access => access.tid === tid),
+		label: () => threads > 1 ? label : namedThreadLabel(tid, label.startsWith("tid ") ? tid : label)};
+}
+
+function drawLine(finding, rows) {
+	const threads = rows.map(row => threadRow(finding, row));
 	const fields = fieldsOf(finding), tables = html("div"), offsets = [...Array(sizeOfLine(finding)).keys()];
 	const draw = () => {
 		const perRow = LINE_SIZE >> FOLDS.filter(fold => fold.matches).length;
@@ -81,7 +88,7 @@ function drawLine(finding) {
 	draw();
 	FOLDS.forEach(fold => fold.addEventListener("change", draw));
 	return html("figure", tables,
-		threads.length > MAX_LINE_THREADS && note(`And ${plural(threads.length - MAX_LINE_THREADS, "more thread")}.`),
+		threads.length > MAX_LINE_THREADS && note(`And ${plural(sum(threads.slice(MAX_LINE_THREADS).map(row => row.threads)), "more thread")}.`),
 		html("figcaption.legend",
 			html("span", html("b.key.written", "W"), "written"), html("span", html("b.key.read", "r"), "only read"),
 			html("span", html("b.key", "·"), "not in use"),
