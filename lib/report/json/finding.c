@@ -92,7 +92,8 @@ static void code_access(struct mw_codec codec, struct mw_finding_access *access,
 		mw_codec_fail(codec, "an `op` is not read or write");
 	mw_codec_flag(codec, "atomic", &access->atomic);
 	mw_codec_address_if(codec, "line_address", &access->line_address, access->line_address);
-	mw_codec_count_if(codec, "offset", &access->offset, of_line);
+	mw_codec_count_if(codec, "offset", &access->offset,
+			  of_line || finding->kind == MW_SPLIT_LOCK);
 	access->size_unknown =
 		!mw_codec_count_if(codec, "size", &access->size, !access->size_unknown);
 	mw_codec_text(codec, "field", &access->field);
