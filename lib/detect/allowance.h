@@ -31,4 +31,13 @@ struct mw_allowance {
 	bool is_scan;
 };
 
+/* For a detector that lists the threads that it asks for, each once. */
+static inline bool mw_has_tid(const pid_t *tids, unsigned int count, pid_t tid)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (tids[i] == tid)
+			return true;
+	return false;
+}
+
 #endif

@@ -140,15 +140,6 @@ static bool lacks_samples(const struct kernel_line *line, uint64_t now)
 	       mw_heat_at(&line->heat, now) * HOT_ONE_IN > mw_heat_at(&process->heat, now);
 }
 
-static unsigned int add_tid(pid_t *tids, unsigned int count, pid_t tid)
-{
-	for (unsigned int i = 0; i < count; i++)
-		if (tids[i] == tid)
-			return count;
-	tids[count] = tid;
-	return count + 1;
-}
-
 unsigned int kernel_lines_plan_boost(const struct kernel_lines *kernel,
 				     const struct mw_allowance *allowance, pid_t *tids,
 				     unsigned int max_tids)
@@ -163,8 +154,9 @@ unsigned int kernel_lines_plan_boost(const struct kernel_lines *kernel,
 		mw_vec_for_each(accessor, &line->evidence->accessors)
 			if (count < max_tids && mw_model_thread(kernel->model, accessor->tid) &&
 			    mw_since(allowance->now, accessor->last_at) < MEETING_SPAN_NS &&
-			    (!allowance->covers || allowance->covers(accessor->process)))
-				count = add_tid(tids, count, accessor->tid);
+			    (!allowance->covers || allowance->covers(accessor->process)) &&
+			    !mw_has_tid(tids, count, accessor->tid))
+				tids[count++] = accessor->tid;
 	}
 	return count;
 }

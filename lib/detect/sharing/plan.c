@@ -307,14 +307,6 @@ static bool lacks_samples(const struct suspect *suspect, uint64_t enough)
 	return suspect->refusal && suspect->threads[1].tid && nr_samples < AMPLE_UNWATCHED_SAMPLES;
 }
 
-static bool has_tid(const pid_t *tids, unsigned int count, pid_t tid)
-{
-	for (unsigned int i = 0; i < count; i++)
-		if (tids[i] == tid)
-			return true;
-	return false;
-}
-
 unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 				   const struct mw_allowance *allowance, pid_t *tids,
 				   unsigned int max_tids)
@@ -330,7 +322,7 @@ unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 		for (unsigned int i = 0; i < MAX_SAMPLED_THREADS && count < max_tids; i++) {
 			pid_t tid = suspect->threads[i].tid;
 
-			if (mw_model_thread(sharing->model, tid) && !has_tid(tids, count, tid))
+			if (mw_model_thread(sharing->model, tid) && !mw_has_tid(tids, count, tid))
 				tids[count++] = tid;
 		}
 	}
@@ -361,7 +353,7 @@ unsigned int mw_sharing_plan_glances(const struct mw_sharing *sharing, pid_t *ti
 			continue;
 		mw_vec_for_each(accessor, &(*entry)->line->evidence->accessors)
 			if (count < max_tids && mw_model_thread(sharing->model, accessor->tid) &&
-			    !has_tid(tids, count, accessor->tid))
+			    !mw_has_tid(tids, count, accessor->tid))
 				tids[count++] = accessor->tid;
 	}
 	return count;
