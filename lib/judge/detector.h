@@ -73,8 +73,8 @@ struct mw_conclusion {
  * @take_record: gets those that are neither samples nor changes to the processes
  * @take_wait: gets a sample or hit on an instruction that waits for earlier stores, after its accesses. It
  *	       has no address, and is a duplicate if there were any.
- * @take_kernel: gets each sample in the kernel, whose @access has an address only if that is the kernel's own
- * @take_delay: gets a timer sample in user mode that has no access, but is at a pause or just back from a futex call
+ * @take_delay: gets each sample in the kernel, whose @access has an address only if that is the kernel's own; and
+ *		a timer sample in user mode that has no access, but is at a pause or just back from a futex call
  * @ask_window: the most useful window to open, if any
  * @ask_refill: whether the open window, if it is this detector's, is still worth its cost
  * @ask_boost: the threads that should be sampled faster, and how many they are
@@ -95,10 +95,8 @@ struct mw_detector_ops {
 	void (*close)(void *state);
 	void (*take_access)(void *state, struct mw_process *process, struct mw_access *access);
 	void (*take_wait)(void *state, struct mw_process *process, const struct mw_access *wait);
-	void (*take_kernel)(void *state, struct mw_process *process, const struct mw_sample *sample,
-			    const struct mw_access *access);
 	void (*take_delay)(void *state, struct mw_process *process, const struct mw_sample *sample,
-			   const struct mw_access *blank);
+			   const struct mw_access *access);
 	void (*take_record)(void *state, const struct mw_record *record);
 	bool (*ask_window)(const void *state, const struct mw_allowance *allowance,
 			   struct mw_window *window);

@@ -51,12 +51,12 @@ static const char *name_of_thread(const struct mw_grounds *grounds, pid_t tid)
 	return thread && *thread->name ? thread->name : NULL;
 }
 
-static void hand_out_kernel(const struct mw_panel *panel, struct mw_process *process,
-			    const struct mw_sample *sample, const struct mw_access *access)
+static void hand_out_delay(const struct mw_panel *panel, struct mw_process *process,
+			   const struct mw_sample *sample, const struct mw_access *access)
 {
 	mw_panel_for_each(seat, panel)
-		if (seat->ops->take_kernel)
-			seat->ops->take_kernel(seat->state, process, sample, access);
+		if (seat->ops->take_delay)
+			seat->ops->take_delay(seat->state, process, sample, access);
 }
 
 static void take_hardware_sample(struct mw_grounds *grounds, const struct mw_panel *panel,
@@ -71,7 +71,7 @@ static void take_hardware_sample(struct mw_grounds *grounds, const struct mw_pan
 		return;
 	access->thread = name_of_thread(grounds, record->tid);
 	if (access->in_kernel) {
-		hand_out_kernel(panel, process, &record->sample, access);
+		hand_out_delay(panel, process, &record->sample, access);
 		return;
 	}
 	if (access->source.op == MW_OP_LOAD && !access->duplicate) {
@@ -112,10 +112,8 @@ static void take_accesses(struct mw_grounds *grounds, const struct mw_panel *pan
 		hand_out(panel, process, last);
 		accesses->count--;
 	}
-	mw_panel_for_each(seat, panel)
-		if ((sample->futex.op || accesses->blank.pauses) && !accesses->count &&
-		    seat->ops->take_delay)
-			seat->ops->take_delay(seat->state, process, sample, &accesses->blank);
+	if ((sample->futex.op || accesses->blank.pauses) && !accesses->count)
+		hand_out_delay(panel, process, sample, &accesses->blank);
 	if (!accesses->count && sample->role == MW_EVENT_TIMER)
 		observe(grounds, process, sample, &accesses->blank, false);
 	for (struct mw_access *access = accesses->items; access < accesses->items + accesses->count;
@@ -204,7 +202,7 @@ static void take_kernel_sample(struct mw_grounds *grounds, const struct mw_panel
 			      sample->period);
 	mw_kernel_tally_add(&grounds->kernel_time, process, &access,
 			    mw_arch_system_call(sample->regs, arguments));
-	hand_out_kernel(panel, process, sample, &access);
+	hand_out_delay(panel, process, sample, &access);
 }
 
 static void take_timer_sample(struct mw_grounds *grounds, const struct mw_panel *panel,

@@ -84,8 +84,8 @@ static void take_wait(void *state, struct mw_process *process, const struct mw_a
 	}
 }
 
-static void take_kernel_or_delay(void *state, struct mw_process *process,
-				 const struct mw_sample *sample, const struct mw_access *access)
+static void take_delay(void *state, struct mw_process *process, const struct mw_sample *sample,
+		       const struct mw_access *access)
 {
 	mw_sharing_delay(((struct sharing_seat *)state)->sharing, process, access, &sample->futex);
 }
@@ -363,8 +363,7 @@ const struct mw_detector_ops mw_sharing_ops = {
 	.close = close_seat,
 	.take_access = take_access,
 	.take_wait = take_wait,
-	.take_kernel = take_kernel_or_delay,
-	.take_delay = take_kernel_or_delay,
+	.take_delay = take_delay,
 	.take_record = take_record,
 	.ask_window = ask_window,
 	.ask_refill = ask_refill,
