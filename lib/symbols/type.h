@@ -11,11 +11,14 @@
 /* No address space is larger, and sums of such sizes cannot overflow. */
 #define MW_MAX_TYPE_SIZE (UINT64_C(1) << 48)
 
-/* DWARF's DW_LANG_* number, so that a language needs no name here. Versions of C and C++ are one. */
+/* DWARF's DW_LANG_* number, so that a language needs no name here. A language's versions are one. */
 enum mw_language {
 	MW_LANGUAGE_UNKNOWN,
 	MW_LANGUAGE_C = 0x02,
 	MW_LANGUAGE_CXX = 0x04,
+	MW_LANGUAGE_FORTRAN = 0x08,
+	MW_LANGUAGE_JAVA = 0x0b,
+	MW_LANGUAGE_GO = 0x16,
 	MW_LANGUAGE_RUST = 0x1c,
 	/* Whatever a JIT has compiled. This is also the highest number. */
 	MW_LANGUAGE_JIT = 0xffff,

@@ -20,7 +20,11 @@ struct mw_language_advice {
 			  const char *fields);
 	/* Make each element of an array fill whole lines. Optional. */
 	void (*pad_element)(struct mw_finding *finding, const struct mw_type *type);
-	/* Follows those two on the heap, where allocators may ignore a type's alignment. Optional. */
+	/* Lengthen each thread's row to the new stride of @pattern. Optional. */
+	void (*pad_rows)(struct mw_finding *finding, const struct pattern *pattern);
+	/* Reorder a table's indexes so that each thread's values lie together. Optional. */
+	void (*group_by_thread)(struct mw_finding *finding, const struct pattern *pattern);
+	/* Follows those on the heap, where allocators may ignore a type's alignment. Optional. */
 	void (*say_how_to_allocate)(struct mw_finding *finding);
 	/* Give each allocated object of @size bytes whole lines. */
 	void (*align_block)(struct mw_finding *finding, const struct mw_type *type, uint64_t size);

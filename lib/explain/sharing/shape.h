@@ -11,6 +11,9 @@
  * @type: the record whose fields clash, or one of the slots; NULL if unknown
  * @start: where the @type that holds @a starts, relative to the cache line
  * @count: of the slots, or 0 if unknown
+ * @stride: of short rows: the bytes from one thread's row to the next; @type is then a row's element
+ * @new_stride: what parts the rows, wherever the array starts
+ * @thread_index_last: the slots are one row of a table that has a row for each bin
  */
 struct pattern {
 	enum mw_shape shape;
@@ -19,6 +22,9 @@ struct pattern {
 	const struct mw_type *type;
 	int64_t start;
 	uint64_t count;
+	uint64_t stride;
+	uint64_t new_stride;
+	bool thread_index_last;
 };
 
 /* For accesses to different bytes of the line, and for accesses to the same bytes. */

@@ -128,6 +128,12 @@ static enum mw_language unit_language(Dwarf_Die *die)
 	case LANG_CXX20:
 	case LANG_CXX23:
 		return MW_LANGUAGE_CXX;
+	case DW_LANG_Fortran77:
+	case DW_LANG_Fortran90:
+	case DW_LANG_Fortran95:
+	case DW_LANG_Fortran03:
+	case DW_LANG_Fortran08:
+		return MW_LANGUAGE_FORTRAN;
 	/* Assembly works on data that another language has declared. */
 	case DW_LANG_Mips_Assembler:
 	case LANG_ASSEMBLY:
