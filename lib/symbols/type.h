@@ -33,6 +33,18 @@ enum mw_type_kind {
 };
 
 /**
+ * struct mw_declared - where the program's source declares something; all zeroes if unknown
+ * @file: absolute where the debug info allows
+ * @line: from 1; it is that of the name, in a declaration of several lines
+ * @column: in bytes from 1, or 0 if unknown
+ */
+struct mw_declared {
+	const char *file;
+	unsigned int line;
+	unsigned int column;
+};
+
+/**
  * struct mw_member - a part of a record
  * @name: NULL for a base class, a vtable pointer or an unnamed member
  * @declaration: as in the source, less the semicolon or comma; NULL if it cannot be spelt
@@ -47,6 +59,7 @@ struct mw_member {
 	uint64_t size;
 	uint64_t declared_align;
 	bool bit_field;
+	struct mw_declared declared;
 };
 
 /**
@@ -58,6 +71,7 @@ struct mw_member {
  * @system: it belongs to a library or the language, so the program cannot rearrange it
  * @lock: its name suggests a lock
  * @open_ended: a flexible array, or a record that ends in one
+ * @declared: of a record that is not @system
  * @owner: inside the symbol reader, the file that it was read from
  */
 struct mw_type {
@@ -73,6 +87,7 @@ struct mw_type {
 	bool system;
 	bool lock;
 	bool open_ended;
+	struct mw_declared declared;
 	const struct mw_symbols *owner;
 };
 
@@ -103,6 +118,7 @@ struct mw_path {
  * @index: which of them, if @index_known
  * @vague: array indexes are unknown, so @offset assumes the first element of each array
  * @ambiguous: only @type is known, since the code may use one of several fields
+ * @declared: of the variable or field that @holder ends in
  */
 struct mw_datum {
 	const struct mw_type *type;
@@ -114,6 +130,7 @@ struct mw_datum {
 	uint64_t index;
 	bool vague;
 	bool ambiguous;
+	struct mw_declared declared;
 };
 
 /* Where members overlap, takes the one that best fits an access of @size bytes. */

@@ -89,6 +89,25 @@ const char *mw_die_file(Dwarf_Die *die, unsigned int attribute)
 	return index || version >= 5 ? dwarf_filesrc(files, index, NULL, NULL) : NULL;
 }
 
+const char *mw_die_directory(Dwarf_Die *die)
+{
+	const char *const *directories;
+	Dwarf_Attribute value;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+	size_t count;
+
+	if (!dwarf_attr_integrate(die, DW_AT_decl_file, &value) ||
+	    !dwarf_cu_die(value.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		return NULL;
+	if (dwarf_hasattr_integrate(&unit, DW_AT_comp_dir))
+		return die_string(&unit, DW_AT_comp_dir);
+	/* A type unit has the directory only in its line table. */
+	if (dwarf_getsrcfiles(&unit, &files, NULL) || dwarf_getsrcdirs(files, &directories, &count))
+		return NULL;
+	return count ? directories[0] : NULL;
+}
+
 /* Only the declaration sits inside its namespace or class. */
 static Dwarf_Die declaration_of(Dwarf_Die *die)
 {

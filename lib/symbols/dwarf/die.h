@@ -25,6 +25,8 @@ Dwarf_Word mw_die_number(Dwarf_Die *die, unsigned int attribute);
 
 /* The file that DW_AT_decl_file or DW_AT_call_file names, perhaps a relative path, or NULL. */
 const char *mw_die_file(Dwarf_Die *die, unsigned int attribute);
+/* The directory that the file of DW_AT_decl_file is relative to, or NULL. */
+const char *mw_die_directory(Dwarf_Die *die);
 enum mw_language mw_die_language(Dwarf_Die *die);
 /* Whether @die is somewhere inside the outermost namespace @name. */
 bool mw_die_is_in_namespace(Dwarf_Die *die, const char *name);

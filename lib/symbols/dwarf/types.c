@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <dwarf.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -52,6 +53,18 @@ void mw_types_uninit(struct mw_types *types)
 	}
 	mw_vec_free(&types->all);
 	mw_table_free(&types->by_entry);
+}
+
+struct mw_declared mw_declared_at(struct mw_types *types, Dwarf_Die *die)
+{
+	Dwarf_Word line = mw_die_number(die, DW_AT_decl_line);
+	Dwarf_Word column = mw_die_number(die, DW_AT_decl_column);
+	const char *file = mw_die_file(die, DW_AT_decl_file);
+
+	if (!file || !line || line > INT_MAX || column > INT_MAX)
+		return (struct mw_declared){};
+	file = mw_file_keep(types->file, mw_source_path(mw_die_directory(die), file));
+	return (struct mw_declared){ file, line, column };
 }
 
 static uint64_t declared_align(Dwarf_Die *die)
@@ -138,9 +151,11 @@ static void add_member(struct builder *builder, Dwarf_Die *die)
 		return;
 	if (declared_align(die) > member.type->align)
 		member.declared_align = declared_align(die);
-	if (!record->system)
+	if (!record->system) {
 		member.declaration =
 			mw_file_keep(builder->types->file, spell_member(die, member.name, nr_bits));
+		member.declared = mw_declared_at(builder->types, die);
+	}
 	record->align = max(record->align, member.declared_align ?: member.type->align);
 	record->open_ended = member.type->open_ended;
 	*mw_vec_push(&record->members) = member;
@@ -203,6 +218,8 @@ static void build_record(struct builder *builder, Dwarf_Die *die)
 	record->is_union = dwarf_tag(die) == DW_TAG_union_type;
 	record->tag = name && !strchr("<{.", *name) ? name : NULL;
 	record->system = builder->types->file->symbols.is_runtime || is_system_record(die, name);
+	if (!record->system)
+		record->declared = mw_declared_at(builder->types, die);
 	mw_die_walk(die, visit_member, builder);
 	size_opaque_members(record);
 }

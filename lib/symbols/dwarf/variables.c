@@ -105,6 +105,7 @@ bool mw_global_at(struct mw_variables *variables, uint64_t address, uint64_t use
 		.offset = variable.offset,
 		.holder = dwarf_diename(die),
 		.is_variable = true,
+		.declared = mw_declared_at(variables->types, die),
 	};
 	return true;
 }
@@ -195,6 +196,8 @@ static void add_local(struct scope_search *search, Dwarf_Die *die)
 			continue;
 		if (place(search, ops + first, end - first, &local)) {
 			local.name = in_runtime ? NULL : own_name(die);
+			if (local.name)
+				local.declared = mw_declared_at(search->variables->types, die);
 			local.type = mw_type_of(search->variables->types, die);
 			local.size = end < count ? ops[end].number : local.type->size;
 			*mw_vec_push(&search->locals->list) = local;

@@ -23,6 +23,7 @@ struct mw_local {
 	uint8_t base;
 	bool in_memory;
 	bool on_stack;
+	struct mw_declared declared;
 };
 
 struct mw_locals {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <limits.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -40,6 +41,13 @@ static uint64_t number_of(const struct mw_table *sent, const struct mw_type *typ
 	return (uintptr_t)mw_table_get(sent, (uintptr_t)type);
 }
 
+static void put_declared(struct mw_packet *packet, const struct mw_declared *declared)
+{
+	mw_put_text(packet, declared->file);
+	mw_put_number(packet, declared->line);
+	mw_put_number(packet, declared->column);
+}
+
 static void put_member(struct mw_packet *packet, const struct mw_table *sent,
 		       const struct mw_member *member)
 {
@@ -50,6 +58,7 @@ static void put_member(struct mw_packet *packet, const struct mw_table *sent,
 	mw_put_number(packet, member->size);
 	mw_put_number(packet, member->declared_align);
 	mw_put_number(packet, member->bit_field);
+	put_declared(packet, &member->declared);
 }
 
 /* Puts @type and all that it holds, unless they were sent before. A true flag precedes each. */
@@ -74,6 +83,7 @@ static void put_new_types(struct mw_packet *packet, struct mw_table *sent,
 	mw_put_number(packet, type->system);
 	mw_put_number(packet, type->lock);
 	mw_put_number(packet, type->open_ended);
+	put_declared(packet, &type->declared);
 	mw_put_number(packet, type->members.count);
 	mw_vec_for_each(member, &type->members)
 		put_member(packet, sent, member);
@@ -94,6 +104,7 @@ void mw_put_datum(struct mw_packet *packet, struct mw_table *sent, const struct 
 	mw_put_number(packet, datum->index);
 	mw_put_number(packet, datum->vague);
 	mw_put_number(packet, datum->ambiguous);
+	put_declared(packet, &datum->declared);
 }
 
 static const struct mw_type *take_known_type(const struct mw_received *received,
@@ -113,6 +124,15 @@ static uint64_t take_alignment(struct mw_packet *packet)
 	return align;
 }
 
+static void receive_declared(struct mw_received *received, struct mw_packet *packet,
+			     struct mw_declared *declared)
+{
+	declared->file = mw_receive_text(received, packet);
+	declared->line = mw_take_at_most(packet, INT_MAX);
+	declared->column = mw_take_at_most(packet, INT_MAX);
+	mw_packet_expect(packet, !declared->file == !declared->line);
+}
+
 static void receive_member(struct mw_received *received, struct mw_packet *packet,
 			   struct mw_type *record)
 {
@@ -125,6 +145,7 @@ static void receive_member(struct mw_received *received, struct mw_packet *packe
 	member->size = mw_take_at_most(packet, MW_MAX_TYPE_SIZE);
 	member->declared_align = take_alignment(packet);
 	member->bit_field = mw_take_flag(packet);
+	receive_declared(received, packet, &member->declared);
 	mw_packet_expect(packet, member->type && (member->name || !member->declaration));
 	received->nr_bytes += sizeof(*member);
 }
@@ -145,6 +166,7 @@ static void receive_type(struct mw_received *received, struct mw_packet *packet)
 	type->system = mw_take_flag(packet);
 	type->lock = mw_take_flag(packet);
 	type->open_ended = mw_take_flag(packet);
+	receive_declared(received, packet, &type->declared);
 	nr_members = mw_take_number(packet);
 	mw_packet_expect(packet, type->align && (type->kind != MW_TYPE_ARRAY || type->element) &&
 					 (type->kind == MW_TYPE_RECORD || !nr_members));
@@ -168,6 +190,7 @@ void mw_receive_datum(struct mw_received *received, struct mw_packet *packet,
 	datum->index = mw_take_number(packet);
 	datum->vague = mw_take_flag(packet);
 	datum->ambiguous = mw_take_flag(packet);
+	receive_declared(received, packet, &datum->declared);
 	if (!mw_packet_expect(packet, datum->type && (datum->holder || !datum->is_variable)))
 		*datum = (struct mw_datum){};
 }

@@ -59,7 +59,11 @@ bool mw_datum_follow(struct mw_dwarf *dwarf, const struct mw_datum *pointer,
 		.type = type,
 		.holder = mw_file_keep(&dwarf->file, mw_datum_name(&holder, MW_POINTER_SIZE)),
 		.index_known = true,
+		.declared = holder.declared,
 	};
+	for (const struct mw_part *part = path.parts; part < mw_path_end(&path); part++)
+		if (part->member && part->member->name && !part->type->system)
+			pointee->declared = part->member->declared;
 	return true;
 }
 
