@@ -21,6 +21,9 @@ struct mw_symbols {
 
 /* Texts and types in the answers live until the file is closed. */
 struct mw_symboliser {
+	/* The one whose state it embeds, if any. Each of the two can follow calls into the other's files. */
+	const struct mw_symboliser *base;
+
 	/*
 	 * NULL if the file is not for this symboliser. @fd and @root stay the caller's. @path guides
 	 * the search for debug files, which is below the directory @root unless that is negative.

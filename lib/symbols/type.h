@@ -67,7 +67,7 @@ struct mw_member {
  * @name: as a declaration spells it, such as "struct queue"; NULL if it has none
  * @tag: a record's bare name; NULL for one that is unnamed or that the compiler made
  * @size: 0 if unknown
- * @element: of an array; for a Rust vector, of the memory behind its untyped pointer
+ * @element: of an array; for a Rust vector or a Go slice, of the memory behind its pointer
  * @system: it belongs to a library or the language, so the program cannot rearrange it
  * @lock: its name suggests a lock
  * @open_ended: a flexible array, or a record that ends in one
@@ -118,6 +118,8 @@ struct mw_path {
  * @index: which of them, if @index_known
  * @vague: array indexes are unknown, so @offset assumes the first element of each array
  * @ambiguous: only @type is known, since the code may use one of several fields
+ * @block_size: if the debug info shows that the object is a heap block by itself, the size of that
+ * @allocated_at: the only place in the code that allocates such blocks, as "queue.go:31"; or NULL
  * @declared: of the variable or field that @holder ends in
  */
 struct mw_datum {
@@ -130,6 +132,8 @@ struct mw_datum {
 	uint64_t index;
 	bool vague;
 	bool ambiguous;
+	uint64_t block_size;
+	const char *allocated_at;
 	struct mw_declared declared;
 };
 

@@ -2,7 +2,7 @@
 #include <dwarf.h>
 #include <unistd.h>
 
-#include "symbols/dwarf/code.h"
+#include "symbols/dwarf/dialect.h"
 
 #define MAX_FUNCTION_BYTES (256 << 10)
 #define STUB_BYTES 16
@@ -103,6 +103,9 @@ const struct mw_function *mw_function_at(struct mw_decoded_code *code, uint64_t 
 	mw_table_set(&code->functions, start, function);
 	decode(code->file, start, end - start, function);
 	link_jumps(function);
+	function->argument_registers = mw_argument_registers;
+	if (code->file->dialect && function->steps.count)
+		code->file->dialect->revise_function(mw_dwarf_of_file(code->file), function);
 	return function;
 }
 

@@ -7,8 +7,10 @@
 #include "symbols/dwarf/flow.h"
 #include "symbols/dwarf/symbol_table.h"
 
+/* @argument_registers has a bit for each that may bring a value from the caller. */
 struct mw_function {
 	MW_DECLARE_VEC(struct mw_step) steps;
+	uint32_t argument_registers;
 };
 
 /* @functions are those decoded so far, by their first addresses. */

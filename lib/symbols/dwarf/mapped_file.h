@@ -13,6 +13,7 @@
  * struct mw_mapped_file - an executable or library
  * @segments: the loadable ones
  * @frame_index: the segment of .eh_frame_hdr
+ * @dialect: NULL unless another symboliser builds on this one
  * @strings: the names that answers point to, as a tree for tsearch()
  */
 struct mw_mapped_file {
@@ -21,6 +22,7 @@ struct mw_mapped_file {
 	unsigned int machine;
 	MW_DECLARE_VEC(GElf_Phdr) segments;
 	GElf_Phdr frame_index;
+	const struct mw_dialect *dialect;
 	void *strings;
 };
 

@@ -17,6 +17,10 @@ struct mw_dwarf {
 	struct mw_decoded_code code;
 };
 
+/* @dwarf is all zeroes before. If this fails, nothing is left to release. */
+bool mw_dwarf_init(struct mw_dwarf *dwarf, int fd, const char *path, int root);
+void mw_dwarf_uninit(struct mw_dwarf *dwarf);
+
 static inline struct mw_dwarf *mw_dwarf_of(struct mw_symbols *symbols)
 {
 	return symbols ? container_of(symbols, struct mw_dwarf, file.symbols) : NULL;

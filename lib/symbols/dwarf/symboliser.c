@@ -4,14 +4,11 @@
 #include "symbols/dwarf/identify/inquiry.h"
 #include "symbols/dwarf/source_paths.h"
 
-static struct mw_symbols *open_file(int fd, const char *path, int root)
+bool mw_dwarf_init(struct mw_dwarf *dwarf, int fd, const char *path, int root)
 {
-	struct mw_dwarf *dwarf = mw_zalloc(sizeof(*dwarf));
-
 	if (!mw_file_open(&dwarf->file, fd, path)) {
 		mw_file_close(&dwarf->file);
-		free(dwarf);
-		return NULL;
+		return false;
 	}
 	mw_debug_init(&dwarf->debug, &dwarf->file, path, root);
 	dwarf->symtab = (struct mw_symtab){ &dwarf->debug };
@@ -19,13 +16,11 @@ static struct mw_symbols *open_file(int fd, const char *path, int root)
 	dwarf->types = (struct mw_types){ &dwarf->file };
 	dwarf->variables = (struct mw_variables){ &dwarf->units, &dwarf->symtab, &dwarf->types };
 	dwarf->code = (struct mw_decoded_code){ &dwarf->file, &dwarf->symtab };
-	return &dwarf->file.symbols;
+	return true;
 }
 
-static void close_file(struct mw_symbols *symbols)
+void mw_dwarf_uninit(struct mw_dwarf *dwarf)
 {
-	struct mw_dwarf *dwarf = mw_dwarf_of(symbols);
-
 	mw_decoded_code_uninit(&dwarf->code);
 	mw_variables_uninit(&dwarf->variables);
 	mw_types_uninit(&dwarf->types);
@@ -33,7 +28,22 @@ static void close_file(struct mw_symbols *symbols)
 	mw_symtab_uninit(&dwarf->symtab);
 	mw_debug_uninit(&dwarf->debug);
 	mw_file_close(&dwarf->file);
+}
+
+static struct mw_symbols *open_file(int fd, const char *path, int root)
+{
+	struct mw_dwarf *dwarf = mw_zalloc(sizeof(*dwarf));
+
+	if (mw_dwarf_init(dwarf, fd, path, root))
+		return &dwarf->file.symbols;
 	free(dwarf);
+	return NULL;
+}
+
+static void close_file(struct mw_symbols *symbols)
+{
+	mw_dwarf_uninit(mw_dwarf_of(symbols));
+	free(mw_dwarf_of(symbols));
 }
 
 static enum mw_debug_info debug_info(struct mw_symbols *symbols)

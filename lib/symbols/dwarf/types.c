@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "symbols/dwarf/dialect.h"
 #include "symbols/dwarf/die.h"
 #include "symbols/dwarf/source_paths.h"
 #include "symbols/dwarf/types.h"
@@ -278,6 +279,8 @@ static const struct mw_type *build(struct mw_types *types, Dwarf_Die *die, int d
 	type->align = max(type->align, declared_align(die));
 	type->lock |= type->kind != MW_TYPE_POINTER && dwarf_diename(die) &&
 		      mw_name_means_lock(dwarf_diename(die));
+	if (types->file->dialect && types->file->dialect->language == mw_die_language(die))
+		types->file->dialect->revise_type(mw_dwarf_of_file(types->file), die, type);
 	return type;
 }
 
@@ -309,6 +312,11 @@ static const struct mw_type *convert(struct mw_types *types, Dwarf_Die *die, int
 const struct mw_type *mw_type_of(struct mw_types *types, Dwarf_Die *die)
 {
 	return convert_target(types, die, 0);
+}
+
+const struct mw_type *mw_type_from(struct mw_types *types, Dwarf_Die *type)
+{
+	return convert(types, type, 0);
 }
 
 const struct mw_type *mw_pointee_of(struct mw_types *types, const struct mw_path *path)

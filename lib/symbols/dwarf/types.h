@@ -16,6 +16,8 @@ struct mw_types {
 void mw_types_uninit(struct mw_types *types);
 /* The type of a variable, or that a function returns. Void and what is unknown have the size 0. */
 const struct mw_type *mw_type_of(struct mw_types *types, Dwarf_Die *die);
+/* The same from the type's own entry. */
+const struct mw_type *mw_type_from(struct mw_types *types, Dwarf_Die *type);
 struct mw_declared mw_declared_at(struct mw_types *types, Dwarf_Die *die);
 /* The type that the pointer at the end of @path points to. NULL if it ends at something else. */
 const struct mw_type *mw_pointee_of(struct mw_types *types, const struct mw_path *path);

@@ -2,6 +2,7 @@
 #include <dwarf.h>
 
 #include "base/hash.h"
+#include "symbols/dwarf/dialect.h"
 #include "symbols/dwarf/die.h"
 #include "symbols/dwarf/flow.h"
 #include "symbols/dwarf/source_paths.h"
@@ -179,9 +180,10 @@ static const char *own_name(Dwarf_Die *die)
 	return name;
 }
 
-static void add_local(struct scope_search *search, Dwarf_Die *die)
+static void add_local(struct scope_search *search, Dwarf_Die *die, int depth)
 {
-	bool in_runtime = search->variables->types->file->symbols.is_runtime;
+	const struct mw_mapped_file *file = search->variables->types->file;
+	bool in_runtime = file->symbols.is_runtime;
 	struct mw_local local = {};
 	Dwarf_Attribute location;
 	size_t count, first = 0;
@@ -198,6 +200,9 @@ static void add_local(struct scope_search *search, Dwarf_Die *die)
 			local.name = in_runtime ? NULL : own_name(die);
 			if (local.name)
 				local.declared = mw_declared_at(search->variables->types, die);
+			if (file->dialect && file->dialect->language == mw_die_language(die))
+				file->dialect->name_local(mw_dwarf_of_file(file), die, depth,
+							  &local);
 			local.type = mw_type_of(search->variables->types, die);
 			local.size = end < count ? ops[end].number : local.type->size;
 			*mw_vec_push(&search->locals->list) = local;
@@ -214,7 +219,7 @@ static enum mw_walk_step visit_for_locals(Dwarf_Die *die, int depth, void *arg)
 	switch (dwarf_tag(die)) {
 	case DW_TAG_variable:
 	case DW_TAG_formal_parameter:
-		add_local(search, die);
+		add_local(search, die, depth);
 		return MW_WALK_SKIP;
 	case DW_TAG_inlined_subroutine:
 	case DW_TAG_lexical_block:

@@ -56,6 +56,11 @@ static void take_stack(struct mw_stack_copy *stack)
 	stack->bytes = mw_take_bytes(&question, &stack->size);
 }
 
+static const struct mw_symboliser *base_of(const struct mw_symboliser *symboliser)
+{
+	return symboliser->base ?: symboliser;
+}
+
 static void take_calls(struct mw_activations *calls, const struct mw_symboliser *symboliser)
 {
 	calls->count = mw_take_at_most(&question, MW_MAX_ACTIVATIONS);
@@ -63,7 +68,9 @@ static void take_calls(struct mw_activations *calls, const struct mw_symboliser 
 		const struct open_file *file = mw_table_get(&files, mw_take_number(&question));
 
 		calls->items[i].symbols =
-			file && file->symbols->symboliser == symboliser ? file->symbols : NULL;
+			file && base_of(file->symbols->symboliser) == base_of(symboliser) ?
+				file->symbols :
+				NULL;
 		calls->items[i].offset = mw_take_number(&question);
 		mw_take_regs(&question, &calls->items[i].regs);
 	}

@@ -104,6 +104,8 @@ void mw_put_datum(struct mw_packet *packet, struct mw_table *sent, const struct 
 	mw_put_number(packet, datum->index);
 	mw_put_number(packet, datum->vague);
 	mw_put_number(packet, datum->ambiguous);
+	mw_put_number(packet, datum->block_size);
+	mw_put_text(packet, datum->allocated_at);
 	put_declared(packet, &datum->declared);
 }
 
@@ -190,6 +192,8 @@ void mw_receive_datum(struct mw_received *received, struct mw_packet *packet,
 	datum->index = mw_take_number(packet);
 	datum->vague = mw_take_flag(packet);
 	datum->ambiguous = mw_take_flag(packet);
+	datum->block_size = mw_take_at_most(packet, MW_MAX_TYPE_SIZE);
+	datum->allocated_at = mw_receive_text(received, packet);
 	receive_declared(received, packet, &datum->declared);
 	if (!mw_packet_expect(packet, datum->type && (datum->holder || !datum->is_variable)))
 		*datum = (struct mw_datum){};

@@ -64,6 +64,15 @@ bool mw_datum_follow(struct mw_dwarf *dwarf, const struct mw_datum *pointer,
 	for (const struct mw_part *part = path.parts; part < mw_path_end(&path); part++)
 		if (part->member && part->member->name && !part->type->system)
 			pointee->declared = part->member->declared;
+	/* Go moves a variable x that outlives its frame to the heap, and calls the pointer to it &x. */
+	if (path.count == 1 && holder.holder && *holder.holder == '&') {
+		pointee->holder = holder.holder + 1;
+		pointee->is_variable = true;
+	}
+	/* A slice always leads to an array. */
+	pointee->in_array = type->language == MW_LANGUAGE_GO && path.count > 1 &&
+			    mw_path_end(&path)[-1].type->kind == MW_TYPE_RECORD &&
+			    mw_path_end(&path)[-1].type->element;
 	return true;
 }
 

@@ -4,6 +4,7 @@
  * notes each variable that it is found to come from.
  */
 #include "base/hash.h"
+#include "symbols/dwarf/dialect.h"
 #include "symbols/dwarf/identify/inquiry.h"
 
 #define MAX_HOPS 8
@@ -18,12 +19,15 @@ struct hop {
 
 /**
  * struct lead - how to get from a register to the address
- * @frame: whose function @step is in
+ * @frame: in whose file @function is
+ * @in_maker: @function is not that frame's, but made the closure that runs there, and may have returned
  * @step: the register is as before this instruction
  * @hops: add the last, load a pointer, add the one before, and so on to the first
  */
 struct lead {
 	unsigned int frame;
+	bool in_maker;
+	const struct mw_function *function;
 	const struct mw_step *step;
 	uint8_t base;
 	uint8_t nr_hops;
@@ -53,7 +57,6 @@ struct spread {
  */
 struct trace {
 	const struct mw_use *use;
-	const struct mw_function *functions[MW_MAX_ACTIVATIONS];
 	MW_DECLARE_VEC(struct lead) leads;
 	MW_DECLARE_VEC(struct source) sources;
 	MW_DECLARE_VEC(struct spread) spreads;
@@ -152,6 +155,11 @@ static void try_callee(struct trace *trace, const struct lead *lead)
 	struct mw_datum datum = {};
 	Dwarf_Die callee;
 
+	if (dwarf->file.dialect &&
+	    dwarf->file.dialect->result_of(dwarf, lead->function, lead->step, &datum)) {
+		note_source(trace, lead, datum);
+		return;
+	}
 	if (!mw_units_function(&dwarf->units, lead->step->target, &callee))
 		return;
 	datum.type = mw_type_of(&dwarf->types, &callee);
@@ -209,8 +217,8 @@ static void pursue_pointer(struct trace *trace, struct lead lead, const struct m
 	unsigned int patience = MAX_BIAS_STEPS;
 	struct hop *hop = last_hop(&lead);
 
-	hop->offset += sum->displacement + sum->scale * bias_of(trace->functions[lead.frame],
-								lead.step, index, &patience);
+	hop->offset += sum->displacement +
+		       sum->scale * bias_of(lead.function, lead.step, index, &patience);
 	hop->indexed |= index != MW_NO_REGISTER;
 	lead.base = pointer;
 	pursue(trace, lead);
@@ -274,15 +282,37 @@ static void cross(struct trace *trace, struct lead lead, const struct mw_step *s
 		pursue_load(trace, lead);
 }
 
-static const struct mw_step *enter_frame(struct trace *trace, unsigned int frame, uint64_t offset)
+/* Moves @lead to the instruction at @offset in the file of its frame. */
+static bool enter_frame(const struct trace *trace, struct lead *lead, uint64_t offset)
 {
-	struct mw_dwarf *dwarf = mw_dwarf_of(trace->use->frames->items[frame].symbols);
+	struct mw_dwarf *dwarf = dwarf_of(trace, lead);
 	uint64_t address;
 
 	if (!dwarf || !mw_file_code_address(&dwarf->file, offset, &address))
-		return NULL;
-	trace->functions[frame] = mw_function_at(&dwarf->code, address);
-	return mw_function_step(trace->functions[frame], address);
+		return false;
+	lead->function = mw_function_at(&dwarf->code, address);
+	lead->step = mw_function_step(lead->function, address);
+	return lead->step;
+}
+
+/* Follows a captured value to where the closure was made. */
+static void leave_for_makers(struct trace *trace, struct lead lead)
+{
+	struct mw_dwarf *dwarf = dwarf_of(trace, &lead);
+	struct mw_capture captures[MW_MAX_CAPTURES];
+	size_t count;
+
+	if (!dwarf->file.dialect || lead.nr_hops == 1 || last_hop(&lead)->indexed)
+		return;
+	count = dwarf->file.dialect->find_captures(dwarf, lead.function, lead.base,
+						   last_hop(&lead)->offset, captures);
+	lead.nr_hops--;
+	lead.in_maker = true;
+	for (size_t i = 0; i < count; i++) {
+		lead.function = captures[i].function;
+		lead.step = captures[i].step;
+		pursue_sum(trace, lead, &lead.step->value);
+	}
 }
 
 /*
@@ -296,10 +326,10 @@ static void leave_for_caller(struct trace *trace, struct lead lead)
 	uint64_t entry = lead.step->address;
 	struct mw_dwarf *caller;
 
-	if (!(mw_argument_registers >> lead.base & 1) || ++lead.frame == frames->count)
+	if (lead.in_maker || !(lead.function->argument_registers >> lead.base & 1) ||
+	    ++lead.frame == frames->count)
 		return;
-	lead.step = enter_frame(trace, lead.frame, frames->items[lead.frame].offset);
-	if (!lead.step || !lead.step->call)
+	if (!enter_frame(trace, &lead, frames->items[lead.frame].offset) || !lead.step->call)
 		return;
 	caller = dwarf_of(trace, &lead);
 	if ((caller == callee && lead.step->target == entry) || lead.step->through_table ||
@@ -309,13 +339,13 @@ static void leave_for_caller(struct trace *trace, struct lead lead)
 
 static void go_back(struct trace *trace, struct lead lead)
 {
-	const struct mw_function *function = trace->functions[lead.frame];
-
 	try_locals(trace, &lead);
-	if (lead.step == function->steps.items)
+	if (lead.step == lead.function->steps.items) {
 		leave_for_caller(trace, lead);
-	else if (lead.step[-1].goes_on)
+		leave_for_makers(trace, lead);
+	} else if (lead.step[-1].goes_on) {
 		cross(trace, lead, lead.step - 1);
+	}
 	for (const struct mw_step *jump = lead.step->jumped_from; jump; jump = jump->next_jump)
 		cross(trace, lead, jump);
 }
@@ -324,10 +354,10 @@ static void start(struct trace *trace)
 {
 	const struct mw_use *use = trace->use;
 	const struct mw_frame_regs *regs = &use->frames->items[0].regs;
-	struct lead lead = { .step = enter_frame(trace, 0, use->instruction), .nr_hops = 1 };
+	struct lead lead = { .nr_hops = 1 };
 	const struct mw_sum *operand;
 
-	if (!lead.step || !lead.step->operand_size)
+	if (!enter_frame(trace, &lead, use->instruction) || !lead.step->operand_size)
 		return;
 	operand = &lead.step->operand;
 	if (operand->scale > 1 && (regs->known & ~lead.step->written) >> operand->base & 1 &&
