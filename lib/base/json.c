@@ -172,18 +172,10 @@ struct json_object *mw_json_item(struct json_object *parent, const char *key, si
 	return json_object_is_type(item, json_type_object) ? item : NULL;
 }
 
-static void defuse_string(struct json_object *string, const char *line_ends)
+static void defuse_string(struct json_object *string, char *(*defuse)(char *text))
 {
-	char *text = mw_strdup(json_object_get_string(string));
+	char *text = defuse(mw_strdup(json_object_get_string(string)));
 
-	for (char *line = text; *line;) {
-		char *end = line + strcspn(line, line_ends), kept = *end;
-
-		*end = '\0';
-		mw_text_defuse(line);
-		*end = kept;
-		line = end + (kept != '\0');
-	}
 	json_object_set_string(string, text);
 	free(text);
 }
@@ -191,15 +183,15 @@ static void defuse_string(struct json_object *string, const char *line_ends)
 void mw_json_defuse(struct json_object *json)
 {
 	if (json_object_is_type(json, json_type_string))
-		defuse_string(json, "");
+		defuse_string(json, mw_text_defuse);
 	if (json_object_is_type(json, json_type_array))
 		for (size_t i = 0; i < json_object_array_length(json); i++)
 			mw_json_defuse(json_object_array_get_idx(json, i));
 	if (!json_object_is_type(json, json_type_object))
 		return;
 	json_object_object_foreach(json, key, value) {
-		if (!strcmp(key, "code") && json_object_is_type(value, json_type_string))
-			defuse_string(value, "\n");
+		if ((!strcmp(key, "code") || !strcmp(key, "patch")) && json_object_is_type(value, json_type_string))
+			defuse_string(value, mw_text_defuse_lines);
 		else
 			mw_json_defuse(value);
 	}

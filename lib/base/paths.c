@@ -111,7 +111,7 @@ static const char *path_within(int root, const char *path)
 										     path;
 }
 
-static int open_by_walking(int root, const char *path, bool public_only)
+static int open_by_walking(int root, const char *path, bool public_only, bool folder)
 {
 	struct walk walk = { .public_only = public_only };
 	const char *name;
@@ -129,8 +129,12 @@ static int open_by_walking(int root, const char *path, bool public_only)
 	}
 	if (!result && is_forbidden(&walk, ALL_MAY_READ))
 		result = -EACCES;
-	if (!result)
+	if (!result && folder) {
+		result = openat(walk.handles[walk.depth], ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		result = result < 0 ? -errno : result;
+	} else if (!result) {
 		result = mw_open_regular("/proc/self/fd/%d", walk.handles[walk.depth]);
+	}
 	climb_to(&walk, 0);
 	if (root < 0)
 		close(walk.handles[0]);
@@ -140,12 +144,17 @@ static int open_by_walking(int root, const char *path, bool public_only)
 
 int mw_open_in_root(int root, const char *path)
 {
-	return open_by_walking(root, path, keeps_to_public);
+	return open_by_walking(root, path, keeps_to_public, false);
+}
+
+int mw_open_folder_in_root(int root, const char *path)
+{
+	return open_by_walking(root, path, keeps_to_public, true);
 }
 
 int mw_open_public(int root, const char *path)
 {
-	return open_by_walking(root, path, true);
+	return open_by_walking(root, path, true, false);
 }
 
 bool mw_path_is_roots_alone(const char *path)

@@ -12,6 +12,8 @@
 int mw_open_in_root(int root, const char *path);
 /* The same, but it gives -EACCES unless every user could have opened the file by that path. */
 int mw_open_public(int root, const char *path);
+/* As mw_open_in_root(), but for a directory. */
+int mw_open_folder_in_root(int root, const char *path);
 /* From now on, mw_open_in_root() is mw_open_public() in this process. */
 void mw_paths_keep_to_public(void);
 

@@ -8,19 +8,31 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-char *mw_text_defuse(char *text)
+static char *defuse(char *text, bool keeps_lines)
 {
 	for (char *at = text; at && *at;) {
 		ucs4_t character;
 		int length = u8_strmbtouc(&character, (const uint8_t *)at);
 
-		if (length < 0 || uc_is_general_category(character, UC_CONTROL)) {
+		if (keeps_lines && (*at == '\t' || at[*at == '\r'] == '\n')) {
+			length = 1;
+		} else if (length < 0 || uc_is_general_category(character, UC_CONTROL)) {
 			*at = *at == '\t' ? ' ' : '?';
 			length = 1;
 		}
 		at += length;
 	}
 	return text;
+}
+
+char *mw_text_defuse(char *text)
+{
+	return defuse(text, false);
+}
+
+char *mw_text_defuse_lines(char *text)
+{
+	return defuse(text, true);
 }
 
 char *mw_text_copy(const char *text)

@@ -10,6 +10,9 @@
  */
 char *mw_text_defuse(char *text);
 
+/* The same for source code, whose tabs and line ends, LF or CRLF, must stay as they are. */
+char *mw_text_defuse_lines(char *text);
+
 /* A defused copy; NULL gives NULL. */
 char *mw_text_copy(const char *text);
 

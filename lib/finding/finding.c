@@ -52,6 +52,9 @@ void mw_fix_uninit(struct mw_fix *fix)
 		free(field->name);
 	mw_vec_free(&fix->field_order);
 	free(fix->code);
+	free(fix->patch);
+	free(fix->patch_directory);
+	free(fix->no_patch);
 }
 
 void mw_repair_site_uninit(struct mw_repair_site *site)

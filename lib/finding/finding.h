@@ -13,6 +13,7 @@
 #define MW_MAX_FINDING_ACCESSES 512
 
 struct json_object;
+struct mw_process;
 
 /**
  * struct mw_location - an instruction, as the program's author sees it
@@ -151,6 +152,8 @@ struct mw_proposed_field {
  * struct mw_fix - the advice, for programs and for pasting
  * @per: what @extra_bytes are for each of; NULL if they are unknown
  * @code: whole lines
+ * @patch: a unified diff, with tabs and perhaps CRLF, whose paths start in @patch_directory
+ * @no_patch: why a fix of the layout has none
  */
 struct mw_fix {
 	enum mw_shape shape;
@@ -158,6 +161,9 @@ struct mw_fix {
 	const char *per;
 	MW_DECLARE_VEC(struct mw_proposed_field) field_order;
 	char *code;
+	char *patch;
+	char *patch_directory;
+	char *no_patch;
 };
 
 /**
@@ -272,6 +278,7 @@ struct mw_gain {
  * @site: of a sharing finding: identifies an instruction that writes, in one build of it and of @object
  * @kind: MW_NR_KINDS for a measurement, which is no problem, for a suspect, and for an @unknown_kind
  * @pid: 0 for a socket's finding
+ * @process: that process, while a sharing finding is made
  * @line_address: the costliest of them, in process @pid; @accesses are to this line. 0 in the kernel.
  * @many_lines: there are others
  * @sweep: so many that none is hot alone
@@ -292,6 +299,7 @@ struct mw_finding {
 	uint64_t site;
 	enum mw_kind kind;
 	pid_t pid;
+	const struct mw_process *process;
 	char *process_name;
 	uint64_t line_address;
 	unsigned int line_size;

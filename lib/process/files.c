@@ -404,3 +404,53 @@ char *mw_process_source_line(const struct mw_process *process, const char *path,
 	*why_not = text ? NULL : explain_missing_source(process, path, line, err);
 	return mw_strdup(text);
 }
+
+static char *fetch(const struct mw_process *process, enum mw_question question, const char *path,
+		   uint64_t *modified_ns, int *err)
+{
+	struct mw_reader *reader = mw_reader_for(rights_of(process));
+	struct mw_packet *packet = mw_reader_begin(reader, question);
+	const char *bytes;
+	size_t size;
+
+	mw_put_fd(packet, held(process, HELD_ROOT));
+	mw_put_text(packet, path);
+	mw_reader_ask(reader);
+	*err = (int)mw_take_at_most(packet, MW_MAX_ERRNO);
+	*modified_ns = mw_take_number(packet);
+	bytes = mw_take_bytes(packet, &size);
+	if (!mw_reader_accept(reader) || size > MW_MAX_SOURCE_FILE)
+		*err = EIO;
+	else if (size && memchr(bytes, '\0', size))
+		*err = EILSEQ;
+	return *err ? NULL : mw_must(strndup(size ? bytes : "", size));
+}
+
+char *mw_process_source_file(const struct mw_process *process, const char *path,
+			     uint64_t *modified_ns, char **why_not)
+{
+	int err;
+	char *text = fetch(process, MW_ASK_FILE, path, modified_ns, &err);
+
+	*why_not = text ? NULL : explain_missing_source(process, path, 0, err);
+	return text;
+}
+
+char *mw_process_list_folder(const struct mw_process *process, const char *path)
+{
+	uint64_t modified_ns;
+	int err;
+
+	return fetch(process, MW_ASK_FOLDER, path, &modified_ns, &err);
+}
+
+uint64_t mw_process_module_time(const struct mw_process *process, const char *module)
+{
+	struct stat status;
+
+	mw_vec_for_each(mapping, &process->space.mappings)
+		if (mapping->image && mw_text_equal(mw_path_name(mapping->image->path), module) &&
+		    !fstat(mapping->image->fd, &status))
+			return status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec;
+	return 0;
+}

@@ -35,6 +35,13 @@ uint64_t mw_process_program_inode(const struct mw_process *process);
 /* Gives the start of a line of source code, or else sets @why_not. The caller frees both. */
 char *mw_process_source_line(const struct mw_process *process, const char *path, unsigned int line,
 			     char **why_not);
+/* The same for a whole file of text, whose @path is absolute. */
+char *mw_process_source_file(const struct mw_process *process, const char *path,
+			     uint64_t *modified_ns, char **why_not);
+/* A line for each name in a folder, with "/" after a folder's, for the caller to free; or NULL. */
+char *mw_process_list_folder(const struct mw_process *process, const char *path);
+/* When the mapped file with the base name @module was last written, or 0. @module may be NULL. */
+uint64_t mw_process_module_time(const struct mw_process *process, const char *module);
 /* Why the process's symbol reader may not read @what. The caller frees the text. */
 char *mw_process_explain_denial(const struct mw_process *process, const char *what);
 

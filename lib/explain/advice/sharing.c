@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "explain/advice/language.h"
+#include "explain/patch/patch.h"
 
 /* @a and @b name the data of the pattern's two accesses. */
 struct adviser {
@@ -309,6 +310,7 @@ static void advise(struct mw_finding *finding, struct pattern pattern,
 	adviser.alignment = adviser.language->alignment(finding->line_size);
 	finding->fix.shape = pattern.shape;
 	say_all(&adviser);
+	mw_propose_patch(finding, &adviser.pattern, adviser.language->reorders_fields);
 	defuse_lines(finding->fix.code);
 	free(adviser.alignment);
 	free(adviser.b);

@@ -179,6 +179,9 @@ static void code_fix(struct mw_codec codec, struct mw_finding *finding)
 	mw_codec_count_if(codec, "extra_bytes", &fix->extra_bytes, fix->per);
 	mw_codec_borrowed(codec, "per", &fix->per);
 	mw_codec_text(codec, "code", &fix->code);
+	mw_codec_text(codec, "patch", &fix->patch);
+	mw_codec_text(codec, "patch_directory", &fix->patch_directory);
+	mw_codec_text(codec, "patch_missing", &fix->no_patch);
 	mw_codec_for_each_if(in, field, codec, "field_order", &fix->field_order,
 			     fix->field_order.count) {
 		mw_codec_text(in, "name", &field->name);

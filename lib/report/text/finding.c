@@ -7,23 +7,42 @@
 #include "report/text/text.h"
 #include "report/text/words.h"
 
-static void print_fix(const struct mw_printer *printer, const struct mw_finding *finding,
-		      const struct mw_finding *previous)
+/* A patch is not indented, so that it can be pasted or piped into patch and git. */
+static void print_patch(const struct mw_printer *printer, const struct mw_fix *fix)
 {
-	bool repeats = previous && mw_text_equal(finding->advice, previous->advice);
-	const char *code = finding->fix.code;
+	fprintf(printer->out, "\n" MW_INDENT "Apply with `patch -p1` in %s:\n\n",
+		fix->patch_directory ?: "the source's folder");
+	fputs(fix->patch, printer->out);
+	fputc('\n', printer->out);
+}
 
-	if (finding->advice)
-		mw_print_paragraph(printer, MW_INDENT "Fix: ", "%s",
-				   repeats ? "As above." : finding->advice);
-	if (!code)
-		return;
+static void print_code(const struct mw_printer *printer, const char *code)
+{
 	fputc('\n', printer->out);
 	for (int length; *code; code += length + (code[length] == '\n')) {
 		length = (int)strcspn(code, "\n");
 		fprintf(printer->out, MW_INDENT "     %.*s\n", length, code);
 	}
 	fputc('\n', printer->out);
+}
+
+static void print_fix(const struct mw_printer *printer, const struct mw_finding *finding,
+		      const struct mw_finding *previous)
+{
+	bool repeats = previous && mw_text_equal(finding->advice, previous->advice);
+	const struct mw_fix *fix = &finding->fix;
+
+	if (finding->advice)
+		mw_print_paragraph(printer, MW_INDENT "Fix: ", "%s",
+				   repeats ? "As above." : finding->advice);
+	if (fix->patch && previous && mw_text_equal(fix->patch, previous->fix.patch))
+		mw_print_paragraph(printer, MW_INDENT "Patch: ", "As above.");
+	else if (fix->patch)
+		print_patch(printer, fix);
+	else if (fix->code)
+		print_code(printer, fix->code);
+	if (fix->no_patch)
+		mw_print_paragraph(printer, MW_INDENT "No patch: ", "%s.", fix->no_patch);
 }
 
 static void print_footer(const struct mw_printer *printer, const struct mw_finding *finding)

@@ -20,7 +20,7 @@
 static const int harmless_calls[] = {
 	/* Files that are open, and links. */
 	SCMP_SYS(read), SCMP_SYS(pread64), SCMP_SYS(close), SCMP_SYS(fstat), SCMP_SYS(newfstatat),
-	SCMP_SYS(readlink), SCMP_SYS(readlinkat),
+	SCMP_SYS(readlink), SCMP_SYS(readlinkat), SCMP_SYS(getdents64),
 	/* Memory. */
 	SCMP_SYS(brk), SCMP_SYS(munmap), SCMP_SYS(mremap), SCMP_SYS(madvise),
 	/* What the C library and the sanitizers ask on their own. */

@@ -16,6 +16,7 @@
 #define MW_READER_SOCKET STDIN_FILENO
 
 #define MW_MAX_ERRNO 4095
+#define MW_MAX_SOURCE_FILE (4 << 20)
 /* The most functions inlined at one instruction that an answer lists. The outermost are kept. */
 #define MW_MAX_SOURCE_FRAMES 32
 
@@ -43,6 +44,10 @@ enum mw_question {
 	MW_ASK_UNWIND,
 	/* root, path, line -> errno, text */
 	MW_ASK_SOURCE,
+	/* root, path -> errno, when it was modified, bytes */
+	MW_ASK_FILE,
+	/* root, path -> errno, 0, a line for each name in it */
+	MW_ASK_FOLDER,
 	/* fd of a perf map, address -> name */
 	MW_ASK_JIT,
 	MW_NR_QUESTIONS,
@@ -66,6 +71,10 @@ int mw_reader_confine(const struct mw_rights *rights);
 char *mw_read_source_line(int fd, uint64_t number);
 /* The function at @address by a JIT's perf map, or NULL. */
 char *mw_read_jit_map(int fd, uint64_t address);
+
+/* whole_files.c */
+void mw_answer_file(struct mw_packet *question, struct mw_packet *answer);
+void mw_answer_folder(struct mw_packet *question, struct mw_packet *answer);
 
 /* download.c: the debug file from a server in $DEBUGINFOD_URLS or their cache. Negative if none. */
 int mw_debuginfod_open(const char *build_id);

@@ -237,6 +237,16 @@ static void answer_source(void)
 		close(fd);
 }
 
+static void answer_file(void)
+{
+	mw_answer_file(&question, &answer);
+}
+
+static void answer_folder(void)
+{
+	mw_answer_folder(&question, &answer);
+}
+
 static void answer_jit(void)
 {
 	int map = mw_take_fd(&question);
@@ -254,7 +264,7 @@ void mw_reader_serve(void)
 		[MW_ASK_CODE] = answer_code,	     [MW_ASK_FUNCTION] = answer_function,
 		[MW_ASK_DATA] = answer_data,	     [MW_ASK_GLOBAL] = answer_global,
 		[MW_ASK_IDENTIFY] = answer_identify, [MW_ASK_UNWIND] = answer_unwind,
-		[MW_ASK_SOURCE] = answer_source,     [MW_ASK_JIT] = answer_jit,
+		[MW_ASK_FILE] = answer_file, [MW_ASK_FOLDER] = answer_folder, [MW_ASK_SOURCE] = answer_source,     [MW_ASK_JIT] = answer_jit,
 	};
 
 	prctl(PR_SET_NAME, MW_READER_NAME);

@@ -58,14 +58,22 @@ function drawCauses(finding, findings) {
 	});
 }
 
-function drawCode(text) {
-	const code = html("code", text);
+function drawCode(text, lines = text) {
+	const code = html("code", lines);
 	// Where the clipboard is refused, the selection is left for the user to copy.
 	const copy = button("Copy", () => {
 		getSelection().selectAllChildren(code);
 		navigator.clipboard?.writeText(text).then(() => copy.textContent = "Copied", () => copy.textContent = "Selected");
 	});
 	return html("div.paste", html("pre", code), copy);
+}
+
+function drawChange({patch, patch_directory: directory, patch_missing: missing, code}) {
+	if (!patch)
+		return [code && drawCode(code), missing && note(`No patch: ${missing}.`)];
+	const tagOf = line => /^(--- a|\+\+\+ b|@@ )/.test(line) ? "span.hunk" : {"+": "ins", "-": "del"}[line[0]] ?? "span";
+	return [html("p", "Apply with ", html("code", "patch -p1"), " in ", html("code", directory), ":"),
+		drawCode(patch, patch.split(/(?<=\n)/).map(line => html(tagOf(line), line)))];
 }
 
 const drawSaid = (lead, text) => text && html("p", html("b", `${lead}: `), prose(text));
@@ -83,7 +91,7 @@ function drawFinding(finding, index, {report, words: {findings: allWords}}, diag
 		drawPlaces(finding, words), words.loaders.map(loader => drawSaid("Loaded by", loader)),
 		drawCauses(finding, report.findings),
 		html("div.fix", html("p", html("b", repeated ? "Fix, as above. " : "Fix. "), prose(finding.advice)),
-			finding.fix?.code && drawCode(finding.fix.code),
+			drawChange(finding.fix ?? {}),
 			words.repair && html("p", html("b", "Without a recompile: "), prose(words.repair))),
 		html("p.note.closing",
 			html("span", words.evidence && `Evidence: ${words.evidence} `,
