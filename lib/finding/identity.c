@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "finding/identity.h"
+#include "symbols/short_name.h"
 
 enum trait {
 	/* Of the data. Findings that both know one of these, and differ in it, are not the same. */
@@ -93,7 +94,7 @@ static size_t span_unstable(const char *text)
 }
 
 /* Leaves out indexes, bounds and a compiler's suffixes. Other dots are part of a Go or Java name. */
-static void mark_name(struct print *print, enum trait trait, const char *name)
+static void mark_stem(struct print *print, enum trait trait, const char *name)
 {
 	char *stem = mw_strdup(name), *end = stem;
 
@@ -104,12 +105,27 @@ static void mark_name(struct print *print, enum trait trait, const char *name)
 			*end++ = *name;
 		if (*name == '[')
 			name += strspn(name + 1, "0123456789");
+		else if (*name == '(' && trait == FIELD)
+			name += strspn(name + 1, "0123456789-:,");
 		name += skipped ?: 1;
 	}
 	if (stem)
 		*end = '\0';
 	mark(print, trait, stem, 0);
 	free(stem);
+}
+
+/* Older reports have names in full, and do not say in which language. */
+static void mark_name(struct print *print, enum trait trait, const char *name)
+{
+	static const enum mw_language languages[] = { MW_LANGUAGE_CXX, MW_LANGUAGE_RUST };
+
+	for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
+		char *shorter = mw_short_name(name, languages[i]);
+
+		mark_stem(print, trait, shorter);
+		free(shorter);
+	}
 }
 
 /* "queue.c:64", or without debug information a function or module and an offset. */

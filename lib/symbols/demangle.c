@@ -148,6 +148,20 @@ static bool is_clone_mark(const char *text)
 	return length && strspn(text, "0123456789") == length;
 }
 
+/* gfortran calls what a module declares "__module_MOD_name". */
+static bool strip_fortran_module(char *name)
+{
+	const char *mark = strstr(name, "_MOD_");
+
+	if (!mark || strncmp(name, "__", 2) != 0 || !islower((unsigned char)name[2]))
+		return false;
+	mark += strlen("_MOD_");
+	if (!islower((unsigned char)*mark))
+		return false;
+	memmove(name, mark, strlen(mark) + 1);
+	return true;
+}
+
 char *mw_readable_name(const char *symbol, enum mw_language *language)
 {
 	char *plain = mw_must(strndup(symbol, strcspn(symbol, "@")));
@@ -166,5 +180,7 @@ char *mw_readable_name(const char *symbol, enum mw_language *language)
 			break;
 		}
 	}
+	if ((strip_fortran_module(plain) || !strcmp(plain, "MAIN__")) && language)
+		*language = MW_LANGUAGE_FORTRAN;
 	return plain;
 }

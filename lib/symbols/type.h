@@ -7,6 +7,8 @@
 
 /* Types nested deeper are cut short. */
 #define MW_MAX_TYPE_DEPTH 24
+/* The most dimensions that Fortran allows an array. */
+#define MW_MAX_RANK 15
 #define MW_MAX_TYPE_ALIGN 4096
 /* No address space is larger, and sums of such sizes cannot overflow. */
 #define MW_MAX_TYPE_SIZE (UINT64_C(1) << 48)
@@ -68,6 +70,8 @@ struct mw_member {
  * @tag: a record's bare name; NULL for one that is unnamed or that the compiler made
  * @size: 0 if unknown
  * @element: of an array; for a Rust vector or a Go slice, of the memory behind its pointer
+ * @lower_bound: of a Fortran array; one of several dimensions is nested arrays, the last outermost
+ * @open_rank: in the symbol reader, how many dimensions with bounds set at run time it stands for
  * @system: it belongs to a library or the language, so the program cannot rearrange it
  * @lock: its name suggests a lock
  * @open_ended: a flexible array, or a record that ends in one
@@ -81,6 +85,8 @@ struct mw_type {
 	uint64_t size;
 	uint64_t align;
 	const struct mw_type *element;
+	int64_t lower_bound;
+	unsigned int open_rank;
 	MW_DECLARE_VEC(struct mw_member) members;
 	enum mw_language language;
 	bool is_union;
@@ -120,6 +126,9 @@ struct mw_path {
  * @ambiguous: only @type is known, since the code may use one of several fields
  * @block_size: if the debug info shows that the object is a heap block by itself, the size of that
  * @allocated_at: the only place in the code that allocates such blocks, as "queue.go:31"; or NULL
+ * @open_rank: in Fortran, how many subscripts of @holder, after those of @type, have unknown bounds
+ * @is_dummy: @holder starts with a Fortran dummy argument, which may be a part of a larger array
+ * @shared_ptr: the tag of the shared_ptr or weak_ptr that @holder is, or NULL
  * @declared: of the variable or field that @holder ends in
  */
 struct mw_datum {
@@ -134,6 +143,9 @@ struct mw_datum {
 	bool ambiguous;
 	uint64_t block_size;
 	const char *allocated_at;
+	unsigned int open_rank;
+	bool is_dummy;
+	const char *shared_ptr;
 	struct mw_declared declared;
 };
 
@@ -164,6 +176,8 @@ bool mw_type_equal(const struct mw_type *a, const struct mw_type *b);
 
 /* Such as "queue.slots[3].length" or "sums[]", for the caller to free. NULL if unknown. */
 char *mw_datum_name(const struct mw_datum *datum, uint64_t size);
+/* Whether it is a count, strong or weak, of a shared_ptr, an Arc or an Rc. */
+bool mw_datum_is_count(const struct mw_datum *datum, uint64_t size);
 /* Whether @a says more than @b, for an access of @size bytes. */
 bool mw_datum_is_better(const struct mw_datum *a, const struct mw_datum *b, uint64_t size);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "explain/naming/naming.h"
 #include "process/files.h"
+#include "symbols/short_name.h"
 
 static uint64_t build_of(struct mw_binary *binary)
 {
@@ -36,6 +37,11 @@ static bool name_global(const struct mw_call_chain *chain, uint64_t address,
 		if (chain->mappings[i] && chain->mappings[i]->image == file->image)
 			used_at = chain->frames.items[i].offset;
 	mw_binary_global(binary, offset, used_at, &access->datum);
+	/* The symbol of a COMMON block is not its name in the source. */
+	if (access->datum.type && access->datum.type->language == MW_LANGUAGE_FORTRAN) {
+		free(object->name);
+		object->name = mw_text_copy(access->datum.holder);
+	}
 	return true;
 }
 
@@ -131,7 +137,7 @@ static void name_field(struct mw_finding_access *access)
 	mw_type_locate(type, datum->offset, access->size, &path);
 	if (!datum->is_variable && mw_path_own_record(&path))
 		type = mw_path_own_record(&path)->type;
-	object->type = mw_text_copy(type->name);
+	object->type = mw_text_defuse(mw_short_name(type->name, type->language));
 	if (object->bounded)
 		return;
 	if (datum->is_variable && object->storage != MW_STORAGE_GLOBAL) {

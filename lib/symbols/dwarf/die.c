@@ -72,6 +72,22 @@ static const char *die_string(Dwarf_Die *die, unsigned int attribute)
 	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
 }
 
+bool mw_die_static_address(Dwarf_Die *die, uint64_t *address)
+{
+	Dwarf_Attribute location, indexed;
+	size_t count;
+	Dwarf_Op *op;
+
+	if (dwarf_getlocation(dwarf_attr(die, DW_AT_location, &location), &op, &count) ||
+	    count != 1)
+		return false;
+	*address = op->number;
+	if (op->atom == DW_OP_addrx || op->atom == DW_OP_GNU_addr_index)
+		return !dwarf_getlocation_attr(&location, op, &indexed) &&
+		       !dwarf_formaddr(&indexed, address);
+	return op->atom == DW_OP_addr;
+}
+
 const char *mw_die_file(Dwarf_Die *die, unsigned int attribute)
 {
 	Dwarf_Attribute value;
@@ -197,7 +213,7 @@ static enum mw_walk_step visit_for_parent(Dwarf_Die *die, int depth, void *arg)
 	return MW_WALK_STOP;
 }
 
-static bool find_parent_scope(Dwarf_Die *die, Dwarf_Die *parent)
+bool mw_die_parent_scope(Dwarf_Die *die, Dwarf_Die *parent)
 {
 	Dwarf_Die declaration = declaration_of(die), unit;
 	struct parent_search search = { .child = declaration.addr };
@@ -310,7 +326,21 @@ static char *scope_name(Dwarf_Die *scope, const char *inner, bool *qualified)
 									 "{unnamed type}");
 }
 
-char *mw_die_function_name(Dwarf_Die *die)
+/* An OpenMP region goes by the name of the procedure or program that it was cut from. */
+static char *fortran_function_name(Dwarf_Die *die)
+{
+	Dwarf_Die scope = *die, outer;
+	const char *name;
+
+	for (int i = 0; i < MAX_SCOPES && dwarf_hasattr(&scope, DW_AT_artificial) &&
+			mw_die_parent_scope(&scope, &outer);
+	     i++)
+		scope = outer;
+	name = any_name(&scope);
+	return name ? mw_readable_name(name, NULL) : NULL;
+}
+
+static char *qualified_function_name(Dwarf_Die *die)
 {
 	Dwarf_Die scope = is_clang_outlined(any_name(die)) ? outlined_owner(die) : *die;
 	bool qualified;
@@ -323,7 +353,7 @@ char *mw_die_function_name(Dwarf_Die *die)
 	for (int i = 0; name && !qualified && i < MAX_SCOPES; i++) {
 		char *outer, *joined;
 
-		if (!find_parent_scope(&scope, &scope))
+		if (!mw_die_parent_scope(&scope, &scope))
 			break;
 		outer = scope_name(&scope, name, &qualified);
 		if (!outer)
@@ -334,6 +364,12 @@ char *mw_die_function_name(Dwarf_Die *die)
 		free(outer);
 	}
 	return name;
+}
+
+char *mw_die_function_name(Dwarf_Die *die)
+{
+	return mw_die_language(die) == MW_LANGUAGE_FORTRAN ? fortran_function_name(die) :
+							     qualified_function_name(die);
 }
 
 Dwarf_Die *mw_die_type(Dwarf_Die *die, Dwarf_Die *type)

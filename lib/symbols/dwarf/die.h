@@ -22,12 +22,16 @@ void mw_die_walk(Dwarf_Die *root, enum mw_walk_step (*visit)(Dwarf_Die *die, int
 
 /* 0 if @die lacks the attribute. */
 Dwarf_Word mw_die_number(Dwarf_Die *die, unsigned int attribute);
+/* False unless the variable has a fixed address. */
+bool mw_die_static_address(Dwarf_Die *die, uint64_t *address);
 
 /* The file that DW_AT_decl_file or DW_AT_call_file names, perhaps a relative path, or NULL. */
 const char *mw_die_file(Dwarf_Die *die, unsigned int attribute);
 /* The directory that the file of DW_AT_decl_file is relative to, or NULL. */
 const char *mw_die_directory(Dwarf_Die *die);
 enum mw_language mw_die_language(Dwarf_Die *die);
+/* The innermost function, class or namespace around @die, which may be @parent itself. */
+bool mw_die_parent_scope(Dwarf_Die *die, Dwarf_Die *parent);
 /* Whether @die is somewhere inside the outermost namespace @name. */
 bool mw_die_is_in_namespace(Dwarf_Die *die, const char *name);
 

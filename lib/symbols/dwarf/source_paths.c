@@ -21,19 +21,19 @@ static const char *const system_path_parts[] = {
 };
 
 static const char *const runtime_sonames[] = {
-	"ld-linux",	     "ld-musl",	       "libatomic.so", "libc.so",
-	"libc.musl",	     "libc++.so",      "libc++abi.so", "libdl.so",
-	"libgcc_s.so",	     "libgomp.so",     "libiomp5.so",  "libm.so",
-	"libomp.so",	     "libpthread.so",  "librt.so",     "libstd-",
-	"libstdc++.so",	     "libjemalloc.so", "libtcmalloc",  "libmimalloc",
-	"libmemwatch-alloc", "linux-vdso.so",  NULL,
+	"ld-linux",	     "ld-musl",	       "libatomic.so",	 "libc.so",
+	"libc.musl",	     "libc++.so",      "libc++abi.so",	 "libdl.so",
+	"libgcc_s.so",	     "libgomp.so",     "libiomp5.so",	 "libm.so",
+	"libomp.so",	     "libpthread.so",  "librt.so",	 "libstd-",
+	"libstdc++.so",	     "libjemalloc.so", "libtcmalloc",	 "libmimalloc",
+	"libmemwatch-alloc", "linux-vdso.so",  "libgfortran.so", NULL,
 };
 
 /* C and C++ reserve every name that starts with two underscores. */
 static const char *const system_name_prefixes[] = {
-	"std::",    "core::",	"alloc::",  "__",   "operator new", "operator delete",
-	"pthread_", "_IO_",	"_Unwind_", "_dl_", "_int_",	    "GOMP_",
-	"gomp_",    "omp_get_", "omp_set_", NULL,
+	"std::",    "core::",	"alloc::",  "__",	  "operator new", "operator delete",
+	"pthread_", "_IO_",	"_Unwind_", "_dl_",	  "_int_",	  "GOMP_",
+	"gomp_",    "omp_get_", "omp_set_", "_gfortran_", NULL,
 };
 
 static const char *const system_names[] = {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "symbols/dwarf/die.h"
+#include "symbols/dwarf/fortran.h"
 
 static char *spell(Dwarf_Die *type, char *declarator, int depth);
 
@@ -156,6 +156,8 @@ char *mw_die_spell(Dwarf_Die *type, const char *name)
 {
 	char *text, *declaration;
 
+	if (mw_die_language(type) == MW_LANGUAGE_FORTRAN)
+		return mw_fortran_spell(type, name);
 	if (!name || mw_die_language(type) != MW_LANGUAGE_RUST)
 		return spell(type, mw_strdup(name ?: ""), 0);
 	text = spell(type, mw_strdup(""), 0);

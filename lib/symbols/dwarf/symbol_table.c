@@ -4,6 +4,7 @@
 
 #include "symbols/demangle.h"
 #include "symbols/dwarf/symbol_table.h"
+#include "symbols/short_name.h"
 
 #define RANK_EXPORTED 1U
 
@@ -119,7 +120,7 @@ bool mw_symtab_variable(struct mw_symtab *symtab, uint64_t address, struct mw_va
 	    !(span->rank & RANK_EXPORTED))
 		name = dot + 1;
 
-	variable->name = name;
+	variable->name = mw_file_keep(symtab->debug->file, mw_short_name(name, language));
 	variable->size = span->end - span->start;
 	variable->offset = address - span->start;
 	return true;

@@ -3,6 +3,7 @@
 #include "symbols/dwarf/die.h"
 #include "symbols/dwarf/identify/inquiry.h"
 #include "symbols/dwarf/source_paths.h"
+#include "symbols/short_name.h"
 
 bool mw_dwarf_init(struct mw_dwarf *dwarf, int fd, const char *path, int root)
 {
@@ -80,6 +81,8 @@ static int frames_at(struct mw_symbols *symbols, uint64_t offset, struct mw_sour
 	for (int i = 0; i < kept; i++) {
 		frames[i] = all[count - kept + i];
 		frames[i].system = symbols->is_runtime || mw_is_system_frame(&frames[i]);
+		frames[i].function = mw_file_keep(
+			&dwarf->file, mw_short_name(frames[i].function, frames[i].language));
 	}
 	return kept;
 }

@@ -6,16 +6,24 @@
 
 #include "base/text.h"
 #include "symbols/dwarf/dialect.h"
-#include "symbols/dwarf/die.h"
+#include "symbols/dwarf/fortran.h"
 #include "symbols/dwarf/source_paths.h"
 #include "symbols/dwarf/types.h"
 
 #define POINTER_SIZE 8
+/* gfortran's, from version 8 on. */
+#define DESCRIPTOR_HEAD_SIZE 40
+#define DESCRIPTOR_DIMENSION_SIZE 24
 
-/* @borrowed: the members are another type's. */
+/**
+ * struct known_type - a type, and where it came from
+ * @pointee: of a pointer that DWARF has no entry for
+ * @borrowed: the members are another type's
+ */
 struct known_type {
 	struct mw_type type;
 	Dwarf_Die die;
+	const struct mw_type *pointee;
 	bool borrowed;
 };
 
@@ -65,7 +73,9 @@ struct mw_declared mw_declared_at(struct mw_types *types, Dwarf_Die *die)
 	if (!file || !line || line > INT_MAX || column > INT_MAX)
 		return (struct mw_declared){};
 	file = mw_file_keep(types->file, mw_source_path(mw_die_directory(die), file));
-	return (struct mw_declared){ file, line, column };
+	/* gfortran's column is not that of the name. */
+	return (struct mw_declared){ file, line,
+				     mw_die_language(die) == MW_LANGUAGE_FORTRAN ? 0 : column };
 }
 
 static uint64_t declared_align(Dwarf_Die *die)
@@ -75,6 +85,58 @@ static uint64_t declared_align(Dwarf_Die *die)
 	return align <= MW_MAX_TYPE_ALIGN && !(align & (align - 1)) ? align : 0;
 }
 
+static void make_array(struct mw_type *array, const struct mw_type *element, uint64_t count)
+{
+	bool sane = element->size && count <= MW_MAX_TYPE_SIZE / element->size;
+
+	array->kind = MW_TYPE_ARRAY;
+	array->element = element;
+	array->size = sane ? count * element->size : 0;
+	array->align = element->align;
+	array->open_ended = !count;
+}
+
+static void make_pointer(struct mw_type *pointer, const struct mw_type *pointee, uint64_t size)
+{
+	pointer->kind = MW_TYPE_POINTER;
+	pointer->size = size;
+	pointer->align = POINTER_SIZE;
+	container_of(pointer, struct known_type, type)->pointee = pointee;
+}
+
+/*
+ * From the element outwards, it is an array for each dimension with constant bounds, one for all
+ * others, and then any descriptor, which counts as a pointer since it starts with one.
+ */
+static void build_fortran_array(struct builder *builder, Dwarf_Die *die)
+{
+	const struct mw_type *inner = convert_target(builder->types, die, builder->depth);
+	struct mw_fortran_shape shape;
+	unsigned int nr_arrays, nr_layers;
+
+	mw_fortran_shape(die, &shape);
+	nr_arrays = min(shape.nr_fixed + 1, shape.rank);
+	nr_layers = nr_arrays + min(shape.nr_loads, 2);
+	for (unsigned int i = 0; i < nr_layers; i++) {
+		struct mw_type *layer =
+			i + 1 < nr_layers ? new_type(builder->types, die) : builder->type;
+
+		if (i < nr_arrays) {
+			make_array(layer, inner, shape.counts[i]);
+			layer->lower_bound = shape.lower[i];
+			layer->open_rank = i < shape.nr_fixed ? 0 : shape.rank - i;
+		} else {
+			make_pointer(layer, inner,
+				     i > nr_arrays ?
+					     POINTER_SIZE :
+					     DESCRIPTOR_HEAD_SIZE +
+						     DESCRIPTOR_DIMENSION_SIZE * shape.rank);
+		}
+		layer->language = MW_LANGUAGE_FORTRAN;
+		inner = layer;
+	}
+}
+
 static void build_array(struct builder *builder, Dwarf_Die *die)
 {
 	const struct mw_type *element = convert_target(builder->types, die, builder->depth);
@@ -82,14 +144,9 @@ static void build_array(struct builder *builder, Dwarf_Die *die)
 
 	for (unsigned int i = mw_die_dimensions(die, counts); i--;) {
 		struct mw_type *array = i ? new_type(builder->types, die) : builder->type;
-		bool sane = element->size && counts[i] <= MW_MAX_TYPE_SIZE / element->size;
 
-		array->kind = MW_TYPE_ARRAY;
-		array->element = element;
-		array->size = sane ? counts[i] * element->size : 0;
-		array->align = element->align;
+		make_array(array, element, counts[i]);
 		array->language = builder->type->language;
-		array->open_ended = !counts[i];
 		element = array;
 	}
 }
@@ -135,6 +192,15 @@ static char *spell_member(Dwarf_Die *die, const char *name, uint64_t nr_bits)
 	return with_bits;
 }
 
+/* The first component of an extended type is its parent, whose components are used as its own. */
+static const char *fortran_member_name(const struct builder *builder, Dwarf_Die *die,
+				       const struct mw_type *type)
+{
+	const char *name = mw_file_keep(builder->types->file, mw_fortran_own_name(die));
+
+	return !builder->type->members.count && mw_text_equal(name, type->tag) ? NULL : name;
+}
+
 static void add_member(struct builder *builder, Dwarf_Die *die)
 {
 	uint64_t nr_bits = mw_die_number(die, DW_AT_bit_size);
@@ -145,6 +211,8 @@ static void add_member(struct builder *builder, Dwarf_Die *die)
 		.offset = mw_die_number(die, DW_AT_data_member_location),
 	};
 
+	if (record->language == MW_LANGUAGE_FORTRAN)
+		member.name = fortran_member_name(builder, die, member.type);
 	member.size = member.type->size;
 	if (nr_bits)
 		place_bit_field(&member, die, nr_bits);
@@ -155,7 +223,9 @@ static void add_member(struct builder *builder, Dwarf_Die *die)
 	if (!record->system) {
 		member.declaration =
 			mw_file_keep(builder->types->file, spell_member(die, member.name, nr_bits));
-		member.declared = mw_declared_at(builder->types, die);
+		/* gfortran puts every component of a derived type on the last line of its module. */
+		if (record->language != MW_LANGUAGE_FORTRAN || !record->tag)
+			member.declared = mw_declared_at(builder->types, die);
 	}
 	record->align = max(record->align, member.declared_align ?: member.type->align);
 	record->open_ended = member.type->open_ended;
@@ -204,6 +274,8 @@ static bool is_system_record(Dwarf_Die *die, const char *name)
 {
 	const char *file = mw_die_file(die, DW_AT_decl_file);
 
+	if (mw_die_language(die) == MW_LANGUAGE_FORTRAN && mw_fortran_is_class(die))
+		return true;
 	if (mw_die_language(die) != MW_LANGUAGE_RUST)
 		return file ? mw_is_system_path(file) : mw_die_is_in_namespace(die, "std");
 	return (name && strchr("&*", *name)) || mw_die_is_in_namespace(die, "core") ||
@@ -218,11 +290,46 @@ static void build_record(struct builder *builder, Dwarf_Die *die)
 	record->kind = MW_TYPE_RECORD;
 	record->is_union = dwarf_tag(die) == DW_TAG_union_type;
 	record->tag = name && !strchr("<{.", *name) ? name : NULL;
+	if (name && mw_text_starts_with(name, "FRAME."))
+		record->tag = NULL;
 	record->system = builder->types->file->symbols.is_runtime || is_system_record(die, name);
 	if (!record->system)
 		record->declared = mw_declared_at(builder->types, die);
 	mw_die_walk(die, visit_member, builder);
 	size_opaque_members(record);
+}
+
+/* Its variables lie side by side like a record's members, and DWARF gives each its address. */
+static void build_common_block(struct builder *builder, Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die);
+	struct mw_type *block = builder->type;
+	uint64_t start = 0, address;
+	Dwarf_Die variable;
+
+	block->kind = MW_TYPE_RECORD;
+	/* The blank block's name is in capitals, unlike those from the source. */
+	block->name = mw_file_keep(builder->types->file,
+				   mw_format("common /%s/", name && *name != '_' ? name : ""));
+	block->declared = mw_declared_at(builder->types, die);
+	for (int err = dwarf_child(die, &variable); !err;
+	     err = dwarf_siblingof(&variable, &variable)) {
+		size_t index = block->members.count;
+		struct mw_member *member;
+
+		if (!mw_die_static_address(&variable, &address))
+			continue;
+		start = start ?: address;
+		if (address - start > MW_MAX_TYPE_SIZE / 2)
+			continue;
+		add_member(builder, &variable);
+		if (index == block->members.count)
+			continue;
+		member = &block->members.items[index];
+		member->offset = address - start;
+		block->size =
+			min(max(block->size, member->offset + member->size), MW_MAX_TYPE_SIZE);
+	}
 }
 
 /* A typedef is the better name for a scalar, and the only one of an unnamed record. */
@@ -260,12 +367,16 @@ static const struct mw_type *build(struct mw_types *types, Dwarf_Die *die, int d
 		build_alias(&builder, die);
 		break;
 	case DW_TAG_array_type:
-		build_array(&builder, die);
+		(type->language == MW_LANGUAGE_FORTRAN ? build_fortran_array :
+							 build_array)(&builder, die);
 		break;
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
 		build_record(&builder, die);
+		break;
+	case DW_TAG_common_block:
+		build_common_block(&builder, die);
 		break;
 	case DW_TAG_pointer_type:
 	case DW_TAG_reference_type:
@@ -319,14 +430,29 @@ const struct mw_type *mw_type_from(struct mw_types *types, Dwarf_Die *type)
 	return convert(types, type, 0);
 }
 
+const struct mw_type *mw_pointer_to(struct mw_types *types, const struct mw_type *pointee)
+{
+	struct mw_type *pointer = mw_table_get(&types->by_entry, (uintptr_t)pointee);
+
+	if (pointer)
+		return pointer;
+	pointer = new_type(types, &(Dwarf_Die){});
+	make_pointer(pointer, pointee, POINTER_SIZE);
+	pointer->language = pointee->language;
+	mw_table_set(&types->by_entry, (uintptr_t)pointee, pointer);
+	return pointer;
+}
+
 const struct mw_type *mw_pointee_of(struct mw_types *types, const struct mw_path *path)
 {
 	const struct mw_part *end = mw_path_end(path);
+	struct known_type *pointer;
 
 	if (end->type->kind != MW_TYPE_POINTER || end->offset)
 		return NULL;
 	for (const struct mw_part *part = end; part-- > path->parts;)
 		if (part->type->kind == MW_TYPE_RECORD && part->type->element)
 			return part->type->element;
-	return mw_type_of(types, &container_of(end->type, struct known_type, type)->die);
+	pointer = container_of(end->type, struct known_type, type);
+	return pointer->pointee ?: mw_type_of(types, &pointer->die);
 }

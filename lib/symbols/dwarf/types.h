@@ -19,6 +19,8 @@ const struct mw_type *mw_type_of(struct mw_types *types, Dwarf_Die *die);
 /* The same from the type's own entry. */
 const struct mw_type *mw_type_from(struct mw_types *types, Dwarf_Die *type);
 struct mw_declared mw_declared_at(struct mw_types *types, Dwarf_Die *die);
+/* For a variable that is reached through a pointer that the source does not show. */
+const struct mw_type *mw_pointer_to(struct mw_types *types, const struct mw_type *pointee);
 /* The type that the pointer at the end of @path points to. NULL if it ends at something else. */
 const struct mw_type *mw_pointee_of(struct mw_types *types, const struct mw_path *path);
 

@@ -3,12 +3,18 @@
 
 #include "base/hash.h"
 #include "symbols/dwarf/dialect.h"
-#include "symbols/dwarf/die.h"
 #include "symbols/dwarf/flow.h"
+#include "symbols/dwarf/fortran.h"
 #include "symbols/dwarf/source_paths.h"
 #include "symbols/dwarf/variables.h"
 
 #define MAX_LOCALS 512
+#define MAX_OUTER_SCOPES 8
+
+struct block_search {
+	uint64_t start;
+	Dwarf_Die block;
+};
 
 /* A search of one @unit includes its functions' static variables. With NULL, it is of all units. */
 struct global_search {
@@ -28,25 +34,19 @@ struct scope_search {
 	struct mw_locals *locals;
 };
 
-static bool static_address(Dwarf_Die *die, uint64_t *address)
-{
-	Dwarf_Attribute location, indexed;
-	size_t count;
-	Dwarf_Op *op;
-
-	if (dwarf_getlocation(dwarf_attr(die, DW_AT_location, &location), &op, &count) ||
-	    count != 1)
-		return false;
-	*address = op->number;
-	if (op->atom == DW_OP_addrx || op->atom == DW_OP_GNU_addr_index)
-		return !dwarf_getlocation_attr(&location, op, &indexed) &&
-		       !dwarf_formaddr(&indexed, address);
-	return op->atom == DW_OP_addr;
-}
-
 static uint64_t global_key(const struct mw_unit *unit, uint64_t address)
 {
 	return mw_hash((uintptr_t)unit, address);
+}
+
+/* A COMMON block starts with its first variable. */
+static bool find_start(Dwarf_Die *die, uint64_t *address)
+{
+	Dwarf_Die first;
+
+	if (dwarf_tag(die) == DW_TAG_common_block)
+		return !dwarf_child(die, &first) && mw_die_static_address(&first, address);
+	return dwarf_tag(die) == DW_TAG_variable && mw_die_static_address(die, address);
 }
 
 static enum mw_walk_step visit_for_globals(Dwarf_Die *die, int depth, void *arg)
@@ -54,13 +54,16 @@ static enum mw_walk_step visit_for_globals(Dwarf_Die *die, int depth, void *arg)
 	const struct global_search *search = arg;
 	uint64_t address;
 
-	if (dwarf_tag(die) == DW_TAG_variable && static_address(die, &address) && address) {
+	if (find_start(die, &address) && address) {
 		uint64_t key = global_key(search->unit, address);
 
 		if (!mw_table_get(search->globals, key))
 			mw_table_set(search->globals, key, mw_memdup(die, sizeof(*die)));
 	}
-	return search->unit || dwarf_tag(die) == DW_TAG_namespace ? MW_WALK_ENTER : MW_WALK_SKIP;
+	return search->unit || dwarf_tag(die) == DW_TAG_namespace ||
+			       dwarf_tag(die) == DW_TAG_module ?
+		       MW_WALK_ENTER :
+		       MW_WALK_SKIP;
 }
 
 /*
@@ -90,6 +93,37 @@ static Dwarf_Die *find_global(struct mw_variables *variables, uint64_t start, ui
 	return die ?: mw_table_get(globals, global_key(NULL, start));
 }
 
+static enum mw_walk_step visit_for_block(Dwarf_Die *die, int depth, void *arg)
+{
+	struct block_search *search = arg;
+	uint64_t address;
+
+	if (dwarf_tag(die) == DW_TAG_common_block && find_start(die, &address) &&
+	    address == search->start)
+		search->block = *die;
+	return dwarf_tag(die) == DW_TAG_lexical_block ? MW_WALK_ENTER : MW_WALK_SKIP;
+}
+
+/* Each procedure may divide a COMMON block into other variables, so the one that uses it decides. */
+static struct mw_datum common_block_at(struct mw_variables *variables, Dwarf_Die *any,
+				       uint64_t start, uint64_t used_at)
+{
+	struct block_search search = { start };
+	bool in_scope;
+	struct mw_datum datum = { .is_variable = true };
+	Dwarf_Die scope;
+
+	in_scope = mw_units_function(variables->units, used_at, &scope);
+	for (int i = 0; in_scope && !search.block.addr && i < MAX_OUTER_SCOPES; i++) {
+		mw_die_walk(&scope, visit_for_block, &search);
+		in_scope = mw_die_parent_scope(&scope, &scope);
+	}
+	datum.type = mw_type_from(variables->types, search.block.addr ? &search.block : any);
+	datum.holder = datum.type->name ? strchr(datum.type->name, '/') : "//";
+	datum.declared = datum.type->declared;
+	return datum;
+}
+
 bool mw_global_at(struct mw_variables *variables, uint64_t address, uint64_t used_at,
 		  struct mw_datum *datum)
 {
@@ -101,6 +135,11 @@ bool mw_global_at(struct mw_variables *variables, uint64_t address, uint64_t use
 	die = find_global(variables, address - variable.offset, used_at);
 	if (!die || !dwarf_diename(die))
 		return false;
+	if (dwarf_tag(die) == DW_TAG_common_block) {
+		*datum = common_block_at(variables, die, address - variable.offset, used_at);
+		datum->offset = variable.offset;
+		return true;
+	}
 	*datum = (struct mw_datum){
 		.type = mw_type_of(variables->types, die),
 		.offset = variable.offset,
@@ -180,6 +219,45 @@ static const char *own_name(Dwarf_Die *die)
 	return name;
 }
 
+/*
+ * Fortran passes arguments by reference, and so does OpenMP the variables that a region shares.
+ * DWARF places those where the reference leads, and here they become that pointer instead.
+ * Returns false for a place of another kind.
+ */
+static bool add_fortran_local(struct scope_search *search, Dwarf_Die *die, const Dwarf_Op *ops,
+			      size_t count)
+{
+	struct mw_types *types = search->variables->types;
+	struct mw_local local = { .type = mw_type_of(types, die) };
+	size_t used = 1;
+	bool loaded;
+
+	if (!count || !place(search, ops, 1, &local) || !local.in_memory)
+		return false;
+	if (used < count && ops[used].atom == DW_OP_plus_uconst)
+		local.displacement = (int64_t)(local.displacement + ops[used++].number);
+	loaded = used < count && ops[used].atom == DW_OP_deref;
+	if (used + loaded != count)
+		return false;
+
+	local.name = mw_file_keep(types->file, mw_fortran_own_name(die));
+	local.declared = mw_declared_at(types, die);
+	local.is_dummy = local.name && mw_fortran_is_dummy(die);
+	if (loaded || (!local.on_stack && local.type->kind != MW_TYPE_POINTER &&
+		       (count > 1 || local.is_dummy || local.type->kind != MW_TYPE_SCALAR))) {
+		if (local.name && !local.is_dummy && count > 1 && !local.on_stack &&
+		    local.type->size)
+			local.name = mw_file_keep(types->file, mw_format("&%s", local.name));
+		local.type = mw_pointer_to(types, local.type);
+		local.in_memory = loaded;
+		local.on_stack = false;
+	}
+	local.size = local.type->size;
+	if (search->locals->list.count < MAX_LOCALS)
+		*mw_vec_push(&search->locals->list) = local;
+	return true;
+}
+
 static void add_local(struct scope_search *search, Dwarf_Die *die, int depth)
 {
 	const struct mw_mapped_file *file = search->variables->types->file;
@@ -191,6 +269,9 @@ static void add_local(struct scope_search *search, Dwarf_Die *die, int depth)
 
 	if (dwarf_getlocation_addr(dwarf_attr(die, DW_AT_location, &location), search->address,
 				   &ops, &count, 1) <= 0)
+		return;
+	if (mw_die_language(die) == MW_LANGUAGE_FORTRAN && !in_runtime &&
+	    add_fortran_local(search, die, ops, count))
 		return;
 	/* The parts of a small struct can each be in a place of their own. */
 	for (size_t end = 0; end <= count && search->locals->list.count < MAX_LOCALS; end++) {

@@ -10,6 +10,7 @@
 /**
  * struct mw_local - a variable, or a piece of one, at one instruction
  * @name: NULL unless it is in the program's own source
+ * @is_dummy: as in struct mw_datum
  * @offset: of the piece in the variable
  * @in_memory: it lies at register @base plus @displacement; otherwise that sum is its value
  * @on_stack: that memory is its own stack slot, not just a place that happens to hold its value
@@ -23,6 +24,7 @@ struct mw_local {
 	uint8_t base;
 	bool in_memory;
 	bool on_stack;
+	bool is_dummy;
 	struct mw_declared declared;
 };
 

@@ -78,6 +78,7 @@ static void put_new_types(struct mw_packet *packet, struct mw_table *sent,
 	mw_put_number(packet, type->size);
 	mw_put_number(packet, type->align);
 	mw_put_number(packet, number_of(sent, type->element));
+	mw_put_number(packet, type->lower_bound);
 	mw_put_number(packet, type->language);
 	mw_put_number(packet, type->is_union);
 	mw_put_number(packet, type->system);
@@ -106,6 +107,9 @@ void mw_put_datum(struct mw_packet *packet, struct mw_table *sent, const struct 
 	mw_put_number(packet, datum->ambiguous);
 	mw_put_number(packet, datum->block_size);
 	mw_put_text(packet, datum->allocated_at);
+	mw_put_number(packet, datum->open_rank);
+	mw_put_number(packet, datum->is_dummy);
+	mw_put_text(packet, datum->shared_ptr);
 	put_declared(packet, &datum->declared);
 }
 
@@ -163,6 +167,7 @@ static void receive_type(struct mw_received *received, struct mw_packet *packet)
 	type->size = mw_take_at_most(packet, MW_MAX_TYPE_SIZE);
 	type->align = take_alignment(packet);
 	type->element = take_known_type(received, packet);
+	type->lower_bound = (int64_t)mw_take_number(packet);
 	type->language = mw_take_at_most(packet, MW_LANGUAGE_JIT);
 	type->is_union = mw_take_flag(packet);
 	type->system = mw_take_flag(packet);
@@ -194,6 +199,9 @@ void mw_receive_datum(struct mw_received *received, struct mw_packet *packet,
 	datum->ambiguous = mw_take_flag(packet);
 	datum->block_size = mw_take_at_most(packet, MW_MAX_TYPE_SIZE);
 	datum->allocated_at = mw_receive_text(received, packet);
+	datum->open_rank = mw_take_at_most(packet, MW_MAX_RANK);
+	datum->is_dummy = mw_take_flag(packet);
+	datum->shared_ptr = mw_receive_text(received, packet);
 	receive_declared(received, packet, &datum->declared);
 	if (!mw_packet_expect(packet, datum->type && (datum->holder || !datum->is_variable)))
 		*datum = (struct mw_datum){};

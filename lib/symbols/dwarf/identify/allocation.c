@@ -19,7 +19,8 @@ static bool try_pointer(const struct mw_use *use, struct mw_datum *best, struct 
 
 	if (!mw_datum_follow(dwarf, pointer, &datum) || datum.type->size == 1)
 		return false;
-	datum.in_array = use->allocation_size > datum.type->size && !datum.type->open_ended;
+	datum.in_array = datum.open_rank ||
+			 (use->allocation_size > datum.type->size && !datum.type->open_ended);
 	if (mw_use_allocation_fits(use, datum.type) &&
 	    mw_datum_advance(&datum, (int64_t)(use->address - use->allocation_start)))
 		mw_datum_offer(use, best, &datum);
@@ -32,6 +33,19 @@ static bool holds(const struct holders *holders, const struct mw_local *local)
 		return holders->registers >> local->base & 1 && !local->displacement;
 	return holders->stored && local->base == holders->slot.base &&
 	       local->displacement == holders->slot.displacement;
+}
+
+/* Fortran's ALLOCATE stores straight into a component, with no variable in between. */
+static bool holds_in_component(struct mw_dwarf *dwarf, const struct holders *holders,
+			       const struct mw_local *local, struct mw_datum *datum)
+{
+	int64_t distance = holders->slot.displacement - local->displacement;
+
+	return holders->stored && local->type->language == MW_LANGUAGE_FORTRAN &&
+	       local->base == holders->slot.base && holders->slot.index == MW_NO_REGISTER &&
+	       (local->in_memory || mw_datum_follow(dwarf, datum, datum)) &&
+	       (uint64_t)distance < (local->in_memory ? local->size : datum->type->size) &&
+	       mw_datum_advance(datum, distance);
 }
 
 static bool is_copy(const struct holders *holders, const struct mw_sum *value)
@@ -68,7 +82,9 @@ static bool follow_result(const struct mw_use *use, struct mw_datum *best, struc
 			break;
 		mw_vec_for_each(local, &mw_locals_at(&dwarf->variables, step->address)->list) {
 			datum = mw_local_datum(local);
-			typed |= holds(&holders, local) && try_pointer(use, best, dwarf, &datum);
+			typed |= (holds(&holders, local) ||
+				  holds_in_component(dwarf, &holders, local, &datum)) &&
+				 try_pointer(use, best, dwarf, &datum);
 		}
 		take_step(&holders, step);
 		if (holders.stored && holders.slot.base == MW_NO_REGISTER &&

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/text.h"
+#include "symbols/counts.h"
 #include "symbols/dwarf/identify/inquiry.h"
 
 #define MIN_VECTOR_SIZE 16
@@ -26,9 +27,12 @@ static bool suits(const struct mw_datum *datum, uint64_t size)
 static bool is_header_of(const struct mw_datum *guess, const struct mw_datum *known)
 {
 	const char *tag = guess->type->tag;
+	/* The holder's template arguments may have been shortened. */
+	size_t length = tag ? strcspn(tag, "<") : 0;
 
-	return guess->in_array && tag && known->holder && mw_text_starts_with(known->holder, tag) &&
-	       known->holder[strlen(tag)] == '.' && !mw_type_equal(guess->type, known->type);
+	return guess->in_array && tag && known->holder && !strncmp(known->holder, tag, length) &&
+	       known->holder[length] == (tag[length] ?: '.') &&
+	       !mw_type_equal(guess->type, known->type);
 }
 
 void mw_datum_offer(const struct mw_use *use, struct mw_datum *best, const struct mw_datum *datum)
@@ -45,10 +49,14 @@ bool mw_datum_follow(struct mw_dwarf *dwarf, const struct mw_datum *pointer,
 {
 	struct mw_datum holder = *pointer;
 	const struct mw_type *type;
+	unsigned int open_rank;
 	struct mw_path path;
 
 	mw_type_locate(holder.type, holder.offset, MW_POINTER_SIZE, &path);
 	type = mw_pointee_of(&dwarf->types, &path);
+	open_rank = type ? type->open_rank : 0;
+	if (open_rank)
+		type = type->element;
 	if (!type || !type->size)
 		return false;
 	/* A reference to a vector is as good a name for the vector's elements. */
@@ -59,12 +67,15 @@ bool mw_datum_follow(struct mw_dwarf *dwarf, const struct mw_datum *pointer,
 		.type = type,
 		.holder = mw_file_keep(&dwarf->file, mw_datum_name(&holder, MW_POINTER_SIZE)),
 		.index_known = true,
+		.open_rank = open_rank,
+		.is_dummy = holder.is_dummy,
+		.shared_ptr = mw_path_shared_ptr(&path),
 		.declared = holder.declared,
 	};
 	for (const struct mw_part *part = path.parts; part < mw_path_end(&path); part++)
 		if (part->member && part->member->name && !part->type->system)
 			pointee->declared = part->member->declared;
-	/* Go moves a variable x that outlives its frame to the heap, and calls the pointer to it &x. */
+	/* &x is the pointer to a variable x that Go has moved to the heap, or that OpenMP shares. */
 	if (path.count == 1 && holder.holder && *holder.holder == '&') {
 		pointee->holder = holder.holder + 1;
 		pointee->is_variable = true;
@@ -73,6 +84,7 @@ bool mw_datum_follow(struct mw_dwarf *dwarf, const struct mw_datum *pointer,
 	pointee->in_array = type->language == MW_LANGUAGE_GO && path.count > 1 &&
 			    mw_path_end(&path)[-1].type->kind == MW_TYPE_RECORD &&
 			    mw_path_end(&path)[-1].type->element;
+	pointee->in_array |= open_rank != 0;
 	return true;
 }
 

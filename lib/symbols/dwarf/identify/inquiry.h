@@ -24,7 +24,11 @@ bool mw_use_allocation_fits(const struct mw_use *use, const struct mw_type *type
 
 static inline struct mw_datum mw_local_datum(const struct mw_local *local)
 {
-	return (struct mw_datum){ local->type, local->offset, local->name, .is_variable = true,
+	return (struct mw_datum){ local->type,
+				  local->offset,
+				  local->name,
+				  .is_variable = true,
+				  .is_dummy = local->is_dummy,
 				  .declared = local->declared };
 }
 

@@ -389,20 +389,57 @@ static uint64_t stride_of(const struct trace *trace, const struct source *source
 			      trace->spreads.items[source->spread].stride, 0);
 }
 
+/* How far before an array its element with subscripts of 0 would lie. */
+static uint64_t bias_of_bounds(const struct mw_type *array)
+{
+	uint64_t bias = 0;
+
+	for (; array->kind == MW_TYPE_ARRAY; array = array->element)
+		bias += array->lower_bound * array->element->size;
+	return bias;
+}
+
+/*
+ * A compiler may subtract a Fortran array's lower bounds from its address instead of from the
+ * subscripts, and that address may then seem to be another component's.
+ */
+static bool may_be_biased(const struct mw_datum *datum, uint64_t size)
+{
+	struct mw_path path;
+
+	mw_type_locate(datum->type, datum->offset, size, &path);
+	for (const struct mw_part *part = path.parts; part <= mw_path_end(&path); part++)
+		mw_vec_for_each(member, &part->type->members)
+			if (member != part->member && part->type->size &&
+			    (member->offset + part->type->size - part->offset) % part->type->size <=
+				    bias_of_bounds(member->type) &&
+			    member->type->lower_bound > 0)
+				return true;
+	return false;
+}
+
 static void conclude(const struct trace *trace, const struct source *source, struct mw_datum *best)
 {
 	uint64_t stride = stride_of(trace, source);
 	struct mw_datum datum = source->object;
 	const struct mw_use *use = trace->use;
+	int64_t distance = (int64_t)source->hop.offset;
 
+	/* With an unknown index added, any element of an array stands for all. */
+	if (source->hop.indexed && datum.type->language == MW_LANGUAGE_FORTRAN &&
+	    datum.type->kind == MW_TYPE_ARRAY && datum.type->size)
+		distance =
+			distance % (int64_t)datum.type->size +
+			(distance % (int64_t)datum.type->size < 0 ? (int64_t)datum.type->size : 0);
 	/* A negative offset is container_of(), and the container's type is unknown. */
-	if (((int64_t)source->hop.offset < 0 && !source->hop.indexed && !stride) ||
-	    !mw_datum_advance(&datum, (int64_t)source->hop.offset))
+	if ((distance < 0 && !source->hop.indexed && !stride) ||
+	    !mw_datum_advance(&datum, distance))
 		return;
 	if (source->hop.indexed || stride) {
 		/* Only a stride of whole elements always leads to the same field. */
 		datum.ambiguous = (datum.is_variable || stride % datum.type->size) &&
 				  !is_in_array(&datum, stride, use->size);
+		datum.ambiguous |= may_be_biased(&datum, use->size);
 		datum.vague = is_in_array(&datum, 0, use->size);
 		datum.in_array |= !datum.vague && !datum.ambiguous && !datum.is_variable;
 		datum.index_known = false;
