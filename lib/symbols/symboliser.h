@@ -56,7 +56,7 @@ struct mw_symboliser {
 	void (*name_by_allocation_site)(const struct mw_use *use, struct mw_datum *best);
 };
 
-extern const struct mw_symboliser mw_dwarf_symboliser;
+extern const struct mw_symboliser mw_dwarf_symboliser, mw_go_symboliser;
 
 /* If set, it fetches a debug file that is not on this machine. Returns a descriptor, or below 0. */
 extern int (*mw_symbols_download)(const char *build_id);

@@ -3,6 +3,7 @@
 
 /* DWARF takes every ELF file, so a runtime that knows its own files better goes above it. */
 static const struct mw_symboliser *const symbolisers[] = {
+	&mw_go_symboliser,
 	&mw_dwarf_symboliser,
 };
 

@@ -92,6 +92,12 @@ bool mw_name_means_lock(const char *name)
 	return false;
 }
 
+bool mw_type_is_slice(const struct mw_type *type)
+{
+	return type->language == MW_LANGUAGE_GO && type->system && type->members.count == 3 &&
+	       mw_text_equal(type->members.items->name, "array");
+}
+
 bool mw_type_equal(const struct mw_type *a, const struct mw_type *b)
 {
 	return a == b || (a->name && a->size == b->size && mw_text_equal(a->name, b->name));

@@ -69,7 +69,7 @@ struct mw_member {
  * @name: as a declaration spells it, such as "struct queue"; NULL if it has none
  * @tag: a record's bare name; NULL for one that is unnamed or that the compiler made
  * @size: 0 if unknown
- * @element: of an array; for a Rust vector or a Go slice, of the memory behind its pointer
+ * @element: of an array; for a Rust vector, of the memory behind its untyped pointer
  * @lower_bound: of a Fortran array; one of several dimensions is nested arrays, the last outermost
  * @open_rank: in the symbol reader, how many dimensions with bounds set at run time it stands for
  * @system: it belongs to a library or the language, so the program cannot rearrange it
@@ -124,7 +124,7 @@ struct mw_path {
  * @index: which of them, if @index_known
  * @vague: array indexes are unknown, so @offset assumes the first element of each array
  * @ambiguous: only @type is known, since the code may use one of several fields
- * @block_size: if the debug info shows that the object is a heap block by itself, the size of that
+ * @is_block: the code shows that the object is a heap block by itself
  * @allocated_at: the only place in the code that allocates such blocks, as "queue.go:31"; or NULL
  * @open_rank: in Fortran, how many subscripts of @holder, after those of @type, have unknown bounds
  * @is_dummy: @holder starts with a Fortran dummy argument, which may be a part of a larger array
@@ -141,7 +141,7 @@ struct mw_datum {
 	uint64_t index;
 	bool vague;
 	bool ambiguous;
-	uint64_t block_size;
+	bool is_block;
 	const char *allocated_at;
 	unsigned int open_rank;
 	bool is_dummy;
@@ -170,6 +170,9 @@ static inline bool mw_member_runs_on(const struct mw_type *record, const struct 
 	return member->type->open_ended &&
 	       member == record->members.items + record->members.count - 1;
 }
+
+/* Whether it is a Go slice, whose pointer always leads to an array. */
+bool mw_type_is_slice(const struct mw_type *type);
 
 /* Each unit of a program has its own copy of a type. */
 bool mw_type_equal(const struct mw_type *a, const struct mw_type *b);

@@ -15,6 +15,7 @@ enum {
 	DWARF_R8,
 	DWARF_R9,
 	DWARF_R12 = 12,
+	DWARF_R14 = 14,
 };
 
 #define DWARF_CALLEE_SAVED (1U << DWARF_RBX | 1U << DWARF_RBP | 0xfU << DWARF_R12)

@@ -45,7 +45,21 @@ static bool name_global(const struct mw_call_chain *chain, uint64_t address,
 	return true;
 }
 
-static enum mw_storage storage_at(const struct mw_accessor *accessor, uint64_t address)
+/* Goroutines' stacks lie among the heap's objects. Each has whole aligned blocks of this size. */
+#define GOROUTINE_STACK_UNIT 2048
+
+static bool is_on_goroutine_stack(const struct mw_call_chain *chain, uint64_t address)
+{
+	const struct mw_activation *frames = chain->frames.items;
+
+	return address / GOROUTINE_STACK_UNIT >= frames[0].regs.sp / GOROUTINE_STACK_UNIT &&
+	       address <
+		       round_up(frames[chain->frames.count - 1].regs.sp + 1, GOROUTINE_STACK_UNIT);
+}
+
+static enum mw_storage storage_at(const struct mw_accessor *accessor,
+				  const struct mw_call_chain *chain, enum mw_language language,
+				  uint64_t address)
 {
 	const struct mw_space *space = &accessor->process->space;
 	const struct mw_mapping *mapping = mw_space_find(space, address);
@@ -56,6 +70,8 @@ static enum mw_storage storage_at(const struct mw_accessor *accessor, uint64_t a
 		return MW_STORAGE_SHARED;
 	if (mapping->image)
 		return MW_STORAGE_FILE;
+	if (language == MW_LANGUAGE_GO)
+		return is_on_goroutine_stack(chain, address) ? MW_STORAGE_STACK : MW_STORAGE_HEAP;
 	if (mapping->stack || mapping == mw_space_find(space, accessor->view.frame.sp))
 		return MW_STORAGE_STACK;
 	return MW_STORAGE_HEAP;
@@ -100,7 +116,8 @@ static void name_data(const struct mw_call_chain *chain, const struct mw_accesso
 	};
 
 	if (!name_global(chain, use.address, access)) {
-		access->object.storage = storage_at(accessor, use.address);
+		access->object.storage =
+			storage_at(accessor, chain, access->location.language, use.address);
 		name_allocation(accessor, &allocation_chain, &use, access);
 	}
 	if (access->datum.type)
@@ -140,8 +157,15 @@ static void name_field(struct mw_finding_access *access)
 	object->type = mw_text_defuse(mw_short_name(type->name, type->language));
 	if (object->bounded)
 		return;
+	if (datum->is_block && object->storage == MW_STORAGE_HEAP) {
+		object->allocated_at = mw_text_copy(datum->allocated_at);
+		object->bounded = true;
+		access->object_offset = datum->offset;
+	}
 	if (datum->is_variable && object->storage != MW_STORAGE_GLOBAL) {
-		object->storage = MW_STORAGE_STACK;
+		/* Go moves a local variable to the heap if another goroutine can reach it. */
+		if (type->language != MW_LANGUAGE_GO)
+			object->storage = MW_STORAGE_STACK;
 		object->name = mw_text_copy(datum->holder);
 		object->bounded = !datum->vague;
 		access->object_offset = datum->offset;

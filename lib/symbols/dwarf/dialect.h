@@ -13,7 +13,7 @@ struct mw_capture {
 	const struct mw_step *step;
 };
 
-/* The first two see only entries of @language. The others see all of the file's code. */
+/* The first three see only entries of @language. The others see all of the file's code. */
 struct mw_dialect {
 	enum mw_language language;
 	/* Corrects a type that has just been made from @die. */
@@ -21,6 +21,8 @@ struct mw_dialect {
 	/* Names a local of the program's own source. @die[-1] is its parent, and so on for @depth. */
 	void (*name_local)(struct mw_dwarf *dwarf, Dwarf_Die *die, int depth,
 			   struct mw_local *local);
+	/* Corrects the holder of a global, which is the name that its entry has. */
+	void (*name_global)(struct mw_dwarf *dwarf, struct mw_datum *variable);
 	/* Puts a function that has just been decoded under the right calling convention. */
 	void (*revise_function)(struct mw_dwarf *dwarf, struct mw_function *function);
 	/* What the pointer leads to that @call, a step of @function, returns. */

@@ -127,6 +127,7 @@ static struct mw_datum common_block_at(struct mw_variables *variables, Dwarf_Die
 bool mw_global_at(struct mw_variables *variables, uint64_t address, uint64_t used_at,
 		  struct mw_datum *datum)
 {
+	const struct mw_mapped_file *file = variables->types->file;
 	struct mw_variable variable;
 	Dwarf_Die *die;
 
@@ -147,6 +148,8 @@ bool mw_global_at(struct mw_variables *variables, uint64_t address, uint64_t use
 		.is_variable = true,
 		.declared = mw_declared_at(variables->types, die),
 	};
+	if (file->dialect && file->dialect->language == mw_die_language(die))
+		file->dialect->name_global(mw_dwarf_of_file(file), datum);
 	return true;
 }
 

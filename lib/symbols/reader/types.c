@@ -105,7 +105,7 @@ void mw_put_datum(struct mw_packet *packet, struct mw_table *sent, const struct 
 	mw_put_number(packet, datum->index);
 	mw_put_number(packet, datum->vague);
 	mw_put_number(packet, datum->ambiguous);
-	mw_put_number(packet, datum->block_size);
+	mw_put_number(packet, datum->is_block);
 	mw_put_text(packet, datum->allocated_at);
 	mw_put_number(packet, datum->open_rank);
 	mw_put_number(packet, datum->is_dummy);
@@ -197,7 +197,7 @@ void mw_receive_datum(struct mw_received *received, struct mw_packet *packet,
 	datum->index = mw_take_number(packet);
 	datum->vague = mw_take_flag(packet);
 	datum->ambiguous = mw_take_flag(packet);
-	datum->block_size = mw_take_at_most(packet, MW_MAX_TYPE_SIZE);
+	datum->is_block = mw_take_flag(packet);
 	datum->allocated_at = mw_receive_text(received, packet);
 	datum->open_rank = mw_take_at_most(packet, MW_MAX_RANK);
 	datum->is_dummy = mw_take_flag(packet);

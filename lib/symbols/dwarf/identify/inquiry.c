@@ -80,10 +80,7 @@ bool mw_datum_follow(struct mw_dwarf *dwarf, const struct mw_datum *pointer,
 		pointee->holder = holder.holder + 1;
 		pointee->is_variable = true;
 	}
-	/* A slice always leads to an array. */
-	pointee->in_array = type->language == MW_LANGUAGE_GO && path.count > 1 &&
-			    mw_path_end(&path)[-1].type->kind == MW_TYPE_RECORD &&
-			    mw_path_end(&path)[-1].type->element;
+	pointee->in_array = path.count > 1 && mw_type_is_slice(mw_path_end(&path)[-1].type);
 	pointee->in_array |= open_rank != 0;
 	return true;
 }
