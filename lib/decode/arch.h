@@ -53,6 +53,9 @@ bool mw_arch_system_call(const struct mw_regs *regs, uint64_t arguments[MW_NR_KN
 /* Works out all that does not depend on registers or load address, so that it can be cached. */
 void mw_arch_analyse(const struct mw_code *code, struct mw_landing *landing);
 
+/* The address of the goroutine that runs there, or 0. */
+uint64_t mw_arch_task(const struct mw_landing *landing, const struct mw_frame_regs *frame);
+
 /* A timer interrupt lands after the instruction that stalled. */
 enum mw_decoding mw_arch_decode_stall(const struct mw_landing *landing, const struct mw_regs *regs,
 				      struct mw_accesses *accesses);

@@ -133,6 +133,15 @@ static void decode_hit(struct mw_decoder *decoder, const struct mw_process *proc
 		mw_arch_decode_call_hit(landing, return_address, accesses);
 }
 
+/* Two processes that share memory may have goroutines at the same address. */
+static uint64_t task_of(const struct mw_process *process, const struct mw_landing *landing,
+			const struct mw_frame_regs *frame)
+{
+	uint64_t address = mw_arch_task(landing, frame);
+
+	return address ? mw_hash(process->pid, address) : 0;
+}
+
 static enum mw_origin origin_of(enum mw_event_role role)
 {
 	if (role == MW_EVENT_TIMER)
@@ -174,6 +183,7 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 		decoder->error = err;
 		return MW_DECODED_UNREADABLE;
 	}
+	blank->task = task_of(process, landing, &blank->frame);
 	if (blank->origin == MW_ORIGIN_SAMPLE) {
 		decoding = mw_arch_decode_stall(landing, sample->regs, accesses);
 	} else {

@@ -12,6 +12,7 @@ void mw_example_init(struct mw_accessor *example, struct mw_process *process,
 	*example = (struct mw_accessor){
 		.process = process,
 		.tid = access->tid,
+		.task = access->task,
 		.ip = access->ip,
 		.line_address = mw_line_of(access->address, MW_LINE_SIZE),
 		.offset = access->address % MW_LINE_SIZE,
@@ -53,6 +54,9 @@ void mw_example_add(struct mw_accessor *example, const struct mw_access *access)
 
 	if (access->thread && access->tid == example->tid)
 		memcpy(example->thread, access->thread, sizeof(example->thread));
+	/* A hardware sample has no registers, and so does not tell. */
+	if (access->task != example->task && access->origin != MW_ORIGIN_HARDWARE)
+		example->task = 0;
 	if (access->habit.gesture)
 		example->habit = access->habit;
 	if (!slot)

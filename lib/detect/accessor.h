@@ -17,6 +17,7 @@ struct mw_snapshot {
 /**
  * struct mw_accessor - one thread's use of some bytes of a line, by one instruction
  * @process: a reference
+ * @task: the goroutine, if all of its accesses were by the same one; else 0
  * @line_address: where that process maps the line
  * @unit_offset: where the indivisible thing starts that the bytes are part of, such as a mutex
  * @size_unknown: @size is 1 for want of the instruction
@@ -32,6 +33,7 @@ struct mw_accessor {
 	struct mw_process *process;
 	pid_t tid;
 	char thread[MW_NAME_SIZE];
+	uint64_t task;
 	uint64_t ip;
 	uint64_t line_address;
 	uint8_t offset;
@@ -57,6 +59,12 @@ struct mw_accessor {
 	uint64_t nr_stacks;
 	struct mw_allocation *allocation;
 };
+
+/* Whether the two could run at the same time. */
+static inline bool mw_are_rivals(const struct mw_accessor *a, const struct mw_accessor *b)
+{
+	return a->tid != b->tid && !mw_same_task(a->task, b->task);
+}
 
 /* Keeps one access for naming it later. Here @process is only borrowed. */
 void mw_example_init(struct mw_accessor *example, struct mw_process *process,

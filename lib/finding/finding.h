@@ -81,6 +81,7 @@ struct mw_object {
 /**
  * struct mw_finding_access - one thread's use of some bytes, from one source line
  * @thread: its name
+ * @task: stands for the goroutine, if it is one alone; several may be shown on one thread
  * @line_address: where its process maps the finding's line, or 0
  * @size: 1 if @size_unknown
  * @object_offset: of the first byte, if @object is bounded
@@ -94,6 +95,7 @@ struct mw_finding_access {
 	pid_t pid;
 	pid_t tid;
 	char *thread;
+	uint64_t task;
 	bool write;
 	bool atomic;
 	enum mw_update update;

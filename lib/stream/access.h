@@ -93,6 +93,7 @@ struct mw_kernel_calls {
  * struct mw_access - one use of memory
  * @period_ns: the time that a sample stands for, from its latency if it is hardware's; 0 for a hit
  * @ip: of the accessing instruction
+ * @task: stands for the goroutine, which may move from thread to thread; 0 in other code
  * @cell: the address of the data breakpoint that was hit
  * @source: and @latency, in cycles: what hardware says of a sampled load or store
  * @home: the node that holds its page, or MW_NO_NODE
@@ -119,6 +120,7 @@ struct mw_access {
 	uint64_t ip;
 	uint64_t address;
 	uint64_t cell;
+	uint64_t task;
 	pid_t pid;
 	pid_t tid;
 	unsigned int cpu;
@@ -149,6 +151,12 @@ struct mw_access {
 	struct mw_frame_regs frame;
 	struct mw_stack_copy stack;
 };
+
+/* What one goroutine does on two threads is not done at the same time. */
+static inline bool mw_same_task(uint64_t a, uint64_t b)
+{
+	return a && a == b;
+}
 
 #define MW_MAX_EARLIER_STORES 8
 

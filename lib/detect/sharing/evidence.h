@@ -117,6 +117,9 @@ static inline double explained_by_rivals(uint64_t nr_of_rivals, uint64_t nr_samp
 	return min(1.0, 2.0 * (double)nr_of_rivals / (double)nr_samples);
 }
 
+/* tasks.c: gives all of a goroutine's accessors to one of the threads that it ran on. */
+void settle_tasks(struct mw_conflict *conflict);
+
 /* classify.c: sets the kind to false, true or mixed, from the accessors and truly shared bytes of @conflict. */
 void classify(struct mw_conflict *conflict, const struct evidence *evidence);
 

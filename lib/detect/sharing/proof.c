@@ -32,7 +32,7 @@ bool could_have_met(const struct evidence *evidence, const struct mw_window *win
 static bool is_handover(const struct mw_accessor *a, const struct mw_accessor *b,
 			__uint128_t truly_shared)
 {
-	return a->regular && b->regular && a->tid != b->tid && (a->write || b->write) &&
+	return a->regular && b->regular && mw_are_rivals(a, b) && (a->write || b->write) &&
 	       mw_byte_mask(a->offset, a->size) & mw_byte_mask(b->offset, b->size) & ~truly_shared;
 }
 
@@ -60,7 +60,7 @@ bool shows_enough_bytes(const struct evidence *evidence)
 		return true;
 	mw_vec_for_each(a, &evidence->accessors)
 		mw_vec_for_each(b, &evidence->accessors)
-			if (a->tid != b->tid && a->write && a->offset == b->offset &&
+			if (mw_are_rivals(a, b) && a->write && a->offset == b->offset &&
 			    !coverage->nr_verified[a->offset])
 				return false;
 	return mw_count_bytes(coverage_watched(coverage)) == coverage->line_size;
@@ -77,7 +77,7 @@ static const struct mw_accessor *successor_of(const struct evidence *evidence,
 }
 
 /*
- * Slots may pass from thread to thread, as those of goroutines do. All their owners together would look
+ * Slots may pass from thread to thread, as in a pool of workers. All their owners together would look
  * like true sharing, so only the latest stay, with the samples of those before them.
  */
 static void keep_latest_owners(const struct evidence *evidence, struct mw_conflict *conflict)
@@ -112,6 +112,7 @@ bool prove_by_hits(const struct evidence *evidence, struct mw_conflict *conflict
 	conflict->line = evidence->line;
 	conflict->watched = coverage_watched(&evidence->coverage);
 	conflict->truly_shared = coverage_truly_shared(&evidence->coverage);
+	settle_tasks(conflict);
 	classify(conflict, evidence);
 	if (conflict->kind == MW_FALSE_SHARING)
 		keep_latest_owners(evidence, conflict);
@@ -122,7 +123,7 @@ static bool any_bytes_in_two_threads(const struct mw_conflict *conflict)
 {
 	mw_vec_for_each(a, &conflict->accessors)
 		mw_vec_for_each(b, &conflict->accessors)
-			if (a->tid != b->tid &&
+			if (mw_are_rivals(a, b) &&
 			    mw_byte_mask(a->offset, a->size) & mw_byte_mask(b->offset, b->size))
 				return true;
 	return false;
@@ -153,7 +154,7 @@ bool prove_by_pairs(const struct evidence *evidence, struct mw_conflict *conflic
 /* Whether two threads' uses overlap in time, and one of them writes. */
 static bool may_contend(const struct mw_accessor *a, const struct mw_accessor *b)
 {
-	return a->tid != b->tid && (a->write || b->write) && a->first_at <= b->last_at &&
+	return mw_are_rivals(a, b) && (a->write || b->write) && a->first_at <= b->last_at &&
 	       b->first_at <= a->last_at;
 }
 
@@ -213,6 +214,7 @@ double prove_by_closeness(const struct evidence *evidence, const struct closenes
 	bool contended = false;
 
 	add_sampled_accessors(evidence, conflict);
+	settle_tasks(conflict);
 	mw_vec_for_each(a, &conflict->accessors) {
 		uint64_t of_thread = 0;
 

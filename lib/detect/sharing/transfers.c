@@ -68,6 +68,11 @@ static void count_hit(struct study *study, const struct hit *hit)
 		max(study->exchange.nr_visits, accessor->nr_hits[accessor->busiest]);
 }
 
+static bool are_by_rivals(const struct hit *a, const struct hit *b)
+{
+	return a->thread != b->thread && !mw_same_task(a->task, b->task);
+}
+
 /* Replays the coherence protocol: a write needs the line alone, a read needs a current copy. */
 static void count_transfers(struct study *study, const struct hits *hits)
 {
@@ -81,7 +86,7 @@ static void count_transfers(struct study *study, const struct hits *hits)
 
 		/* Threads of one core share its cache. */
 		if (needs_line && previous && previous->core != hit->core &&
-		    previous->thread != hit->thread &&
+		    are_by_rivals(previous, hit) &&
 		    hit->time - previous->time <= CONTENTION_SPAN_NS) {
 			study->exchange.nr_transfers++;
 			study->exchange.nr_prompt += hit->time - previous->time <= NEAR_MISS_NS;
@@ -256,7 +261,7 @@ static struct changes find_changes(const struct mw_window *window, const struct 
 		if (!accessor || !accessor->regular)
 			continue;
 		mw_for_each_bit(byte, shared & mw_byte_mask(accessor->offset, accessor->size)) {
-			if (last[byte] && last[byte]->thread != hit->thread &&
+			if (last[byte] && are_by_rivals(last[byte], hit) &&
 			    hit->time - last[byte]->time <= span_ns) {
 				changes.once |= mw_byte_mask(byte, 1);
 				changes.alternating |=

@@ -10,6 +10,7 @@
 
 /**
  * struct hit - one breakpoint hit
+ * @task: as in struct mw_access
  * @accessor: its index in the line's evidence, or -1
  * @thread: an index into the window's threads
  * @breakpoint: and into that thread's breakpoints
@@ -17,6 +18,7 @@
  */
 struct hit {
 	uint64_t time;
+	uint64_t task;
 	int accessor;
 	unsigned int core;
 	uint8_t thread;

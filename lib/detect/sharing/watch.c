@@ -67,6 +67,7 @@ static void add_watch_hit(struct mw_sharing *sharing, struct mw_process *process
 {
 	struct hit hit = {
 		.time = access->time,
+		.task = access->task,
 		.core = mw_core_of_access(sharing->topology, access),
 		.unplaced_size = access->precision == MW_ADDRESS_IN_CELL ? access->size : 0,
 		.write = access->write,

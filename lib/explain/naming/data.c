@@ -199,6 +199,7 @@ struct mw_finding_access mw_access_of(const struct mw_accessor *accessor)
 		.pid = accessor->process->pid,
 		.tid = accessor->tid,
 		.thread = *accessor->thread ? mw_text_copy(accessor->thread) : NULL,
+		.task = accessor->task,
 		.write = accessor->write,
 		.atomic = accessor->atomic,
 		.size = accessor->size,

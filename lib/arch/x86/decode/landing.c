@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the instructions that can have run just before a sampled ip. */
+#include <string.h>
+
 #include "arch/x86/decode/backwards.h"
 #include "arch/x86/decode/habit.h"
+#include "arch/x86/registers.h"
 
 #define STORE_SEARCH_LENGTH 16
 /* From the start of a jump of two bytes. */
@@ -148,12 +151,32 @@ static void note_state(const struct mw_code *code, struct mw_landing *landing,
 	landing->unmasks = before->unmasks || earlier.unmasks;
 }
 
+/*
+ * Most Go functions start by comparing the stack pointer, or R12 for a large frame, with the goroutine's
+ * limit: "cmp 16(%r14), %rsp; jbe". No other compiler has a use for that.
+ */
+static bool has_go_prologue(const struct mw_code *code)
+{
+	const uint8_t *end = code->bytes + code->size, *at = code->bytes;
+
+	while (end - at > 1 && (at = memmem(at + 1, end - at - 1, "\x3b\x66\x10", 3)))
+		if (end - at >= 5 && (at[-1] == 0x49 || at[-1] == 0x4d) &&
+		    (at[3] == 0x76 || (at[3] == 0x0f && at[4] == 0x86)))
+			return true;
+	return false;
+}
+
+uint64_t mw_arch_task(const struct mw_landing *landing, const struct mw_frame_regs *frame)
+{
+	return landing->is_go && frame->known >> DWARF_R14 & 1 ? frame->value[DWARF_R14] : 0;
+}
+
 void mw_arch_analyse(const struct mw_code *code, struct mw_landing *landing)
 {
 	struct x86_decoded decoded;
 	struct x86_history history;
 
-	*landing = (struct mw_landing){};
+	*landing = (struct mw_landing){ .is_go = has_go_prologue(code) };
 	if (x86_decode(code, code->at, &decoded))
 		landing->at = decoded.memory;
 

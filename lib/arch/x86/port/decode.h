@@ -103,6 +103,7 @@ struct x86_path {
  * @nearby_store: the closest store that could be holding up @before
  * @overrun: a load just ahead of @before, if that is too quick to have stalled by itself
  * @pauses: with @unmasks, as in struct mw_access
+ * @is_go: the code near the ip is Go's
  * @uncertain: there are more @paths than fit, or the code before the ip can be read in two ways
  */
 struct mw_landing {
@@ -114,6 +115,7 @@ struct mw_landing {
 	uint8_t nr_paths;
 	bool pauses;
 	bool unmasks;
+	bool is_go;
 	bool uncertain;
 };
 
