@@ -225,6 +225,7 @@ static void take_timer_sample(struct mw_grounds *grounds, const struct mw_panel 
 	if (record->sample.futex.op && decoding == MW_DECODED_NO_ACCESS)
 		accesses.count = accesses.wait_ip = 0;
 	counts->by_decoding[decoding]++;
+	process->has_goroutines |= accesses.blank.task != 0;
 	if (decoding == MW_DECODED_ACCESS || decoding == MW_DECODED_NEEDS_PROBE)
 		++*(accesses.items[0].write ? &counts->nr_stores : &counts->nr_loads);
 	mw_books_add_decoding(&grounds->books, process, decoding,

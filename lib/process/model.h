@@ -47,6 +47,7 @@ struct mw_process {
 	struct mw_space space;
 	struct mw_turns turns;
 	bool maps_shared_data;
+	bool has_goroutines;
 	enum mw_study study;
 	struct mw_sample_totals totals;
 	char name[MW_NAME_SIZE];
@@ -59,6 +60,9 @@ struct mw_process {
 	bool recorded;
 	uid_t recorded_by;
 };
+
+/* Goroutines' stacks lie among the heap's objects. Each has whole aligned blocks of this size. */
+#define MW_GOROUTINE_STACK_UNIT 2048
 
 /**
  * struct mw_thread - a live thread

@@ -267,7 +267,8 @@ void crew_for_watch(const struct mw_sharing *sharing, const struct suspect *susp
 		struct cell cells[MW_NR_BREAKPOINTS];
 
 		thread->own_stack =
-			is_on_stack(member->thread->process, member->thread->sp, member->address);
+			is_on_stack(member->thread->process, member->thread->sp, member->address) ||
+			(member->thread->process->has_goroutines && suspect->is_on_own_stack);
 		memcpy(cells, common, sizeof(cells));
 		if (call.evidence && needs_favourites(call.evidence))
 			keep_favourite(call.evidence, thread->tid, cells);

@@ -113,6 +113,9 @@ static void note_thread(struct suspect *suspect, const struct mw_access *access,
 /* The stacks of several threads can lie in one mapping, but each thread's variables are just above its pointer. */
 static bool is_on_own_stack(const struct mw_process *process, const struct mw_access *access)
 {
+	/* No goroutine can reach into the frames of another. */
+	if (access->task && access->stack_relative)
+		return true;
 	return access->address - access->frame.sp + MW_MAX_LINE_SIZE < FRAMES_REACH &&
 	       is_on_stack(process, access->frame.sp, access->address);
 }

@@ -74,6 +74,8 @@ uint64_t suspect_heat(const struct mw_sharing *sharing, const struct suspect *su
 
 bool is_on_stack(const struct mw_process *process, uint64_t sp, uint64_t address)
 {
+	if (process->has_goroutines)
+		return address / MW_GOROUTINE_STACK_UNIT == sp / MW_GOROUTINE_STACK_UNIT;
 	/* The distance tells a coroutine's stack from the rest of the heap. */
 	return sp && address - sp + STACK_REACH < 2 * STACK_REACH &&
 	       mw_space_find(&process->space, address) == mw_space_find(&process->space, sp);

@@ -45,16 +45,13 @@ static bool name_global(const struct mw_call_chain *chain, uint64_t address,
 	return true;
 }
 
-/* Goroutines' stacks lie among the heap's objects. Each has whole aligned blocks of this size. */
-#define GOROUTINE_STACK_UNIT 2048
-
 static bool is_on_goroutine_stack(const struct mw_call_chain *chain, uint64_t address)
 {
 	const struct mw_activation *frames = chain->frames.items;
 
-	return address / GOROUTINE_STACK_UNIT >= frames[0].regs.sp / GOROUTINE_STACK_UNIT &&
-	       address <
-		       round_up(frames[chain->frames.count - 1].regs.sp + 1, GOROUTINE_STACK_UNIT);
+	return address / MW_GOROUTINE_STACK_UNIT >= frames[0].regs.sp / MW_GOROUTINE_STACK_UNIT &&
+	       address < round_up(frames[chain->frames.count - 1].regs.sp + 1,
+				  MW_GOROUTINE_STACK_UNIT);
 }
 
 static enum mw_storage storage_at(const struct mw_accessor *accessor,

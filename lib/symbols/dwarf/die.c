@@ -72,13 +72,25 @@ static const char *die_string(Dwarf_Die *die, unsigned int attribute)
 	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
 }
 
+/* Go writes a location as a block, which libdw refuses since DWARF 4. A short one has the same bytes. */
+Dwarf_Attribute *mw_die_location(Dwarf_Die *die, unsigned int attribute, Dwarf_Attribute *value)
+{
+	Dwarf_Block block;
+
+	if (!dwarf_attr(die, attribute, value))
+		return NULL;
+	if (value->form == DW_FORM_block1 && !dwarf_formblock(value, &block) && block.length < 0x80)
+		value->form = DW_FORM_exprloc;
+	return value;
+}
+
 bool mw_die_static_address(Dwarf_Die *die, uint64_t *address)
 {
 	Dwarf_Attribute location, indexed;
 	size_t count;
 	Dwarf_Op *op;
 
-	if (dwarf_getlocation(dwarf_attr(die, DW_AT_location, &location), &op, &count) ||
+	if (dwarf_getlocation(mw_die_location(die, DW_AT_location, &location), &op, &count) ||
 	    count != 1)
 		return false;
 	*address = op->number;

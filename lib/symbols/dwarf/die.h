@@ -25,6 +25,9 @@ Dwarf_Word mw_die_number(Dwarf_Die *die, unsigned int attribute);
 /* False unless the variable has a fixed address. */
 bool mw_die_static_address(Dwarf_Die *die, uint64_t *address);
 
+/* Like dwarf_attr(), for an attribute that is to go to dwarf_getlocation(). */
+Dwarf_Attribute *mw_die_location(Dwarf_Die *die, unsigned int attribute, Dwarf_Attribute *value);
+
 /* The file that DW_AT_decl_file or DW_AT_call_file names, perhaps a relative path, or NULL. */
 const char *mw_die_file(Dwarf_Die *die, unsigned int attribute);
 /* The directory that the file of DW_AT_decl_file is relative to, or NULL. */

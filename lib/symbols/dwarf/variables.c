@@ -200,8 +200,8 @@ static void find_frame_base(struct scope_search *search, Dwarf_Die *function)
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (dwarf_getlocation_addr(dwarf_attr(function, DW_AT_frame_base, &base), search->address,
-				   &ops, &count, 1) <= 0)
+	if (dwarf_getlocation_addr(mw_die_location(function, DW_AT_frame_base, &base),
+				   search->address, &ops, &count, 1) <= 0)
 		return;
 	if (count == 1 && ops->atom == DW_OP_call_frame_cfa) {
 		rules = mw_debug_frame_rules(search->variables->units->debug, search->address);
@@ -270,7 +270,7 @@ static void add_local(struct scope_search *search, Dwarf_Die *die, int depth)
 	size_t count, first = 0;
 	Dwarf_Op *ops;
 
-	if (dwarf_getlocation_addr(dwarf_attr(die, DW_AT_location, &location), search->address,
+	if (dwarf_getlocation_addr(mw_die_location(die, DW_AT_location, &location), search->address,
 				   &ops, &count, 1) <= 0)
 		return;
 	if (mw_die_language(die) == MW_LANGUAGE_FORTRAN && !in_runtime &&
