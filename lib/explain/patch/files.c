@@ -7,12 +7,17 @@
 #include "explain/patch/patch.h"
 #include "process/files.h"
 
-/* For one patch. A token takes about ten times the memory of its text. */
-#define MAX_BYTES (16 << 20)
-#define MAX_FILES 4096
+/* For one patch. */
+#define MAX_BYTES (48 << 20)
+#define MAX_TOKENS (1 << 20)
+#define MAX_FILES 8192
 #define MAX_FOLDERS 1024
 /* How far a project's top may lie above one of its files. */
 #define MAX_CLIMB 12
+/* As in include/project/part/. */
+#define MAX_SOURCE_NESTING 3
+/* Each folder on the way down from a project's top has one of these. */
+#define BUILD_FILES "CMakeLists.txt meson.build Makefile.am"
 
 /* Debug info often has "build/../src/a.c", which neither patch nor git would take. */
 static char *plain_path(const char *path)
@@ -33,7 +38,7 @@ static char *plain_path(const char *path)
 }
 
 /* Takes over @path. */
-static const struct mw_source *load(struct mw_patch *patch, char *path)
+static struct mw_source *load(struct mw_patch *patch, char *path)
 {
 	char *text = NULL, *why_not = NULL;
 	struct mw_source *source;
@@ -49,14 +54,14 @@ static const struct mw_source *load(struct mw_patch *patch, char *path)
 		free(path);
 		return NULL;
 	}
-	source = mw_source_new(path, text, patch->language);
-	source->modified_ns = modified_ns;
+	source = mw_zalloc(sizeof(*source));
+	*source = (struct mw_source){ path, text, strlen(text), modified_ns, patch->language };
 	patch->nr_bytes_read += source->size;
 	*mw_vec_push(&patch->sources) = source;
 	return source;
 }
 
-const struct mw_source *mw_patch_read(struct mw_patch *patch, const char *path)
+static struct mw_source *fetch(struct mw_patch *patch, const char *path)
 {
 	char *plain;
 
@@ -72,6 +77,21 @@ const struct mw_source *mw_patch_read(struct mw_patch *patch, const char *path)
 		}
 	}
 	return load(patch, plain);
+}
+
+const struct mw_source *mw_patch_read(struct mw_patch *patch, const char *path)
+{
+	struct mw_source *source = fetch(patch, path);
+
+	if (!source || source->first)
+		return source;
+	if (patch->nr_tokens > MAX_TOKENS) {
+		mw_patch_refuse(patch, "there is too much source to look through");
+		return NULL;
+	}
+	mw_source_lex(source);
+	patch->nr_tokens += source->tokens.count;
+	return source;
 }
 
 const struct mw_token *mw_patch_find(struct mw_patch *patch, const char *path, unsigned int line,
@@ -112,7 +132,8 @@ static bool read_folder(struct mw_patch *patch, const char *folder, unsigned int
 			const char *suffixes, struct mw_sources *sources, size_t *nr_folders)
 {
 	char *names = mw_process_list_folder(patch->process, folder), *rest = names, *name;
-	bool good = (names && ++*nr_folders <= MAX_FOLDERS) ||
+	/* What the program's user may not enter is taken to be no part of its source. */
+	bool good = ((names || *nr_folders) && ++*nr_folders <= MAX_FOLDERS) ||
 		    mw_patch_refuse(patch, "the files in %s cannot all be looked through", folder);
 
 	while (good && (name = strsep(&rest, "\n"))) {
@@ -123,7 +144,7 @@ static bool read_folder(struct mw_patch *patch, const char *folder, unsigned int
 			*last = '\0';
 			good = read_folder(patch, path, depth - 1, suffixes, sources, nr_folders);
 		} else if (*name != '.' && is_among(name, suffixes, false)) {
-			source = mw_patch_read(patch, path);
+			source = fetch(patch, path);
 			good = source;
 			if (source)
 				mw_sources_add(sources, source);
@@ -134,8 +155,13 @@ static bool read_folder(struct mw_patch *patch, const char *folder, unsigned int
 	return good;
 }
 
-bool mw_patch_read_folder(struct mw_patch *patch, const char *folder, unsigned int depth,
-			  const char *suffixes, struct mw_sources *sources)
+bool mw_path_has_suffix(const char *path, const char *suffixes)
+{
+	return is_among(path, suffixes, false);
+}
+
+bool mw_patch_list_sources(struct mw_patch *patch, const char *folder, unsigned int depth,
+			   const char *suffixes, struct mw_sources *sources)
 {
 	size_t nr_folders = 0;
 
@@ -145,6 +171,16 @@ bool mw_patch_read_folder(struct mw_patch *patch, const char *folder, unsigned i
 		if (is_among((*source)->path, suffixes, false))
 			mw_sources_add(sources, *source);
 	return true;
+}
+
+bool mw_patch_read_folder(struct mw_patch *patch, const char *folder, unsigned int depth,
+			  const char *suffixes, struct mw_sources *sources)
+{
+	bool good = mw_patch_list_sources(patch, folder, depth, suffixes, sources);
+
+	mw_vec_for_each(source, &sources->list)
+		good = good && mw_patch_read(patch, (*source)->path);
+	return good;
 }
 
 const char *mw_patch_folder_of(struct mw_patch *patch, const char *path)
@@ -194,4 +230,25 @@ const char *mw_patch_common_folder(struct mw_patch *patch, const char *path)
 		free(file);
 	}
 	return folder;
+}
+
+static bool folder_above_has(struct mw_patch *patch, const char *folder, const char *names)
+{
+	return mw_text_equal(mw_patch_folder_with(patch, folder, names),
+			     mw_patch_folder_of(patch, folder));
+}
+
+const char *mw_patch_top_folder(struct mw_patch *patch, const char *path)
+{
+	const char *top = mw_patch_common_folder(patch, path), *folder = top;
+
+	for (int i = 0; i < MAX_SOURCE_NESTING; i++, folder = mw_patch_folder_of(patch, folder))
+		if (is_among(mw_path_name(folder), "src source include inc lib", true) &&
+		    strchr(mw_patch_folder_of(patch, folder) + 1, '/') &&
+		    folder_above_has(patch, folder,
+				     "include inc Makefile Cargo.toml go.mod " BUILD_FILES))
+			top = mw_patch_folder_of(patch, folder);
+	while (folder_above_has(patch, top, BUILD_FILES))
+		top = mw_patch_folder_of(patch, top);
+	return top;
 }

@@ -99,8 +99,8 @@ static const char *past_literal(enum mw_language language, const char *at)
 	if (quote != '"' && quote != '\'')
 		return NULL;
 	/* A lifetime, such as 'a, has no closing quote. */
-	if (language == MW_LANGUAGE_RUST && quote == '\'' && (isalpha((uint8_t)at[1]) || at[1] == '_') &&
-	    at[2] != '\'')
+	if (language == MW_LANGUAGE_RUST && quote == '\'' &&
+	    (isalpha((uint8_t)at[1]) || at[1] == '_') && at[2] != '\'')
 		return NULL;
 	for (at++; *at && *at != quote && (*at != '\n' || language == MW_LANGUAGE_RUST); at++)
 		if (*at == '\\' && at[1] && language != MW_LANGUAGE_FORTRAN)
@@ -150,8 +150,9 @@ static void push(struct lexer *lexer, enum mw_token_kind kind, size_t length)
 	struct mw_token *token = lexer->in_directive ? mw_vec_push(&lexer->directives) :
 						       mw_vec_push(&lexer->source->tokens);
 
-	*token = (struct mw_token){ kind, length, lexer->line, lexer->in_directive, lexer->at,
-				    .source = lexer->source };
+	*token = (struct mw_token){ kind,	 length,
+				    lexer->line, lexer->in_directive,
+				    lexer->at,	 .source = lexer->source };
 }
 
 static void push_margin(struct lexer *lexer)
@@ -226,8 +227,8 @@ static void pair_brackets(struct mw_source *source)
 	struct mw_token *open = NULL;
 
 	mw_vec_for_each(token, &source->tokens) {
-		const char *closer = token->kind == MW_TOKEN_SIGN ? strchr(closers, *token->text) :
-								    NULL;
+		const char *closer =
+			token->kind == MW_TOKEN_SIGN ? strchr(closers, *token->text) : NULL;
 
 		if (token->kind == MW_TOKEN_END)
 			open = NULL;
@@ -242,26 +243,35 @@ static void pair_brackets(struct mw_source *source)
 	}
 }
 
-struct mw_source *mw_source_new(char *path, char *text, enum mw_language language)
+void mw_source_lex(struct mw_source *source)
 {
-	struct mw_source *source = mw_zalloc(sizeof(*source));
-	struct lexer lexer = { source, text, 1, true };
-	const char *suffix = strrchr(path, '.') ?: "";
+	struct lexer lexer = { source, source->text, 1, true };
+	const char *suffix = strrchr(source->path, '.') ?: "";
+	size_t nr_before_directives;
 
-	*source = (struct mw_source){ path, text, strlen(text), .language = language };
-	lexer.fixed_form = language == MW_LANGUAGE_FORTRAN &&
+	lexer.fixed_form = source->language == MW_LANGUAGE_FORTRAN &&
 			   (!strcasecmp(suffix, ".f") || !strcasecmp(suffix, ".for"));
-	if (mw_text_starts_with(text, BYTE_ORDER_MARK))
+	if (mw_text_starts_with(lexer.at, BYTE_ORDER_MARK))
 		lexer.at += strlen(BYTE_ORDER_MARK);
 	push_margin(&lexer);
 	take_all(&lexer);
 	push_margin(&lexer);
+	nr_before_directives = source->tokens.count;
 	mw_vec_for_each(token, &lexer.directives)
 		*mw_vec_push(&source->tokens) = *token;
 	mw_vec_free(&lexer.directives);
 	push_margin(&lexer);
 	source->first = source->tokens.items + MW_TOKEN_MARGIN;
+	source->directives = source->tokens.items + nr_before_directives;
 	pair_brackets(source);
+}
+
+struct mw_source *mw_source_new(char *path, char *text, enum mw_language language)
+{
+	struct mw_source *source = mw_zalloc(sizeof(*source));
+
+	*source = (struct mw_source){ path, text, strlen(text), .language = language };
+	mw_source_lex(source);
 	return source;
 }
 

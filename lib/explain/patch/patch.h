@@ -19,6 +19,10 @@ struct mw_edit {
 	size_t order;
 };
 
+struct mw_members {
+	MW_DECLARE_VEC(const struct mw_member *) list;
+};
+
 struct mw_sources {
 	MW_DECLARE_VEC(const struct mw_source *) list;
 };
@@ -40,7 +44,9 @@ struct mw_patch {
 	const struct mw_process *process;
 	MW_DECLARE_VEC(struct mw_source *) sources;
 	size_t nr_bytes_read;
+	size_t nr_tokens;
 	MW_DECLARE_VEC(struct mw_edit) edits;
+	size_t nr_edits_noted;
 	char *refusal;
 	MW_DECLARE_VEC(char *) scraps;
 };
@@ -50,6 +56,14 @@ struct mw_patch {
  * has a row in patchers.c, and is called only for the shapes that a layout can fix.
  */
 typedef bool mw_patcher_fn(struct mw_patch *patch);
+
+bool mw_patch_c(struct mw_patch *patch);
+bool mw_patch_rust(struct mw_patch *patch);
+
+static inline bool mw_type_is_own_record(const struct mw_type *type)
+{
+	return type && type->kind == MW_TYPE_RECORD && !type->system && type->members.count;
+}
 
 /* patchers.c: sets fix.patch, or fix.no_patch, if the shape is one of layout. */
 void mw_propose_patch(struct mw_finding *finding, const struct pattern *pattern,
@@ -71,6 +85,13 @@ void mw_patch_uninit(struct mw_patch *patch);
 __printf(2, 3) const char *mw_patch_format(struct mw_patch *patch, const char *format, ...);
 const char *mw_patch_quote(struct mw_patch *patch, const struct mw_token *first,
 			   const struct mw_token *last);
+/* The same with the edits inside it, which it takes back, for an edit that replaces it all. */
+const char *mw_patch_take(struct mw_patch *patch, const struct mw_token *first,
+			  const struct mw_token *last);
+/* "b" for "a::b<T>", "a.b" or "a->b[1]". */
+const char *mw_patch_last_name(struct mw_patch *patch, const char *name);
+/* @name, with a number after it if a file that was read has it already. */
+const char *mw_patch_new_name(struct mw_patch *patch, const char *name);
 
 /*
  * Edits refer to the text as it was read. Their "\n" becomes the file's kind of line end. An edit
@@ -92,6 +113,12 @@ __printf(3, 4) void mw_patch_line_before(struct mw_patch *patch, const struct mw
 					 const char *format, ...);
 __printf(3, 4) void mw_patch_line_after(struct mw_patch *patch, const struct mw_token *token,
 					const char *format, ...);
+/* Whole lines and a blank one, above the declaration that starts at @token and above its comment. */
+__printf(3, 4) void mw_patch_above(struct mw_patch *patch, const struct mw_token *token,
+				   const char *format, ...);
+/* A line before the brace that closes @body, indented like the line before. */
+__printf(3, 4) void mw_patch_member_last(struct mw_patch *patch, const struct mw_token *body,
+					 const char *format, ...);
 
 /* files.c */
 
@@ -106,11 +133,17 @@ const struct mw_token *mw_patch_find(struct mw_patch *patch, const char *path, u
  */
 bool mw_patch_read_folder(struct mw_patch *patch, const char *folder, unsigned int depth,
 			  const char *suffixes, struct mw_sources *sources);
+/* The same, but they get their tokens only from mw_patch_read(), so many more fit. */
+bool mw_patch_list_sources(struct mw_patch *patch, const char *folder, unsigned int depth,
+			   const char *suffixes, struct mw_sources *sources);
+bool mw_path_has_suffix(const char *path, const char *suffixes);
 /* The nearest folder above @path that has one of @names in it, such as "go.mod .git"; or NULL. */
 const char *mw_patch_folder_with(struct mw_patch *patch, const char *path, const char *names);
 const char *mw_patch_folder_of(struct mw_patch *patch, const char *path);
 /* The deepest folder that holds @path and all of the program's own files that the finding names. */
 const char *mw_patch_common_folder(struct mw_patch *patch, const char *path);
+/* That, or the folder above it which looks like the top of the project. */
+const char *mw_patch_top_folder(struct mw_patch *patch, const char *path);
 /* Adds @source unless it is there. Returns whether it was new. */
 bool mw_sources_add(struct mw_sources *sources, const struct mw_source *source);
 

@@ -8,6 +8,11 @@
 static mw_patcher_fn *patcher_for(enum mw_language language)
 {
 	switch (language) {
+	case MW_LANGUAGE_C:
+	case MW_LANGUAGE_CXX:
+		return mw_patch_c;
+	case MW_LANGUAGE_RUST:
+		return mw_patch_rust;
 	default:
 		return NULL;
 	}
@@ -42,7 +47,8 @@ static bool is_as_built(struct mw_patch *patch)
 	uint64_t built_ns = 0;
 
 	mw_vec_for_each(access, &patch->finding->accesses) {
-		uint64_t modified_ns = mw_process_module_time(patch->process, access->location.module);
+		uint64_t modified_ns =
+			mw_process_module_time(patch->process, access->location.module);
 
 		built_ns = max(built_ns, modified_ns);
 	}
@@ -51,7 +57,8 @@ static bool is_as_built(struct mw_patch *patch)
 		return true;
 	mw_vec_for_each(edit, &patch->edits)
 		if (edit->source->modified_ns > built_ns)
-			return mw_patch_refuse(patch, "%s is newer than the program; build that again",
+			return mw_patch_refuse(patch,
+					       "%s is newer than the program; build that again",
 					       mw_path_name(edit->source->path));
 	return true;
 }
@@ -59,9 +66,10 @@ static bool is_as_built(struct mw_patch *patch)
 /* Paths start at the top of a git work tree, as in git's own diffs. */
 static void write_patch(struct mw_patch *patch, struct mw_fix *fix)
 {
-	const char *folder = mw_patch_common_folder(patch, patch->edits.items->source->path);
+	const char *folder = mw_patch_top_folder(patch, patch->edits.items->source->path);
 
-	folder = mw_patch_folder_with(patch, mw_patch_format(patch, "%s/.", folder), ".git") ?: folder;
+	folder = mw_patch_folder_with(patch, mw_patch_format(patch, "%s/.", folder), ".git") ?:
+											       folder;
 	fix->patch = mw_patch_diff(patch, folder);
 	fix->patch_directory = fix->patch ? mw_text_copy(folder) : NULL;
 }

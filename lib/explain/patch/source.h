@@ -43,7 +43,8 @@ struct mw_token {
  * @path: absolute, as the target sees it
  * @text: has no NUL but the one after its @size bytes
  * @tokens: the code; after it each line for the preprocessor, with an MW_TOKEN_END before its "#"
- * @first: the first token of the code
+ * @first: the first token of the code; NULL in a file that is only listed
+ * @directives: where those lines start
  */
 struct mw_source {
 	char *path;
@@ -53,16 +54,24 @@ struct mw_source {
 	enum mw_language language;
 	MW_DECLARE_VEC(struct mw_token) tokens;
 	const struct mw_token *first;
+	const struct mw_token *directives;
+};
+
+struct mw_tokens {
+	MW_DECLARE_VEC(const struct mw_token *) list;
 };
 
 /* Takes over @path and @text. Fortran is read as free form, unless the name ends in .f or .for. */
 struct mw_source *mw_source_new(char *path, char *text, enum mw_language language);
+/* For a source that has its path, text and language, but no tokens yet. */
+void mw_source_lex(struct mw_source *source);
 void mw_source_free(struct mw_source *source);
 
 /* Through the code and then the directives. The ends between those are among the tokens. */
-#define mw_for_each_token(token, source)                       \
-	for (const struct mw_token *token = (source)->first; \
-	     (token) < (source)->tokens.items + (source)->tokens.count - MW_TOKEN_MARGIN; (token)++)
+#define mw_for_each_token(token, source)                                                  \
+	for (const struct mw_token *token = (source)->first;                              \
+	     (token) < (source)->tokens.items + (source)->tokens.count - MW_TOKEN_MARGIN; \
+	     (token)++)
 
 /* These take NULL for a token or a text, and then give false. In Fortran they ignore case. */
 bool mw_token_is(const struct mw_token *token, const char *text);
@@ -72,6 +81,13 @@ bool mw_token_in(const struct mw_token *token, const char *choices);
 /* Whether these tokens start at @token, as in "= make ( [ ]". "$" stands for any word. */
 bool mw_tokens_match(const struct mw_token *token, const char *sequence);
 
+/* Whether the @count tokens from @a read like those from @b. */
+bool mw_tokens_same(const struct mw_token *a, const struct mw_token *b, size_t count);
+/* Adds @token unless it is there. Returns whether it was new. */
+bool mw_tokens_add(struct mw_tokens *tokens, const struct mw_token *token);
+
+/* If @token is the "<" of a template's arguments, the token after their ">"; else NULL. */
+const struct mw_token *mw_token_past_angles(const struct mw_token *token);
 /* The next token, or for an opening bracket the one after its partner. An end stays where it is. */
 const struct mw_token *mw_token_skip(const struct mw_token *token);
 /* The first of @choices from @token on, outside brackets; else the bracket that closes, or the end. */

@@ -4,6 +4,8 @@
 
 #include "explain/patch/source.h"
 
+#define MAX_ANGLED_TOKENS 128
+
 static bool reads(const struct mw_token *token, const char *text, size_t length)
 {
 	if (!token || token->kind == MW_TOKEN_END || token->length != length)
@@ -93,4 +95,37 @@ const char *mw_token_line_start(const struct mw_token *token, int *indentation)
 
 	*indentation = (int)strspn(start, " \t");
 	return start;
+}
+
+bool mw_tokens_same(const struct mw_token *a, const struct mw_token *b, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!mw_tokens_equal(a + i, b + i))
+			return false;
+	return true;
+}
+
+bool mw_tokens_add(struct mw_tokens *tokens, const struct mw_token *token)
+{
+	mw_vec_for_each(known, &tokens->list)
+		if (*known == token)
+			return false;
+	*mw_vec_push(&tokens->list) = token;
+	return true;
+}
+
+const struct mw_token *mw_token_past_angles(const struct mw_token *token)
+{
+	size_t depth = 0;
+
+	if (!mw_token_is(token, "<"))
+		return NULL;
+	for (int i = 0; i < MAX_ANGLED_TOKENS; i++, token = mw_token_skip(token)) {
+		if (mw_token_in(token, "; { } ) ] || ?"))
+			break;
+		depth += mw_token_is(token, "<") - mw_token_is(token, ">");
+		if (!depth)
+			return token + 1;
+	}
+	return NULL;
 }

@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* An array of scalars or of a library's type: each element moves into a struct that fills a line. */
+#include <string.h>
+
+#include "explain/patch/c/array.h"
+
+#define CONTAINERS "vector array deque unique_ptr span"
+#define TAKE_RANGES \
+	"memset memcpy memmove memcmp fread fwrite read write qsort sort copy fill accumulate"
+
+/**
+ * struct wrapping - one array's change
+ * @element: the @length tokens of the elements' old type
+ * @inherits: the wrapper derives from that type, so uses stay as they are; else it has a member "value"
+ * @converts: a container, or an algorithm, needs conversions between the two
+ * @is_padded: an allocator ignores alignment
+ */
+struct wrapping {
+	struct c_array *array;
+	struct mw_patch *patch;
+	const struct mw_token *element;
+	size_t length;
+	const char *wrapper;
+	bool inherits;
+	bool converts;
+	bool is_padded;
+};
+
+/* The first token of the elements' type, whose last is @last. NULL if it declares no plain array. */
+static const struct mw_token *element_of(const struct c_declaration *declaration,
+					 const struct mw_token **last)
+{
+	const struct mw_token *angle = mw_token_find(declaration->type, "< ;");
+
+	*last = declaration->name - 1;
+	if (declaration->has_siblings || declaration->nr_dimensions > 1)
+		return NULL;
+	if (!declaration->nr_stars && !declaration->nr_dimensions) {
+		if (angle > declaration->type_end || !mw_token_in(angle - 1, CONTAINERS))
+			return NULL;
+		*last = min(c_argument_end(angle + 1), declaration->type_end) - 1;
+		*last -= mw_tokens_match(*last - 1, "[ ]") ? 2 : 0;
+		return angle + 1;
+	}
+	if (declaration->nr_stars + declaration->nr_dimensions == 1) {
+		*last = declaration->type_end;
+		return declaration->type;
+	}
+	/* The elements are pointers, so a "const" before the type would come to mean something else. */
+	while (!declaration->nr_dimensions && !mw_token_is((*last)--, "*"))
+		continue;
+	return c_is_declared(declaration, "const volatile") ? NULL : declaration->type;
+}
+
+static bool retype_declaration(struct wrapping *wrapping, const struct c_declaration *declaration)
+{
+	const struct mw_token *last, *first = element_of(declaration, &last);
+
+	if (mw_token_is(declaration->type, "auto"))
+		return true;
+	if (!first || last < first || (size_t)(last - first + 1) != wrapping->length ||
+	    !mw_tokens_same(first, wrapping->element, wrapping->length))
+		return c_refuse_use(wrapping->array, declaration->name);
+	wrapping->converts |= first != declaration->type;
+	mw_patch_replace(wrapping->patch, first, last, "%s%s", wrapping->wrapper,
+			 last + 1 == declaration->name && mw_token_is(last, "*") ? " " : "");
+	return true;
+}
+
+/* Changes the type in casts, sizeof, new and templates. Returns whether the size now follows it. */
+static bool retype_expression(struct wrapping *wrapping, const struct mw_token *first,
+			      const struct mw_token *end)
+{
+	bool is_sized = false;
+
+	for (const struct mw_token *token = first; token < end; token++) {
+		const struct mw_token *after = token + wrapping->length;
+
+		mw_vec_for_each(use, &wrapping->array->uses)
+			is_sized |= use->kind == C_SIZEOF && use->name == token;
+		if (after >= end || !mw_tokens_same(token, wrapping->element, wrapping->length))
+			continue;
+		if (!mw_tokens_match(after, "* )") && !mw_tokens_match(after, "* >")) {
+			if (!(mw_tokens_match(token - 2, "sizeof (") && mw_token_is(after, ")")) &&
+			    !(mw_token_in(token - 1, "< new") && mw_token_in(after, "> , [")))
+				continue;
+			is_sized = true;
+		}
+		mw_patch_replace(wrapping->patch, token, after - 1, "%s", wrapping->wrapper);
+	}
+	return is_sized;
+}
+
+static void brace_items(struct wrapping *wrapping, const struct mw_token *open)
+{
+	if (wrapping->converts || mw_tokens_match(open, "{ 0 }"))
+		return;
+	for (const struct mw_token *item = open + 1, *end; item < open->partner; item = end + 1) {
+		end = c_argument_end(item);
+		mw_patch_before(wrapping->patch,
+				mw_token_is(item, "[") ? mw_token_skip(item) + 1 : item, "{ ");
+		mw_patch_after(wrapping->patch, end - 1, " }");
+	}
+}
+
+static bool change_allocation(struct wrapping *wrapping, const struct c_use *use)
+{
+	const struct mw_token *end = c_argument_end(use->at), *call = use->at;
+
+	if (mw_token_is(use->at, "{")) {
+		brace_items(wrapping, use->at);
+		return true;
+	}
+	if (mw_token_is(use->at, "(") && use->at[-1].kind == MW_TOKEN_WORD)
+		return true;
+	if (!retype_expression(wrapping, use->at, end))
+		return c_refuse_use(wrapping->array, use->name);
+	while (call < end && !c_calls_allocator(call) &&
+	       !mw_token_in(call, "new make_unique vector"))
+		call++;
+	if (call == end ||
+	    (c_calls_allocator(call) && !c_align_call(wrapping->array->program, call, true)))
+		wrapping->is_padded = true;
+	return true;
+}
+
+static bool is_moved(struct c_program *program, const struct mw_token *pointer)
+{
+	struct mw_tokens mentions = {};
+	bool moves = !pointer || !c_find_mentions(program, pointer, &mentions);
+
+	mw_vec_for_each(mention, &mentions.list) {
+		const struct mw_token *before = c_expression_start(*mention) - 1,
+				      *after = *mention + 1;
+
+		moves |= (mw_token_is(after, "[") && !mw_tokens_match(after, "[ 0 ]")) ||
+			 mw_token_in(after, "++ --") || mw_token_in(before, "++ --") ||
+			 (mw_token_in(after, "+ - += -=") && !mw_token_is(before, "*"));
+	}
+	mw_vec_free(&mentions.list);
+	return moves;
+}
+
+/* Whether the address of an element, from @first up to @end, may serve to reach its neighbours. */
+static bool reaches_neighbours(struct c_program *program, const struct mw_token *first,
+			       const struct mw_token *end)
+{
+	const struct mw_token *open = first->parent;
+	struct mw_tokens names = {};
+	bool reaches = false;
+
+	if (mw_token_is(first - 1, ")") && first[-1].partner)
+		first = first[-1].partner;
+	if (mw_token_in(end, "+ -") || (mw_token_is(first - 1, "(") && mw_tokens_match(end, ") [")))
+		return true;
+	if (mw_token_is(first - 1, "="))
+		return first[-2].kind != MW_TOKEN_WORD ||
+		       is_moved(program, c_declaration_of(program, first - 2));
+	if (!mw_token_is(open, "(") || open[-1].kind != MW_TOKEN_WORD)
+		return false;
+	if (mw_token_in(open - 1, TAKE_RANGES))
+		return true;
+	c_find_parameters(program, open - 1, c_argument_index(first), &names);
+	mw_vec_for_each(name, &names.list)
+		reaches |= (*name)->kind == MW_TOKEN_WORD && is_moved(program, *name);
+	mw_vec_free(&names.list);
+	return reaches;
+}
+
+static bool change_subscript(struct wrapping *wrapping, const struct c_use *use)
+{
+	const struct mw_token *first = c_expression_start(use->name), *close = use->at->partner;
+
+	if (mw_token_is(first - 1, "&") && !mw_token_in(close + 1, ". ->") &&
+	    reaches_neighbours(wrapping->array->program, first - 1, close + 1))
+		return c_refuse_use(wrapping->array, use->name);
+	/* A condition variable takes only a lock on a plain mutex. */
+	if (wrapping->inherits && mw_token_is(first - 3, "unique_lock"))
+		return c_refuse_use(wrapping->array, use->name);
+	if (!wrapping->inherits)
+		mw_patch_after(wrapping->patch, close, ".value");
+	return true;
+}
+
+static bool change_offset(struct wrapping *wrapping, const struct c_use *use)
+{
+	const struct mw_token *first = c_expression_start(use->name),
+			      *end = c_argument_end(use->at);
+
+	if (use->at != use->name + 1 || !mw_token_in(first - 1, "= ( ,") ||
+	    mw_token_find(use->at + 1, C_BELOW_SUMS) < end ||
+	    reaches_neighbours(wrapping->array->program, first, end))
+		return c_refuse_use(wrapping->array, use->name);
+	mw_patch_replace(wrapping->patch, first, end - 1, "&%s[%s]%s",
+			 mw_patch_quote(wrapping->patch, first, use->name),
+			 mw_patch_quote(wrapping->patch, use->at + 1, end - 1),
+			 wrapping->inherits ? "" : ".value");
+	return true;
+}
+
+static bool change_loop(struct wrapping *wrapping, const struct c_use *use)
+{
+	const struct mw_token *item = mw_token_find(use->at + 1, ":") - 1;
+	struct c_declaration declaration;
+	struct mw_tokens mentions = {};
+	bool good;
+
+	if (wrapping->inherits)
+		return true;
+	good = c_declares(item, &declaration) && !declaration.nr_stars;
+	if (good && wrapping->converts && !declaration.is_reference &&
+	    !mw_token_is(declaration.type, "auto"))
+		return true;
+	good = good && c_find_mentions(wrapping->array->program, item, &mentions);
+	if (good && !mw_token_is(declaration.type, "auto")) {
+		good = mw_tokens_same(declaration.type, wrapping->element, wrapping->length);
+		mw_patch_replace(wrapping->patch, declaration.type, declaration.type_end, "auto");
+	}
+	mw_vec_for_each(mention, &mentions.list) {
+		good &= !(*mention)->in_directive && !mw_token_is((*mention)->parent, "[");
+		if (*mention != item)
+			mw_patch_after(wrapping->patch, *mention, ".value");
+	}
+	mw_vec_free(&mentions.list);
+	return good || c_refuse_use(wrapping->array, use->name);
+}
+
+static bool is_harmless_method(const struct mw_token *method)
+{
+	const struct mw_token *open = method->parent;
+
+	if (mw_token_in(method, "begin end cbegin cend"))
+		return mw_token_is(open, "(") && mw_token_in(open - 1, "accumulate fill") &&
+		       !c_argument(open, 3);
+	return mw_token_in(method, "size empty clear reserve push_back emplace_back fill");
+}
+
+/* sizeof may count the elements, or give the bytes to clear or allocate, but not those to copy. */
+static bool is_harmless_sizeof(const struct c_array *array, const struct c_use *use)
+{
+	const struct mw_token *open = use->at->parent;
+
+	mw_vec_for_each(other, &array->uses)
+		if (other->kind == C_SIZEOF && other != use && other->at->line == use->at->line)
+			return true;
+	return !mw_token_is(use->at, "sizeof") ||
+	       (open && (mw_token_is(open - 1, "memset") || c_calls_allocator(open - 1)));
+}
+
+static bool change_use(struct wrapping *wrapping, const struct c_use *use)
+{
+	bool good = false;
+
+	switch (use->kind) {
+	case C_SUBSCRIPT:
+		return change_subscript(wrapping, use);
+	case C_OFFSET:
+		return change_offset(wrapping, use);
+	case C_ALLOCATION:
+		return change_allocation(wrapping, use);
+	case C_LOOP:
+		return change_loop(wrapping, use);
+	case C_SIZEOF:
+		good = is_harmless_sizeof(wrapping->array, use);
+		break;
+	case C_CLEARING:
+		good = !wrapping->converts &&
+		       retype_expression(wrapping, use->at, c_argument_end(use->at));
+		break;
+	case C_METHOD:
+		good = is_harmless_method(use->at);
+		break;
+	}
+	return good || c_refuse_use(wrapping->array, use->name);
+}
+
+static const char *definition(const struct wrapping *wrapping, const struct mw_source *source)
+{
+	const struct c_program *program = wrapping->array->program;
+	struct mw_patch *patch = wrapping->patch;
+	const char *type =
+		mw_patch_quote(patch, wrapping->element, wrapping->element + wrapping->length - 1);
+	const char *name = wrapping->wrapper, *head = c_is_cxx(program) ? "struct " : "";
+	const char *align = wrapping->is_padded ?
+				    "" :
+				    mw_patch_format(patch, "%s ", c_alignment(program, source));
+	const char *rest = wrapping->is_padded ?
+				   mw_patch_format(patch, " char padding[%u];", patch->line_size) :
+				   "";
+
+	if (wrapping->inherits)
+		return mw_patch_format(
+			patch,
+			"struct %s%s : %s { using Base = %s; using Base::Base; using Base::operator=;%s };\n",
+			align, name, type, type, rest);
+	if (!wrapping->converts)
+		return mw_patch_format(patch, "%s%s { %s%s value;%s };\n", head, name, align, type,
+				       rest);
+	return mw_patch_format(
+		patch,
+		"struct %s {\n\t%s%s value;%s\n\t%s(%s initial = {}) : value(initial) {}\n"
+		"\toperator %s() const { return value; }\n};\n",
+		name, align, type, rest, name, type, type);
+}
+
+/* Whether the elements' type is one that only the class, function or template at @start knows. */
+static bool is_local_type(const struct wrapping *wrapping, const struct mw_token *start)
+{
+	if (start->source != wrapping->element->source)
+		return false;
+	for (const struct mw_token *token = start; token < wrapping->element; token++)
+		for (size_t i = 0; i < wrapping->length; i++)
+			if (mw_tokens_equal(token, wrapping->element + i) &&
+			    token->kind == MW_TOKEN_WORD &&
+			    (mw_token_in(token - 1, "typename class struct enum using") ||
+			     mw_token_is(c_statement_start(token), "typedef")))
+				return true;
+	return false;
+}
+
+/* Above the first declaration, in a header if one is there. All others must see it. */
+static bool define_wrapper(struct wrapping *wrapping)
+{
+	struct c_array *array = wrapping->array;
+	const struct mw_token *first = array->declarations.items->name;
+	struct mw_sources files = {};
+	bool good;
+
+	mw_vec_for_each(declaration, &array->declarations)
+		if (declaration->name->source == first->source ?
+			    declaration->name < first :
+			    c_is_header(declaration->name->source) && !c_is_header(first->source))
+			first = declaration->name;
+	first = c_outermost(first);
+	good = !is_local_type(wrapping, first) &&
+	       c_files_seeing(array->program, first->source, "", &files);
+	mw_vec_for_each(declaration, &array->declarations)
+		good = good && !mw_sources_add(&files, declaration->name->source) &&
+		       (!first->parent || c_outermost(declaration->name)->parent == first->parent ||
+			mw_token_is(first->parent - 1, "namespace") || !c_is_cxx(array->program));
+	mw_vec_free(&files.list);
+	mw_patch_above(wrapping->patch, first, "%s", definition(wrapping, first->source));
+	return good ||
+	       mw_patch_refuse_at(wrapping->patch, first, "there is no place for a padded type");
+}
+
+bool c_wrap_elements(struct c_array *array)
+{
+	struct wrapping wrapping = { array, array->program->patch };
+	const struct mw_token *name = array->declarations.items->name, *last = NULL;
+	bool is_cxx = c_is_cxx(array->program), good = true;
+
+	mw_vec_for_each(declaration, &array->declarations)
+		wrapping.element = wrapping.element ?: element_of(declaration, &last);
+	if (!wrapping.element || last < wrapping.element ||
+	    mw_token_in(wrapping.element, "void bool auto") || mw_token_is(last, "}"))
+		return c_refuse_use(array, name);
+	wrapping.length = last - wrapping.element + 1;
+	wrapping.inherits = is_cxx && (mw_token_is(last, ">") ||
+				       mw_token_in(last, "mutex shared_mutex string") ||
+				       !strncmp(last->text, "atomic_", strlen("atomic_")));
+	wrapping.wrapper = mw_patch_format(
+		wrapping.patch, "%s%s", is_cxx ? "" : "struct ",
+		mw_patch_new_name(
+			wrapping.patch,
+			mw_patch_format(wrapping.patch, "padded_%.*s",
+					(int)name->length - (name->text[name->length - 1] == '_'),
+					name->text)));
+	mw_vec_for_each(declaration, &array->declarations)
+		good = good && retype_declaration(&wrapping, declaration);
+	mw_vec_for_each(use, &array->uses)
+		good = good && change_use(&wrapping, use);
+	return good && define_wrapper(&wrapping);
+}

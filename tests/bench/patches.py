@@ -1,0 +1,168 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Whether a finding's patch applies, compiles, ends the finding and gains what the twin does."""
+
+import os
+import re
+import shutil
+import statistics
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from support import workloads
+from support.machine import cannot_contend
+
+from .common import benchmark
+
+PROGRAMS = Path(__file__).with_name("programs")
+TARGET = 0.8
+MOST_PATCHES = 3
+WATCH_SECONDS = 0.7
+CC = "cc -O2 -g -pthread -Wall -Werror -o program"
+CXX = "c++ -O2 -g -pthread -Wall -Werror -o program"
+RUSTC = "rustc --edition 2021 -O -g -o program"
+
+
+class Case(NamedTuple):
+    """The commands run in a folder with copies of `sources`, and the program gets its seconds in $RUN_S.
+
+    The first number that it prints is its rate, and it fails if its results are wrong.
+    `twin` builds the same program as its author would fix it, and `run_twin` runs that, if not `run`.
+    """
+
+    name: str
+    sources: list
+    build: str
+    twin: str = None
+    run: str = "./program"
+    run_twin: str = None
+
+
+def with_twin(file, compiler, flag="-DFIXED"):
+    return Case(Path(file).stem, [PROGRAMS / file], f"{compiler} {file}", f"{compiler} {flag} {file}")
+
+
+def in_modes(folder, build, *modes):
+    return [Case(f"{folder}_{mode}", list((PROGRAMS / folder).iterdir()), build, run=f"./program {mode}") for mode in modes]
+
+
+CASES = [
+    with_twin("size_classes.cpp", CXX),
+    with_twin("best_fit.cpp", CXX + " -fopenmp"),
+    with_twin("store_under_lock.c", CC + " -DWORK=40"),
+    with_twin("rwlock_vocab.rs", RUSTC, "--cfg FIXED"),
+    *in_modes("broker", CC + " -Iinclude src/*.c", "topic", "lanes", "drops", "cursors", "retries"),
+    *in_modes("solver", CC + " -fopenmp solver.c", "energy", "forces", "moments", "histogram"),
+    *in_modes("cache", CXX + " -Iinclude src/*.cpp", "meter", "locks", "evictions", "tickets", "weights"),
+    *in_modes("crawler", RUSTC + " -D warnings -A dropping_copy_types -A unknown_lints src/main.rs", "progress", "statics", "hosts", "frontiers"),
+]
+
+
+def case_of(workload):
+    source, harness = workload.source, workload.program.with_name("harness.o")
+    if source.suffix == ".rs":
+        build = f"{RUSTC} -D warnings -C link-arg={harness} -C link-arg=-lc {source.name}"
+    else:
+        build = f"{CC if source.suffix == '.c' else CXX} -D_GNU_SOURCE {'-fopenmp' * ('openmp' in source.name)} {source.name} {harness}"
+    return Case(workload.name, [source, *workloads.SOURCES.glob("harness.*")], build, f"cp {workload.twin} program", "./program $RUN_S")
+
+
+def shell(command, folder, seconds=0):
+    # Cargo's and make's settings must not reach a compiler that is started by hand.
+    environment = {**os.environ, "RUN_S": str(seconds), "MAKEFLAGS": ""}
+    return subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True, timeout=120)
+
+
+class Miss(Exception):
+    pass
+
+
+def must(what, done):
+    if done.returncode:
+        raise Miss(f"{what}: {(done.stderr or done.stdout).strip()[:600]}")
+    return done.stdout
+
+
+def prepare(case, folder, build):
+    folder.mkdir(parents=True)
+    for source in case.sources:
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / source.name)
+    must("does not build", shell(build, folder))
+    return folder
+
+
+def findings_in(case, folder):
+    seconds = WATCH_SECONDS * (4 if "java" in case.run else 1)
+    script = f'cd "$0" && export RUN_S={seconds} && exec {case.run}'
+    return workloads.sharing_in(workloads.watch(["sh", "-c", script, folder]))
+
+
+def rate_of(command, folder, seconds):
+    return float(re.search(r"\d[\d.e+]*", must("fails", shell(command, folder, seconds)))[0])
+
+
+def patch_all(case, folder, findings, show):
+    """Applies the first patch and looks again, as a user would. Returns how many that took, and what is left."""
+    count = 0
+    while count < MOST_PATCHES and (fixes := [each["fix"] for each in findings if each["fix"]["patch"]]):
+        if show:
+            print(fixes[0]["patch"])
+        must("does not apply", subprocess.run(["patch", "-p1", "--fuzz=0"], input=fixes[0]["patch"], cwd=fixes[0]["patch_directory"],
+                                              capture_output=True, text=True))
+        must("does not compile", shell(case.build, folder))
+        findings, count = findings_in(case, folder), count + 1
+    return count, findings
+
+
+def gains_of(case, folder, patched, args):
+    """Of the patch and, if there is one, of the twin."""
+    turns = [(case.run, folder / "before"), (case.run, patched)]
+    if case.twin:
+        turns.append((case.run_twin or case.run, prepare(case, folder / "twin", case.twin)))
+    seconds = args.seconds * (5 if "java" in case.run else 1)
+    rates = [[rate_of(*turn, seconds) for turn in turns] for _ in range(args.runs)]
+    before, *after = map(statistics.median, zip(*rates))
+    return [rate / before for rate in after]
+
+
+def try_case(case, args):
+    """Returns what became of it; None if its fix is none of layout."""
+    folder = args.scratch / case.name
+    patched = prepare(case, folder / "patched", case.build)
+    findings = findings_in(case, patched)
+    if not findings:
+        raise Miss("no finding")
+    first = findings[0]
+    if not first["fix"]["patch"]:
+        if first["fix"]["patch_missing"]:
+            raise Miss(f"{first['fix']['shape']} has no patch: {first['fix']['patch_missing']}")
+        return None
+    shutil.copytree(patched, folder / "before")
+    count, left = patch_all(case, patched, findings, args.show)
+    gain, *twin = gains_of(case, folder, patched, args)
+    words = f"{first['fix']['shape']}, {count} patch{'es' * (count > 1)}, {gain:.2f}x" + "".join(f", twin {each:.2f}x" for each in twin)
+    if left := [each for each in left if each["kind"] != "true_sharing"]:
+        raise Miss(f"{words}; leaves {workloads.describe({'findings': left})}")
+    # Where bytes are truly shared too, the twin does more than a layout can.
+    if first["kind"] == "false_sharing" and gain < (TARGET * twin[0] if twin else 1):
+        raise Miss(f"{words}; gains too little")
+    return words + ("" if first["kind"] == "false_sharing" else f" ({first['kind']})")
+
+
+@benchmark(cannot_contend, only=[], runs=3, seconds=0.1, show=False)
+def patches(args):
+    """fix.patch applied and compiled: the finding must go, and the gain reach 80% of the twin's"""
+    cases = [case_of(each) for each in workloads.load() if each.twin and each.expected != ["true_sharing"]] + CASES
+    met = []
+    for case in cases:
+        if args.only and not any(part in case.name for part in args.only):
+            continue
+        try:
+            words = try_case(case, args)
+            met += [True] * bool(words)
+        except Miss as miss:
+            words = f"MISSED: {miss}"
+            met.append(False)
+        print(f"{case.name:24} {words or 'no fix of layout'}")
+    print(f"{sum(met)} of {len(met)} layout fixes have a patch that works")
+    return all(met)
