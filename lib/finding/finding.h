@@ -17,10 +17,11 @@ struct mw_process;
 
 /**
  * struct mw_location - an instruction, as the program's author sees it
- * @excerpt: the start of that source line
+ * @column: from 1, or 0; a saved report has none
+ * @excerpt: that source line or, of a long one, the part around the access
  * @no_excerpt: or why that could not be read
  * @function_offset: from its symbol, given only without a line
- * @no_lines: then why there is none, and what to install
+ * @no_lines: then why there is none, and what to install; with a line, what else the debug info lacks
  * @module: the name of the mapped file that holds the program's own frame; NULL in JIT code
  * @module_offset: of that frame in the file, or its address
  * @via: the library function that made the access on that frame's behalf
@@ -30,6 +31,7 @@ struct mw_location {
 	char *function;
 	char *file;
 	unsigned int line;
+	unsigned int column;
 	char *excerpt;
 	char *no_excerpt;
 	uint64_t function_offset;

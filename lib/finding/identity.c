@@ -4,12 +4,16 @@
  * two builds are compared by fingerprints of their names, and the rest only chooses among equals.
  */
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "finding/identity.h"
 #include "symbols/short_name.h"
+
+/* Older reports have only so much of a source line. */
+#define OLD_EXCERPT_BYTES 72
 
 enum trait {
 	/* Of the data. Findings that both know one of these, and differ in it, are not the same. */
@@ -121,11 +125,19 @@ static void mark_name(struct print *print, enum trait trait, const char *name)
 	static const enum mw_language languages[] = { MW_LANGUAGE_CXX, MW_LANGUAGE_RUST };
 
 	for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
-		char *shorter = mw_short_name(name, languages[i]);
+		char *shorter = (trait == FIELD ? mw_short_field_name : mw_short_name)(name, languages[i]);
 
 		mark_stem(print, trait, shorter);
 		free(shorter);
 	}
+}
+
+static void mark_source(struct print *print, const char *excerpt)
+{
+	char start[OLD_EXCERPT_BYTES + 1];
+
+	snprintf(start, sizeof(start), "%s", excerpt ?: "");
+	mark(print, SOURCE, excerpt ? start : NULL, 0);
 }
 
 /* "queue.c:64", or without debug information a function or module and an offset. */
@@ -181,7 +193,7 @@ static struct print take_print(const struct mw_finding *finding)
 		mark_allocation(&print, access->object.allocated_at);
 		mark_name(&print, FIELD, access->field);
 		mark_name(&print, FUNCTION, location->function);
-		mark(&print, SOURCE, location->excerpt, 0);
+		mark_source(&print, location->excerpt);
 		if (!location->function)
 			mark(&print, NAMELESS_CODE, location->module, location->module_offset);
 	}

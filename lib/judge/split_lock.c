@@ -175,7 +175,7 @@ static void add_site(struct mw_findings *findings, const struct site *site)
 	access->offset = example->offset;
 	access->nr_samples = example->nr_samples;
 	access->time_share = (double)site->ns / (double)finding->whole_ns;
-	mw_name_excerpt(example->process, &access->location);
+	mw_name_excerpt(example->process, access, &access->location);
 	mw_mix_callers(access, 0, example, 1);
 	mw_call_paths_trim(&access->paths, MW_MAX_CALL_PATHS);
 	finding->time_share += access->time_share;

@@ -382,7 +382,7 @@ static char *explain_missing_source(const struct mw_process *process, const char
 }
 
 char *mw_process_source_line(const struct mw_process *process, const char *path, unsigned int line,
-			     char **why_not)
+			     unsigned int column, const char *word, char **why_not)
 {
 	struct mw_reader *reader = mw_reader_for(rights_of(process));
 	struct mw_packet *packet = mw_reader_begin(reader, MW_ASK_SOURCE);
@@ -393,6 +393,8 @@ char *mw_process_source_line(const struct mw_process *process, const char *path,
 	mw_put_fd(packet, root);
 	mw_put_text(packet, whole_path);
 	mw_put_number(packet, line);
+	mw_put_number(packet, column);
+	mw_put_text(packet, word);
 	free(whole_path);
 	mw_reader_ask(reader);
 	err = (int)mw_take_at_most(packet, MW_MAX_ERRNO);

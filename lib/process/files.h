@@ -34,7 +34,7 @@ uint64_t mw_process_program_inode(const struct mw_process *process);
 
 /* Gives the start of a line of source code, or else sets @why_not. The caller frees both. */
 char *mw_process_source_line(const struct mw_process *process, const char *path, unsigned int line,
-			     char **why_not);
+			     unsigned int column, const char *word, char **why_not);
 /* The same for a whole file of text, whose @path is absolute. */
 char *mw_process_source_file(const struct mw_process *process, const char *path,
 			     uint64_t *modified_ns, char **why_not);

@@ -171,6 +171,8 @@ const struct mw_code_names *mw_binary_code(struct mw_binary *binary, uint64_t of
 		frame->language = mw_take_at_most(packet, MW_LANGUAGE_JIT);
 		frame->system = mw_take_flag(packet);
 		frame->wrapper = mw_take_flag(packet);
+		frame->column = mw_take_at_most(packet, UINT_MAX);
+		frame->fault = mw_receive_text(&binary->received, packet);
 	}
 	code->has_symbol = mw_take_flag(packet);
 	code->function_offset = mw_take_number(packet);

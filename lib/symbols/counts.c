@@ -65,7 +65,7 @@ char *mw_count_name(const struct mw_datum *datum, const struct mw_path *path)
 		which = "weak";
 	full = mw_format("%s%s", row->pointer, arguments ?: "");
 	pointer = mw_short_name(full, language);
-	holder = mw_short_name(datum->holder, language);
+	holder = mw_short_field_name(datum->holder, language);
 	name = holder ? mw_format("%s (%s %s count)", holder, pointer, which) :
 			mw_format("%s %s count", pointer, which);
 	free(holder);

@@ -99,7 +99,7 @@ char *mw_datum_name(const struct mw_datum *datum, uint64_t size)
 	else
 		print_name(out, datum, &path, size);
 	fclose(out);
-	shorter = length ? mw_short_name(name, datum->type->language) : NULL;
+	shorter = length ? mw_short_field_name(name, datum->type->language) : NULL;
 	free(name);
 	return shorter;
 }

@@ -9,6 +9,8 @@
 
 /* A longer name loses its innermost template arguments, level by level, until it fits. */
 #define MAX_LENGTH 60
+/* A report names a field many times, and its type once. */
+#define MAX_FIELD_LENGTH 40
 #define MAX_LEVELS 4
 #define ELLIPSIS "..."
 #define ANONYMOUS "(anonymous namespace)::"
@@ -206,7 +208,7 @@ static char *shorten(const struct style *style, const char *name, unsigned int l
 	return mw_must(text);
 }
 
-char *mw_short_name(const char *name, enum mw_language language)
+static char *shorten_to(size_t most, const char *name, enum mw_language language)
 {
 	struct style style = { language == MW_LANGUAGE_RUST, MAX_LEVELS };
 	char *text;
@@ -214,7 +216,7 @@ char *mw_short_name(const char *name, enum mw_language language)
 	if (!name || (language != MW_LANGUAGE_CXX && language != MW_LANGUAGE_RUST))
 		return mw_strdup(name);
 	text = shorten(&style, name, 0);
-	while (strlen(text) > MAX_LENGTH && style.nr_levels--) {
+	while (strlen(text) > most && style.nr_levels--) {
 		free(text);
 		text = shorten(&style, name, 0);
 	}
@@ -222,4 +224,14 @@ char *mw_short_name(const char *name, enum mw_language language)
 		return text;
 	free(text);
 	return mw_strdup("shared_ptr's control block");
+}
+
+char *mw_short_name(const char *name, enum mw_language language)
+{
+	return shorten_to(MAX_LENGTH, name, language);
+}
+
+char *mw_short_field_name(const char *name, enum mw_language language)
+{
+	return shorten_to(MAX_FIELD_LENGTH, name, language);
 }

@@ -6,9 +6,11 @@
 #include "symbols/type.h"
 
 /*
- * A copy of the name of a type, function or field, for the caller to free; NULL gives NULL. Other
+ * A copy of the name of a type or function, for the caller to free; NULL gives NULL. Other
  * languages' names stay as they are, and so does a name that has been shortened before.
  */
 char *mw_short_name(const char *name, enum mw_language language);
+/* The same for a name such as "Queue<int>.head". */
+char *mw_short_field_name(const char *name, enum mw_language language);
 
 #endif

@@ -30,6 +30,8 @@ enum mw_debug_info {
  * @function: demangled and qualified, without parameters or a Rust hash; NULL if unknown
  * @file: absolute where the debug info allows; NULL if unknown
  * @line: 0 if unknown
+ * @column: from 1, or 0 if unknown
+ * @fault: why the debug info has the line but no more, or NULL
  * @language: of the compilation unit
  * @system: the frame lies in a system header or a standard library, not in the program's source
  * @wrapper: the function takes a number and returns untyped memory, as one around malloc does
@@ -41,6 +43,8 @@ struct mw_source_frame {
 	enum mw_language language;
 	bool system;
 	bool wrapper;
+	unsigned int column;
+	const char *fault;
 };
 
 /**

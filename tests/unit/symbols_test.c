@@ -20,13 +20,14 @@
 #define MAX_FRAMES 64
 
 static const char *const programs[] = {
-	"plain-O0",	     "plain-O2",	 "plain-dwarf4",      "plain-static",
-	"plain-shared",	     "plain-lto",	 "plain-zlib",	      "plain-huge-page",
-	"plain-debug-frame", "plain-split",	 "plain-split-crc",   "plain-clang-O0",
-	"plain-clang-lld",   "classes-O0",	 "classes-O2",	      "classes-lto",
-	"classes-dwz",	     "classes-clang-O0", "classes-clang-lld", "openmp-O0",
-	"openmp-O2",	     "openmp-cxx",	 "openmp-clang-O0",   "openmp-clang-O2",
-	"modules-O0",	     "modules-O2",	 "modules-v0",
+	"plain-O0",	     "plain-O2",	 "plain-dwarf4",       "plain-static",
+	"plain-shared",	     "plain-lto",	 "plain-zlib",	       "plain-huge-page",
+	"plain-debug-frame", "plain-split",	 "plain-split-crc",    "plain-clang-O0",
+	"plain-clang-lld",   "classes-O0",	 "classes-O2",	       "classes-lto",
+	"classes-dwz",	     "classes-clang-O0", "classes-clang-lld",  "openmp-O0",
+	"openmp-O2",	     "openmp-cxx",	 "openmp-clang-O0",    "openmp-clang-O2",
+	"modules-O0",	     "modules-O2",	 "modules-v0",	       "plain-dwo4",
+	"plain-clang-dwo5",  "classes-dwo5",	 "classes-clang-dwo4",
 };
 
 /* The program under test, and the last trace taken in it. */
@@ -379,6 +380,54 @@ START_TEST(wrong_debug_file_is_ignored)
 }
 END_TEST
 
+/* Gives what is said about the .dwo file, for a program that sees @root as its root directory. */
+static const char *dwo_fault_below(int root)
+{
+	int fd = open(fixture_path(program, ""), O_RDONLY);
+
+	close_program();
+	symbols = mw_symbols_open(fd, "/program", root);
+	close(fd);
+	trace("inlined");
+	ck_assert_int_gt(nr_frames, 0);
+	ck_assert_uint_ne(frames[0].line, 0);
+	return frames[0].fault;
+}
+
+static void put_file(int directory, const char *name, const char *fixture, size_t most_bytes)
+{
+	int from = open(fixture_path(fixture, ""), O_RDONLY);
+	int to = openat(directory, name, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+
+	ck_assert_int_gt(sendfile(to, from, NULL, most_bytes), 0);
+	close(to);
+	close(from);
+}
+
+/* The right file always lies outside the root, at the very path that the program names. */
+START_TEST(a_dwo_file_is_taken_from_the_targets_root)
+{
+	static const char name[] = "plain-dwo4-plain.dwo";
+	char directory[] = "/tmp/memwatch-symbols-XXXXXX";
+	int root = open(mkdtemp(directory), O_PATH);
+
+	program = "plain-dwo4";
+	ck_assert_ptr_nonnull(strstr(dwo_fault_below(root), "-plain.dwo is missing"));
+	ck_assert_int_eq(mkfifoat(root, name, 0600), 0);
+	ck_assert_ptr_nonnull(strstr(dwo_fault_below(root), "-plain.dwo is missing"));
+	unlinkat(root, name, 0);
+	put_file(root, name, "classes-dwo5-classes.dwo", INT_MAX);
+	ck_assert_ptr_nonnull(strstr(dwo_fault_below(root), "is from another build"));
+	put_file(root, name, name, 100);
+	ck_assert_ptr_nonnull(strstr(dwo_fault_below(root), "is cut short or damaged"));
+	put_file(root, name, name, INT_MAX);
+	ck_assert_ptr_null(dwo_fault_below(root));
+	unlinkat(root, name, 0);
+	close(root);
+	rmdir(directory);
+}
+END_TEST
+
 START_TEST(c_library_is_system)
 {
 	void *libc = dlopen("libc.so.6", RTLD_NOW);
@@ -556,6 +605,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, symbol_table_stands_in_for_dwarf);
 	tcase_add_test(tests, stripped_program_names_only_exports);
 	tcase_add_loop_test(tests, wrong_debug_file_is_ignored, 0, 2);
+	tcase_add_test(tests, a_dwo_file_is_taken_from_the_targets_root);
 	tcase_add_test(tests, c_library_is_system);
 	tcase_add_test(tests, paths_are_normalised);
 	tcase_add_test(tests, system_frames_are_told_by_file_then_name);

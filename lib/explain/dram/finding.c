@@ -134,7 +134,7 @@ static const struct mw_label *add_accesses(struct mw_finding *finding, const str
 		access->nr_samples = row->nr_samples;
 		access->time_share =
 			finding->time_share * (double)row->ns / (double)max(rows.ns, 1);
-		mw_name_excerpt(usage->process, &access->location);
+		mw_name_excerpt(usage->process, access, &access->location);
 		add_callers(access, usage);
 	}
 	mw_vec_free(&rows.list);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The names of code. */
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 
@@ -189,7 +190,10 @@ static bool describe(const struct spot *at, bool past_wrappers, struct mw_locati
 	location->function = mw_text_copy(frames[own].function);
 	location->file = mw_text_copy(frames[own].file);
 	location->line = frames[own].line;
+	/* gfortran's column is that of the statement's end. */
+	location->column = frames[own].language == MW_LANGUAGE_FORTRAN ? 0 : frames[own].column;
 	location->language = frames[own].language;
+	location->no_lines = location->no_lines ?: mw_text_copy(frames[own].fault);
 	location->has_function_offset = !location->line && code->has_symbol;
 	location->function_offset = location->has_function_offset ? code->function_offset : 0;
 	if (own)
@@ -231,13 +235,36 @@ static bool find_own_frame(const struct mw_call_chain *chain, struct spot at, bo
 	return own;
 }
 
-void mw_name_excerpt(const struct mw_process *process, struct mw_location *location)
+/* Cuts a name such as "queue.slots[3]" down to its last identifier. */
+static const char *last_word(char *name)
 {
+	char *word = NULL, *end = NULL;
+
+	for (char *at = name; at && *at && *at != ' '; at++) {
+		if (!isalpha((unsigned char)*at) && *at != '_' &&
+		    (at != end || !isdigit((unsigned char)*at)))
+			continue;
+		word = at == end ? word : at;
+		end = at + 1;
+	}
+	if (end)
+		*end = '\0';
+	return word;
+}
+
+void mw_name_excerpt(const struct mw_process *process, const struct mw_finding_access *access,
+		     struct mw_location *location)
+{
+	char *name;
+
 	if (!location->file || !location->line)
 		return;
-	location->excerpt = mw_text_defuse(mw_process_source_line(
-		process, location->file, location->line, &location->no_excerpt));
+	name = mw_strdup(access->field) ?: mw_datum_name(&access->datum, access->size);
+	location->excerpt = mw_text_defuse(
+		mw_process_source_line(process, location->file, location->line, location->column,
+				       last_word(name), &location->no_excerpt));
 	mw_text_defuse(location->no_excerpt);
+	free(name);
 }
 
 void mw_name_code(const struct mw_call_chain *chain, uint64_t ip, struct mw_location *location)

@@ -40,8 +40,9 @@ void mw_name_code(const struct mw_call_chain *chain, uint64_t ip, struct mw_loca
 char *mw_name_allocation_site(const struct mw_call_chain *chain);
 /* How many frames lead out to that site; all, if none is the program's own. */
 unsigned int mw_allocation_depth(const struct mw_call_chain *chain);
-/* Reads the source line, or notes why it cannot. */
-void mw_name_excerpt(const struct mw_process *process, struct mw_location *location);
+/* Reads the source line at @location, which belongs to @access, or notes why it cannot. */
+void mw_name_excerpt(const struct mw_process *process, const struct mw_finding_access *access,
+		     struct mw_location *location);
 /* Hashes that last across runs: of the innermost function outside runtimes, and of all such calls. */
 uint64_t mw_function_site(const struct mw_call_chain *chain);
 uint64_t mw_chain_site(const struct mw_call_chain *chain);

@@ -113,8 +113,9 @@ static size_t add_access(struct mw_finding *finding, const struct mw_process *pr
 			return twin - finding->accesses.items;
 		}
 	}
-	mw_name_excerpt(process, access->object.storage == MW_STORAGE_KERNEL ? &access->origin :
-									       &access->location);
+	mw_name_excerpt(process, access,
+			access->object.storage == MW_STORAGE_KERNEL ? &access->origin :
+								      &access->location);
 	*mw_vec_push(&finding->accesses) = *access;
 	return finding->accesses.count - 1;
 }

@@ -45,6 +45,14 @@ static void print_fix(const struct mw_printer *printer, const struct mw_finding 
 		mw_print_paragraph(printer, MW_INDENT "No patch: ", "%s.", fix->no_patch);
 }
 
+static bool has_all_lines(const struct mw_finding *finding)
+{
+	mw_vec_for_each(access, &finding->accesses)
+		if (!access->location.line || (access->origin.module && !access->origin.line))
+			return false;
+	return true;
+}
+
 static void print_footer(const struct mw_printer *printer, const struct mw_finding *finding)
 {
 	bool of_line = mw_kind_is_sharing(finding->kind) && finding->line_address;
@@ -83,8 +91,10 @@ void mw_print_finding(const struct mw_printer *printer, const struct mw_finding 
 	mw_vec_for_each(loader, &finding->dram.loaders.list)
 		mw_print_and_free(printer, MW_INDENT "Loaded by: ", mw_words_loader(loader));
 	if (mw_finding_no_lines(finding))
-		mw_print_paragraph(printer, MW_INDENT "No source lines: ", "%s.",
-				   mw_finding_no_lines(finding));
+		mw_print_paragraph(printer,
+				   has_all_lines(finding) ? MW_INDENT "Debug info: " :
+							    MW_INDENT "No source lines: ",
+				   "%s.", mw_finding_no_lines(finding));
 	if (mw_finding_no_excerpt(finding))
 		mw_print_paragraph(printer, MW_INDENT "No source text: ", "%s.",
 				   mw_finding_no_excerpt(finding));

@@ -117,22 +117,41 @@ bool mw_elf_has_debug_section(Elf *elf, const char *name)
 	return false;
 }
 
+/* The next section of strings after @section, which is NULL at first. */
+static Elf_Data *next_strings(Elf *elf, Elf_Scn **section)
+{
+	while ((*section = elf_nextscn(elf, *section))) {
+		Elf_Data *data = NULL;
+
+		if (is_debug_section(elf, *section, "str") ||
+		    is_debug_section(elf, *section, "str.dwo") ||
+		    is_debug_section(elf, *section, "line_str"))
+			data = elf_getdata(*section, NULL);
+		if (data && data->d_buf && data->d_size)
+			return data;
+	}
+	return NULL;
+}
+
 /* libdw 0.188 hands out strings without checking that they end within their section. */
 static bool strings_are_terminated(Elf *elf)
 {
 	Elf_Scn *section = NULL;
 
-	while ((section = elf_nextscn(elf, section))) {
-		Elf_Data *data;
-
-		if (!is_debug_section(elf, section, "str") &&
-		    !is_debug_section(elf, section, "line_str"))
-			continue;
-		data = elf_getdata(section, NULL);
-		if (data && data->d_buf && data->d_size && ((char *)data->d_buf)[data->d_size - 1])
+	for (Elf_Data *data; (data = next_strings(elf, &section));)
+		if (((char *)data->d_buf)[data->d_size - 1])
 			return false;
-	}
 	return true;
+}
+
+Elf_Data *mw_elf_strings_with(Elf *elf, const char *string)
+{
+	Elf_Scn *section = NULL;
+
+	for (Elf_Data *data; (data = next_strings(elf, &section));)
+		if ((uintptr_t)string - (uintptr_t)data->d_buf < data->d_size)
+			return data;
+	return NULL;
 }
 
 Dwarf *mw_elf_load_dwarf(struct mw_elf_file *file)

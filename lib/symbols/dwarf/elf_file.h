@@ -34,6 +34,8 @@ const char *mw_elf_soname(Elf *elf);
 /* @name lacks the ".debug_" in front. */
 bool mw_elf_has_debug_section(Elf *elf, const char *name);
 Dwarf *mw_elf_load_dwarf(struct mw_elf_file *file);
+/* The debug section that @string, which is from libdw, lies in; or NULL. */
+Elf_Data *mw_elf_strings_with(Elf *elf, const char *string);
 Dwarf_CFI *mw_elf_load_eh_frame(struct mw_elf_file *file);
 /* Whether the file has shrunk under its mapping, so that reading its DWARF could raise SIGBUS. */
 bool mw_elf_mapping_is_cut(const struct mw_elf_file *file);

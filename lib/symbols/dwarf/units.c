@@ -6,6 +6,7 @@
 #include <dwarf.h>
 
 #include "symbols/dwarf/die.h"
+#include "symbols/dwarf/dwo.h"
 #include "symbols/dwarf/source_paths.h"
 #include "symbols/dwarf/units.h"
 
@@ -51,9 +52,13 @@ bool mw_units_load(struct mw_units *units)
 
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
-		unit = mw_memdup(&(struct mw_unit){ die }, sizeof(*unit));
+		unit = mw_memdup(
+			&(struct mw_unit){ die, die, .is_skeleton = type == DW_UT_skeleton },
+			sizeof(*unit));
 		*mw_vec_push(&units->list) = unit;
-		add_ranges(units, &units->spans, &die, &(struct mw_span){ .unit = unit });
+		/* For a skeleton without ranges, libdw would go looking for the .dwo file. */
+		if (dwarf_hasattr(&die, DW_AT_high_pc) || dwarf_hasattr(&die, DW_AT_ranges))
+			add_ranges(units, &units->spans, &die, &(struct mw_span){ .unit = unit });
 	}
 	mw_spans_sort(&units->spans);
 	units->indexed = true;
@@ -80,6 +85,20 @@ static enum mw_walk_step visit_for_index(Dwarf_Die *die, int depth, void *arg)
 	return MW_WALK_ENTER;
 }
 
+Dwarf_Die *mw_unit_tree(struct mw_units *units, struct mw_unit *unit)
+{
+	Dwarf_Die whole;
+
+	if (unit->is_skeleton) {
+		unit->is_skeleton = false;
+		unit->fault = mw_file_keep(units->debug->file,
+					   mw_dwo_load(units->debug, &unit->die, &whole));
+		if (!unit->fault)
+			unit->tree = whole;
+	}
+	return &unit->tree;
+}
+
 struct mw_unit *mw_units_find(struct mw_units *units, uint64_t address)
 {
 	const struct mw_span *span =
@@ -92,7 +111,7 @@ struct mw_unit *mw_units_find(struct mw_units *units, uint64_t address)
 	if (!unit->indexed) {
 		struct function_index index = { .units = units, .spans = &unit->functions };
 
-		mw_die_walk(&unit->die, visit_for_index, &index);
+		mw_die_walk(mw_unit_tree(units, unit), visit_for_index, &index);
 		mw_spans_sort(&unit->functions);
 		unit->indexed = true;
 	}
@@ -104,7 +123,7 @@ bool mw_units_function(struct mw_units *units, uint64_t address, Dwarf_Die *func
 	const struct mw_unit *unit = mw_units_find(units, address);
 	const struct mw_span *span = unit ? mw_spans_find(&unit->functions, address) : NULL;
 
-	return span && dwarf_offdie(units->debug->dwarf, span->die, function);
+	return span && dwarf_offdie(dwarf_cu_getdwarf(unit->tree.cu), span->die, function);
 }
 
 /* Each function added is deeper than the last, so the depth limit bounds the chain. */
@@ -143,12 +162,13 @@ static void locate_by_line_table(struct mw_units *units, struct mw_unit *unit, u
 				 struct mw_source_frame *frame)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
-	int line;
+	int line, column;
 
 	if (!row || dwarf_lineno(row, &line))
 		return;
 	frame->file = keep_path(units, unit, dwarf_linesrc(row, NULL, NULL));
 	frame->line = line > 0 ? line : 0;
+	frame->column = !dwarf_linecol(row, &column) && column > 0 ? column : 0;
 }
 
 int mw_units_frames(struct mw_units *units, uint64_t address, struct mw_source_frame *frames)
@@ -158,10 +178,11 @@ int mw_units_frames(struct mw_units *units, uint64_t address, struct mw_source_f
 
 	if (!unit)
 		return 0;
-	frames[0] = (struct mw_source_frame){ .language = mw_die_language(&unit->die) };
+	frames[0] = (struct mw_source_frame){ .language = mw_die_language(&unit->tree),
+					      .fault = unit->fault };
 	locate_by_line_table(units, unit, address, &frames[0]);
 
-	/* Assembly, and units whose tree is in a .dwo file, have lines but no functions. */
+	/* Assembly, and units whose .dwo file is missing, have lines but no functions. */
 	if (!mw_units_function(units, address, &chain.functions[0]))
 		return frames[0].file ? 1 : 0;
 
@@ -176,6 +197,7 @@ int mw_units_frames(struct mw_units *units, uint64_t address, struct mw_source_f
 			frames[i + 1] = (struct mw_source_frame){
 				.file = keep_path(units, unit, mw_die_file(die, DW_AT_call_file)),
 				.line = mw_die_number(die, DW_AT_call_line),
+				.column = mw_die_number(die, DW_AT_call_column),
 			};
 	}
 	return chain.count;

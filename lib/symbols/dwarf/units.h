@@ -6,9 +6,18 @@
 #include "symbols/dwarf/debug_files.h"
 #include "symbols/dwarf/spans.h"
 
-/* A compilation unit. Its @functions are indexed on first use. */
+/**
+ * struct mw_unit - a compilation unit, whose @functions are indexed on first use
+ * @die: its entry in the program, which has its addresses and lines
+ * @tree: see mw_unit_tree()
+ * @is_skeleton: its tree is in a .dwo file, which has yet to be looked for
+ * @fault: why that file is of no use
+ */
 struct mw_unit {
 	Dwarf_Die die;
+	Dwarf_Die tree;
+	bool is_skeleton;
+	const char *fault;
 	bool indexed;
 	struct mw_spans functions;
 };
@@ -24,6 +33,8 @@ struct mw_units {
 bool mw_units_load(struct mw_units *units);
 void mw_units_uninit(struct mw_units *units);
 
+/* The entry that has the unit's functions, variables and types below it. */
+Dwarf_Die *mw_unit_tree(struct mw_units *units, struct mw_unit *unit);
 /* The unit and the outermost function that hold the code at @address. */
 struct mw_unit *mw_units_find(struct mw_units *units, uint64_t address);
 bool mw_units_function(struct mw_units *units, uint64_t address, Dwarf_Die *function);

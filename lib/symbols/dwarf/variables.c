@@ -80,14 +80,14 @@ static Dwarf_Die *find_global(struct mw_variables *variables, uint64_t start, ui
 		return NULL;
 	if (user && !mw_table_get(&variables->searched, (uintptr_t)user)) {
 		mw_table_set(&variables->searched, (uintptr_t)user, user);
-		mw_die_walk(&user->die, visit_for_globals,
+		mw_die_walk(&user->tree, visit_for_globals,
 			    &(struct global_search){ globals, user });
 	}
 	die = mw_table_get(globals, global_key(user, start));
 	if (!die && !variables->searched_all) {
 		variables->searched_all = true;
 		mw_vec_for_each(unit, &variables->units->list)
-			mw_die_walk(&(*unit)->die, visit_for_globals,
+			mw_die_walk(mw_unit_tree(variables->units, *unit), visit_for_globals,
 				    &(struct global_search){ globals });
 	}
 	return die ?: mw_table_get(globals, global_key(NULL, start));

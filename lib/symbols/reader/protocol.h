@@ -42,7 +42,7 @@ enum mw_question {
 	MW_ASK_IDENTIFY,
 	/* file, offset, stack, registers -> found, registers */
 	MW_ASK_UNWIND,
-	/* root, path, line -> errno, text */
+	/* root, path, line, column, word -> errno, text */
 	MW_ASK_SOURCE,
 	/* root, path -> errno, when it was modified, bytes */
 	MW_ASK_FILE,
@@ -67,8 +67,11 @@ int mw_reader_confine(const struct mw_rights *rights);
 
 /* texts.c; the caller frees the results. */
 
-/* The start of a line, less its indentation. NULL if it is blank, or there is no such line. */
-char *mw_read_source_line(int fd, uint64_t number);
+/*
+ * A line without the blanks around it; NULL if it is blank, or there is no such line. A long one is
+ * cut to the part around @column or, if that is 0, around @word, which may be NULL.
+ */
+char *mw_read_source_line(int fd, uint64_t number, uint64_t column, const char *word);
 /* The function at @address by a JIT's perf map, or NULL. */
 char *mw_read_jit_map(int fd, uint64_t address);
 

@@ -151,6 +151,8 @@ static void answer_code(void)
 		mw_put_number(&answer, frames[i].language);
 		mw_put_number(&answer, frames[i].system);
 		mw_put_number(&answer, frames[i].wrapper);
+		mw_put_number(&answer, frames[i].column);
+		mw_put_text(&answer, frames[i].fault);
 	}
 	mw_put_number(&answer, symbols->symboliser->function_offset(symbols, offset, &distance));
 	mw_put_number(&answer, distance);
@@ -228,7 +230,8 @@ static void answer_unwind(void)
 static void answer_source(void)
 {
 	int root = mw_take_fd(&question), fd = mw_open_in_root(root, mw_take_text(&question));
-	char *text = fd < 0 ? NULL : mw_read_source_line(fd, mw_take_number(&question));
+	uint64_t line = mw_take_number(&question), column = mw_take_number(&question);
+	char *text = fd < 0 ? NULL : mw_read_source_line(fd, line, column, mw_take_text(&question));
 
 	mw_put_number(&answer, fd < 0 ? -fd : 0);
 	mw_put_text(&answer, text);
@@ -264,7 +267,8 @@ void mw_reader_serve(void)
 		[MW_ASK_CODE] = answer_code,	     [MW_ASK_FUNCTION] = answer_function,
 		[MW_ASK_DATA] = answer_data,	     [MW_ASK_GLOBAL] = answer_global,
 		[MW_ASK_IDENTIFY] = answer_identify, [MW_ASK_UNWIND] = answer_unwind,
-		[MW_ASK_FILE] = answer_file, [MW_ASK_FOLDER] = answer_folder, [MW_ASK_SOURCE] = answer_source,     [MW_ASK_JIT] = answer_jit,
+		[MW_ASK_FILE] = answer_file,	     [MW_ASK_FOLDER] = answer_folder,
+		[MW_ASK_SOURCE] = answer_source,     [MW_ASK_JIT] = answer_jit,
 	};
 
 	prctl(PR_SET_NAME, MW_READER_NAME);

@@ -46,7 +46,7 @@ function drawPlaces(finding, words) {
 	const places = [...groupBy(finding.accesses, (_, i) => `${words.places[i]} ${words.calls[i].origin}`)].sort((a, b) => samples(b) - samples(a));
 	return [html("ul.places", places.slice(0, MAX_PLACES).map(([, accesses]) => drawPlace(finding, words, accesses))),
 		places.length > MAX_PLACES && note(`And ${plural(places.length - MAX_PLACES, "more place")}; --format json lists them all.`),
-		finding.debug_info_missing && note(`No source lines: ${finding.debug_info_missing}.`),
+		finding.debug_info_missing && note(`Debug info: ${finding.debug_info_missing}.`),
 		finding.source_missing && note(`No source text: ${finding.source_missing}.`)];
 }
 
