@@ -20,11 +20,13 @@
  * struct mw_accesses - what one sample or hit yields
  * @blank: each access starts as a copy of this
  * @used_registers: a bit for each that went into an address
+ * @stored_registers: and for one whose value a hit has stored
  * @wait_ip: the instruction, if it is one that waits for earlier stores to finish; otherwise 0
  */
 struct mw_accesses {
 	struct mw_access blank;
 	uint32_t used_registers;
+	uint32_t stored_registers;
 	uint64_t wait_ip;
 	unsigned int count;
 	struct mw_access items[MW_MAX_ACCESSES];
@@ -76,6 +78,8 @@ void mw_arch_search_before(const struct mw_code *code, bool is_return_address,
 			   struct mw_store_search *search);
 /* Reads a function forwards from its entry. */
 void mw_arch_search_callee(const struct mw_code *code, struct mw_store_search *search);
+/* As in struct mw_access, for the instruction that begins @start bytes from the ip of @code. */
+unsigned int mw_arch_overlap(const struct mw_code *code, int start);
 bool mw_arch_follows_call(const struct mw_landing *landing);
 
 /* The word on top of the stack, which is the return address if the hit was on a call. */

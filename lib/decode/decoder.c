@@ -14,11 +14,14 @@
  * struct cached_landing - one analysed ip
  * @key: identifies the ip; code in a file has the same key in every process that maps it
  * @fingerprint: a hash of the nearby bytes, to notice when a JIT has rewritten them
+ * @overlap: as in struct mw_access, once a hit has landed here and it @knows_overlap
  */
 struct cached_landing {
 	uint64_t key;
 	uint64_t fingerprint;
 	struct mw_landing landing;
+	uint16_t overlap;
+	bool knows_overlap;
 };
 
 struct cached_search {
@@ -40,6 +43,7 @@ struct mw_decoder {
 	void *context;
 	int error;
 	uint32_t used_registers;
+	uint32_t stored_registers;
 	struct cached_search searches[SEARCH_SLOTS];
 };
 
@@ -109,10 +113,33 @@ static const struct mw_landing *landing_at(struct mw_decoder *decoder,
 		if (*err)
 			return NULL;
 		mw_arch_analyse(&code, &cached->landing);
+		cached->knows_overlap = false;
 		cached->key = request.key;
 		cached->fingerprint = fingerprint;
 	}
 	return &cached->landing;
+}
+
+/* Most places that samples land on never get a hit, so this is not part of their analysis. */
+static uint16_t overlap_of(struct mw_decoder *decoder, const struct mw_process *process,
+			   const struct mw_access *hit)
+{
+	uint64_t ip = hit->frame.ip;
+	const struct mw_mapping *mapping = mw_space_find(&process->space, ip);
+	uint8_t buffer[2 * MW_CODE_REACH];
+	struct mw_code_request request = {
+		process, mapping, hit->tid, ip, key_of(process, mapping, ip), MW_CODE_REACH, buffer
+	};
+	struct cached_landing *cached = mw_table_get(&decoder->cache, request.key % CACHE_SLOTS);
+	struct mw_code code;
+
+	if (!cached->knows_overlap) {
+		cached->overlap = decoder->read_code(decoder->context, &request, &code) ?
+					  0 :
+					  mw_arch_overlap(&code, (int)(hit->ip - ip));
+		cached->knows_overlap = true;
+	}
+	return cached->overlap;
 }
 
 static void decode_hit(struct mw_decoder *decoder, const struct mw_process *process,
@@ -124,6 +151,8 @@ static void decode_hit(struct mw_decoder *decoder, const struct mw_process *proc
 	int err;
 
 	mw_arch_decode_hit(landing, record->sample.regs, record->sample.cell_size, accesses);
+	if (accesses->count)
+		accesses->items[0].overlap = overlap_of(decoder, process, accesses->items);
 	/* The top of the stack may as well point to data, which must not be read as code and recorded. */
 	if (accesses->count || !caller || !caller->executable ||
 	    caller == mw_space_find(&process->space, accesses->blank.frame.sp))
@@ -159,7 +188,7 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 	int err;
 
 	accesses->count = accesses->used_registers = decoder->used_registers = 0;
-	accesses->wait_ip = 0;
+	accesses->wait_ip = accesses->stored_registers = decoder->stored_registers = 0;
 	*blank = (struct mw_access){
 		.time = record->time,
 		.period_ns = sample->role == MW_EVENT_TIMER ? sample->period : 0,
@@ -194,6 +223,7 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 		decoding = accesses->count ? MW_DECODED_ACCESS : MW_DECODED_NO_ACCESS;
 	}
 	decoder->used_registers = accesses->used_registers;
+	decoder->stored_registers = accesses->stored_registers;
 	return decoding;
 }
 
@@ -300,4 +330,9 @@ int mw_decoder_error(const struct mw_decoder *decoder)
 uint32_t mw_decoder_used_registers(const struct mw_decoder *decoder)
 {
 	return decoder->used_registers | MW_PLACE_REGISTERS;
+}
+
+uint32_t mw_decoder_stored_registers(const struct mw_decoder *decoder)
+{
+	return decoder->stored_registers;
 }

@@ -31,5 +31,7 @@ void mw_decode_earlier_stores(struct mw_decoder *decoder, const struct mw_proces
 int mw_decoder_error(const struct mw_decoder *decoder);
 /* One bit for each word of struct mw_regs that the last mw_decode() needed. */
 uint32_t mw_decoder_used_registers(const struct mw_decoder *decoder);
+/* The same for words of which it only matters whether they equal earlier ones. */
+uint32_t mw_decoder_stored_registers(const struct mw_decoder *decoder);
 
 #endif

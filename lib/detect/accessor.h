@@ -22,6 +22,9 @@ struct mw_snapshot {
  * @unit_offset: where the indivisible thing starts that the bytes are part of, such as a mutex
  * @size_unknown: @size is 1 for want of the instruction
  * @regular: it took part in the contention, unlike a monitor that looks now and then
+ * @overlap: as in struct mw_access
+ * @nr_stores: its hits that wrote to bytes whose last write the same window has seen
+ * @nr_unchanged: those of them that left the value as it was
  * @contended_at: when it last did so
  * @in_kernel: as in struct mw_access
  * @held_ns: how long after its hits the thread's next one was to let go of the same bytes
@@ -50,6 +53,9 @@ struct mw_accessor {
 	uint64_t nr_samples;
 	uint64_t nr_hitm;
 	uint64_t nr_hits;
+	uint16_t overlap;
+	uint64_t nr_stores;
+	uint64_t nr_unchanged;
 	uint64_t contended_at;
 	uint64_t first_at;
 	uint64_t last_at;

@@ -40,4 +40,12 @@ static inline bool mw_has_tid(const pid_t *tids, unsigned int count, pid_t tid)
 	return false;
 }
 
+/* Two CPUs on different cores, the latest first, from which a process has contended at @time. */
+struct mw_rivals {
+	pid_t pid;
+	unsigned int cpus[2];
+	unsigned int count;
+	uint64_t time;
+};
+
 #endif

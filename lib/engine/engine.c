@@ -3,6 +3,7 @@
 #include "engine/engine.h"
 #include "engine/funnel.h"
 #include "engine/pacing.h"
+#include "engine/timekeeper.h"
 #include "source/bpf/samplers.h"
 #include "source/live/futex.h"
 #include "source/perf/boost.h"
@@ -33,6 +34,7 @@ struct mw_engine {
 	struct mw_instruments instruments;
 	struct mw_boosts boosts;
 	struct mw_breakpoints breakpoints;
+	struct mw_timekeeper timekeeper;
 	uint64_t glance_at;
 	unsigned int nr_glances;
 	uint64_t review_at;
@@ -131,6 +133,9 @@ static uint64_t tend(struct mw_instruments *instruments, uint64_t now)
 		(uint64_t)((double)engine->pacing.period_ns / engine->pacing.duty);
 	mw_counters_step(&engine->live.counters, now);
 	glance_at_lock_users(engine, now);
+	/* A thread that has lost its CPU to the timing would be missing from a window. */
+	mw_timekeeper_step(&engine->timekeeper, &engine->live.feed.source, engine->judge,
+			   &engine->budget, !engine->funnel.window_open);
 	review(engine, now);
 	return paid_ns;
 }
@@ -280,6 +285,7 @@ void mw_engine_free(struct mw_engine *engine)
 		return;
 	mw_breakpoints_release(&engine->breakpoints);
 	mw_boosts_release(&engine->boosts);
+	mw_timekeeper_uninit(&engine->timekeeper);
 	mw_judge_free(engine->judge);
 	mw_live_uninit(&engine->live);
 	free(engine);

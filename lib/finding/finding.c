@@ -149,6 +149,16 @@ void mw_findings_rank(struct mw_findings *findings)
 	mw_vec_sort(&findings->list, costliest_finding_first);
 }
 
+const struct mw_finding *mw_finding_lead(const struct mw_findings *findings,
+					 const struct mw_finding *finding)
+{
+	mw_vec_for_each(lead, &findings->list)
+		if (finding->fix.same_as && lead->id == finding->fix.same_as &&
+		    lead->pid == finding->pid && !lead->fix.same_as)
+			return lead;
+	return finding;
+}
+
 const struct mw_finding_access *mw_busiest_access(const struct mw_finding *finding)
 {
 	const struct mw_finding_access *busiest = NULL;

@@ -91,6 +91,7 @@ struct mw_object {
  * @datum: borrows from the process's files, and so serves only while the finding is made
  * @entry: for an access by the kernel, the system call or the fault that it was handling
  * @origin: and the program's own code that led to that; it has no module if it is unknown
+ * @overlap: with @nr_stores and @nr_unchanged, as in struct mw_accessor; they serve only while the finding is made
  * @held_ns: for how long breakpoints saw the thread hold the lock that it takes here
  */
 struct mw_finding_access {
@@ -114,6 +115,9 @@ struct mw_finding_access {
 	struct mw_call_paths paths;
 	char *entry;
 	struct mw_location origin;
+	uint16_t overlap;
+	uint64_t nr_stores;
+	uint64_t nr_unchanged;
 	uint64_t held_ns;
 	uint64_t nr_samples;
 	uint64_t nr_hitm;
@@ -154,6 +158,9 @@ struct mw_proposed_field {
 
 /**
  * struct mw_fix - the advice, for programs and for pasting
+ * @same_as: the id of a costlier finding that the same change fixes, and that has the gain of both; or 0
+ * @change: tells such findings, while the report is made; 0 if nothing does
+ * @keeps_true_sharing: likewise; it only parts the bytes that are not truly shared from those that are
  * @per: what @extra_bytes are for each of; NULL if they are unknown
  * @code: whole lines
  * @patch: a unified diff, with tabs and perhaps CRLF, whose paths start in @patch_directory
@@ -161,6 +168,9 @@ struct mw_proposed_field {
  */
 struct mw_fix {
 	enum mw_shape shape;
+	uint64_t same_as;
+	uint64_t change;
+	bool keeps_true_sharing;
 	uint64_t extra_bytes;
 	const char *per;
 	MW_DECLARE_VEC(struct mw_proposed_field) field_order;
@@ -286,8 +296,12 @@ struct mw_gain {
  * @line_address: the costliest of them, in process @pid; @accesses are to this line. 0 in the kernel.
  * @many_lines: there are others
  * @sweep: so many that none is hot alone
+ * @span: while the report is made: from the lowest to the highest of the lines that one thread goes over
+ * @language: that its advice is for, as in JSON; or NULL
+ * @uses_openmp: its process has an OpenMP runtime
  * @time_share: of the CPU time of the processes involved or, if @of_load_latency, of that
  * @whole_ns: that CPU time, while the report is made
+ * @unexplained: likewise, the stall at its lines that is not in its cost, as a part of that cost
  * @reason: of a suspect: why it was neither confirmed nor cleared
  * @knows_hitm: the sampler can report HITM, so @nr_hitm is a measurement even if it is 0
  * @stalled: timer samples bear it out
@@ -309,9 +323,13 @@ struct mw_finding {
 	unsigned int line_size;
 	bool many_lines;
 	bool sweep;
+	uint64_t span;
+	const char *language;
+	bool uses_openmp;
 	double time_share;
 	bool of_load_latency;
 	uint64_t whole_ns;
+	double unexplained;
 	char *reason;
 	struct mw_gain gain;
 	bool knows_hitm;
@@ -340,6 +358,9 @@ struct mw_findings {
 	MW_DECLARE_VEC(struct mw_finding) list;
 };
 
+/* The finding that has the fix and the gain for @finding, which is mostly itself. */
+const struct mw_finding *mw_finding_lead(const struct mw_findings *findings,
+					 const struct mw_finding *finding);
 void mw_findings_rank(struct mw_findings *findings);
 void mw_finding_scale_cost(struct mw_finding *finding, double factor);
 /* Makes the costs shares of @whole_ns, where that is more than they were shares of. */

@@ -79,6 +79,7 @@ struct mw_conclusion {
  * @ask_refill: whether the open window, if it is this detector's, is still worth its cost
  * @ask_boost: the threads that should be sampled faster, and how many they are
  * @ask_glances: likewise those of which it wants to know whether they sleep, and on what
+ * @ask_timing: whether it wants a transfer to be timed, and between which CPUs
  * @review: does the costly part of @troubles, a few times a second
  * @troubles: appends one for each likely finding, without reading debug info. Its pid is 0 unless it is
  *	      of a live process.
@@ -104,6 +105,7 @@ struct mw_detector_ops {
 	unsigned int (*ask_boost)(const void *state, const struct mw_allowance *allowance,
 				  pid_t *tids, unsigned int max_tids);
 	unsigned int (*ask_glances)(const void *state, pid_t *tids, unsigned int max_tids);
+	bool (*ask_timing)(const void *state, uint64_t now, struct mw_rivals *rivals);
 	void (*review)(void *state);
 	void (*troubles)(const void *state, struct mw_troubles *troubles);
 	void (*claim)(const void *state, const struct mw_process *process,

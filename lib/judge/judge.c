@@ -153,6 +153,14 @@ unsigned int mw_judge_ask_glances(const struct mw_judge *judge, pid_t *tids, uns
 	return count;
 }
 
+bool mw_judge_ask_timing(const struct mw_judge *judge, uint64_t now, struct mw_rivals *rivals)
+{
+	mw_panel_for_each(seat, &judge->panel)
+		if (seat->ops->ask_timing && seat->ops->ask_timing(seat->state, now, rivals))
+			return true;
+	return false;
+}
+
 void mw_judge_review(struct mw_judge *judge)
 {
 	mw_panel_for_each(seat, &judge->panel)

@@ -40,6 +40,7 @@ bool mw_judge_ask_refill(const struct mw_judge *judge);
 unsigned int mw_judge_ask_boost(const struct mw_judge *judge, const struct mw_allowance *allowance,
 				pid_t *tids, unsigned int max_tids);
 unsigned int mw_judge_ask_glances(const struct mw_judge *judge, pid_t *tids, unsigned int max_tids);
+bool mw_judge_ask_timing(const struct mw_judge *judge, uint64_t now, struct mw_rivals *rivals);
 void mw_judge_review(struct mw_judge *judge);
 
 /* Cheap, and true if the findings may have changed since it last returned true. */

@@ -2,6 +2,7 @@
 /* The sharing detector's seat: what it is fed, and how its conflicts become findings. */
 #include "explain/sharing/finding.h"
 #include "explain/sharing/gain.h"
+#include "explain/sharing/transfer_log.h"
 #include "judge/account.h"
 
 /* Where threads were seen to contend, even this much of the time is too near to a finding to pass. */
@@ -10,6 +11,7 @@
 struct sharing_seat {
 	struct mw_grounds *grounds;
 	struct mw_sharing *sharing;
+	struct mw_transfer_log transfers;
 };
 
 static void open_seat(void *state, struct mw_grounds *grounds)
@@ -24,7 +26,10 @@ static void open_seat(void *state, struct mw_grounds *grounds)
 
 static void close_seat(void *state)
 {
-	mw_sharing_free(((struct sharing_seat *)state)->sharing);
+	struct sharing_seat *seat = state;
+
+	mw_sharing_free(seat->sharing);
+	mw_transfer_log_uninit(&seat->transfers);
 }
 
 /* An accessor's hits tell its block. Samples have to only where there will be no hits. */
@@ -153,6 +158,8 @@ static void take_record(void *state, const struct mw_record *record)
 		mw_sharing_window_end(seat->sharing, record->window);
 	} else if (record->type == MW_RECORD_GLANCE) {
 		mw_sharing_glance(seat->sharing, record->tid, record->time, &record->glance);
+	} else if (record->type == MW_RECORD_TRANSFER) {
+		mw_transfer_log_add(&seat->transfers, record->pid, record->handoff_ns);
 	} else if (record->type == MW_RECORD_CLOCK_SKIP) {
 		mw_sharing_note_pause(seat->sharing, record->pid);
 	} else if (record->type == MW_RECORD_ROUND) {
@@ -184,6 +191,11 @@ static unsigned int ask_glances(const void *state, pid_t *tids, unsigned int max
 {
 	return mw_sharing_plan_glances(((const struct sharing_seat *)state)->sharing, tids,
 				       max_tids);
+}
+
+static bool ask_timing(const void *state, uint64_t now, struct mw_rivals *rivals)
+{
+	return mw_sharing_plan_timing(((const struct sharing_seat *)state)->sharing, now, rivals);
 }
 
 /* With a @pid, only the conflicts that this live process leads. */
@@ -265,21 +277,29 @@ static void bound_kernel_time(const struct mw_grounds *grounds, struct mw_findin
 		finding->lock.unexamined_share = min(in_kernel, 1 - finding->time_share);
 }
 
-static struct mw_gain predict_gain(const struct mw_grounds *grounds, const struct mw_health *health,
-				   const struct mw_finding *finding)
+static struct mw_gain predict_gain(const struct sharing_seat *seat, const struct mw_health *health,
+				   const struct mw_finding *finding,
+				   const struct mw_findings *findings)
 {
-	const struct mw_line_cost *costs;
+	const struct mw_grounds *grounds = seat->grounds;
+	struct mw_circumstances circumstances = {
+		.handoff_ns = mw_transfer_log_mean(&seat->transfers, finding->pid),
+		.idle_share = idle_per_cpu_time(grounds, health, finding),
+	};
 
 	if (!mw_has_timer(grounds))
 		return (struct mw_gain){
 			.lack = "a perf.data does not tell the share of CPU time"
 		};
+	if (finding->fix.same_as)
+		return (struct mw_gain){
+			.lack = "it is part of that of the finding with the same fix"
+		};
 	if (health->may_measure && !mw_line_costs_of(mw_calibration_of(grounds)))
 		mw_line_costs_measure(grounds->setup.topology);
-	costs = mw_line_costs_of(mw_calibration_of(grounds));
-	if (costs || health->line_costs->alone_ns)
-		return mw_predict_gain(finding, costs ?: health->line_costs,
-				       idle_per_cpu_time(grounds, health, finding));
+	circumstances.costs = mw_line_costs_of(mw_calibration_of(grounds)) ?: health->line_costs;
+	if (circumstances.costs->alone_ns)
+		return mw_predict_gain(finding, findings, &circumstances);
 	return (struct mw_gain){
 		.lack = "the cost of contention is not measured; run memwatchctl calibrate on two idle cores"
 	};
@@ -316,9 +336,10 @@ static void conclude(const void *state, struct mw_conclusion *conclusion)
 	if (!conclusion->pid)
 		mw_suspects_init(&report->suspects, &conflicts, conclusion->kernel);
 	mw_conflicts_uninit(&conflicts);
-	mw_vec_for_each(finding, &findings.list) {
+	mw_vec_for_each(finding, &findings.list)
 		bound_kernel_time(seat->grounds, finding);
-		finding->gain = predict_gain(seat->grounds, conclusion->health, finding);
+	mw_vec_for_each(finding, &findings.list) {
+		finding->gain = predict_gain(seat, conclusion->health, finding, &findings);
 		*mw_vec_push(&report->findings.list) = *finding;
 	}
 	mw_vec_free(&findings.list);
@@ -369,6 +390,7 @@ const struct mw_detector_ops mw_sharing_ops = {
 	.ask_refill = ask_refill,
 	.ask_boost = ask_boost,
 	.ask_glances = ask_glances,
+	.ask_timing = ask_timing,
 	.troubles = list_troubles,
 	.claim = claim,
 	.involved = list_involved,

@@ -81,6 +81,9 @@ struct mw_habit {
 	uint8_t check;
 };
 
+/* About as many instructions as a core gets past one that waits. */
+#define MW_OVERLAP_STEPS 128
+
 #define MW_MAX_KERNEL_CALLS 48
 
 /* Where the calls that led into a kernel function return to, innermost first, as in stream/kernel.h. */
@@ -101,6 +104,8 @@ struct mw_kernel_calls {
  * @thinning: if above 1, the timer that took it runs for one part in so many of the time
  * @hitm: set by one event only, so that no transfer counts twice
  * @modified: the sample proves that another core wrote the line, whether or not it counts as @hitm
+ * @overlap: for a hit, the cycles that the next MW_OVERLAP_STEPS instructions can run without it; 0 if unknown
+ * @stored: for a hit that writes, a number that is the same whenever it leaves the same value there; 0 if unknown
  * @field_offset: how far @address lies past a plain pointer that the code holds, else 0
  * @write: true for a read-modify-write too
  * @queued: the thread waited for its store buffer, and this store may be what held that up
@@ -132,6 +137,8 @@ struct mw_access {
 	uint8_t home;
 	uint16_t size;
 	uint16_t thinning;
+	uint16_t overlap;
+	uint64_t stored;
 	uint8_t field_offset;
 	bool write;
 	bool atomic;

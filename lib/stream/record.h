@@ -57,6 +57,8 @@ enum mw_record_type {
 	/* How the kernel's ticks have found the process since it began: see struct mw_modes. */
 	MW_RECORD_MODES,
 	MW_RECORD_GLANCE,
+	/* Its @handoff_ns was timed between two cores from which the process contends. */
+	MW_RECORD_TRANSFER,
 	MW_NR_RECORD_TYPES,
 };
 
@@ -156,6 +158,7 @@ struct mw_record {
 		struct mw_block_answer block;
 		struct mw_node_answer node;
 		struct mw_glance glance;
+		double handoff_ns;
 	};
 };
 

@@ -17,6 +17,7 @@ RUNTIME = [HERE / "driver.c", workloads.SOURCES / "harness.c"]
 RUNTIME_TEXTS = [each.read_text() for path in RUNTIME for each in (path, path.with_suffix(".h"))]
 COMPILER = ["cc", "-g", "-pthread", "-D_GNU_SOURCE", "-Wall", f"-I{HERE}"]
 SLICE_SECONDS = 0.05
+STEADY = {"STEADY": "1"}
 # A gain between these is timed for longer, since noise could put it on the wrong side of 10%.
 CLOSE_CALL = (1.03, 1.3)
 FEW_TURNS, MANY_TURNS = 3, 9
@@ -32,6 +33,13 @@ def compile_once(output, *arguments):
         subprocess.run([*COMPILER, *arguments, "-o", unfinished], check=True)
         unfinished.rename(output)
     return output
+
+
+def gain_between(slow, fast):
+    """The CPU time of one run over that which the other would need for the same work."""
+    roles = [role for role in slow if slow[role][0] and fast[role][0]]
+    needed = sum(slow[role][0] * fast[role][1] / fast[role][0] for role in roles)
+    return sum(slow[role][1] for role in roles) / needed if roles else 1
 
 
 class Program:
@@ -55,20 +63,18 @@ class Program:
         for output, flags in (self.buggy, []), (self.twin, ["-DFIXED"]):
             compile_once(output, self.parameters.level, *flags, self.source, *runtime, "-lm")
 
-    def work_of(self, executable, seconds=SLICE_SECONDS):
-        """For each role, the batches that its threads do in a steady run, and their CPU seconds."""
-        output = subprocess.check_output([executable, str(seconds)], env={"STEADY": "1"}, text=True)
+    def work_in(self, output):
+        """For each role, the batches that its threads did, and their CPU seconds."""
         work = dict.fromkeys(self.roles, (0, 0))
         for role, line in zip(self.roles, output.splitlines(), strict=True):
             work[role] = [total + float(word) for total, word in zip(work[role], line.split())]
         return work
 
+    def work_of(self, executable, seconds=SLICE_SECONDS):
+        return self.work_in(subprocess.check_output([executable, str(seconds)], env=STEADY, text=True))
+
     def time_one_turn(self):
-        """The program's CPU time over that which the twin would need for the same work."""
-        slow, fast = self.work_of(self.buggy), self.work_of(self.twin)
-        roles = [role for role in slow if slow[role][0] and fast[role][0]]
-        needed = sum(slow[role][0] * fast[role][1] / fast[role][0] for role in roles)
-        steady = sum(slow[role][1] for role in roles) / needed if roles else 1
+        steady = gain_between(self.work_of(self.buggy), self.work_of(self.twin))
         share = self.parameters.timing.share_of_cpu_time
         return 1 / (1 - share + share / steady)
 

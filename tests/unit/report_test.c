@@ -85,7 +85,8 @@ static struct mw_finding finding_of(enum mw_kind kind)
 		.time_share = 0.25,
 		.object = object(),
 		.advice = mw_strdup("Pad it."),
-		.fix = { MW_SHAPE_THREAD_SLOTS, 96, "object", .code = mw_strdup("a\nb\n") },
+		.fix = { MW_SHAPE_THREAD_SLOTS, .extra_bytes = 96, "object",
+			 .code = mw_strdup("a\nb\n") },
 		.repair = { MW_REPAIR_ALIGN, MW_REPAIR_BIND, "it is static" },
 	};
 	struct mw_repair_site *site = mw_vec_push(&finding.repair.sites);

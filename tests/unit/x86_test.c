@@ -183,7 +183,9 @@ START_TEST(a_quick_instruction_may_overrun_a_load)
 	assert_access(0, DI + 8, 4, false);
 	ck_assert(found.items[0].overrun);
 	stall(ASSEMBLE("mov 8(%%rdi), %%edx; inc %%rdi; 0: nop"), 0);
-	ck_assert_uint_eq(found.count, 0);
+	ck_assert(found.items[0].overrun && found.items[0].precision == MW_ADDRESS_NEEDS_PROBE);
+	stall(ASSEMBLE("mov (%%rax), %%rax; inc %%rax; 0: nop"), 0);
+	ck_assert(found.count == 1 && found.items[0].precision == MW_ADDRESS_NEEDS_PROBE);
 	stall(ASSEMBLE("mov 8(%%rdi), %%edx; div %%ecx; 0: nop"), 0);
 	ck_assert_uint_eq(found.count, 0);
 	stall(ASSEMBLE("mov 8(%%rdi), %%edx; 1: dec %%ecx; 0: jne 1b"), 0);

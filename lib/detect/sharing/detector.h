@@ -184,6 +184,7 @@ struct mw_sharing {
 	uint64_t first_at;
 	uint64_t period_ns;
 	uint64_t contended_site;
+	struct mw_rivals rivals;
 
 	uint64_t look_began_at;
 	struct mw_window window;
@@ -220,6 +221,10 @@ double backlog_factor(const struct mw_sharing *sharing, const struct suspect *su
 bool is_costly(uint64_t ns, const struct mw_process *process);
 /* The same of a suspect, by all of its process's time or by the recent part. */
 bool suspect_is_costly(const struct suspect *suspect, uint64_t now);
+
+/* rivals.c */
+/* For a sample or hit on a line that is contended. */
+void rivals_note(struct mw_sharing *sharing, const struct mw_access *access);
 
 /* intake.c */
 void intake_timer_sample(struct mw_sharing *sharing, struct mw_process *process,

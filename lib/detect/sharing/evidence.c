@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
 #include "detect/sharing/evidence.h"
 #include "detect/sharing/role.h"
 
@@ -251,6 +253,23 @@ void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 	evidence->last_sample_core = core;
 }
 
+/* What stands for a value that is not known. Zero means that there has been no write. */
+#define UNKNOWN_VALUE 2
+
+static void note_store(struct evidence *evidence, struct mw_accessor *accessor, uint64_t stored,
+		       uint64_t since)
+{
+	uint32_t *last = &evidence->stored[accessor->offset];
+	uint32_t value = stored ? (uint32_t)stored | 1 : UNKNOWN_VALUE;
+
+	if (evidence->stored_since != since)
+		memset(evidence->stored, 0, sizeof(evidence->stored));
+	evidence->stored_since = since;
+	accessor->nr_stores += !!*last;
+	accessor->nr_unchanged += stored && *last == value;
+	*last = value;
+}
+
 int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 		     const struct mw_access *access, uint64_t since)
 {
@@ -264,6 +283,9 @@ int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
 	if (!accessor)
 		return -1;
 	accessor->nr_hits++;
+	accessor->overlap = access->overlap;
+	if (access->write)
+		note_store(evidence, accessor, access->stored, since);
 	role_note_hit(evidence->accessors.items, evidence->accessors.count, accessor, since);
 	return (int)(accessor - evidence->accessors.items);
 }

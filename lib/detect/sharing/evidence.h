@@ -28,6 +28,7 @@ struct closeness {
  * @first_tid: the first thread that was seen on it; @has_two_users once there was another
  * @eager_tid: a thread whose hits came fast enough to contend; @has_two_eager once there was another
  * @walked: bytes that two threads go through in order, all of them each time
+ * @stored: by its first byte, what the last write in the window that began at @stored_since has left
  * @pairs: NULL until there is a hardware sample
  */
 struct evidence {
@@ -45,6 +46,8 @@ struct evidence {
 	pid_t eager_tid;
 	bool has_two_eager;
 	__uint128_t walked;
+	uint32_t stored[MW_MAX_LINE_SIZE];
+	uint64_t stored_since;
 	struct pairs *pairs;
 };
 

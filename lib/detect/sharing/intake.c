@@ -54,6 +54,8 @@ bool intake_stall(struct mw_sharing *sharing, struct mw_process *process,
 	}
 	if (!dominant && !charge->is_futex)
 		contended |= charge_sweep(sharing, process, access, charge, tally);
+	if (contended)
+		rivals_note(sharing, access);
 	return contended;
 }
 
@@ -125,6 +127,10 @@ void intake_timer_sample(struct mw_sharing *sharing, struct mw_process *process,
 		.site = site_of(process, access),
 	};
 
+	/* Probes for these would hold up the verdict on a clean program. They make a finding's cost whole. */
+	if (access->overrun && access->precision != MW_ADDRESS_EXACT &&
+	    sharing->rivals.pid != access->pid)
+		return;
 	sharing->first_at = sharing->first_at ?: access->time;
 	sharing->period_ns = access->period_ns;
 	if (!(access->queued && access->duplicate))

@@ -54,6 +54,7 @@ struct mw_lock_cost {
 /**
  * struct mw_conflict - a contended line, or an instruction that sweeps over many; or a suspect in @doubt
  * @line: for a sweep, an example
+ * @span: and the distance from its lowest sample to its highest
  * @has_kin: other lines of the same array count towards it
  * @cost_ns: stalled time, as far as sharing explains it. No other conflict counts the same time.
  * @unexplained_ns: the rest of the time at its lines
@@ -75,6 +76,7 @@ struct mw_conflict {
 	bool sweep;
 	bool has_kin;
 	struct mw_place line;
+	uint64_t span;
 	uint64_t cost_ns;
 	uint64_t unexplained_ns;
 	uint64_t futex_ns;
@@ -161,6 +163,10 @@ unsigned int mw_sharing_plan_boost(const struct mw_sharing *sharing,
 /* Threads that use a contended lock on which they may sleep. Returns how many. */
 unsigned int mw_sharing_plan_glances(const struct mw_sharing *sharing, pid_t *tids,
 				     unsigned int max_tids);
+
+/* The two CPUs that were last seen at a contended line, unless that was long before @now. */
+bool mw_sharing_plan_timing(const struct mw_sharing *sharing, uint64_t now,
+			    struct mw_rivals *rivals);
 
 /* Of the suspects in @process, or for NULL of all. */
 void mw_sharing_conclude(const struct mw_sharing *sharing, const struct mw_process *process,

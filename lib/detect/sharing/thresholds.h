@@ -298,4 +298,7 @@
 #define MEETINGS_ONE_IN 3
 #define MAX_KERNEL_LINES 4096
 
+/* A transfer is timed only while contention goes on. Samples reach the detector up to this late. */
+#define RIVALS_FRESH_NS (500 * NSEC_PER_MSEC)
+
 #endif

@@ -127,6 +127,8 @@ static double convict(const struct mw_sharing *sharing, const struct suspect *su
 
 		*conflict = (struct mw_conflict){
 			.sweep = suspect->sweep,
+			.span = suspect->sweep ? suspect->sweep->highest - suspect->sweep->lowest :
+						 0,
 			.nr_hitm = tally->stall.nr_hitm,
 			.nr_pooled_hitm = tally->nr_pooled_hitm,
 			.stalled = tally->stall.nr_samples > tally->stall.nr_hitm,

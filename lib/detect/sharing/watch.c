@@ -77,6 +77,9 @@ static void add_watch_hit(struct mw_sharing *sharing, struct mw_process *process
 	if (!sharing->watched_evidence || sharing->hits.count == MAX_HITS ||
 	    !find_breakpoint(&sharing->window, access, &hit))
 		return;
+	/* A plain store may never stall, so only its hits tell where its thread runs. */
+	if (suspect_is_contended(sharing->watched))
+		rivals_note(sharing, access);
 	hit.accessor =
 		evidence_add_hit(sharing->watched_evidence, process, access, sharing->window.begin);
 	sharing->hits.items[sharing->hits.count++] = hit;

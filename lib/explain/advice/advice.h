@@ -8,6 +8,8 @@
 void mw_advise_false_sharing(struct mw_finding *finding);
 void mw_advise_true_sharing(struct mw_finding *finding);
 void mw_advise_mixed_sharing(struct mw_finding *finding);
+/* The same for a finding that is part of a queue, with others among @findings. False if it is not. */
+bool mw_advise_queue(struct mw_finding *finding, const struct mw_findings *findings);
 void mw_advise_dram_contention(struct mw_finding *finding);
 void mw_advise_numa_imbalance(struct mw_finding *finding);
 void mw_advise_channel_imbalance(struct mw_finding *finding);

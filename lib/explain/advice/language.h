@@ -34,7 +34,10 @@ struct mw_language_advice {
 
 extern const struct mw_language_advice mw_c_advice, mw_cxx_advice, mw_rust_advice;
 
-/* For the language of @type or, failing that, of the code that makes the accesses of @finding. */
+/* That of @type or, failing that, of the code that makes the accesses of @finding. */
+enum mw_language mw_language_of(const struct mw_finding *finding, const struct mw_type *type);
+/* As in JSON; NULL if it has no advice of its own. */
+const char *mw_language_name(enum mw_language language);
 const struct mw_language_advice *mw_language_advice(const struct mw_finding *finding,
 						    const struct mw_type *type);
 

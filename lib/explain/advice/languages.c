@@ -8,8 +8,6 @@ static const struct {
 	enum mw_language language;
 	const struct mw_language_advice *advice;
 } languages[] = {
-	/* A native program without debug info is most likely in C, or in C++, which has alignas too. */
-	{ MW_LANGUAGE_UNKNOWN, &mw_c_advice },
 	{ MW_LANGUAGE_C, &mw_c_advice },
 	{ MW_LANGUAGE_CXX, &mw_cxx_advice },
 	{ MW_LANGUAGE_RUST, &mw_rust_advice },
@@ -42,13 +40,34 @@ static const struct mw_language_advice neutral = {
 	.align_block = align_block,
 };
 
-const struct mw_language_advice *mw_language_advice(const struct mw_finding *finding,
-						    const struct mw_type *type)
+enum mw_language mw_language_of(const struct mw_finding *finding, const struct mw_type *type)
 {
 	enum mw_language language = type ? type->language : MW_LANGUAGE_UNKNOWN;
 
 	mw_vec_for_each(access, &finding->accesses)
 		language = language ?: access->location.language;
+	return language;
+}
+
+const char *mw_language_name(enum mw_language language)
+{
+	static const char *const names[] = {
+		[MW_LANGUAGE_C] = "c",
+		[MW_LANGUAGE_CXX] = "c++",
+		[MW_LANGUAGE_FORTRAN] = "fortran",
+		[MW_LANGUAGE_JAVA] = "java",
+		[MW_LANGUAGE_GO] = "go",
+		[MW_LANGUAGE_RUST] = "rust",
+	};
+
+	return language < ARRAY_SIZE(names) ? names[language] : NULL;
+}
+
+const struct mw_language_advice *mw_language_advice(const struct mw_finding *finding,
+						    const struct mw_type *type)
+{
+	enum mw_language language = mw_language_of(finding, type);
+
 	for (size_t i = 0; i < ARRAY_SIZE(languages); i++)
 		if (languages[i].language == language)
 			return languages[i].advice;

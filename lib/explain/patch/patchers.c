@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The table of patchers, and what is checked of every patch. */
 #include "base/text.h"
+#include "explain/advice/language.h"
 #include "explain/patch/patch.h"
 #include "process/files.h"
 #include "symbols/symboliser.h"
@@ -16,15 +17,6 @@ static mw_patcher_fn *patcher_for(enum mw_language language)
 	default:
 		return NULL;
 	}
-}
-
-static enum mw_language language_of(const struct mw_finding *finding, const struct pattern *pattern)
-{
-	enum mw_language language = pattern->type ? pattern->type->language : MW_LANGUAGE_UNKNOWN;
-
-	mw_vec_for_each(access, &finding->accesses)
-		language = language ?: access->location.language;
-	return language;
 }
 
 static bool is_of_fields(enum mw_shape shape)
@@ -80,7 +72,7 @@ void mw_propose_patch(struct mw_finding *finding, const struct pattern *pattern,
 	struct mw_patch patch = {
 		.finding = finding,
 		.pattern = pattern,
-		.language = language_of(finding, pattern),
+		.language = mw_language_of(finding, pattern->type),
 		.line_size = finding->line_size,
 		.process = finding->process,
 	};

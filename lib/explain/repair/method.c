@@ -66,9 +66,11 @@ static const char *obstacle_in_shape(enum mw_shape shape)
 	case MW_SHAPE_INDEPENDENT_FIELDS:
 	case MW_SHAPE_READ_MOSTLY_BESIDE_HOT:
 	case MW_SHAPE_LOCK_BESIDE_DATA:
+	case MW_SHAPE_READERS_WRITE_LOCK:
 		return "the fields of one struct can only be parted in the source";
 	case MW_SHAPE_THREAD_SLOTS:
 	case MW_SHAPE_INTERLEAVED_ELEMENTS:
+	case MW_SHAPE_SHORT_ROWS:
 		return "the elements of one array can only be parted in the source";
 	default:
 		return NULL;
@@ -83,14 +85,16 @@ static const char *try_moving_blocks(struct mw_finding *finding)
 
 	if (mw_finding_is_in_kernel(finding))
 		return "the memory is the kernel's";
-	if (finding->kind == MW_TRUE_SHARING)
+	if (finding->kind == MW_TRUE_SHARING ||
+	    (finding->kind == MW_MIXED_SHARING && !finding->fix.keeps_true_sharing))
 		return "the threads use the same bytes, wherever those lie";
 	if (obstacle_in_sites(finding))
 		return in_shape && finding->scope == MW_SCOPE_INTRA_OBJECT ?
 			       in_shape :
 			       obstacle_in_sites(finding);
 
-	if (clashes.between_blocks)
+	/* Moving the blocks apart gains nothing while threads still clash within each. */
+	if (clashes.between_blocks && !in_shape)
 		finding->repair.method = MW_REPAIR_ISOLATE;
 	else if (clashes.parted_by_aligning && !clashes.inseparable &&
 		 may_have_whole_lines(finding))

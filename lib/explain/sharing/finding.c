@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <fnmatch.h>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "explain/advice/advice.h"
 #include "explain/naming/callers.h"
 #include "explain/repair/repair.h"
+#include "explain/sharing/change.h"
 #include "explain/sharing/finding.h"
 #include "explain/sharing/lock.h"
 #include "finding/identity.h"
@@ -35,6 +37,7 @@ struct draft {
 	struct mw_finding finding;
 	uint64_t backing;
 	uint64_t cost_ns;
+	uint64_t unexplained_ns;
 	struct mw_lock_cost lock;
 	struct total nr_hitm;
 	uint64_t site;
@@ -104,6 +107,9 @@ static size_t add_access(struct mw_finding *finding, const struct mw_process *pr
 			mw_call_paths_mix(&twin->paths, mw_access_weight(twin), &access->paths,
 					  mw_access_weight(access));
 			twin->held_ns += access->held_ns;
+			twin->overlap = twin->overlap ?: access->overlap;
+			twin->nr_stores += access->nr_stores;
+			twin->nr_unchanged += access->nr_unchanged;
 			twin->nr_samples += access->nr_samples;
 			twin->nr_hitm += access->nr_hitm;
 			twin->nr_hits += access->nr_hits;
@@ -150,6 +156,9 @@ static size_t add_variant(struct draft *draft, const struct mw_accessor *accesso
 	access.nr_hitm = accessor->nr_hitm;
 	access.nr_hits = accessor->nr_hits;
 	access.held_ns = accessor->held_ns;
+	access.overlap = accessor->overlap;
+	access.nr_stores = accessor->nr_stores;
+	access.nr_unchanged = accessor->nr_unchanged;
 	if (commonest)
 		*site = min(*site, access.location.site);
 	return add_access(&draft->finding, accessor->process, &access);
@@ -184,6 +193,15 @@ const struct mw_accessor *mw_conflict_lead(const struct mw_conflict *conflict)
 	return first;
 }
 
+static bool uses_openmp(const struct mw_process *process)
+{
+	mw_vec_for_each(mapping, &process->space.mappings)
+		if (mapping->image && !fnmatch("lib?(g|i|nv)omp*.so*",
+					       mw_path_name(mapping->image->path), FNM_EXTMATCH))
+			return true;
+	return false;
+}
+
 static void draft_init(struct draft *draft, const struct mw_conflict *conflict,
 		       unsigned int line_size, struct mw_kernel_names *kernel)
 {
@@ -198,6 +216,7 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict,
 	*draft = (struct draft){
 		.backing = conflict->line.backing,
 		.cost_ns = conflict->cost_ns,
+		.unexplained_ns = conflict->unexplained_ns,
 		.nr_hitm = total_of(conflict, conflict->nr_hitm, conflict->nr_pooled_hitm),
 		.site = UINT64_MAX,
 		.reading_site = UINT64_MAX,
@@ -212,6 +231,8 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict,
 		.line_size = line_size,
 		.many_lines = conflict->sweep || conflict->has_kin,
 		.sweep = conflict->sweep,
+		.span = conflict->span,
+		.uses_openmp = uses_openmp(lead->process),
 		.watched = conflict->watched,
 		.truly_shared = conflict->truly_shared,
 		.role = conflict->role,
@@ -244,9 +265,19 @@ static bool belong_together(const struct draft *a, const struct draft *b)
 	       mw_findings_same(&a->finding, &b->finding, MW_ONE_RUN);
 }
 
+static bool share_a_writer(const struct mw_finding *a, const struct mw_finding *b)
+{
+	mw_vec_for_each(ours, &a->accesses)
+		mw_vec_for_each(theirs, &b->accesses)
+			if (ours->write && theirs->write && ours->tid == theirs->tid)
+				return true;
+	return false;
+}
+
 static void absorb(struct draft *into, struct draft *from)
 {
 	into->cost_ns += from->cost_ns;
+	into->unexplained_ns += from->unexplained_ns;
 	mw_lock_add_cost(&into->lock, &from->lock);
 	total_add(&into->nr_hitm, &from->nr_hitm);
 	into->site = min(into->site, from->site);
@@ -256,6 +287,11 @@ static void absorb(struct draft *into, struct draft *from)
 		into->finding.object.allocated_at = mw_strdup(from->finding.object.allocated_at);
 		into->finding.object.build = from->finding.object.build;
 	}
+	into->finding.span = max(into->finding.span, from->finding.span);
+	if (share_a_writer(&into->finding, &from->finding))
+		into->finding.span =
+			max(into->finding.span,
+			    mw_distance(into->finding.line_address, from->finding.line_address));
 	into->finding.many_lines = true;
 	into->finding.sweep |= from->finding.sweep;
 	mw_vec_for_each(process, &from->processes)
@@ -335,14 +371,22 @@ static void finish(struct draft *draft, struct mw_findings *findings)
 		mw_finding_uninit(finding);
 		return;
 	}
+	finding->unexplained = (double)draft->unexplained_ns / (double)draft->cost_ns;
 	finding->nr_hitm = total_sum(&draft->nr_hitm);
 	mw_lock_set_shares(finding, &draft->lock);
 	identify(draft, findings);
 	drop_false_addresses(finding);
 	mw_vec_sort(&finding->accesses, in_reading_order);
-	(mw_finding_is_in_kernel(finding) ? mw_advise_kernel : mw_advise)(finding);
-	mw_repair_choose_for_sharing(finding);
 	*mw_vec_push(&findings->list) = *finding;
+}
+
+static void advise(struct mw_finding *finding, const struct mw_findings *findings)
+{
+	if (mw_finding_is_in_kernel(finding))
+		mw_advise_kernel(finding);
+	else if (!mw_advise_queue(finding, findings))
+		mw_advise(finding);
+	mw_repair_choose_for_sharing(finding);
 }
 
 /* Ties are broken, since the first conflict gives a merged finding its line and its accesses. */
@@ -409,4 +453,7 @@ void mw_findings_init(struct mw_findings *findings, struct mw_conflicts *conflic
 	mw_vec_for_each(draft, &drafts.list)
 		finish(draft, findings);
 	mw_vec_free(&drafts.list);
+	mw_vec_for_each(finding, &findings->list)
+		advise(finding, findings);
+	changes_link(findings);
 }

@@ -13,6 +13,8 @@
  * @count: of the slots, or 0 if unknown
  * @stride: of short rows: the bytes from one thread's row to the next; @type is then a row's element
  * @new_stride: what parts the rows, wherever the array starts
+ * @used_together: the same threads truly share the bytes of both @a and @b
+ * @needs_copies: each of the slots is truly shared, so the fix is a copy of the array for each thread
  * @thread_index_last: the slots are one row of a table that has a row for each bin
  */
 struct pattern {
@@ -24,12 +26,18 @@ struct pattern {
 	uint64_t count;
 	uint64_t stride;
 	uint64_t new_stride;
+	bool used_together;
+	bool needs_copies;
 	bool thread_index_last;
 };
 
 /* For accesses to different bytes of the line, and for accesses to the same bytes. */
 struct pattern pattern_of_clash(const struct mw_finding *finding);
 struct pattern pattern_of_shared(const struct mw_finding *finding);
+
+/* If @finding is of a queue, its two indices. They may be of others among @findings. Otherwise it has no shape. */
+struct pattern pattern_of_queue(const struct mw_finding *finding,
+				const struct mw_findings *findings);
 
 /* The member that @access uses in the record of @pattern, or NULL. */
 const struct mw_member *pattern_member(const struct pattern *pattern,

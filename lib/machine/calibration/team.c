@@ -51,7 +51,15 @@ static void *take_part(void *argument)
 	return NULL;
 }
 
-static int start(struct member *member, unsigned int cpu)
+bool mw_may_run_on(unsigned int cpu)
+{
+	cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE] = {};
+
+	sched_getaffinity(0, sizeof(allowed), allowed);
+	return CPU_ISSET_S(cpu, sizeof(allowed), allowed);
+}
+
+int mw_thread_start_on(pthread_t *thread, unsigned int cpu, void *(*run)(void *), void *argument)
 {
 	cpu_set_t only[MAX_CPUS / CPU_SETSIZE] = {};
 	pthread_attr_t attributes;
@@ -60,7 +68,7 @@ static int start(struct member *member, unsigned int cpu)
 	CPU_SET_S(cpu, sizeof(only), only);
 	pthread_attr_init(&attributes);
 	err = pthread_attr_setaffinity_np(&attributes, sizeof(only), only) ?:
-		      pthread_create(&member->thread, &attributes, take_part, member);
+		      pthread_create(thread, &attributes, run, argument);
 	pthread_attr_destroy(&attributes);
 	return -err;
 }
@@ -77,7 +85,8 @@ int mw_team_run(const unsigned int *cpus, unsigned int count,
 	pthread_mutex_lock(&gate);
 	while (!err && nr_started < count) {
 		members[nr_started] = (struct member){ 0, &team, nr_started, work, &gate, &err };
-		err = start(&members[nr_started], cpus[nr_started]);
+		err = mw_thread_start_on(&members[nr_started].thread, cpus[nr_started], take_part,
+					 &members[nr_started]);
 		nr_started += !err;
 	}
 	pthread_mutex_unlock(&gate);

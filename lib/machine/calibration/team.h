@@ -3,6 +3,8 @@
 #ifndef MW_MACHINE_CALIBRATION_TEAM_H
 #define MW_MACHINE_CALIBRATION_TEAM_H
 
+#include <pthread.h>
+
 #include "base/vec.h"
 #include "machine/topology.h"
 
@@ -12,6 +14,10 @@ struct mw_cpus {
 
 /* One CPU of each core that we may run on, in order. Free the list. */
 void mw_cpus_init(struct mw_cpus *cpus, const struct mw_topology *topology);
+
+bool mw_may_run_on(unsigned int cpu);
+/* 0 or a negative errno. */
+int mw_thread_start_on(pthread_t *thread, unsigned int cpu, void *(*run)(void *), void *argument);
 
 struct mw_team {
 	unsigned int size;

@@ -444,6 +444,9 @@ static void code_body(struct mw_wire *wire, struct mw_record *record)
 		field(wire, record->node.address);
 		bounded(wire, record->node.node, MW_MAX_NODES - 1);
 		break;
+	case MW_RECORD_TRANSFER:
+		real(wire, &record->handoff_ns);
+		break;
 	case MW_RECORD_GLANCE:
 		bounded(wire, record->glance.awake_ns, MAX_AMOUNT);
 		bounded(wire, record->glance.posture, MW_POSTURE_ASLEEP);

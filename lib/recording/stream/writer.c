@@ -56,7 +56,19 @@ static void scrub_stack(const struct mw_process *process, uint8_t *copy,
 	}
 }
 
-static void add_sample(struct mw_wire *wire, const struct mw_grounds *grounds,
+/* Of a value that a hit has stored, a replay needs to know only whether the same window has seen it before. */
+static uint64_t pseudonym_of(struct mw_stream_writer *writer, uint64_t value)
+{
+	size_t index = 0;
+
+	while (index < writer->stored.count && writer->stored.items[index] != value)
+		index++;
+	if (index == writer->stored.count)
+		*mw_vec_push(&writer->stored) = value;
+	return index + 1;
+}
+
+static void add_sample(struct mw_stream_writer *writer, const struct mw_grounds *grounds,
 		       struct mw_record record)
 {
 	const struct mw_process *process = mw_model_process(&grounds->source->model, record.pid);
@@ -80,6 +92,9 @@ static void add_sample(struct mw_wire *wire, const struct mw_grounds *grounds,
 		for (size_t i = 0; i < ARRAY_SIZE(regs.value); i++)
 			regs.value[i] = used >> i & 1 ? regs.value[i] :
 							scrub(process, &seen, regs.value[i]);
+		mw_for_each_bit(i, mw_decoder_stored_registers(grounds->decoder))
+			if (!regs.value[i] && sample->role == MW_EVENT_WATCH)
+				regs.value[i] = pseudonym_of(writer, sample->regs->value[i]);
 		sample->regs = &regs;
 	}
 	if (sample->stack_size) {
@@ -87,7 +102,7 @@ static void add_sample(struct mw_wire *wire, const struct mw_grounds *grounds,
 		scrub_stack(process, stack, &seen);
 	}
 	sample->stack = stack;
-	mw_wire_record(wire, &record);
+	mw_wire_record(&writer->wire, &record);
 	free(stack);
 }
 
@@ -126,8 +141,10 @@ void mw_stream_add(struct mw_stream_writer *writer, const struct mw_grounds *gro
 	const struct mw_model *model = &grounds->source->model;
 	struct mw_record copy = *record;
 
+	if (record->type == MW_RECORD_WINDOW_BEGIN)
+		writer->stored.count = 0;
 	if (record->type == MW_RECORD_SAMPLE && !mw_sample_is_hardware(&record->sample))
-		add_sample(&writer->wire, grounds, copy);
+		add_sample(writer, grounds, copy);
 	else if (record->type == MW_RECORD_BLOCK)
 		add_block(&writer->wire, mw_model_process(model, record->pid), copy);
 	else if (record->type == MW_RECORD_MAP)
@@ -209,6 +226,7 @@ void mw_stream_writer_uninit(struct mw_stream_writer *writer)
 	forget_chunks(writer);
 	mw_vec_free(&writer->chunks);
 	mw_table_free(&writer->images);
+	mw_vec_free(&writer->stored);
 	ZSTD_freeCCtx(writer->compressor);
 	free(writer->wire.bytes);
 }

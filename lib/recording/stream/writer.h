@@ -19,12 +19,14 @@ struct mw_chunk {
  * @wire: the chunk that is being filled
  * @chunks: that are closed and compressed, and wait to be written
  * @images: the ids of those that have their row
+ * @stored: the values that hits have stored since the last window began
  */
 struct mw_stream_writer {
 	struct mw_wire wire;
 	ZSTD_CCtx *compressor;
 	MW_DECLARE_VEC(struct mw_chunk) chunks;
 	struct mw_table images;
+	MW_DECLARE_VEC(uint64_t) stored;
 };
 
 /* Keeps a record that the judge has just taken. */

@@ -176,6 +176,7 @@ static void code_fix(struct mw_codec codec, struct mw_finding *finding)
 		mw_codec_choice(codec, "shape", &fix->shape, shapes);
 	else
 		mw_codec_choice(codec, "shape", &finding->dram.remedy, remedies);
+	mw_codec_id_if(codec, "same_as", &fix->same_as, fix->same_as);
 	mw_codec_count_if(codec, "extra_bytes", &fix->extra_bytes, fix->per);
 	mw_codec_borrowed(codec, "per", &fix->per);
 	mw_codec_text(codec, "code", &fix->code);
@@ -447,6 +448,7 @@ void mw_code_finding(struct mw_codec codec, struct mw_finding *finding)
 		(mw_kind_is_of_socket(finding->kind) ? code_socket : code_usage)(codec,
 										 &finding->dram);
 	}
+	mw_codec_borrowed(codec, "language", &finding->language);
 	mw_codec_text(codec, "advice", &finding->advice);
 	code_fix(mw_codec_object(codec, "fix"), finding);
 	code_repair(mw_codec_object(codec, "repair"), &finding->repair);

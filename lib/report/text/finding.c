@@ -72,6 +72,8 @@ static void print_footer(const struct mw_printer *printer, const struct mw_findi
 void mw_print_finding(const struct mw_printer *printer, const struct mw_finding *finding,
 		      size_t number, const struct mw_finding *previous)
 {
+	bool shares_fix = finding->fix.same_as && previous &&
+			  finding->fix.same_as == (previous->fix.same_as ?: previous->id);
 	char *cost = mw_words_cost(finding);
 
 	fputc('\n', printer->out);
@@ -99,9 +101,14 @@ void mw_print_finding(const struct mw_printer *printer, const struct mw_finding 
 		mw_print_paragraph(printer, MW_INDENT "No source text: ", "%s.",
 				   mw_finding_no_excerpt(finding));
 	fputc('\n', printer->out);
-	print_fix(printer, finding, previous);
+	if (shares_fix)
+		mw_print_paragraph(printer, MW_INDENT "Fix: ",
+				   "The change above fixes this too, and its gain counts both.");
+	else
+		print_fix(printer, finding, previous);
 	mw_print_and_free(printer, MW_INDENT "Without a recompile: ", mw_words_repair(finding));
-	mw_print_and_free(printer, MW_INDENT "Gain: ", mw_words_gain(finding));
+	if (!shares_fix)
+		mw_print_and_free(printer, MW_INDENT "Gain: ", mw_words_gain(finding));
 	mw_print_and_free(printer, MW_INDENT "Evidence: ", mw_words_evidence(finding));
 	print_footer(printer, finding);
 }

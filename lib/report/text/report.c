@@ -10,9 +10,23 @@ static void print_paragraphs(const struct mw_printer *printer, struct mw_paragra
 	mw_paragraphs_uninit(&paragraphs);
 }
 
+/* Those that one change fixes follow the costliest of them, and keep the numbers of their ranks. */
+static void print_findings(const struct mw_printer *printer, const struct mw_findings *findings)
+{
+	const struct mw_finding *first = findings->list.items, *previous = NULL;
+
+	mw_vec_for_each(lead, &findings->list) {
+		mw_vec_for_each(finding, &findings->list) {
+			if (mw_finding_lead(findings, finding) != lead)
+				continue;
+			mw_print_finding(printer, finding, finding - first + 1, previous);
+			previous = finding;
+		}
+	}
+}
+
 void mw_print_report(const struct mw_printer *printer, const struct mw_report *report)
 {
-	const struct mw_finding *findings = report->findings.list.items;
 	size_t count = report->findings.list.count;
 	char *target = mw_words_target(report);
 
@@ -32,8 +46,7 @@ void mw_print_report(const struct mw_printer *printer, const struct mw_report *r
 	if (count)
 		fprintf(printer->out, "%zu finding%s:\n", count,
 			count > 1 ? "s, costliest first" : "");
-	for (size_t i = 0; i < count; i++)
-		mw_print_finding(printer, &findings[i], i + 1, i ? &findings[i - 1] : NULL);
+	print_findings(printer, &report->findings);
 	mw_print_suspects(printer, report);
 	mw_print_controllers(printer, report);
 	if (report->repairs.count)

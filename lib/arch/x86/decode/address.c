@@ -4,6 +4,7 @@
 
 #include "arch/x86/registers.h"
 #include "decode/arch.h"
+#include "base/hash.h"
 
 #define FLAG_CARRY 0x001
 #define FLAG_PARITY 0x004
@@ -236,9 +237,10 @@ enum mw_decoding mw_arch_decode_stall(const struct mw_landing *landing, const st
 	else if (!stalled && landing->at.waits_for_stores && !landing->at.atomic)
 		accesses->wait_ip = regs->value[X86_IP];
 
-	if (!stalled && nr_possible == 1 &&
-	    yield(&landing->overrun, regs, AFTER_IT, accesses) == MW_DECODED_ACCESS)
+	if (!stalled && nr_possible == 1 && landing->overrun.nr_operands) {
+		yield(&landing->overrun, regs, AFTER_IT, accesses);
 		accesses->items[accesses->count - 1].overrun = true;
+	}
 	return decoding;
 }
 
@@ -252,6 +254,18 @@ void mw_arch_decode_probe(const struct mw_landing *landing, const struct mw_regs
 
 /* A repeated instruction traps after a whole group of steps, so its pointers may be this far on. */
 #define STRING_OVERSHOOT 512
+
+/* A recording has zeroes for the registers that it leaves out, so a zero counts as unknown. */
+static uint64_t stored_by(const struct x86_instruction *instruction, const struct mw_regs *regs,
+			  struct mw_accesses *accesses)
+{
+	uint64_t value = instruction->source ? regs->value[instruction->source - 1] : 0;
+
+	if (!value)
+		return instruction->constant;
+	accesses->stored_registers |= 1U << (instruction->source - 1);
+	return mw_hash(0, value);
+}
 
 static bool yield_hit(const struct x86_instruction *instruction, const struct mw_regs *regs,
 		      unsigned int cell_size, struct mw_accesses *accesses)
@@ -275,6 +289,7 @@ static bool yield_hit(const struct x86_instruction *instruction, const struct mw
 			   access.address + access.size <= cell) {
 			continue;
 		}
+		access.stored = stored_by(instruction, regs, accesses);
 		accesses->items[accesses->count++] = access;
 		return true;
 	}

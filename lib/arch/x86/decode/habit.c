@@ -2,6 +2,7 @@
 /* What a write is for: where its value comes from, and what becomes of the old one. */
 #include "arch/x86/decode/habit.h"
 #include "arch/x86/decode/view.h"
+#include "base/hash.h"
 
 #define LOOK_BACK 16
 #define LOOK_AHEAD 8
@@ -177,6 +178,17 @@ static enum mw_gesture gesture_of(const struct zydis_view *view, struct source s
 	}
 }
 
+static uint16_t constant_of(ZydisMnemonic mnemonic, struct source source)
+{
+	if (mnemonic == ZYDIS_MNEMONIC_XCHG)
+		mnemonic = ZYDIS_MNEMONIC_MOV;
+	if (source.kind != SOURCE_CONSTANT ||
+	    (mnemonic != ZYDIS_MNEMONIC_MOV && mnemonic != ZYDIS_MNEMONIC_OR &&
+	     mnemonic != ZYDIS_MNEMONIC_AND && mnemonic != ZYDIS_MNEMONIC_BTS))
+		return 0;
+	return (uint16_t)(mw_hash(mnemonic, source.value) | 1);
+}
+
 void x86_study_habit(const struct mw_code *code, struct x86_instruction *instruction,
 		     const size_t *earlier, unsigned int nr_earlier)
 {
@@ -185,13 +197,15 @@ void x86_study_habit(const struct mw_code *code, struct x86_instruction *instruc
 	struct zydis_view view;
 
 	if (instruction->nr_operands != 1 || !instruction->operands[0].write ||
-	    !x86_view(code, position, &view) ||
-	    !(instruction->atomic || view.instruction.mnemonic == ZYDIS_MNEMONIC_MOV))
+	    !x86_view(code, position, &view))
 		return;
 	if (view.instruction.operand_count_visible > 1)
 		source = trace_source(
 			code, &view.operands[view.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY],
 			earlier, nr_earlier);
+	instruction->constant = constant_of(view.instruction.mnemonic, source);
+	if (!instruction->atomic && view.instruction.mnemonic != ZYDIS_MNEMONIC_MOV)
+		return;
 	if (instruction->atomic)
 		instruction->check = trace_result(
 			code, (struct trail){ position + view.instruction.length,

@@ -156,6 +156,10 @@ static void describe_memory(const struct zydis_view *view, struct x86_instructio
 	memory->atomic = memory->nr_operands && (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
 						 instruction->mnemonic == ZYDIS_MNEMONIC_XCHG);
 	memory->update = update_of(instruction);
+	if (only_stores && instruction->mnemonic == ZYDIS_MNEMONIC_MOV &&
+	    view->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER)
+		memory->source =
+			(sampled_register(view->operands[1].reg.value) + 1) % (X86_NO_REGISTER + 1);
 	memory->string = is_string(instruction);
 	memory->repeated = memory->string &&
 			   instruction->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |

@@ -130,10 +130,9 @@ static void find_overrun(const struct mw_code *code, struct mw_landing *landing,
 		return;
 	operand = load.memory.operands;
 	if (load.memory.nr_operands != 1 || load.memory.call || load.memory.string || load.leaves ||
-	    operand->write || operand->clobbered || operand->unrecoverable ||
-	    operand->bit_index != X86_NO_REGISTER ||
-	    before->written & x86_address_registers(operand))
+	    operand->write || operand->unrecoverable || operand->bit_index != X86_NO_REGISTER)
 		return;
+	load.memory.operands[0].clobbered |= !!(before->written & x86_address_registers(operand));
 	add_jumps(&between, &other_ways);
 	if (!other_ways.nr_paths)
 		landing->overrun = load.memory;

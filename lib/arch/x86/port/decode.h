@@ -63,6 +63,8 @@ struct x86_operand {
  * @start: relative to the landing's ip
  * @update: an enum mw_update
  * @gesture: with @check, as in struct mw_habit
+ * @source: one more than the register that it copies to memory, or 0
+ * @constant: if it leaves the same value there however often it runs, a hash of that; otherwise 0
  * @string: it steps its pointers
  * @repeated: a string instruction that interrupts can land inside of
  * @waits_for_stores: it stalls when earlier stores are slow: a store, a fence or a locked access
@@ -74,6 +76,8 @@ struct x86_instruction {
 	uint8_t update;
 	uint8_t gesture;
 	uint8_t check;
+	uint8_t source;
+	uint16_t constant;
 	bool atomic : 1;
 	bool string : 1;
 	bool repeated : 1;

@@ -76,11 +76,15 @@ function drawChange({patch, patch_directory: directory, patch_missing: missing, 
 		drawCode(patch, patch.split(/(?<=\n)/).map(line => html(tagOf(line), line)))];
 }
 
+const drawSameFix = rank => html("p", html("b", "Fix. "), "The change for ", html("a", {href: `#finding-${rank}`}, `finding ${rank}`),
+	" fixes this too, and its gain counts both.");
+
 const drawSaid = (lead, text) => text && html("p", html("b", `${lead}: `), prose(text));
 
 function drawFinding(finding, index, {report, words: {findings: allWords}}, diagram) {
 	const words = allWords[index];
 	const repeated = index > 0 && finding.advice === report.findings[index - 1].advice;
+	const lead = report.findings.findIndex(other => other.id === finding.fix?.same_as && other.pid === finding.pid);
 	return html("details.finding", {id: `finding-${index + 1}`, open: index < OPEN_FINDINGS ? "" : null},
 		html("summary", html("span.rank", index + 1),
 			html("span.what", html("h3", words.title), prose(words.subject), speedupOf(finding.cost ?? {})),
@@ -90,12 +94,12 @@ function drawFinding(finding, index, {report, words: {findings: allWords}}, diag
 		isOfLine(finding) && drawLine(finding, words.rows), drawSaid("Threads", words.threads),
 		drawPlaces(finding, words), words.loaders.map(loader => drawSaid("Loaded by", loader)),
 		drawCauses(finding, report.findings),
-		html("div.fix", html("p", html("b", repeated ? "Fix, as above. " : "Fix. "), prose(finding.advice)),
-			drawChange(finding.fix ?? {}),
+		html("div.fix", lead >= 0 ? drawSameFix(lead + 1) :
+			[html("p", html("b", repeated ? "Fix, as above. " : "Fix. "), prose(finding.advice)), drawChange(finding.fix ?? {})],
 			words.repair && html("p", html("b", "Without a recompile: "), prose(words.repair))),
 		html("p.note.closing",
 			html("span", words.evidence && `Evidence: ${words.evidence} `,
-				finding.cost?.no_speedup && `The gain is unavailable: ${finding.cost.no_speedup}. `,
+				lead < 0 && finding.cost?.no_speedup && `The gain is unavailable: ${finding.cost.no_speedup}. `,
 				Number(finding.line_address) > 0 && `Cache line at ${finding.line_address}. `,
 				known(finding.pid) && `Process ${finding.process ?? ""} (pid ${finding.pid}). `, `Finding ${finding.id}.`),
 			diagram?.canShow(finding) && button("Show in the diagram", () => diagram.show(finding))));

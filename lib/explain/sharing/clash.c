@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The shape of a clash between different bytes. It has to be one whose fix parts all that really conflict. */
+#include "explain/sharing/slots.h"
+#include "explain/sharing/usage.h"
+
+/* What is known of the bytes of one access. */
+struct party {
+	const struct mw_finding_access *access;
+	struct crowd users;
+	bool is_written;
+	bool is_truly_shared;
+	bool is_lock;
+};
+
+static enum mw_shape shape_of_fields(const struct party *a, const struct party *b)
+{
+	if (a->is_lock != b->is_lock)
+		return MW_SHAPE_LOCK_BESIDE_DATA;
+	return b->is_written ? MW_SHAPE_INDEPENDENT_FIELDS : MW_SHAPE_READ_MOSTLY_BESIDE_HOT;
+}
+
+/* Descends through the types that hold both accesses, to the first in which they lie apart. */
+static void compare_types(const struct mw_finding *finding, struct pattern *pattern,
+			  enum mw_shape of_fields)
+{
+	const struct mw_object *object = &pattern->a->object;
+	struct nest a, b;
+
+	nest_init(&a, pattern->a);
+	nest_init(&b, pattern->b);
+	for (const struct mw_part *part = a.first; part < a.end; part++) {
+		const struct mw_part *twin = nest_find(&b, part->type);
+		bool root = part == a.path.parts;
+
+		if (!twin || !part->type->size)
+			continue;
+		pattern->type = part->type;
+		pattern->start = start_of(pattern->a, part);
+		if (pattern->start != start_of(pattern->b, twin)) {
+			if (!root && part[-1].type->kind != MW_TYPE_ARRAY)
+				break;
+			if (!root || object->bounded)
+				pattern->count = (root ? object->size : part[-1].type->size) /
+						 part->type->size;
+			slots_classify(finding, pattern);
+			return;
+		}
+		if (!part->type->system && part->member && twin->member &&
+		    part->member->offset != twin->member->offset) {
+			pattern->shape = of_fields;
+			return;
+		}
+	}
+	pattern->type = NULL;
+}
+
+/* Whether the threads that only read the data all write the word of the lock beside it. */
+static bool is_read_under_lock(const struct mw_finding *finding, const struct party *lock,
+			       const struct party *data)
+{
+	return lock->is_lock && lock->is_truly_shared && !data->is_lock && !data->is_written &&
+	       data->users.hash == writers_of(finding, bytes_of(lock->access)).hash;
+}
+
+static struct pattern compare(const struct mw_finding *finding, const struct party *first,
+			      const struct party *second)
+{
+	const struct mw_finding_access *a = first->access, *b = second->access;
+	struct pattern pattern = { MW_SHAPE_UNKNOWN, a, b };
+
+	pattern.used_together = first->is_truly_shared && second->is_truly_shared &&
+				first->users.hash == second->users.hash;
+	if (are_separate_objects(a, b) && are_columns(finding, a, b)) {
+		pattern.shape = MW_SHAPE_THREAD_SLOTS;
+		pattern.thread_index_last = true;
+		pattern.type = access_field_type(a);
+		return pattern;
+	}
+	if (are_separate_objects(a, b)) {
+		pattern.shape = a->object.name ? MW_SHAPE_SEPARATE_VARIABLES :
+						 MW_SHAPE_SEPARATE_ALLOCATIONS;
+		return pattern;
+	}
+	compare_types(finding, &pattern, shape_of_fields(first, second));
+	if ((!pattern.shape || pattern.shape == MW_SHAPE_LOCK_BESIDE_DATA) &&
+	    is_read_under_lock(finding, first, second))
+		pattern.shape = MW_SHAPE_READERS_WRITE_LOCK;
+	/* Without types: one instruction, writing at a different place in each thread. */
+	if (!pattern.shape && (finding->kind == MW_FALSE_SHARING || first->is_lock) && b->write &&
+	    a->location.module_offset == b->location.module_offset)
+		slots_classify(finding, &pattern);
+	return pattern;
+}
+
+/*
+ * The highest is reported. A fix within an object also aligns it, and so parts it from its neighbours. But parting
+ * the objects would leave a clash within one as it is.
+ */
+static int rank_of(const struct pattern *pattern)
+{
+	const struct mw_finding_access *a = pattern->a, *b = pattern->b;
+
+	switch (pattern->shape) {
+	case MW_SHAPE_UNKNOWN:
+		return a->object.bounded && b->object.bounded ? 2 : 0;
+	case MW_SHAPE_SEPARATE_ALLOCATIONS:
+	case MW_SHAPE_SEPARATE_VARIABLES:
+		return pattern->used_together ? 1 : 3;
+	case MW_SHAPE_READERS_WRITE_LOCK:
+		return 11;
+	case MW_SHAPE_LOCK_BESIDE_DATA:
+		return 10;
+	case MW_SHAPE_READ_MOSTLY_BESIDE_HOT:
+		return 9;
+	case MW_SHAPE_INDEPENDENT_FIELDS:
+		return 8;
+	default:
+		return 4 + !!pattern->type + 2 * pattern->thread_index_last;
+	}
+}
+
+/* What one thread writes and the same others read, or what a lock guards, is best left on one line. */
+static bool travel_together(const struct mw_finding *finding, const struct party *a,
+			    const struct party *b)
+{
+	struct crowd of_a, of_b;
+
+	if (!a->is_truly_shared || !b->is_truly_shared || a->users.hash != b->users.hash)
+		return false;
+	of_a = writers_of(finding, bytes_of(a->access));
+	of_b = writers_of(finding, bytes_of(b->access));
+	if (of_a.count == 1)
+		return of_a.hash == of_b.hash;
+	return a->is_lock != b->is_lock && of_b.count > 1 && !(a->is_lock ? b : a)->access->atomic;
+}
+
+struct pattern pattern_of_clash(const struct mw_finding *finding)
+{
+	size_t count = finding->accesses.count;
+	struct party *parties = mw_zalloc((count + 1) * sizeof(*parties)), *end = parties + count;
+	struct pattern best = {};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct mw_finding_access *access = &finding->accesses.items[i];
+
+		parties[i] = (struct party){ access, users_of(finding, bytes_of(access)),
+					     writers_of(finding, bytes_of(access)).count,
+					     bytes_of(access) & finding->truly_shared,
+					     access_is_to_lock(access) };
+	}
+	for (const struct party *a = parties; a < end; a++) {
+		for (const struct party *b = parties; a->access->write && b < end; b++) {
+			struct pattern pattern;
+
+			if (a->access->tid == b->access->tid ||
+			    bytes_of(a->access) & bytes_of(b->access) ||
+			    travel_together(finding, a, b))
+				continue;
+			pattern = compare(finding, a, b);
+			if (!best.a || rank_of(&pattern) > rank_of(&best))
+				best = pattern;
+		}
+	}
+	free(parties);
+	/* A table of marks cannot be padded, or dealt out in blocks. */
+	if (best.a && (!best.shape || best.shape == MW_SHAPE_INTERLEAVED_ELEMENTS) &&
+	    stays_unchanged(finding, ~(__uint128_t)0))
+		best.shape = MW_SHAPE_UNCHANGED_STORE;
+	return best;
+}
