@@ -26,7 +26,7 @@ struct mw_snapshot {
  * @nr_stores: its hits that wrote to bytes whose last write the same window has seen
  * @nr_unchanged: those of them that left the value as it was
  * @contended_at: when it last did so
- * @in_kernel: as in struct mw_access
+ * @in_kernel: and @checks_nil: as in struct mw_access
  * @held_ns: how long after its hits the thread's next one was to let go of the same bytes
  * @view: borrows one of the @snapshots; without any, it has only the frame
  * @snapshots: a random few of the @nr_stacks that were seen
@@ -44,6 +44,7 @@ struct mw_accessor {
 	uint8_t unit_offset;
 	bool write;
 	bool atomic;
+	bool checks_nil;
 	enum mw_update update;
 	struct mw_habit habit;
 	enum mw_role role;

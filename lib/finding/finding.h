@@ -85,6 +85,7 @@ struct mw_object {
  * @thread: its name
  * @task: stands for the goroutine, if it is one alone; several may be shown on one thread
  * @line_address: where its process maps the finding's line, or 0
+ * @checks_nil: as in struct mw_access
  * @size: 1 if @size_unknown
  * @object_offset: of the first byte, if @object is bounded
  * @time_share: its part of a DRAM finding's cost
@@ -101,6 +102,7 @@ struct mw_finding_access {
 	uint64_t task;
 	bool write;
 	bool atomic;
+	bool checks_nil;
 	enum mw_update update;
 	enum mw_role role;
 	uint64_t line_address;
@@ -124,6 +126,12 @@ struct mw_finding_access {
 	uint64_t nr_hits;
 	double time_share;
 };
+
+/* Who made it: the goroutine if that is known, and else the thread. */
+static inline uint64_t mw_actor_of(const struct mw_finding_access *access)
+{
+	return access->task ?: (uint64_t)access->tid;
+}
 
 /* docs/reports.md describes them. */
 enum mw_shape {
@@ -292,6 +300,7 @@ struct mw_gain {
  * @site: of a sharing finding: identifies an instruction that writes, in one build of it and of @object
  * @kind: MW_NR_KINDS for a measurement, which is no problem, for a suspect, and for an @unknown_kind
  * @pid: 0 for a socket's finding
+ * @nil_checked: in Go, the object whose first byte the threads read while they write others; borrowed like a datum
  * @process: that process, while a sharing finding is made
  * @line_address: the costliest of them, in process @pid; @accesses are to this line. 0 in the kernel.
  * @many_lines: there are others
@@ -318,6 +327,7 @@ struct mw_finding {
 	enum mw_kind kind;
 	pid_t pid;
 	const struct mw_process *process;
+	const struct mw_type *nil_checked;
 	char *process_name;
 	uint64_t line_address;
 	unsigned int line_size;

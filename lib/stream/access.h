@@ -108,6 +108,7 @@ struct mw_kernel_calls {
  * @stored: for a hit that writes, a number that is the same whenever it leaves the same value there; 0 if unknown
  * @field_offset: how far @address lies past a plain pointer that the code holds, else 0
  * @write: true for a read-modify-write too
+ * @checks_nil: Go reads an object's first byte only to see that the pointer to it is not nil
  * @queued: the thread waited for its store buffer, and this store may be what held that up
  * @overrun: the thread stood one quick instruction past this load, and may have waited for it
  * @duplicate: another access stands for the same time or load, so this one must not add to a total
@@ -142,6 +143,7 @@ struct mw_access {
 	uint8_t field_offset;
 	bool write;
 	bool atomic;
+	bool checks_nil;
 	bool queued;
 	bool overrun;
 	bool hitm;

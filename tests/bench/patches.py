@@ -21,6 +21,8 @@ WATCH_SECONDS = 0.7
 CC = "cc -O2 -g -pthread -Wall -Werror -o program"
 CXX = "c++ -O2 -g -pthread -Wall -Werror -o program"
 RUSTC = "rustc --edition 2021 -O -g -o program"
+GO = 'test -z "$(gofmt -l .)" && go build -o program'
+GO_SOURCES = Path(__file__).parents[1] / "targets" / "go"
 
 
 class Case(NamedTuple):
@@ -46,6 +48,13 @@ def in_modes(folder, build, *modes):
     return [Case(f"{folder}_{mode}", list((PROGRAMS / folder).iterdir()), build, run=f"./program {mode}") for mode in modes]
 
 
+def in_go(mode, twin):
+    """`twin` is a script for sed that pads by hand."""
+    build = f"{GO} shapes.go"
+    return Case(f"go_{mode}", [GO_SOURCES / "shapes.go"], build,
+                twin and f"sed -i '{twin}' shapes.go && gofmt -w . && {build}", f"./program {mode}")
+
+
 CASES = [
     with_twin("size_classes.cpp", CXX),
     with_twin("best_fit.cpp", CXX + " -fopenmp"),
@@ -55,6 +64,18 @@ CASES = [
     *in_modes("solver", CC + " -fopenmp solver.c", "energy", "forces", "moments", "histogram"),
     *in_modes("cache", CXX + " -Iinclude src/*.cpp", "meter", "locks", "evictions", "tickets", "weights"),
     *in_modes("crawler", RUSTC + " -D warnings -A dropping_copy_types -A unknown_lints src/main.rs", "progress", "statics", "hosts", "frontiers"),
+    Case("go_shard_map", [GO_SOURCES / "shard_map.go"], *[f"{GO} shard_map.go"] * 2, run_twin="./program fixed"),
+    in_go("fields", "s/^\\t\\(reads\\|writes\\) *atomic/_ [128]byte\\n&/; s/stats{.*}$/stats{}/"),
+    *(in_go(mode, "s/^\\tbytes int64/_ [128]byte\\n&/") for mode in ("pointers", "structs", "array")),
+    in_go("shards", "s/^\\thits int64/&\\n_ [96]byte/"),
+    in_go("checked", "s/^\\tlanes/_ [128]byte\\n&/"),
+    in_go("generic", "s/^\\t\\(in\\|out\\) *atomic/_ [128]byte\\n&/"),
+    in_go("slice", "s/int64, 2)/int64, 32)/; s/id := range counters/id := 0; id < 32; id += 16/"),
+    in_go("elements", "s/int64, 2)/int64, 32)/; s/id := range tallies/id := 0; id < 32; id += 16/"),
+    in_go("captured", "s/right int64/right [16]int64/; s/&left/&[0]/; s/&right/&[0]/"),
+    in_go("globals", "s/countB *int64/countB [32]int64/; s/&countB/&[16]/"),
+    *in_modes("gateway", GO, "traffic", "striped", "table", "locks", "totals", "served", "limit", "passed", "rows",
+              "boxed"),
 ]
 
 

@@ -121,6 +121,8 @@ static void form_groups(const struct mw_conflict *conflict, __uint128_t walked,
 		__uint128_t bytes = mw_byte_mask(accessor->unit_offset, size);
 		struct threads thread = thread_of(conflict, accessor->tid);
 
+		if (accessor->checks_nil)
+			continue;
 		groups->items[groups->count++] = (struct group){
 			.bytes = bytes,
 			.writers = accessor->write ? thread : (struct threads){},

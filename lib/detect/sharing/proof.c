@@ -28,12 +28,19 @@ bool could_have_met(const struct evidence *evidence, const struct mw_window *win
 	return nr_present >= min(nr_users, 2);
 }
 
+static __uint128_t common_bytes(const struct mw_accessor *a, const struct mw_accessor *b)
+{
+	if (a->checks_nil || b->checks_nil)
+		return 0;
+	return mw_byte_mask(a->offset, a->size) & mw_byte_mask(b->offset, b->size);
+}
+
 /* Whether two threads have used the same bytes, one to write, although never at the same time. */
 static bool is_handover(const struct mw_accessor *a, const struct mw_accessor *b,
 			__uint128_t truly_shared)
 {
 	return a->regular && b->regular && mw_are_rivals(a, b) && (a->write || b->write) &&
-	       mw_byte_mask(a->offset, a->size) & mw_byte_mask(b->offset, b->size) & ~truly_shared;
+	       common_bytes(a, b) & ~truly_shared;
 }
 
 bool shows_handovers(const struct evidence *evidence)
@@ -223,8 +230,7 @@ double prove_by_closeness(const struct evidence *evidence, const struct closenes
 			if (!may_contend(a, b))
 				continue;
 			contended = true;
-			conflict->truly_shared |=
-				mw_byte_mask(a->offset, a->size) & mw_byte_mask(b->offset, b->size);
+			conflict->truly_shared |= common_bytes(a, b);
 		}
 		total += a->nr_samples;
 		busiest = max(busiest, of_thread);

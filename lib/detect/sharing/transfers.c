@@ -219,7 +219,8 @@ static __uint128_t find_shared_bytes(struct study *study, struct evidence *evide
 		if (!accessor->regular || !is_repeated(study, seen))
 			continue;
 		accessor->contended_at = study->window->begin;
-		thread->regular_uses |= bytes;
+		/* Such a check moves the line, but has no use for the bytes, and padding can part it from them. */
+		thread->regular_uses |= accessor->checks_nil ? 0 : bytes;
 		thread->regular_writes |= accessor->write ? bytes : 0;
 	}
 	for (unsigned int i = 0; i < study->window->nr_threads; i++) {
@@ -258,7 +259,7 @@ static struct changes find_changes(const struct mw_window *window, const struct 
 		const struct mw_accessor *accessor =
 			hit->accessor < 0 ? NULL : &evidence->accessors.items[hit->accessor];
 
-		if (!accessor || !accessor->regular)
+		if (!accessor || !accessor->regular || accessor->checks_nil)
 			continue;
 		mw_for_each_bit(byte, shared & mw_byte_mask(accessor->offset, accessor->size)) {
 			if (last[byte] && are_by_rivals(last[byte], hit) &&

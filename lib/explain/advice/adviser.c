@@ -19,6 +19,8 @@ char *adviser_name_of(const struct mw_finding_access *access)
 
 void adviser_say_cost(const struct adviser *adviser, uint64_t bytes, const char *per)
 {
+	/* A language that cannot align has worked out what its own padding takes. */
+	bytes = adviser->finding->fix.extra_bytes ?: bytes;
 	adviser->finding->fix.extra_bytes = bytes;
 	adviser->finding->fix.per = per;
 	if (bytes)

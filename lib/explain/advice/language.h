@@ -11,6 +11,8 @@
  * a new declaration, they put it into its fix.code. A @type is NULL if it is unknown.
  */
 struct mw_language_advice {
+	/* Says all of the advice, where the common diagnosis would be wrong, and may correct @pattern. Optional. */
+	bool (*advise)(struct mw_finding *finding, struct pattern *pattern);
 	/* Completes "give it a cache line of its own with ...". The caller frees it. */
 	char *(*alignment)(unsigned int line_size);
 	/* The compiler orders a record's fields, so each is padded by itself instead of regrouped. */
@@ -33,6 +35,7 @@ struct mw_language_advice {
 };
 
 extern const struct mw_language_advice mw_c_advice, mw_cxx_advice, mw_rust_advice;
+extern const struct mw_language_advice mw_go_advice;
 
 /* That of @type or, failing that, of the code that makes the accesses of @finding. */
 enum mw_language mw_language_of(const struct mw_finding *finding, const struct mw_type *type);
@@ -40,6 +43,9 @@ enum mw_language mw_language_of(const struct mw_finding *finding, const struct m
 const char *mw_language_name(enum mw_language language);
 const struct mw_language_advice *mw_language_advice(const struct mw_finding *finding,
 						    const struct mw_type *type);
+
+/* go_runtime.c: if the data is the runtime's own, says what helps and returns true. */
+bool mw_go_explain_runtime(struct mw_finding *finding);
 
 /* c.c: what C++ has in common with C. */
 char *mw_c_alignment(unsigned int line_size);

@@ -31,8 +31,9 @@ static void advise(struct mw_finding *finding, struct pattern pattern,
 
 	adviser.alignment = adviser.language->alignment(finding->line_size);
 	finding->language = mw_language_name(mw_language_of(finding, pattern.type));
-	finding->fix.shape = pattern.shape;
-	say_all(&adviser);
+	if (!adviser.language->advise || !adviser.language->advise(finding, &adviser.pattern))
+		say_all(&adviser);
+	finding->fix.shape = adviser.pattern.shape;
 	if (!adviser.pattern.needs_copies)
 		mw_propose_patch(finding, &adviser.pattern, adviser.language->reorders_fields);
 	finding->fix.change = change_of(finding, &adviser.pattern);

@@ -199,6 +199,7 @@ struct mw_finding_access mw_access_of(const struct mw_accessor *accessor)
 		.task = accessor->task,
 		.write = accessor->write,
 		.atomic = accessor->atomic,
+		.checks_nil = accessor->checks_nil,
 		.size = accessor->size,
 		.size_unknown = accessor->size_unknown,
 	};

@@ -14,6 +14,8 @@ static mw_patcher_fn *patcher_for(enum mw_language language)
 		return mw_patch_c;
 	case MW_LANGUAGE_RUST:
 		return mw_patch_rust;
+	case MW_LANGUAGE_GO:
+		return mw_patch_go;
 	default:
 		return NULL;
 	}
@@ -84,8 +86,8 @@ void mw_propose_patch(struct mw_finding *finding, const struct pattern *pattern,
 	if (is_of_fields(pattern->shape) &&
 	    layout_regroup(&layout, finding, pattern, compiler_reorders))
 		patch.layout = &layout;
-	if ((patch.layout || !is_of_fields(pattern->shape)) && patcher(&patch) &&
-	    patch.edits.count && is_as_built(&patch))
+	if ((patch.layout || finding->nil_checked || !is_of_fields(pattern->shape)) &&
+	    patcher(&patch) && patch.edits.count && is_as_built(&patch))
 		write_patch(&patch, &finding->fix);
 	if (!finding->fix.patch)
 		finding->fix.no_patch =

@@ -10,6 +10,7 @@
 #include "explain/sharing/change.h"
 #include "explain/sharing/finding.h"
 #include "explain/sharing/lock.h"
+#include "explain/sharing/nil_checks.h"
 #include "finding/identity.h"
 #include "machine/counters/perf.h"
 #include "symbols/symboliser.h"
@@ -247,6 +248,7 @@ static void draft_init(struct draft *draft, const struct mw_conflict *conflict,
 		lead_index = accessor == lead ? index : lead_index;
 	}
 	mw_name_fields(finding, lead_index);
+	mw_set_nil_checks_aside(finding);
 	mw_vec_for_each(access, &finding->accesses)
 		mw_call_paths_trim(&access->paths, MW_MAX_CALL_PATHS);
 	mw_lock_describe(finding, conflict);

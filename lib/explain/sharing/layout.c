@@ -24,7 +24,7 @@ static bool is_first_write_by_thread(const struct mw_finding *finding,
 {
 	for (const struct mw_finding_access *other = finding->accesses.items; other < access;
 	     other++)
-		if (other->write && other->tid == access->tid &&
+		if (other->write && mw_actor_of(other) == mw_actor_of(access) &&
 		    pattern_member(pattern, other) == pattern_member(pattern, access))
 			return false;
 	return access->write;
@@ -42,7 +42,7 @@ static void note_uses(struct layout *layout, const struct mw_finding *finding,
 		placed = &layout->members.items[member - layout->type->members.items];
 		placed->used = true;
 		if (is_first_write_by_thread(finding, pattern, access))
-			placed->writers += mw_hash(1, access->tid);
+			placed->writers += mw_hash(1, mw_actor_of(access));
 		placed->alone |= access->atomic && !access_is_to_lock(access) &&
 				 mw_byte_mask(access->offset, access->size) & finding->truly_shared;
 	}

@@ -126,6 +126,7 @@ static struct mw_access describe(const struct x86_instruction *instruction,
 	access.size = operand->size;
 	access.write = operand->write;
 	access.atomic = instruction->atomic;
+	access.checks_nil = access.task && instruction->tests_al;
 	access.update = instruction->update;
 	access.habit = (struct mw_habit){ instruction->gesture, instruction->check };
 	if (operand->unrecoverable || (moment == AFTER_IT && operand->clobbered) ||

@@ -160,6 +160,9 @@ static void describe_memory(const struct zydis_view *view, struct x86_instructio
 	    view->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER)
 		memory->source =
 			(sampled_register(view->operands[1].reg.value) + 1) % (X86_NO_REGISTER + 1);
+	memory->tests_al = instruction->mnemonic == ZYDIS_MNEMONIC_TEST &&
+			   view->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			   view->operands[1].reg.value == ZYDIS_REGISTER_AL;
 	memory->string = is_string(instruction);
 	memory->repeated = memory->string &&
 			   instruction->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |

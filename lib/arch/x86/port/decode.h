@@ -67,6 +67,7 @@ struct x86_operand {
  * @constant: if it leaves the same value there however often it runs, a hash of that; otherwise 0
  * @string: it steps its pointers
  * @repeated: a string instruction that interrupts can land inside of
+ * @tests_al: it is "test %al, (%reg)", by which Go makes a nil pointer fault
  * @waits_for_stores: it stalls when earlier stores are slow: a store, a fence or a locked access
  */
 struct x86_instruction {
@@ -83,6 +84,7 @@ struct x86_instruction {
 	bool repeated : 1;
 	bool call : 1;
 	bool waits_for_stores : 1;
+	bool tests_al : 1;
 };
 
 #define X86_ALWAYS 16
