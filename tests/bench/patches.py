@@ -20,6 +20,7 @@ MOST_PATCHES = 3
 WATCH_SECONDS = 0.7
 CC = "cc -O2 -g -pthread -Wall -Werror -o program"
 CXX = "c++ -O2 -g -pthread -Wall -Werror -o program"
+FC = "gfortran -O2 -g -fopenmp -o program"
 RUSTC = "rustc --edition 2021 -O -g -o program"
 GO = 'test -z "$(gofmt -l .)" && go build -o program'
 GO_SOURCES = Path(__file__).parents[1] / "targets" / "go"
@@ -60,6 +61,10 @@ CASES = [
     with_twin("best_fit.cpp", CXX + " -fopenmp"),
     with_twin("store_under_lock.c", CC + " -DWORK=40"),
     with_twin("rwlock_vocab.rs", RUSTC, "--cfg FIXED"),
+    with_twin("scratch_rows.F90", FC),
+    *in_modes("particles", FC + " tallies.f90 particles.f90", "traffic", "collisions", "fates", "spectrum", "walkers",
+              "dose", "moments", "tracks", "locals"),
+    *in_modes("legacy", FC + " legacy.f kernels.f", "tally", "percpu", "work", "part"),
     *in_modes("broker", CC + " -Iinclude src/*.c", "topic", "lanes", "drops", "cursors", "retries"),
     *in_modes("solver", CC + " -fopenmp solver.c", "energy", "forces", "moments", "histogram"),
     *in_modes("cache", CXX + " -Iinclude src/*.cpp", "meter", "locks", "evictions", "tickets", "weights"),

@@ -12,6 +12,7 @@ static const struct {
 	{ MW_LANGUAGE_CXX, &mw_cxx_advice },
 	{ MW_LANGUAGE_RUST, &mw_rust_advice },
 	{ MW_LANGUAGE_GO, &mw_go_advice },
+	{ MW_LANGUAGE_FORTRAN, &mw_fortran_advice },
 };
 
 static char *neutral_alignment(unsigned int line_size)

@@ -55,6 +55,11 @@ static const char *past_comment(const struct lexer *lexer)
 	const char *at = lexer->at;
 	bool in_first_column = at == lexer->source->text || at[-1] == '\n';
 
+	/* With OpenMP, what follows "!$ " is code. */
+	if (language == MW_LANGUAGE_FORTRAN && lexer->starts_line &&
+	    (*at == '!' || (lexer->fixed_form && in_first_column && strchr("cC*", *at))) &&
+	    at[1] == '$' && (at[2] == ' ' || at[2] == '\t' || at[2] == '&'))
+		return at + 2;
 	if (language == MW_LANGUAGE_FORTRAN)
 		return *at == '!' || (lexer->fixed_form && in_first_column && strchr("cC*", *at)) ?
 			       strchrnul(at, '\n') :
@@ -87,6 +92,29 @@ static const char *past_raw_string(enum mw_language language, const char *word, 
 	return end;
 }
 
+/* The length of the columns before the code, if @line continues the one before in fixed form; else 0. */
+static size_t continuation_length(const char *line)
+{
+	size_t sentinel = *line && strchr("!cC*", *line) && line[1] == '$' ? 2 : 0;
+
+	if (*line == '\t')
+		return line[1] >= '1' && line[1] <= '9' ? 2 : 0;
+	return sentinel + strspn(line + sentinel, " ") == CONTINUATION_COLUMN &&
+			       !strchr("0\t\r\n", line[CONTINUATION_COLUMN]) ?
+		       CONTINUATION_COLUMN + 1 :
+		       0;
+}
+
+/* A Fortran string goes on after a line that ends in "&", or before a line that continues it. */
+static bool continues_string(const char *newline)
+{
+	const char *last = newline - 1;
+
+	while (*last == ' ' || *last == '\r')
+		last--;
+	return *last == '&' || continuation_length(newline + 1);
+}
+
 /* NULL if no literal starts at @at. */
 static const char *past_literal(enum mw_language language, const char *at)
 {
@@ -102,7 +130,10 @@ static const char *past_literal(enum mw_language language, const char *at)
 	if (language == MW_LANGUAGE_RUST && quote == '\'' &&
 	    (isalpha((uint8_t)at[1]) || at[1] == '_') && at[2] != '\'')
 		return NULL;
-	for (at++; *at && *at != quote && (*at != '\n' || language == MW_LANGUAGE_RUST); at++)
+	for (at++; *at && *at != quote &&
+		   (*at != '\n' || language == MW_LANGUAGE_RUST ||
+		    (language == MW_LANGUAGE_FORTRAN && continues_string(at)));
+	     at++)
 		if (*at == '\\' && at[1] && language != MW_LANGUAGE_FORTRAN)
 			at += at[1] == '\r' && at[2] ? 2 : 1;
 	return at + (*at == quote);
@@ -173,12 +204,14 @@ static void end_line(struct lexer *lexer)
 	enum mw_token_kind last = source->tokens.items[source->tokens.count - 1].kind;
 	const char *next = lexer->at + 1;
 
-	if (lexer->fixed_form && strspn(next, " ") == CONTINUATION_COLUMN &&
-	    !strchr("0\r\n", next[CONTINUATION_COLUMN]))
-		next += CONTINUATION_COLUMN + 1;
-	else if (source->language == MW_LANGUAGE_FORTRAN && !lexer->in_directive &&
-		 !lexer->continued && last != MW_TOKEN_BREAK && last != MW_TOKEN_END)
+	if (lexer->fixed_form && continuation_length(next)) {
+		next += continuation_length(next);
+		/* A comment or a blank line in between seemed to end the statement. */
+		lexer->source->tokens.count -= last == MW_TOKEN_BREAK;
+	} else if (source->language == MW_LANGUAGE_FORTRAN && !lexer->in_directive &&
+		   !lexer->continued && last != MW_TOKEN_BREAK && last != MW_TOKEN_END) {
 		push(lexer, MW_TOKEN_BREAK, 0);
+	}
 	lexer->in_directive = false;
 	lexer->starts_line = true;
 	move_to(lexer, next);

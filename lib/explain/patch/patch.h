@@ -60,6 +60,7 @@ typedef bool mw_patcher_fn(struct mw_patch *patch);
 bool mw_patch_c(struct mw_patch *patch);
 bool mw_patch_rust(struct mw_patch *patch);
 bool mw_patch_go(struct mw_patch *patch);
+bool mw_patch_fortran(struct mw_patch *patch);
 
 static inline bool mw_type_is_own_record(const struct mw_type *type)
 {

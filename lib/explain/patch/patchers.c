@@ -16,6 +16,8 @@ static mw_patcher_fn *patcher_for(enum mw_language language)
 		return mw_patch_rust;
 	case MW_LANGUAGE_GO:
 		return mw_patch_go;
+	case MW_LANGUAGE_FORTRAN:
+		return mw_patch_fortran;
 	default:
 		return NULL;
 	}
