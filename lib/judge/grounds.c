@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "judge/grounds.h"
+#include "process/java.h"
 
 #define show_answer(grounds, kind, ...) \
 	mw_show_observer(grounds, &(struct mw_record){ .type = (kind), __VA_ARGS__ })
@@ -33,9 +34,12 @@ struct mw_allocation *mw_ask_block(struct mw_grounds *grounds, struct mw_process
 		source->ops->find_block ? source->ops->find_block(source, process, access, need) :
 					  NULL;
 
-	if (block && need != MW_BLOCK_FOR_OBSERVER)
-		show_answer(grounds, MW_RECORD_BLOCK, .pid = process->pid,
-			    .block = (struct mw_block_answer){ access->address, need, block });
+	if (!block || need == MW_BLOCK_FOR_OBSERVER)
+		return block;
+	if (block->names)
+		mw_process_note_java(process, access->ip, block);
+	show_answer(grounds, MW_RECORD_BLOCK, .pid = process->pid,
+		    .block = (struct mw_block_answer){ access->address, need, block });
 	return block;
 }
 

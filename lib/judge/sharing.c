@@ -32,13 +32,21 @@ static void close_seat(void *state)
 	mw_transfer_log_uninit(&seat->transfers);
 }
 
-/* An accessor's hits tell its block. Samples have to only where there will be no hits. */
+/* An accessor's hits tell its block. Samples have to where there will be no hits, or the object may move. */
 static bool needs_block(const struct sharing_seat *seat, const struct mw_process *process,
 			const struct mw_access *access)
 {
 	return access->precision == MW_ADDRESS_EXACT &&
 	       (access->origin == MW_ORIGIN_WATCH ||
-		(seat->grounds->refusal && mw_sharing_wants(seat->sharing, process, access)));
+		((seat->grounds->refusal || process->java) && mw_sharing_wants(seat->sharing, process, access)));
+}
+
+/* Only a running JVM can name its code, so that cannot wait for a verdict. The process keeps the names. */
+static void name_java_code(const struct sharing_seat *seat, struct mw_process *process,
+			   const struct mw_access *access)
+{
+	if (process->java && !access->allocation && mw_sharing_suspects_code(seat->sharing, process, access->ip))
+		mw_allocation_put(mw_ask_block(seat->grounds, process, access, MW_BLOCK_ROUGHLY));
 }
 
 static void feed(const struct sharing_seat *seat, struct mw_process *process,
@@ -56,6 +64,7 @@ static void feed(const struct sharing_seat *seat, struct mw_process *process,
 	if (access->origin == MW_ORIGIN_WATCH || seat->grounds->refusal)
 		mw_ask_to_hold_files(seat->grounds, process, access->time);
 	mw_sharing_access(seat->sharing, process, access);
+	name_java_code(seat, process, access);
 }
 
 static void take_access(void *state, struct mw_process *process, struct mw_access *access)
@@ -82,6 +91,7 @@ static void take_wait(void *state, struct mw_process *process, const struct mw_a
 
 	if (wait->origin == MW_ORIGIN_SAMPLE && process->study != MW_STUDY_ALONE) {
 		mw_sharing_wait(seat->sharing, process, wait);
+		name_java_code(seat, process, wait);
 	} else if (wait->origin == MW_ORIGIN_PROBE &&
 		   mw_sharing_traces(seat->sharing, process, wait->ip)) {
 		mw_decode_earlier_stores(seat->grounds->decoder, process, wait, &stores);

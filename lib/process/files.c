@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "process/files.h"
 #include "base/paths.h"
+#include "process/java.h"
 #include "process/procfs.h"
 
 enum held {
@@ -285,6 +286,7 @@ void mw_process_drop_files(struct mw_process *process)
 
 void mw_process_withhold_files(struct mw_process *process)
 {
+	mw_java_withhold(process->java);
 	mw_process_drop_files(process);
 	process->files = mw_zalloc(sizeof(*process->files));
 	for (enum held which = 0; which < NR_HELD; which++)

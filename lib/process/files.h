@@ -20,7 +20,7 @@ struct mw_binary *mw_process_binary(const struct mw_process *process,
  */
 void mw_process_hold_files(struct mw_process *process, bool all);
 void mw_process_drop_files(struct mw_process *process);
-/* Instead of holding the files: rules out any use of the process's root and perf map. */
+/* Instead of holding the files: rules out any use of the process's root, perf map and JVM. */
 void mw_process_withhold_files(struct mw_process *process);
 /* After holding or withholding, makes the symbol reader work with this user's rights. */
 void mw_process_read_as(struct mw_process *process, uid_t uid, gid_t gid);

@@ -38,6 +38,7 @@ struct mw_image *mw_image_intern(struct mw_table *registry, uint64_t file_key, u
 		.inode = inode,
 		.path = mw_strdup(path),
 		.is_c_library = is_c_library(path),
+		.is_jvm = mw_text_starts_with(mw_path_name(path), "libjvm.so"),
 		.fd = -1,
 		.refs = 1,
 		.key = file_key,

@@ -15,6 +15,7 @@ struct mw_reader;
  * @id: never reused, unlike an inode number
  * @build_id: the one that a perf.data or a recording gives for it, or NULL
  * @is_c_library: the program cannot change the layout of what this code works on
+ * @is_jvm: it is HotSpot
  * @fd: negative until mw_image_open() succeeds
  * @open_error: why it last failed, or 0
  * @owner: of the file, once it is open
@@ -29,6 +30,7 @@ struct mw_image {
 	char *path;
 	char *build_id;
 	bool is_c_library;
+	bool is_jvm;
 	int fd;
 	int open_error;
 	uid_t owner;

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "process/files.h"
+#include "process/java.h"
 
 #define MAX_THREADS 262144
 
@@ -39,6 +40,7 @@ void mw_process_put(struct mw_process *process)
 		return;
 	mw_space_clear(&process->space);
 	mw_process_drop_files(process);
+	mw_java_free(process->java);
 	while (process->notes) {
 		struct mw_note *note = process->notes;
 
@@ -191,6 +193,8 @@ void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *
 		mapping.offset = event->offset;
 		mapping.shared = event->shared;
 		process->maps_shared_data |= event->shared && event->writable;
+		if (mapping.image->is_jvm && !process->java)
+			process->java = mw_java_new();
 	}
 	if (!mw_space_map(&process->space, &mapping))
 		model->nr_refused++;

@@ -30,6 +30,7 @@ enum mw_study {
  * @cpu_clock_ns: that clock's last reading
  * @modes: the last reading of its time by mode; zeroes before the first
  * @files: NULL until mw_process_hold_files()
+ * @java: NULL unless it runs a JVM
  * @notes: see mw_process_note()
  * @recorded: it is from a file, so whatever has its pid now is something else
  * @recorded_by: the user who owns that file; 0 for root, and for a pipe
@@ -56,6 +57,7 @@ struct mw_process {
 	uint64_t cpu_clock_ns;
 	struct mw_modes modes;
 	struct mw_held_files *files;
+	struct mw_java *java;
 	struct mw_note *notes;
 	bool recorded;
 	uid_t recorded_by;

@@ -155,7 +155,8 @@ static struct mw_accessor *find_accessor(struct evidence *evidence,
 /* Blocks from one site are one object, however often they are freed and allocated. */
 static bool is_other_object(const struct mw_accessor *accessor, const struct mw_access *access)
 {
-	return access->allocation && mw_allocation_holds(accessor->allocation, access->address) &&
+	return access->allocation && access->allocation->size &&
+	       mw_allocation_holds(accessor->allocation, access->address) &&
 	       accessor->allocation->site != access->allocation->site;
 }
 
@@ -163,6 +164,9 @@ static void renew_allocation(struct mw_accessor *accessor, const struct mw_acces
 {
 	struct mw_allocation *old = accessor->allocation;
 
+	/* A JVM cannot always tell the object. */
+	if (old && old->size && !access->allocation->size)
+		return;
 	if (is_other_object(accessor, access)) {
 		mw_example_forget_calls(accessor);
 		accessor->view.frame = access->frame;

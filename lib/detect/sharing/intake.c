@@ -96,6 +96,15 @@ bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process 
 	return access->hitm || line_suspect(sharing, process, access->address);
 }
 
+bool mw_sharing_suspects_code(const struct mw_sharing *sharing, const struct mw_process *process,
+			      uint64_t ip)
+{
+	mw_vec_for_each(suspect, &sharing->suspects)
+		if ((*suspect)->process == process && (*suspect)->ip == ip)
+			return true;
+	return false;
+}
+
 /* Only HITM samples are cost. The others still tell who uses which bytes of a suspect. */
 void intake_hardware_sample(struct mw_sharing *sharing, struct mw_process *process,
 			    const struct mw_access *access)

@@ -147,6 +147,8 @@ void mw_sharing_earlier_stores(struct mw_sharing *sharing, struct mw_process *pr
 /* False for a hardware sample that would be ignored, and so need not be decoded. */
 bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process *process,
 		      const struct mw_access *access);
+/* Whether some suspect was last sampled at this instruction. */
+bool mw_sharing_suspects_code(const struct mw_sharing *sharing, const struct mw_process *process, uint64_t ip);
 void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window);
 void mw_sharing_window_refill(struct mw_sharing *sharing, uint64_t time);
 void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *ended);

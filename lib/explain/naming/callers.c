@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "explain/naming/callers.h"
+#include "explain/naming/java.h"
 #include "process/files.h"
 
 #define MAX_OWN_CALLERS 8
@@ -108,6 +109,8 @@ void mw_add_callers(struct mw_call_path *path, const struct mw_call_chain *chain
 {
 	size_t end = path->callers.count + MAX_OWN_CALLERS;
 
+	if (mw_java_add_callers(path, chain, with_innermost, end))
+		return;
 	for (unsigned int i = 0; i < chain->frames.count; i++) {
 		const struct mw_activation *at = &chain->frames.items[i];
 		const struct mw_code_names *code =

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "explain/naming/naming.h"
+#include "explain/naming/java.h"
 #include "process/files.h"
 
 /* Returns whether to go on to the caller. The first frame may be JIT code, whose offset is its address. */
@@ -45,6 +45,7 @@ void mw_chain_of_accessor(struct mw_call_chain *chain, const struct mw_accessor 
 {
 	chain->process = accessor->process;
 	chain->frames.count = 0;
+	mw_java_add_frames(chain, accessor);
 	if (push(chain, accessor->view.frame.ip ?: accessor->ip, &accessor->view.frame))
 		push_callers(chain, &accessor->view.stack);
 }
@@ -67,7 +68,7 @@ void mw_chain_of_allocation(struct mw_call_chain *chain, const struct mw_process
 	const struct mw_frame_regs *regs = &allocation->regs;
 
 	chain->process = process;
-	chain->frames.count = 0;
+	chain->frames.count = chain->nr_java_frames = 0;
 	for (unsigned int i = 0; i < allocation->nr_callers; i++)
 		if (!push(chain, allocation->callers[i] - 1, regs))
 			break;
@@ -271,8 +272,11 @@ void mw_name_code(const struct mw_call_chain *chain, uint64_t ip, struct mw_loca
 {
 	struct spot at = spot_of(chain, 0);
 
+	if (mw_java_name_code(chain, ip, location))
+		return;
 	at.offset = at.mapping ? mw_mapping_offset(at.mapping, ip) : ip;
 	find_own_frame(chain, at, false, location);
+	mw_java_note_nameless(chain->process, location);
 }
 
 uint64_t mw_function_site(const struct mw_call_chain *chain)
@@ -285,7 +289,7 @@ uint64_t mw_function_site(const struct mw_call_chain *chain)
 	while (frame + 1 < chain->frames.count && is_runtime(&chain->frames.items[frame]))
 		frame++;
 	at = spot_of(chain, frame);
-	jit_site = named_jit_site(&at);
+	jit_site = mw_java_function_site(chain) ?: named_jit_site(&at);
 	if (jit_site)
 		return jit_site;
 	code = at.binary ? mw_binary_code(at.binary, at.offset) : NULL;

@@ -2,7 +2,7 @@
 /* The names of objects and their fields. */
 #include "base/hash.h"
 #include "base/text.h"
-#include "explain/naming/naming.h"
+#include "explain/naming/java.h"
 #include "process/files.h"
 #include "symbols/short_name.h"
 
@@ -79,7 +79,7 @@ static void name_allocation(const struct mw_accessor *accessor, struct mw_call_c
 {
 	const struct mw_allocation *allocation = accessor->allocation;
 
-	if (!mw_allocation_holds(allocation, use->address))
+	if (!mw_allocation_holds(allocation, use->address) || allocation->names)
 		return;
 	mw_chain_of_allocation(chain, accessor->process, allocation);
 	if (allocation->mapped && !chain->frames.count)
@@ -129,7 +129,7 @@ static void learn_from(struct mw_finding_access *access, const struct mw_finding
 {
 	struct mw_datum datum = other->datum;
 
-	if (!datum.type || datum.vague || datum.ambiguous ||
+	if (mw_java_learn_from(access, other) || !datum.type || datum.vague || datum.ambiguous ||
 	    !mw_text_equal(access->object.allocated_at, other->object.allocated_at))
 		return;
 	datum.offset += (int)access->offset - (int)other->offset;
@@ -145,7 +145,7 @@ static void name_field(struct mw_finding_access *access)
 	const struct mw_type *type = datum->type;
 	struct mw_path path;
 
-	if (!type)
+	if (!type || mw_java_name_field(access))
 		return;
 	access->field = mw_text_defuse(mw_datum_name(datum, access->size));
 	mw_type_locate(type, datum->offset, access->size, &path);
@@ -211,7 +211,8 @@ void mw_name_access(const struct mw_accessor *accessor, struct mw_call_chain *ch
 	*access = mw_access_of(accessor);
 	mw_chain_of_accessor(chain, accessor);
 	mw_name_code(chain, accessor->ip, &access->location);
-	name_data(chain, accessor, access);
+	if (!mw_java_name_data(accessor, access))
+		name_data(chain, accessor, access);
 }
 
 void mw_label_init(struct mw_label *label, const struct mw_accessor *example)

@@ -6,11 +6,16 @@
 #include "detect/accessor.h"
 #include "finding/finding.h"
 
-/* A thread's calls. @mappings[i] holds the code of frame i, and is NULL if that is in no file. */
+/*
+ * A thread's calls. @mappings[i] holds the code of frame i, and is NULL if that is in no file. Where
+ * a JVM has named the code, its @java_frames take the place of the others.
+ */
 struct mw_call_chain {
 	const struct mw_process *process;
 	struct mw_activations frames;
 	const struct mw_mapping *mappings[MW_MAX_ACTIVATIONS];
+	const struct mw_java_frame *java_frames;
+	size_t nr_java_frames;
 };
 
 /* Without symbols, each aligned block of this many bytes of code counts as one function. */

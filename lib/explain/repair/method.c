@@ -49,6 +49,8 @@ static const char *obstacle_in_sites(const struct mw_finding *finding)
 {
 	const struct mw_repair *repair = &finding->repair;
 
+	if (finding->accesses.count && finding->accesses.items->location.language == MW_LANGUAGE_JAVA)
+		return "the JVM places its objects by itself";
 	if (finding->object.storage != MW_STORAGE_HEAP && !repair->sites.count &&
 	    finding->object.storage != MW_STORAGE_UNKNOWN)
 		return "only what an allocator hands out can be placed differently";

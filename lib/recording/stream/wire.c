@@ -4,12 +4,15 @@
 
 #include "decode/arch.h"
 #include "recording/stream/wire.h"
+#include "symbols/jvm/names.h"
 #include "symbols/reader/protocol.h"
 
 #define MAX_NUMBER_SIZE 10
 #define MAX_CPU_IDS 65536
 #define MAX_STACK_SIZE UINT16_MAX
 #define MAX_WARNINGS 64
+/* Part of the format: at this many, the known texts of names are forgotten. */
+#define MAX_KNOWN_NAMES 1024
 /* The format was laid out for so many sockets and nodes. Further ones are fitted in around that. */
 #define FIRST_SOCKETS 8
 #define FIRST_NODES 32
@@ -341,6 +344,31 @@ static void code_code(struct mw_wire *wire, struct mw_code_answer *answer)
 	wire->failed |= !answer->error && code->at >= code->size;
 }
 
+static void forget_names(struct mw_wire *wire)
+{
+	char *names;
+
+	mw_table_for_each(names, &wire->names)
+		free(names);
+	mw_table_free(&wire->names);
+}
+
+static void code_names(struct mw_wire *wire, struct mw_allocation *block)
+{
+	const char *known;
+
+	if (!field(wire, block->names_hash))
+		return;
+	known = mw_table_get(&wire->names, block->names_hash);
+	block->names = known ?: text(wire, block->names);
+	wire->failed |= !known && (!block->names || strlen(block->names) >= MW_JAVA_MAX_TEXT);
+	if (known || wire->failed)
+		return;
+	if (wire->names.count == MAX_KNOWN_NAMES)
+		forget_names(wire);
+	mw_table_set(&wire->names, block->names_hash, mw_strdup(block->names));
+}
+
 static void code_block(struct mw_wire *wire, struct mw_block_answer *answer)
 {
 	struct mw_allocation block =
@@ -362,9 +390,15 @@ static void code_block(struct mw_wire *wire, struct mw_block_answer *answer)
 	for (size_t i = 0; i < ARRAY_SIZE(block.regs.value); i++)
 		field(wire, block.regs.value[i]);
 	stack = blob(wire, stack, &block.stack_size, MAX_STACK_SIZE);
+	code_names(wire, &block);
 	if (!wire->is_reading)
 		return;
 	mw_allocation_put(wire->allocation);
+	if (block.names) {
+		answer->allocation = wire->allocation =
+			mw_allocation_with_names(&block, block.names);
+		return;
+	}
 	answer->allocation = wire->allocation = mw_zalloc(sizeof(block) + block.stack_size);
 	*answer->allocation = block;
 	answer->allocation->refs = 1;
@@ -556,4 +590,5 @@ void mw_wire_uninit(struct mw_wire *wire)
 	mw_vec_free(&wire->reading.channels);
 	mw_topology_uninit(&wire->topology);
 	mw_allocation_put(wire->allocation);
+	forget_names(wire);
 }

@@ -19,6 +19,7 @@
  * @at: the next byte of @bytes. Writing may go on up to @end, and then grows it; reading stops there.
  * @failed: what was read is no valid record
  * @time: of the record before, since each holds only the difference
+ * @names: the texts of a JVM's names by their hashes, since each is stored only with its first block
  * @regs: with all that follows, room for what a record that has been read points to
  */
 struct mw_wire {
@@ -28,6 +29,7 @@ struct mw_wire {
 	size_t end;
 	bool failed;
 	uint64_t time;
+	struct mw_table names;
 	struct mw_regs regs;
 	uint64_t kernel_calls[MW_MAX_KERNEL_CALLS];
 	struct mw_window window;

@@ -228,5 +228,6 @@ void mw_stream_writer_uninit(struct mw_stream_writer *writer)
 	mw_table_free(&writer->images);
 	mw_vec_free(&writer->stored);
 	ZSTD_freeCCtx(writer->compressor);
+	mw_wire_uninit(&writer->wire);
 	free(writer->wire.bytes);
 }

@@ -147,7 +147,18 @@ static int read_code(struct mw_source *source, const struct mw_code_request *req
 static struct mw_allocation *find_block(struct mw_source *source, struct mw_process *process,
 					const struct mw_access *access, enum mw_block_need need)
 {
-	return mw_allocations_find(live_of(source)->allocations, process, access, need);
+	const struct mw_mapping *code =
+		process->java ? mw_space_find(&process->space, access->ip) : NULL;
+	bool is_generated = process->java && (!code || !code->image);
+	struct mw_live *live = live_of(source);
+	struct mw_allocation *block = NULL;
+
+	/* The JVM's own code takes over when threads have to wait for a monitor. */
+	if (is_generated || (code && code->image->is_jvm && access->origin == MW_ORIGIN_WATCH))
+		block = mw_jvms_find(live->jvms, process, access, need);
+	if (block || is_generated || (process->java && access->precision != MW_ADDRESS_EXACT))
+		return block;
+	return mw_allocations_find(live->allocations, process, access, need);
 }
 
 /* With no nodes to move them to, move_pages() only looks. */
@@ -270,6 +281,7 @@ int mw_live_init(struct mw_live *live, const struct mw_live_options *options,
 	live->scope = mw_zalloc(kind->size);
 	*live->scope = (struct mw_live_scope){ kind, feed, &live->sampling };
 	live->allocations = mw_allocations_new(feed);
+	live->jvms = mw_jvms_new(feed);
 	/* A scan meets files on every mount, and must not hang with one. Running code is in memory. */
 	live->code.nr_files_left = kind->whole_cpus ? 0 : options->max_descriptors ?: SIZE_MAX;
 
@@ -298,6 +310,7 @@ void mw_live_uninit(struct mw_live *live)
 {
 	live->feed.source.sink.deliver = discard;
 	mw_allocations_free(live->allocations);
+	mw_jvms_free(live->jvms);
 	mw_counters_close(&live->counters);
 	mw_sampling_close(&live->sampling);
 	mw_live_kernel_uninit(&live->feed.kernel);
@@ -332,8 +345,12 @@ int mw_live_start(struct mw_live *live, const struct mw_target *target, struct m
 
 bool mw_live_drain(struct mw_live *live)
 {
+	bool is_flooded;
+
 	mw_allocations_update(live->allocations);
-	return mw_sampling_drain(&live->sampling);
+	is_flooded = mw_sampling_drain(&live->sampling);
+	mw_jvms_update(live->jvms);
+	return is_flooded;
 }
 
 void mw_live_read_clocks(struct mw_live *live)

@@ -6,6 +6,7 @@
 #include "source/code.h"
 #include "source/live/allocations.h"
 #include "source/live/counters.h"
+#include "source/live/java.h"
 #include "source/live/pause.h"
 
 /**
@@ -26,6 +27,7 @@ struct mw_live {
 	struct mw_sampling sampling;
 	struct mw_live_scope *scope;
 	struct mw_allocations *allocations;
+	struct mw_jvms *jvms;
 	struct mw_counters counters;
 	struct mw_code_reader code;
 	struct mw_pause pause;

@@ -50,6 +50,10 @@ enum mw_question {
 	MW_ASK_FOLDER,
 	/* fd of a perf map, address -> name */
 	MW_ASK_JIT,
+	/* fd of its memory, root, where libjvm.so starts and ends, directory, arguments -> address of its count of collections */
+	MW_ASK_JVM,
+	/* ip, tid, address, write, atomic, registers, stack -> names, start, size, class, where elements start */
+	MW_ASK_JAVA,
 	MW_NR_QUESTIONS,
 };
 

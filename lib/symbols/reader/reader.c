@@ -23,7 +23,7 @@
 #define REAP_POLL_US 100
 
 static MW_DECLARE_VEC(struct mw_reader *) readers;
-static uint64_t patience_ns = DEFAULT_PATIENCE_NS;
+static uint64_t usual_patience_ns = DEFAULT_PATIENCE_NS;
 
 /*
  * A reader is this same program, executed anew: it shares none of our memory, and an upgrade cannot
@@ -141,23 +141,41 @@ static void confine(struct mw_reader *reader)
 					  strerror(err)));
 }
 
-static struct mw_reader *start(const struct mw_rights *rights, unsigned int nr_lives)
+struct mw_reader *mw_reader_new(const struct mw_rights *rights, uint64_t patience_ns)
 {
 	struct mw_reader *reader = mw_zalloc(sizeof(*reader));
 	int err;
+
+	reader->rights = mw_rights_copy(rights);
+	reader->patience_ns = patience_ns;
+	reader->nr_lives = MAX_RESTARTS;
+	err = start_process(reader);
+	if (err)
+		give_up(reader, mw_format("cannot be started (%s)", strerror(-err)));
+	else
+		confine(reader);
+	return reader;
+}
+
+void mw_reader_free(struct mw_reader *reader)
+{
+	end_process(reader);
+	mw_packet_uninit(&reader->packet);
+	free(reader->failure);
+	free(reader->rights);
+	free(reader);
+}
+
+static struct mw_reader *start(const struct mw_rights *rights, unsigned int nr_lives)
+{
+	struct mw_reader *reader = mw_reader_new(rights, 0);
 
 	if (!readers.count) {
 		pthread_atfork(NULL, NULL, disown_readers);
 		atexit(mw_readers_stop);
 	}
 	*mw_vec_push(&readers) = reader;
-	reader->rights = mw_rights_copy(rights);
-	reader->nr_lives = nr_lives;
-	err = start_process(reader);
-	if (err)
-		give_up(reader, mw_format("cannot be started (%s)", strerror(-err)));
-	else
-		confine(reader);
+	reader->nr_lives = min(reader->nr_lives, nr_lives);
 	return reader;
 }
 
@@ -187,10 +205,15 @@ bool mw_is_build_id(const char *text)
 	return length && length <= MAX_BUILD_ID_LENGTH && !text[length];
 }
 
+static uint64_t patience_of(const struct mw_reader *reader)
+{
+	return reader->patience_ns ?: usual_patience_ns;
+}
+
 /* Sends the reader's packet, and replaces it with the reply. */
 static int exchange(struct mw_reader *reader)
 {
-	uint64_t deadline = mw_now() + patience_ns;
+	uint64_t deadline = mw_now() + patience_of(reader);
 
 	return mw_packet_send(reader->socket_fd, &reader->packet, deadline) ?:
 		       mw_packet_receive(reader->socket_fd, &reader->packet, deadline);
@@ -226,8 +249,8 @@ void mw_reader_ask(struct mw_reader *reader)
 	if (err == -ETIMEDOUT) {
 		/* A replacement would probably hang too, and delay the report again. */
 		reader->nr_lives = 0;
-		give_up(reader,
-			mw_format("gave no answer in %g s", (double)patience_ns / NSEC_PER_SEC));
+		give_up(reader, mw_format("gave no answer in %g s",
+					  (double)patience_of(reader) / NSEC_PER_SEC));
 	} else if (err != -EPROTO) {
 		give_up(reader, mw_strdup("crashed or ran out of memory"));
 	}
@@ -242,9 +265,9 @@ bool mw_reader_accept(struct mw_reader *reader)
 	return !reader->failure;
 }
 
-void mw_readers_set_patience(uint64_t new_patience_ns)
+void mw_readers_set_patience(uint64_t patience_ns)
 {
-	patience_ns = new_patience_ns;
+	usual_patience_ns = patience_ns;
 }
 
 const char *mw_readers_failure(void)

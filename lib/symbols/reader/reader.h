@@ -10,10 +10,11 @@
 #include "symbols/reader/protocol.h"
 
 /**
- * struct mw_reader - our side of one reader; it is never freed, even after the process has ended
+ * struct mw_reader - our side of one reader; a shared one is never freed, even after its process has ended
  * @failure: why it answers no more, such as "crashed"; NULL while it does
  * @nr_bytes: the memory that its answers take in this process, which is limited
  * @nr_lives: how many more times a failed reader for these @rights may be replaced
+ * @patience_ns: for one answer; 0 for that of mw_readers_set_patience()
  * @inherited: it works for the process that we were forked from
  */
 struct mw_reader {
@@ -25,11 +26,15 @@ struct mw_reader {
 	int socket_fd;
 	struct mw_packet packet;
 	unsigned int nr_lives;
+	uint64_t patience_ns;
 	bool inherited;
 };
 
 /* Starts one if need be. Never NULL: if it cannot start, or was replaced too often, @failure is set. */
 struct mw_reader *mw_reader_for(const struct mw_rights *rights);
+/* One that is not shared, and never replaced. The mw_readers_* functions do not know of it. */
+struct mw_reader *mw_reader_new(const struct mw_rights *rights, uint64_t patience_ns);
+void mw_reader_free(struct mw_reader *reader);
 
 /*
  * A question takes three steps: put its arguments into the packet that this gives, call

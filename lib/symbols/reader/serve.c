@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "base/paths.h"
+#include "symbols/jvm/jvm.h"
 #include "symbols/reader/protocol.h"
 #include "symbols/reader/types.h"
 #include "symbols/symboliser.h"
@@ -259,6 +260,16 @@ static void answer_jit(void)
 	free(name);
 }
 
+static void answer_jvm(void)
+{
+	mw_jvm_answer_open(&question, &answer);
+}
+
+static void answer_java(void)
+{
+	mw_jvm_answer_access(&question, &answer);
+}
+
 void mw_reader_serve(void)
 {
 	static void (*const answerers[MW_NR_QUESTIONS])(void) = {
@@ -269,6 +280,7 @@ void mw_reader_serve(void)
 		[MW_ASK_IDENTIFY] = answer_identify, [MW_ASK_UNWIND] = answer_unwind,
 		[MW_ASK_FILE] = answer_file,	     [MW_ASK_FOLDER] = answer_folder,
 		[MW_ASK_SOURCE] = answer_source,     [MW_ASK_JIT] = answer_jit,
+		[MW_ASK_JVM] = answer_jvm,	     [MW_ASK_JAVA] = answer_java,
 	};
 
 	prctl(PR_SET_NAME, MW_READER_NAME);
