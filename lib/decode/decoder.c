@@ -95,14 +95,19 @@ static const struct mw_landing *landing_at(struct mw_decoder *decoder,
 	struct mw_code code;
 
 	request.key = key_of(process, mapping, ip);
+	cached = mw_table_get(&decoder->cache, request.key % CACHE_SLOTS);
 	if (mw_code_can_change(mapping)) {
 		*err = decoder->read_code(decoder->context, &request, &code);
+		/* A process's last samples come after its end, and then its code is as it was last seen. */
+		if (*err == -ESRCH && cached && cached->key == request.key) {
+			*err = 0;
+			return &cached->landing;
+		}
 		if (*err)
 			return NULL;
 		fingerprint = fingerprint_of(&code);
 	}
 
-	cached = mw_table_get(&decoder->cache, request.key % CACHE_SLOTS);
 	if (!cached) {
 		cached = mw_zalloc(sizeof(*cached));
 		mw_table_set(&decoder->cache, request.key % CACHE_SLOTS, cached);

@@ -173,6 +173,9 @@ bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
 {
 	if (a->line)
 		return a->line == b->line && mw_text_equal(a->file, b->file);
+	/* A method is compiled several times over. */
+	if (a->language == MW_LANGUAGE_JAVA && a->function)
+		return !b->line && mw_text_equal(a->function, b->function);
 	return a->module_offset == b->module_offset && mw_text_equal(a->module, b->module);
 }
 
@@ -204,6 +207,8 @@ char *mw_location_place(const struct mw_location *location)
 		return mw_format("%s+0x%" PRIx64, location->function, location->function_offset);
 	if (location->module)
 		return mw_format("%s+0x%" PRIx64, location->module, location->module_offset);
+	if (location->function && location->language == MW_LANGUAGE_JAVA)
+		return mw_strdup(location->function);
 	return mw_format("JIT code at 0x%" PRIx64, location->module_offset);
 }
 

@@ -108,7 +108,8 @@ static void add_member(struct mw_type *record, const struct mw_java_part *part,
 	member->offset = part->offset;
 	member->size = member->type->size;
 	if (part->is_own && part->name)
-		member->declaration = mw_format("%s %s", part->type, part->name);
+		member->declaration = mw_format("%s%s %s", part->is_volatile ? "volatile " : "",
+						part->type, part->name);
 	member->declared.file = part->file;
 	record->size = max(record->size, round_up(member->offset + member->size, OBJECT_ALIGN));
 }

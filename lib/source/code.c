@@ -64,6 +64,9 @@ int mw_code_read(struct mw_code_reader *reader, const struct mw_code_request *re
 	if (fd < 0)
 		return fd;
 	size = pread(fd, request->buffer, before + after, (off_t)(position - before));
+	/* The memory of a process that has ended reads as empty. */
+	if (!size && reader->memory_owner && fd == reader->memory_fd)
+		return -ESRCH;
 	if (size <= (ssize_t)before)
 		return size < 0 ? -errno : -EIO;
 	*code = (struct mw_code){ request->buffer, size, before };

@@ -37,6 +37,7 @@ struct mw_language_advice {
 extern const struct mw_language_advice mw_c_advice, mw_cxx_advice, mw_rust_advice;
 extern const struct mw_language_advice mw_go_advice;
 extern const struct mw_language_advice mw_fortran_advice;
+extern const struct mw_language_advice mw_java_advice;
 
 /* That of @type or, failing that, of the code that makes the accesses of @finding. */
 enum mw_language mw_language_of(const struct mw_finding *finding, const struct mw_type *type);

@@ -79,9 +79,14 @@ bool mw_java_name_code(const struct mw_call_chain *chain, uint64_t ip, struct mw
 
 void mw_java_note_nameless(const struct mw_process *process, struct mw_location *location)
 {
-	if (!process->java || location->module)
+	if (!process->java ||
+	    (location->module && !mw_text_starts_with(location->module, "libjvm.so")))
 		return;
 	location->language = MW_LANGUAGE_JAVA;
+	if (location->module) {
+		location->site = site_by(SITE_BY_NOTHING, location->site);
+		return;
+	}
 	location->site = location->function ?
 				 site_by(SITE_BY_FUNCTION, mw_hash_text(0, location->function)) :
 				 site_by(SITE_BY_NOTHING, 0);
@@ -166,7 +171,7 @@ static int worth_of_holder(const struct mw_datum *datum)
 			       0;
 }
 
-/* Objects move, so another access tells of this one's object only if the same code made both, or both saw it. */
+/* Objects move, unlike monitors. So another access tells of this one's only if the same code made both. */
 bool mw_java_learn_from(struct mw_finding_access *access, const struct mw_finding_access *other)
 {
 	struct mw_datum datum = other->datum;
@@ -177,7 +182,8 @@ bool mw_java_learn_from(struct mw_finding_access *access, const struct mw_findin
 	if (datum.offset >= other->object.size)
 		return true;
 	if (!access->datum.type && !access->object.allocated_at &&
-	    mw_same_source(&access->location, &other->location))
+	    (mw_same_source(&access->location, &other->location) ||
+	     mw_text_equal(datum.type->members.items->name, MW_JAVA_MONITOR)))
 		place(access, &datum, other->object.size);
 	else if (is_java(&access->datum) && datum.offset == access->datum.offset &&
 		 mw_text_equal(datum.type->name, access->datum.type->name) &&
@@ -215,4 +221,42 @@ bool mw_java_name_field(struct mw_finding_access *access)
 	access->field = member ? mw_text_defuse(spell_field(&access->datum, member)) : NULL;
 	access->object.type = mw_text_copy(access->datum.type->name);
 	return true;
+}
+
+static bool writes_java(const struct mw_finding_access *access)
+{
+	return access->write && is_java(&access->datum);
+}
+
+/* One line of source can make two writers clash, and also one writer with the readers of an array's length. */
+uint64_t mw_java_identify(const struct mw_finding *finding, uint64_t id)
+{
+	const struct mw_finding_access *first = NULL;
+	uint64_t class = UINT64_MAX;
+	bool has_two_writers = false;
+
+	mw_vec_for_each(access, &finding->accesses) {
+		if (!writes_java(access))
+			continue;
+		first = first ?: access;
+		has_two_writers |= access->tid != first->tid;
+		class = min(class, mw_hash_text(0, access->datum.type->name));
+	}
+	return first ? mw_hash(mw_hash(id, class), has_two_writers) : id;
+}
+
+bool mw_java_writes_differ(const struct mw_finding *a, const struct mw_finding *b)
+{
+	bool both_write = false;
+
+	mw_vec_for_each(ours, &a->accesses) {
+		mw_vec_for_each(theirs, &b->accesses) {
+			if (!writes_java(ours) || !writes_java(theirs))
+				continue;
+			if (mw_text_equal(ours->datum.type->name, theirs->datum.type->name))
+				return false;
+			both_write = true;
+		}
+	}
+	return both_write;
 }

@@ -29,7 +29,7 @@ struct mw_sources {
 
 /**
  * struct mw_patch - one finding's patch, while it is made
- * @layout: the regrouped fields, for the three shapes of fields; else NULL
+ * @layout: the regrouped fields, for the three shapes of fields in any language but Java; else NULL
  * @process: whose rights and root directory apply; if NULL, @sources are all the files there are
  * @refusal: why there is no patch
  * @scraps: texts that are freed with the patch
@@ -58,6 +58,7 @@ struct mw_patch {
 typedef bool mw_patcher_fn(struct mw_patch *patch);
 
 bool mw_patch_c(struct mw_patch *patch);
+bool mw_patch_java(struct mw_patch *patch);
 bool mw_patch_rust(struct mw_patch *patch);
 bool mw_patch_go(struct mw_patch *patch);
 bool mw_patch_fortran(struct mw_patch *patch);

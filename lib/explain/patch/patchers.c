@@ -12,6 +12,8 @@ static mw_patcher_fn *patcher_for(enum mw_language language)
 	case MW_LANGUAGE_C:
 	case MW_LANGUAGE_CXX:
 		return mw_patch_c;
+	case MW_LANGUAGE_JAVA:
+		return mw_patch_java;
 	case MW_LANGUAGE_RUST:
 		return mw_patch_rust;
 	case MW_LANGUAGE_GO:
@@ -81,14 +83,14 @@ void mw_propose_patch(struct mw_finding *finding, const struct pattern *pattern,
 		.process = finding->process,
 	};
 	mw_patcher_fn *patcher = patcher_for(patch.language);
+	bool needs_layout = is_of_fields(pattern->shape) && patch.language != MW_LANGUAGE_JAVA;
 	struct layout layout = {};
 
 	if (!patcher || !patch.process || mw_symbols_are_brief || !is_of_layout(pattern->shape))
 		return;
-	if (is_of_fields(pattern->shape) &&
-	    layout_regroup(&layout, finding, pattern, compiler_reorders))
+	if (needs_layout && layout_regroup(&layout, finding, pattern, compiler_reorders))
 		patch.layout = &layout;
-	if ((patch.layout || finding->nil_checked || !is_of_fields(pattern->shape)) &&
+	if ((patch.layout || finding->nil_checked || !needs_layout) &&
 	    patcher(&patch) && patch.edits.count && is_as_built(&patch))
 		write_patch(&patch, &finding->fix);
 	if (!finding->fix.patch)

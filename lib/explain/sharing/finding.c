@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "explain/advice/advice.h"
 #include "explain/naming/callers.h"
+#include "explain/naming/java.h"
 #include "explain/repair/repair.h"
 #include "explain/sharing/change.h"
 #include "explain/sharing/finding.h"
@@ -259,6 +260,8 @@ static bool belong_together(const struct draft *a, const struct draft *b)
 {
 	const char *ours = a->finding.object.allocated_at, *theirs = b->finding.object.allocated_at;
 
+	if (mw_java_writes_differ(&a->finding, &b->finding))
+		return false;
 	/* A block that has taken the address of a freed one is in the same line, yet another object. */
 	if (ours && theirs && !mw_text_equal(ours, theirs))
 		return false;
@@ -339,6 +342,7 @@ static void identify(struct draft *draft, const struct mw_findings *findings)
 				   object->allocated_at ?: "");
 	if (mw_finding_is_in_kernel(finding))
 		finding->id = mw_hash_text(finding->id, object->type ?: "");
+	finding->id = mw_java_identify(finding, finding->id);
 	if (is_taken(findings, finding))
 		finding->id = mw_hash(finding->id, finding->line_address);
 }

@@ -126,10 +126,16 @@ static bool can_afford(struct mw_jvms *jvms, const struct mw_access *access)
 	double earned_ns = budget->share * (double)mw_since(budget->target_ns, jvms->target_ns);
 
 	for (enum purse purse = 0; purse < NR_PURSES; purse++)
-		jvms->credit_ns[purse] = fmin(jvms->credit_ns[purse] + purses[purse].part * earned_ns,
-					      purses[purse].burst_ns);
+		jvms->credit_ns[purse] =
+			fmin(jvms->credit_ns[purse] + purses[purse].part * earned_ns,
+			     purses[purse].burst_ns);
 	jvms->target_ns = budget->target_ns;
 	return jvms->credit_ns[purse_of(access)] > 0;
+}
+
+static bool is_short_of_credit(const struct mw_jvms *jvms, const struct mw_access *access)
+{
+	return jvms->credit_ns[purse_of(access)] < purses[purse_of(access)].burst_ns / 2;
 }
 
 static void pay(struct mw_jvms *jvms, struct watched_jvm *watched, enum purse purse)
@@ -259,9 +265,13 @@ struct mw_allocation *mw_jvms_find(struct mw_jvms *jvms, struct mw_process *proc
 	if (access->time >= watched->jvm.checked_at)
 		mw_jvm_check(&watched->jvm);
 	/* Something else may be at that address by now. */
-	if (access->precision != MW_ADDRESS_EXACT || access->stack_relative || access->time < watched->jvm.still_since)
+	if (access->precision != MW_ADDRESS_EXACT || access->stack_relative ||
+	    access->time < watched->jvm.still_since)
 		return find_code(jvms, watched, access, may_ask);
 	memo = recall(watched, access, access->tid);
+	/* Each thread's own callers matter less than names for all instructions. */
+	if (is_short_of_credit(jvms, access) && recall(watched, access, 0))
+		may_ask = false;
 	if (may_ask && is_worth_asking(watched, access, need, memo))
 		ask_about_object(jvms, watched, access);
 	memo = recall(watched, access, access->tid) ?: recall(watched, access, 0);

@@ -123,10 +123,15 @@ struct mw_jvm_answer mw_jvm_ask(struct mw_jvm *jvm, const struct mw_access *acce
 				uint64_t address)
 {
 	struct mw_packet *packet = mw_reader_begin(jvm->reader, MW_ASK_JAVA);
+	bool is_outdated = jvm->read_at <= max(access->time, jvm->still_since);
 	struct mw_allocation block = {};
 	uint64_t uniform_from;
 	const char *names;
 
+	/* Hits come in batches, and what was read after a hit will do for it. */
+	if (is_outdated)
+		jvm->read_at = mw_now();
+	mw_put_number(packet, is_outdated);
 	mw_put_number(packet, access->ip);
 	mw_put_number(packet, access->tid);
 	mw_put_number(packet, address);

@@ -10,6 +10,7 @@
  * struct mw_jvm - all zeroes is one that is not open
  * @reader: NULL if it cannot be read, or is not understood
  * @counter: where the JVM counts its collections. That was @nr_collections from @still_since to @checked_at.
+ * @read_at: when the reader began to keep what it reads of the memory
  * @reader_ns: the reader's CPU time so far
  */
 struct mw_jvm {
@@ -19,6 +20,7 @@ struct mw_jvm {
 	uint32_t nr_collections;
 	uint64_t still_since;
 	uint64_t checked_at;
+	uint64_t read_at;
 	uint64_t reader_ns;
 };
 

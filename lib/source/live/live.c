@@ -154,7 +154,7 @@ static struct mw_allocation *find_block(struct mw_source *source, struct mw_proc
 	struct mw_allocation *block = NULL;
 
 	/* The JVM's own code takes over when threads have to wait for a monitor. */
-	if (is_generated || (code && code->image->is_jvm && access->origin == MW_ORIGIN_WATCH))
+	if (is_generated || (code && code->image->is_jvm && need == MW_BLOCK_AS_EVIDENCE))
 		block = mw_jvms_find(live->jvms, process, access, need);
 	if (block || is_generated || (process->java && access->precision != MW_ADDRESS_EXACT))
 		return block;

@@ -11,6 +11,7 @@
 #define MAX_FIELDS 1024
 #define MAX_INTERFACES 64
 #define ACCESS_STATIC 0x8
+#define ACCESS_VOLATILE 0x40
 
 static const struct {
 	char code;
@@ -61,6 +62,7 @@ static void add_field(struct hotspot *vm, struct java_class *class, uint32_t nam
 		mw_strdup(symbol_text(vm, constant_at(vm, class->constants, signature), text));
 	field->offset = offset;
 	field->is_static = access & ACCESS_STATIC;
+	field->is_volatile = access & ACCESS_VOLATILE;
 }
 
 static uint32_t field_slot(struct hotspot *vm, uint64_t row, const char *slot)

@@ -14,6 +14,7 @@ struct java_field {
 	char *signature;
 	uint32_t offset;
 	bool is_static;
+	bool is_volatile;
 };
 
 /**

@@ -30,10 +30,11 @@ static bool is_own(const struct java_link *link)
 	return link->field && !link->owner->system;
 }
 
-/* What a lambda has captured has no name in the source. */
+/* What a lambda has captured has no name in the source, and a thread does not own what it waits for. */
 static int worth_of(const struct java_link *link)
 {
-	if (!link->object.class || link->object.class->is_hidden)
+	if (!link->object.class || link->object.class->is_hidden ||
+	    (link->field && !strcmp(link->owner->name, "java/lang/Thread")))
 		return 0;
 	return is_own(link) ? 2 : 1;
 }

@@ -194,6 +194,7 @@ void mw_jvm_answer_access(struct mw_packet *asked, struct mw_packet *answer)
 	struct hotspot *vm = &the_vm;
 	char *text = NULL;
 
+	vm_begin(vm, mw_take_flag(asked));
 	names.ip = question.ip = mw_take_number(asked);
 	names.tid = mw_take_number(asked);
 	question.address = mw_take_number(asked);
@@ -202,7 +203,6 @@ void mw_jvm_answer_access(struct mw_packet *asked, struct mw_packet *answer)
 	mw_take_regs(asked, &question.regs);
 	question.stack.base = mw_take_number(asked);
 	question.stack.bytes = mw_take_bytes(asked, &question.stack.size);
-	vm_forget_memory(vm);
 	classes_trim(vm);
 	name_access(vm, &question, &target, &names);
 	if (!vm->is_misread && (names.frames.count || names.type))

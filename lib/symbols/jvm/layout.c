@@ -46,6 +46,7 @@ static void add_fields(struct hotspot *vm, const struct java_class *class, uint6
 		    mw_distance(field->offset, offset) > FIELD_REACH)
 			continue;
 		part = add_typed_part(vm, names, field->name, field->signature, field->offset);
+		part->is_volatile = field->is_volatile;
 		part->is_own = !class->system;
 		part->file = found_source(vm, class);
 	}

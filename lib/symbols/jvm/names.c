@@ -28,6 +28,7 @@ static void code_names(struct mw_codec codec, struct mw_java_names *names)
 		mw_codec_count(item, "size", &part->size);
 		mw_codec_count(item, "count", &part->count);
 		mw_codec_flag(item, "reference", &part->is_reference);
+		mw_codec_flag(item, "volatile", &part->is_volatile);
 		mw_codec_flag(item, "own", &part->is_own);
 	}
 }

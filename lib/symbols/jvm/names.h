@@ -43,6 +43,7 @@ struct mw_java_part {
 	uint64_t size;
 	uint64_t count;
 	bool is_reference;
+	bool is_volatile;
 	bool is_own;
 };
 

@@ -21,7 +21,7 @@
 /* How well a bytecode fits the access. The bonuses below are added. */
 enum {
 	FITS_NOT,
-	/* It calls a library that has to do with such objects. */
+	/* It calls a library that may access anything. */
 	FITS_LOOSELY = 8,
 	FITS_BY_TYPE = 16,
 	FITS_BY_NAME = 32,
@@ -112,6 +112,18 @@ static bool is_handle(const char *class)
 	       strstr(class, "FieldUpdater");
 }
 
+static bool is_of_lock(const char *class)
+{
+	return mw_text_starts_with(class, "java/util/concurrent/locks/");
+}
+
+/* A lock is taken by an atomic write to its state, and an exclusive one is released by a plain one. */
+static bool is_release(const struct search *search)
+{
+	return search->question->write && !search->question->atomic && search->target->field &&
+	       !strcmp(search->target->field->name, "state");
+}
+
 static unsigned int fit_of_call(const struct search *search, const char *class, const char *name)
 {
 	const struct java_target *target = search->target;
@@ -132,12 +144,11 @@ static unsigned int fit_of_call(const struct search *search, const char *class, 
 		return (search->question->atomic ? FITS_BY_TYPE : FITS_LOOSELY) + bonus;
 	if (!is_wrapped)
 		return FITS_NOT;
-	if (involved_class(search, class))
-		return FITS_BY_TYPE + bonus;
-	return mw_text_starts_with(class, "java/util/concurrent/locks/") &&
-			       mw_text_starts_with(object->name, "java/util/concurrent/locks/") ?
-		       FITS_LOOSELY :
-		       FITS_NOT;
+	/* What else is done to a lock's object is counted with taking it. */
+	if (is_of_lock(class) && is_of_lock(object->name))
+		return FITS_BY_TYPE +
+		       (is_release(search) == !strncmp(name, "unlock", strlen("unlock")));
+	return involved_class(search, class) ? FITS_BY_TYPE + bonus : FITS_NOT;
 }
 
 static bool is_to_element(const struct java_target *target, const struct java_step *step)

@@ -25,14 +25,16 @@ struct entry {
 	unsigned int size;
 };
 
-void vm_forget_memory(struct hotspot *vm)
+void vm_begin(struct hotspot *vm, bool is_outdated)
 {
 	void *block;
 
+	vm->is_misread = false;
+	if (!is_outdated && vm->blocks.count < MAX_BLOCKS / 2)
+		return;
 	mw_table_for_each(block, &vm->blocks)
 		free(block);
 	mw_table_free(&vm->blocks);
-	vm->is_misread = false;
 }
 
 struct block {

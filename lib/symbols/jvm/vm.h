@@ -11,7 +11,7 @@
 
 /**
  * struct hotspot - one JVM
- * @blocks: the memory that has been read for the current question
+ * @blocks: the memory that has been read lately
  * @entries: the fields, types and constants of its tables, by the hashes of their names
  * @is_misread: the current question has needed an entry that this JVM lacks
  * @library: where libjvm.so starts, up to @library_end
@@ -43,8 +43,8 @@ struct hotspot {
 
 /* @memory, @library and @library_end are set. False if it is no JVM that we understand. */
 bool vm_load(struct hotspot *vm);
-/* Begins a question, which may read only so much. */
-void vm_forget_memory(struct hotspot *vm);
+/* Begins a question, which may read only so much. What earlier ones have read is kept, unless it @is_outdated. */
+void vm_begin(struct hotspot *vm, bool is_outdated);
 
 /* What cannot be read gives zeroes. */
 bool vm_read(struct hotspot *vm, uint64_t address, void *bytes, size_t size);

@@ -52,7 +52,7 @@ enum mw_question {
 	MW_ASK_JIT,
 	/* fd of its memory, root, where libjvm.so starts and ends, directory, arguments -> address of its count of collections */
 	MW_ASK_JVM,
-	/* ip, tid, address, write, atomic, registers, stack -> names, start, size, class, where elements start */
+	/* read anew, ip, tid, address, write, atomic, registers, stack -> names, start, size, class, where elements start */
 	MW_ASK_JAVA,
 	MW_NR_QUESTIONS,
 };
