@@ -39,6 +39,7 @@ struct looks {
 /**
  * struct hot_line - a line that stalls enough to be watched for its own sake
  * @recent: those of the @looks that belong to the open window
+ * @nr_contended_before: looks that found the same object contended at other addresses
  * @nr_fair: looks that were contended, or in which the users could have met
  * @nr_excused: the others, as far as the users run together when they are not watched
  * @nr_empty: looks without a hit, which are not among the @looks
@@ -59,6 +60,7 @@ struct hot_line {
 	struct evidence *evidence;
 	struct looks looks;
 	struct looks recent;
+	unsigned int nr_contended_before;
 	unsigned int nr_fair;
 	double nr_excused;
 	unsigned int nr_empty;
@@ -273,6 +275,14 @@ bool line_is_cleared(const struct suspect *suspect);
 double line_share_in_company(const struct suspect *suspect);
 /* Fills in @conflict as prove_by_hits() does; returns the explained share of the stall, or 0. */
 double line_prove(const struct suspect *suspect, struct mw_conflict *conflict);
+
+/* moves.c, for lines that hold an object which a garbage collector moves */
+/* Whether its users have gone on to another line since it was last seen. */
+bool line_was_left(const struct mw_sharing *sharing, const struct suspect *suspect);
+unsigned int line_contended_elsewhere(const struct mw_sharing *sharing,
+				      const struct suspect *suspect);
+/* Whether it may have held the object of @proof at another time, and was not seen to be harmless then. */
+bool line_held_the_same(const struct suspect *suspect, const struct mw_conflict *proof);
 
 /* probe.c */
 void probe_add_hit(struct mw_sharing *sharing, struct mw_process *process,

@@ -186,6 +186,13 @@ static bool is_settled_early(const struct suspect *suspect)
 		shows_enough_bytes(line->evidence));
 }
 
+static bool is_settled_by_moves(const struct hot_line *line)
+{
+	return line->nr_contended_before &&
+	       line->looks.nr_contended + line->nr_contended_before >= SETTLING_WINDOWS &&
+	       shows_enough_bytes(line->evidence);
+}
+
 /* Returns true if the census has got further. */
 static bool survey(const struct mw_sharing *sharing, struct suspect *suspect,
 		   const struct mw_window *window, uint64_t nr_stalls)
@@ -217,7 +224,8 @@ enum outcome line_window_end(const struct mw_sharing *sharing, struct suspect *s
 	line->is_crowded |= users_are_crowded(line->evidence, window);
 	line->comes_in_bursts = !line->was_at_it && !line->is_crowded && !any_waited(window);
 	weigh_misses(sharing, suspect, window, nr_stalls);
-	line->settled |= is_settled_early(suspect);
+	line->nr_contended_before = line_contended_elsewhere(sharing, suspect);
+	line->settled |= is_settled_early(suspect) || is_settled_by_moves(line);
 	has_advanced = survey(sharing, suspect, window, nr_stalls);
 
 	if (line->recent.nr_contended)
@@ -275,7 +283,7 @@ bool line_is_contended(const struct suspect *suspect)
 {
 	const struct hot_line *line = suspect->line;
 
-	return line->looks.nr_contended >= MIN_CONTENDED_WINDOWS &&
+	return line->looks.nr_contended + line->nr_contended_before >= MIN_CONTENDED_WINDOWS &&
 	       (line->looks.nr_contended * CONTENDED_WINDOWS_ONE_IN >= line->nr_fair ||
 		line->sustained || rivalry(suspect));
 }

@@ -108,7 +108,7 @@ static uint64_t urge_to_watch(const struct mw_sharing *sharing, const struct sus
 
 	if (suspect->is_on_own_stack && !suspect->changes_hands)
 		heat /= OWN_STACK_MALUS;
-	if (suspect->blind || suspect->wait ||
+	if (suspect->blind || suspect->wait || line_was_left(sharing, suspect) ||
 	    (suspect->sweep && sweep_need(suspect->sweep) != SWEEP_NEEDS_WATCH))
 		return 0;
 	if (is_moving(suspect) && !is_settled(suspect))

@@ -240,9 +240,11 @@ static size_t follow_kin(const struct mw_sharing *sharing, struct claimant *clai
 {
 	struct claimant *claimant = &claimants[index];
 
-	for (size_t i = 0; outcomes[index].doubt && i < sharing->suspects.count; i++) {
-		if (outcomes[i].accessors.count && is_akin(claimant->suspect, claimants[i].suspect,
-							   &outcomes[i], sharing->line_size)) {
+	for (size_t i = 0; !outcomes[index].accessors.count && i < sharing->suspects.count; i++) {
+		if (outcomes[i].accessors.count &&
+		    (line_held_the_same(claimant->suspect, &outcomes[i]) ||
+		     (outcomes[index].doubt && is_akin(claimant->suspect, claimants[i].suspect,
+						       &outcomes[i], sharing->line_size)))) {
 			double explained = claimants[i].parts[CLAIM_LINE_CONVICTED] +
 					   claimants[i].parts[CLAIM_SWEEP_CONVICTED];
 

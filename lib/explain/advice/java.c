@@ -261,12 +261,6 @@ static bool advise_clash(struct mw_finding *finding, struct pattern *pattern)
 	}
 	if (!best.a)
 		return false;
-	if (best.type->lock && java_same_object(best.a, best.b)) {
-		*pattern = (struct pattern){ MW_SHAPE_HOT_LOCK, best.a };
-		say(finding, "These are all parts of one %s, so padding will not help.",
-		    best.type->name);
-		return true;
-	}
 	if (!java_same_object(best.a, best.b))
 		best.shape = MW_SHAPE_SEPARATE_ALLOCATIONS;
 	else
@@ -315,6 +309,29 @@ static bool advise_runtime(struct mw_finding *finding, struct pattern *pattern)
 	return false;
 }
 
+/* A lock of the JDK's has several fields, but is one thing to the program. */
+static bool advise_lock(struct mw_finding *finding, struct pattern *pattern)
+{
+	const struct mw_finding_access *lock = NULL;
+
+	mw_vec_for_each(access, &finding->accesses) {
+		if (!access->write || !java_member_of(access))
+			continue;
+		if (!access->datum.type->lock || (lock && !java_same_object(lock, access)))
+			return false;
+		lock = lock && (lock->atomic || !access->atomic) ? lock : access;
+	}
+	if (!lock || finding->kind == MW_FALSE_SHARING)
+		return false;
+	*pattern = (struct pattern){ MW_SHAPE_HOT_LOCK, lock };
+	say(finding,
+	    "The threads contend for one lock, `%s`, so padding will not help. Do more work each time that it is taken, or split the data into parts with a lock each.",
+	    lock->datum.holder ?: lock->datum.type->tag);
+	if (strstr(lock->datum.type->name, "ReadWriteLock"))
+		say(finding, " Readers write to it too; StampedLock.tryOptimisticRead() does not.");
+	return true;
+}
+
 static bool advise_counter(struct mw_finding *finding, const struct pattern *pattern)
 {
 	if (pattern->shape != MW_SHAPE_HOT_COUNTER || !java_member_of(pattern->a))
@@ -330,15 +347,22 @@ static bool advise_counter(struct mw_finding *finding, const struct pattern *pat
 
 static bool advise(struct mw_finding *finding, struct pattern *pattern)
 {
-	if (advise_runtime(finding, pattern))
+	if (advise_runtime(finding, pattern) || advise_lock(finding, pattern)) {
+		finding->fix.keeps_true_sharing = false;
 		return true;
+	}
+	if (pattern->needs_copies)
+		return false;
 	switch (pattern->shape) {
 	case MW_SHAPE_INTERLEAVED_ELEMENTS:
 	case MW_SHAPE_SHORT_ROWS:
+	case MW_SHAPE_QUEUE_INDICES:
+	case MW_SHAPE_UNCHANGED_STORE:
 		return false;
 	default:
-		return finding->kind == MW_TRUE_SHARING ? advise_counter(finding, pattern) :
-							  advise_clash(finding, pattern);
+		return !pattern->b && finding->kind != MW_FALSE_SHARING ?
+			       advise_counter(finding, pattern) :
+			       advise_clash(finding, pattern);
 	}
 }
 

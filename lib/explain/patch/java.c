@@ -115,8 +115,9 @@ static bool pad_field(struct padder *padder, const struct java_padding *padding)
 	return !padding->after || pad_after(padder, field, member->type);
 }
 
-const struct mw_token *java_holder_of(struct mw_patch *patch,
-				      const struct mw_finding_access *access)
+/* The program's field with which the holder of @access's object starts, or NULL. */
+static const struct mw_token *holder_of(struct mw_patch *patch,
+					const struct mw_finding_access *access)
 {
 	const char *holder = access->datum.holder, *dot = holder ? strchr(holder, '.') : NULL;
 	const struct mw_source *source = dot && access->datum.declared.file ?
@@ -168,7 +169,7 @@ static void list_allocations(const struct mw_source *source, const char *class,
 static bool find_allocations(struct mw_patch *patch, const struct mw_finding_access *access,
 			     struct mw_tokens *all)
 {
-	const struct mw_token *holder = java_holder_of(patch, access);
+	const struct mw_token *holder = holder_of(patch, access);
 	const struct mw_source *source =
 		holder ? holder->source :
 			 read_source(patch, access->location.file,
@@ -224,8 +225,8 @@ static bool pad_library_objects(struct padder *padder)
 		is_good = can_be_subclassed(access->datum.type) ?
 				  find_allocations(patch, access, &ends) :
 				  mw_patch_refuse(patch, "no subclass can pad %s", access->field);
-		if (java_holder_of(patch, access))
-			mw_tokens_add(&holders, java_holder_of(patch, access));
+		if (holder_of(patch, access))
+			mw_tokens_add(&holders, holder_of(patch, access));
 	}
 	mw_vec_for_each(end, &ends.list)
 		mw_patch_after(
@@ -245,11 +246,11 @@ static bool pad_array(struct mw_patch *patch)
 
 	if (patch->pattern->shape != MW_SHAPE_THREAD_SLOTS)
 		return (java_data_of(other) != JAVA_ELEMENT || !java_same_object(access, other)) &&
-		       java_spread_array(patch, access, 1, margin);
+		       java_spread_array(patch, access, holder_of(patch, access), 1, margin);
 	if (elements->size / elements->element->size > MAX_SLOTS)
 		return mw_patch_refuse(patch,
 				       "the array is too long to give each element a cache line");
-	return java_spread_array(patch, access, margin, margin);
+	return java_spread_array(patch, access, holder_of(patch, access), margin, margin);
 }
 
 bool mw_patch_java(struct mw_patch *patch)

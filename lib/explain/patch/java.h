@@ -25,12 +25,8 @@ const struct mw_token *java_declaration_of(const struct mw_token *use);
 /* The start of an expression such as "a.b[i].c" that ends at @last. */
 const struct mw_token *java_operand_start(const struct mw_token *last);
 
-/* java.c: the program's field with which the holder of @access's object starts, or NULL. */
-const struct mw_token *java_holder_of(struct mw_patch *patch,
-				      const struct mw_finding_access *access);
-
-/* java_arrays.c: moves element i of @access's array to i * @stride + @margin. */
+/* java_arrays.c: moves element i of @access's array to i * @stride + @margin. @holder may be NULL. */
 bool java_spread_array(struct mw_patch *patch, const struct mw_finding_access *access,
-		       unsigned int stride, unsigned int margin);
+		       const struct mw_token *holder, unsigned int stride, unsigned int margin);
 
 #endif

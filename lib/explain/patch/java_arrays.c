@@ -443,10 +443,9 @@ static const struct mw_token *variable_on_line(struct mw_patch *patch,
 }
 
 bool java_spread_array(struct mw_patch *patch, const struct mw_finding_access *access,
-		       unsigned int stride, unsigned int margin)
+		       const struct mw_token *holder, unsigned int stride, unsigned int margin)
 {
-	const struct mw_token *start =
-		java_holder_of(patch, access) ?: variable_on_line(patch, access);
+	const struct mw_token *start = holder ?: variable_on_line(patch, access);
 	struct spread spread = { patch, start ? start->source : NULL, stride, margin };
 	bool is_good;
 
