@@ -192,6 +192,13 @@ class Html(cli.Case):
                 state = self.browser.evaluate(f"(at => [at.closest('tr').textContent, at.ariaPressed, at === document.activeElement])({under})")
                 self.assertEqual(state, [row, pressed, True], column)
 
+    def test_a_patch_takes_the_place_of_the_code(self):
+        report, patch = self.saved_report(), "--- a/q.c\n+++ b/q.c\n@@ -1,2 +1,2 @@\n \t<b>\n-long a;\n+_Alignas(64) long a;\n"
+        report["findings"][0]["fix"] |= {"patch": patch, "patch_directory": "/src"}
+        self.show_report(report)
+        self.assertEqual(self.texts(".paste code"), [patch])
+        self.assertEqual(self.texts(".paste del, .paste ins"), ["-long a;\n", "+_Alignas(64) long a;\n"])
+
     def test_copy_and_the_legend_leave_the_text_readable(self):
         report = self.saved_report()
         report["findings"][0]["accesses"][0]["field"] = report["findings"][0]["fix"]["code"] = LONG

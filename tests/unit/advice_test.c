@@ -109,7 +109,7 @@ START_TEST(each_language_has_its_own_fix)
 		{ MW_LANGUAGE_CXX, MW_SHAPE_THREAD_SLOTS, "with alignas(64). From C++17 on",
 		  "struct queue {\n    alignas(64) long head;\n    long tail;\n};\n" },
 		{ MW_LANGUAGE_RUST, MW_SHAPE_INDEPENDENT_FIELDS,
-		  "Put a wrapper with #[repr(align(64))] around `head` and `tail`. That costs 112",
+		  "Start a line at `head` and `tail` with #[repr(align(64))], on a wrapper or on an empty marker field. That costs 112",
 		  "#[repr(align(64))]\nstruct CacheLine<T>(T);\nstruct queue {\n    head: CacheLine<u64>,\n    tail: CacheLine<u64>,\n}\n" },
 		{ MW_LANGUAGE_RUST, MW_SHAPE_SEPARATE_ALLOCATIONS,
 		  "their type with #[repr(align(64))]",

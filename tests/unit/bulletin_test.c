@@ -75,7 +75,7 @@ START_TEST(no_text_is_too_long)
 {
 	char **const places[] = { &sent.finding.fix.code, &sent.finding.advice,
 				  &sent.finding.object.type, &sent.finding.no_breakpoints,
-				  &sent.workload.cgroup };
+				  &sent.workload.cgroup, &sent.finding.fix.patch, &sent.finding.fix.no_patch };
 
 	*places[_i] = huge;
 	send_and_receive();
@@ -86,5 +86,5 @@ void unit_add_tests(TCase *tests)
 	tcase_add_checked_fixture(tests, begin, end);
 	tcase_add_loop_test(tests, a_finding_of_any_kind_arrives_whole, 0, MW_NR_KINDS);
 	tcase_add_test(tests, accesses_go_first_and_are_counted);
-	tcase_add_loop_test(tests, no_text_is_too_long, 0, 5);
+	tcase_add_loop_test(tests, no_text_is_too_long, 0, 7);
 }

@@ -38,6 +38,10 @@ static char *declaration_of(const struct layout *layout)
 	if (type->language == MW_LANGUAGE_C && type->name && !strchr(type->name, ' '))
 		text = mw_format("%stypedef %s {\n%s} %s%s\n", include_for(type), keyword, members,
 				 type->name, end);
+	/* The debug info has only an instantiation of a template, which cannot be declared by that name. */
+	else if (type->tag && strchr(type->tag, '<'))
+		text = mw_format("%s padded_%.*s {\n%s};\n", keyword, (int)strcspn(type->tag, "<"),
+				 type->tag, members);
 	else
 		text = mw_format("%s%s %s%s{\n%s}%s\n", include_for(type), keyword, type->tag ?: "",
 				 type->tag ? " " : "", members, end);
@@ -49,9 +53,8 @@ void mw_c_declare_fields(struct mw_finding *finding, const struct layout *layout
 			 const char *fields)
 {
 	mw_advice_add(finding, " %s alignas(%u) before %s.",
-		      layout->moved ?
-			      "Group the fields by the threads that write them, as below, and put" :
-			      "Put",
+		      layout->moved ? "Group the fields by the threads that write them, and put" :
+				      "Put",
 		      layout->line_size, fields);
 	finding->fix.code = declaration_of(layout);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
 #include <string.h>
 
 #include "explain/advice/language.h"
@@ -21,15 +22,28 @@ static void print_member(FILE *out, const struct placed_member *placed, unsigned
 		fprintf(out, "    %s,\n", declaration);
 }
 
+/* The debug info spells generic types with paths and defaults that source cannot use. */
+static bool can_be_spelt(const struct mw_type *type)
+{
+	mw_vec_for_each(member, &type->members)
+		if (!member->declaration || strchr(member->declaration, '<') ||
+		    isdigit((unsigned char)member->declaration[strspn(member->declaration, "_")]))
+			return false;
+	return type->tag && !strchr(type->tag, '<');
+}
+
 static void pad_field(struct mw_finding *finding, const struct layout *layout, const char *fields)
 {
 	char *members = layout_members_source(layout, print_member);
-	const char *tag = layout->type->tag;
 
-	mw_advice_add(finding, " Put a wrapper with " ALIGNMENT " around %s.", layout->line_size,
-		      fields);
-	finding->fix.code = mw_format(WRAPPER "struct %s%s{\n%s}\n", layout->line_size, tag ?: "",
-				      tag ? " " : "", members);
+	mw_advice_add(finding,
+		      " Start a line at %s with " ALIGNMENT
+		      ", on a wrapper or on an empty marker field.",
+		      fields, layout->line_size);
+	finding->fix.code = can_be_spelt(layout->type) ?
+				    mw_format(WRAPPER "struct %s {\n%s}\n", layout->line_size,
+					      layout->type->tag, members) :
+				    mw_format(WRAPPER, layout->line_size);
 	free(members);
 }
 
@@ -39,8 +53,9 @@ static void declare_padded(struct mw_finding *finding, const struct mw_type *typ
 	if (!type)
 		return;
 	if (!type->system && type->members.count && type->tag && !type->is_union)
-		finding->fix.code = mw_format(ALIGNMENT "\nstruct %s { /* ... */ }\n",
-					      finding->line_size, type->tag);
+		finding->fix.code =
+			mw_format(ALIGNMENT "\nstruct %.*s { /* ... */ }\n", finding->line_size,
+				  (int)strcspn(type->tag, "<"), type->tag);
 	else
 		finding->fix.code = mw_format(WRAPPER, finding->line_size);
 }

@@ -47,6 +47,7 @@ void mw_patch_start_over(struct mw_patch *patch)
 	mw_vec_free(&patch->edits);
 	free(patch->refusal);
 	patch->refusal = NULL;
+	patch->shown = NULL;
 }
 
 void mw_patch_uninit(struct mw_patch *patch)

@@ -31,6 +31,7 @@ struct mw_sources {
  * struct mw_patch - one finding's patch, while it is made
  * @layout: the regrouped fields, for the three shapes of fields in any language but Java; else NULL
  * @process: whose rights and root directory apply; if NULL, @sources are all the files there are
+ * @shown: with @shown_last, a declaration that becomes fix.code, with its edits; optional
  * @refusal: why there is no patch
  * @scraps: texts that are freed with the patch
  */
@@ -47,6 +48,8 @@ struct mw_patch {
 	size_t nr_tokens;
 	MW_DECLARE_VEC(struct mw_edit) edits;
 	size_t nr_edits_noted;
+	const struct mw_token *shown;
+	const struct mw_token *shown_last;
 	char *refusal;
 	MW_DECLARE_VEC(char *) scraps;
 };

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The table of patchers, and what is checked of every patch. */
+#include <string.h>
+
 #include "base/text.h"
 #include "explain/advice/language.h"
 #include "explain/patch/patch.h"
 #include "process/files.h"
 #include "symbols/symboliser.h"
+
+#define MAX_SHOWN_BYTES 4096
 
 static mw_patcher_fn *patcher_for(enum mw_language language)
 {
@@ -61,6 +65,22 @@ static bool is_as_built(struct mw_patch *patch)
 	return true;
 }
 
+/* Unlike one that is spelt from the debug info, it has its methods, initialisers and template. */
+static void show_declaration(struct mw_patch *patch, struct mw_fix *fix)
+{
+	const char *text = mw_patch_take(patch, patch->shown, patch->shown_last);
+	char *code;
+
+	if (strlen(text) > MAX_SHOWN_BYTES)
+		return;
+	free(fix->code);
+	code = fix->code = mw_zalloc(strlen(text) + 2);
+	for (; *text; text++)
+		if (*text != '\r')
+			*code++ = *text;
+	*code = '\n';
+}
+
 /* Paths start at the top of a git work tree, as in git's own diffs. */
 static void write_patch(struct mw_patch *patch, struct mw_fix *fix)
 {
@@ -70,6 +90,8 @@ static void write_patch(struct mw_patch *patch, struct mw_fix *fix)
 											       folder;
 	fix->patch = mw_patch_diff(patch, folder);
 	fix->patch_directory = fix->patch ? mw_text_copy(folder) : NULL;
+	if (fix->patch && patch->shown)
+		show_declaration(patch, fix);
 }
 
 void mw_propose_patch(struct mw_finding *finding, const struct pattern *pattern,

@@ -101,7 +101,7 @@ bool c_find_parameters(struct c_program *program, const struct mw_token *callee,
 	return good;
 }
 
-static bool starts_thread(const struct mw_token *open)
+bool c_starts_thread(const struct mw_token *open)
 {
 	return mw_token_in(open, "( {") && mw_tokens_match(open + 1, "$ ,") &&
 	       (mw_token_in(open - 1, STARTS_THREAD) || mw_token_in(open - 2, STARTS_THREAD));
@@ -110,7 +110,7 @@ static bool starts_thread(const struct mw_token *open)
 /* The bracket before the arguments that a mention of a function passes, and how many come before them. */
 static const struct mw_token *arguments_of(const struct mw_token *mention, unsigned int *nr_before)
 {
-	*nr_before = starts_thread(mention - 1);
+	*nr_before = c_starts_thread(mention - 1);
 	if (*nr_before)
 		return mention - 1;
 	/* A constructor is called as "Worker worker(...)". */
@@ -179,7 +179,7 @@ static bool take_argument(struct c_array *array, const struct mw_token *name,
 		return note(array, C_CLEARING, name, c_argument(open, 2));
 	if (c_is_member_initialiser(callee))
 		return join(array, callee);
-	if (starts_thread(open) && index)
+	if (c_starts_thread(open) && index)
 		return join_parameter(array, open + 1, index - 1);
 	if (callee[-1].kind == MW_TOKEN_WORD && !mw_token_in(callee - 1, "return else new do"))
 		callee--;

@@ -41,9 +41,19 @@ struct c_array {
 bool c_array_init(struct c_array *array, struct c_program *program, const struct mw_token *name);
 void c_array_uninit(struct c_array *array);
 bool c_refuse_use(const struct c_array *array, const struct mw_token *token);
+/* Whether @open is followed by a function and then its arguments, as in std::thread(work, id). */
+bool c_starts_thread(const struct mw_token *open);
 /* Adds the name of one parameter, from each declaration of the function that @callee names. */
 bool c_find_parameters(struct c_program *program, const struct mw_token *callee, unsigned int index,
 		       struct mw_tokens *names);
+
+/* addresses.c */
+
+/* The array into which the pointer @name was made to point; failing that @name, which may be NULL. */
+const struct mw_token *c_array_behind(struct c_program *program, const struct mw_token *name);
+/* Whether the address from @first up to @end may serve to reach other elements. */
+bool c_reaches_neighbours(struct c_program *program, const struct mw_token *first,
+			  const struct mw_token *end);
 
 /* slots.c: wraps each element in a struct that fills a line. */
 bool c_wrap_elements(struct c_array *array);

@@ -7,7 +7,7 @@
 #define QUALIFIERS "const volatile restrict __restrict __restrict__"
 #define SPECIFIERS \
 	QUALIFIERS \
-		" static extern typedef constexpr constinit inline mutable register thread_local _Thread_local __thread typename"
+	" static extern typedef constexpr constinit inline mutable register thread_local _Thread_local __thread typename"
 #define ATTRIBUTES "alignas _Alignas __attribute__ __declspec"
 #define BUILT_IN "unsigned signed long short int char float double _Complex __int128"
 #define NO_TYPE \
@@ -60,7 +60,9 @@ static const struct mw_token *past_type(const struct mw_token *token)
 
 	if (body)
 		return body->partner + 1;
-	if (mw_token_in(token, "_Atomic decltype typeof __typeof__") && mw_token_is(token + 1, "("))
+	if ((mw_token_in(token, "_Atomic decltype typeof __typeof__") ||
+	     (is_in_capitals(token) && c_record_keyword(token->parent))) &&
+	    mw_token_is(token + 1, "("))
 		return mw_token_skip(token + 1);
 	token += mw_token_is(token, "_Atomic");
 	if (!mw_token_in(token, BUILT_IN))
@@ -100,7 +102,7 @@ bool c_declares(const struct mw_token *name, struct c_declaration *declaration)
 	const struct mw_token *open = name->parent, *token;
 	bool is_parameter;
 
-	if (name->kind != MW_TOKEN_WORD || name->in_directive ||
+	if (name->kind != MW_TOKEN_WORD || name->in_directive || c_is_member_initialiser(name) ||
 	    (name[-1].kind != MW_TOKEN_WORD && !mw_token_in(name - 1, "* & && > , } ) ::")))
 		return false;
 	is_parameter = c_is_parameter_list(open);

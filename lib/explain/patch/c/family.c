@@ -203,7 +203,8 @@ static void note_call(struct c_family *family, const struct mw_token *name,
 		allocates = is_at_site || has_size_of_object(family, name + 1) ||
 			    is_assigned_to_pointer(family, name);
 	else if (c_calls_allocator(name))
-		allocates = has_size_of_object(family, name + 1);
+		allocates = has_size_of_object(family, name + 1) ||
+			    (is_at_site && is_assigned_to_pointer(family, name));
 	else
 		allocates = has_sizeof(name + 1) && !mw_token_in(name, "memset memcpy") &&
 			    has_size_of_object(family, name + 1) &&
@@ -284,6 +285,12 @@ bool c_family_align(struct c_family *family)
 	mw_vec_for_each(open, &family->carvings.list)
 		if (!align_carving(family, *open))
 			family->placed = *open;
+	/* In C, an object on the heap comes from some call, so then that call was not recognised. */
+	if (!c_is_cxx(family->program) && !family->allocations.list.count &&
+	    !family->carvings.list.count &&
+
+	    family->program->patch->finding->object.storage == MW_STORAGE_HEAP)
+		family->placed = family->program->anchor;
 	return !family->placed;
 }
 

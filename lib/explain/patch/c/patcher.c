@@ -158,22 +158,6 @@ static const struct mw_member *holding_member(const struct pattern *pattern)
 	return member;
 }
 
-/* From "long *mine = &slots[id]" to "slots". */
-static const struct mw_token *past_element_pointer(const struct mw_token *name)
-{
-	const struct mw_token *sign;
-
-	if (!name || !mw_token_is(name + 1, "="))
-		return name;
-	sign = mw_token_find(name + 2, "[ + ; ,");
-	while (mw_token_is(sign, "[") && mw_token_in(mw_token_skip(sign), ". ->"))
-		sign = mw_token_find(mw_token_skip(sign), "[ + ; ,");
-	return mw_token_in(sign, "[ +") && sign[-1].kind == MW_TOKEN_WORD &&
-			       mw_token_find(name + 2, "new") > sign ?
-		       sign - 1 :
-		       name;
-}
-
 static bool change_from(struct c_program *program, const struct mw_token *name, change_fn *change)
 {
 	struct c_array array;
@@ -203,10 +187,10 @@ static bool change_array(struct c_program *program, change_fn *change)
 	if (site && change_from(program, allocated_variable(site), change))
 		return true;
 	if (datum->holder && datum->declared.file && !(site && allocated_variable(site)))
-		return change_from(
-			program,
-			past_element_pointer(find_declared(patch, &datum->declared, datum->holder)),
-			change);
+		return change_from(program,
+				   c_array_behind(program, find_declared(patch, &datum->declared,
+									 datum->holder)),
+				   change);
 	return mw_patch_refuse(patch, "the array's declaration was not found");
 }
 

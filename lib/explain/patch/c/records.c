@@ -68,6 +68,19 @@ static const struct mw_token *find_member(struct mw_patch *patch, const struct m
 	return NULL;
 }
 
+/* A macro such as OBJECT_HEAD or LINKS(node) declares members whose names are not on its line. */
+static bool comes_from_macro(struct mw_patch *patch, const struct mw_member *member)
+{
+	const struct mw_source *source = mw_patch_read(patch, member->declared.file);
+	const struct mw_token *first =
+		source ? mw_source_line(source, member->declared.line) : NULL;
+
+	return first && first->kind == MW_TOKEN_WORD && first->line == member->declared.line &&
+	       c_record_keyword(first->parent) &&
+	       !mw_source_find(source, first->line, member->name) &&
+	       (mw_token_in(first + 1, "( ;") || first[1].line > first->line);
+}
+
 /* The "{" of @type. Each member must be where the debug info has it. */
 static const struct mw_token *find_body(struct c_program *program, const struct mw_type *type)
 {
@@ -75,7 +88,7 @@ static const struct mw_token *find_body(struct c_program *program, const struct 
 	const struct mw_token *body = NULL, *name;
 
 	mw_vec_for_each(member, &type->members) {
-		if (!member->name || !member->declared.file)
+		if (!member->name || !member->declared.file || comes_from_macro(patch, member))
 			continue;
 		name = find_member(patch, member);
 		if (!name)
@@ -97,6 +110,14 @@ static const struct mw_token *find_body(struct c_program *program, const struct 
 		}
 	}
 	return body;
+}
+
+static void show(const struct c_program *program, const struct mw_token *body)
+{
+	if (!body || !c_is_cxx(program) || !mw_token_is(mw_token_find(body, ";"), ";"))
+		return;
+	program->patch->shown = c_statement_start(body);
+	program->patch->shown_last = mw_token_find(body, ";");
 }
 
 static bool refuse_pinned(const struct c_family *family)
@@ -148,6 +169,7 @@ bool c_part_members(struct c_program *program, const struct mw_type *type,
 		good = name &&
 		       (aligns ? c_align_declaration(program, name) : pad_member(&family, name));
 	}
+	show(program, body);
 	c_family_uninit(&family);
 	return good;
 }
@@ -162,7 +184,8 @@ static bool align_record(struct c_program *program, const struct mw_type *type,
 
 	c_record_body(keyword, &name);
 	is_bare = (name ?: body) == keyword + 1 && !mw_token_is(body->partner + 1, "__attribute__");
-	if ((!is_bare || !c_is_cxx(program)) && first->name && first->declared.file)
+	if ((!is_bare || !c_is_cxx(program)) && first->name && first->declared.file &&
+	    !comes_from_macro(program->patch, first))
 		return c_align_declaration(program, find_member(program->patch, first));
 	mw_patch_after(program->patch, keyword, " %s",
 		       is_bare && c_is_cxx(program) ? c_alignment(program, body->source) :
@@ -197,6 +220,7 @@ bool c_part_objects(struct c_program *program, const struct mw_type *type)
 		good = refuse_pinned(&family);
 	else if (good && type->align < program->patch->line_size)
 		good = align_record(program, type, body);
+	show(program, body);
 	c_family_uninit(&family);
 	return good;
 }

@@ -5,8 +5,6 @@
 #include "explain/patch/c/array.h"
 
 #define CONTAINERS "vector array deque unique_ptr span"
-#define TAKE_RANGES \
-	"memset memcpy memmove memcmp fread fwrite read write qsort sort copy fill accumulate"
 
 /**
  * struct wrapping - one array's change
@@ -33,7 +31,10 @@ static const struct mw_token *element_of(const struct c_declaration *declaration
 	const struct mw_token *angle = mw_token_find(declaration->type, "< ;");
 
 	*last = declaration->name - 1;
-	if (declaration->has_siblings || declaration->nr_dimensions > 1)
+	if (declaration->nr_dimensions > 1 ||
+	    (declaration->has_siblings &&
+	     (declaration->nr_stars + declaration->nr_dimensions != 1 ||
+	      mw_token_is(declaration->name->parent, "("))))
 		return NULL;
 	if (!declaration->nr_stars && !declaration->nr_dimensions) {
 		if (angle > declaration->type_end || !mw_token_in(angle - 1, CONTAINERS))
@@ -52,6 +53,24 @@ static const struct mw_token *element_of(const struct c_declaration *declaration
 	return c_is_declared(declaration, "const volatile") ? NULL : declaration->type;
 }
 
+/* From "long a, b[8], c;" to "long a; wrapper b[8]; long c;". */
+static void split_declaration(struct wrapping *wrapping, const struct c_declaration *declaration)
+{
+	struct mw_patch *patch = wrapping->patch;
+	const struct mw_token *start = declaration->start, *type = declaration->type;
+	const struct mw_token *before = declaration->name - 1 - declaration->nr_stars;
+	const struct mw_token *after = c_argument_end(declaration->name);
+
+	if (mw_token_is(before, ","))
+		mw_patch_replace(patch, before, before, "; %.*s%s", (int)(type->text - start->text),
+				 start->text, wrapping->wrapper);
+	else
+		mw_patch_replace(patch, type, declaration->type_end, "%s", wrapping->wrapper);
+	if (mw_token_is(after, ","))
+		mw_patch_replace(patch, after, after, "; %s",
+				 mw_patch_quote(patch, start, declaration->type_end));
+}
+
 static bool retype_declaration(struct wrapping *wrapping, const struct c_declaration *declaration)
 {
 	const struct mw_token *last, *first = element_of(declaration, &last);
@@ -62,8 +81,12 @@ static bool retype_declaration(struct wrapping *wrapping, const struct c_declara
 	    !mw_tokens_same(first, wrapping->element, wrapping->length))
 		return c_refuse_use(wrapping->array, declaration->name);
 	wrapping->converts |= first != declaration->type;
-	mw_patch_replace(wrapping->patch, first, last, "%s%s", wrapping->wrapper,
-			 last + 1 == declaration->name && mw_token_is(last, "*") ? " " : "");
+	if (declaration->has_siblings)
+		split_declaration(wrapping, declaration);
+	else
+		mw_patch_replace(wrapping->patch, first, last, "%s%s", wrapping->wrapper,
+				 last + 1 == declaration->name && mw_token_is(last, "*") ? " " :
+											   "");
 	return true;
 }
 
@@ -93,7 +116,7 @@ static bool retype_expression(struct wrapping *wrapping, const struct mw_token *
 
 static void brace_items(struct wrapping *wrapping, const struct mw_token *open)
 {
-	if (wrapping->converts || mw_tokens_match(open, "{ 0 }"))
+	if (wrapping->converts || wrapping->inherits || mw_tokens_match(open, "{ 0 }"))
 		return;
 	for (const struct mw_token *item = open + 1, *end; item < open->partner; item = end + 1) {
 		end = c_argument_end(item);
@@ -112,7 +135,8 @@ static bool change_allocation(struct wrapping *wrapping, const struct c_use *use
 		return true;
 	}
 	if (mw_token_is(use->at, "(") && use->at[-1].kind == MW_TOKEN_WORD)
-		return true;
+		return !wrapping->inherits || !c_argument(use->at, 1) ||
+		       c_refuse_use(wrapping->array, use->name);
 	if (!retype_expression(wrapping, use->at, end))
 		return c_refuse_use(wrapping->array, use->name);
 	while (call < end && !c_calls_allocator(call) &&
@@ -124,55 +148,15 @@ static bool change_allocation(struct wrapping *wrapping, const struct c_use *use
 	return true;
 }
 
-static bool is_moved(struct c_program *program, const struct mw_token *pointer)
-{
-	struct mw_tokens mentions = {};
-	bool moves = !pointer || !c_find_mentions(program, pointer, &mentions);
-
-	mw_vec_for_each(mention, &mentions.list) {
-		const struct mw_token *before = c_expression_start(*mention) - 1,
-				      *after = *mention + 1;
-
-		moves |= (mw_token_is(after, "[") && !mw_tokens_match(after, "[ 0 ]")) ||
-			 mw_token_in(after, "++ --") || mw_token_in(before, "++ --") ||
-			 (mw_token_in(after, "+ - += -=") && !mw_token_is(before, "*"));
-	}
-	mw_vec_free(&mentions.list);
-	return moves;
-}
-
-/* Whether the address of an element, from @first up to @end, may serve to reach its neighbours. */
-static bool reaches_neighbours(struct c_program *program, const struct mw_token *first,
-			       const struct mw_token *end)
-{
-	const struct mw_token *open = first->parent;
-	struct mw_tokens names = {};
-	bool reaches = false;
-
-	if (mw_token_is(first - 1, ")") && first[-1].partner)
-		first = first[-1].partner;
-	if (mw_token_in(end, "+ -") || (mw_token_is(first - 1, "(") && mw_tokens_match(end, ") [")))
-		return true;
-	if (mw_token_is(first - 1, "="))
-		return first[-2].kind != MW_TOKEN_WORD ||
-		       is_moved(program, c_declaration_of(program, first - 2));
-	if (!mw_token_is(open, "(") || open[-1].kind != MW_TOKEN_WORD)
-		return false;
-	if (mw_token_in(open - 1, TAKE_RANGES))
-		return true;
-	c_find_parameters(program, open - 1, c_argument_index(first), &names);
-	mw_vec_for_each(name, &names.list)
-		reaches |= (*name)->kind == MW_TOKEN_WORD && is_moved(program, *name);
-	mw_vec_free(&names.list);
-	return reaches;
-}
-
 static bool change_subscript(struct wrapping *wrapping, const struct c_use *use)
 {
 	const struct mw_token *first = c_expression_start(use->name), *close = use->at->partner;
 
 	if (mw_token_is(first - 1, "&") && !mw_token_in(close + 1, ". ->") &&
-	    reaches_neighbours(wrapping->array->program, first - 1, close + 1))
+	    c_reaches_neighbours(wrapping->array->program, first - 1, close + 1))
+		return c_refuse_use(wrapping->array, use->name);
+	/* In a pragma, brackets give a section of the array. */
+	if (use->name->in_directive && mw_token_is(mw_token_find(use->at + 1, ":"), ":"))
 		return c_refuse_use(wrapping->array, use->name);
 	/* A condition variable takes only a lock on a plain mutex. */
 	if (wrapping->inherits && mw_token_is(first - 3, "unique_lock"))
@@ -189,7 +173,7 @@ static bool change_offset(struct wrapping *wrapping, const struct c_use *use)
 
 	if (use->at != use->name + 1 || !mw_token_in(first - 1, "= ( ,") ||
 	    mw_token_find(use->at + 1, C_BELOW_SUMS) < end ||
-	    reaches_neighbours(wrapping->array->program, first, end))
+	    c_reaches_neighbours(wrapping->array->program, first, end))
 		return c_refuse_use(wrapping->array, use->name);
 	mw_patch_replace(wrapping->patch, first, end - 1, "&%s[%s]%s",
 			 mw_patch_quote(wrapping->patch, first, use->name),
@@ -268,7 +252,9 @@ static bool change_use(struct wrapping *wrapping, const struct c_use *use)
 		       retype_expression(wrapping, use->at, c_argument_end(use->at));
 		break;
 	case C_METHOD:
-		good = is_harmless_method(use->at);
+		/* A derived class cannot be made from a value of its base. */
+		good = wrapping->inherits ? mw_token_in(use->at, "size empty clear reserve") :
+					    is_harmless_method(use->at);
 		break;
 	}
 	return good || c_refuse_use(wrapping->array, use->name);
@@ -331,6 +317,14 @@ static bool define_wrapper(struct wrapping *wrapping)
 			    declaration->name < first :
 			    c_is_header(declaration->name->source) && !c_is_header(first->source))
 			first = declaration->name;
+	if (array->declarations.count == 1 && is_local_type(wrapping, c_outermost(first)) &&
+	    c_is_cxx(array->program) && !wrapping->converts) {
+		const char *line = definition(wrapping, first->source);
+
+		mw_patch_line_before(wrapping->patch, array->declarations.items->start, "%.*s",
+				     (int)strlen(line) - 1, line);
+		return true;
+	}
 	first = c_outermost(first);
 	good = !is_local_type(wrapping, first) &&
 	       c_files_seeing(array->program, first->source, "", &files);
@@ -344,6 +338,27 @@ static bool define_wrapper(struct wrapping *wrapping)
 	       mw_patch_refuse_at(wrapping->patch, first, "there is no place for a padded type");
 }
 
+/* C's types, such as pthread_mutex_t, have no tag or are unions. */
+static bool is_class(const struct mw_type *type)
+{
+	return type && type->kind == MW_TYPE_RECORD && type->tag && !type->is_union;
+}
+
+/* Where all is declared "auto", the type is in "new T[n]", "make_unique<T[]>(n)" or "vector<T>(n)". */
+static void find_element_in_value(struct wrapping *wrapping, const struct mw_token *value,
+				  const struct mw_token **last)
+{
+	const struct mw_token *token = mw_token_find(value, "new make_unique vector ;");
+	const struct mw_token *end = mw_token_is(token, "new") ? mw_token_find(token, "[ ;") + 1 :
+								 mw_token_past_angles(token + 1);
+
+	if (!end || !mw_token_in(token, "new make_unique vector"))
+		return;
+	wrapping->element = token + 1 + !mw_token_is(token, "new");
+	wrapping->converts = mw_token_is(token, "vector");
+	*last = end - 2 - (mw_tokens_match(end - 3, "[ ]") ? 2 : 0);
+}
+
 bool c_wrap_elements(struct c_array *array)
 {
 	struct wrapping wrapping = { array, array->program->patch };
@@ -352,13 +367,16 @@ bool c_wrap_elements(struct c_array *array)
 
 	mw_vec_for_each(declaration, &array->declarations)
 		wrapping.element = wrapping.element ?: element_of(declaration, &last);
+	mw_vec_for_each(use, &array->uses)
+		if (!wrapping.element && use->kind == C_ALLOCATION)
+			find_element_in_value(&wrapping, use->at, &last);
 	if (!wrapping.element || last < wrapping.element ||
 	    mw_token_in(wrapping.element, "void bool auto") || mw_token_is(last, "}"))
 		return c_refuse_use(array, name);
 	wrapping.length = last - wrapping.element + 1;
-	wrapping.inherits = is_cxx && (mw_token_is(last, ">") ||
-				       mw_token_in(last, "mutex shared_mutex string") ||
-				       !strncmp(last->text, "atomic_", strlen("atomic_")));
+	wrapping.inherits = is_cxx && !is_local_type(&wrapping, c_outermost(wrapping.element)) &&
+			    !mw_token_is(last, "*") &&
+			    (mw_token_is(last, ">") || is_class(wrapping.patch->pattern->type));
 	wrapping.wrapper = mw_patch_format(
 		wrapping.patch, "%s%s", is_cxx ? "" : "struct ",
 		mw_patch_new_name(

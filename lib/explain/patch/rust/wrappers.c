@@ -186,6 +186,7 @@ bool rust_wrap_elements(struct rust_crate *crate, const char *name)
 {
 	struct wrapping wrapping = { crate };
 	const struct mw_token *count = NULL;
+	bool is_made = mentions(crate, "efault");
 
 	rust_for_each_token(token, crate)
 	{
@@ -199,6 +200,7 @@ bool rust_wrap_elements(struct rust_crate *crate, const char *name)
 		if (open) {
 			wrap(&wrapping, first, last, false);
 			length = count_of(open);
+			is_made = true;
 		} else if (!last && mw_token_is(token + 1, "::")) {
 			return refuse(&wrapping, token);
 		} else if (!last &&
@@ -209,6 +211,7 @@ bool rust_wrap_elements(struct rust_crate *crate, const char *name)
 		} else if (!last && mw_token_is(first - 1, ":") &&
 			   is_repeated_constant(crate, first - 2)) {
 			last = end_of_type(token);
+			is_made = true;
 			wrap(&wrapping, first, last, true);
 			wrap(&wrapping, last + 2, mw_token_find(last, ";") - 1, false);
 		} else if (mw_tokens_match(first - 3, "type $ =") ||
@@ -224,6 +227,8 @@ bool rust_wrap_elements(struct rust_crate *crate, const char *name)
 			return refuse(&wrapping, token);
 		count = count ?: length;
 	}
+	if (!is_made)
+		mw_vec_free(&wrapping.spans);
 	return finish(&wrapping);
 }
 
