@@ -108,6 +108,12 @@ class Arrays(PatchCase):
         files = c("#define K 3\n_Alignas(64) long rows[2][K];", "rows[id][1]", "rows[id][1]", results="rows[0][1]")
         self.assertRegex(*self.assert_patched(files), r"rows\[2\]\[K \+ \d+\];")
 
+    def test_a_table_gets_the_thread_first(self):
+        files = c("#define BINS 16\n_Alignas(64) long table[BINS][2];", "table[0][id]", "table[0][id]",
+                  "table[15][0] = 7;", "table[15][0]")
+        added = self.assert_patched(files, offsets=range(0, 256, 16))
+        self.assertEqual(added[0], "_Alignas(64) long table[2][BINS + 8];")
+
     def test_an_array_of_atomics_changes_no_use(self):
         files = c("#include <atomic>\nalignas(64) std::atomic<long> counts[2];", "counts[id]", "counts[id]", "counts[1] = 4;", name="main.cpp")
         self.assertIn("alignas(64) padded_counts counts[2];", self.assert_patched(files))

@@ -66,7 +66,7 @@ CASES = [
               "dose", "moments", "tracks", "locals"),
     *in_modes("legacy", FC + " legacy.f kernels.f", "tally", "percpu", "work", "part"),
     *in_modes("broker", CC + " -Iinclude src/*.c", "topic", "lanes", "drops", "cursors", "retries"),
-    *in_modes("solver", CC + " -fopenmp solver.c", "energy", "forces", "moments", "histogram"),
+    *in_modes("solver", CC + " -fopenmp solver.c", "energy", "forces", "moments", "histogram", "cells"),
     *in_modes("cache", CXX + " -Iinclude src/*.cpp", "meter", "locks", "evictions", "tickets", "weights"),
     *in_modes("crawler", RUSTC + " -D warnings -A dropping_copy_types -A unknown_lints src/main.rs", "progress", "statics", "hosts", "frontiers"),
     Case("go_shard_map", [GO_SOURCES / "shard_map.go"], *[f"{GO} shard_map.go"] * 2, run_twin="./program fixed"),
@@ -120,7 +120,10 @@ def prepare(case, folder, build):
 def findings_in(case, folder):
     seconds = WATCH_SECONDS * (4 if "java" in case.run else 1)
     script = f'cd "$0" && export RUN_S={seconds} && exec {case.run}'
-    return workloads.sharing_in(workloads.watch(["sh", "-c", script, folder]))
+    try:
+        return workloads.sharing_in(workloads.watch(["sh", "-c", script, folder]))
+    except AssertionError as failure:
+        raise Miss(f"fails: {failure}") from failure
 
 
 def rate_of(command, folder, seconds):

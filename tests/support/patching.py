@@ -45,7 +45,8 @@ class PatchCase(cli.Case):
         listing = subprocess.check_output(["objdump", f"--disassemble={function}", "--no-show-raw-insn", self.folder / "program"], text=True)
         return int(STORES.findall(listing)[-1], 16)
 
-    def record(self, files):
+    def record(self, files, offsets=(0,)):
+        """The threads also fight at each of `offsets` from their data."""
         self.write(files)
         *addresses, self.results = self.build_and_run()
         self.assertEqual(addresses[0] // LINE, addresses[1] // LINE, "the program has no false sharing")
@@ -59,7 +60,7 @@ class PatchCase(cli.Case):
                 offset, start, size = (int(number, 16) for number in numbers)
                 recording.mmap(100, start & ~0xFFF, (size + (start & 0xFFF) + 0xFFF) & ~0xFFF, str(program), offset=offset & ~0xFFF,
                                prot=rights.lower().replace("e", "x"), inode=program.stat().st_ino)
-            recording.samples(Sample(100, 100 + cpu, cpu, 1000 + i * 1000, ips[cpu], addresses[cpu], 200, *how)
+            recording.samples(Sample(100, 100 + cpu, cpu, 1000 + i * 1000, ips[cpu], addresses[cpu] + offsets[i // 20 % len(offsets)], 200, *how)
                               for i, cpu in enumerate([0, 1] * 300) for how in ((0, True), (STORE,)))
 
     def output(self, *options):
@@ -69,9 +70,9 @@ class PatchCase(cli.Case):
         (finding,) = json.loads(self.output("--format", "json"))["findings"]
         return finding["fix"]
 
-    def assert_patched(self, files, tool=("patch", "-p1", "--fuzz=0", "--binary")):
+    def assert_patched(self, files, tool=("patch", "-p1", "--fuzz=0", "--binary"), offsets=(0,)):
         """Returns the lines that the patch adds."""
-        self.record(files)
+        self.record(files, offsets)
         fix = self.proposed = self.fix()
         self.assertTrue(fix["patch"], fix)
         subprocess.run(tool, input=fix["patch"].encode(), cwd=fix["patch_directory"], check=True, capture_output=True)

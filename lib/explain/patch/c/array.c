@@ -209,6 +209,9 @@ static bool take_whole(struct c_array *array, const struct mw_token *name,
 	    (mw_token_in(end, "&& || )") && mw_token_in(first - 1, "&& ||")) || is_captured(name) ||
 	    (mw_token_in(end, "&& ||") && mw_token_is(first - 1, "(")))
 		return true;
+	if (mw_token_is(first - 1, "&") && first->parent &&
+	    mw_token_is(first->parent - 1, "posix_memalign"))
+		return note(array, C_ALLOCATION, name, first->parent - 1);
 	if (mw_token_is(first - 1, "*"))
 		return c_refuse_use(array, name);
 	if (mw_token_is(end, "+"))

@@ -64,6 +64,8 @@ bool c_wrap_elements(struct c_array *array);
 bool c_lengthen_rows(struct c_array *array);
 /* Turns [bin][thread] into [thread][bin], and leaves such gaps. */
 bool c_transpose(struct c_array *array);
+/* For a table whose rows are blocks of their own: puts the columns a line apart. */
+bool c_spread_columns(struct c_array *array);
 /* Leaves a gap after the elements of a vector, or of an array from new. */
 bool c_lengthen_block(struct c_array *array);
 

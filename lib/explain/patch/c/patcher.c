@@ -281,7 +281,8 @@ static bool part_slots(struct c_program *program)
 	struct mw_patch *patch = program->patch;
 	const struct pattern *pattern = patch->pattern;
 
-	if (pattern->thread_index_last && change_array(program, c_transpose))
+	if (pattern->thread_index_last &&
+	    (change_array(program, c_transpose) || change_array(program, c_spread_columns)))
 		return true;
 	if (pattern->a->object.storage == MW_STORAGE_STACK &&
 	    pattern->count > MAX_STACK_BYTES / patch->line_size)

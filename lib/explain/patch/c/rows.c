@@ -82,11 +82,14 @@ static bool is_zeroes(const struct mw_token *open)
 
 static bool reshape(const struct c_array *array, const struct span counts[2], bool transposes)
 {
+	const char *length;
+
 	if (counts[1].first >= counts[1].end || (transposes && counts[0].first >= counts[0].end))
 		return false;
+	length = lengthened(array, counts[!transposes]);
 	if (transposes)
-		put(array, counts[0], text_of(array, counts[1]));
-	put(array, counts[1], lengthened(array, counts[!transposes]));
+ put(array, counts[0], text_of(array, counts[1]));
+	put(array, counts[1], length);
 	return true;
 }
 
@@ -101,28 +104,39 @@ static bool swap_subscripts(const struct c_array *array, const struct mw_token *
 	return true;
 }
 
+static bool change_table_subscript(const struct c_array *array, const struct c_use *use,
+				   bool transposes, bool is_built_in)
+{
+	const struct mw_token *before = c_expression_start(use->name) - 1,
+			      *next = mw_token_skip(use->at);
+	/* The start of the first row often stands for the whole table. */
+	bool is_first_row = mw_tokens_match(use->at, "[ 0 ]");
+
+	/* A built-in row becomes a pointer, which knows no length. A vector would tell its new one. */
+	if (!mw_token_is(next, "[") || !next->partner)
+		return !transposes && !mw_token_in(before, ": &") &&
+		       (is_built_in ? !is_first_row : mw_tokens_match(next, ". data"));
+	if (mw_token_is(before, "&") && (transposes || is_first_row) &&
+	    c_reaches_neighbours(array->program, before, next->partner + 1))
+		return false;
+	return !transposes || swap_subscripts(array, use->at);
+}
+
 static bool change_table_use(const struct c_array *array, const struct c_use *use, bool transposes,
 			     bool is_built_in)
 {
-	const struct mw_token *next = mw_token_skip(use->at), *open = use->at->parent;
+	const struct mw_token *open = use->at->parent;
 	struct span counts[2];
 
 	switch (use->kind) {
 	case C_SUBSCRIPT:
-		/* A built-in row becomes a pointer, which knows no length. A vector would tell its new one. */
-		if (!mw_token_is(next, "[") || !next->partner)
-			return !transposes &&
-			       !mw_token_is(c_expression_start(use->name) - 1, ":") &&
-			       !mw_token_is(c_expression_start(use->name) - 3, "&") &&
-			       (is_built_in || mw_tokens_match(next, ". data"));
-		return !transposes || (!mw_token_is(c_expression_start(use->name) - 1, "&") &&
-				       swap_subscripts(array, use->at));
+		return change_table_subscript(array, use, transposes, is_built_in);
 	case C_ALLOCATION:
 		return is_built_in ?
 			       is_zeroes(use->at) :
 			       nested_counts(use->at, counts) && reshape(array, counts, transposes);
 	case C_SIZEOF:
-		return open && mw_token_is(open - 1, "memset");
+		return open && (mw_token_is(open - 1, "memset") || c_calls_allocator(open - 1));
 	case C_CLEARING:
 		return mw_token_is(use->at, "sizeof") &&
 		       mw_tokens_equal(c_argument_end(use->at) - 1 - mw_token_is(use->at + 1, "("),
@@ -210,6 +224,8 @@ static struct span size_of(const struct mw_token *at)
 	if (mw_token_is(at, "(") && at[-1].kind == MW_TOKEN_WORD)
 		return argument_at(at + 1);
 	for (const struct mw_token *token = at; token < end; token++) {
+		if (mw_token_in(token, "posix_memalign aligned_alloc") && c_argument(token + 1, 1))
+			return argument_at(c_argument(token + 1, 2) ?: c_argument(token + 1, 1));
 		if (c_calls_allocator(token))
 			return inside(token + 1);
 		if (mw_token_is(token, "new") && mw_token_find(token, "[") < end)
@@ -314,4 +330,54 @@ bool c_lengthen_block(struct c_array *array)
 			return c_refuse_use(array, use->name);
 	}
 	return true;
+}
+
+static void multiply(const struct c_array *array, struct span span)
+{
+	struct mw_patch *patch = array->program->patch;
+
+	put(array, span,
+	    mw_patch_format(patch, "%s * %" PRIu64,
+			    c_operand(array->program, span.first, span.end, C_BELOW_PRODUCTS),
+			    gap_of(patch)));
+}
+
+static bool spread_use(const struct c_array *array, const struct c_use *use, bool *has_grown)
+{
+	const struct mw_token *before = c_expression_start(use->name) - 1,
+			      *next = mw_token_skip(use->at);
+	struct span size;
+
+	if (use->kind != C_SUBSCRIPT)
+		return use->kind == C_SIZEOF ||
+		       (use->kind == C_ALLOCATION && !mw_token_is(use->at, "{"));
+	if (mw_token_is(next, "[") && next->partner) {
+		multiply(array, inside(next));
+		return !mw_token_is(before, "&") ||
+		       !c_reaches_neighbours(array->program, before, next->partner + 1);
+	}
+	if (!mw_token_is(next, "="))
+		return mw_token_in(before, "! ]") || mw_token_is(before - 1, "free") ||
+		       mw_token_in(next, "== !=");
+	size = size_of(next + 1);
+	if (size.first < size.end)
+		multiply(array, argument_at(size.first));
+	*has_grown = true;
+	return size.first < size.end &&
+	       (mw_token_in(size.first - 2, "malloc calloc") || mw_token_is(size.first - 1, "["));
+}
+
+bool c_spread_columns(struct c_array *array)
+{
+	const struct mw_type *type = array->program->patch->pattern->type;
+	bool has_grown = false;
+
+	mw_vec_for_each(declaration, &array->declarations)
+		if (!declaration->nr_stars ||
+		    declaration->nr_stars + declaration->nr_dimensions != 2)
+			return c_refuse_use(array, declaration->name);
+	mw_vec_for_each(use, &array->uses)
+		if (!spread_use(array, use, &has_grown))
+			return c_refuse_use(array, use->name);
+	return has_grown && type && type->kind == MW_TYPE_SCALAR;
 }

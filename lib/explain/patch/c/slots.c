@@ -2,27 +2,9 @@
 /* An array of scalars or of a library's type: each element moves into a struct that fills a line. */
 #include <string.h>
 
-#include "explain/patch/c/array.h"
+#include "explain/patch/c/wrapper.h"
 
 #define CONTAINERS "vector array deque unique_ptr span"
-
-/**
- * struct wrapping - one array's change
- * @element: the @length tokens of the elements' old type
- * @inherits: the wrapper derives from that type, so uses stay as they are; else it has a member "value"
- * @converts: a container, or an algorithm, needs conversions between the two
- * @is_padded: an allocator ignores alignment
- */
-struct wrapping {
-	struct c_array *array;
-	struct mw_patch *patch;
-	const struct mw_token *element;
-	size_t length;
-	const char *wrapper;
-	bool inherits;
-	bool converts;
-	bool is_padded;
-};
 
 /* The first token of the elements' type, whose last is @last. NULL if it declares no plain array. */
 static const struct mw_token *element_of(const struct c_declaration *declaration,
@@ -260,82 +242,13 @@ static bool change_use(struct wrapping *wrapping, const struct c_use *use)
 	return good || c_refuse_use(wrapping->array, use->name);
 }
 
-static const char *definition(const struct wrapping *wrapping, const struct mw_source *source)
+/* In an array of pointers or of vectors, the slots may be those that each element leads to. */
+static bool may_be(const struct mw_type *slot, const struct mw_token *last)
 {
-	const struct c_program *program = wrapping->array->program;
-	struct mw_patch *patch = wrapping->patch;
-	const char *type =
-		mw_patch_quote(patch, wrapping->element, wrapping->element + wrapping->length - 1);
-	const char *name = wrapping->wrapper, *head = c_is_cxx(program) ? "struct " : "";
-	const char *align = wrapping->is_padded ?
-				    "" :
-				    mw_patch_format(patch, "%s ", c_alignment(program, source));
-	const char *rest = wrapping->is_padded ?
-				   mw_patch_format(patch, " char padding[%u];", patch->line_size) :
-				   "";
-
-	if (wrapping->inherits)
-		return mw_patch_format(
-			patch,
-			"struct %s%s : %s { using Base = %s; using Base::Base; using Base::operator=;%s };\n",
-			align, name, type, type, rest);
-	if (!wrapping->converts)
-		return mw_patch_format(patch, "%s%s { %s%s value;%s };\n", head, name, align, type,
-				       rest);
-	return mw_patch_format(
-		patch,
-		"struct %s {\n\t%s%s value;%s\n\t%s(%s initial = {}) : value(initial) {}\n"
-		"\toperator %s() const { return value; }\n};\n",
-		name, align, type, rest, name, type, type);
-}
-
-/* Whether the elements' type is one that only the class, function or template at @start knows. */
-static bool is_local_type(const struct wrapping *wrapping, const struct mw_token *start)
-{
-	if (start->source != wrapping->element->source)
-		return false;
-	for (const struct mw_token *token = start; token < wrapping->element; token++)
-		for (size_t i = 0; i < wrapping->length; i++)
-			if (mw_tokens_equal(token, wrapping->element + i) &&
-			    token->kind == MW_TOKEN_WORD &&
-			    (mw_token_in(token - 1, "typename class struct enum using") ||
-			     mw_token_is(c_statement_start(token), "typedef")))
-				return true;
-	return false;
-}
-
-/* Above the first declaration, in a header if one is there. All others must see it. */
-static bool define_wrapper(struct wrapping *wrapping)
-{
-	struct c_array *array = wrapping->array;
-	const struct mw_token *first = array->declarations.items->name;
-	struct mw_sources files = {};
-	bool good;
-
-	mw_vec_for_each(declaration, &array->declarations)
-		if (declaration->name->source == first->source ?
-			    declaration->name < first :
-			    c_is_header(declaration->name->source) && !c_is_header(first->source))
-			first = declaration->name;
-	if (array->declarations.count == 1 && is_local_type(wrapping, c_outermost(first)) &&
-	    c_is_cxx(array->program) && !wrapping->converts) {
-		const char *line = definition(wrapping, first->source);
-
-		mw_patch_line_before(wrapping->patch, array->declarations.items->start, "%.*s",
-				     (int)strlen(line) - 1, line);
-		return true;
-	}
-	first = c_outermost(first);
-	good = !is_local_type(wrapping, first) &&
-	       c_files_seeing(array->program, first->source, "", &files);
-	mw_vec_for_each(declaration, &array->declarations)
-		good = good && !mw_sources_add(&files, declaration->name->source) &&
-		       (!first->parent || c_outermost(declaration->name)->parent == first->parent ||
-			mw_token_is(first->parent - 1, "namespace") || !c_is_cxx(array->program));
-	mw_vec_free(&files.list);
-	mw_patch_above(wrapping->patch, first, "%s", definition(wrapping, first->source));
-	return good ||
-	       mw_patch_refuse_at(wrapping->patch, first, "there is no place for a padded type");
+	if (mw_token_is(last, "*"))
+		return slot && slot->kind == MW_TYPE_POINTER;
+	return !mw_token_is(last, ">") || (slot && slot->kind == MW_TYPE_RECORD) ||
+	       mw_token_in(last - 3, "atomic");
 }
 
 /* C's types, such as pthread_mutex_t, have no tag or are unions. */
@@ -371,10 +284,11 @@ bool c_wrap_elements(struct c_array *array)
 		if (!wrapping.element && use->kind == C_ALLOCATION)
 			find_element_in_value(&wrapping, use->at, &last);
 	if (!wrapping.element || last < wrapping.element ||
-	    mw_token_in(wrapping.element, "void bool auto") || mw_token_is(last, "}"))
+	    mw_token_in(wrapping.element, "void bool auto") || mw_token_is(last, "}") ||
+	    !may_be(wrapping.patch->pattern->type, last))
 		return c_refuse_use(array, name);
 	wrapping.length = last - wrapping.element + 1;
-	wrapping.inherits = is_cxx && !is_local_type(&wrapping, c_outermost(wrapping.element)) &&
+	wrapping.inherits = is_cxx && !c_is_local_type(&wrapping, c_outermost(wrapping.element)) &&
 			    !mw_token_is(last, "*") &&
 			    (mw_token_is(last, ">") || is_class(wrapping.patch->pattern->type));
 	wrapping.wrapper = mw_patch_format(
@@ -388,5 +302,5 @@ bool c_wrap_elements(struct c_array *array)
 		good = good && retype_declaration(&wrapping, declaration);
 	mw_vec_for_each(use, &array->uses)
 		good = good && change_use(&wrapping, use);
-	return good && define_wrapper(&wrapping);
+	return good && c_define_wrapper(&wrapping);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* OpenMP kernels that keep partial results by thread, in four ways. */
+/* OpenMP kernels that keep partial results by thread, in five ways. */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +12,8 @@
 
 static double moments[MAX_THREADS][MOMENTS];
 static long histogram[BINS][MAX_THREADS];
+
+static long *cells[BINS];
 
 static unsigned int next(unsigned int x)
 {
@@ -38,6 +40,11 @@ static __attribute__((noinline)) void add_sample(int thread, int bin)
 	histogram[bin][thread]++;
 }
 
+static __attribute__((noinline)) void add_particle(int thread, int bin)
+{
+	cells[bin][thread]++;
+}
+
 int main(int argc, char **argv)
 {
 	double seconds = atof(getenv("RUN_S")), end = omp_get_wtime() + seconds, total = 0;
@@ -47,6 +54,8 @@ int main(int argc, char **argv)
 	char mode = argv[1][0];
 	long done = 0;
 
+	for (int bin = 0; bin < BINS; bin++)
+		cells[bin] = calloc(threads, sizeof(long));
 	memset(forces, 0, threads * width * sizeof(double));
 #pragma omp parallel num_threads(threads) reduction(+ : done) firstprivate(mode, width)
 	for (unsigned int me = omp_get_thread_num(), x = me; omp_get_wtime() < end; done += STEPS) {
@@ -58,6 +67,8 @@ int main(int argc, char **argv)
 				add_to(&forces[me * width], (x >> 16) % width);
 			else if (mode == 'm')
 				add_moment(me, (x >> 16) % MOMENTS);
+			else if (mode == 'c')
+				add_particle(me, (x >> 16) % BINS);
 			else
 				add_sample(me, (x >> 16) % BINS);
 		}
@@ -69,7 +80,7 @@ int main(int argc, char **argv)
 		for (int k = 0; k < MOMENTS; k++)
 			total += moments[t][k];
 		for (int bin = 0; bin < BINS; bin++)
-			total += histogram[bin][t];
+			total += histogram[bin][t] + cells[bin][t];
 	}
 	free(energy);
 	free(forces);
