@@ -177,6 +177,18 @@ START_TEST(a_jump_back_does_not_hide_a_locked_access)
 	ck_assert(found.items[0].atomic);
 }
 
+START_TEST(a_retry_does_not_hide_the_load_before_it)
+{
+	ck_assert_int_eq(
+		stall(ASSEMBLE(
+			      "mov (%%rdi), %%eax; 0: lea 1(%%rax), %%edx; lock cmpxchg %%edx, (%%rdi); jne 1f; ret; 1: jmp 0b"),
+		      0),
+		MW_DECODED_NEEDS_PROBE);
+	ck_assert(!found.items[0].write);
+	ck_assert_int_eq(stall(ASSEMBLE("mov (%%rdi), %%eax; 0: lea 1(%%rax), %%eax; jmp 0b"), 0),
+			 MW_DECODED_NO_ACCESS);
+}
+
 START_TEST(a_quick_instruction_may_overrun_a_load)
 {
 	stall(ASSEMBLE("mov 8(%%rdi), %%edx; inc %%edx; 0: nop"), 0);
@@ -341,6 +353,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, overwritten_registers_take_a_probe);
 	tcase_add_test(tests, a_load_before_a_loop_is_not_blamed_for_it);
 	tcase_add_test(tests, a_jump_back_does_not_hide_a_locked_access);
+	tcase_add_test(tests, a_retry_does_not_hide_the_load_before_it);
 	tcase_add_test(tests, a_quick_instruction_may_overrun_a_load);
 	tcase_add_test(tests, a_fused_compare_lands_past_its_jump);
 	tcase_add_test(tests, joining_paths_are_never_guessed);

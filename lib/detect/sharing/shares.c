@@ -43,6 +43,20 @@ static double size_of(const struct mw_sharing *sharing, const struct suspect *su
 	       backlog_factor(sharing, suspect, portion);
 }
 
+/*
+ * One thread may wait at its loads and another behind its stores, so both kinds of stall can be claimed. Where one
+ * sample is in both, its site's ledger sees to it that it counts once.
+ */
+static double claim_of(const struct mw_sharing *sharing, const struct suspect *suspect,
+		       const struct portion *portion)
+{
+	const struct stall *stall = &suspect->tally->stall;
+
+	return size_of(sharing, suspect, portion) *
+	       max((double)(stall->direct_ns + stall->queued_ns) / (double)max(stall_ns(stall), 1),
+		   1.0);
+}
+
 static void ask(struct mw_table *ledgers, const struct mw_sharing *sharing,
 		const struct claimant *claimant)
 {
@@ -52,11 +66,12 @@ static void ask(struct mw_table *ledgers, const struct mw_sharing *sharing,
 
 	mw_vec_for_each(portion, &claimant->suspect->portions) {
 		struct ledger *ledger = ledger_of(ledgers, sharing, portion->site);
-		double ns = size_of(sharing, claimant->suspect, portion);
+		double ns = claim_of(sharing, claimant->suspect, portion);
 
 		/* The site's tally may have been evicted. Several stores may bring one wait to a line. */
 		if (!ledger->whole_ns || !(portion->probed_ip || claimant->suspect->blind))
-			ledger->whole_ns = max(ledger->whole_ns, ns);
+			ledger->whole_ns =
+				max(ledger->whole_ns, size_of(sharing, claimant->suspect, portion));
 		for (enum claim claim = 0; claim < NR_CLAIMS; claim++)
 			ledger->asked_ns[claim] += claimant->parts[claim] * ns;
 		ledger->pooled_ns += claimant->parts[CLAIM_LINE_CONVICTED] * pooled * ns;
@@ -90,7 +105,7 @@ void shares_settle(const struct mw_sharing *sharing, struct claimant *claimants,
 		grant(ledger);
 	for (struct claimant *claimant = claimants; claimant < claimants + count; claimant++) {
 		mw_vec_for_each(portion, &claimant->suspect->portions) {
-			double ns = size_of(sharing, claimant->suspect, portion);
+			double ns = claim_of(sharing, claimant->suspect, portion);
 
 			ledger = ledger_of(&ledgers, sharing, portion->site);
 			for (enum claim claim = 0; claim < NR_CLAIMS; claim++)

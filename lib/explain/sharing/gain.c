@@ -10,9 +10,8 @@
 
 /* The model's constants are fitted to generated programs on Zen 3, with seeds 1 to 500. */
 
-/* The least part of a stall that stays on a line of the thread's own, and that which stays in true sharing. */
-#define MIN_REMAINING 0.13
-#define MIN_REMAINING_IF_SHARED 0.25
+/* The least part of a stall that stays on a line of the thread's own. */
+#define MIN_REMAINING 0.1
 /* Of the cycles in a finding's overlap, so many are spent after the wait anyway, as the instructions retire. */
 #define RETIRING_CYCLES 50
 /* For code that could not be followed. */
@@ -20,7 +19,7 @@
 #define TYPICAL_HANDOFF_NS 100
 /* What each further cycle hides of a handoff; and of the wait, for each part of the time that is seen at other work. */
 #define HIDDEN_NS_A_CYCLE 0.45
-#define HIDDEN_A_CYCLE_OF_WORK 0.004
+#define HIDDEN_A_CYCLE_OF_WORK 0.01
 /* A sweep's accesses are to different lines, so they also wait alongside each other. */
 #define SWEEP_HIDES 3
 /* The range is a factor of e to the power of this, times the root of the time that is saved. */
@@ -102,11 +101,11 @@ static double remaining(const struct mw_finding *finding, const struct mw_findin
 	double handoff_ns = circumstances->handoff_ns ?: TYPICAL_HANDOFF_NS;
 	double hidden =
 		cycles / (handoff_ns / HIDDEN_NS_A_CYCLE + 1 / (HIDDEN_A_CYCLE_OF_WORK * work));
-	double own = finding->kind == MW_TRUE_SHARING ? MIN_REMAINING_IF_SHARED : MIN_REMAINING;
+	double own = MIN_REMAINING;
 
 	if (access->atomic)
 		own = max(own, locked->alone_ns / locked->contended_ns);
-	return min(own + hidden * (finding->sweep ? SWEEP_HIDES : 1), 1.0);
+	return 1 - max(1 - own, 0.0) / (1 + hidden * (finding->sweep ? SWEEP_HIDES : 1));
 }
 
 /* A truly shared word moves as before, unless the fix takes a writer of other bytes off its line. */

@@ -7,6 +7,7 @@
 #include "arch/x86/registers.h"
 
 #define STORE_SEARCH_LENGTH 16
+#define RETRY_LENGTH 6
 /* From the start of a jump of two bytes. */
 #define MAX_SHORT_JUMP 129
 
@@ -60,6 +61,23 @@ static bool may_jump_to_ip(const struct mw_code *code, size_t position)
 	return after_one + 5 == distance || after_two + 6 == distance;
 }
 
+/* A loop around a locked instruction only tries again, so it seldom goes round at all. */
+static bool begins_retry(const struct mw_code *code)
+{
+	size_t position = code->at;
+	struct x86_decoded next;
+
+	for (unsigned int i = 0;
+	     i < RETRY_LENGTH && x86_decode(code, position, &next) && !next.leaves; i++) {
+		if (next.memory.atomic)
+			return true;
+		if (next.memory.nr_operands)
+			break;
+		position += next.length;
+	}
+	return false;
+}
+
 static void add_jumps(const struct mw_code *code, struct mw_landing *landing)
 {
 	for (size_t position = 0; position < code->size; position++) {
@@ -71,7 +89,7 @@ static void add_jumps(const struct mw_code *code, struct mw_landing *landing)
 		    x86_read_backwards(code, position, &history) == X86_READING_NONE)
 			continue;
 		/* An unconditional jump back may only end a branch, so a locked access wins. */
-		if (path.condition == X86_ALWAYS && landing->before.atomic)
+		if (path.condition == X86_ALWAYS && (landing->before.atomic || begins_retry(code)))
 			path.loops = false;
 		add_path(code, landing, path, history.starts,
 			 path.condition != X86_ALWAYS ? history.count : 0);
