@@ -28,11 +28,11 @@ class Go(ProgramCase):
         super().setUp()
         self.set_environment(RUN_S=cli.PATIENCE, **ENVIRONMENT)
 
-    def build(self, name, *flags):
+    def build(self, name, *flags, more=()):
         self.source = self.scratch / name
         if not self.source.exists():
             shutil.copy(SOURCES / name, self.source)
-        subprocess.run(["go", "build", "-o", "program", *flags, name], cwd=self.scratch, check=True)
+        subprocess.run(["go", "build", "-o", "program", *flags, name, *more], cwd=self.scratch, check=True)
         return self.scratch / "program"
 
     def assert_lines(self, finding, mark):
@@ -56,7 +56,7 @@ class Go(ProgramCase):
 
     def test_shards_of_a_map(self):
         finding = self.find(self.build("shard_map.go"))
-        self.assertLessEqual(fields_of(finding), {"shard.guard", "shard.items"})
+        self.assertEqual({each["field"] for each in finding["accesses"] if each["op"] == "write"}, {"shard.guard"})
         self.assertEqual((finding["language"], finding["fix"]["shape"]), ("go", "separate_allocations"))
         self.assertEqual((finding["object"]["storage"], finding["object"]["type"]), ("heap", "main.shard"))
         line = int(finding["object"]["allocated_at"].removeprefix("shard_map.go:"))
@@ -120,6 +120,13 @@ class Go(ProgramCase):
         self.assertEqual({access["callers"][1]["function"] for access in writes if access["callers"]},
                          {"main.repeat.func1"})
         self.assertEqual((finding["object"]["storage"], fields_of(finding)), ("heap", {None}))
+
+    def test_a_program_with_c_in_it(self):
+        """The C linker leaves the table of functions no section, and the heap comes from the C library."""
+        (self.scratch / "with_c.go").write_text('package main\n\nimport "C"\n')
+        finding = self.find(self.build("shapes.go", "-buildmode=pie", STRIP, more=["with_c.go"]), "shards")
+        self.assert_lines(finding, "shards")
+        self.assertEqual((finding["object"]["storage"], finding["object"]["allocated_at"]), ("heap", None))
 
     def test_a_damaged_table_of_functions(self):
         program, recording = self.build("shapes.go", STRIP), self.scratch / "recording.db"

@@ -34,6 +34,11 @@ struct mw_allocation *mw_ask_block(struct mw_grounds *grounds, struct mw_process
 		source->ops->find_block ? source->ops->find_block(source, process, access, need) :
 					  NULL;
 
+	/* Linked with C, Go gets its heap from the C library's mmap(), in blocks of many objects each. */
+	if (block && block->mapped && process->has_goroutines) {
+		mw_allocation_put(block);
+		return NULL;
+	}
 	if (!block || need == MW_BLOCK_FOR_OBSERVER)
 		return block;
 	if (block->names)

@@ -60,6 +60,12 @@ static void print_parts(FILE *out, const struct mw_datum *datum, const struct mw
 	}
 }
 
+/* To Go's runtime, a channel or a map is a pointer to a type such as "hchan<int>". The program sees none. */
+static bool is_go_reference(const struct mw_type *type)
+{
+	return type->language == MW_LANGUAGE_GO && type->system && type->name && strchr(type->name, '<');
+}
+
 static void print_name(FILE *out, const struct mw_datum *datum, const struct mw_path *path,
 		       uint64_t size)
 {
@@ -70,7 +76,7 @@ static void print_name(FILE *out, const struct mw_datum *datum, const struct mw_
 	} else if (own) {
 		fputs(own->type->tag ?: "", out);
 	} else {
-		fprintf(out, "%s%s", datum->in_array ? "" : "*", datum->holder);
+		fprintf(out, "%s%s", datum->in_array || is_go_reference(datum->type) ? "" : "*", datum->holder);
 		if (datum->in_array)
 			print_index(out, datum->index_known, datum->index);
 	}

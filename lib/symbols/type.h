@@ -171,6 +171,11 @@ static inline bool mw_member_runs_on(const struct mw_type *record, const struct 
 	       member == record->members.items + record->members.count - 1;
 }
 
+static inline bool mw_type_is_own_record(const struct mw_type *type)
+{
+	return type && type->kind == MW_TYPE_RECORD && !type->system && type->members.count;
+}
+
 /* Whether it is a Go slice, whose pointer always leads to an array. */
 bool mw_type_is_slice(const struct mw_type *type);
 

@@ -11,12 +11,7 @@
 
 static char *alignment(unsigned int line_size)
 {
-	return mw_strdup("a blank field, `_ [N]byte`");
-}
-
-static bool is_own_struct(const struct mw_type *type)
-{
-	return type->kind == MW_TYPE_RECORD && !type->system;
+	return mw_format("a blank field such as `_ [%u]byte`", line_size);
 }
 
 /* Empty for an embedded field. */
@@ -50,15 +45,15 @@ static char *declare(const char *name, char *fields)
 }
 
 /* Gives no code for a struct that has no name, or a field that cannot be spelt. */
-static void declare_layout(struct mw_finding *finding, const struct layout *layout, uint64_t tail)
+static void declare_layout(struct mw_finding *finding, const struct layout *layout, uint64_t front, uint64_t tail)
 {
 	bool is_checked = finding->nil_checked && mw_type_equal(finding->nil_checked, layout->type);
-	uint64_t front = is_checked ? layout->line_size : go_front_padding(finding, layout->type);
 	bool is_complete = layout->type->tag;
 	char *fields = NULL;
 	size_t size;
 	FILE *out = mw_must(open_memstream(&fields, &size));
 
+	front = max(front, is_checked ? layout->line_size : go_front_padding(finding, layout->type));
 	if (front)
 		fprintf(out, PADDING "\n", front);
 	finding->fix.extra_bytes += front;
@@ -110,7 +105,7 @@ static void pad_field(struct mw_finding *finding, const struct layout *layout, c
 				"Put",
 		gap, fields);
 	mention_nil_checks(finding);
-	declare_layout(finding, layout, 0);
+	declare_layout(finding, layout, 0, 0);
 }
 
 /* How the code that uses a type can name it, or NULL if that depends on its package. */
@@ -156,20 +151,19 @@ static void pad_element(struct mw_finding *finding, const struct mw_type *type)
 	if (!type) {
 		mw_advice_add(
 			finding,
-			" At the end of each one's struct, N = %u is always enough. For its name and the least N, build without -ldflags=-s and -w.",
-			finding->line_size);
+			" Put it at the end of the element's struct. Only a build without -ldflags=-s and -w shows which that is.");
 		return;
 	}
 	tail = finding->fix.extra_bytes = tail_of(finding, type);
-	if (is_own_struct(type)) {
-		mw_advice_add(finding, " Add `" PADDING "` at the end of %s%s%s.", tail,
+	if (mw_type_is_own_record(type)) {
+		mw_advice_add(finding, " Here, add `" PADDING "` at the end of %s%s%s.", tail,
 			      type->tag ? "`" : "the struct", type->tag ?: "",
 			      type->tag ? "`" : "");
 		layout_init(&layout, type, finding->line_size);
-		declare_layout(finding, &layout, tail);
+		declare_layout(finding, &layout, 0, tail);
 		layout_uninit(&layout);
 	} else {
-		mw_advice_add(finding, " Wrap each `%s` in a struct that ends in `" PADDING "`.",
+		mw_advice_add(finding, " Here, wrap each `%s` in a struct that ends in `" PADDING "`.",
 			      type->name ?: "value", tail);
 		declare_wrapper(finding, "slot", type, go_front_padding(finding, type), tail);
 	}
@@ -181,11 +175,6 @@ static void pad_element(struct mw_finding *finding, const struct mw_type *type)
 static void align_block(struct mw_finding *finding, const struct mw_type *type, uint64_t size)
 {
 	pad_element(finding, type);
-	if (type && finding->fix.extra_bytes < finding->line_size)
-		mw_advice_add(finding,
-			      " That moves them to the size class of %" PRIu64
-			      " bytes, whose blocks have whole lines.",
-			      type->size + finding->fix.extra_bytes);
 }
 
 static void pad_rows(struct mw_finding *finding, const struct pattern *pattern)
@@ -205,6 +194,36 @@ static void shard(struct mw_finding *finding, const struct mw_type *type)
 		      " Goroutines move between threads, so hand each its shard as it starts.");
 	if (type)
 		declare_wrapper(finding, "counterShard", type, 0, tail_of(finding, type));
+}
+
+static void advise_objects(struct mw_finding *finding, const struct pattern *pattern)
+{
+	const struct mw_finding_access *access =
+		mw_type_is_own_record(pattern->a->datum.type) ? pattern->a : pattern->b;
+	const struct mw_type *type = access->datum.type;
+	uint64_t front, tail;
+	struct layout layout;
+
+	mw_advice_add(finding, "The allocator put separate objects on one cache line");
+	if (access->object.allocated_at)
+		mw_advice_add(finding, ", such as those from %s", access->object.allocated_at);
+	if (!mw_type_is_own_record(type)) {
+		mw_advice_add(finding, ". Make each %u bytes longer.", finding->line_size);
+		return;
+	}
+	front = go_object_front_padding(access, finding->line_size);
+	tail = finding->fix.extra_bytes = go_tail_padding(access, type, finding->line_size);
+	mw_advice_add(finding, ". Add `" PADDING "` at the end of `%s`", tail, type->tag ?: type->name ?: "struct");
+	if (front)
+		mw_advice_add(finding, ", and `" PADDING "` at its start.", front);
+	else
+		mw_advice_add(finding, ", which moves it to a size class whose blocks have whole lines.");
+	mention_nil_checks(finding);
+	layout_init(&layout, type, finding->line_size);
+	declare_layout(finding, &layout, front, tail);
+	layout_uninit(&layout);
+	finding->fix.per = "object";
+	mw_advice_add(finding, " That costs %" PRIu64 " bytes per object.", finding->fix.extra_bytes);
 }
 
 static void advise_variables(struct mw_finding *finding, const struct pattern *pattern)
@@ -242,9 +261,9 @@ static bool advise_nil_checks(struct mw_finding *finding, struct pattern *patter
 		      "Writes to `%s` take the line from goroutines that use nothing on it.",
 		      found.a->field ?: "the data");
 	mention_nil_checks(finding);
-	if (is_own_struct(found.type)) {
+	if (mw_type_is_own_record(found.type)) {
 		layout_init(&layout, found.type, finding->line_size);
-		declare_layout(finding, &layout, 0);
+		declare_layout(finding, &layout, 0, 0);
 		layout_uninit(&layout);
 		finding->fix.per = "object";
 	}
@@ -264,7 +283,11 @@ static bool advise(struct mw_finding *finding, struct pattern *pattern)
 		return true;
 	if (pattern->shape == MW_SHAPE_SEPARATE_VARIABLES)
 		advise_variables(finding, pattern);
-	return pattern->shape == MW_SHAPE_SEPARATE_VARIABLES;
+	else if (pattern->shape == MW_SHAPE_SEPARATE_ALLOCATIONS)
+		advise_objects(finding, pattern);
+	else
+		return false;
+	return true;
 }
 
 const struct mw_language_advice mw_go_advice = {

@@ -129,28 +129,46 @@ static bool pad_variable(struct mw_patch *patch, const struct mw_datum *datum)
 	return good;
 }
 
-/* With room on both sides of each object that is written, it does not matter what its neighbours are. */
+static bool can_be_padded(const struct mw_datum *datum)
+{
+	return datum->type && (datum->is_variable ? datum->declared.file != NULL :
+						    mw_type_is_own_record(datum->type));
+}
+
+static bool pad_object(struct mw_patch *patch, const struct mw_finding_access *access)
+{
+	const struct mw_type *type = access->datum.type;
+
+	if (access->datum.is_variable)
+		return pad_variable(patch, &access->datum);
+	return pad_ends(patch, type, go_object_front_padding(access, patch->line_size), go_tail_padding(access, type, patch->line_size));
+}
+
+static bool is_padded_alike(const struct mw_datum *a, const struct mw_datum *b)
+{
+	if (a->is_variable && !mw_type_is_own_record(a->type))
+		return mw_text_equal(a->holder, b->holder);
+	return mw_type_equal(a->type, b->type);
+}
+
+/*
+ * Each object that is written gets lines of its own, and then it does not matter what its neighbours are.
+ * If one cannot, as when it is the runtime's, those that are only read must.
+ */
 static bool part_objects(struct mw_patch *patch)
 {
 	const struct mw_finding_access *all = patch->finding->accesses.items;
+	bool with_reads = false;
 
+	mw_vec_for_each(access, &patch->finding->accesses)
+		with_reads |= access->write && !can_be_padded(&access->datum);
 	mw_vec_for_each(access, &patch->finding->accesses) {
-		const struct mw_datum *datum = &access->datum;
-		bool is_done = !access->write || !datum->type;
+		bool is_due = (access->write || with_reads) && can_be_padded(&access->datum);
 
-		for (const struct mw_finding_access *other = all; other < access && !is_done;
-		     other++)
-			is_done = other->write && other->datum.type &&
-				  (datum->is_variable && !mw_type_is_own_record(datum->type) ?
-					   mw_text_equal(other->datum.holder, datum->holder) :
-					   mw_type_equal(other->datum.type, datum->type));
-		if (is_done)
-			continue;
-		if (datum->is_variable ? !pad_variable(patch, datum) :
-					 !mw_type_is_own_record(datum->type) ||
-						 !pad_ends(patch, datum->type, 0,
-							   go_tail_padding(access, datum->type,
-									   patch->line_size)))
+		for (const struct mw_finding_access *other = all; other < access && is_due; other++)
+			is_due = !(other->write || with_reads) || !can_be_padded(&other->datum) ||
+				 !is_padded_alike(&access->datum, &other->datum);
+		if (is_due && !pad_object(patch, access))
 			return false;
 	}
 	return true;
@@ -251,7 +269,8 @@ bool mw_patch_go(struct mw_patch *patch)
 	const struct mw_type *checked = patch->finding->nil_checked;
 	const struct pattern *pattern = patch->pattern;
 
-	if (!pattern->a || !pattern->b || !pattern->a->datum.type)
+	if (!pattern->a || !pattern->b ||
+	    (!pattern->a->datum.type && pattern->shape != MW_SHAPE_SEPARATE_ALLOCATIONS))
 		return mw_patch_refuse(
 			patch,
 			"the data's type is unknown, as it always is after -ldflags=-s or -w");

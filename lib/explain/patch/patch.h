@@ -66,11 +66,6 @@ bool mw_patch_rust(struct mw_patch *patch);
 bool mw_patch_go(struct mw_patch *patch);
 bool mw_patch_fortran(struct mw_patch *patch);
 
-static inline bool mw_type_is_own_record(const struct mw_type *type)
-{
-	return type && type->kind == MW_TYPE_RECORD && !type->system && type->members.count;
-}
-
 /* patchers.c: sets fix.patch, or fix.no_patch, if the shape is one of layout. */
 void mw_propose_patch(struct mw_finding *finding, const struct pattern *pattern,
 		      bool compiler_reorders);

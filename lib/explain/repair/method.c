@@ -51,6 +51,9 @@ static const char *obstacle_in_sites(const struct mw_finding *finding)
 
 	if (finding->accesses.count && finding->accesses.items->location.language == MW_LANGUAGE_JAVA)
 		return "the JVM places its objects by itself";
+	if (finding->accesses.count && finding->accesses.items->location.language == MW_LANGUAGE_GO &&
+	    !repair->sites.count)
+		return "Go places its objects by itself";
 	if (finding->object.storage != MW_STORAGE_HEAP && !repair->sites.count &&
 	    finding->object.storage != MW_STORAGE_UNKNOWN)
 		return "only what an allocator hands out can be placed differently";

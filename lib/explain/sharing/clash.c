@@ -54,6 +54,17 @@ static void compare_types(const struct mw_finding *finding, struct pattern *patt
 	pattern->type = NULL;
 }
 
+/* Go's allocator mixes all types of one size, and no allocation is seen. The struct's own extent has to do. */
+static bool lies_beside_go_struct(const struct mw_finding_access *access,
+				  const struct mw_finding_access *to_struct)
+{
+	const struct mw_datum *datum = &to_struct->datum;
+
+	return mw_type_is_own_record(datum->type) && datum->type->language == MW_LANGUAGE_GO &&
+	       to_struct->object.storage == MW_STORAGE_HEAP && !datum->vague && !datum->ambiguous &&
+	       datum->offset + access->offset - to_struct->offset >= datum->type->size;
+}
+
 /* Whether the threads that only read the data all write the word of the lock beside it. */
 static bool is_read_under_lock(const struct mw_finding *finding, const struct party *lock,
 			       const struct party *data)
@@ -89,6 +100,8 @@ static struct pattern compare(const struct mw_finding *finding, const struct par
 	if (!pattern.shape && (finding->kind == MW_FALSE_SHARING || first->is_lock) && b->write &&
 	    a->location.module_offset == b->location.module_offset)
 		slots_classify(finding, &pattern);
+	if (!pattern.shape && (lies_beside_go_struct(a, b) || lies_beside_go_struct(b, a)))
+		pattern.shape = MW_SHAPE_SEPARATE_ALLOCATIONS;
 	return pattern;
 }
 

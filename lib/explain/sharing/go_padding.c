@@ -44,3 +44,10 @@ uint64_t go_front_padding(const struct mw_finding *finding, const struct mw_type
 		       finding->line_size :
 		       0;
 }
+
+uint64_t go_object_front_padding(const struct mw_finding_access *access, unsigned int line_size)
+{
+	const struct mw_type *type = access->datum.type;
+
+	return worst_start(access, type, line_size) ? go_gap_after(type, line_size) : 0;
+}

@@ -12,5 +12,7 @@ uint64_t go_tail_padding(const struct mw_finding_access *access, const struct mw
 			 unsigned int line_size);
 /* What its start needs, which is nothing unless goroutines check a pointer to an array of them for nil. */
 uint64_t go_front_padding(const struct mw_finding *finding, const struct mw_type *type);
+/* What the start of the object of @access needs, to keep off the line of a neighbour of any type. */
+uint64_t go_object_front_padding(const struct mw_finding_access *access, unsigned int line_size);
 
 #endif

@@ -181,8 +181,6 @@ static void name_by_access(const struct mw_use *use, struct mw_datum *best)
 	for (unsigned int i = 0; i < frames->count; i++)
 		if (best->in_array && best->holder && !best->index_known && !best->vague)
 			find_index(use, &frames->items[i], best);
-	/* A channel is a pointer to the runtime, but not to the program. */
-	best->is_variable |= best->holder && mw_text_starts_with(best->type->name ?: "", "hchan<");
 	mw_go_find_block(go_of((struct mw_symbols *)best->type->owner), use->address, best);
 }
 
