@@ -78,7 +78,7 @@ class Go(ProgramCase):
             ("generic", "generic", "independent_fields", "heap", r"box\.(in|out)"),
             ("slice", "slice", "thread_slots", "heap", r"counters\[[01]?\]"),
             ("array", "run", "thread_slots", "global", r"perCPU\[[01]\]\.done"),
-            ("captured", "captured", "separate_variables", "heap", "left|right"),
+            ("captured", "captured", "separate_variables", "heap", "left|middle|right"),
             ("globals", "globals", "separate_variables", "global", "count[ABC]"),
             ("checked", "checked", "read_mostly_beside_hot", "heap", r"apart\.lanes\[0?\]\.n"),
         ]

@@ -2,6 +2,7 @@
 /* The name of a datum, and which of two says more. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "symbols/counts.h"
 #include "symbols/fortran_name.h"
@@ -63,7 +64,8 @@ static void print_parts(FILE *out, const struct mw_datum *datum, const struct mw
 /* To Go's runtime, a channel or a map is a pointer to a type such as "hchan<int>". The program sees none. */
 static bool is_go_reference(const struct mw_type *type)
 {
-	return type->language == MW_LANGUAGE_GO && type->system && type->name && strchr(type->name, '<');
+	return type->language == MW_LANGUAGE_GO && type->system && type->name &&
+	       strchr(type->name, '<');
 }
 
 static void print_name(FILE *out, const struct mw_datum *datum, const struct mw_path *path,
@@ -76,7 +78,8 @@ static void print_name(FILE *out, const struct mw_datum *datum, const struct mw_
 	} else if (own) {
 		fputs(own->type->tag ?: "", out);
 	} else {
-		fprintf(out, "%s%s", datum->in_array || is_go_reference(datum->type) ? "" : "*", datum->holder);
+		fprintf(out, "%s%s", datum->in_array || is_go_reference(datum->type) ? "" : "*",
+			datum->holder);
 		if (datum->in_array)
 			print_index(out, datum->index_known, datum->index);
 	}

@@ -77,7 +77,7 @@ CASES = [
     in_go("generic", "s/^\\t\\(in\\|out\\) *atomic/_ [128]byte\\n&/"),
     in_go("slice", "s/int64, 2)/int64, 32)/; s/id := range counters/id := 0; id < 32; id += 16/"),
     in_go("elements", "s/int64, 2)/int64, 32)/; s/id := range tallies/id := 0; id < 32; id += 16/"),
-    in_go("captured", "s/right int64/right [16]int64/; s/&left/&[0]/; s/&right/&[0]/"),
+    in_go("captured", "s/right int64/right [16]int64/; s/&\\(left\\|middle\\|right\\)/&[0]/"),
     in_go("globals", "s/countB *int64/countB [32]int64/; s/&countB/&[16]/"),
     *in_modes("gateway", GO, "traffic", "striped", "table", "locks", "totals", "served", "limit", "passed", "rows",
               "boxed"),

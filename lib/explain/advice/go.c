@@ -45,7 +45,8 @@ static char *declare(const char *name, char *fields)
 }
 
 /* Gives no code for a struct that has no name, or a field that cannot be spelt. */
-static void declare_layout(struct mw_finding *finding, const struct layout *layout, uint64_t front, uint64_t tail)
+static void declare_layout(struct mw_finding *finding, const struct layout *layout, uint64_t front,
+			   uint64_t tail)
 {
 	bool is_checked = finding->nil_checked && mw_type_equal(finding->nil_checked, layout->type);
 	bool is_complete = layout->type->tag;
@@ -53,7 +54,8 @@ static void declare_layout(struct mw_finding *finding, const struct layout *layo
 	size_t size;
 	FILE *out = mw_must(open_memstream(&fields, &size));
 
-	front = max(front, is_checked ? layout->line_size : go_front_padding(finding, layout->type));
+	front = max(front,
+		    is_checked ? layout->line_size : go_front_padding(finding, layout->type));
 	if (front)
 		fprintf(out, PADDING "\n", front);
 	finding->fix.extra_bytes += front;
@@ -163,7 +165,8 @@ static void pad_element(struct mw_finding *finding, const struct mw_type *type)
 		declare_layout(finding, &layout, 0, tail);
 		layout_uninit(&layout);
 	} else {
-		mw_advice_add(finding, " Here, wrap each `%s` in a struct that ends in `" PADDING "`.",
+		mw_advice_add(finding,
+			      " Here, wrap each `%s` in a struct that ends in `" PADDING "`.",
 			      type->name ?: "value", tail);
 		declare_wrapper(finding, "slot", type, go_front_padding(finding, type), tail);
 	}
@@ -213,17 +216,22 @@ static void advise_objects(struct mw_finding *finding, const struct pattern *pat
 	}
 	front = go_object_front_padding(access, finding->line_size);
 	tail = finding->fix.extra_bytes = go_tail_padding(access, type, finding->line_size);
-	mw_advice_add(finding, ". Add `" PADDING "` at the end of `%s`", tail, type->tag ?: type->name ?: "struct");
+	mw_advice_add(finding, ". Add `" PADDING "` at the end of `%s`", tail,
+		      type->tag		 ?:
+			      type->name ?:
+					   "struct");
 	if (front)
 		mw_advice_add(finding, ", and `" PADDING "` at its start.", front);
 	else
-		mw_advice_add(finding, ", which moves it to a size class whose blocks have whole lines.");
+		mw_advice_add(finding,
+			      ", which moves it to a size class whose blocks have whole lines.");
 	mention_nil_checks(finding);
 	layout_init(&layout, type, finding->line_size);
 	declare_layout(finding, &layout, front, tail);
 	layout_uninit(&layout);
 	finding->fix.per = "object";
-	mw_advice_add(finding, " That costs %" PRIu64 " bytes per object.", finding->fix.extra_bytes);
+	mw_advice_add(finding, " That costs %" PRIu64 " bytes per object.",
+		      finding->fix.extra_bytes);
 }
 
 static void advise_variables(struct mw_finding *finding, const struct pattern *pattern)

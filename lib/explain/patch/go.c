@@ -141,7 +141,8 @@ static bool pad_object(struct mw_patch *patch, const struct mw_finding_access *a
 
 	if (access->datum.is_variable)
 		return pad_variable(patch, &access->datum);
-	return pad_ends(patch, type, go_object_front_padding(access, patch->line_size), go_tail_padding(access, type, patch->line_size));
+	return pad_ends(patch, type, go_object_front_padding(access, patch->line_size),
+			go_tail_padding(access, type, patch->line_size));
 }
 
 static bool is_padded_alike(const struct mw_datum *a, const struct mw_datum *b)

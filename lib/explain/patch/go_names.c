@@ -282,6 +282,17 @@ static bool has_main(const struct mw_source *source)
 	return false;
 }
 
+/* All else relies on this. */
+static bool is_balanced(struct mw_patch *patch, const struct mw_source *source)
+{
+	mw_for_each_token(token, source) if (
+		token->in_directive ||
+		(mw_token_in(token, "( [ { ) ] }") &&
+		 !token->partner)) return mw_patch_refuse_at(patch, token,
+							     "the source does not compile");
+	return true;
+}
+
 /* A folder may hold several programs of one file each. */
 bool go_package_init(struct go_package *package, struct mw_patch *patch, const char *path)
 {
@@ -304,7 +315,10 @@ bool go_package_init(struct go_package *package, struct mw_patch *patch, const c
 			mw_sources_add(&package->sources, *source);
 	mw_vec_free(&all.list);
 	mw_vec_for_each(source, &package->sources.list)
-		add_names(package, *source);
+		good = good && is_balanced(patch, *source);
+	mw_vec_for_each(source, &package->sources.list)
+		if (good)
+			add_names(package, *source);
 	return good && go_spend(package, 0);
 }
 

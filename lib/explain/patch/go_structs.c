@@ -228,7 +228,7 @@ static void pad_after(struct mw_patch *patch, const struct mw_token *brace,
 	const struct mw_token *after = next ? next->first : brace->partner;
 
 	if (field && next && next->index) {
-		if (gap)
+		if (gap && field->type)
 			fill_between(patch, field->token, next->token,
 				     mw_patch_format(patch, " %s%s%s",
 						     mw_patch_quote(patch, field->type, last),

@@ -49,10 +49,11 @@ static const char *obstacle_in_sites(const struct mw_finding *finding)
 {
 	const struct mw_repair *repair = &finding->repair;
 
-	if (finding->accesses.count && finding->accesses.items->location.language == MW_LANGUAGE_JAVA)
+	if (finding->accesses.count &&
+	    finding->accesses.items->location.language == MW_LANGUAGE_JAVA)
 		return "the JVM places its objects by itself";
-	if (finding->accesses.count && finding->accesses.items->location.language == MW_LANGUAGE_GO &&
-	    !repair->sites.count)
+	if (finding->accesses.count &&
+	    finding->accesses.items->location.language == MW_LANGUAGE_GO && !repair->sites.count)
 		return "Go places its objects by itself";
 	if (finding->object.storage != MW_STORAGE_HEAP && !repair->sites.count &&
 	    finding->object.storage != MW_STORAGE_UNKNOWN)

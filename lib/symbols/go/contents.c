@@ -76,7 +76,8 @@ static bool next_relocation(const struct mw_go_contents *contents, struct reloca
 	GElf_Shdr header;
 
 	for (;;) {
-		while (walk->next < INT_MAX && gelf_getrela(walk->data, walk->next++, &walk->current))
+		while (walk->next < INT_MAX &&
+		       gelf_getrela(walk->data, walk->next++, &walk->current))
 			if (GELF_R_TYPE(walk->current.r_info) == mw_relative_relocation)
 				return true;
 		walk->section = elf_nextscn(contents->file->main.elf, walk->section);

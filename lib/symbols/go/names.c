@@ -9,12 +9,13 @@
 
 /* The top directories of the standard library. "go" also covers what the compiler makes. */
 static const char *const standard_directories[] = {
-	"archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto",
-	"database", "debug", "embed", "encoding", "errors", "expvar", "flag", "fmt", "go", "hash",
-	"html", "image", "index", "internal", "io", "iter", "log", "maps", "math", "mime", "net",
-	"os", "path", "plugin", "reflect", "regexp", "runtime", "slices", "sort", "strconv",
-	"strings", "structs", "sync", "syscall", "testing", "text", "time", "unicode", "unique",
-	"unsafe", "vendor", "weak",
+	"archive",  "bufio",   "bytes",	  "cmp",      "compress", "container", "context", "crypto",
+	"database", "debug",   "embed",	  "encoding", "errors",	  "expvar",    "flag",	  "fmt",
+	"go",	    "hash",    "html",	  "image",    "index",	  "internal",  "io",	  "iter",
+	"log",	    "maps",    "math",	  "mime",     "net",	  "os",	       "path",	  "plugin",
+	"reflect",  "regexp",  "runtime", "slices",   "sort",	  "strconv",   "strings", "structs",
+	"sync",	    "syscall", "testing", "text",     "time",	  "unicode",   "unique",  "unsafe",
+	"vendor",   "weak",
 };
 
 /* A word is an identifier, with any import path in front of it. */
@@ -53,9 +54,9 @@ bool mw_go_is_standard(const char *path)
 
 static const char *last_element(const char *path, const char *end)
 {
-	const char *slash = memrchr(path, '/', end - path);
-
-	return slash ? slash + 1 : path;
+	while (end > path && end[-1] != '/')
+		end--;
+	return end;
 }
 
 /* By convention it is the path's last element, less a version as in "rand/v2" or "yaml%2ev3". */

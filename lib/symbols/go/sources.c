@@ -22,8 +22,9 @@ static const char *find_library(struct mw_go *go)
 	for (uint64_t cursor = 0; (file = mw_pclntab_next_file(&go->table, &cursor));)
 		if (!strcmp(file, LANDMARK) ||
 		    ends_in_path(file, strlen(file), "src/" LANDMARK, strlen("src/" LANDMARK)))
-			return mw_file_keep(&go->dwarf.file,
-					    mw_must(strndup(file, strlen(file) - strlen(LANDMARK))));
+			return mw_file_keep(
+				&go->dwarf.file,
+				mw_must(strndup(file, strlen(file) - strlen(LANDMARK))));
 	return "";
 }
 
@@ -53,7 +54,8 @@ int mw_go_frames(struct mw_go *go, uint64_t address, struct mw_source_frame *fra
 		*frame = all[count - kept + i];
 		frame->system = frame->file ? is_system_file(go, frame->file) :
 					      mw_go_is_standard(frame->function);
-		frame->function = mw_file_keep(&go->dwarf.file, mw_go_shorten(frame->function, NULL));
+		frame->function =
+			mw_file_keep(&go->dwarf.file, mw_go_shorten(frame->function, NULL));
 	}
 	return kept;
 }
@@ -105,8 +107,8 @@ struct mw_declared mw_go_package_of(struct mw_go *go, const char *name)
 	known = mw_table_get(&go->packages, key);
 	if (!known) {
 		known = mw_zalloc(sizeof(*known));
-		known->file = file_by_functions(go, name, length) ?:
-								    file_by_directory(go, name, length);
+		known->file =
+			file_by_functions(go, name, length) ?: file_by_directory(go, name, length);
 		known->line = known->file != NULL;
 		mw_table_set(&go->packages, key, known);
 	}

@@ -62,15 +62,16 @@ static char *declare(Dwarf_Die *field, const char *home)
 }
 
 /* The declaration of a generic type has parameters where its instances have arguments. */
-static void revise_fields(struct mw_go *go, Dwarf_Die *die, struct mw_type *record, const char *home)
+static void revise_fields(struct mw_go *go, Dwarf_Die *die, struct mw_type *record,
+			  const char *home)
 {
 	bool is_generic = record->tag && strchr(record->name, '[');
 	Dwarf_Die field;
 	int err = dwarf_child(die, &field);
 
 	mw_vec_for_each(member, &record->members) {
-		bool matches = !err && member->name &&
-			       mw_text_equal(member->name, dwarf_diename(&field));
+		bool matches =
+			!err && member->name && mw_text_equal(member->name, dwarf_diename(&field));
 
 		member->declaration = NULL;
 		if (home && matches && !is_generic)

@@ -197,9 +197,12 @@ func globals() {
 }
 
 func captured() {
-	var left, right int64
-	repeat(func() { atomic.AddInt64(&left, 1) })  // captured
-	repeat(func() { atomic.AddInt64(&right, 1) }) // captured
+	var left, middle, right int64
+	repeat(func() { atomic.AddInt64(&middle, 1) }) // captured
+	repeat(func() {
+		atomic.AddInt64(&left, 1)  // captured
+		atomic.AddInt64(&right, 1) // captured
+	})
 }
 
 //go:noinline
