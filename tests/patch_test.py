@@ -40,15 +40,19 @@ def placed(assignment, address):
 
 class Records(PatchCase):
     def test_one_of_several_names_is_aligned_in_place(self):
-        files = c("static struct { long a, hits, misses; } stats __attribute__((aligned(64))) = { 1, 2, 3 };", "stats.hits", "stats.misses")
+        files = c("static struct { long a, hits, misses; } stats __attribute__((aligned(64))) = { 1, 2, 3 };",
+                  "stats.hits", "stats.misses")
         self.assertIn("long a, hits, misses __attribute__((aligned(64)));", *self.assert_patched(files))
 
     def test_calloc_of_a_holder_in_another_file_keeps_its_zeroes(self):
-        header = "typedef struct {\n\tlong in;\n\tlong out;\n} flow_t;\nstruct link { flow_t flow; long errors; };\nstruct link *link_new(void);\n"
-        files = c('#include "link.h"\nstruct link *wire;', "wire->flow.in", "wire->flow.out", placed("wire = link_new()", "wire"),
+        header = "typedef struct {\n\tlong in;\n\tlong out;\n} flow_t;\n"
+        header += "struct link { flow_t flow; long errors; };\nstruct link *link_new(void);\n"
+        files = c('#include "link.h"\nstruct link *wire;', "wire->flow.in", "wire->flow.out",
+                  placed("wire = link_new()", "wire"),
                   "wire->errors", "src/main.c")
         files["include/link.h"] = header
-        files["src/link.c"] = '#include <stdlib.h>\n#include "link.h"\nstruct link *link_new(void)\n{\n\treturn calloc(1, sizeof(struct link));\n}\n'
+        files["src/link.c"] = '#include <stdlib.h>\n#include "link.h"\n'
+        files["src/link.c"] += 'struct link *link_new(void)\n{\n\treturn calloc(1, sizeof(struct link));\n}\n'
         self.assertIn("return calloc_lines(1, sizeof(struct link));", self.assert_patched(files))
 
     def test_an_allocator_that_cannot_align_gets_padding(self):
@@ -57,17 +61,21 @@ class Records(PatchCase):
         self.assertEqual(self.assert_patched(files), ["char padding[56];"])
 
     def test_padding_never_shifts_an_initialiser(self):
-        self.record(c("struct pair { long a; long b; } *p;", "p->a", "p->b", placed("p = realloc(NULL, sizeof(*p))", "p") + "*p = (struct pair){ 1, 2 };"))
+        self.record(c("struct pair { long a; long b; } *p;", "p->a", "p->b",
+                      placed("p = realloc(NULL, sizeof(*p))", "p") + "*p = (struct pair){ 1, 2 };"))
         self.assert_refused("would shift the initialiser at main.c")
 
     def test_a_size_that_the_program_relies_on_stays(self):
-        for use in ['_Static_assert(sizeof(struct head) == 16, "");', "void save(FILE *f) { fwrite(&head, sizeof head, 1, f); }"]:
+        for use in ['_Static_assert(sizeof(struct head) == 16, "");',
+                    "void save(FILE *f) { fwrite(&head, sizeof head, 1, f); }"]:
             with self.subTest(use):
-                self.record(c("struct head { long a; long b; };\n_Alignas(64) struct head head;\n" + use, "head.a", "head.b"))
+                self.record(c("struct head { long a; long b; };\n_Alignas(64) struct head head;\n" + use, "head.a",
+                              "head.b"))
                 self.assert_refused("depends on the type's size or bytes")
 
     def test_a_macro_may_declare_other_members(self):
-        files = c("#define HEAD long refs;\n#define LINK(t) struct t *\nstruct node {\nHEAD\nLINK(node) next;\nlong n;\n};\n"
+        files = c("#define HEAD long refs;\n#define LINK(t) struct t *\nstruct node {\nHEAD\nLINK(node) next;\n"
+                  "long n;\n};\n"
                   "_Alignas(64) struct node nodes[2];", "nodes[id].n", "nodes[id].n")
         self.assertEqual(self.assert_patched(files), ["struct __attribute__((aligned(64))) node {"])
 
@@ -75,10 +83,12 @@ class Records(PatchCase):
         self.assertEqual(len(self.assert_patched(c("int ticks = 1, tocks = 2;", "ticks", "tocks"))), 1)
 
     def test_a_template_keeps_its_methods(self):
-        files = c("template <class T> struct Cell {\n\tT n{ 3 };\n\tT twice() const { return 2 * n; }\n};\nalignas(64) Cell<long> cells[4];",
+        files = c("template <class T> struct Cell {\n\tT n{ 3 };\n\tT twice() const { return 2 * n; }\n"
+                  "};\n" "alignas(64) Cell<long> cells[4];",
                   "cells[id].n", "cells[id].n", results="cells[1].twice()", name="main.cpp")
         self.assertEqual(self.assert_patched(files), ["template <class T> struct alignas(64) Cell {"])
-        self.assertEqual(self.proposed["code"], "template <class T> struct alignas(64) Cell {\n T n{ 3 };\n T twice() const { return 2 * n; }\n};\n")
+        self.assertEqual(self.proposed["code"], "template <class T> struct alignas(64) Cell {\n T n{ 3 };\n"
+                         " T twice() const { return 2 * n; }\n};\n")
 
 
 class Arrays(PatchCase):
@@ -89,7 +99,8 @@ class Arrays(PatchCase):
         self.assertIn("const struct padded_sums *v", "".join(self.assert_patched(files)))
 
     def test_a_pointer_to_one_element_leads_to_its_array(self):
-        files = c("long *sums, *left, *right;", "*left", "*right", "sums = calloc(2, sizeof *sums);\nleft = &sums[id];\nright = sums + 1;")
+        files = c("long *sums, *left, *right;", "*left", "*right",
+                  "sums = calloc(2, sizeof *sums);\nleft = &sums[id];\nright = sums + 1;")
         self.assertIn("right = &sums[1].value;", self.assert_patched(files))
 
     def test_calloc_of_scalars(self):
@@ -115,7 +126,8 @@ class Arrays(PatchCase):
         self.assertEqual(added[0], "_Alignas(64) long table[2][BINS + 8];")
 
     def test_an_array_of_atomics_changes_no_use(self):
-        files = c("#include <atomic>\nalignas(64) std::atomic<long> counts[2];", "counts[id]", "counts[id]", "counts[1] = 4;", name="main.cpp")
+        files = c("#include <atomic>\nalignas(64) std::atomic<long> counts[2];", "counts[id]", "counts[id]",
+                  "counts[1] = 4;", name="main.cpp")
         self.assertIn("alignas(64) padded_counts counts[2];", self.assert_patched(files))
 
     def test_a_container_of_scalars(self):
@@ -155,12 +167,14 @@ impl Data {
 }
 """
         make = "{ let Data { hits, misses } = Data::new(); Box::new(Data { hits: misses, misses: hits }) }"
-        added = self.assert_patched({"main.rs": rust("mod data;\nuse data::Data;", "data.hits", "data.misses", make), "data.rs": module})
+        added = self.assert_patched({"main.rs": rust("mod data;\nuse data::Data;", "data.hits", "data.misses", make),
+                                     "data.rs": module})
         self.assertIn("#[repr(C)]", added)
 
     def test_elements_get_a_wrapper(self):
         items = "#[repr(align(16))]\nstruct Data { slots: [AtomicU64; 2] }\nconst ZERO: AtomicU64 = AtomicU64::new(7);"
-        added = self.assert_patched({"main.rs": rust(items, "data.slots[_id]", "data.slots[_id]", "Box::new(Data { slots: [ZERO; 2] })")})
+        added = self.assert_patched({"main.rs": rust(items, "data.slots[_id]", "data.slots[_id]",
+                                                     "Box::new(Data { slots: [ZERO; 2] })")})
         self.assertIn("struct Data { slots: [CacheLine<AtomicU64>; 2] }", added)
 
 
@@ -208,13 +222,15 @@ class Files(PatchCase):
         self.assertEqual((self.folder / "main.c").read_bytes().count(b"aligned"), 1)
 
     def test_damaged_source_does_no_harm(self):
-        self.record(c("struct bank { long *sums; int n; } bank;\nlong total(long *v) { return v[0] + v[1]; }", "bank.sums[id]", "bank.sums[id]",
+        self.record(c("struct bank { long *sums; int n; } bank;\nlong total(long *v) { return v[0] + v[1]; }",
+                      "bank.sums[id]", "bank.sums[id]",
                       "bank.sums = calloc(2, sizeof(long));", "total(bank.sums)"))
         source, chance, outcomes = self.folder / "main.c", random.Random(1), set()
         text = source.read_text()
         for _ in range(20):
             at = chance.randrange(len(text))
-            source.write_text(text[:at] + chance.choice(["(", ")", "{", "}", "[", "<", '"', "/*", "#", "\\", ""]) + text[at + chance.randrange(9):])
+            source.write_text(text[:at] + chance.choice(["(", ")", "{", "}", "[", "<", '"', "/*", "#", "\\",
+                                                         ""]) + text[at + chance.randrange(9):])
             os.utime(source, (1, 1))
             outcomes.add(bool(self.fix()["patch"]))
         self.assertEqual(outcomes, {False, True})

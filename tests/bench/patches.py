@@ -46,7 +46,8 @@ def with_twin(file, compiler, flag="-DFIXED"):
 
 
 def in_modes(folder, build, *modes):
-    return [Case(f"{folder}_{mode}", list((PROGRAMS / folder).iterdir()), build, run=f"./program {mode}") for mode in modes]
+    return [Case(f"{folder}_{mode}", list((PROGRAMS / folder).iterdir()), build,
+                 run=f"./program {mode}") for mode in modes]
 
 
 def in_go(mode, twin):
@@ -68,7 +69,8 @@ CASES = [
     *in_modes("broker", CC + " -Iinclude src/*.c", "topic", "lanes", "drops", "cursors", "retries"),
     *in_modes("solver", CC + " -fopenmp solver.c", "energy", "forces", "moments", "histogram", "cells"),
     *in_modes("cache", CXX + " -Iinclude src/*.cpp", "meter", "locks", "evictions", "tickets", "weights"),
-    *in_modes("crawler", RUSTC + " -D warnings -A dropping_copy_types -A unknown_lints src/main.rs", "progress", "statics", "hosts", "frontiers"),
+    *in_modes("crawler", RUSTC + " -D warnings -A dropping_copy_types -A unknown_lints src/main.rs", "progress",
+              "statics", "hosts", "frontiers"),
     Case("go_shard_map", [GO_SOURCES / "shard_map.go"], *[f"{GO} shard_map.go"] * 2, run_twin="./program fixed"),
     in_go("fields", "s/^\\t\\(reads\\|writes\\) *atomic/_ [128]byte\\n&/; s/stats{.*}$/stats{}/"),
     *(in_go(mode, "s/^\\tbytes int64/_ [128]byte\\n&/") for mode in ("pointers", "structs", "array")),
@@ -89,12 +91,13 @@ def case_of(workload):
     if source.suffix == ".rs":
         build = f"{RUSTC} -D warnings -C link-arg={harness} -C link-arg=-lc {source.name}"
     else:
-        build = f"{CC if source.suffix == '.c' else CXX} -D_GNU_SOURCE {'-fopenmp' * ('openmp' in source.name)} {source.name} {harness}"
-    return Case(workload.name, [source, *workloads.SOURCES.glob("harness.*")], build, f"cp {workload.twin} program", "./program $RUN_S")
+        build = f"{CC if source.suffix == '.c' else CXX} -D_GNU_SOURCE -fopenmp {source.name} {harness}"
+    return Case(workload.name, [source, *workloads.SOURCES.glob("harness.*")], build, f"cp {workload.twin} program",
+                "./program $RUN_S")
 
 
 def shell(command, folder, seconds=0):
-    # Cargo's and make's settings must not reach a compiler that is started by hand.
+    # rustc would try to use the job server of the make that started the benchmark.
     environment = {**os.environ, "RUN_S": str(seconds), "MAKEFLAGS": ""}
     return subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True, timeout=120)
 
@@ -136,8 +139,8 @@ def patch_all(case, folder, findings, show):
     while count < MOST_PATCHES and (fixes := [each["fix"] for each in findings if each["fix"]["patch"]]):
         if show:
             print(fixes[0]["patch"])
-        must("does not apply", subprocess.run(["patch", "-p1", "--fuzz=0"], input=fixes[0]["patch"], cwd=fixes[0]["patch_directory"],
-                                              capture_output=True, text=True))
+        command = ["patch", "-p1", "--fuzz=0", "-d", fixes[0]["patch_directory"]]
+        must("does not apply", subprocess.run(command, input=fixes[0]["patch"], capture_output=True, text=True))
         must("does not compile", shell(case.build, folder))
         findings, count = findings_in(case, folder), count + 1
     return count, findings
@@ -169,7 +172,8 @@ def try_case(case, args):
     shutil.copytree(patched, folder / "before")
     count, left = patch_all(case, patched, findings, args.show)
     gain, *twin = gains_of(case, folder, patched, args)
-    words = f"{first['fix']['shape']}, {count} patch{'es' * (count > 1)}, {gain:.2f}x" + "".join(f", twin {each:.2f}x" for each in twin)
+    words = f"{first['fix']['shape']}, {count} patch{'es' * (count > 1)}, {gain:.2f}x"
+    words += "".join(f", twin {each:.2f}x" for each in twin)
     if left := [each for each in left if each["kind"] != "true_sharing"]:
         raise Miss(f"{words}; leaves {workloads.describe({'findings': left})}")
     # Where bytes are truly shared too, the twin does more than a layout can.

@@ -36,13 +36,15 @@ class PatchCase(cli.Case):
         if not shutil.which(COMPILERS[suffix][0]):
             self.skipTest(f"{COMPILERS[suffix][0]} is not installed")
         units = self.names[:1] if suffix == ".rs" else [name for name in self.names if name.endswith(suffix)]
-        done = subprocess.run([*COMPILERS[suffix], *units, "-o", "program"], cwd=self.folder, capture_output=True, text=True, errors="replace")
+        done = subprocess.run([*COMPILERS[suffix], *units, "-o", "program"], cwd=self.folder, capture_output=True,
+                              text=True, errors="replace")
         self.assertEqual(done.returncode, 0, done.stderr)
         one, two, *results = subprocess.check_output([self.folder / "program"], text=True).split()
         return int(one, 16), int(two, 16), results
 
     def store_in(self, function):
-        listing = subprocess.check_output(["objdump", f"--disassemble={function}", "--no-show-raw-insn", self.folder / "program"], text=True)
+        listing = subprocess.check_output(["objdump", f"--disassemble={function}", "--no-show-raw-insn",
+                                           self.folder / "program"], text=True)
         return int(STORES.findall(listing)[-1], 16)
 
     def record(self, files, offsets=(0,)):
@@ -51,16 +53,19 @@ class PatchCase(cli.Case):
         *addresses, self.results = self.build_and_run()
         self.assertEqual(addresses[0] // LINE, addresses[1] // LINE, "the program has no false sharing")
         program, ips = self.folder / "program", [self.store_in("one"), self.store_in("two")]
-        segments = re.findall(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) (...)", subprocess.check_output(["readelf", "-lW", program], text=True))
+        segments = re.findall(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) (...)",
+                              subprocess.check_output(["readelf", "-lW", program], text=True))
         with open(self.scratch / "perf.data", "wb") as out, Recording(out) as recording:
             recording.comm(100, "program")
             recording.fork(100, 101, 100)
             recording.mmap(100, addresses[0] & ~0xFFF, 0x1000)
             for *numbers, rights in segments:
                 offset, start, size = (int(number, 16) for number in numbers)
-                recording.mmap(100, start & ~0xFFF, (size + (start & 0xFFF) + 0xFFF) & ~0xFFF, str(program), offset=offset & ~0xFFF,
+                recording.mmap(100, start & ~0xFFF, (size + (start & 0xFFF) + 0xFFF) & ~0xFFF, str(program),
+                               offset=offset & ~0xFFF,
                                prot=rights.lower().replace("e", "x"), inode=program.stat().st_ino)
-            recording.samples(Sample(100, 100 + cpu, cpu, 1000 + i * 1000, ips[cpu], addresses[cpu] + offsets[i // 20 % len(offsets)], 200, *how)
+            recording.samples(Sample(100, 100 + cpu, cpu, 1000 + i * 1000, ips[cpu],
+                                     addresses[cpu] + offsets[i // 20 % len(offsets)], 200, *how)
                               for i, cpu in enumerate([0, 1] * 300) for how in ((0, True), (STORE,)))
 
     def output(self, *options):
@@ -79,7 +84,7 @@ class PatchCase(cli.Case):
         one, two, results = self.build_and_run()
         self.assertNotEqual(one // LINE, two // LINE, fix["patch"])
         self.assertEqual(results, self.results, fix["patch"])
-        return [line[1:].strip() for line in fix["patch"].splitlines() if line.startswith("+") and not line.startswith("+++")]
+        return [line.strip() for line in re.findall(r"^\+(?!\+\+)(.*)", fix["patch"], re.M)]
 
     def assert_refused(self, reason):
         fix = self.fix()

@@ -4,7 +4,7 @@
 mod stats;
 
 use stats::{Hosts, Progress};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::{env, thread, time::Duration};
 
@@ -20,6 +20,11 @@ struct Frontier {
     depth: Mutex<u32>,
 }
 
+#[inline(never)]
+fn count(pages: &AtomicU64) {
+    pages.fetch_add(1, Relaxed);
+}
+
 fn main() {
     let seconds: f64 = env::var("RUN_S").unwrap().parse().unwrap();
     let mode = env::args().nth(1).unwrap().as_bytes()[0];
@@ -30,8 +35,8 @@ fn main() {
         let mut done = 0u64;
         while !STOP.0.load(Relaxed) {
             match (mode, id) {
-                (b'p', 0) => drop(progress.fetched.fetch_add(1, Relaxed)),
-                (b'p', _) => drop(progress.parsed.fetch_add(1, Relaxed)),
+                (b'p', 0) => count(&progress.fetched),
+                (b'p', _) => count(&progress.parsed),
                 (b's', 0) => drop(REDIRECTS.fetch_add(1, Relaxed)),
                 (b's', _) => drop(TIMEOUTS.fetch_add(1, Relaxed)),
                 (b'h', _) => hosts.visit(id),
