@@ -11,7 +11,7 @@
 		libcap-dev libcsv-dev liblzma-dev libnuma-dev libunistring-dev zlib1g-dev)
 	TEST_PACKAGES=(check chromium dwz g++ libjemalloc2 libomp-dev libpfm4-dev libtcmalloc-minimal4
 		gcc-multilib golang-go linux-perf lld musl-tools patch procps python3 sqlite3 time tmux util-linux
-		zstd)
+		default-jdk-headless zstd)
 	LINT_PACKAGES=(clang-format clang-tidy eslint flake8 git linux-source-6.12 perl shellcheck
 		sparse xz-utils)
 	PACKAGING=(bash-completion build-essential debhelper dh-dkms man-db systemd)

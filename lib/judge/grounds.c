@@ -39,10 +39,10 @@ struct mw_allocation *mw_ask_block(struct mw_grounds *grounds, struct mw_process
 		mw_allocation_put(block);
 		return NULL;
 	}
+	if (block && block->names)
+		mw_process_note_java(process, access->ip, block, need == MW_BLOCK_FOR_OBSERVER);
 	if (!block || need == MW_BLOCK_FOR_OBSERVER)
 		return block;
-	if (block->names)
-		mw_process_note_java(process, access->ip, block);
 	show_answer(grounds, MW_RECORD_BLOCK, .pid = process->pid,
 		    .block = (struct mw_block_answer){ access->address, need, block });
 	return block;

@@ -9,9 +9,10 @@
 /* HotSpot aligns objects to this, unless it is told otherwise. */
 #define OBJECT_ALIGN 8
 
-/* @instructions has references to blocks by address, and @views is by the hash of a block's names. */
+/* @instructions and @observed have references to blocks by address, and @views is by the hash of a block's names. */
 struct mw_java {
 	struct mw_table instructions;
+	struct mw_table observed;
 	struct mw_table views;
 	bool is_withheld;
 };
@@ -21,13 +22,13 @@ struct mw_java *mw_java_new(void)
 	return mw_zalloc(sizeof(struct mw_java));
 }
 
-static void forget_instructions(struct mw_java *java)
+static void forget_instructions(struct mw_table *instructions)
 {
 	struct mw_allocation *block;
 
-	mw_table_for_each(block, &java->instructions)
+	mw_table_for_each(block, instructions)
 		mw_allocation_put(block);
-	mw_table_free(&java->instructions);
+	mw_table_free(instructions);
 }
 
 void mw_java_free(struct mw_java *java)
@@ -36,7 +37,8 @@ void mw_java_free(struct mw_java *java)
 
 	if (!java)
 		return;
-	forget_instructions(java);
+	forget_instructions(&java->instructions);
+	forget_instructions(&java->observed);
 	mw_table_for_each(view, &java->views) {
 		mw_vec_for_each(member, &view->type.members)
 			free((char *)member->declaration);
@@ -56,23 +58,30 @@ void mw_java_withhold(struct mw_java *java)
 }
 
 /* An instruction's source line is found by what it accesses, so names with an object are better. */
-void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block)
+void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block, bool for_observer)
 {
-	const struct mw_allocation *known = mw_process_java_at(process, ip);
-	struct mw_java *java = process->java;
+	const struct mw_allocation *known;
+	struct mw_table *instructions;
 
-	if (!java || (known && known->size && !block->size))
+	if (!process->java)
 		return;
-	if (!known && java->instructions.count == MAX_INSTRUCTIONS)
-		forget_instructions(java);
+	instructions = for_observer ? &process->java->observed : &process->java->instructions;
+	known = mw_table_get(instructions, ip);
+	if (known && known->size && !block->size)
+		return;
+	if (!known && instructions->count == MAX_INSTRUCTIONS)
+		forget_instructions(instructions);
 	mw_allocation_get(block);
-	mw_allocation_put(mw_table_remove(&java->instructions, ip));
-	mw_table_set(&java->instructions, ip, block);
+	mw_allocation_put(mw_table_remove(instructions, ip));
+	mw_table_set(instructions, ip, block);
 }
 
-const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip)
+const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip, bool for_observer)
 {
-	return process->java ? mw_table_get(&process->java->instructions, ip) : NULL;
+	const struct mw_java *java = process->java;
+	const struct mw_allocation *block = java ? mw_table_get(&java->instructions, ip) : NULL;
+
+	return block || !java || !for_observer ? block : mw_table_get(&java->observed, ip);
 }
 
 static bool is_sound(const struct mw_java_part *part)

@@ -14,10 +14,13 @@ struct mw_java_view {
 	struct mw_type *part_types;
 };
 
-/* Remembers that @block has names for the instruction at @ip. */
-void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block);
+/*
+ * Remembers that @block has names for the instruction at @ip. What was asked @for_observer is not in the
+ * stream, so it is kept apart, and no report rests on it.
+ */
+void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block, bool for_observer);
 /* The best such block, or NULL. */
-const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip);
+const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip, bool for_observer);
 /* NULL unless @block, which may be NULL, has names that may be shown. It lasts as long as the process. */
 const struct mw_java_view *mw_process_java_view(const struct mw_process *process,
 						const struct mw_allocation *block);

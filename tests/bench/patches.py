@@ -21,6 +21,8 @@ WATCH_SECONDS = 0.7
 CC = "cc -O2 -g -pthread -Wall -Werror -o program"
 CXX = "c++ -O2 -g -pthread -Wall -Werror -o program"
 FC = "gfortran -O2 -g -fopenmp -o program"
+CONTENDED = "@jdk.internal.vm.annotation.Contended"
+ALIGNED = "-XX:ObjectAlignmentInBytes=64"
 RUSTC = "rustc --edition 2021 -O -g -o program"
 GO = 'test -z "$(gofmt -l .)" && go build -o program'
 GO_SOURCES = Path(__file__).parents[1] / "targets" / "go"
@@ -57,6 +59,16 @@ def in_go(mode, twin):
                 twin and f"sed -i '{twin}' shapes.go && gofmt -w . && {build}", f"./program {mode}")
 
 
+def in_java(mode, edit="", flags="", twin_flags=""):
+    """The twin is the source after the sed script `edit`, and may use @Contended."""
+    source = "src/main/java/shop/Shop.java"
+    build = f"javac -Xlint:all,-serial,-auxiliaryclass -Werror -d classes {source}"
+    twin = f"sed -i '{edit}' {source} && javac --add-exports java.base/jdk.internal.vm.annotation=ALL-UNNAMED -d classes {source}"
+    run = f"-cp classes shop.Shop {mode}"
+    return Case(f"java_{mode}", [PROGRAMS / "shop/src"], build, twin, f"java {flags} {run}",
+                f"java -XX:-RestrictContended {flags} {twin_flags} {run}")
+
+
 CASES = [
     with_twin("size_classes.cpp", CXX),
     with_twin("best_fit.cpp", CXX + " -fopenmp"),
@@ -83,6 +95,13 @@ CASES = [
     in_go("globals", "s/countB *int64/countB [32]int64/; s/&countB/&[16]/"),
     *in_modes("gateway", GO, "traffic", "striped", "table", "locks", "totals", "served", "limit", "passed", "rows",
               "boxed"),
+    # With this alignment, it is not left to chance whether an object's fields are on one line.
+    in_java("fields", f"s/private volatile long refunds/{CONTENDED} &/", ALIGNED),
+    in_java("handle", f"s/volatile int entered, left/{CONTENDED} &/", ALIGNED),
+    in_java("statics", "s/static volatile long served;/static long a, b, c, d, e, f, g; & static long h, i, j, k, l, m, n;/"),
+    *(in_java(mode, twin_flags="-XX:ObjectAlignmentInBytes=128") for mode in ("objects", "atomics")),
+    *(in_java(mode, "s/aisles, 0,/aisles, 16,/; s/? 1 : 32/? 48 : 48/", ALIGNED) for mode in ("slots", "length")),
+    in_java("plain", "s/new long.2./new long[64]/; s/weights, 0,/weights, 16,/; s/weights, 1,/weights, 48,/", ALIGNED),
 ]
 
 

@@ -160,12 +160,20 @@ static bool is_other_object(const struct mw_accessor *accessor, const struct mw_
 	       accessor->allocation->site != access->allocation->site;
 }
 
+/* A JVM cannot always tell the object, its holder, or the callers. */
+static bool says_less(const struct mw_allocation *fresh, const struct mw_allocation *old)
+{
+	if (!old || !old->size || !old->names || !fresh->names || fresh == old)
+		return false;
+	return !fresh->size || (fresh->start == old->start && fresh->site == old->site &&
+				strlen(fresh->names) < strlen(old->names));
+}
+
 static void renew_allocation(struct mw_accessor *accessor, const struct mw_access *access)
 {
 	struct mw_allocation *old = accessor->allocation;
 
-	/* A JVM cannot always tell the object. */
-	if (old && old->size && !access->allocation->size)
+	if (says_less(access->allocation, old))
 		return;
 	if (is_other_object(accessor, access)) {
 		mw_example_forget_calls(accessor);

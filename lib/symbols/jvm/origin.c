@@ -30,6 +30,8 @@ enum {
 /* Its source line also names the field that holds the object. */
 #define BONUS_HOLDER 16
 #define BONUS_BETWEEN_NEIGHBOURS 4
+/* Among lines that all name the data, one that comes after the last known place is likelier. */
+#define BONUS_AHEAD 2
 /* The access is a read, and the call is one that only reads. */
 #define BONUS_GETTER 1
 
@@ -227,6 +229,8 @@ static bool names_holder(const struct search *search, const struct java_step *st
 static void add_candidate(struct search *search, const struct java_scope *scope,
 			  const struct java_step *step, unsigned int line, unsigned int fit)
 {
+	if (fit >= FITS_BY_NAME && compare_scopes(&search->before, scope) <= 0)
+		fit += BONUS_AHEAD;
 	if (is_between_neighbours(search, scope))
 		fit += BONUS_BETWEEN_NEIGHBOURS;
 	if (search->candidates.count < MAX_CANDIDATES)
@@ -341,7 +345,7 @@ static char *name_callee(struct hotspot *vm, const struct candidate *call)
 }
 
 /*
- * Each line that makes this very access to this very field is worth naming, and so is the start of a
+ * Each line that makes such an access to this very field or array is worth naming, and so is the start of a
  * synchronized block. Of lines that merely might be the one, none is named.
  */
 static bool choose(const struct search *search, struct java_origin *origin)
@@ -383,14 +387,8 @@ void origin_find(struct hotspot *vm, const struct mw_jvm_question *question,
 		search.before = search.after = recorded;
 	if (target->part)
 		search_compiled(&search, compiled);
-	if (!choose(&search, origin) && recorded.count) {
+	if (!choose(&search, origin) && recorded.count)
 		origin->scope = recorded;
-	} else if (!origin->fits && search.before.count && search.after.count &&
-		   compare_scopes(&search.before, &search.after) <= 0) {
-		/* What lies between two places in one inlined call belongs to that call. */
-		origin->scope = search.before;
-		narrow(&origin->scope, &search.after);
-	}
 	mw_vec_free(&search.candidates);
 	mw_table_free(&search.searched);
 	mw_table_free(&search.calls);

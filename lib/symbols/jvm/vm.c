@@ -135,14 +135,24 @@ static void add_entry(struct hotspot *vm, const char *name, uint64_t value, unsi
 			     mw_memdup(&(struct entry){ value, size }, sizeof(struct entry)));
 }
 
-bool vm_has(const struct hotspot *vm, const char *name)
+/* Hashing the names again and again would be most of the reader's work. */
+static const struct entry *find_literal(struct hotspot *vm, const char *name)
 {
-	return find_entry(vm, name);
+	const struct entry *entry = mw_table_get(&vm->literals, (uintptr_t)name);
+
+	if (!entry && (entry = find_entry(vm, name)))
+		mw_table_set(&vm->literals, (uintptr_t)name, (void *)entry);
+	return entry;
+}
+
+bool vm_has(struct hotspot *vm, const char *name)
+{
+	return find_literal(vm, name);
 }
 
 uint64_t vm_entry(struct hotspot *vm, const char *name)
 {
-	const struct entry *entry = find_entry(vm, name);
+	const struct entry *entry = find_literal(vm, name);
 
 	vm->is_misread |= !entry;
 	return entry ? entry->value : 0;
@@ -150,7 +160,7 @@ uint64_t vm_entry(struct hotspot *vm, const char *name)
 
 uint64_t vm_get(struct hotspot *vm, uint64_t base, const char *name)
 {
-	const struct entry *entry = find_entry(vm, name);
+	const struct entry *entry = find_literal(vm, name);
 
 	vm->is_misread |= !entry || !entry->size;
 	return entry ? vm_number(vm, base + entry->value, entry->size) : 0;
@@ -203,10 +213,13 @@ struct row {
 
 static uint64_t export_of(const struct row *row, const char *infix, const char *suffix)
 {
+	const struct entry *entry;
 	char name[MAX_NAME];
 
 	snprintf(name, sizeof(name), EXPORT_PREFIX "%s%s%s", row->kind, infix, suffix);
-	return vm_entry(row->vm, name);
+	entry = find_entry(row->vm, name);
+	row->vm->is_misread |= !entry;
+	return entry ? entry->value : 0;
 }
 
 static uint64_t column(const struct row *row, const char *name, size_t size)

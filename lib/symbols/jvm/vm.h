@@ -13,6 +13,7 @@
  * struct hotspot - one JVM
  * @blocks: the memory that has been read lately
  * @entries: the fields, types and constants of its tables, by the hashes of their names
+ * @literals: the same, by the addresses of the names that were asked for
  * @is_misread: the current question has needed an entry that this JVM lacks
  * @library: where libjvm.so starts, up to @library_end
  * @moves_concurrently: its collector moves objects while the program runs
@@ -23,6 +24,7 @@ struct hotspot {
 	int memory;
 	struct mw_table blocks;
 	struct mw_table entries;
+	struct mw_table literals;
 	bool is_misread;
 	uint64_t library;
 	uint64_t library_end;
@@ -60,8 +62,8 @@ bool vm_text_is(struct hotspot *vm, uint64_t address, const char *text);
 /* One of HotSpot's variable-length numbers. It advances @address. */
 uint32_t vm_packed(struct hotspot *vm, uint64_t *address);
 
-/* A @name is such as "Klass::_super". Where versions differ, it lists alternatives: "a|b". */
-bool vm_has(const struct hotspot *vm, const char *name);
+/* A @name is a string literal such as "Klass::_super". Where versions differ, it lists alternatives: "a|b". */
+bool vm_has(struct hotspot *vm, const char *name);
 /* A field's offset, a static field's address, a type's size, or a constant. */
 uint64_t vm_entry(struct hotspot *vm, const char *name);
 /* The value of a field in the structure at @base, which is 0 for a static field. */
