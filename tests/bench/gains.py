@@ -2,7 +2,6 @@
 """How near the predicted gains come to the measured ones, on generated programs."""
 
 import json
-import math
 import statistics
 import subprocess
 from pathlib import Path
@@ -17,6 +16,7 @@ from .generated import CACHE, parse_seeds, print_share
 
 MEDIAN_ERROR = 0.15
 COVERED = 0.9
+NOTABLE_GAIN = 1.2
 
 
 class Trial(NamedTuple):
@@ -62,11 +62,13 @@ def gains(args):
     if not trials:
         return False
     errors = sorted(trial.error for trial in trials)
-    widths = [(trial.high - 1) / (trial.low - 1) for trial in trials if trial.low > 1]
     print(f"\n{len(trials)} of {len(programs)} programs have a prediction; their median gain is "
           f"{statistics.median(trial.measured for trial in trials):.2f}")
     print(f"median error {statistics.median(errors):.1%}, target {MEDIAN_ERROR:.0%}; "
           f"90th percentile {errors[len(errors) * 9 // 10]:.0%}; worst {errors[-1]:.0%}")
-    print(f"the median range is a factor of {math.sqrt(statistics.median(widths)):.2f} on the gain, each way")
+    print(f"at the median, the range's top is {statistics.median(trial.high / trial.low for trial in trials):.2f} times its bottom")
+    notable = [trial.error for trial in trials if trial.measured >= NOTABLE_GAIN]
+    if notable:
+        print(f"median error {statistics.median(notable):.1%} among the {len(notable)} that gain {NOTABLE_GAIN} or more")
     covered = print_share("within the range", trials, lambda trial: trial.low <= trial.measured <= trial.high, COVERED)
     return covered and statistics.median(errors) <= MEDIAN_ERROR

@@ -177,6 +177,14 @@ START_TEST(a_jump_back_does_not_hide_a_locked_access)
 	ck_assert(found.items[0].atomic);
 }
 
+START_TEST(the_other_arms_of_a_switch_do_not_hide_a_locked_access)
+{
+	ck_assert_int_eq(
+		stall(ASSEMBLE(".rept 6; inc %%eax; jmp 0f; .endr; lock incq (%%rdi); 0: nop"), 0),
+		MW_DECODED_NEEDS_PROBE);
+	ck_assert(found.items[0].atomic);
+}
+
 START_TEST(a_retry_does_not_hide_the_load_before_it)
 {
 	ck_assert_int_eq(
@@ -353,6 +361,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, overwritten_registers_take_a_probe);
 	tcase_add_test(tests, a_load_before_a_loop_is_not_blamed_for_it);
 	tcase_add_test(tests, a_jump_back_does_not_hide_a_locked_access);
+	tcase_add_test(tests, the_other_arms_of_a_switch_do_not_hide_a_locked_access);
 	tcase_add_test(tests, a_retry_does_not_hide_the_load_before_it);
 	tcase_add_test(tests, a_quick_instruction_may_overrun_a_load);
 	tcase_add_test(tests, a_fused_compare_lands_past_its_jump);

@@ -11,17 +11,19 @@
 /* The model's constants are fitted to generated programs on Zen 3, with seeds 1 to 500. */
 
 /* The least part of a stall that stays on a line of the thread's own. */
-#define MIN_REMAINING 0.1
+#define MIN_REMAINING 0.12
+/* A lock of the thread's own still has to be taken, so this much of the spinning and the futex calls is saved. */
+#define WAITING_SAVED 0.9
 /* Of the cycles in a finding's overlap, so many are spent after the wait anyway, as the instructions retire. */
-#define RETIRING_CYCLES 50
+#define RETIRING_CYCLES 25
 /* For code that could not be followed. */
 #define TYPICAL_OVERLAP 70
 #define TYPICAL_HANDOFF_NS 100
 /* What each further cycle hides of a handoff; and of the wait, for each part of the time that is seen at other work. */
-#define HIDDEN_NS_A_CYCLE 0.45
-#define HIDDEN_A_CYCLE_OF_WORK 0.01
+#define HIDDEN_NS_A_CYCLE 0.5
+#define HIDDEN_A_CYCLE_OF_WORK 0.008
 /* A sweep's accesses are to different lines, so they also wait alongside each other. */
-#define SWEEP_HIDES 3
+#define SWEEP_HIDES 2
 /* The range is a factor of e to the power of this, times the root of the time that is saved. */
 #define MODEL_ERROR 0.53
 /* Some work is left even when every sample was of waiting. */
@@ -165,8 +167,9 @@ static void add_finding(struct saving *saving, const struct mw_finding *finding,
 	saving->saved += stall * part.saved / weights;
 	saving->most += stall * part.most / weights + waiting + lock->unexamined_share;
 	if (!finding->fix.keeps_true_sharing) {
-		saving->least += waiting;
-		saving->saved += waiting + lock->part_of_sleep * lock->unexamined_share;
+		saving->least += WAITING_SAVED * waiting;
+		saving->saved +=
+			WAITING_SAVED * waiting + lock->part_of_sleep * lock->unexamined_share;
 	}
 	add_sleep(saving, finding, circumstances->idle_share);
 }

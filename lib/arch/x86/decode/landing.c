@@ -11,6 +11,18 @@
 /* From the start of a jump of two bytes. */
 #define MAX_SHORT_JUMP 129
 
+/* The arms of a switch all jump to one place. It is enough to know that there are several such paths. */
+static bool adds_nothing(const struct mw_landing *landing, const struct x86_path *path)
+{
+	unsigned int nr_alike = 0;
+
+	for (const struct x86_path *other = landing->paths;
+	     other < landing->paths + landing->nr_paths; other++)
+		nr_alike += !other->last.nr_operands && other->condition == path->condition &&
+			    other->loops == path->loops;
+	return !path->last.nr_operands && nr_alike > (landing->nr_paths < X86_MAX_PATHS);
+}
+
 /*
  * @earlier has the starts of the @nr_earlier instructions before a conditional jump. The nearest retires
  * together with it if the two are fused, and a locked one may.
@@ -25,6 +37,8 @@ static void add_path(const struct mw_code *code, struct mw_landing *landing, str
 		path.last = compare.memory;
 		x86_study_habit(code, &path.last, earlier + 1, nr_earlier - 1);
 	}
+	if (adds_nothing(landing, &path))
+		return;
 	if (landing->nr_paths < X86_MAX_PATHS)
 		landing->paths[landing->nr_paths++] = path;
 	else
