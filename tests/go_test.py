@@ -78,6 +78,7 @@ class Go(ProgramCase):
             ("generic", "generic", "independent_fields", "heap", r"box\.(in|out)"),
             ("slice", "slice", "thread_slots", "heap", r"counters\[[01]?\]"),
             ("array", "run", "thread_slots", "global", r"perCPU\[[01]\]\.done"),
+            ("pool", "pool", "thread_slots", "heap", r"worker\.done"),
             ("captured", "captured", "separate_variables", "heap", "left|middle|right"),
             ("globals", "globals", "separate_variables", "global", "count[ABC]"),
             ("checked", "checked", "read_mostly_beside_hot", "heap", r"apart\.lanes\[0?\]\.n"),
@@ -100,16 +101,20 @@ class Go(ProgramCase):
         self.build("shapes.go")
 
     def test_goroutines_that_change_threads(self):
-        program = self.build("shapes.go")
-        self.set_environment(RUN_S=2)
-        for mode, kinds in [("hop", ["false_sharing"]), ("hopone", [])]:
-            with self.subTest(mode):
-                findings = [each for each in workloads.sharing_in(self.run_report(program, mode))
-                            if "worker.done" in fields_of(each)]
-                self.assertEqual([each["kind"] for each in findings], kinds)
-                for accesses in (each["accesses"] for each in findings):
-                    owners = {(access["offset"], access["tid"]) for access in accesses}
-                    self.assertEqual(len(owners), len(dict(owners)), "a slot is shown on two threads")
+        """The scheduler's own lock may be found too."""
+        ctl = self.start(cli.CTL, "run", *self.to_json, "--", self.build("shapes.go"), "hop")
+        self.hear(ctl, "in main.hop.func1")
+        ctl.terminate()
+        self.finish(ctl, 128 + 15)
+        (finding,) = [each for each in workloads.sharing_in(self.report()) if "worker.done" in fields_of(each)]
+        self.assertEqual(finding["kind"], "false_sharing")
+        owners = {(access["offset"], access["tid"]) for access in finding["accesses"]}
+        self.assertEqual(len(owners), len(dict(owners)), "a slot is shown on two threads")
+
+    def test_one_goroutine_that_changes_threads(self):
+        self.set_environment(RUN_S=1.5)
+        for finding in workloads.sharing_in(self.run_report(self.build("shapes.go"), "hopone")):
+            self.assertNotIn("worker.done", fields_of(finding))
 
     def test_a_stripped_program(self):
         finding = self.find(self.build("shapes.go", STRIP), "shards")

@@ -303,6 +303,7 @@ struct mw_gain {
  * @nil_checked: in Go, the object whose first byte the threads read while they write others; borrowed like a datum
  * @process: that process, while a sharing finding is made
  * @line_address: the costliest of them, in process @pid; @accesses are to this line. 0 in the kernel.
+ * @changes_owners: as in struct mw_conflict
  * @many_lines: there are others
  * @sweep: so many that none is hot alone
  * @span: while the report is made: from the lowest to the highest of the lines that one thread goes over
@@ -332,6 +333,7 @@ struct mw_finding {
 	uint64_t line_address;
 	unsigned int line_size;
 	bool many_lines;
+	bool changes_owners;
 	bool sweep;
 	uint64_t span;
 	const char *language;

@@ -85,7 +85,7 @@ CASES = [
               "statics", "hosts", "frontiers"),
     Case("go_shard_map", [GO_SOURCES / "shard_map.go"], *[f"{GO} shard_map.go"] * 2, run_twin="./program fixed"),
     in_go("fields", "s/^\\t\\(reads\\|writes\\) *atomic/_ [128]byte\\n&/; s/stats{.*}$/stats{}/"),
-    *(in_go(mode, "s/^\\tbytes int64/_ [128]byte\\n&/") for mode in ("pointers", "structs", "array")),
+    *(in_go(mode, "s/^\\tbytes int64/_ [128]byte\\n&/") for mode in ("pointers", "structs", "array", "pool")),
     in_go("shards", "s/^\\thits int64/&\\n_ [96]byte/"),
     in_go("checked", "s/^\\tlanes/_ [128]byte\\n&/"),
     in_go("generic", "s/^\\t\\(in\\|out\\) *atomic/_ [128]byte\\n&/"),

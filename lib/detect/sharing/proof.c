@@ -104,6 +104,7 @@ static void keep_latest_owners(const struct evidence *evidence, struct mw_confli
 		}
 	}
 	if (has_two_threads(latest.accessors.items, latest.accessors.count)) {
+		conflict->changes_owners = latest.accessors.count < conflict->accessors.count;
 		mw_vec_free(&conflict->accessors);
 		conflict->accessors = latest.accessors;
 	} else {

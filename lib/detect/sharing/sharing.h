@@ -55,6 +55,7 @@ struct mw_lock_cost {
  * struct mw_conflict - a contended line, or an instruction that sweeps over many; or a suspect in @doubt
  * @line: for a sweep, an example
  * @span: and the distance from its lowest sample to its highest
+ * @changes_owners: its bytes pass from thread to thread, and only the latest owners are listed
  * @has_kin: other lines of the same array count towards it
  * @cost_ns: stalled time, as far as sharing explains it. No other conflict counts the same time.
  * @unexplained_ns: the rest of the time at its lines
@@ -75,6 +76,7 @@ struct mw_conflict {
 	enum mw_doubt doubt;
 	bool sweep;
 	bool has_kin;
+	bool changes_owners;
 	struct mw_place line;
 	uint64_t span;
 	uint64_t cost_ns;
@@ -148,7 +150,8 @@ void mw_sharing_earlier_stores(struct mw_sharing *sharing, struct mw_process *pr
 bool mw_sharing_wants(const struct mw_sharing *sharing, const struct mw_process *process,
 		      const struct mw_access *access);
 /* Whether some suspect was last sampled at this instruction. */
-bool mw_sharing_suspects_code(const struct mw_sharing *sharing, const struct mw_process *process, uint64_t ip);
+bool mw_sharing_suspects_code(const struct mw_sharing *sharing, const struct mw_process *process,
+			      uint64_t ip);
 void mw_sharing_window_begin(struct mw_sharing *sharing, const struct mw_window *window);
 void mw_sharing_window_refill(struct mw_sharing *sharing, uint64_t time);
 void mw_sharing_window_end(struct mw_sharing *sharing, const struct mw_window *ended);

@@ -99,6 +99,10 @@ static const struct go_name *find_holder(struct go_package *package, const struc
 
 	if (holder->declared.line > 1 && use)
 		found = go_declared_by(package, use) ?: go_look_up(package, use, use);
+	/* A captured variable may have the line on which its closure starts. */
+	else if (holder->declared.line > 1)
+		found = go_look_up(package, &name,
+				   mw_source_line(package->home, holder->declared.line + 1));
 	for (const struct go_name *field = go_namesakes(package, &name); holder->is_field && field;
 	     field = field->namesake)
 		if (field->kind == GO_FIELD && field->type && mw_tokens_equal(field->token, &name))

@@ -109,7 +109,7 @@ static struct pattern compare(const struct mw_finding *finding, const struct par
  * The highest is reported. A fix within an object also aligns it, and so parts it from its neighbours. But parting
  * the objects would leave a clash within one as it is.
  */
-static int rank_of(const struct pattern *pattern)
+static int rank_of(const struct mw_finding *finding, const struct pattern *pattern)
 {
 	const struct mw_finding_access *a = pattern->a, *b = pattern->b;
 
@@ -128,7 +128,9 @@ static int rank_of(const struct pattern *pattern)
 	case MW_SHAPE_INDEPENDENT_FIELDS:
 		return 8;
 	default:
-		return 4 + !!pattern->type + 2 * pattern->thread_index_last;
+		/* Where elements pass between threads, two fields of one may have been seen last with different owners. */
+		return (finding->changes_owners ? 12 : 4) + !!pattern->type +
+		       2 * pattern->thread_index_last;
 	}
 }
 
@@ -165,12 +167,14 @@ struct pattern pattern_of_clash(const struct mw_finding *finding)
 		for (const struct party *b = parties; a->access->write && b < end; b++) {
 			struct pattern pattern;
 
-			if (a->access->tid == b->access->tid ||
+			if (mw_actor_of(a->access) == mw_actor_of(b->access) ||
+			    (a->access->tid == b->access->tid &&
+			     !(a->access->task && b->access->task)) ||
 			    bytes_of(a->access) & bytes_of(b->access) ||
 			    travel_together(finding, a, b))
 				continue;
 			pattern = compare(finding, a, b);
-			if (!best.a || rank_of(&pattern) > rank_of(&best))
+			if (!best.a || rank_of(finding, &pattern) > rank_of(finding, &best))
 				best = pattern;
 		}
 	}

@@ -10,7 +10,7 @@ static __uint128_t bytes_written_like(const struct mw_finding *finding,
 	__uint128_t bytes = bytes_of(model);
 
 	mw_vec_for_each(other, &finding->accesses)
-		if (other->tid == model->tid && other->write &&
+		if (mw_actor_of(other) == mw_actor_of(model) && other->write &&
 		    !are_separate_objects(other, model) &&
 		    mw_same_source(&other->location, &model->location))
 			bytes |= bytes_of(other);
@@ -132,6 +132,8 @@ void slots_classify(const struct mw_finding *finding, struct pattern *pattern)
 		       has_several_slots(finding, pattern, pattern->b);
 	bool is_private = finding->kind == MW_FALSE_SHARING && !access_is_to_lock(pattern->a);
 
+	/* A thread that has merely been the last to get two of the structs has no row. */
+	several &= !(finding->changes_owners && mw_type_is_own_record(type));
 	pattern->shape = MW_SHAPE_THREAD_SLOTS;
 	if (is_private && column && !are_runs(finding, pattern)) {
 		pattern->count = type->size / max(column->size, 1);

@@ -146,7 +146,7 @@ void mw_go_name_local(struct mw_dwarf *dwarf, Dwarf_Die *die, int depth, struct 
 		return;
 	local->name = name;
 	local->declared = (struct mw_declared){};
-	/* Only a function's own line shows the file. A captured variable has the line of its first use. */
+	/* Only a function's own line shows the file. A captured variable has a line in its closure. */
 	if (function == die - depth && !dwarf_lowpc(function, &entry) &&
 	    mw_go_frames(mw_go_of(dwarf), entry, &frame, 1) && frame.file && !frame.system &&
 	    mw_die_number(die, DW_AT_decl_line) - 1 < INT32_MAX)

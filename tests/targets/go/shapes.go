@@ -264,6 +264,24 @@ func hop(slots []worker, same bool) {
 	}
 }
 
+// Twice as many workers as threads take turns, as their jobs arrive.
+func pool() {
+	workers := make([]worker, 4)
+	jobs := make(chan int, len(workers))
+	for id := range workers {
+		go func(id int) {
+			for n := range jobs {
+				for i := 0; i < n; i++ {
+					atomic.AddInt64(&workers[id].done, 1) // pool
+				}
+			}
+		}(id)
+	}
+	for running() {
+		jobs <- 3000
+	}
+}
+
 func silent() {
 	for i := 0; i < 2; i++ {
 		own := new([32]int64)
@@ -280,7 +298,7 @@ func main() {
 	map[string]func(){
 		"fields": fields, "pointers": pointers, "slice": slice, "elements": elements, "structs": structs,
 		"array": array, "shards": shards, "globals": globals, "captured": captured, "generic": generic,
-		"mutex": mutex, "counter": counter, "channel": channel, "silent": silent, "checked": checked,
+		"mutex": mutex, "counter": counter, "channel": channel, "silent": silent, "checked": checked, "pool": pool,
 		"hop":     func() { hop(make([]worker, 4), false) },
 		"hopsame": func() { hop(make([]worker, 4), true) },
 		"hopone":  func() { hop(make([]worker, 1), false) },
