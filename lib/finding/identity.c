@@ -125,7 +125,8 @@ static void mark_name(struct print *print, enum trait trait, const char *name)
 	static const enum mw_language languages[] = { MW_LANGUAGE_CXX, MW_LANGUAGE_RUST };
 
 	for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
-		char *shorter = (trait == FIELD ? mw_short_field_name : mw_short_name)(name, languages[i]);
+		char *shorter =
+			(trait == FIELD ? mw_short_field_name : mw_short_name)(name, languages[i]);
 
 		mark_stem(print, trait, shorter);
 		free(shorter);

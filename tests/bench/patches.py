@@ -75,7 +75,7 @@ CASES = [
     with_twin("store_under_lock.c", CC + " -DWORK=40"),
     with_twin("rwlock_vocab.rs", RUSTC, "--cfg FIXED"),
     with_twin("scratch_rows.F90", FC),
-    *in_modes("particles", FC + " tallies.f90 particles.f90", "traffic", "collisions", "fates", "spectrum", "walkers",
+    *in_modes("particles", FC + " tallies.f90 particles.f90", "traffic", "tallied", "fates", "spectrum", "walkers",
               "dose", "moments", "tracks", "locals"),
     *in_modes("legacy", FC + " legacy.f kernels.f", "tally", "percpu", "work", "part"),
     *in_modes("broker", CC + " -Iinclude src/*.c", "topic", "lanes", "drops", "cursors", "retries"),

@@ -4,94 +4,12 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "explain/advice/fortran.h"
 #include "explain/advice/language.h"
+#include "explain/patch/patch.h"
+#include "explain/sharing/fortran.h"
 
 #define COLUMN_MAJOR " Fortran stores an array column by column, so"
 #define WHOLE_USES " Leave the padding out of whole-array uses such as sum() and size()."
-
-const struct mw_type *mw_fortran_element(const struct mw_type *type)
-{
-	while (type->kind == MW_TYPE_ARRAY)
-		type = type->element;
-	return type;
-}
-
-bool mw_fortran_is_common(const struct mw_type *type)
-{
-	return type && type->name && mw_text_starts_with(type->name, "common /");
-}
-
-uint64_t mw_fortran_gap(uint64_t size, unsigned int line_size)
-{
-	return (line_size + size - 1) / size;
-}
-
-uint64_t mw_fortran_leading_extent(uint64_t size, unsigned int line_size)
-{
-	/* An element that may itself lie across two lines needs a whole line after it. */
-	return mw_fortran_gap(size, line_size) + (size > sizeof(double) || size & (size - 1));
-}
-
-bool mw_fortran_follows_gap(const struct layout *layout, const struct mw_member *member)
-{
-	const struct placed_member *own = NULL, *before = NULL;
-
-	mw_vec_for_each(placed, &layout->members) {
-		if (placed->member == member)
-			own = placed;
-		else if (placed->used && placed->member < member &&
-			 (!before || placed->member > before->member))
-			before = placed;
-	}
-	return own && own->used && member->name && before && before->group != own->group;
-}
-
-/* Describes the array whose outermost dimension, or whose element if it has no constant one, is @part. */
-static bool describe(const struct mw_datum *datum, const struct mw_path *path,
-		     const struct mw_part *part, struct mw_fortran_array *array)
-{
-	bool root = part == path->parts;
-	const char *name = root ? datum->holder : part[-1].member->name, *percent;
-
-	if (!name)
-		return false;
-	percent = strrchr(name, '%');
-	*array = (struct mw_fortran_array){
-		.name = percent ? percent + 1 : name,
-		.is_component = root ? !!percent : !!part[-1].type->tag,
-		.rank = root ? datum->open_rank : 0,
-		.element = part->type,
-		.fixed = root && datum->open_rank ? NULL : part->type,
-	};
-	array->length = (int)strcspn(array->name, "(");
-	for (; array->element->kind == MW_TYPE_ARRAY; array->element = array->element->element)
-		array->rank++;
-	return array->rank && array->rank <= MW_MAX_RANK && array->element->size;
-}
-
-bool mw_fortran_array_of(const struct mw_finding_access *a, const struct mw_finding_access *b,
-			 struct mw_fortran_array *array)
-{
-	const struct mw_datum *datum = &a->datum;
-	int64_t distance = (int64_t)b->offset - a->offset;
-	struct mw_path path;
-
-	if (!datum->type || datum->ambiguous)
-		return false;
-	mw_type_locate(datum->type, datum->offset, a->size, &path);
-	for (const struct mw_part *part = path.parts; part <= mw_path_end(&path); part++) {
-		uint64_t size = mw_fortran_element(part->type)->size;
-		bool starts = part == path.parts ?
-				      datum->open_rank || part->type->kind == MW_TYPE_ARRAY :
-				      part->type->kind == MW_TYPE_ARRAY && part[-1].member;
-
-		if (starts && size &&
-		    (!distance || datum->vague || part->offset % size + distance >= size))
-			return describe(datum, &path, part, array);
-	}
-	return false;
-}
 
 /* What needs no other declaration to compile. */
 static bool is_intrinsic(const char *declaration)
@@ -229,6 +147,7 @@ static void pad_field(struct mw_finding *finding, const struct layout *layout, c
 		if (mw_fortran_follows_gap(layout, member)) {
 			mw_advice_add(finding, "%s `%s`", before, name);
 			before = " and";
+			finding->fix.extra_bytes += layout->line_size;
 		}
 		free(name);
 	}
@@ -264,19 +183,15 @@ static void pad_leading_dimension(struct mw_finding *finding, const struct mw_fo
 		declare_array(finding, array, false);
 }
 
-static bool is_derived(const struct mw_type *type)
-{
-	return type && type->kind == MW_TYPE_RECORD && type->tag && !type->system;
-}
-
 static void pad_element(struct mw_finding *finding, const struct mw_type *type)
 {
 	struct mw_fortran_array array;
 
-	if (is_derived(type)) {
+	if (mw_fortran_is_derived(type)) {
 		mw_advice_add(
 			finding,
 			" Fortran cannot align a type, so make the padding its last component.");
+		finding->fix.extra_bytes = finding->line_size;
 		declare_record(finding, type, NULL);
 		return;
 	}
@@ -299,6 +214,7 @@ static void pad_rows(struct mw_finding *finding, const struct pattern *pattern)
 	bool known = mw_fortran_array_of(pattern->a, pattern->b, &array) && array.rank > 1;
 
 	pad_leading_dimension(finding, known ? &array : NULL);
+	finding->fix.extra_bytes = finding->line_size;
 }
 
 static void group_by_thread(struct mw_finding *finding, const struct pattern *pattern)
@@ -318,7 +234,8 @@ static void align_block(struct mw_finding *finding, const struct mw_type *type, 
 {
 	mw_advice_add(finding, " ALLOCATE cannot align them, so make each %u bytes longer.",
 		      finding->line_size);
-	if (is_derived(type))
+	finding->fix.extra_bytes = finding->line_size;
+	if (mw_fortran_is_derived(type))
 		declare_record(finding, type, NULL);
 }
 
@@ -332,7 +249,68 @@ static void shard(struct mw_finding *finding, const struct mw_type *type)
 				type->name, finding->line_size));
 }
 
+static void advise_variables(struct mw_finding *finding, const struct pattern *pattern)
+{
+	const struct mw_finding_access *a = pattern->a, *b = pattern->b;
+	const struct mw_type *type = a->datum.type;
+	uint64_t gap;
+
+	mw_advice_add(
+		finding,
+		"The %s put `%s` and `%s` on one cache line. Fortran cannot align a variable, so keep %u unused bytes on either side of each that is written: EQUIVALENCE it to the middle of an array, or make it a component of a padded type.",
+		a->object.storage == MW_STORAGE_STACK ? "compiler" : "linker", a->object.name,
+		b->object.name ?: "?", finding->line_size);
+	finding->fix.extra_bytes = (uint64_t)2 * finding->line_size * (1 + b->write);
+	finding->fix.per = "program";
+	mw_advice_add(finding, " That costs %" PRIu64 " bytes per program.",
+		      finding->fix.extra_bytes);
+	if (!type || type->kind != MW_TYPE_SCALAR || !type->size || !is_intrinsic(type->name))
+		return;
+	gap = mw_fortran_gap(type->size, finding->line_size);
+	set_code(finding,
+		 mw_format("  %s :: %s, its_line(%" PRIu64 ")\n  equivalence (%s, its_line(%" PRIu64
+			   "))\n",
+			   type->name, a->object.name, 2 * gap + 1, a->object.name, gap + 1));
+}
+
+/* The bounds of an allocatable array are unknown, so the bytes alone may not show which subscript is the thread's. */
+static void correct_shape(const struct mw_finding *finding, struct pattern *pattern)
+{
+	struct mw_fortran_array array;
+	unsigned int subscripts;
+
+	if (pattern->needs_copies || !mw_fortran_array_of(pattern->a, pattern->b, &array) ||
+	    array.rank < 2)
+		return;
+	subscripts = mw_fortran_thread_subscripts(finding, pattern);
+	if (subscripts == 1) {
+		pattern->shape = MW_SHAPE_THREAD_SLOTS;
+		pattern->thread_index_last = true;
+	} else if (subscripts && !(subscripts & 1)) {
+		pattern->shape = MW_SHAPE_SHORT_ROWS;
+		pattern->thread_index_last = false;
+	}
+}
+
+static bool advise(struct mw_finding *finding, struct pattern *pattern)
+{
+	switch (pattern->shape) {
+	case MW_SHAPE_SEPARATE_VARIABLES:
+		advise_variables(finding, pattern);
+		return true;
+	case MW_SHAPE_THREAD_SLOTS:
+	case MW_SHAPE_INTERLEAVED_ELEMENTS:
+	case MW_SHAPE_MISALIGNED_ARRAY:
+	case MW_SHAPE_SHORT_ROWS:
+		correct_shape(finding, pattern);
+		return false;
+	default:
+		return false;
+	}
+}
+
 const struct mw_language_advice mw_fortran_advice = {
+	.advise = advise,
 	.alignment = alignment,
 	.pad_field = pad_field,
 	.pad_element = pad_element,

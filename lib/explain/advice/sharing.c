@@ -25,10 +25,11 @@ static void advise(struct mw_finding *finding, struct pattern pattern,
 		.pattern = pattern,
 		.language = mw_language_advice(finding, pattern.type),
 		.line_size = finding->line_size,
-		.a = adviser_name_of(pattern.a),
-		.b = adviser_name_of(pattern.b),
 	};
 
+	mw_fortran_name_elements(finding);
+	adviser.a = adviser_name_of(pattern.a);
+	adviser.b = adviser_name_of(pattern.b);
 	adviser.alignment = adviser.language->alignment(finding->line_size);
 	finding->language = mw_language_name(mw_language_of(finding, pattern.type));
 	if (!adviser.language->advise || !adviser.language->advise(finding, &adviser.pattern))

@@ -125,10 +125,28 @@ static void name_data(const struct mw_call_chain *chain, const struct mw_accesso
 }
 
 /* One thread may have a pointer to a whole struct, and another only to its field. */
+/*
+ * No calls are known of a thread whose own stack is watched, and so no name for a lock there. If
+ * another thread has the same library function work on an array, that is close enough to hold it.
+ */
+static bool is_in_same_array(const struct mw_finding_access *access,
+			     const struct mw_finding_access *other)
+{
+	const struct mw_type *array = other->datum.type;
+	uint64_t distance = mw_distance(access->offset, other->offset);
+
+	return !access->datum.type && !access->location.line && other->location.via &&
+	       mw_text_equal(access->location.function, other->location.via) && array &&
+	       other->datum.vague && array->kind == MW_TYPE_ARRAY && array->element->size &&
+	       distance < array->size && distance % array->element->size == 0;
+}
+
 static void learn_from(struct mw_finding_access *access, const struct mw_finding_access *other)
 {
 	struct mw_datum datum = other->datum;
 
+	if (is_in_same_array(access, other))
+		access->datum = datum;
 	if (mw_java_learn_from(access, other) || !datum.type || datum.vague || datum.ambiguous ||
 	    !mw_text_equal(access->object.allocated_at, other->object.allocated_at))
 		return;

@@ -66,6 +66,12 @@ bool mw_patch_rust(struct mw_patch *patch);
 bool mw_patch_go(struct mw_patch *patch);
 bool mw_patch_fortran(struct mw_patch *patch);
 
+/* Fills in the subscripts of allocatable arrays in the accesses' fields, where the source gives the bounds. */
+void mw_fortran_name_elements(struct mw_finding *finding);
+/* A bit for each subscript of the pattern's array that the source fills with a thread's number. */
+unsigned int mw_fortran_thread_subscripts(const struct mw_finding *finding,
+					  const struct pattern *pattern);
+
 /* patchers.c: sets fix.patch, or fix.no_patch, if the shape is one of layout. */
 void mw_propose_patch(struct mw_finding *finding, const struct pattern *pattern,
 		      bool compiler_reorders);

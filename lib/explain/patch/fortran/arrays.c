@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "explain/advice/fortran.h"
+#include "explain/sharing/fortran.h"
 #include "explain/patch/fortran/arrays.h"
 
 #define UNCHANGEABLE "pointer bind equivalence namelist data parameter codimension"
@@ -24,12 +24,6 @@ static bool refuse(struct reshaping *job, const struct mw_token *at)
 {
 	return mw_patch_refuse_at(job->program->patch, at,
 				  "new dimensions could change what the array's use means");
-}
-
-/* Which of the old dimensions gets the padding. */
-static size_t padded_index(const struct reshaping *job)
-{
-	return job->change == FORTRAN_SWAP;
 }
 
 static bool is_item_of(const struct mw_token *name, const char *statements)
@@ -64,7 +58,7 @@ static const char *upper_bound(struct reshaping *job, const struct mw_token *nam
 	struct fortran_item first = {};
 
 	mw_vec_for_each(shape, &job->shapes.list) {
-		struct fortran_item item = fortran_item_at(*shape, padded_index(job));
+		struct fortran_item item = fortran_item_at(*shape, job->index);
 
 		item.first = fortran_colon(item) ? fortran_colon(item) + 1 : item.first;
 		first = first.first ? first : item;
@@ -73,9 +67,9 @@ static const char *upper_bound(struct reshaping *job, const struct mw_token *nam
 	}
 	if (constant)
 		return text_of(job, first);
-	return mw_patch_format(patch, "ubound(%s, 1) - %" PRIu64,
+	return mw_patch_format(patch, "ubound(%s, %zu) - %" PRIu64,
 			       mw_patch_quote(patch, fortran_designator_start(name), name),
-			       job->padding);
+			       job->change == FORTRAN_SWAP ? 1 : job->index + 1, job->padding);
 }
 
 /* A subscript of the padded dimension, with its end written out if it was left open. */
@@ -114,8 +108,8 @@ static bool change_dimensions(struct reshaping *job, const struct mw_token *name
 			      const struct mw_token *open)
 {
 	struct fortran_item first = fortran_item_at(open, 0),
-			    item = fortran_item_at(open, padded_index(job));
-	const struct mw_token *last = job->change == FORTRAN_SWAP ? item.end - 1 : first.end - 1;
+			    item = fortran_item_at(open, job->index);
+	const struct mw_token *last = item.end - 1;
 	struct mw_patch *patch = job->program->patch;
 	const char *text;
 
@@ -132,7 +126,8 @@ static bool change_dimensions(struct reshaping *job, const struct mw_token *name
 		text = mw_patch_format(patch, "%s%s%s", lengthened(job, item), comma_of(open),
 				       text_of(job, first));
 	else
-		text = lengthened(job, item);
+		text = mw_patch_format(patch, "%.*s%s", (int)(item.first->text - first.first->text),
+				       first.first->text, lengthened(job, item));
 	if (first.first->line != last->line)
 		return refuse(job, name);
 	/* Other arrays may share a DIMENSION attribute, and an array's own dimensions go before that. */
@@ -204,7 +199,7 @@ static bool change_whole(struct reshaping *job, const struct mw_token *name)
 	const struct mw_token *start = fortran_designator_start(name);
 	struct fortran_item value = assigned_value(name);
 	struct mw_patch *patch = job->program->patch;
-	const char *rest = "";
+	const char *before = "", *after = "";
 
 	if (is_filled(job, name))
 		return true;
@@ -213,12 +208,16 @@ static bool change_whole(struct reshaping *job, const struct mw_token *name)
 	    (value.first && job->allocatable && !mw_token_is(name + 1, "%") &&
 	     !fortran_is_scalar(job->program, value, name)))
 		return refuse(job, name);
-	for (size_t i = job->change != FORTRAN_ADD_DIMENSION; i < job->rank; i++)
-		rest = mw_patch_format(patch, "%s, :", rest);
+	for (size_t i = 0; i < job->rank; i++) {
+		if (job->change == FORTRAN_ADD_DIMENSION || i > job->index)
+			after = mw_patch_format(patch, "%s, :", after);
+		else if (i < job->index)
+			before = mw_patch_format(patch, "%s:, ", before);
+	}
 	if (job->change == FORTRAN_ADD_DIMENSION) {
-		mw_patch_after(patch, name, "(1%s)", rest);
+		mw_patch_after(patch, name, "(1%s)", after);
 	} else if (job->change == FORTRAN_LENGTHEN) {
-		mw_patch_after(patch, name, "(:%s%s)", upper_bound(job, name), rest);
+		mw_patch_after(patch, name, "(%s:%s%s)", before, upper_bound(job, name), after);
 	} else {
 		/* transpose() gives a value, which cannot be set. */
 		if (value.first || mw_token_is(name + 1, "%") ||
@@ -233,7 +232,7 @@ static bool change_whole(struct reshaping *job, const struct mw_token *name)
 static bool change_subscripts(struct reshaping *job, const struct mw_token *name)
 {
 	struct fortran_item first = fortran_item_at(name + 1, 0);
-	struct fortran_item item = fortran_item_at(name + 1, padded_index(job));
+	struct fortran_item item = fortran_item_at(name + 1, job->index);
 	const struct mw_token *colon = fortran_colon(item);
 	struct mw_patch *patch = job->program->patch;
 
@@ -319,6 +318,10 @@ static bool find_uses(struct reshaping *job, struct fortran_entity array, struct
 		if ((at->parent && mw_token_is(at + 1, "=") && mw_token_in(at - 1, "( ,")) ||
 		    (mw_token_is(at - 1, "%") && array.scope->kind != FORTRAN_TYPE))
 			continue;
+		if (at->in_directive && reshaping_may_edit_macro(job, array, at)) {
+			*mw_vec_push(&uses->list) = at;
+			continue;
+		}
 		scope = fortran_resolve(program, at).scope;
 		if (!fortran_scope_of(program, at) || (!scope && mw_token_is(at - 1, "%")) ||
 		    (!scope && fortran_is_included(program, at->source)))
@@ -410,6 +413,7 @@ bool fortran_change_array(struct fortran *program, const struct fortran_array *a
 	const struct fortran_scope *scope = array->entity.scope;
 	bool good = true;
 
+	job.index = change == FORTRAN_LENGTHEN ? array->padded_index : change == FORTRAN_SWAP;
 	reshaping_add(&job, array->entity, false);
 	if (scope->kind == FORTRAN_TYPE)
 		good = fortran_type_may_grow(program, scope, false, NULL);

@@ -15,6 +15,7 @@ struct target {
  * struct reshaping - the change, and from @shapes on, what is known of the target in hand
  * @rank: before the change
  * @padding: in elements
+ * @index: of the old dimension that gets it
  * @shapes: the brackets before the bounds in its declarations and ALLOCATE statements
  * @allocated_elsewhere: @shapes may not be all
  */
@@ -23,6 +24,7 @@ struct reshaping {
 	enum fortran_change change;
 	size_t rank;
 	uint64_t padding;
+	size_t index;
 	MW_DECLARE_VEC(struct target) targets;
 
 	struct mw_tokens shapes;
@@ -45,5 +47,8 @@ void reshaping_add(struct reshaping *job, struct fortran_entity entity, bool see
 /* What to do about the use at @name, in case it is an argument. It may add targets. */
 enum passing reshaping_pass(struct reshaping *job, const struct target *target,
 			    const struct mw_token *name);
+/* Whether @name is an element of @array in a #define, whose every use only reads or sets that element. */
+bool reshaping_may_edit_macro(struct reshaping *job, struct fortran_entity array,
+			      const struct mw_token *name);
 
 #endif

@@ -68,6 +68,9 @@ bool fortran_items_same(struct fortran_item a, struct fortran_item b);
 /* From @name to the first and the last token of something like "a(i)%name(j)%b". */
 const struct mw_token *fortran_designator_start(const struct mw_token *name);
 const struct mw_token *fortran_designator_end(const struct mw_token *name);
+/* Adds @name unless a token that reads the same is there. */
+void fortran_add_name(struct mw_tokens *names, const struct mw_token *name);
+bool fortran_has_name(const struct mw_tokens *names, const struct mw_token *name);
 /* Whether the preprocessor may leave @token out. */
 bool fortran_is_conditional(const struct mw_token *token);
 /* Whether a directive in @source has @name before a bracket or, without @subscripted, as other than shared. */
@@ -81,6 +84,8 @@ bool fortran_read(struct fortran *program, const char *path);
 void fortran_uninit(struct fortran *program);
 /* Whether @nr_steps more may be spent. Once they may not, lookups find nothing and no patch is made. */
 bool fortran_spend(struct fortran *program, size_t nr_steps);
+/* Any token that reads @word, or NULL. */
+const struct mw_token *fortran_find_word(struct fortran *program, const char *word);
 const struct mw_token *fortran_next_mention(struct fortran *program, const struct mw_token *name,
 					    const struct mw_token *after);
 /* The innermost one, or NULL. */
@@ -169,20 +174,24 @@ enum fortran_change {
 	FORTRAN_SWAP,
 };
 
-/* @block is the COMMON block that it is in, or NULL. */
+/* @block is the COMMON block that it is in, or NULL. FORTRAN_LENGTHEN is for the dimension @padded_index. */
 struct fortran_array {
 	struct fortran_entity entity;
 	size_t rank;
 	uint64_t element_size;
 	const struct mw_type *block;
+	size_t padded_index;
 };
 
 bool fortran_change_array(struct fortran *program, const struct fortran_array *array,
 			  enum fortran_change change);
 
+/* threads.c: a bit for each subscript of @array that some use fills with the number of a thread. */
+unsigned int fortran_thread_subscripts(struct fortran *program, const struct fortran_array *array);
+
 /* lines.c */
 
-/* Puts @text on a line of its own before @statement, indented like the line of @like. */
+/* Puts @text on a line of its own before @statement, with the indentation and letter case of @like. */
 void fortran_add_statement(struct mw_patch *patch, const struct mw_token *statement,
 			   const struct mw_token *like, const char *text);
 /* Continues the lines that the edits would make too long. Else it refuses. */

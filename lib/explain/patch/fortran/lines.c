@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Fortran limits the length of a line, and in fixed form silently drops the rest. */
+#include <ctype.h>
 #include <string.h>
 
 #include "explain/patch/fortran/fortran.h"
@@ -14,7 +15,13 @@ void fortran_add_statement(struct mw_patch *patch, const struct mw_token *statem
 	int width, own_width;
 	const char *indentation = mw_token_line_start(like, &width);
 	const char *line = mw_token_line_start(statement, &own_width);
+	bool in_capitals = like->length && isupper((unsigned char)like->text[like->length - 1]);
+	char *cased = mw_strdup(text);
 
+	for (char *at = cased; *at && in_capitals; at++)
+		*at = (char)toupper((unsigned char)*at);
+	text = mw_patch_format(patch, "%s", cased);
+	free(cased);
 	if (line + own_width == statement->text)
 		mw_patch_edit(patch, statement->source, line, line, "%.*s%s\n",
 			      max(width, own_width), width > own_width ? indentation : line, text);
@@ -75,7 +82,8 @@ static bool wrap_line(struct mw_patch *patch, struct mw_edit *first, struct mw_e
 	/* A tab at the start stands for the six columns before a statement. */
 	size_t column = first->start - line + (fixed && source->text[line] == '\t' ? 5 : 0);
 	/* A line that counts only with OpenMP would need its sentinel on the new line too. */
-	bool may_break = !memchr(source->text + line, '$', first->start - line);
+	bool may_break =
+		source->text[line] != '#' && !memchr(source->text + line, '$', first->start - line);
 
 	for (struct mw_edit *edit = first; edit < end; edit++) {
 		size_t length = strlen(edit->text), room = width - !fixed;

@@ -51,24 +51,40 @@ static bool may_change_too(struct reshaping *job, struct fortran_argument argume
 	return good;
 }
 
-/* Whether all subscripts are single values, but perhaps that at @index. */
-static bool varies_only_in(struct reshaping *job, const struct mw_token *name, size_t index)
+static bool are_scalar_from(struct reshaping *job, const struct mw_token *name, size_t first)
 {
-	for (size_t i = 0; i < job->rank; i++)
-		if (i != index &&
-		    !fortran_is_scalar(job->program, fortran_item_at(name + 1, i), NULL))
+	for (size_t i = first; i < job->rank; i++)
+		if (!fortran_is_scalar(job->program, fortran_item_at(name + 1, i), NULL))
 			return false;
 	return true;
 }
 
-/* As in "call f(a(1, t))", where f takes a column. */
+/* Whether the subscripts after @name pick a section that has no gaps after the change, like a(:, t). */
+static bool is_column(struct reshaping *job, const struct mw_token *name)
+{
+	size_t last = 0;
+
+	if (job->change == FORTRAN_SWAP)
+		return fortran_is_scalar(job->program, fortran_item_at(name + 1, 0), NULL) &&
+		       fortran_colon(fortran_item_at(name + 1, 1));
+	while (last < job->index && mw_tokens_match(fortran_item_at(name + 1, last).first, ": ,") &&
+	       fortran_colon(fortran_item_at(name + 1, last + 1)))
+		last++;
+	return job->change == FORTRAN_LENGTHEN && fortran_colon(fortran_item_at(name + 1, last)) &&
+	       are_scalar_from(job, name, last + 1);
+}
+
+/* As in "call f(a(1, t))", where f takes no more than what comes before the padding. */
 static bool starts_column(struct reshaping *job, struct fortran_argument argument,
 			  const struct mw_token *name)
 {
-	return job->change == FORTRAN_LENGTHEN && !job->has_lower_bounds &&
-	       mw_tokens_match(name + 1, "( 1 ,") &&
-	       fortran_count_items(fortran_shape(job->program, argument.dummy)) == 1 &&
-	       has_extent(job, argument, 0);
+	size_t rank = fortran_count_items(fortran_shape(job->program, argument.dummy));
+
+	for (size_t i = 0; i < rank; i++)
+		if (i > job->index || !mw_tokens_match(fortran_item_at(name + 1, i).first, "1 ,") ||
+		    !has_extent(job, argument, i))
+			return false;
+	return rank && job->change == FORTRAN_LENGTHEN && !job->has_lower_bounds;
 }
 
 static bool is_only_read(struct reshaping *job, struct fortran_entity dummy)
@@ -85,14 +101,12 @@ enum passing reshaping_pass(struct reshaping *job, const struct target *target,
 	const struct mw_token *after = subscripted ? mw_token_skip(name + 1) : name + 1;
 	const struct target *known = find_target(job, argument.dummy);
 
-	is_element = subscripted && varies_only_in(job, name, job->rank);
+	is_element = subscripted && are_scalar_from(job, name, 0);
 	/* A component of one element is not itself changed. */
 	if (!argument.call || (is_element && mw_token_is(after, "%")))
 		return PASS_SAME_ELEMENTS;
 	/* A column has no gaps, whatever takes it. */
-	if (subscripted && job->change != FORTRAN_ADD_DIMENSION && !target->sees_section &&
-	    fortran_colon(fortran_item_at(name + 1, job->change == FORTRAN_SWAP)) &&
-	    varies_only_in(job, name, job->change == FORTRAN_SWAP))
+	if (subscripted && !target->sees_section && is_column(job, name))
 		return PASS_SAME_ELEMENTS;
 	if (!argument.dummy.scope || !(shape ? shape->partner : name))
 		return PASS_UNSAFE;
@@ -123,4 +137,30 @@ enum passing reshaping_pass(struct reshaping *job, const struct target *target,
 						  "allocatable pointer") ?
 		       PASS_SAME_ELEMENTS :
 		       PASS_UNSAFE;
+}
+
+bool reshaping_may_edit_macro(struct reshaping *job, struct fortran_entity array,
+			      const struct mw_token *name)
+{
+	const struct mw_token *define = fortran_statement(name), *macro = define + 2;
+	struct fortran *program = job->program;
+
+	if (!mw_tokens_match(define, "# define $") || name == macro ||
+	    !mw_token_is(name + 1, "(") || name->parent || mw_token_is(name - 1, "%") ||
+	    !name[1].partner ||
+	    !fortran_is_scalar(program, (struct fortran_item){ name + 2, name[1].partner }, NULL))
+		return false;
+	fortran_for_each_mention(use, program, macro) {
+		if (use->in_directive && mw_tokens_match(use - 2, "# define"))
+			continue;
+		if (fortran_look_up(program, fortran_scope_of(program, use), name).scope !=
+			    array.scope ||
+		    fortran_is_declared_here(use) || fortran_argument_at(program, use).call ||
+		    fortran_statement_has(use, "allocate equivalence data =>") ||
+		    (mw_token_is(use + 1, "(") &&
+		     !fortran_is_scalar(program, (struct fortran_item){ use + 2, use[1].partner },
+					NULL)))
+			return false;
+	}
+	return true;
 }

@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From a finding to the Fortran declaration that has to change, and to the kind of change. */
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "explain/advice/fortran.h"
+#include "explain/sharing/fortran.h"
 #include "explain/patch/fortran/fortran.h"
+#include "symbols/symboliser.h"
 
 /* How many calls an array is followed back through. */
 #define MAX_CALLS 4
-
-static const struct mw_token *find_word(struct fortran *program, const char *word)
-{
-	mw_vec_for_each(source, &program->sources.list)
-		mw_for_each_token(at, *source) if (mw_token_is(at, word)) return at;
-	return NULL;
-}
 
 /* From a dummy argument to the one variable that is passed for it. */
 static struct fortran_entity actual_of(struct fortran *program, struct fortran_entity entity)
@@ -37,7 +30,7 @@ static struct fortran_entity actual_of(struct fortran *program, struct fortran_e
 static struct fortran_entity find_variable(struct fortran *program,
 					   const struct mw_finding_access *access, const char *name)
 {
-	const struct mw_token *word = find_word(program, name), *place;
+	const struct mw_token *word = fortran_find_word(program, name), *place;
 	struct mw_declared declared = access->datum.declared;
 	const struct mw_source *source;
 
@@ -60,7 +53,7 @@ static bool find_array(struct fortran *program, const struct mw_finding_access *
 	if (!mw_fortran_array_of(access, other, &named))
 		return mw_patch_refuse(program->patch, "the array's name is unknown");
 	name = mw_patch_format(program->patch, "%.*s", named.length, named.name);
-	word = find_word(program, name);
+	word = fortran_find_word(program, name);
 	*array = (struct fortran_array){ .rank = named.rank, .element_size = named.element->size };
 	if (named.is_component && word)
 		array->entity = fortran_component(program, word);
@@ -77,49 +70,22 @@ static bool find_array(struct fortran *program, const struct mw_finding_access *
 	       mw_patch_refuse_at(program->patch, word, "the array has another rank");
 }
 
-/* Whether @word is omp_get_thread_num, or a variable that is set from it somewhere. */
-static bool is_thread_number(const struct mw_tokens *numbers, const struct mw_token *word)
+/* Where a procedure takes all of a thread's a(:, :, t) as one run, the gap has to come after that. */
+static bool lengthen(struct fortran *program, struct fortran_array *array)
 {
-	mw_vec_for_each(number, &numbers->list)
-		if (mw_tokens_equal(*number, word))
-			return true;
-	return false;
-}
-
-/* A bit for each subscript of @array in which some use has the number of a thread. */
-static unsigned int thread_subscripts(struct fortran *program, const struct fortran_array *array)
-{
-	const struct mw_token *function = find_word(program, "omp_get_thread_num");
-	struct mw_tokens numbers = {};
-	unsigned int mask = 0;
-
-	if (!function)
-		return 0;
-	*mw_vec_push(&numbers.list) = function;
-	fortran_for_each_mention(at, program, function)
-		if (mw_tokens_match(fortran_statement(at), "$ ="))
-			*mw_vec_push(&numbers.list) = fortran_statement(at);
-	fortran_for_each_mention(at, program, array->entity.name) {
-		if (!mw_token_is(at + 1, "(") || fortran_count_items(at + 1) != array->rank)
-			continue;
-		for (size_t i = 0; i < array->rank; i++) {
-			struct fortran_item item = fortran_item_at(at + 1, i);
-
-			for (; item.first < item.end; item.first = mw_token_skip(item.first))
-				if (fortran_spend(program, numbers.list.count) &&
-				    is_thread_number(&numbers, item.first))
-					mask |= 1U << i;
-		}
-	}
-	mw_vec_free(&numbers.list);
-	return mask;
+	if (fortran_change_array(program, array, FORTRAN_LENGTHEN))
+		return true;
+	if (array->rank < 3 || fortran_thread_subscripts(program, array) != 1U << (array->rank - 1))
+		return false;
+	mw_patch_start_over(program->patch);
+	array->padded_index = array->rank - 2;
+	return fortran_change_array(program, array, FORTRAN_LENGTHEN);
 }
 
 static bool part_threads(struct fortran *program)
 {
 	const struct pattern *pattern = program->patch->pattern;
 	struct fortran_array array = {};
-	unsigned int mask;
 
 	if (!find_array(program, pattern->a, pattern->b, &array))
 		return false;
@@ -128,10 +94,9 @@ static bool part_threads(struct fortran *program)
 		return mw_patch_refuse(program->patch, "the threads' rows lie in one dimension");
 	if (array.rank == 1)
 		return fortran_change_array(program, &array, FORTRAN_ADD_DIMENSION);
-	mask = thread_subscripts(program, &array);
-	if (mask ? !(mask & 1) : pattern->shape == MW_SHAPE_SHORT_ROWS)
-		return fortran_change_array(program, &array, FORTRAN_LENGTHEN);
-	if (array.rank == 2 && (mask ? mask == 1 : pattern->thread_index_last)) {
+	if (pattern->shape == MW_SHAPE_SHORT_ROWS)
+		return lengthen(program, &array);
+	if (array.rank == 2 && pattern->thread_index_last) {
 		if (fortran_change_array(program, &array, FORTRAN_SWAP))
 			return true;
 		mw_patch_start_over(program->patch);
@@ -140,16 +105,11 @@ static bool part_threads(struct fortran *program)
 	return fortran_change_array(program, &array, FORTRAN_ADD_DIMENSION);
 }
 
-static bool is_derived(const struct mw_type *type)
-{
-	return type && type->kind == MW_TYPE_RECORD && type->tag && !type->system;
-}
-
 static bool pad_slots(struct fortran *program)
 {
 	const struct pattern *pattern = program->patch->pattern;
 
-	if (is_derived(pattern->type) && pattern->shape != MW_SHAPE_SHORT_ROWS &&
+	if (mw_fortran_is_derived(pattern->type) && pattern->shape != MW_SHAPE_SHORT_ROWS &&
 	    !pattern->thread_index_last) {
 		if (fortran_pad_type(program, pattern->type, NULL, false))
 			return true;
@@ -164,7 +124,7 @@ static bool pad_block(struct fortran *program, const struct mw_finding_access *a
 	const struct mw_datum *datum = &access->datum;
 	struct fortran_array array = {};
 
-	if (!datum->open_rank && is_derived(datum->type))
+	if (!datum->open_rank && mw_fortran_is_derived(datum->type))
 		return fortran_pad_type(program, datum->type, NULL, false);
 	return find_array(program, access, access, &array) &&
 	       fortran_change_array(program, &array, FORTRAN_LENGTHEN);
@@ -175,7 +135,7 @@ static bool isolate(struct fortran *program, const struct mw_finding_access *acc
 	const struct mw_datum *datum = &access->datum;
 	struct fortran_entity variable = {};
 
-	if (datum->is_variable && is_derived(mw_fortran_element(datum->type)))
+	if (datum->is_variable && mw_fortran_is_derived(mw_fortran_element(datum->type)))
 		return fortran_pad_type(program, mw_fortran_element(datum->type), NULL, true);
 	if (datum->is_variable && !mw_fortran_is_common(datum->type))
 		variable = find_variable(program, access, datum->holder);
@@ -202,7 +162,7 @@ static bool make_edits(struct fortran *program)
 	if (layout && mw_fortran_is_common(layout->type))
 		return fortran_pad_common(program, layout);
 	if (layout)
-		return is_derived(layout->type) &&
+		return mw_fortran_is_derived(layout->type) &&
 		       fortran_pad_type(program, layout->type, layout, false);
 	switch (pattern->shape) {
 	case MW_SHAPE_SEPARATE_ALLOCATIONS:
@@ -239,4 +199,23 @@ bool mw_patch_fortran(struct mw_patch *patch)
 	}
 	fortran_uninit(&program);
 	return good;
+}
+
+unsigned int mw_fortran_thread_subscripts(const struct mw_finding *finding,
+					  const struct pattern *pattern)
+{
+	struct mw_patch patch = { finding, pattern, .language = MW_LANGUAGE_FORTRAN,
+				  .process = finding->process };
+	const struct mw_finding_access *a = pattern->a;
+	struct fortran program = { &patch };
+	struct fortran_array array = {};
+	unsigned int subscripts = 0;
+
+	if (patch.process && !mw_symbols_are_brief &&
+	    fortran_read(&program, a->datum.declared.file ?: a->location.file) &&
+	    find_array(&program, a, pattern->b, &array))
+		subscripts = fortran_thread_subscripts(&program, &array);
+	fortran_uninit(&program);
+	mw_patch_uninit(&patch);
+	return subscripts;
 }

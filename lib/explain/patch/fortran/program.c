@@ -188,6 +188,13 @@ void fortran_uninit(struct fortran *program)
 	mw_vec_free(&program->sources.list);
 }
 
+const struct mw_token *fortran_find_word(struct fortran *program, const char *word)
+{
+	mw_vec_for_each(source, &program->sources.list)
+		mw_for_each_token(at, *source) if (mw_token_is(at, word)) return at;
+	return NULL;
+}
+
 const struct mw_token *fortran_next_mention(struct fortran *program, const struct mw_token *name,
 					    const struct mw_token *after)
 {

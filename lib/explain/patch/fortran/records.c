@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "explain/advice/fortran.h"
+#include "explain/sharing/fortran.h"
 #include "explain/patch/fortran/fortran.h"
 
 #define BY_LAYOUT "transfer sizeof c_sizeof storage_size loc c_loc"
@@ -15,14 +15,6 @@ struct holders {
 	struct mw_tokens variables;
 };
 
-static void add_name(struct mw_tokens *names, const struct mw_token *name)
-{
-	mw_vec_for_each(known, &names->list)
-		if (mw_tokens_equal(*known, name))
-			return;
-	*mw_vec_push(&names->list) = name;
-}
-
 /* @name is in a statement's "type(name)", "class(name)" or "extends(name)". */
 static void note_holders(struct fortran *program, struct holders *holders,
 			 const struct mw_token *name)
@@ -31,11 +23,11 @@ static void note_holders(struct fortran *program, struct holders *holders,
 	const struct mw_token *end = fortran_statement_end(name);
 
 	if (scope && scope->kind == FORTRAN_TYPE)
-		add_name(&holders->types, scope->name);
+		fortran_add_name(&holders->types, scope->name);
 	for (const struct mw_token *at = name; at < end; at++)
 		if (fortran_spend(program, end - name + holders->variables.list.count) &&
 		    fortran_is_declared_here(at))
-			add_name(&holders->variables, at);
+			fortran_add_name(&holders->variables, at);
 }
 
 static bool has_only_keywords(const struct mw_token *open)
@@ -73,7 +65,7 @@ static bool find_holders(struct fortran *program, struct holders *holders, bool 
 			    !mw_token_is(fortran_statement(at), "implicit")) {
 				note_holders(program, holders, at);
 			} else if (mw_token_is(at - 1, "%")) {
-				add_name(&holders->variables, at);
+				fortran_add_name(&holders->variables, at);
 			} else if (mw_token_is(at + 1, "(") && constructed &&
 				   (has_only_keywords(at + 1) || (only_at_end && !i))) {
 				*constructed = true;
@@ -101,7 +93,7 @@ bool fortran_type_may_grow(struct fortran *program, const struct fortran_scope *
 	if (shared)
 		return mw_patch_refuse_at(program->patch, shared,
 					  "other code may rely on the layout of the type");
-	add_name(&holders.types, type->name);
+	fortran_add_name(&holders.types, type->name);
 	good = find_holders(program, &holders, only_at_end, constructed);
 	mw_vec_for_each(variable, &holders.variables.list)
 		fortran_for_each_mention(at, program, *variable)

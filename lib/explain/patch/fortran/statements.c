@@ -121,6 +121,20 @@ const struct mw_token *fortran_designator_end(const struct mw_token *name)
 	}
 }
 
+bool fortran_has_name(const struct mw_tokens *names, const struct mw_token *name)
+{
+	mw_vec_for_each(known, &names->list)
+		if (mw_tokens_equal(*known, name))
+			return true;
+	return false;
+}
+
+void fortran_add_name(struct mw_tokens *names, const struct mw_token *name)
+{
+	if (!fortran_has_name(names, name))
+		*mw_vec_push(&names->list) = name;
+}
+
 bool fortran_is_conditional(const struct mw_token *token)
 {
 	const struct mw_source *source = token->source;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "explain/advice/fortran.h"
+#include "explain/sharing/fortran.h"
 #include "explain/patch/fortran/fortran.h"
 
 #define NO_EQUIVALENCE \

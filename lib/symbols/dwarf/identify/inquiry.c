@@ -35,11 +35,18 @@ static bool is_header_of(const struct mw_datum *guess, const struct mw_datum *kn
 	       !mw_type_equal(guess->type, known->type);
 }
 
+/* Only C programs allocate less than a whole struct. Elsewhere, a compiler has merged the code for two types. */
+static bool outgrows_block(const struct mw_use *use, const struct mw_type *type)
+{
+	return use->allocation_size && type->size > use->allocation_size &&
+	       type->kind == MW_TYPE_RECORD && type->language != MW_LANGUAGE_C;
+}
+
 void mw_datum_offer(const struct mw_use *use, struct mw_datum *best, const struct mw_datum *datum)
 {
 	uint64_t size = use->size;
 
-	if (suits(datum, size) && !is_header_of(datum, best) &&
+	if (suits(datum, size) && !outgrows_block(use, datum->type) && !is_header_of(datum, best) &&
 	    mw_datum_is_better(datum, best, size))
 		*best = *datum;
 }
@@ -82,6 +89,9 @@ bool mw_datum_follow(struct mw_dwarf *dwarf, const struct mw_datum *pointer,
 	}
 	pointee->in_array = path.count > 1 && mw_type_is_slice(mw_path_end(&path)[-1].type);
 	pointee->in_array |= open_rank != 0;
+	for (const struct mw_part *part = path.parts; part < mw_path_end(&path); part++)
+		pointee->in_array |= part->type->language == MW_LANGUAGE_RUST &&
+				     part->type->kind == MW_TYPE_RECORD && part->type->element;
 	return true;
 }
 

@@ -19,6 +19,14 @@ bool mw_datum_follow(struct mw_dwarf *dwarf, const struct mw_datum *pointer,
 		     struct mw_datum *pointee);
 /* Moves @datum on by @distance, perhaps to another element. False if that leaves the variable. */
 bool mw_datum_advance(struct mw_datum *datum, int64_t distance);
+/* lower_bounds.c: how far before an array its element with subscripts of 0 would lie. */
+uint64_t mw_lower_bounds_bias(const struct mw_type *array);
+/*
+ * Code reaches @datum plus @distance plus some index. If that is in a Fortran array, this makes
+ * @distance lead into it. False if it could be in either of two components.
+ */
+bool mw_undo_lower_bounds(const struct mw_datum *datum, int64_t *distance);
+
 /* Whether the allocation is one object of @type, or an array of them. */
 bool mw_use_allocation_fits(const struct mw_use *use, const struct mw_type *type);
 

@@ -106,7 +106,10 @@ static size_t widen_spread(struct trace *trace, const struct mw_type *type, uint
 static void note_source(struct trace *trace, const struct lead *lead, struct mw_datum datum)
 {
 	for (const struct hop *hop = &lead->hops[lead->nr_hops - 1]; hop > lead->hops; hop--) {
-		if (!mw_datum_advance(&datum, (int64_t)hop->offset))
+		int64_t distance = (int64_t)hop->offset;
+
+		if ((hop->indexed && !mw_undo_lower_bounds(&datum, &distance)) ||
+		    !mw_datum_advance(&datum, distance))
 			return;
 		datum.vague = hop->indexed;
 		datum.index_known &= !hop->indexed;
@@ -120,15 +123,28 @@ static void note_source(struct trace *trace, const struct lead *lead, struct mw_
 					      datum.offset + lead->hops[0].offset) };
 }
 
-static void try_global(struct trace *trace, struct lead lead)
+/* @stated is the address in the instruction. In Fortran, what an index adds to that is often negative. */
+static void try_global(struct trace *trace, struct lead lead, uint64_t stated)
 {
+	struct mw_variables *variables = &dwarf_of(trace, &lead)->variables;
+	struct hop *hop = last_hop(&lead);
 	struct mw_datum datum;
 
-	if (!mw_global_at(&dwarf_of(trace, &lead)->variables, last_hop(&lead)->offset,
-			  lead.step->address, &datum))
+	if (hop->indexed && hop->offset != stated &&
+	    mw_global_at(variables, stated, lead.step->address, &datum) &&
+	    datum.type->language == MW_LANGUAGE_FORTRAN)
+		hop->offset -= stated;
+	else if (mw_global_at(variables, hop->offset, lead.step->address, &datum))
+		hop->offset = 0;
+	else
 		return;
-	last_hop(&lead)->offset = 0;
 	note_source(trace, &lead, datum);
+}
+
+static bool is_within(const struct mw_local *local, const struct hop *hop)
+{
+	return hop->offset < local->size ||
+	       (hop->indexed && -hop->offset <= mw_lower_bounds_bias(local->type));
 }
 
 static void try_locals(struct trace *trace, const struct lead *found)
@@ -143,7 +159,7 @@ static void try_locals(struct trace *trace, const struct lead *found)
 		    (local->in_memory && lead.nr_hops == 1 && !mw_local_is_object(local, &datum)))
 			continue;
 		last_hop(&lead)->offset -= local->displacement;
-		if (local->in_memory ? last_hop(&lead)->offset < local->size :
+		if (local->in_memory ? is_within(local, last_hop(&lead)) :
 				       mw_datum_follow(dwarf, &datum, &datum))
 			note_source(trace, &lead, datum);
 	}
@@ -173,10 +189,6 @@ static void pursue(struct trace *trace, struct lead lead)
 		mw_hash((uintptr_t)lead.step, lead.frame << 16 | lead.base << 8 | lead.nr_hops);
 	size_t earlier;
 
-	if (lead.base == MW_NO_REGISTER) {
-		try_global(trace, lead);
-		return;
-	}
 	if (lead.nr_hops > 1)
 		key = mw_hash(key, lead.base == mw_stack_register ? last_hop(&lead)->offset : 0);
 	earlier = (uintptr_t)mw_table_get(&trace->seen, key);
@@ -221,7 +233,10 @@ static void pursue_pointer(struct trace *trace, struct lead lead, const struct m
 		       sum->scale * bias_of(lead.function, lead.step, index, &patience);
 	hop->indexed |= index != MW_NO_REGISTER;
 	lead.base = pointer;
-	pursue(trace, lead);
+	if (pointer == MW_NO_REGISTER)
+		try_global(trace, lead, sum->displacement);
+	else
+		pursue(trace, lead);
 }
 
 /* With no scale, either register may be the pointer. */
@@ -360,7 +375,8 @@ static void start(struct trace *trace)
 	if (!enter_frame(trace, &lead, use->instruction) || !lead.step->operand_size)
 		return;
 	operand = &lead.step->operand;
-	if (operand->scale > 1 && (regs->known & ~lead.step->written) >> operand->base & 1 &&
+	if (operand->scale > 1 && operand->base != MW_NO_REGISTER &&
+	    (regs->known & ~lead.step->written) >> operand->base & 1 &&
 	    use->address - regs->value[operand->base] <= UINT32_MAX) {
 		/* The sampled base tells how far the index reached. */
 		lead.base = operand->base;
@@ -389,48 +405,14 @@ static uint64_t stride_of(const struct trace *trace, const struct source *source
 			      trace->spreads.items[source->spread].stride, 0);
 }
 
-/* How far before an array its element with subscripts of 0 would lie. */
-static uint64_t bias_of_bounds(const struct mw_type *array)
-{
-	uint64_t bias = 0;
-
-	for (; array->kind == MW_TYPE_ARRAY; array = array->element)
-		bias += array->lower_bound * array->element->size;
-	return bias;
-}
-
-/*
- * A compiler may subtract a Fortran array's lower bounds from its address instead of from the
- * subscripts, and that address may then seem to be another component's.
- */
-static bool may_be_biased(const struct mw_datum *datum, uint64_t size)
-{
-	struct mw_path path;
-
-	mw_type_locate(datum->type, datum->offset, size, &path);
-	for (const struct mw_part *part = path.parts; part <= mw_path_end(&path); part++)
-		mw_vec_for_each(member, &part->type->members)
-			if (member != part->member && part->type->size &&
-			    (member->offset + part->type->size - part->offset) % part->type->size <=
-				    bias_of_bounds(member->type) &&
-			    member->type->lower_bound > 0)
-				return true;
-	return false;
-}
-
 static void conclude(const struct trace *trace, const struct source *source, struct mw_datum *best)
 {
 	uint64_t stride = stride_of(trace, source);
 	struct mw_datum datum = source->object;
 	const struct mw_use *use = trace->use;
 	int64_t distance = (int64_t)source->hop.offset;
+	bool sure = !source->hop.indexed || mw_undo_lower_bounds(&datum, &distance);
 
-	/* With an unknown index added, any element of an array stands for all. */
-	if (source->hop.indexed && datum.type->language == MW_LANGUAGE_FORTRAN &&
-	    datum.type->kind == MW_TYPE_ARRAY && datum.type->size)
-		distance =
-			distance % (int64_t)datum.type->size +
-			(distance % (int64_t)datum.type->size < 0 ? (int64_t)datum.type->size : 0);
 	/* A negative offset is container_of(), and the container's type is unknown. */
 	if ((distance < 0 && !source->hop.indexed && !stride) ||
 	    !mw_datum_advance(&datum, distance))
@@ -439,7 +421,7 @@ static void conclude(const struct trace *trace, const struct source *source, str
 		/* Only a stride of whole elements always leads to the same field. */
 		datum.ambiguous = (datum.is_variable || stride % datum.type->size) &&
 				  !is_in_array(&datum, stride, use->size);
-		datum.ambiguous |= may_be_biased(&datum, use->size);
+		datum.ambiguous |= !sure;
 		datum.vague = is_in_array(&datum, 0, use->size);
 		datum.in_array |= !datum.vague && !datum.ambiguous && !datum.is_variable;
 		datum.index_known = false;

@@ -6,9 +6,9 @@ program particles
   implicit none
   type(walker_t), allocatable :: walkers(:)
   type(detector_t), volatile :: detector
-  type(track_t), volatile :: tracks(nthreads)
+  type(track_t), volatile :: tracks(2 * nthreads)
   integer(8), allocatable :: moments(:, :)
-  integer(8) :: done, counted, born, lost
+  integer(8) :: done, counted, born, lost, split
   character(16) :: mode, text
   real(8) :: seconds, finish
   integer :: me, i, which
@@ -16,10 +16,10 @@ program particles
   call get_command_argument(1, mode)
   call get_environment_variable('RUN_S', text)
   read (text, *) seconds
-  which = findloc([character(16) :: 'traffic', 'collisions', 'fates', 'spectrum', 'walkers', 'dose', &
+  which = findloc([character(16) :: 'traffic', 'tallied', 'fates', 'spectrum', 'walkers', 'dose', &
                    'moments', 'tracks', 'locals'], mode, 1)
-  allocate (spectrum(nthreads, nbins), walkers(nthreads), detector%dose(3, nthreads), moments(3, nthreads))
-  do i = 1, nthreads
+  allocate (spectrum(nthreads, nbins), walkers(nthreads), detector%dose(3, nthreads), moments(5, nthreads))
+  do i = 1, size(tracks)
     allocate (tracks(i)%cells(2))
     tracks(i)%cells = 0
   end do
@@ -28,6 +28,7 @@ program particles
   moments = 0
   born = 0
   lost = 0
+  split = 0
   done = 0
   finish = omp_get_wtime() + seconds
 
@@ -48,11 +49,13 @@ program particles
     case (2)
       do i = 1, batch
         !$omp atomic
-        collisions(me - 1) = collisions(me - 1) + 1
+        tallied(me - 1) = tallied(me - 1) + 1
       end do
     case (3)
       do i = 1, batch
-        if (me == 1) absorbed = absorbed + 1
+        ! Of three variables, the middle one shares a line with another wherever they are put.
+        if (me == 1 .and. mod(i, 2) == 0) absorbed = absorbed + 1
+        if (me == 1 .and. mod(i, 2) == 1) scattered = scattered + 1
         if (me == 2) escaped = escaped + 1
       end do
     case (4)
@@ -71,13 +74,16 @@ program particles
       call add_moments(moments, me)
     case (8)
       do i = 1, batch
-        tracks(me)%cells(mod(i, 2) + 1) = tracks(me)%cells(mod(i, 2) + 1) + 1
+        tracks(me + 2 * mod(i, 2))%cells(1) = tracks(me + 2 * mod(i, 2))%cells(1) + 1
       end do
     case (9)
       do i = 1, batch
-        if (me == 1) then
+        if (me == 1 .and. mod(i, 2) == 0) then
           !$omp atomic
           born = born + 1
+        else if (me == 1) then
+          !$omp atomic
+          split = split + 1
         else
           !$omp atomic
           lost = lost + 1
@@ -88,10 +94,13 @@ program particles
   end do
   !$omp end parallel
 
-  counted = traffic%sent + traffic%received + sum(collisions) + absorbed + escaped + sum(sum(spectrum, dim=1)) + sum(walkers%steps)
-  counted = counted + sum(detector%dose) + sum(moments) + sum(tracks(1)%cells) + sum(tracks(2)%cells) + born + lost
+  counted = traffic%sent + traffic%received + sum(tallied) + absorbed + escaped + sum(sum(spectrum, dim=1)) + sum(walkers%steps)
+  counted = counted + sum(detector%dose) + sum(moments) + born + lost + split + scattered
+  do i = 1, size(tracks)
+    counted = counted + sum(tracks(i)%cells)
+  end do
   if (counted /= done) error stop 'counts were lost'
-  if (any(shape(spectrum) /= [nthreads, nbins]) .or. size(collisions) /= nthreads) error stop 'a shape has changed'
-  if (size(detector%dose, 1) /= 3 .or. size(moments) /= 3 * nthreads) error stop 'a size has changed'
+  if (any(shape(spectrum) /= [nthreads, nbins]) .or. size(tallied) /= nthreads) error stop 'a shape has changed'
+  if (size(detector%dose, 1) /= 3 .or. size(moments) /= 5 * nthreads) error stop 'a size has changed'
   print '(i0)', int(done / seconds, 8)
 end program

@@ -24,8 +24,8 @@ module tallies
   end type
 
   type(traffic_t), volatile :: traffic
-  integer(8), volatile :: collisions(0:nthreads - 1) = 0
-  integer(8), volatile :: absorbed = 0, escaped = 0
+  integer(8), volatile :: tallied(0:nthreads - 1) = 0
+  integer(8), volatile :: absorbed = 0, escaped = 0, scattered = 0
   integer(8), allocatable, volatile :: spectrum(:, :)
 contains
   subroutine advance(self)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What Fortran's advice has in common with its patches. */
-#ifndef MW_EXPLAIN_ADVICE_FORTRAN_H
-#define MW_EXPLAIN_ADVICE_FORTRAN_H
+#ifndef MW_EXPLAIN_SHARING_FORTRAN_H
+#define MW_EXPLAIN_SHARING_FORTRAN_H
 
 #include "explain/sharing/layout.h"
 
@@ -24,6 +24,7 @@ bool mw_fortran_array_of(const struct mw_finding_access *a, const struct mw_find
 			 struct mw_fortran_array *array);
 /* For an array with constant bounds, the type of one element; for any other, @type. */
 const struct mw_type *mw_fortran_element(const struct mw_type *type);
+bool mw_fortran_is_derived(const struct mw_type *type);
 bool mw_fortran_is_common(const struct mw_type *type);
 /* Whether padding goes before @member. None is moved, since constructors and I/O go by their order. */
 bool mw_fortran_follows_gap(const struct layout *layout, const struct mw_member *member);
