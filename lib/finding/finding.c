@@ -207,7 +207,7 @@ char *mw_location_place(const struct mw_location *location)
 		return mw_format("%s+0x%" PRIx64, location->function, location->function_offset);
 	if (location->module)
 		return mw_format("%s+0x%" PRIx64, location->module, location->module_offset);
-	if (location->function && location->language == MW_LANGUAGE_JAVA)
+	if (location->function)
 		return mw_strdup(location->function);
 	return mw_format("JIT code at 0x%" PRIx64, location->module_offset);
 }

@@ -58,7 +58,8 @@ void mw_java_withhold(struct mw_java *java)
 }
 
 /* An instruction's source line is found by what it accesses, so names with an object are better. */
-void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block, bool for_observer)
+void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block,
+			  bool for_observer)
 {
 	const struct mw_allocation *known;
 	struct mw_table *instructions;
@@ -76,7 +77,8 @@ void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_all
 	mw_table_set(instructions, ip, block);
 }
 
-const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip, bool for_observer)
+const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip,
+					       bool for_observer)
 {
 	const struct mw_java *java = process->java;
 	const struct mw_allocation *block = java ? mw_table_get(&java->instructions, ip) : NULL;

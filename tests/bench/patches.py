@@ -63,7 +63,8 @@ def in_java(mode, edit="", flags="", twin_flags=""):
     """The twin is the source after the sed script `edit`, and may use @Contended."""
     source = "src/main/java/shop/Shop.java"
     build = f"javac -Xlint:all,-serial,-auxiliaryclass -Werror -d classes {source}"
-    twin = f"sed -i '{edit}' {source} && javac --add-exports java.base/jdk.internal.vm.annotation=ALL-UNNAMED -d classes {source}"
+    exports = "--add-exports java.base/jdk.internal.vm.annotation=ALL-UNNAMED"
+    twin = f"sed -i '{edit}' {source} && javac {exports} -d classes {source}"
     run = f"-cp classes shop.Shop {mode}"
     return Case(f"java_{mode}", [PROGRAMS / "shop/src"], build, twin, f"java {flags} {run}",
                 f"java -XX:-RestrictContended {flags} {twin_flags} {run}")
@@ -98,7 +99,7 @@ CASES = [
     # With this alignment, it is not left to chance whether an object's fields are on one line.
     in_java("fields", f"s/private volatile long refunds/{CONTENDED} &/", ALIGNED),
     in_java("handle", f"s/volatile int entered, left/{CONTENDED} &/", ALIGNED),
-    in_java("statics", "s/static volatile long served;/static long a, b, c, d, e, f, g; & static long h, i, j, k, l, m, n;/"),
+    in_java("statics", "s/static volatile long served;/static long a,b,c,d,e,f,g; & static long h,i,j,k,l,m,n;/"),
     *(in_java(mode, twin_flags="-XX:ObjectAlignmentInBytes=128") for mode in ("objects", "atomics")),
     *(in_java(mode, "s/aisles, 0,/aisles, 16,/; s/? 1 : 32/? 48 : 48/", ALIGNED) for mode in ("slots", "length")),
     in_java("plain", "s/new long.2./new long[64]/; s/weights, 0,/weights, 16,/; s/weights, 1,/weights, 48,/", ALIGNED),

@@ -66,8 +66,10 @@ START_TEST(all_indexes_change_or_none)
 {
 	char *diff = spread(cases[_i].before, "");
 
-	ck_assert_msg(cases[_i].after ? diff && strstr(diff, cases[_i].after) : !diff, "%s",
-		      diff ?: "no patch");
+	if (cases[_i].after)
+		ck_assert_msg(diff && strstr(diff, cases[_i].after), "%s", diff ?: "no patch");
+	else
+		ck_assert_pstr_eq(diff, NULL);
 	free(diff);
 }
 

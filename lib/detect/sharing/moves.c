@@ -29,7 +29,8 @@ static bool may_be_same_use(const struct mw_accessor *a, const struct mw_accesso
 		return false;
 	if (!knows_object(a) || !knows_object(b))
 		return a->ip == b->ip;
-	return a->allocation->site == b->allocation->site && offset_in_object(a) == offset_in_object(b);
+	return a->allocation->site == b->allocation->site &&
+	       offset_in_object(a) == offset_in_object(b);
 }
 
 bool line_was_left(const struct mw_sharing *sharing, const struct suspect *suspect)

@@ -275,7 +275,7 @@ static void advise_cards(struct mw_finding *finding, const struct mw_finding_acc
 {
 	say(finding,
 	    "Each store of a reference also marks a byte in the garbage collector's card table, where one cache line stands for 32 KiB of the heap.");
-	if (strcmp(access->datum.type->name, MW_JAVA_CONDITIONAL_CARDS))
+	if (strcmp(access->datum.type->name, MW_JAVA_CONDITIONAL_CARDS) != 0)
 		say(finding,
 		    " Start the JVM with -XX:+UseCondCardMark, so that a card that is marked already is only read.");
 	else

@@ -32,7 +32,8 @@ void mw_java_add_frames(struct mw_call_chain *chain, const struct mw_accessor *a
 
 	/* Only a recording's catalog asks about an instruction of no thread. */
 	if (!is_of_this_access)
-		view = mw_process_java_view(process, mw_process_java_at(process, accessor->ip, !accessor->tid));
+		view = mw_process_java_view(
+			process, mw_process_java_at(process, accessor->ip, !accessor->tid));
 	chain->java_frames = view ? view->names.frames.items : NULL;
 	chain->nr_java_frames = view ? view->names.nr_inlined : 0;
 	if (is_of_this_access && view->names.tid == (unsigned int)accessor->tid)

@@ -31,9 +31,11 @@ static const struct mw_source *read_source(struct mw_patch *patch, const char *p
 /* An earlier patch may have left padding in the file. */
 static void skip_used_numbers(struct padder *padder, const struct mw_source *source)
 {
-	mw_for_each_token(token, source) if (token->kind == MW_TOKEN_WORD &&
-					     mw_text_starts_with(token->text, "pad")) padder->next =
-		max(padder->next, 1U + (uint16_t)strtoul(token->text + strlen("pad"), NULL, 10));
+	mw_for_each_token(token, source)
+		if (token->kind == MW_TOKEN_WORD && mw_text_starts_with(token->text, "pad"))
+			padder->next =
+				max(padder->next,
+				    1U + (uint16_t)strtoul(token->text + strlen("pad"), NULL, 10));
 }
 
 static const char *keep(struct mw_patch *patch, char *text)
@@ -160,9 +162,9 @@ static bool statement_names(const struct mw_token *token, const struct mw_token 
 static void list_allocations(const struct mw_source *source, const char *class,
 			     const struct mw_token *holder, struct mw_tokens *ends)
 {
-	mw_for_each_token(token, source) if (plain_allocation(token, class) &&
-					     (!holder || statement_names(token, holder)))
-		mw_tokens_add(ends, plain_allocation(token, class));
+	mw_for_each_token(token, source)
+		if (plain_allocation(token, class) && (!holder || statement_names(token, holder)))
+			mw_tokens_add(ends, plain_allocation(token, class));
 }
 
 /* Padding an object that is not contended only costs memory, so a few candidates can all get it. */

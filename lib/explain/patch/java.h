@@ -24,6 +24,13 @@ const struct mw_token *java_find_field(const struct mw_source *source, const cha
 const struct mw_token *java_declaration_of(const struct mw_token *use);
 /* The start of an expression such as "a.b[i].c" that ends at @last. */
 const struct mw_token *java_operand_start(const struct mw_token *last);
+/* The @index-th item in the brackets at @open, or NULL. Sets @end to the token after it. */
+const struct mw_token *java_item_at(const struct mw_token *open, unsigned int index,
+				    const struct mw_token **end);
+unsigned int java_place_in_list(const struct mw_token *token);
+bool java_declares_method(const struct mw_token *name);
+/* The only method or constructor of that name in the file, or NULL. */
+const struct mw_token *java_method_named(const struct mw_token *name);
 
 /* java_arrays.c: moves element i of @access's array to i * @stride + @margin. @holder may be NULL. */
 bool java_spread_array(struct mw_patch *patch, const struct mw_finding_access *access,

@@ -10,6 +10,8 @@
 #include "explain/patch/java.h"
 
 #define MAX_VARIABLES 64
+/* Finding what a name stands for may take a pass over the file. */
+#define MAX_NAMES 1024
 #define MAX_PACKAGE_DEPTH 8
 #define ATOMIC_ARRAYS "AtomicLongArray AtomicIntegerArray AtomicReferenceArray"
 /* The methods of those, and of a VarHandle, that take an index. */
@@ -29,6 +31,7 @@ struct spread {
 	struct mw_tokens variables;
 	struct mw_tokens lengths;
 	unsigned int nr_allocations;
+	unsigned int nr_names;
 };
 
 static bool refuse(const struct spread *spread, const struct mw_token *token)
@@ -168,58 +171,11 @@ static bool follow_value(struct spread *spread, const struct mw_token *first,
 	return add_variable(spread, variable, variable ? depth + nr_indexes : 0, first);
 }
 
-/* The @index-th item in the brackets at @open, or NULL. Sets @end to the token after it. */
-static const struct mw_token *item_at(const struct mw_token *open, unsigned int index,
-				      const struct mw_token **end)
-{
-	const struct mw_token *first = open + 1;
-
-	for (; *end = mw_token_find(first, ","), index; index--) {
-		if (!mw_token_is(*end, ","))
-			return NULL;
-		first = *end + 1;
-	}
-	return first < *end ? first : NULL;
-}
-
-static unsigned int place_in_list(const struct mw_token *token)
-{
-	unsigned int index = 0;
-
-	for (const struct mw_token *each = token->parent + 1; each < token;
-	     each = mw_token_skip(each))
-		index += mw_token_is(each, ",");
-	return index;
-}
-
-static bool declares_method(const struct mw_token *name)
-{
-	return mw_token_is(name + 1, "(") && name[1].partner &&
-	       mw_token_in(name[1].partner + 1, "{ throws") && !mw_token_is(name - 1, "new") &&
-	       java_class_of(name->parent);
-}
-
-/* The only method or constructor of that name in the file, or NULL. */
-static const struct mw_token *method_named(const struct mw_token *name)
-{
-	const struct mw_token *found = NULL;
-
-	mw_for_each_token(token, name->source)
-	{
-		if (!mw_tokens_equal(token, name) || !declares_method(token))
-			continue;
-		if (found)
-			return NULL;
-		found = token;
-	}
-	return found;
-}
-
 static bool follow_argument(struct spread *spread, const struct mw_token *first, int depth)
 {
-	const struct mw_token *method = method_named(first->parent - 1), *end;
+	const struct mw_token *method = java_method_named(first->parent - 1), *end;
 
-	if (!method || !item_at(method + 1, place_in_list(first), &end))
+	if (!method || !java_item_at(method + 1, java_place_in_list(first), &end))
 		return refuse(spread, first);
 	return add_variable(spread, java_type_before(end - 1) ? end - 1 : NULL, depth, first);
 }
@@ -231,11 +187,10 @@ static bool follow_callers(struct spread *spread, const struct mw_token *paramet
 	const struct mw_token *class = java_class_of(method->parent);
 	bool is_constructor = mw_tokens_equal(method, class);
 
-	if (method_named(method) != method || java_has_modifier(method, "Override") ||
+	if (java_method_named(method) != method || java_has_modifier(method, "Override") ||
 	    (is_constructor && !mw_token_is(class - 1, "class")))
 		return refuse(spread, parameter);
-	mw_for_each_token(call, spread->source)
-	{
+	mw_for_each_token(call, spread->source) {
 		if (is_constructor && mw_tokens_match(call, "super (") &&
 		    !mw_token_is(call + 2, ")"))
 			return refuse(spread, call);
@@ -245,7 +200,7 @@ static bool follow_callers(struct spread *spread, const struct mw_token *paramet
 			return refuse(spread, call);
 		if (!mw_token_is(call + 1, "("))
 			continue;
-		first = item_at(call + 1, place_in_list(parameter), &end);
+		first = java_item_at(call + 1, java_place_in_list(parameter), &end);
 		if (!first || !follow_value(spread, first, end, depth_of(parameter)))
 			return refuse(spread, call);
 	}
@@ -335,7 +290,8 @@ static bool follow_declaration(struct spread *spread, const struct mw_token *var
 		each = variable_of(variable->parent->partner - 1, &nr_indexes);
 		return add_variable(spread, each, depth_of(variable) + nr_indexes + 1, variable);
 	}
-	return !mw_token_is(variable->parent, "(") || follow_callers(spread, variable);
+	return !variable->parent || !mw_token_is(variable->parent, "(") ||
+	       follow_callers(spread, variable);
 }
 
 /* The top of the tree of packages that holds the file. */
@@ -395,16 +351,17 @@ static bool follow_variable(struct spread *spread, const struct mw_token *variab
 		return false;
 	if (java_is_field(variable) && !is_kept_to_file(spread, variable))
 		return false;
-	if (mw_token_is(variable->parent, "(") && declares_method(variable->parent - 1) &&
+	if (mw_token_is(variable->parent, "(") && java_declares_method(variable->parent - 1) &&
 	    !is_kept_to_file(spread, variable->parent - 1))
 		return false;
-	mw_for_each_token(use, spread->source)
-	{
+	mw_for_each_token(use, spread->source) {
 		const struct mw_token *meant;
 
 		if (use == variable || !mw_tokens_equal(use, variable) ||
 		    mw_token_is(use + 1, "(") || mw_token_is(use - 1, "::"))
 			continue;
+		if (spread->nr_names++ == MAX_NAMES)
+			return refuse(spread, use);
 		meant = java_declaration_of(use);
 		if (!meant && java_is_field(variable))
 			return refuse(spread, use);

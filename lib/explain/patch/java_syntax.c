@@ -106,8 +106,7 @@ const struct mw_token *java_find_field(const struct mw_source *source, const cha
 	const struct mw_token *any = NULL, *in_class = NULL;
 	unsigned int count = 0, nr_in_class = 0;
 
-	mw_for_each_token(token, source)
-	{
+	mw_for_each_token(token, source) {
 		if (!mw_token_is(token, name) || !java_type_before(token) || !java_is_field(token))
 			continue;
 		any = token;
@@ -158,12 +157,12 @@ static const struct mw_token *only_field(const struct mw_token *use)
 /* A lambda's parameter may have no type, and so not look declared. It would hide a field. */
 static bool may_be_lambda_parameter(const struct mw_token *use)
 {
-	mw_for_each_token(
-		token,
-		use->source) if (mw_tokens_equal(token, use) && !java_type_before(token) &&
-				 (mw_token_is(token + 1, "->") ||
-				  (mw_token_is(token->parent, "(") && token->parent->partner &&
-				   mw_token_is(token->parent->partner + 1, "->")))) return true;
+	mw_for_each_token(token, use->source)
+		if (mw_tokens_equal(token, use) && !java_type_before(token) &&
+		    (mw_token_is(token + 1, "->") ||
+		     (mw_token_is(token->parent, "(") && token->parent->partner &&
+		      mw_token_is(token->parent->partner + 1, "->"))))
+			return true;
 	return false;
 }
 
@@ -207,4 +206,48 @@ const struct mw_token *java_operand_start(const struct mw_token *last)
 											     last;
 		last -= 2;
 	}
+}
+
+const struct mw_token *java_item_at(const struct mw_token *open, unsigned int index,
+				    const struct mw_token **end)
+{
+	const struct mw_token *first = open + 1;
+
+	for (; *end = mw_token_find(first, ","), index; index--) {
+		if (!mw_token_is(*end, ","))
+			return NULL;
+		first = *end + 1;
+	}
+	return first < *end ? first : NULL;
+}
+
+unsigned int java_place_in_list(const struct mw_token *token)
+{
+	unsigned int index = 0;
+
+	for (const struct mw_token *each = token->parent + 1; each < token;
+	     each = mw_token_skip(each))
+		index += mw_token_is(each, ",");
+	return index;
+}
+
+bool java_declares_method(const struct mw_token *name)
+{
+	return mw_token_is(name + 1, "(") && name[1].partner &&
+	       mw_token_in(name[1].partner + 1, "{ throws") && !mw_token_is(name - 1, "new") &&
+	       java_class_of(name->parent);
+}
+
+const struct mw_token *java_method_named(const struct mw_token *name)
+{
+	const struct mw_token *found = NULL;
+
+	mw_for_each_token(token, name->source) {
+		if (!mw_tokens_equal(token, name) || !java_declares_method(token))
+			continue;
+		if (found)
+			return NULL;
+		found = token;
+	}
+	return found;
 }

@@ -107,6 +107,8 @@ char *mw_words_place(const struct mw_location *location)
 	const char *within = location->has_function_offset ? location->module : location->function;
 	char *place = mw_location_place(location), *text;
 
+	if (mw_text_equal(place, within))
+		return place;
 	text = mw_format("%s%s%s", place, within ? " in " : "", within ?: "");
 	free(place);
 	return text;

@@ -14,10 +14,11 @@
 #define MEMO_LIFE_NS (5 * NSEC_PER_SEC)
 #define MAX_IDLE_NS (60 * NSEC_PER_SEC)
 
-/* Hits name the findings, so samples must not use up their credit. */
+/* Hits name the findings, so neither samples nor a recording's profile may use up their credit. */
 enum purse {
 	FOR_SAMPLES,
 	FOR_HITS,
+	FOR_OBSERVER,
 	NR_PURSES,
 };
 
@@ -28,6 +29,7 @@ static const struct {
 } purses[NR_PURSES] = {
 	[FOR_SAMPLES] = { 0.05, 12.0 * NSEC_PER_MSEC },
 	[FOR_HITS] = { 0.2, 60.0 * NSEC_PER_MSEC },
+	[FOR_OBSERVER] = { 0.25, 60.0 * NSEC_PER_MSEC },
 };
 
 /**
@@ -115,12 +117,14 @@ void mw_jvms_update(struct mw_jvms *jvms)
 	}
 }
 
-static enum purse purse_of(const struct mw_access *access)
+static enum purse purse_of(const struct mw_access *access, enum mw_block_need need)
 {
+	if (need == MW_BLOCK_FOR_OBSERVER)
+		return FOR_OBSERVER;
 	return access->origin == MW_ORIGIN_WATCH ? FOR_HITS : FOR_SAMPLES;
 }
 
-static bool can_afford(struct mw_jvms *jvms, const struct mw_access *access)
+static bool can_afford(struct mw_jvms *jvms, enum purse payer)
 {
 	const struct mw_budget *budget = jvms->feed->budget;
 	double earned_ns = budget->share * (double)mw_since(budget->target_ns, jvms->target_ns);
@@ -130,12 +134,7 @@ static bool can_afford(struct mw_jvms *jvms, const struct mw_access *access)
 			fmin(jvms->credit_ns[purse] + purses[purse].part * earned_ns,
 			     purses[purse].burst_ns);
 	jvms->target_ns = budget->target_ns;
-	return jvms->credit_ns[purse_of(access)] > 0;
-}
-
-static bool is_short_of_credit(const struct mw_jvms *jvms, const struct mw_access *access)
-{
-	return jvms->credit_ns[purse_of(access)] < purses[purse_of(access)].burst_ns / 2;
+	return jvms->credit_ns[payer] > 0;
 }
 
 static void pay(struct mw_jvms *jvms, struct watched_jvm *watched, enum purse purse)
@@ -202,12 +201,12 @@ static const struct memo *recall(const struct watched_jvm *watched, const struct
 }
 
 static void ask_about_object(struct mw_jvms *jvms, struct watched_jvm *watched,
-			     const struct mw_access *access)
+			     const struct mw_access *access, enum purse payer)
 {
 	struct memo memo = { mw_jvm_ask(&watched->jvm, access, access->address),
 			     watched->jvm.still_since, access->origin == MW_ORIGIN_WATCH };
 
-	pay(jvms, watched, purse_of(access));
+	pay(jvms, watched, payer);
 	if (!mw_jvm_check(&watched->jvm)) {
 		remember(watched, key_of(access, access->address, access->tid), &memo);
 		remember(watched, key_of(access, access->address, 0), &memo);
@@ -218,7 +217,7 @@ static void ask_about_object(struct mw_jvms *jvms, struct watched_jvm *watched,
 }
 
 static struct mw_allocation *find_code(struct mw_jvms *jvms, struct watched_jvm *watched,
-				       const struct mw_access *access, bool may_ask)
+				       const struct mw_access *access, enum purse payer)
 {
 	const struct memo *known = mw_table_get(&watched->memos, key_of(access, 0, 0));
 	struct memo memo = { .epoch = NO_EPOCH };
@@ -227,10 +226,10 @@ static struct mw_allocation *find_code(struct mw_jvms *jvms, struct watched_jvm 
 		return mw_allocation_with_names(
 			&(struct mw_allocation){ .names_hash = known->answer.block->names_hash },
 			known->answer.block->names);
-	if (known || !may_ask)
+	if (known || !can_afford(jvms, payer))
 		return NULL;
 	memo.answer = mw_jvm_ask(&watched->jvm, access, 0);
-	pay(jvms, watched, purse_of(access));
+	pay(jvms, watched, payer);
 	remember(watched, key_of(access, 0, 0), &memo);
 	return memo.answer.block;
 }
@@ -250,7 +249,8 @@ static bool is_worth_asking(const struct watched_jvm *watched, const struct mw_a
 struct mw_allocation *mw_jvms_find(struct mw_jvms *jvms, struct mw_process *process,
 				   const struct mw_access *access, enum mw_block_need need)
 {
-	bool may_ask = can_afford(jvms, access);
+	enum purse payer = purse_of(access, need);
+	bool may_ask = can_afford(jvms, payer);
 	struct watched_jvm *watched = watch(jvms, process, access->tid);
 	const struct memo *memo;
 
@@ -267,14 +267,14 @@ struct mw_allocation *mw_jvms_find(struct mw_jvms *jvms, struct mw_process *proc
 	/* Something else may be at that address by now. */
 	if (access->precision != MW_ADDRESS_EXACT || access->stack_relative ||
 	    access->time < watched->jvm.still_since)
-		return find_code(jvms, watched, access, may_ask);
+		return find_code(jvms, watched, access, payer);
 	memo = recall(watched, access, access->tid);
 	/* Each thread's own callers matter less than names for all instructions. */
-	if (is_short_of_credit(jvms, access) && recall(watched, access, 0))
+	if (jvms->credit_ns[payer] < purses[payer].burst_ns / 2 && recall(watched, access, 0))
 		may_ask = false;
 	if (may_ask && is_worth_asking(watched, access, need, memo))
-		ask_about_object(jvms, watched, access);
+		ask_about_object(jvms, watched, access, payer);
 	memo = recall(watched, access, access->tid) ?: recall(watched, access, 0);
 	return memo ? mw_allocation_get(memo->answer.block) :
-		      find_code(jvms, watched, access, false);
+		      find_code(jvms, watched, access, payer);
 }

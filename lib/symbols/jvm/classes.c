@@ -149,6 +149,17 @@ static bool measure(struct hotspot *vm, struct java_class *class, const char *na
 						      32;
 }
 
+/* The name of a class that the JVM has made up ends in what differs from run to run. */
+static bool drop_serial_number(char *name)
+{
+	char *lambda = strstr(name, "$$Lambda");
+	char *end = lambda ? lambda + strlen("$$Lambda") : strstr(name, "+0x");
+
+	if (end)
+		*end = '\0';
+	return end;
+}
+
 static const struct java_class *load_class(struct hotspot *vm, uint64_t address, unsigned int depth)
 {
 	struct java_class class = { address }, *known = mw_table_get(&vm->classes, address);
@@ -171,8 +182,8 @@ static const struct java_class *load_class(struct hotspot *vm, uint64_t address,
 	class.super = super ? load_class(vm, super, depth + 1) : NULL;
 	if (super && !class.super)
 		return NULL;
+	class.is_hidden = drop_serial_number(name);
 	class.name = mw_strdup(name);
-	class.is_hidden = strstr(name, "+0x") || strstr(name, "$$Lambda");
 	class.system = name_is_system(name) || class.is_hidden;
 	if (class.constants)
 		(vm_has(vm, "InstanceKlass::_fields") ? load_field_table :
@@ -217,7 +228,7 @@ bool class_is_a(struct hotspot *vm, const struct java_class *class, const char *
 	for (const struct java_class *each = class; each; each = each->super)
 		if (!strcmp(each->name, name))
 			return true;
-	if (!class->constants)
+	if (!class || !class->constants)
 		return false;
 	interfaces = vm_get(vm, class->address, "InstanceKlass::_transitive_interfaces");
 	for (size_t i = list_length(vm, interfaces, MAX_INTERFACES); i--;) {
@@ -255,7 +266,8 @@ static char *spell_name(const char *name, size_t length, bool briefly)
 	char *text = mw_must(strndup(name, length)), *start = text;
 
 	for (char *at = text; *at; at++) {
-		if (*at == '/' || (*at == '$' && at > start && isalpha((unsigned char)at[1]))) {
+		if (*at == '/' ||
+		    (*at == '$' && at > start && at[-1] != '$' && isalpha((unsigned char)at[1]))) {
 			*at = '.';
 			start = at + 1;
 		}

@@ -117,6 +117,7 @@ bool compiled_at(struct hotspot *vm, uint64_t address, struct java_compiled *com
 				blob + vm_get(vm, blob, "CodeBlob::_code_offset"),
 		.code_end = blob + vm_get(vm, blob, "CodeBlob::_data_offset"),
 		.is_optimised = vm_get(vm, blob, "nmethod::_comp_level") == OPTIMISED_LEVEL,
+		.is_for_loop = (int32_t)vm_get(vm, blob, "nmethod::_entry_bci") >= 0,
 	};
 	if (address < compiled->code || address >= compiled->code_end)
 		return false;
@@ -207,7 +208,7 @@ static const struct java_mark *trap_at(struct hotspot *vm, const struct java_com
  * far away, whose mark tells which bytecode the check was for.
  */
 void compiled_neighbours(struct hotspot *vm, const struct java_compiled *compiled, uint64_t address,
-			 struct java_scope *before, struct java_scope *after)
+			 struct java_neighbours *neighbours)
 {
 	const struct java_mark *next = compiled_mark_after(compiled, address), *last = NULL;
 	uint64_t at, end = next ? next->address : compiled->code_end;
@@ -220,6 +221,7 @@ void compiled_neighbours(struct hotspot *vm, const struct java_compiled *compile
 	end = min(end, at + MAX_SWEPT_BYTES);
 	last = last && is_trap(vm, last) ? NULL : last;
 	next = next && is_trap(vm, next) ? NULL : next;
+	neighbours->runs_on = true;
 	for (; at < end && read_step(vm, at, &step); at += step.length) {
 		const struct java_mark *trap =
 			step.target && !step.call ? trap_at(vm, compiled, step.target) : NULL;
@@ -229,9 +231,11 @@ void compiled_neighbours(struct hotspot *vm, const struct java_compiled *compile
 			break;
 		}
 		last = trap ?: last;
+		neighbours->runs_on &= at < address || step.call || (step.goes_on && !step.target);
 	}
-	compiled_scope(vm, compiled, at > address ? last : NULL, before);
-	compiled_scope(vm, compiled, next, after);
+	compiled_scope(vm, compiled, at > address ? last : NULL, &neighbours->before);
+	compiled_scope(vm, compiled, next, &neighbours->after);
+	neighbours->runs_on &= neighbours->after.count && at > address;
 }
 
 struct java_frame frame_of_question(const struct mw_jvm_question *question)

@@ -31,7 +31,10 @@ struct java_mark {
 	uint64_t scope;
 };
 
-/* One compiled method, which HotSpot calls an nmethod. Its @marks are in order. */
+/*
+ * One compiled method, which HotSpot calls an nmethod. Its @marks are in order. If it @is_for_loop, it was
+ * compiled for a thread that was in the middle of a long loop.
+ */
 struct java_compiled {
 	uint64_t blob;
 	uint64_t method;
@@ -40,6 +43,7 @@ struct java_compiled {
 	uint64_t scopes;
 	uint64_t metadata;
 	bool is_optimised;
+	bool is_for_loop;
 	MW_DECLARE_VEC(struct java_mark) marks;
 };
 
@@ -54,9 +58,17 @@ const struct java_mark *compiled_mark_after(const struct java_compiled *compiled
 /* Whether @mark follows a call of another method, which so was not inlined. */
 bool compiled_calls_out(struct hotspot *vm, const struct java_compiled *compiled,
 			const struct java_mark *mark);
-/* The nearest scopes that are known on each side of the instruction at @address. They may be empty. */
+
+/* The nearest scopes that are known on each side of an instruction. Either may be empty. */
+struct java_neighbours {
+	struct java_scope before;
+	struct java_scope after;
+	/* No branch lies between the instruction and @after. */
+	bool runs_on;
+};
+
 void compiled_neighbours(struct hotspot *vm, const struct java_compiled *compiled, uint64_t address,
-			 struct java_scope *before, struct java_scope *after);
+			 struct java_neighbours *neighbours);
 
 /* One frame on a thread's stack. */
 struct java_frame {

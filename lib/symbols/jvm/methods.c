@@ -5,6 +5,7 @@
 
 #define ACCESS_SYNCHRONIZED 0x20
 #define MAX_METHODS 1024
+#define SIZES_A_ROW 16
 #define LINE_ESCAPE 0xff
 
 /* From the JVM's specification, and from FAST_GETFIELD on those into which HotSpot rewrites them. */
@@ -14,6 +15,8 @@ enum {
 	IASTORE = 79,
 	SASTORE = 86,
 	IINC = 132,
+	IFEQ = 153,
+	GOTO = 167,
 	TABLESWITCH = 170,
 	LOOKUPSWITCH = 171,
 	GETSTATIC = 178,
@@ -28,6 +31,8 @@ enum {
 	MONITORENTER = 194,
 	MONITOREXIT = 195,
 	WIDE = 196,
+	IFNULL = 198,
+	IFNONNULL = 199,
 	FAST_GETFIELD = 203,
 	FAST_PUTFIELD = 211,
 	LAST_FAST_PUTFIELD = 219,
@@ -43,21 +48,12 @@ enum {
  * The size of each bytecode; 0 where it varies, or for a debugger's breakpoint, which hides another. One
  * that stands for several in a row has the size of the first, since the others stay in place.
  */
-static const char sizes[] = "1111111111111111"
-			    "2323322222111111"
-			    "1111111111111111"
-			    "1111112222211111"
-			    "1111111111111111"
-			    "1111111111111111"
-			    "1111111111111111"
-			    "1111111111111111"
-			    "1111311111111111"
-			    "1111111113333333"
-			    "3333333332001111"
-			    "1133333335532311"
-			    "3311043355033333"
-			    "3333333333331111"
-			    "22230023133312";
+static const char sizes[][SIZES_A_ROW + 1] = {
+	"1111111111111111", "2323322222111111", "1111111111111111", "1111112222211111",
+	"1111111111111111", "1111111111111111", "1111111111111111", "1111111111111111",
+	"1111311111111111", "1111111113333333", "3333333332001111", "1133333335532311",
+	"3311043355033333", "3333333333331111", "2223002313331200",
+};
 
 bool method_at(struct hotspot *vm, uint64_t address, struct java_method *method)
 {
@@ -140,7 +136,9 @@ static uint64_t size_of(struct hotspot *vm, const struct java_method *method, un
 	case FAST_BINARYSWITCH:
 		return table - index + 8 + 8 * (uint64_t)operand(vm, at + 4);
 	default:
-		return code < sizeof(sizes) - 1 ? sizes[code] - '0' : 0;
+		return code / SIZES_A_ROW < ARRAY_SIZE(sizes) ?
+			       sizes[code / SIZES_A_ROW][code % SIZES_A_ROW] - '0' :
+			       0;
 	}
 }
 
@@ -197,6 +195,9 @@ static enum java_action action_of(unsigned int code)
 	case FAST_INVOKEVFINAL:
 	case INVOKEHANDLE:
 		return ACTION_CALL;
+	case IFEQ ... GOTO:
+	case IFNULL ... IFNONNULL:
+		return ACTION_JUMP;
 	case ARRAYLENGTH:
 		return ACTION_LENGTH;
 	case CHECKCAST ... INSTANCEOF:
@@ -220,6 +221,9 @@ bool method_step(struct hotspot *vm, const struct java_method *method, struct ja
 	if (step->action == ACTION_ELEMENT) {
 		step->writes = code >= IASTORE;
 		step->element = "IJFDLBCS"[code - (step->writes ? IASTORE : IALOAD)];
+	} else if (step->action == ACTION_JUMP) {
+		step->target = (int)index + (int16_t)be16toh(vm_number(vm, method->code + index + 1,
+								       sizeof(int16_t)));
 	} else if (step->action == ACTION_FIELD || step->action == ACTION_CALL) {
 		step->writes = code == PUTSTATIC || code == PUTFIELD || code == NOFAST_PUTFIELD ||
 			       (code >= FAST_PUTFIELD && code <= LAST_FAST_PUTFIELD);

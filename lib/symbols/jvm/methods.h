@@ -30,11 +30,13 @@ enum java_action {
 	ACTION_MONITOR,
 	ACTION_CALL,
 	ACTION_TYPE_CHECK,
+	ACTION_JUMP,
 };
 
 /**
  * struct java_step - one bytecode
  * @index: in its method; the next is @size bytes on
+ * @target: the index that a jump goes to
  * @element: the first letter of the signature of an element; 'L' for any reference, and 'B' for booleans too
  * @class: the index of a field's or method's class in the constant pool
  * @name: with @signature, the symbols of that field or method
@@ -43,6 +45,7 @@ struct java_step {
 	unsigned int index;
 	unsigned int size;
 	enum java_action action;
+	int target;
 	bool writes;
 	char element;
 	uint32_t class;

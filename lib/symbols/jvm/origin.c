@@ -5,53 +5,47 @@
  * accesses. So the program's methods that went into the compiled code are searched for the bytecodes
  * that make such an access. Among several, the recorded places on either side of the instruction decide.
  */
-#include <string.h>
-
 #include "base/hash.h"
-#include "base/text.h"
+#include "symbols/jvm/fit.h"
 #include "symbols/jvm/origin.h"
 
 #define MAX_SEARCHED_METHODS 256
 #define MAX_SEARCHED_STEPS 50000
 #define MAX_CANDIDATES 256
+#define MAX_LOOPS 256
 /* HotSpot inlines no larger method, by the default of -XX:FreqInlineSize. */
 #define MAX_INLINED_SIZE 325
 #define MAX_GUESSED_CALLS 4
 
-/* How well a bytecode fits the access. The bonuses below are added. */
-enum {
-	FITS_NOT,
-	/* It calls a library that may access anything. */
-	FITS_LOOSELY = 8,
-	FITS_BY_TYPE = 16,
-	FITS_BY_NAME = 32,
-};
-
-/* Its source line also names the field that holds the object. */
-#define BONUS_HOLDER 16
-#define BONUS_BETWEEN_NEIGHBOURS 4
-/* Among lines that all name the data, one that comes after the last known place is likelier. */
-#define BONUS_AHEAD 2
-/* The access is a read, and the call is one that only reads. */
-#define BONUS_GETTER 1
+/* These are added to a bytecode's fit. For the first, its source line also names the field that holds the object. */
+#define BONUS_HOLDER 64
+/* What is contended runs often, unlike what sets it up or reads the result. */
+#define BONUS_IN_LOOP 16
+#define BONUS_BETWEEN_NEIGHBOURS 8
 
 struct candidate {
 	struct java_scope scope;
 	struct java_step step;
 	unsigned int line;
 	unsigned int fit;
+	bool is_between;
+};
+
+/* The bytecodes from @first to @last. */
+struct loop {
+	uint64_t method;
+	int first;
+	int last;
 };
 
 /* @searched and @calls are sets of scopes: the methods that are done, and the calls that were not inlined. */
 struct search {
-	struct hotspot *vm;
-	const struct mw_jvm_question *question;
-	const struct java_target *target;
-	struct java_scope before;
-	struct java_scope after;
+	struct java_use use;
+	struct java_neighbours near;
 	struct mw_table searched;
 	struct mw_table calls;
 	unsigned int nr_steps;
+	MW_DECLARE_VEC(struct loop) loops;
 	MW_DECLARE_VEC(struct candidate) candidates;
 };
 
@@ -76,165 +70,25 @@ static int compare_scopes(const struct java_scope *a, const struct java_scope *b
 
 static bool is_between_neighbours(const struct search *search, const struct java_scope *scope)
 {
-	bool is_late_enough = compare_scopes(&search->before, scope) <= 0;
-	bool is_early_enough = compare_scopes(scope, &search->after) <= 0;
+	bool is_late_enough = compare_scopes(&search->near.before, scope) <= 0;
+	bool is_early_enough = compare_scopes(scope, &search->near.after) <= 0;
 
 	/* The end of a loop's body may come before its start. */
-	if (compare_scopes(&search->before, &search->after) > 0)
+	if (compare_scopes(&search->near.before, &search->near.after) > 0)
 		return is_late_enough || is_early_enough;
 	return is_late_enough && is_early_enough;
-}
-
-/* The class of the accessed object, or of one of its holders, that is a @name. NULL if none is. */
-static const struct java_class *involved_class(const struct search *search, const char *name)
-{
-	const struct java_target *target = search->target;
-
-	for (unsigned int i = 0; i <= target->nr_holders; i++) {
-		const struct java_class *class =
-			(i ? &target->holders[i - 1].object : &target->object)->class;
-
-		if (class && class_is_a(search->vm, class, name))
-			return class;
-	}
-	return NULL;
-}
-
-static bool is_getter(const char *name)
-{
-	return (mw_text_starts_with(name, "get") && !mw_text_starts_with(name, "getAnd")) ||
-	       !strcmp(name, "sum") || !strcmp(name, "length") || !strcmp(name, "size") ||
-	       !strcmp(name, "longValue") || !strcmp(name, "intValue") || !strcmp(name, "toString");
-}
-
-/* Through these, a program reaches fields and elements that its bytecode does not name. */
-static bool is_handle(const char *class)
-{
-	return !strcmp(class, "java/lang/invoke/VarHandle") || strstr(class, "/misc/Unsafe") ||
-	       strstr(class, "FieldUpdater");
-}
-
-static bool is_of_lock(const char *class)
-{
-	return mw_text_starts_with(class, "java/util/concurrent/locks/");
-}
-
-/* A lock is taken by an atomic write to its state, and an exclusive one is released by a plain one. */
-static bool is_release(const struct search *search)
-{
-	return search->question->write && !search->question->atomic && search->target->field &&
-	       !strcmp(search->target->field->name, "state");
-}
-
-static unsigned int fit_of_call(const struct search *search, const char *class, const char *name)
-{
-	const struct java_target *target = search->target;
-	const struct java_class *object = target->object.class;
-	unsigned int bonus = is_getter(name) ? BONUS_GETTER : 0;
-	bool is_wrapped = target->part == PART_FIELD ?
-				  target->owner->system :
-				  target->nr_holders && target->holders->field &&
-					  target->holders->owner->system;
-
-	if (!object || !name_is_system(class) || *name == '<' ||
-	    !strcmp(class, "java/lang/Object") || (bonus && search->question->write) ||
-	    target->part >= PART_MONITOR)
-		return FITS_NOT;
-	if (target->part == PART_LENGTH)
-		bonus = 0;
-	if (is_handle(class) && !is_wrapped)
-		return (search->question->atomic ? FITS_BY_TYPE : FITS_LOOSELY) + bonus;
-	if (!is_wrapped)
-		return FITS_NOT;
-	/* What else is done to a lock's object is counted with taking it. */
-	if (is_of_lock(class) && is_of_lock(object->name))
-		return FITS_BY_TYPE +
-		       (is_release(search) == !strncmp(name, "unlock", strlen("unlock")));
-	return involved_class(search, class) ? FITS_BY_TYPE + bonus : FITS_NOT;
-}
-
-static bool is_to_element(const struct java_target *target, const struct java_step *step)
-{
-	const char *element = target->object.class->name + 1;
-
-	return step->action == ACTION_ELEMENT &&
-	       step->element == (signature_is_reference(element) ? 'L' :
-				 *element == 'Z'		 ? 'B' :
-								   *element);
-}
-
-static bool stores_reference(struct hotspot *vm, const struct java_step *step)
-{
-	char signature[MAX_SYMBOL];
-
-	return step->writes &&
-	       (step->action == ACTION_ELEMENT ?
-			step->element == 'L' :
-			signature_is_reference(symbol_text(vm, step->signature, signature)));
-}
-
-/* @class and @name are those of the field or method that @step refers to. */
-static unsigned int fit_of(const struct search *search, const struct java_step *step,
-			   const char *class, const char *name)
-{
-	const struct java_target *target = search->target;
-	bool is_alike = step->writes == search->question->write && !search->question->atomic;
-
-	if (step->action == ACTION_CALL)
-		return fit_of_call(search, class, name);
-	switch (target->part) {
-	case PART_FIELD:
-		return step->action == ACTION_FIELD && is_alike &&
-				       !strcmp(name, target->field->name) &&
-				       (target->object.mirrors ||
-					class_is_a(search->vm, target->object.class, class)) ?
-			       FITS_BY_NAME :
-			       FITS_NOT;
-	case PART_ELEMENT:
-		return is_alike && is_to_element(target, step) ? FITS_BY_TYPE : FITS_NOT;
-	case PART_LENGTH:
-		return step->action == ACTION_LENGTH || is_to_element(target, step) ? FITS_BY_TYPE :
-										      FITS_NOT;
-	case PART_HEADER:
-	case PART_MONITOR:
-		return step->action == ACTION_MONITOR ? FITS_BY_TYPE : FITS_NOT;
-	case PART_CARD:
-		return stores_reference(search->vm, step) ? FITS_BY_TYPE : FITS_NOT;
-	case PART_CLASS_WORD:
-	case PART_SUPER_CACHE:
-		return step->action == ACTION_TYPE_CHECK ? FITS_BY_TYPE : FITS_NOT;
-	default:
-		return FITS_NOT;
-	}
-}
-
-/* A field's handle is mostly named after it: HEAD or HEAD_UPDATER for head. */
-static bool names_holder(const struct search *search, const struct java_step *step,
-			 const char *name)
-{
-	const struct java_target *target = search->target;
-	const struct java_field *holder =
-		target->nr_holders ? target->holders[target->nr_holders - 1].field : NULL;
-	char signature[MAX_SYMBOL];
-
-	if (step->action != ACTION_FIELD || step->writes)
-		return false;
-	if (holder)
-		return !strcmp(name, holder->name);
-	symbol_text(search->vm, step->signature, signature);
-	return target->field && strcasestr(name, target->field->name) &&
-	       (strstr(signature, "/VarHandle;") || strstr(signature, "FieldUpdater;"));
 }
 
 static void add_candidate(struct search *search, const struct java_scope *scope,
 			  const struct java_step *step, unsigned int line, unsigned int fit)
 {
-	if (fit >= FITS_BY_NAME && compare_scopes(&search->before, scope) <= 0)
-		fit += BONUS_AHEAD;
-	if (is_between_neighbours(search, scope))
+	bool is_between = is_between_neighbours(search, scope);
+
+	if (is_between)
 		fit += BONUS_BETWEEN_NEIGHBOURS;
 	if (search->candidates.count < MAX_CANDIDATES)
-		*mw_vec_push(&search->candidates) = (struct candidate){ *scope, *step, line, fit };
+		*mw_vec_push(&search->candidates) =
+			(struct candidate){ *scope, *step, line, fit, is_between };
 }
 
 static void search_method(struct search *search, struct java_scope scope, unsigned int nr_guesses);
@@ -244,12 +98,13 @@ static void search_callee(struct search *search, struct java_scope scope,
 			  const struct java_method *caller, const struct java_step *step,
 			  const char *class, unsigned int nr_guesses)
 {
-	struct hotspot *vm = search->vm;
+	struct hotspot *vm = search->use.vm;
 	struct java_method callee;
 
 	if (name_is_system(class) || scope.count == MAX_INLINED ||
 	    nr_guesses == MAX_GUESSED_CALLS ||
-	    !step_callee(vm, step, involved_class(search, class) ?: step_class(vm, caller, step),
+	    !step_callee(vm, step,
+			 involved_class(&search->use, class) ?: step_class(vm, caller, step),
 			 &callee) ||
 	    callee.code_size > MAX_INLINED_SIZE)
 		return;
@@ -262,8 +117,8 @@ static void search_method(struct search *search, struct java_scope scope, unsign
 {
 	struct java_spot *spot = &scope.spots[scope.count - 1];
 	char class[MAX_SYMBOL] = "", name[MAX_SYMBOL] = "";
-	enum java_part part = search->target->part;
-	struct hotspot *vm = search->vm;
+	enum java_part part = search->use.target->part;
+	struct hotspot *vm = search->use.vm;
 	unsigned int holder_line = 0;
 	struct java_step step = {};
 	struct java_method method;
@@ -280,14 +135,18 @@ static void search_method(struct search *search, struct java_scope scope, unsign
 		unsigned int fit, line;
 
 		spot->index = (int)step.index;
-		if (!step.action ||
+		if (step.action == ACTION_JUMP && step.target <= spot->index &&
+		    search->loops.count < MAX_LOOPS)
+			*mw_vec_push(&search->loops) =
+				(struct loop){ spot->method, step.target, spot->index };
+		if (!step.action || step.action == ACTION_JUMP ||
 		    (step.action == ACTION_CALL && mw_table_get(&search->calls, key_of(&scope))))
 			continue;
 		step_class_name(vm, &method, &step, class);
 		symbol_text(vm, step.name, name);
-		if (names_holder(search, &step, name))
+		if (names_holder(&search->use, &step, name))
 			holder_line = method_line(vm, &method, spot->index);
-		fit = fit_of(search, &step, class, name);
+		fit = fit_of(&search->use, &step, class, name);
 		line = fit ? method_line(vm, &method, spot->index) : 0;
 		if (fit)
 			add_candidate(search, &scope, &step, line,
@@ -297,21 +156,36 @@ static void search_method(struct search *search, struct java_scope scope, unsign
 	}
 }
 
+static bool is_in_loop(const struct search *search, const struct java_scope *scope)
+{
+	mw_vec_for_each(loop, &search->loops)
+		for (const struct java_spot *spot = scope->spots;
+		     spot < scope->spots + scope->count; spot++)
+			if (spot->method == loop->method && spot->index >= loop->first &&
+			    spot->index <= loop->last)
+				return true;
+	return false;
+}
+
 static void search_compiled(struct search *search, const struct java_compiled *compiled)
 {
 	struct java_scope scope;
 
 	mw_vec_for_each(mark, &compiled->marks) {
-		if (!compiled_calls_out(search->vm, compiled, mark))
+		if (!compiled_calls_out(search->use.vm, compiled, mark))
 			continue;
-		compiled_scope(search->vm, compiled, mark, &scope);
+		compiled_scope(search->use.vm, compiled, mark, &scope);
 		mw_table_set(&search->calls, key_of(&scope), search);
 	}
 	search_method(search, (struct java_scope){ { { compiled->method } }, 1 }, 0);
 	mw_vec_for_each(mark, &compiled->marks)
-		for (compiled_scope(search->vm, compiled, mark, &scope); scope.count > 1;
+		for (compiled_scope(search->use.vm, compiled, mark, &scope); scope.count > 1;
 		     scope.count--)
 			search_method(search, scope, 0);
+	mw_vec_for_each(candidate, &search->candidates)
+		if (is_in_loop(search, &candidate->scope) &&
+		    (compiled->is_for_loop || candidate->is_between))
+			candidate->fit += BONUS_IN_LOOP;
 }
 
 static uint64_t last_method(const struct java_scope *scope)
@@ -344,30 +218,52 @@ static char *name_callee(struct hotspot *vm, const struct candidate *call)
 			 symbol_text(vm, call->step.name, name));
 }
 
-/*
- * Each line that makes such an access to this very field or array is worth naming, and so is the start of a
- * synchronized block. Of lines that merely might be the one, none is named.
- */
-static bool choose(const struct search *search, struct java_origin *origin)
+/* Where the code runs straight on to a known place, the last such access before that place is the one. */
+static bool leads_on(const struct search *search, const struct candidate *candidate)
+{
+	return search->near.runs_on && candidate->fit >= FITS_BY_NAME &&
+	       compare_scopes(&candidate->scope, &search->near.after) <= 0;
+}
+
+static const struct candidate *best_of(const struct search *search)
 {
 	const struct candidate *best = search->candidates.items;
+
+	mw_vec_for_each(each, &search->candidates)
+		if (each->fit > best->fit ||
+		    (each->fit == best->fit && leads_on(search, each) &&
+		     (!leads_on(search, best) || compare_scopes(&each->scope, &best->scope) > 0)))
+			best = each;
+	return best;
+}
+
+/*
+ * Within one method, each line that makes such an access to this very field or array is worth naming, and
+ * so is the start of a synchronized block. Of other lines that merely might be the one, none is named.
+ */
+static bool is_as_good(const struct candidate *best, const struct candidate *rival)
+{
+	return last_method(&rival->scope) == last_method(&best->scope) &&
+	       (rival->line == best->line || best->fit >= FITS_BY_NAME ||
+		best->step.action == ACTION_MONITOR);
+}
+
+static bool choose(const struct search *search, struct java_origin *origin)
+{
+	const struct candidate *best = best_of(search);
 	bool is_sure = true;
 
-	mw_vec_for_each(candidate, &search->candidates)
-		best = candidate->fit > best->fit ? candidate : best;
 	if (!best)
 		return false;
 	origin->fits = true;
 	origin->scope = best->scope;
 	mw_vec_for_each(rival, &search->candidates) {
-		if (rival->fit < best->fit || best->fit >= FITS_BY_NAME ||
-		    (last_method(&rival->scope) == last_method(&best->scope) &&
-		     (rival->line == best->line || best->step.action == ACTION_MONITOR)))
+		if (rival->fit < best->fit || leads_on(search, best) || is_as_good(best, rival))
 			continue;
 		narrow(&origin->scope, &rival->scope);
 		is_sure = false;
 	}
-	origin->via = is_sure ? name_callee(search->vm, best) : NULL;
+	origin->via = is_sure ? name_callee(search->use.vm, best) : NULL;
 	return is_sure;
 }
 
@@ -375,21 +271,22 @@ void origin_find(struct hotspot *vm, const struct mw_jvm_question *question,
 		 const struct java_compiled *compiled, const struct java_target *target,
 		 struct java_origin *origin)
 {
-	struct search search = { vm, question, target };
+	struct search search = { { vm, question, target } };
 	struct java_scope recorded = {};
 
 	*origin = (struct java_origin){ { { { compiled->method, UNKNOWN_INDEX } }, 1 } };
-	compiled_neighbours(vm, compiled, question->ip, &search.before, &search.after);
+	compiled_neighbours(vm, compiled, question->ip, &search.near);
 	if (vm->has_all_positions)
 		compiled_scope(vm, compiled, compiled_mark_after(compiled, question->ip),
 			       &recorded);
 	if (recorded.count)
-		search.before = search.after = recorded;
+		search.near = (struct java_neighbours){ recorded, recorded };
 	if (target->part)
 		search_compiled(&search, compiled);
 	if (!choose(&search, origin) && recorded.count)
 		origin->scope = recorded;
 	mw_vec_free(&search.candidates);
+	mw_vec_free(&search.loops);
 	mw_table_free(&search.searched);
 	mw_table_free(&search.calls);
 }

@@ -140,7 +140,10 @@ static const struct entry *find_literal(struct hotspot *vm, const char *name)
 {
 	const struct entry *entry = mw_table_get(&vm->literals, (uintptr_t)name);
 
-	if (!entry && (entry = find_entry(vm, name)))
+	if (entry)
+		return entry;
+	entry = find_entry(vm, name);
+	if (entry)
 		mw_table_set(&vm->literals, (uintptr_t)name, (void *)entry);
 	return entry;
 }
