@@ -161,10 +161,13 @@ static void cut_variable(const struct rows *rows, struct row *row, bool has_comm
 static void cut(const struct rows *rows, struct row *row)
 {
 	const struct mw_token *first = row->first, *last = row->last;
-	const char *rest = last ? last->text + last->length : NULL;
+	const char *rest;
 	bool starts_item, has_comment;
 
-	if (!first || first->text != row->start + row->indentation || rest > row->end)
+	if (!first || first->text != row->start + row->indentation)
+		return;
+	rest = last->text + last->length;
+	if (rest > row->end)
 		return;
 	rest += strspn(rest, " \t");
 	has_comment = rest < row->end;

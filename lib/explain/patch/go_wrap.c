@@ -167,11 +167,14 @@ static const struct mw_token *element_in(const struct mw_token *type)
 /* The same in a value that is all zeroes: "make([]T, n)", "new([4]T)" or "[4]T{}". */
 static const struct mw_token *element_in_value(const struct mw_token *value)
 {
-	const struct mw_token *element, *last = value ? go_last(value, ",") : NULL;
+	const struct mw_token *element, *last;
 
+	if (!value)
+		return NULL;
+	last = go_last(value, ",");
 	if (mw_token_in(value, "make new") && last->partner == value + 1)
 		return element_in(value + 2);
-	element = value ? element_in(value + mw_token_is(value, "&")) : NULL;
+	element = element_in(value + mw_token_is(value, "&"));
 	return element && mw_tokens_match(last - 1, "{ }") ? element : NULL;
 }
 

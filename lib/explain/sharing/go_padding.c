@@ -18,8 +18,11 @@ static uint64_t worst_start(const struct mw_finding_access *access, const struct
 			    unsigned int line_size)
 {
 	const struct mw_datum *datum = &access->datum;
-	bool is_whole = datum->type && mw_type_equal(datum->type, type);
+	bool is_whole;
 
+	if (!datum->type)
+		return go_gap_after(type, line_size);
+	is_whole = mw_type_equal(datum->type, type);
 	if (is_whole && datum->is_block && round_up(type->size, line_size) <= MAX_BARE_BLOCK)
 		return 0;
 	if (is_whole && datum->in_array && access->object.storage == MW_STORAGE_HEAP)
@@ -49,5 +52,5 @@ uint64_t go_object_front_padding(const struct mw_finding_access *access, unsigne
 {
 	const struct mw_type *type = access->datum.type;
 
-	return worst_start(access, type, line_size) ? go_gap_after(type, line_size) : 0;
+	return type && worst_start(access, type, line_size) ? go_gap_after(type, line_size) : 0;
 }

@@ -154,7 +154,9 @@ static struct block study(struct mw_go *go, struct mw_go_described *type)
 		if (!site)
 			return block;
 		call = call_after(go, site, type->descriptor);
-		callee = call ? mw_go_callee(go, call) : NULL;
+		if (!call)
+			continue;
+		callee = mw_go_callee(go, call);
 		if (mw_text_equal(callee, "runtime.makeslice"))
 			break;
 		if (!mw_text_equal(callee, "runtime.newobject"))

@@ -64,7 +64,7 @@ int mw_go_frames(struct mw_go *go, uint64_t address, struct mw_source_frame *fra
 static const char *file_by_functions(struct mw_go *go, const char *package, size_t length)
 {
 	struct mw_go_function function;
-	struct mw_source_frame frame;
+	struct mw_source_frame frame = {};
 
 	for (uint64_t i = 0; i < mw_pclntab_count(&go->table); i++)
 		if (mw_pclntab_function(&go->table, i, &function) &&
