@@ -103,6 +103,12 @@ class Arrays(PatchCase):
                   "sums = calloc(2, sizeof *sums);\nleft = &sums[id];\nright = sums + 1;")
         self.assertIn("right = &sums[1].value;", self.assert_patched(files))
 
+    def test_an_address_may_be_kept_in_a_table(self):
+        keep = "_Alignas(64) long sums[2];\nlong *known[4];\nvoid keep(int i) { known[i] = &sums[i]; }"
+        self.assert_patched(c(keep, "sums[id]", "sums[id]"))
+        self.record(c(keep + "long f(int i) { return known[i][1]; }", "sums[id]", "sums[id]"))
+        self.assert_refused("layout may matter")
+
     def test_calloc_of_scalars(self):
         files = c("long *sums;", "sums[id]", "sums[id]", "sums = (long *)calloc(2, sizeof(long));", "sums[0]")
         self.assertIn("if (sums) memset(sums, 0, 2 * sizeof(struct padded_sums));", self.assert_patched(files))

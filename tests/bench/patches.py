@@ -16,6 +16,7 @@ from .common import benchmark
 
 PROGRAMS = Path(__file__).with_name("programs")
 TARGET = 0.8
+NO_LOSS = 0.9
 MOST_PATCHES = 3
 WATCH_SECONDS = 0.7
 CC = "cc -O2 -g -pthread -Wall -Werror -o program"
@@ -186,7 +187,8 @@ def try_case(case, args):
         raise Miss("no finding")
     first = findings[0]
     if not first["fix"]["patch"]:
-        if first["fix"]["patch_missing"]:
+        # Where bytes are truly shared too, a layout alone may rightly be withheld.
+        if first["fix"]["patch_missing"] and first["kind"] == "false_sharing":
             raise Miss(f"{first['fix']['shape']} has no patch: {first['fix']['patch_missing']}")
         return None
     shutil.copytree(patched, folder / "before")
@@ -197,7 +199,7 @@ def try_case(case, args):
     if left := [each for each in left if each["kind"] != "true_sharing"]:
         raise Miss(f"{words}; leaves {workloads.describe({'findings': left})}")
     # Where bytes are truly shared too, the twin does more than a layout can.
-    if first["kind"] == "false_sharing" and gain < (TARGET * twin[0] if twin else 1):
+    if gain < (TARGET * twin[0] if twin and first["kind"] == "false_sharing" else NO_LOSS):
         raise Miss(f"{words}; gains too little")
     return words + ("" if first["kind"] == "false_sharing" else f" ({first['kind']})")
 

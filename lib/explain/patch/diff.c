@@ -69,7 +69,8 @@ static bool is_repeated(const struct mw_edit *first, const struct mw_edit *edit)
 static const struct mw_edit *add_change(struct mw_patch *patch, struct file_diff *diff,
 					const struct mw_edit *first, const struct mw_edit *end)
 {
-	const char *text = diff->source->text, *start = line_start(diff->source, text + first->start);
+	const char *text = diff->source->text,
+		   *start = line_start(diff->source, text + first->start);
 	const char *at = start, *changed = "";
 	const struct mw_edit *edit;
 	bool ends_line;
@@ -81,8 +82,8 @@ static const struct mw_edit *add_change(struct mw_patch *patch, struct file_diff
 			return NULL;
 		if (line_start(diff->source, text + edit->start) > at)
 			break;
-		changed = mw_patch_format(patch, "%s%.*s%s", changed, (int)(text + edit->start - at),
-					  at, edit->text);
+		changed = mw_patch_format(patch, "%s%.*s%s", changed,
+					  (int)(text + edit->start - at), at, edit->text);
 		at = text + edit->end;
 	}
 	ends_line = at == line_start(diff->source, at) &&
@@ -129,7 +130,8 @@ static bool find_context(const struct mw_source *source, const char **start, con
 	return count;
 }
 
-static bool print_hunk(struct file_diff *diff, const struct change *first, const struct change *last)
+static bool print_hunk(struct file_diff *diff, const struct change *first,
+		       const struct change *last)
 {
 	const char *start = first->start, *end = last->end, *at;
 	long line, nr_old, nr_new;
@@ -168,8 +170,8 @@ static bool print_hunks(struct file_diff *diff)
 
 static bool refuse_bytes(struct mw_patch *patch)
 {
-	return mw_patch_refuse(
-		patch, "the lines to change have control characters, or are not in UTF-8");
+	return mw_patch_refuse(patch,
+			       "the lines to change have control characters, or are not in UTF-8");
 }
 
 static bool print_file(struct mw_patch *patch, FILE *out, const char *folder,

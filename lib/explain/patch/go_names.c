@@ -285,11 +285,9 @@ static bool has_main(const struct mw_source *source)
 /* All else relies on this. */
 static bool is_balanced(struct mw_patch *patch, const struct mw_source *source)
 {
-	mw_for_each_token(token, source) if (
-		token->in_directive ||
-		(mw_token_in(token, "( [ { ) ] }") &&
-		 !token->partner)) return mw_patch_refuse_at(patch, token,
-							     "the source does not compile");
+	mw_for_each_token(token, source)
+		if (token->in_directive || (mw_token_in(token, "( [ { ) ] }") && !token->partner))
+			return mw_patch_refuse_at(patch, token, "the source does not compile");
 	return true;
 }
 

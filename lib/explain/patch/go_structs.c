@@ -174,14 +174,13 @@ static bool is_safe_elsewhere(struct go_package *package, const struct mw_token 
 	module = mw_patch_folder_with(patch, keyword->source->path, "go.mod");
 	safe = !module || mw_patch_read_folder(patch, module, MAX_MODULE_DEPTH, ".go", &all);
 	mw_vec_for_each(source, &all.list)
-		mw_for_each_token(
-			token, *source) if (safe && mw_token_is(token - 1, ".") &&
-					    go_lacks_keys(token + 1) &&
-					    token[1].text == token->text + token->length &&
-					    mw_tokens_equal(token, keyword[-1].partner ?
-									   keyword[-1].partner - 1 :
-									   keyword - 1)) safe =
-			mw_patch_refuse_at(patch, token, "another package may list its fields");
+		mw_for_each_token(token, *source)
+			if (safe && mw_token_is(token - 1, ".") && go_lacks_keys(token + 1) &&
+			    token[1].text == token->text + token->length &&
+			    mw_tokens_equal(token, keyword[-1].partner ? keyword[-1].partner - 1 :
+									 keyword - 1))
+				safe = mw_patch_refuse_at(patch, token,
+							  "another package may list its fields");
 	mw_vec_free(&all.list);
 	return safe;
 }
@@ -190,8 +189,7 @@ static bool key_literals(struct go_package *package, const struct mw_token *keyw
 			 const struct fields *fields)
 {
 	mw_vec_for_each(source, &package->sources.list) {
-		mw_for_each_token(brace, *source)
-		{
+		mw_for_each_token(brace, *source) {
 			if (!go_lacks_keys(brace) || go_literal_type(package, brace) != keyword)
 				continue;
 			if (!add_keys(package, brace, fields))

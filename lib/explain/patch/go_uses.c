@@ -50,8 +50,7 @@ bool go_visit_uses(struct go_package *package, const struct go_name *name, go_vi
 			return mw_patch_refuse_at(package->patch, other->token,
 						  "the same name is declared again");
 	mw_vec_for_each(source, &package->sources.list) {
-		mw_for_each_token(token, *source)
-		{
+		mw_for_each_token(token, *source) {
 			if (!go_spend(package, 1))
 				return false;
 			if (mw_tokens_equal(token, name->token) &&

@@ -317,11 +317,11 @@ static bool convert_arguments(struct wrapper *wrapper, const struct go_name *par
 static bool is_always_keyed(struct wrapper *wrapper, const struct go_name *field)
 {
 	mw_vec_for_each(source, &wrapper->package->sources.list)
-		mw_for_each_token(brace, *source) if (
-			go_lacks_keys(brace) &&
-			go_literal_type(wrapper->package, brace) ==
-				field->owner) return mw_patch_refuse_at(wrapper->patch, brace,
-									"a literal would need other values");
+		mw_for_each_token(brace, *source)
+			if (go_lacks_keys(brace) &&
+			    go_literal_type(wrapper->package, brace) == field->owner)
+				return mw_patch_refuse_at(wrapper->patch, brace,
+							  "a literal would need other values");
 	return true;
 }
 

@@ -75,7 +75,7 @@ static const char *past_comment(const struct lexer *lexer)
 static const char *past_raw_string(enum mw_language language, const char *word, const char *at)
 {
 	bool is_rust = language == MW_LANGUAGE_RUST;
-	size_t length = is_rust ? strspn(at, "#") : strcspn(at + (*at == '"'), "( \n");
+	size_t length = is_rust ? strspn(at, "#") : strcspn(at + (*at == '"'), "(\n ");
 	const char *end;
 	char *closing;
 

@@ -68,10 +68,12 @@ void mw_source_lex(struct mw_source *source);
 void mw_source_free(struct mw_source *source);
 
 /* Through the code and then the directives. The ends between those are among the tokens. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
 #define mw_for_each_token(token, source)                                                  \
 	for (const struct mw_token *token = (source)->first;                              \
 	     (token) < (source)->tokens.items + (source)->tokens.count - MW_TOKEN_MARGIN; \
 	     (token)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* These take NULL for a token or a text, and then give false. In Fortran they ignore case. */
 bool mw_token_is(const struct mw_token *token, const char *text);
@@ -104,6 +106,7 @@ char *mw_tokens_text(const struct mw_token *first, const struct mw_token *last);
 const char *mw_token_line_start(const struct mw_token *token, int *indentation);
 
 /* For printf()'s "%.*s". */
-#define MW_TOKEN_TEXT(token) (int)(token)->length, (token)->text
+#define MW_TOKEN_TEXT(token) MW_ARGUMENTS((int)(token)->length, (token)->text)
+#define MW_ARGUMENTS(...) __VA_ARGS__
 
 #endif

@@ -7,12 +7,14 @@
 
 #define TAKE_RANGES \
 	"memset memcpy memmove memcmp fread fwrite read write qsort sort copy fill accumulate"
-#define MAX_HANDOVERS 4
+#define MAX_HANDOVERS 6
 
 static bool reaches(struct c_program *program, const struct mw_token *first,
 		    const struct mw_token *end, int depth);
 
-static bool is_moved(struct c_program *program, const struct mw_token *pointer, int depth)
+/* With @nr_subscripts, @pointer is an array of such pointers. */
+static bool is_moved(struct c_program *program, const struct mw_token *pointer,
+		     unsigned int nr_subscripts, int depth)
 {
 	struct mw_tokens mentions = {};
 	bool moves =
@@ -21,6 +23,8 @@ static bool is_moved(struct c_program *program, const struct mw_token *pointer, 
 	mw_vec_for_each(mention, &mentions.list) {
 		const struct mw_token *first = c_expression_start(*mention), *after = *mention + 1;
 
+		for (unsigned int i = 0; i < nr_subscripts && mw_token_is(after, "["); i++)
+			after = mw_token_skip(after);
 		if (mw_token_in(after, "++ --") || mw_token_in(first - 1, "++ --"))
 			moves = true;
 		else if (mw_token_is(after, "["))
@@ -48,7 +52,7 @@ static bool callee_moves_it(struct c_program *program, const struct mw_token *ar
 		c_find_parameters(program, callee, index, &names);
 	mw_vec_for_each(name, &names.list)
 		moves = moves ||
-			((*name)->kind == MW_TOKEN_WORD && is_moved(program, *name, depth));
+			((*name)->kind == MW_TOKEN_WORD && is_moved(program, *name, 0, depth));
 	/* A library's function that takes the first element, and more, may take it for the array. */
 	moves |= !names.list.count && mw_tokens_match(c_argument_end(argument) - 3, "[ 0 ]") &&
 		 !memmem(callee->text, callee->length, "atomic", strlen("atomic")) &&
@@ -78,10 +82,12 @@ static bool reaches(struct c_program *program, const struct mw_token *first,
 	    (mw_token_is(first - 1, "(") && mw_tokens_match(end, ") [")))
 		return !picks_byte;
 	if (mw_token_is(first - 1, "=")) {
-		for (first -= 2; mw_token_is(first, "]") && first->partner;)
+		unsigned int nr_subscripts = 0;
+
+		for (first -= 2; mw_token_is(first, "]") && first->partner; nr_subscripts++)
 			first = first->partner - 1;
 		return first->kind != MW_TOKEN_WORD ||
-		       is_moved(program, c_declaration_of(program, first), depth);
+		       is_moved(program, c_declaration_of(program, first), nr_subscripts, depth);
 	}
 	return mw_token_is(first->parent, "(") && !c_is_parameter_list(first->parent) &&
 	       !mw_token_in(first->parent - 1, "if while for") &&

@@ -51,8 +51,7 @@ static bool include_string_h(struct mw_patch *patch, const struct mw_source *sou
 	const struct mw_token *after = NULL;
 	const char *at;
 
-	mw_for_each_token(token, source)
-	{
+	mw_for_each_token(token, source) {
 		if (!mw_tokens_match(token, "# include"))
 			continue;
 		if (mw_tokens_match(token + 2, "< string . h") || mw_token_is(token + 3, "cstring"))
@@ -130,11 +129,9 @@ static bool align_calloc(struct c_program *program, const struct mw_token *name,
 /* The number that @token is, or that a macro of its file makes it; 0 if unknown. */
 static unsigned long value_of(const struct mw_token *token)
 {
-	mw_for_each_token(
-		other,
-		token->source) if (mw_tokens_match(other, "# define") &&
-				   mw_tokens_equal(other + 2, token)) return strtoul(other[3].text,
-										     NULL, 0);
+	mw_for_each_token(other, token->source)
+		if (mw_tokens_match(other, "# define") && mw_tokens_equal(other + 2, token))
+			return strtoul(other[3].text, NULL, 0);
 	return token->kind == MW_TOKEN_NUMBER ? strtoul(token->text, NULL, 0) : 0;
 }
 

@@ -224,9 +224,9 @@ static bool add_mentions(struct c_family *family, const struct mw_token *type,
 
 	mw_vec_for_each(file, &files.list) {
 		mw_sources_add(all, *file);
-		mw_for_each_token(token, *file) if (mw_tokens_equal(token, type) &&
-						    !mw_token_in(token - 1, ". ->"))
-			note_mention(family, token);
+		mw_for_each_token(token, *file)
+			if (mw_tokens_equal(token, type) && !mw_token_in(token - 1, ". ->"))
+				note_mention(family, token);
 	}
 	mw_vec_free(&files.list);
 	return good;
@@ -246,11 +246,11 @@ bool c_family_init(struct c_family *family, struct c_program *program, const str
 			       add_mentions(family, family->types.list.items[i], &files) :
 			       mw_patch_refuse(program->patch, "too many types would change");
 	mw_vec_for_each(file, &files.list)
-		mw_for_each_token(
-			token,
-			*file) if (good && mw_tokens_match(token, "$ (") && token[1].partner &&
-				   !mw_token_in(token, "if while for switch return sizeof") &&
-				   !c_is_parameter_list(token + 1)) note_call(family, token, site);
+		mw_for_each_token(token, *file)
+			if (good && mw_tokens_match(token, "$ (") && token[1].partner &&
+			    !mw_token_in(token, "if while for switch return sizeof") &&
+			    !c_is_parameter_list(token + 1))
+				note_call(family, token, site);
 	mw_vec_free(&files.list);
 	return good;
 }

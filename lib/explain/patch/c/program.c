@@ -117,13 +117,13 @@ static bool files_linked(struct c_program *program, const struct mw_token *name,
 
 static bool is_private_to(const struct mw_source *file, const struct mw_token *name)
 {
-	mw_for_each_token(
-		token,
-		file) if (mw_tokens_equal(token, name) && !token->in_directive &&
-			  c_is_file_scope(token->parent) &&
-			  mw_token_is(mw_token_find(c_statement_start(token), "static = ; {"),
-				      "static") &&
-			  mw_token_find(c_statement_start(token), "= ; {") > token) return true;
+	mw_for_each_token(token, file)
+		if (mw_tokens_equal(token, name) && !token->in_directive &&
+		    c_is_file_scope(token->parent) &&
+		    mw_token_is(mw_token_find(c_statement_start(token), "static = ; {"),
+				"static") &&
+		    mw_token_find(c_statement_start(token), "= ; {") > token)
+			return true;
 	return false;
 }
 
@@ -140,10 +140,10 @@ static bool find_namesakes(struct c_program *program, const struct mw_token *nam
 	mw_vec_for_each(file, &files.list) {
 		if (is_linked && is_private_to(*file, name))
 			continue;
-		mw_for_each_token(token, *file) if (mw_tokens_equal(token, name) &&
-						    found->list.count <= MAX_MENTIONS &&
-						    !c_exclude_each_other(token, program->anchor)) *
-			mw_vec_push(&found->list) = token;
+		mw_for_each_token(token, *file)
+			if (mw_tokens_equal(token, name) && found->list.count <= MAX_MENTIONS &&
+			    !c_exclude_each_other(token, program->anchor))
+				*mw_vec_push(&found->list) = token;
 	}
 	mw_vec_free(&files.list);
 	return good && (found->list.count <= MAX_MENTIONS ||
@@ -200,12 +200,11 @@ bool c_find_mentions(struct c_program *program, const struct mw_token *name,
 	struct mw_tokens found = {};
 	bool good = end || find_namesakes(program, name, c_record_keyword(name->parent), &found);
 
-	mw_for_each_token(
-		token, name->source) if (end && mw_tokens_equal(token, name) &&
-					 found.list.count <= MAX_MENTIONS &&
-					 (token->in_directive || (token >= name && token <= end)) &&
-					 !c_exclude_each_other(token, name)) *
-		mw_vec_push(&found.list) = token;
+	mw_for_each_token(token, name->source)
+		if (end && mw_tokens_equal(token, name) && found.list.count <= MAX_MENTIONS &&
+		    (token->in_directive || (token >= name && token <= end)) &&
+		    !c_exclude_each_other(token, name))
+			*mw_vec_push(&found.list) = token;
 	mw_vec_for_each(token, &found.list)
 		if (good && means(program, *token, name))
 			*mw_vec_push(&mentions->list) = *token;
@@ -221,12 +220,11 @@ static const struct mw_token *declaration_in(const struct c_program *program,
 	bool is_member = mw_token_in(use - 1, ". ->") || c_record_keyword(use->parent);
 	struct c_declaration declaration;
 
-	mw_for_each_token(token, file) if (mw_tokens_equal(token, use) &&
-					   c_declares(token, &declaration) && !c_scope_end(token) &&
-					   !c_exclude_each_other(token, program->anchor) &&
-					   (c_record_keyword(token->parent) ?
-						    is_member || c_is_cxx(program) :
-						    !is_member)) return token;
+	mw_for_each_token(token, file)
+		if (mw_tokens_equal(token, use) && c_declares(token, &declaration) &&
+		    !c_scope_end(token) && !c_exclude_each_other(token, program->anchor) &&
+		    (c_record_keyword(token->parent) ? is_member || c_is_cxx(program) : !is_member))
+			return token;
 	return NULL;
 }
 

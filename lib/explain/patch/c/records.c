@@ -95,7 +95,7 @@ static const struct mw_token *find_body(struct c_program *program, const struct 
 			return NULL;
 		body = body ?: mw_token_is(name->parent, "(") ? name->parent->parent : name->parent;
 	}
-	if (!c_record_keyword(body)) {
+	if (!body || !c_record_keyword(body)) {
 		mw_patch_refuse(patch, "the declaration of %s was not found",
 				type->name ?: "the type");
 		return NULL;

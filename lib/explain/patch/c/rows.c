@@ -84,11 +84,12 @@ static bool reshape(const struct c_array *array, const struct span counts[2], bo
 {
 	const char *length;
 
-	if (counts[1].first >= counts[1].end || (transposes && counts[0].first >= counts[0].end))
+	if (!counts[1].first || counts[1].first >= counts[1].end ||
+	    (transposes && counts[0].first >= counts[0].end))
 		return false;
 	length = lengthened(array, counts[!transposes]);
 	if (transposes)
- put(array, counts[0], text_of(array, counts[1]));
+		put(array, counts[0], text_of(array, counts[1]));
 	put(array, counts[1], length);
 	return true;
 }

@@ -72,7 +72,7 @@ const struct mw_token *c_record_body(const struct mw_token *keyword, const struc
 	}
 	if (mw_token_is(token, ":"))
 		token = mw_token_find(token, "{ ;");
-	return mw_token_is(token, "{") && token->partner ? token : NULL;
+	return token && mw_token_is(token, "{") && token->partner ? token : NULL;
 }
 
 const struct mw_token *c_record_keyword(const struct mw_token *body)

@@ -161,7 +161,9 @@ static bool change_declaration(struct reshaping *job, const struct mw_token *nam
 
 static bool has_where(const struct mw_source *source)
 {
-	mw_for_each_token(at, source) if (mw_token_is(at, "where")) return true;
+	mw_for_each_token(at, source)
+		if (mw_token_is(at, "where"))
+			return true;
 	return false;
 }
 

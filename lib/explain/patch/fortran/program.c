@@ -191,7 +191,9 @@ void fortran_uninit(struct fortran *program)
 const struct mw_token *fortran_find_word(struct fortran *program, const char *word)
 {
 	mw_vec_for_each(source, &program->sources.list)
-		mw_for_each_token(at, *source) if (mw_token_is(at, word)) return at;
+		mw_for_each_token(at, *source)
+			if (mw_token_is(at, word))
+				return at;
 	return NULL;
 }
 

@@ -30,8 +30,7 @@ bool fortran_find_common(struct fortran *program, const struct mw_type *block,
 	if (!*name)
 		return mw_patch_refuse(patch, "the data is in the blank COMMON block");
 	mw_vec_for_each(source, &program->sources.list) {
-		mw_for_each_token(at, *source)
-		{
+		mw_for_each_token(at, *source) {
 			if (!mw_token_is(at, name) || !mw_token_is(at - 1, "/") ||
 			    !mw_token_is(at + 1, "/"))
 				continue;

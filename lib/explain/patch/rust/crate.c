@@ -63,6 +63,20 @@ void rust_crate_uninit(struct rust_crate *crate)
 	mw_vec_free(&crate->files.list);
 }
 
+const struct mw_token *rust_next_token(const struct rust_crate *crate, const struct mw_token *token)
+{
+	bool is_next = !token;
+
+	if (token && token->kind != MW_TOKEN_END)
+		return token + 1;
+	mw_vec_for_each(file, &crate->files.list) {
+		if (is_next)
+			return (*file)->first;
+		is_next = *file == token->source;
+	}
+	return NULL;
+}
+
 const struct mw_source *rust_crate_root(const struct rust_crate *crate)
 {
 	const struct mw_source *root = NULL;

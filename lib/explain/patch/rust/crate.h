@@ -11,14 +11,19 @@ struct rust_crate {
 	struct mw_sources files;
 };
 
-#define rust_for_each_token(token, crate)            \
-	mw_vec_for_each(file_, &(crate)->files.list) \
-	mw_for_each_token(token, *file_)
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
+#define rust_for_each_token(token, crate)                                        \
+	for (const struct mw_token *token = rust_next_token(crate, NULL); token; \
+	     token = rust_next_token(crate, token))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* crate.c */
 
 bool rust_crate_init(struct rust_crate *crate, struct mw_patch *patch, const char *path);
 void rust_crate_uninit(struct rust_crate *crate);
+/* Goes through all files, from NULL to NULL. */
+const struct mw_token *rust_next_token(const struct rust_crate *crate,
+				       const struct mw_token *token);
 /* The file with the crate's top module, or NULL. */
 const struct mw_source *rust_crate_root(const struct rust_crate *crate);
 /* Where the item of @keyword starts, with its "pub" and then also with its attributes. */

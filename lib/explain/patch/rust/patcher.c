@@ -9,8 +9,9 @@
 /* The name in the source of a type that is used through references alone; else NULL. */
 static const char *shared_type_name(struct mw_patch *patch, const struct mw_type *type)
 {
-	const char *name = mw_patch_last_name(patch, type && type->tag ? type->tag : "");
-	const char *argument = !strcmp(name, "Atomic") ? strchr(type->tag, '<') : NULL;
+	const char *tag = type && type->tag ? type->tag : "",
+		   *name = mw_patch_last_name(patch, tag);
+	const char *argument = !strcmp(name, "Atomic") ? strchr(tag, '<') : NULL;
 
 	/* In newer versions of Rust, AtomicU64 is another name for Atomic<u64>. */
 	if (argument && argument[1])
@@ -83,8 +84,7 @@ static const struct mw_token *find_variable(const struct rust_crate *crate,
 	if (datum->declared.file)
 		return mw_patch_find(crate->patch, datum->declared.file, datum->declared.line,
 				     name);
-	rust_for_each_token(token, crate)
-	{
+	rust_for_each_token(token, crate) {
 		if (!mw_token_is(token, name) || !mw_token_in(token - 1, "static let"))
 			continue;
 		if (found)

@@ -49,8 +49,7 @@ static const struct mw_token *find_struct(const struct rust_crate *crate,
 	const struct mw_token *found = NULL;
 	size_t count = 0;
 
-	rust_for_each_token(token, crate)
-	{
+	rust_for_each_token(token, crate) {
 		if (mw_token_is(token, name) && mw_token_is(token - 1, "struct") &&
 		    has_fields_of(body_of(token), type)) {
 			found = token;
@@ -142,8 +141,7 @@ static void add_marker(const struct rust_crate *crate, const struct layout *layo
 						     mw_patch_quote(patch, visibility, field - 1)) :
 				     "",
 			     MW_TOKEN_TEXT(field), type);
-	rust_for_each_token(token, crate)
-	{
+	rust_for_each_token(token, crate) {
 		if (token - 1 == keyword || !(mw_tokens_equal(token, name) ||
 					      (mw_token_is(token, "Self") && is_self(token, name))))
 			continue;
@@ -185,12 +183,11 @@ static bool has_foreign_derive(const struct mw_token *name)
 
 static bool has_other_name(const struct rust_crate *crate, const struct mw_token *name)
 {
-	rust_for_each_token(
-		token,
-		crate) if (mw_tokens_equal(token, name) &&
-			   (mw_token_is(token + 1, "as") ||
-			    mw_tokens_match(token - 3, "type $ =") ||
-			    (token != name && mw_token_in(token - 1, "struct enum")))) return true;
+	rust_for_each_token(token, crate)
+		if (mw_tokens_equal(token, name) &&
+		    (mw_token_is(token + 1, "as") || mw_tokens_match(token - 3, "type $ =") ||
+		     (token != name && mw_token_in(token - 1, "struct enum"))))
+			return true;
 	return false;
 }
 

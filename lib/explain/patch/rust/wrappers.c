@@ -149,9 +149,10 @@ static bool is_repeated_constant(const struct rust_crate *crate, const struct mw
 {
 	if (!mw_token_is(name - 1, "const"))
 		return false;
-	rust_for_each_token(token, crate) if (mw_tokens_equal(token, name) &&
-					      mw_token_is(token - 1, "[") &&
-					      mw_token_is(token + 1, ";")) return true;
+	rust_for_each_token(token, crate)
+		if (mw_tokens_equal(token, name) && mw_token_is(token - 1, "[") &&
+		    mw_token_is(token + 1, ";"))
+			return true;
 	return false;
 }
 
@@ -188,8 +189,7 @@ bool rust_wrap_elements(struct rust_crate *crate, const char *name)
 	const struct mw_token *count = NULL;
 	bool is_made = mentions(crate, "efault");
 
-	rust_for_each_token(token, crate)
-	{
+	rust_for_each_token(token, crate) {
 		const struct mw_token *first, *last, *open, *length = NULL;
 
 		if (!mw_token_is(token, name))
@@ -201,9 +201,7 @@ bool rust_wrap_elements(struct rust_crate *crate, const char *name)
 			wrap(&wrapping, first, last, false);
 			length = count_of(open);
 			is_made = true;
-		} else if (!last && mw_token_is(token + 1, "::")) {
-			return refuse(&wrapping, token);
-		} else if (!last &&
+		} else if (!last && !mw_token_is(token + 1, "::") &&
 			   (mw_token_is(first - 1, "[") || mw_tokens_match(first - 2, "Vec <") ||
 			    mw_tokens_match(first - 3, "Vec :: <"))) {
 			wrap(&wrapping, first, end_of_type(token), true);
@@ -214,7 +212,8 @@ bool rust_wrap_elements(struct rust_crate *crate, const char *name)
 			is_made = true;
 			wrap(&wrapping, first, last, true);
 			wrap(&wrapping, last + 2, mw_token_find(last, ";") - 1, false);
-		} else if (mw_tokens_match(first - 3, "type $ =") ||
+		} else if ((!last && mw_token_is(token + 1, "::")) ||
+			   mw_tokens_match(first - 3, "type $ =") ||
 			   mw_tokens_match(first - 2, "Item =") ||
 			   (last ? !mw_token_in(first - 1, "= :") &&
 					    !mw_tokens_match(first - 3, ":: new (") :
@@ -236,8 +235,7 @@ bool rust_wrap_boxed(struct rust_crate *crate, const char *name)
 {
 	struct wrapping wrapping = { crate };
 
-	rust_for_each_token(token, crate)
-	{
+	rust_for_each_token(token, crate) {
 		const struct mw_token *first =
 			mw_token_is(token, name) ? rust_path_start(token) : NULL;
 
@@ -270,14 +268,11 @@ static bool dereferences_guard(const struct rust_crate *crate, const struct mw_t
 		return false;
 	if (takes_guard(star))
 		return true;
-	mw_for_each_token(
-		token,
-		star->source) if (mw_tokens_equal(token, star + 1) &&
-				  !mw_token_in(star + 2, ". [") &&
-				  mw_token_is(token + 1 + mw_token_is(token + 1, ")"), "=") &&
-				  takes_guard(mw_token_find(token + 1 + mw_token_is(token + 1, ")"),
-							    "=") +
-					      1)) return true;
+	mw_for_each_token(token, star->source)
+		if (mw_tokens_equal(token, star + 1) && !mw_token_in(star + 2, ". [") &&
+		    mw_token_is(token + 1 + mw_token_is(token + 1, ")"), "=") &&
+		    takes_guard(mw_token_find(token + 1 + mw_token_is(token + 1, ")"), "=") + 1))
+			return true;
 	return false;
 }
 
@@ -285,8 +280,7 @@ bool rust_wrap_guarded(struct rust_crate *crate, const char *name)
 {
 	struct wrapping wrapping = { crate };
 
-	rust_for_each_token(token, crate)
-	{
+	rust_for_each_token(token, crate) {
 		const struct mw_token *close;
 
 		if (dereferences_guard(crate, token) ||
@@ -316,18 +310,16 @@ bool rust_wrap_variables(struct rust_crate *crate, const struct mw_tokens *names
 
 		if (!mw_token_is(equals, "=") || (!is_static && !mw_token_is(name - 1, "let")))
 			return refuse(&wrapping, name);
-		rust_for_each_token(
-			use,
-			crate) if (use != name && mw_tokens_equal(use, name) &&
-				   !mw_token_is(use - 1, ".") &&
-				   (is_static || (use->source == name->source && use > name &&
-						  name->parent && use < name->parent->partner)) &&
-				   !mw_token_in(use + 1, ". [") &&
-				   !mw_token_is(rust_path_start(use) - 1, "&") &&
-				   !(is_static &&
-				     (mw_token_is(use - 1, "::") ||
-				      mw_token_is(use->parent, "{")))) return refuse(&wrapping,
-										     use);
+		rust_for_each_token(use, crate)
+			if (use != name && mw_tokens_equal(use, name) &&
+			    !mw_token_is(use - 1, ".") &&
+			    (is_static || (use->source == name->source && use > name &&
+					   name->parent && use < name->parent->partner)) &&
+			    !mw_token_in(use + 1, ". [") &&
+			    !mw_token_is(rust_path_start(use) - 1, "&") &&
+			    !(is_static &&
+			      (mw_token_is(use - 1, "::") || mw_token_is(use->parent, "{"))))
+				return refuse(&wrapping, use);
 		if (mw_token_is(name + 1, ":"))
 			wrap(&wrapping, name + 2, equals - 1, true);
 		wrap(&wrapping, equals + 1, mw_token_find(equals, ";") - 1, false);
