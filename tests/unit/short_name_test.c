@@ -10,7 +10,7 @@
 
 #define STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 #define TEN "0123456789"
-#define SIXTY TEN TEN TEN TEN TEN TEN
+#define SIXTY "012345678901234567890123456789012345678901234567890123456789"
 
 static const struct {
 	enum mw_language language;

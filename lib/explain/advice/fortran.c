@@ -245,7 +245,7 @@ static void shard(struct mw_finding *finding, const struct mw_type *type)
 		set_code(
 			finding,
 			mw_format(
-				"  type :: shard\n    %s :: value\n    integer(1) :: pad(%u)\n  end type\n",
+				"  type :: thread_part\n    %s :: value\n    integer(1) :: pad(%u)\n  end type\n",
 				type->name, finding->line_size));
 }
 

@@ -421,7 +421,8 @@ bool fortran_change_array(struct fortran *program, const struct fortran_array *a
 		good = fortran_type_may_grow(program, scope, false, NULL);
 	else if (array->block)
 		good = add_common_targets(&job, array);
-	else if (fortran_attribute(program, array->entity, "common"))
+	else if (fortran_attribute(program, array->entity, "common") ||
+		 mw_tokens_equal(scope->name, array->entity.name))
 		good = refuse(&job, array->entity.name);
 	for (size_t i = 0; good && i < job.targets.count; i++)
 		good = i < MAX_TARGETS && change_target(&job, job.targets.items[i]);

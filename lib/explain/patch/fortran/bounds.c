@@ -103,11 +103,11 @@ static bool find_bounds(struct fortran *program, const struct mw_token *open, si
 			if (upper < bounds->lower[i] || count % bounds->extent[i])
 				return false;
 			count /= bounds->extent[i];
-		} else if (unknown) {
-			return false;
-		} else {
-			unknown = &bounds->extent[i];
+			continue;
 		}
+		if (unknown)
+			return false;
+		unknown = &bounds->extent[i];
 	}
 	if (unknown)
 		*unknown = count;

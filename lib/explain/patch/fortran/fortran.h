@@ -155,7 +155,7 @@ bool fortran_pad_type(struct fortran *program, const struct mw_type *type,
 
 /* variables.c */
 
-/* Adds the first variable of each statement that lists @block. False unless they all list the same. */
+/* Adds the first variable of each statement that lists @block. False unless its layout may change. */
 bool fortran_find_common(struct fortran *program, const struct mw_type *block,
 			 struct mw_tokens *lists);
 bool fortran_pad_common(struct fortran *program, const struct layout *layout);

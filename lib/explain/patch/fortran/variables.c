@@ -21,6 +21,34 @@ static bool lists_members(const struct mw_token *at, const struct mw_type *block
 	return at->kind != MW_TOKEN_WORD;
 }
 
+/* Old programs reach a whole block through its first variable, as if that were a long array. */
+static bool stays_in_bounds(struct fortran *program, const struct mw_token *variable,
+			    const struct mw_member *member)
+{
+	fortran_for_each_mention(at, program, variable) {
+		struct fortran_argument argument = fortran_argument_at(program, at);
+		const struct fortran_scope *scope = fortran_scope_of(program, at);
+
+		if (scope && scope->kind == FORTRAN_PROCEDURE && at->parent == scope->name + 1)
+			continue;
+		if (mw_token_is(fortran_statement(at), "equivalence") ||
+		    (argument.call &&
+		     (!argument.dummy.scope || (member->type->kind != MW_TYPE_ARRAY &&
+						fortran_shape(program, argument.dummy)))))
+			return mw_patch_refuse_at(program->patch, at,
+						  "code may rely on what follows the variable");
+	}
+	return true;
+}
+
+static bool all_stay_in_bounds(struct fortran *program, const struct mw_type *block)
+{
+	mw_vec_for_each(member, &block->members)
+		if (!stays_in_bounds(program, fortran_find_word(program, member->name), member))
+			return false;
+	return true;
+}
+
 bool fortran_find_common(struct fortran *program, const struct mw_type *block,
 			 struct mw_tokens *lists)
 {
@@ -50,31 +78,11 @@ bool fortran_find_common(struct fortran *program, const struct mw_type *block,
 							  "the COMMON block has other variables");
 		}
 	}
-	return lists->list.count || mw_patch_refuse(patch, "%s was not found", block->name);
+	return lists->list.count ? all_stay_in_bounds(program, block) : mw_patch_refuse(patch, "%s was not found", block->name);
 }
 
-/* Old programs reach a whole block through its first variable, as if that were a long array. */
-static bool stays_in_bounds(struct fortran *program, const struct mw_token *variable,
-			    const struct mw_member *member)
-{
-	fortran_for_each_mention(at, program, variable) {
-		struct fortran_argument argument = fortran_argument_at(program, at);
-		const struct fortran_scope *scope = fortran_scope_of(program, at);
-
-		if (scope && scope->kind == FORTRAN_PROCEDURE && at->parent == scope->name + 1)
-			continue;
-		if (mw_token_is(fortran_statement(at), "equivalence") ||
-		    (argument.call &&
-		     (!argument.dummy.scope || (member->type->kind != MW_TYPE_ARRAY &&
-						fortran_shape(program, argument.dummy)))))
-			return mw_patch_refuse_at(program->patch, at,
-						  "code may rely on what follows the variable");
-	}
-	return true;
-}
-
-static bool pad_list(struct fortran *program, const struct layout *layout,
-		     const struct mw_token *at, bool check)
+static void pad_list(struct fortran *program, const struct layout *layout,
+		     const struct mw_token *at)
 {
 	const struct mw_token *statement = fortran_statement(at);
 	struct mw_patch *patch = program->patch;
@@ -82,8 +90,6 @@ static bool pad_list(struct fortran *program, const struct layout *layout,
 	mw_vec_for_each(member, &layout->type->members) {
 		const char *name = mw_patch_format(patch, "pad_%s", member->name);
 
-		if (check && !stays_in_bounds(program, at, member))
-			return false;
 		if (mw_fortran_follows_gap(layout, member)) {
 			name = mw_patch_new_name(patch, name);
 			fortran_add_statement(patch, statement, statement,
@@ -93,7 +99,6 @@ static bool pad_list(struct fortran *program, const struct layout *layout,
 		}
 		at = (mw_token_is(at + 1, "(") ? mw_token_skip(at + 1) : at + 1) + 1;
 	}
-	return true;
 }
 
 bool fortran_pad_common(struct fortran *program, const struct layout *layout)
@@ -102,7 +107,8 @@ bool fortran_pad_common(struct fortran *program, const struct layout *layout)
 	bool good = fortran_find_common(program, layout->type, &lists);
 
 	mw_vec_for_each(list, &lists.list)
-		good = good && pad_list(program, layout, *list, list == lists.list.items);
+		if (good)
+			pad_list(program, layout, *list);
 	mw_vec_free(&lists.list);
 	return good;
 }
