@@ -132,6 +132,7 @@ static bool change_dimensions(struct reshaping *job, const struct mw_token *name
 		return refuse(job, name);
 	/* Other arrays may share a DIMENSION attribute, and an array's own dimensions go before that. */
 	if (open != name + 1)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes name + 1 to be NULL. */
 		mw_patch_after(patch, name, "(%s%s", text,
 			       mw_patch_quote(patch, last + 1, open->partner));
 	else

@@ -44,9 +44,11 @@ struct fortran_item {
 };
 
 /* Through every token of the program that reads like the token @name. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
 #define fortran_for_each_mention(token, program, name)                                          \
 	for (const struct mw_token *token = fortran_next_mention(program, name, NULL); (token); \
 	     (token) = fortran_next_mention(program, name, token))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* statements.c */
 

@@ -78,7 +78,8 @@ bool fortran_find_common(struct fortran *program, const struct mw_type *block,
 							  "the COMMON block has other variables");
 		}
 	}
-	return lists->list.count ? all_stay_in_bounds(program, block) : mw_patch_refuse(patch, "%s was not found", block->name);
+	return lists->list.count ? all_stay_in_bounds(program, block) :
+				   mw_patch_refuse(patch, "%s was not found", block->name);
 }
 
 static void pad_list(struct fortran *program, const struct layout *layout,
