@@ -44,7 +44,7 @@ struct mw_allocation *mw_ask_block(struct mw_grounds *grounds, struct mw_process
 	if (!block || need == MW_BLOCK_FOR_OBSERVER)
 		return block;
 	show_answer(grounds, MW_RECORD_BLOCK, .pid = process->pid,
-		    .block = (struct mw_block_answer){ access->address, need, block });
+		    .block = (struct mw_block_answer){ access->address, need, block, access->ip });
 	return block;
 }
 

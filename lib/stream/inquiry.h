@@ -63,10 +63,12 @@ struct mw_code_answer {
 	int error;
 };
 
+/* A block with names is the answer only for the instruction at @ip. */
 struct mw_block_answer {
 	uint64_t address;
 	enum mw_block_need need;
 	struct mw_allocation *allocation;
+	uint64_t ip;
 };
 
 /* @node is an index into the topology's nodes. */

@@ -11,8 +11,8 @@
 
 /* Four times what the decoder remembers, so nothing that it asked for only once is forgotten while it matters. */
 #define MAX_CODE_ANSWERS 65536
-/* A sample has a few accesses, and each is asked about at most once for each need. */
-#define MAX_ANSWERS_A_SAMPLE (3 * MW_MAX_ACCESSES)
+/* A sample has a few accesses, and a wait. The detectors ask a few questions about each. */
+#define MAX_ANSWERS_A_SAMPLE (5 * (MW_MAX_ACCESSES + 1))
 /* Far more mapped files than any target has at one time; it bounds the memory for their paths. */
 #define MAX_IMAGES 262144
 /* No file has this for a build id, so no names come from an image that is given it. */
@@ -83,13 +83,19 @@ static int read_code(struct mw_source *source, const struct mw_code_request *req
 static struct mw_allocation *find_block(struct mw_source *source, struct mw_process *process,
 					const struct mw_access *access, enum mw_block_need need)
 {
-	const struct replay *replay = replay_of(source);
+	struct replay *replay = replay_of(source);
 
-	for (const struct mw_record *each = replay->answers;
-	     each < replay->answers + replay->nr_answers; each++)
-		if (each->type == MW_RECORD_BLOCK && each->block.address == access->address &&
-		    each->block.need == need)
-			return mw_allocation_get(each->block.allocation);
+	for (struct mw_record *each = replay->answers; each < replay->answers + replay->nr_answers;
+	     each++) {
+		struct mw_block_answer *answer = &each->block;
+
+		if (each->type != MW_RECORD_BLOCK || answer->address != access->address ||
+		    answer->need != need || (answer->allocation->names && answer->ip != access->ip))
+			continue;
+		/* A JVM may answer the same question differently the next time, so each answer serves once. */
+		answer->ip = 0;
+		return mw_allocation_get(answer->allocation);
+	}
 	return NULL;
 }
 

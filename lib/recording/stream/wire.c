@@ -391,6 +391,8 @@ static void code_block(struct mw_wire *wire, struct mw_block_answer *answer)
 		field(wire, block.regs.value[i]);
 	stack = blob(wire, stack, &block.stack_size, MAX_STACK_SIZE);
 	code_names(wire, &block);
+	if (block.names)
+		field(wire, answer->ip);
 	if (!wire->is_reading)
 		return;
 	mw_allocation_put(wire->allocation);
