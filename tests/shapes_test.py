@@ -50,6 +50,10 @@ class Shapes(ProgramCase):
         self.assertEqual(finding["fix"]["shape"], "readers_write_lock")
         self.assertEqual([field["name"] for field in finding["fix"]["field_order"] if field["starts_line"]], ["limit"])
 
+    def test_two_words_that_all_threads_write_are_not_parted(self):
+        (finding,) = self.watch("both")["findings"]
+        self.assertEqual((finding["fix"]["shape"], finding["fix"]["patch"]), ("hot_counter", None))
+
     def test_both_indices_of_a_queue_have_one_fix_and_one_gain(self):
         def watch_both_lines(seconds):
             findings = self.run_report(TARGETS / "shapes", seconds)["findings"]

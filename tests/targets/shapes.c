@@ -30,6 +30,10 @@ volatile uint64_t *bins[NR_BINS], *flat;
 volatile uint64_t last_used LINE_ALIGNED, today LINE_ALIGNED = 0x5ec2e7da7a5ec2e7;
 struct settings settings = { PTHREAD_RWLOCK_INITIALIZER, 1 };
 struct ring ring;
+struct {
+	uint64_t arrived;
+	uint64_t passed;
+} barrier LINE_ALIGNED;
 uint64_t *slots_in_block, *neighbour;
 
 static void add(volatile uint64_t *counter)
@@ -89,6 +93,12 @@ static void read_under_lock(int id, uint64_t step)
 	pthread_rwlock_unlock(&settings.lock);
 }
 
+static void use_both_words(int id, uint64_t step)
+{
+	add(&barrier.arrived);
+	add(&barrier.passed);
+}
+
 static void use_queue(int id, uint64_t step)
 {
 	uint64_t taken = __atomic_load_n(&ring.taken, __ATOMIC_ACQUIRE);
@@ -115,6 +125,7 @@ static const struct way {
 	{ "same", store_the_same },
 	{ "another", store_another },
 	{ "readers", read_under_lock },
+	{ "both", use_both_words },
 	{ "queue", use_queue },
 	{},
 }, *way = ways;

@@ -58,9 +58,7 @@ void mw_advise_mixed_sharing(struct mw_finding *finding)
 {
 	struct pattern pattern = pattern_of_clash(finding);
 
-	/* Threads that each use both of two blocks would have to fetch two lines in place of one. */
-	if (pattern.a ? pattern.used_together && pattern.shape == MW_SHAPE_SEPARATE_ALLOCATIONS :
-			!!pattern_of_shared(finding).a) {
+	if ((!pattern.a || pattern_is_best_left(&pattern)) && pattern_of_shared(finding).a) {
 		mw_advise_true_sharing(finding);
 		return;
 	}

@@ -9,8 +9,6 @@
 #include "symbols/symboliser.h"
 
 #define MAX_SHOWN_BYTES 4096
-#define USED_TOGETHER "the same threads share both, so parting them alone may be slower"
-
 static mw_patcher_fn *patcher_for(enum mw_language language)
 {
 	switch (language) {
@@ -111,11 +109,6 @@ void mw_propose_patch(struct mw_finding *finding, const struct pattern *pattern,
 
 	if (!patcher || !patch.process || mw_symbols_are_brief || !is_of_layout(pattern->shape))
 		return;
-	if (pattern->used_together &&
-	    (is_of_fields(pattern->shape) || pattern->shape == MW_SHAPE_SEPARATE_VARIABLES)) {
-		finding->fix.no_patch = mw_strdup(USED_TOGETHER);
-		return;
-	}
 	if (needs_layout && layout_regroup(&layout, finding, pattern, compiler_reorders))
 		patch.layout = &layout;
 	if ((patch.layout || finding->nil_checked || !needs_layout) && patcher(&patch) &&

@@ -113,12 +113,14 @@ static int rank_of(const struct mw_finding *finding, const struct pattern *patte
 {
 	const struct mw_finding_access *a = pattern->a, *b = pattern->b;
 
+	if (pattern_is_best_left(pattern))
+		return 1;
 	switch (pattern->shape) {
 	case MW_SHAPE_UNKNOWN:
 		return a->object.bounded && b->object.bounded ? 2 : 0;
 	case MW_SHAPE_SEPARATE_ALLOCATIONS:
 	case MW_SHAPE_SEPARATE_VARIABLES:
-		return pattern->used_together ? 1 : 3;
+		return 3;
 	case MW_SHAPE_READERS_WRITE_LOCK:
 		return 11;
 	case MW_SHAPE_LOCK_BESIDE_DATA:

@@ -31,6 +31,16 @@ struct pattern {
 	bool thread_index_last;
 };
 
+/*
+ * Threads that each use both of two fields or objects, as in a barrier, would have to fetch two lines in place of one.
+ * Of an array's elements they use one at a time.
+ */
+static inline bool pattern_is_best_left(const struct pattern *pattern)
+{
+	return pattern->used_together && pattern->shape != MW_SHAPE_THREAD_SLOTS &&
+	       pattern->shape != MW_SHAPE_MISALIGNED_ARRAY;
+}
+
 /* For accesses to different bytes of the line, and for accesses to the same bytes. */
 struct pattern pattern_of_clash(const struct mw_finding *finding);
 struct pattern pattern_of_shared(const struct mw_finding *finding);
