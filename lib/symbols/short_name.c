@@ -177,7 +177,7 @@ static const char *print_token(FILE *out, const struct style *style, const char 
 	const char *close = takes_list && *end == '<' ? find_end_of_list(end) : NULL;
 	char *list = close ? shorten_list(style, end, close, level) : NULL;
 
-	if (mw_text_equal(list, "char") && mw_text_starts_with(token, "basic_")) {
+	if (list && !strcmp(list, "char") && mw_text_starts_with(token, "basic_")) {
 		token += strlen("basic_");
 		*list = '\0';
 	}

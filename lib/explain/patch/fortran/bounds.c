@@ -59,7 +59,8 @@ static bool evaluate(struct fortran *program, struct fortran_item item, int dept
 			      *sign = last_of(item, "+ -") ?: last_of(item, "*");
 	int64_t left = 0, right;
 
-	if (!first || first >= item.end || depth > MAX_DEPTH || !fortran_spend(program, item.end - first))
+	if (!first || first >= item.end || depth > MAX_DEPTH ||
+	    !fortran_spend(program, item.end - first))
 		return false;
 	if (sign) {
 		if (((sign > first || *sign->text == '*') &&
