@@ -88,8 +88,8 @@ static void store_another(int id, uint64_t step)
 static void read_under_lock(int id, uint64_t step)
 {
 	pthread_rwlock_rdlock(&settings.lock);
-	for (int i = 0; i < 4; i++)
-		step = compute(step + *(volatile uint64_t *)&settings.limit, 8);
+	for (int i = 0; i < 8; i++)
+		step = compute(step + *(volatile uint64_t *)&settings.limit, 24);
 	pthread_rwlock_unlock(&settings.lock);
 }
 

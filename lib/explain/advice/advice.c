@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/text.h"
 #include "explain/advice/advice.h"
 
 void mw_advice_add(struct mw_finding *finding, const char *format, ...)
@@ -7,7 +8,7 @@ void mw_advice_add(struct mw_finding *finding, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	text = mw_vformat(format, args);
+	text = mw_text_defuse(mw_vformat(format, args));
 	va_end(args);
 	finding->advice = mw_format("%s%s", earlier ?: "", text);
 	free(earlier);

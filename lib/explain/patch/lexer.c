@@ -75,18 +75,21 @@ static const char *past_comment(const struct lexer *lexer)
 static const char *past_raw_string(enum mw_language language, const char *word, const char *at)
 {
 	bool is_rust = language == MW_LANGUAGE_RUST;
-	size_t length = is_rust ? strspn(at, "#") : strcspn(at + (*at == '"'), "(\n ");
 	const char *end;
+	size_t length;
 	char *closing;
 
-	if (at - word > 3 || length > MAX_RAW_DELIMITER)
+	if (at - word > 3 ||
+	    !(is_rust ? at[-1] == 'r' : language == MW_LANGUAGE_CXX && at[-1] == 'R' && *at == '"'))
 		return NULL;
-	if (is_rust && at[-1] == 'r' && at[length] == '"')
-		closing = mw_format("\"%.*s", (int)length, at);
-	else if (language == MW_LANGUAGE_CXX && at[-1] == 'R' && *at == '"')
-		closing = mw_format(")%.*s\"", (int)length, at + 1);
-	else
+	/* The search has to be short, or a file that has no end of a delimiter would take quadratic time. */
+	for (length = 0; is_rust ? at[length] == '#' : !strchr("(\n ", at[length + 1]); length++)
+		if (length == MAX_RAW_DELIMITER)
+			return NULL;
+	if (is_rust && at[length] != '"')
 		return NULL;
+	closing = is_rust ? mw_format("\"%.*s", (int)length, at) :
+			    mw_format(")%.*s\"", (int)length, at + 1);
 	end = past(at + length + 1, closing);
 	free(closing);
 	return end;

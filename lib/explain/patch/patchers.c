@@ -9,6 +9,7 @@
 #include "symbols/symboliser.h"
 
 #define MAX_SHOWN_BYTES 4096
+
 static mw_patcher_fn *patcher_for(enum mw_language language)
 {
 	switch (language) {

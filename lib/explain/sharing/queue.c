@@ -9,10 +9,14 @@
 
 /* Anything narrower is more likely a flag. */
 #define MIN_INDEX_SIZE 2
+/* Every finding is held against every pair of them. */
+#define MAX_CANDIDATES 32
 
+/* @is_involved: the finding in question has it, or has slots that go with it. */
 struct index {
 	const struct mw_finding *finding;
 	const struct mw_finding_access *write;
+	bool is_involved;
 };
 
 struct indices {
@@ -25,13 +29,23 @@ static bool flows_one_way(const struct mw_finding *finding, const struct mw_find
 	       writers_of(finding, bytes_of(write)).count == 1 && !access_is_to_lock(write);
 }
 
+static bool is_listed(const struct indices *indices, struct index index)
+{
+	mw_vec_for_each(other, &indices->list)
+		if (other->finding == index.finding && other->write->offset == index.write->offset)
+			return true;
+	return false;
+}
+
 static struct indices list_candidates(const struct mw_findings *findings)
 {
 	struct indices indices = {};
 
 	mw_vec_for_each(finding, &findings->list)
 		mw_vec_for_each(write, &finding->accesses)
-			if (!finding->sweep && !mw_finding_is_in_kernel(finding) &&
+			if (indices.list.count < MAX_CANDIDATES && !finding->sweep &&
+			    !mw_finding_is_in_kernel(finding) &&
+			    !is_listed(&indices, (struct index){ finding, write }) &&
 			    write->size >= MIN_INDEX_SIZE && flows_one_way(finding, write) &&
 			    !stays_unchanged(finding, bytes_of(write)))
 				*mw_vec_push(&indices.list) = (struct index){ finding, write };
@@ -74,9 +88,9 @@ static bool has_slots(const struct mw_finding *finding, const struct index *inde
 
 	mw_vec_for_each(write, &finding->accesses)
 		if (finding->kind != MW_FALSE_SHARING && write->tid == index->write->tid &&
-		    flows_one_way(finding, write) &&
 		    (are_near(write, index->write) ||
-		     (function && mw_text_equal(function, write->location.function))))
+		     (function && mw_text_equal(function, write->location.function))) &&
+		    flows_one_way(finding, write))
 			return true;
 	return false;
 }
@@ -87,10 +101,11 @@ struct pattern pattern_of_queue(const struct mw_finding *finding,
 	struct indices indices = list_candidates(findings);
 	struct pattern pattern = {};
 
+	mw_vec_for_each(index, &indices.list)
+		index->is_involved = index->finding == finding || has_slots(finding, index);
 	mw_vec_for_each(a, &indices.list)
 		for (const struct index *b = indices.list.items; !pattern.shape && b < a; b++)
-			if (are_ends(a, b) && (a->finding == finding || b->finding == finding ||
-					       has_slots(finding, a) || has_slots(finding, b)))
+			if ((a->is_involved || b->is_involved) && are_ends(a, b))
 				pattern = (struct pattern){ MW_SHAPE_QUEUE_INDICES, b->write,
 							    a->write };
 	mw_vec_free(&indices.list);

@@ -15,7 +15,8 @@ void mw_transfer_log_add(struct mw_transfer_log *timings, pid_t pid, double hand
 {
 	struct sums *sums = mw_table_get(&timings->by_pid, pid);
 
-	if (handoff_ns < 1 || (!sums && timings->by_pid.count == MAX_PROCESSES))
+	if (!isfinite(handoff_ns) || handoff_ns < 1 ||
+	    (!sums && timings->by_pid.count == MAX_PROCESSES))
 		return;
 	if (!sums) {
 		sums = mw_zalloc(sizeof(*sums));
