@@ -6,14 +6,23 @@
 #include "process/java.h"
 
 #define MAX_INSTRUCTIONS 2048
+/* Findings point into views, so none can be dropped. This counts the text that they are made from. */
+#define MAX_VIEWED_BYTES (32 << 20)
 /* HotSpot aligns objects to this, unless it is told otherwise. */
 #define OBJECT_ALIGN 8
 
-/* @instructions and @observed have references to blocks by address, and @views is by the hash of a block's names. */
+/* @block is a reference. @agrees_with is the hash of the last other names that were found to be of its method. */
+struct instruction {
+	struct mw_allocation *block;
+	uint64_t agrees_with;
+};
+
+/* @instructions and @observed are by address, and @views is by the hash of a block's names. */
 struct mw_java {
 	struct mw_table instructions;
 	struct mw_table observed;
 	struct mw_table views;
+	size_t nr_viewed_bytes;
 	bool is_withheld;
 };
 
@@ -24,10 +33,12 @@ struct mw_java *mw_java_new(void)
 
 static void forget_instructions(struct mw_table *instructions)
 {
-	struct mw_allocation *block;
+	struct instruction *instruction;
 
-	mw_table_for_each(block, instructions)
-		mw_allocation_put(block);
+	mw_table_for_each(instruction, instructions) {
+		mw_allocation_put(instruction->block);
+		free(instruction);
+	}
 	mw_table_free(instructions);
 }
 
@@ -57,33 +68,61 @@ void mw_java_withhold(struct mw_java *java)
 		java->is_withheld = true;
 }
 
+/* Tells apart the methods that were compiled, whatever they inline. */
+static uint64_t method_of(const struct mw_allocation *block)
+{
+	struct mw_java_names names;
+	uint64_t hash = 0;
+
+	mw_java_names_read(&names, block->names);
+	if (names.nr_inlined)
+		hash = mw_hash_text(0, names.frames.items[names.nr_inlined - 1].function ?: "");
+	mw_java_names_uninit(&names);
+	return hash;
+}
+
+/* The JVM frees compiled code, and may then put another method at its address. */
+static bool is_same_method(struct instruction *known, const struct mw_allocation *block)
+{
+	if (block->names_hash != known->agrees_with && method_of(block) != method_of(known->block))
+		return false;
+	known->agrees_with = block->names_hash;
+	return true;
+}
+
 /* An instruction's source line is found by what it accesses, so names with an object are better. */
 void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block,
 			  bool for_observer)
 {
-	const struct mw_allocation *known;
+	struct instruction *known;
 	struct mw_table *instructions;
 
 	if (!process->java)
 		return;
 	instructions = for_observer ? &process->java->observed : &process->java->instructions;
 	known = mw_table_get(instructions, ip);
-	if (known && known->size && !block->size)
+	if (known && known->block->size && !block->size && is_same_method(known, block))
 		return;
 	if (!known && instructions->count == MAX_INSTRUCTIONS)
 		forget_instructions(instructions);
+	if (!known) {
+		known = mw_zalloc(sizeof(*known));
+		mw_table_set(instructions, ip, known);
+	}
 	mw_allocation_get(block);
-	mw_allocation_put(mw_table_remove(instructions, ip));
-	mw_table_set(instructions, ip, block);
+	mw_allocation_put(known->block);
+	*known = (struct instruction){ block, block->names_hash };
 }
 
 const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip,
 					       bool for_observer)
 {
 	const struct mw_java *java = process->java;
-	const struct mw_allocation *block = java ? mw_table_get(&java->instructions, ip) : NULL;
+	const struct instruction *known = java ? mw_table_get(&java->instructions, ip) : NULL;
 
-	return block || !java || !for_observer ? block : mw_table_get(&java->observed, ip);
+	if (!known && java && for_observer)
+		known = mw_table_get(&java->observed, ip);
+	return known ? known->block : NULL;
 }
 
 static bool is_sound(const struct mw_java_part *part)
@@ -155,8 +194,9 @@ const struct mw_java_view *mw_process_java_view(const struct mw_process *process
 	if (!java || java->is_withheld || !block || !block->names)
 		return NULL;
 	view = mw_table_get(&java->views, block->names_hash);
-	if (view)
+	if (view || java->nr_viewed_bytes > MAX_VIEWED_BYTES)
 		return view;
+	java->nr_viewed_bytes += sizeof(*view) + strlen(block->names);
 	view = mw_zalloc(sizeof(*view));
 	mw_java_names_read(&view->names, block->names);
 	if (view->names.type)

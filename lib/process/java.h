@@ -18,10 +18,12 @@ struct mw_java_view {
  * Remembers that @block has names for the instruction at @ip. What was asked @for_observer is not in the
  * stream, so it is kept apart, and no report rests on it.
  */
-void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block, bool for_observer);
+void mw_process_note_java(struct mw_process *process, uint64_t ip, struct mw_allocation *block,
+			  bool for_observer);
 /* The best such block, or NULL. */
-const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip, bool for_observer);
-/* NULL unless @block, which may be NULL, has names that may be shown. It lasts as long as the process. */
+const struct mw_allocation *mw_process_java_at(const struct mw_process *process, uint64_t ip,
+					       bool for_observer);
+/* NULL unless @block, which may be NULL, has names that may be shown, and there is room. It lasts as long as the process. */
 const struct mw_java_view *mw_process_java_view(const struct mw_process *process,
 						const struct mw_allocation *block);
 

@@ -168,7 +168,7 @@ const struct mw_code_names *mw_binary_code(struct mw_binary *binary, uint64_t of
 		frame->function = mw_receive_text(&binary->received, packet);
 		frame->file = mw_receive_text(&binary->received, packet);
 		frame->line = mw_take_at_most(packet, UINT_MAX);
-		frame->language = mw_take_at_most(packet, MW_LANGUAGE_JIT);
+		frame->language = mw_receive_language(packet);
 		frame->system = mw_take_flag(packet);
 		frame->wrapper = mw_take_flag(packet);
 		frame->column = mw_take_at_most(packet, UINT_MAX);

@@ -36,6 +36,8 @@ static const struct {
 	{ "long[] slots = { 1, 2 };" },
 	{ "long[] slots = load();" },
 	{ "AtomicLongArray slots = new AtomicLongArray(first); long[] first;" },
+	{ "long[][] slots = new long[2][2]; int n = slots[.length;" },
+	{ "long[] slots = new long[2]; void f() {" },
 };
 
 static void add_source(struct mw_patch *patch, const char *path, const char *class,
@@ -49,14 +51,16 @@ static void add_source(struct mw_patch *patch, const char *path, const char *cla
 static char *spread(const char *members, const char *members_of_other)
 {
 	struct mw_patch patch = { .language = MW_LANGUAGE_JAVA };
+	const struct mw_source *source;
 	const struct mw_token *field;
 	char *diff = NULL;
 
 	add_source(&patch, "/project/A.java", "A", members);
 	add_source(&patch, "/project/Other.java", "Other", members_of_other);
-	field = java_find_field(patch.sources.items[0], "A", "slots");
-	ck_assert_ptr_nonnull(field);
-	if (java_spread_array(&patch, NULL, field, STRIDE, STRIDE))
+	source = mw_patch_read(&patch, "/project/A.java");
+	field = source ? java_find_field(source, "A", "slots") : NULL;
+	ck_assert(field || !source);
+	if (field && java_spread_array(&patch, NULL, field, STRIDE, STRIDE))
 		diff = mw_patch_diff(&patch, "/project");
 	mw_patch_uninit(&patch);
 	return diff;
@@ -83,8 +87,28 @@ START_TEST(another_file_may_use_the_array)
 	free(diff);
 }
 
+/* Each of these declarators is known as one only by going back to the first. */
+START_TEST(a_search_that_is_cut_short_gives_no_patch)
+{
+	static const char start[] = "long a; void f() { int a", finish[] = "; }";
+	const size_t count = 20000;
+	struct mw_patch patch = { .language = MW_LANGUAGE_JAVA };
+	char *members = mw_zalloc(sizeof(start) + 2 * count + sizeof(finish));
+	char *end = stpcpy(members, start);
+
+	for (size_t i = 0; i < count; i++)
+		end = stpcpy(end, ",a");
+	stpcpy(end, finish);
+	add_source(&patch, "/project/A.java", "A", members);
+	ck_assert_ptr_null(java_find_field(patch.sources.items[0], "A", "a"));
+	ck_assert(!java_searches_ended(&patch));
+	mw_patch_uninit(&patch);
+	free(members);
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, all_indexes_change_or_none, 0, ARRAY_SIZE(cases));
 	tcase_add_test(tests, another_file_may_use_the_array);
+	tcase_add_test(tests, a_search_that_is_cut_short_gives_no_patch);
 }

@@ -83,14 +83,21 @@ const struct mw_source *mw_patch_read(struct mw_patch *patch, const char *path)
 {
 	struct mw_source *source = fetch(patch, path);
 
-	if (!source || source->first)
-		return source;
-	if (patch->nr_tokens > MAX_TOKENS) {
-		mw_patch_refuse(patch, "there is too much source to look through");
+	if (!source)
+		return NULL;
+	if (!source->first) {
+		if (patch->nr_tokens > MAX_TOKENS) {
+			mw_patch_refuse(patch, "there is too much source to look through");
+			return NULL;
+		}
+		mw_source_lex(source);
+		patch->nr_tokens += source->tokens.count;
+	}
+	/* Java's patcher counts on partners. With a preprocessor, a sound file may lack some. */
+	if (source->unpaired && source->language == MW_LANGUAGE_JAVA) {
+		mw_patch_refuse_at(patch, source->unpaired, "a bracket has no partner");
 		return NULL;
 	}
-	mw_source_lex(source);
-	patch->nr_tokens += source->tokens.count;
 	return source;
 }
 

@@ -61,7 +61,7 @@ static const struct mw_token *declarator_end(const struct mw_token *field)
 
 	do
 		end = mw_token_find(end + 1, ", ;");
-	while (mw_token_is(end, ",") && !java_type_before(end + 1));
+	while (mw_token_is(end, ",") && java_step(end) && !java_type_before(end + 1));
 	return end;
 }
 
@@ -153,7 +153,8 @@ static bool statement_names(const struct mw_token *token, const struct mw_token 
 	while (token->parent &&
 	       (!mw_token_is(token->parent, "{") || mw_token_in(token->parent - 1, "= ]")))
 		token = token->parent;
-	for (const struct mw_token *each = java_statement_start(token); each < token; each++)
+	for (const struct mw_token *each = java_statement_start(token);
+	     each < token && java_step(each); each++)
 		if (mw_tokens_equal(each, name))
 			return true;
 	return false;
@@ -163,7 +164,8 @@ static void list_allocations(const struct mw_source *source, const char *class,
 			     const struct mw_token *holder, struct mw_tokens *ends)
 {
 	mw_for_each_token(token, source)
-		if (plain_allocation(token, class) && (!holder || statement_names(token, holder)))
+		if (ends->list.count <= MAX_GUESSED_ALLOCATIONS && java_step(token) &&
+		    plain_allocation(token, class) && (!holder || statement_names(token, holder)))
 			mw_tokens_add(ends, plain_allocation(token, class));
 }
 
@@ -274,5 +276,7 @@ bool mw_patch_java(struct mw_patch *patch)
 		is_good = is_good && pad_field(&padder, padding);
 	mw_vec_free(&plan.list);
 	return is_good &&
-	       (java_data_of(patch->pattern->a) == JAVA_OWN_FIELD || pad_library_objects(&padder));
+	       (java_data_of(patch->pattern->a) == JAVA_OWN_FIELD ||
+		pad_library_objects(&padder)) &&
+	       java_searches_ended(patch);
 }

@@ -8,6 +8,14 @@
 
 /* java_syntax.c */
 
+/*
+ * Counts one step of work on @token's file, and returns whether there is time for more. Searches nest, so
+ * an odd file could take hours. A loop that searches ends once this is false, and its result is then void.
+ */
+bool java_step(const struct mw_token *token);
+/* Refuses the patch if any search was cut short. */
+bool java_searches_ended(struct mw_patch *patch);
+
 /* If @name is being declared as a variable, a field or a parameter, the last token of its type. */
 const struct mw_token *java_type_before(const struct mw_token *name);
 /* The first token of the type that ends at @last, and of the statement or member that holds @token. */

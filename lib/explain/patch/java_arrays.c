@@ -58,7 +58,8 @@ static int depth_of(const struct mw_token *variable)
 	for (const struct mw_token *token = java_type_before(variable); mw_token_is(token, "]");
 	     token -= 2)
 		depth++;
-	for (const struct mw_token *token = variable + 1; mw_tokens_match(token, "[ ]"); token += 2)
+	for (const struct mw_token *token = variable + 1;
+	     mw_tokens_match(token, "[ ]") && java_step(token); token += 2)
 		depth++;
 	return depth;
 }
@@ -191,6 +192,8 @@ static bool follow_callers(struct spread *spread, const struct mw_token *paramet
 	    (is_constructor && !mw_token_is(class - 1, "class")))
 		return refuse(spread, parameter);
 	mw_for_each_token(call, spread->source) {
+		if (!java_step(call))
+			return false;
 		if (is_constructor && mw_tokens_match(call, "super (") &&
 		    !mw_token_is(call + 2, ")"))
 			return refuse(spread, call);
@@ -329,16 +332,16 @@ static bool is_kept_to_file(const struct spread *spread, const struct mw_token *
 		&others);
 	mw_vec_for_each(other, &others.list) {
 		const char *name = mw_patch_quote(patch, member, member);
+		bool names_class = strstr((*other)->text, class);
 
 		if (!is_kept || *other == spread->source || !strstr((*other)->text, name) ||
-		    (!strstr((*other)->text, class) &&
-		     !mw_token_is(spread->source->first, "package")))
+		    (!names_class && !mw_token_is(spread->source->first, "package")))
 			continue;
 		is_kept = mw_patch_read(patch, (*other)->path);
 		for (const struct mw_token *token = (*other)->first;
 		     is_kept && token->kind != MW_TOKEN_END; token++)
 			if (mw_token_is(token, name) &&
-			    (mw_token_is(token - 1, ".") || strstr((*other)->text, class)))
+			    (mw_token_is(token - 1, ".") || names_class))
 				is_kept = refuse(spread, token);
 	}
 	mw_vec_free(&others.list);
@@ -357,6 +360,8 @@ static bool follow_variable(struct spread *spread, const struct mw_token *variab
 	mw_for_each_token(use, spread->source) {
 		const struct mw_token *meant;
 
+		if (!java_step(use))
+			return false;
 		if (use == variable || !mw_tokens_equal(use, variable) ||
 		    mw_token_is(use + 1, "(") || mw_token_is(use - 1, "::"))
 			continue;
@@ -383,7 +388,9 @@ static const struct mw_token *variable_on_line(struct mw_patch *patch,
 	const struct mw_token *found = NULL,
 			      *use = source ? mw_source_line(source, access->location.line) : NULL;
 
-	for (; use && use->kind != MW_TOKEN_END && use->line == access->location.line; use++) {
+	for (; use && use->kind != MW_TOKEN_END && use->line == access->location.line &&
+	       java_step(use);
+	     use++) {
 		const struct mw_token *variable =
 			use->kind == MW_TOKEN_WORD ? java_declaration_of(use) : NULL;
 
@@ -407,7 +414,8 @@ bool java_spread_array(struct mw_patch *patch, const struct mw_finding_access *a
 	bool is_good;
 
 	if (!start)
-		return mw_patch_refuse(patch, "the array's declaration was not found");
+		return java_searches_ended(patch) &&
+		       mw_patch_refuse(patch, "the array's declaration was not found");
 	is_good = add_variable(&spread, start, depth_of(start), start);
 	for (size_t i = 0; is_good && i < spread.variables.list.count; i++)
 		is_good = follow_variable(&spread, spread.variables.list.items[i]);
@@ -415,5 +423,6 @@ bool java_spread_array(struct mw_patch *patch, const struct mw_finding_access *a
 		restore_length(&spread, *length);
 	mw_vec_free(&spread.lengths.list);
 	mw_vec_free(&spread.variables.list);
-	return is_good && (spread.nr_allocations || refuse(&spread, start));
+	return java_searches_ended(patch) && is_good &&
+	       (spread.nr_allocations || refuse(&spread, start));
 }

@@ -6,6 +6,21 @@
 
 #define NO_TYPES \
 	"return new throw else case instanceof assert yield do break continue package import extends implements throws class interface enum record"
+#define MAX_STEPS (1 << 24)
+#define MAX_TYPE_TOKENS 128
+
+bool java_step(const struct mw_token *token)
+{
+	return ++((struct mw_source *)token->source)->nr_steps <= MAX_STEPS;
+}
+
+bool java_searches_ended(struct mw_patch *patch)
+{
+	mw_vec_for_each(source, &patch->sources)
+		if ((*source)->nr_steps > MAX_STEPS)
+			return mw_patch_refuse(patch, "there is too much source to look through");
+	return true;
+}
 
 /* The "<" that the ">" at @close ends, if all between them can be the arguments of a type. */
 static const struct mw_token *opening_angle(const struct mw_token *close)
@@ -13,7 +28,10 @@ static const struct mw_token *opening_angle(const struct mw_token *close)
 	unsigned int depth = 0;
 
 	for (const struct mw_token *token = close;
-	     token->kind == MW_TOKEN_WORD || mw_token_in(token, "< > , . ? [ ]"); token--) {
+	     close - token < MAX_TYPE_TOKENS &&
+	     (token->kind == MW_TOKEN_WORD || mw_token_in(token, "< > , . ? [ ]"));
+	     token--) {
+		java_step(token);
 		depth += mw_token_is(token, ">");
 		if (mw_token_is(token, "<") && !--depth)
 			return token;
@@ -43,9 +61,11 @@ const struct mw_token *java_statement_start(const struct mw_token *token)
 	/* An initialiser may end in a brace too, and the statement goes on after that. */
 	while (token[-1].kind != MW_TOKEN_END && token - 1 != parent &&
 	       !mw_token_is(token - 1, ";") &&
-	       (!mw_token_is(token - 1, "}") || mw_token_in(token, ", ;")))
+	       (!mw_token_is(token - 1, "}") || mw_token_in(token, ", ;"))) {
+		java_step(token);
 		token = token[-1].partner && token[-1].partner < token ? token[-1].partner :
 									 token - 1;
+	}
 	return token;
 }
 
@@ -65,12 +85,16 @@ const struct mw_token *java_type_before(const struct mw_token *name)
 
 const struct mw_token *java_type_start(const struct mw_token *last)
 {
-	while (mw_token_is(last, "]") && mw_token_is(last - 1, "["))
+	while (mw_token_is(last, "]") && mw_token_is(last - 1, "[")) {
+		java_step(last);
 		last -= 2;
+	}
 	if (mw_token_is(last, ">") && opening_angle(last))
 		last = opening_angle(last) - 1;
-	while (mw_token_is(last - 1, ".") && last[-2].kind == MW_TOKEN_WORD)
+	while (mw_token_is(last - 1, ".") && last[-2].kind == MW_TOKEN_WORD) {
+		java_step(last);
 		last -= 2;
+	}
 	return last;
 }
 
@@ -107,6 +131,8 @@ const struct mw_token *java_find_field(const struct mw_source *source, const cha
 	unsigned int count = 0, nr_in_class = 0;
 
 	mw_for_each_token(token, source) {
+		if (!java_step(token))
+			return NULL;
 		if (!mw_token_is(token, name) || !java_type_before(token) || !java_is_field(token))
 			continue;
 		any = token;
@@ -125,7 +151,8 @@ static const struct mw_token *declared_in(const struct mw_token *scope, const st
 {
 	const struct mw_token *found = NULL;
 
-	for (const struct mw_token *token = scope + 1; token < end && token->kind != MW_TOKEN_END;
+	for (const struct mw_token *token = scope + 1;
+	     token < end && token->kind != MW_TOKEN_END && java_step(token);
 	     token = mw_token_skip(token))
 		if (mw_tokens_equal(token, use) && java_type_before(token))
 			found = token;
@@ -158,10 +185,11 @@ static const struct mw_token *only_field(const struct mw_token *use)
 static bool may_be_lambda_parameter(const struct mw_token *use)
 {
 	mw_for_each_token(token, use->source)
-		if (mw_tokens_equal(token, use) && !java_type_before(token) &&
-		    (mw_token_is(token + 1, "->") ||
-		     (mw_token_is(token->parent, "(") && token->parent->partner &&
-		      mw_token_is(token->parent->partner + 1, "->"))))
+		if (!java_step(token) ||
+		    (mw_tokens_equal(token, use) && !java_type_before(token) &&
+		     (mw_token_is(token + 1, "->") ||
+		      (mw_token_is(token->parent, "(") && token->parent->partner &&
+		       mw_token_is(token->parent->partner + 1, "->")))))
 			return true;
 	return false;
 }
@@ -174,7 +202,8 @@ const struct mw_token *java_declaration_of(const struct mw_token *use)
 		return use;
 	if (mw_token_is(use - 1, ".") && !is_of_this)
 		return only_field(use);
-	for (const struct mw_token *inner = use; inner->parent; inner = inner->parent) {
+	for (const struct mw_token *inner = use; inner->parent && java_step(inner);
+	     inner = inner->parent) {
 		const struct mw_token *scope = inner->parent, *found;
 		bool is_class = java_class_of(scope);
 
@@ -195,6 +224,7 @@ const struct mw_token *java_declaration_of(const struct mw_token *use)
 const struct mw_token *java_operand_start(const struct mw_token *last)
 {
 	for (;;) {
+		java_step(last);
 		while (mw_token_in(last, ") ]") && last->partner &&
 		       (last->partner[-1].kind == MW_TOKEN_WORD ||
 			mw_token_is(last->partner - 1, "]")))
@@ -225,7 +255,7 @@ unsigned int java_place_in_list(const struct mw_token *token)
 {
 	unsigned int index = 0;
 
-	for (const struct mw_token *each = token->parent + 1; each < token;
+	for (const struct mw_token *each = token->parent + 1; each < token && java_step(each);
 	     each = mw_token_skip(each))
 		index += mw_token_is(each, ",");
 	return index;
@@ -243,6 +273,8 @@ const struct mw_token *java_method_named(const struct mw_token *name)
 	const struct mw_token *found = NULL;
 
 	mw_for_each_token(token, name->source) {
+		if (!java_step(token))
+			return NULL;
 		if (!mw_tokens_equal(token, name) || !java_declares_method(token))
 			continue;
 		if (found)

@@ -277,6 +277,10 @@ static void pair_brackets(struct mw_source *source)
 		if (token->kind == MW_TOKEN_SIGN && strchr(openers, *token->text))
 			open = token;
 	}
+	mw_vec_for_each(token, &source->tokens)
+		if (!source->unpaired && token->kind == MW_TOKEN_SIGN && !token->partner &&
+		    strchr("([{)]}", *token->text))
+			source->unpaired = token;
 }
 
 void mw_source_lex(struct mw_source *source)

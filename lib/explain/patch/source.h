@@ -45,6 +45,8 @@ struct mw_token {
  * @tokens: the code; after it each line for the preprocessor, with an MW_TOKEN_END before its "#"
  * @first: the first token of the code; NULL in a file that is only listed
  * @directives: where those lines start
+ * @unpaired: the first bracket that has no partner, or NULL
+ * @nr_steps: the work done on it so far, for a patcher that limits that
  */
 struct mw_source {
 	char *path;
@@ -55,6 +57,8 @@ struct mw_source {
 	MW_DECLARE_VEC(struct mw_token) tokens;
 	const struct mw_token *first;
 	const struct mw_token *directives;
+	const struct mw_token *unpaired;
+	size_t nr_steps;
 };
 
 struct mw_tokens {

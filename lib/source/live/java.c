@@ -13,6 +13,8 @@
 /* The memory of compiled code is used again only long after the code was last run. */
 #define MEMO_LIFE_NS (5 * NSEC_PER_SEC)
 #define MAX_IDLE_NS (60 * NSEC_PER_SEC)
+/* Each look at the count of collections wakes the reader. */
+#define CHECK_EVERY_NS (20 * NSEC_PER_MSEC)
 
 /* Hits name the findings, so neither samples nor a recording's profile may use up their credit. */
 enum purse {
@@ -104,6 +106,18 @@ void mw_jvms_free(struct mw_jvms *jvms)
 	free(jvms);
 }
 
+static bool can_ask(const struct watched_jvm *watched)
+{
+	return watched->jvm.reader && mw_jvm_may_wait();
+}
+
+/* No name can be trusted without this, so no purse pays for it. */
+static void check(struct mw_jvms *jvms, struct watched_jvm *watched)
+{
+	mw_jvm_check(&watched->jvm);
+	mw_budget_note(jvms->feed->budget, mw_jvm_take_cost(&watched->jvm));
+}
+
 void mw_jvms_update(struct mw_jvms *jvms)
 {
 	for (size_t i = jvms->list.count; i--;) {
@@ -112,8 +126,9 @@ void mw_jvms_update(struct mw_jvms *jvms)
 		if (!watched->process->nr_threads ||
 		    mw_since(mw_now(), watched->asked_at) > MAX_IDLE_NS)
 			let_go(jvms, i);
-		else if (watched->jvm.reader)
-			mw_jvm_check(&watched->jvm);
+		else if (can_ask(watched) &&
+			 mw_since(mw_now(), watched->jvm.checked_at) > CHECK_EVERY_NS)
+			check(jvms, watched);
 	}
 }
 
@@ -137,9 +152,12 @@ static bool can_afford(struct mw_jvms *jvms, enum purse payer)
 	return jvms->credit_ns[payer] > 0;
 }
 
-static void pay(struct mw_jvms *jvms, struct watched_jvm *watched, enum purse purse)
+/* A reader that has ended has no CPU time to show, so the time since the question @began counts. */
+static void pay(struct mw_jvms *jvms, struct watched_jvm *watched, enum purse purse, uint64_t began)
 {
-	uint64_t cost_ns = mw_jvm_take_cost(&watched->jvm);
+	uint64_t cost_ns = watched->jvm.reader ?
+				   mw_jvm_take_cost(&watched->jvm) :
+				   min(mw_now() - began, (uint64_t)purses[purse].burst_ns);
 
 	jvms->credit_ns[purse] -= (double)cost_ns;
 	mw_budget_note(jvms->feed->budget, cost_ns);
@@ -154,7 +172,7 @@ static struct watched_jvm *watch(struct mw_jvms *jvms, struct mw_process *proces
 	mw_vec_for_each(known, &jvms->list)
 		if (known->process == process)
 			return known;
-	if (jvms->credit_ns[FOR_HITS] <= 0 || jvms->list.count == MAX_JVMS)
+	if (jvms->credit_ns[FOR_HITS] <= 0 || jvms->list.count == MAX_JVMS || !mw_jvm_may_wait())
 		return NULL;
 	memory = mw_jvm_open_memory(process, tid);
 	if (memory < 0)
@@ -166,7 +184,7 @@ static struct watched_jvm *watch(struct mw_jvms *jvms, struct mw_process *proces
 		mw_jvm_open(&watched->jvm, process, tid, memory);
 	else
 		close(memory);
-	pay(jvms, watched, FOR_HITS);
+	pay(jvms, watched, FOR_HITS, watched->asked_at);
 	return watched;
 }
 
@@ -203,11 +221,13 @@ static const struct memo *recall(const struct watched_jvm *watched, const struct
 static void ask_about_object(struct mw_jvms *jvms, struct watched_jvm *watched,
 			     const struct mw_access *access, enum purse payer)
 {
-	struct memo memo = { mw_jvm_ask(&watched->jvm, access, access->address),
-			     watched->jvm.still_since, access->origin == MW_ORIGIN_WATCH };
+	struct memo memo = { .epoch = watched->jvm.still_since,
+			     .is_of_hit = access->origin == MW_ORIGIN_WATCH };
+	uint64_t began = mw_now();
 
-	pay(jvms, watched, payer);
-	if (!mw_jvm_check(&watched->jvm)) {
+	memo.answer = mw_jvm_ask(&watched->jvm, access, access->address);
+	pay(jvms, watched, payer, began);
+	if (memo.epoch == watched->jvm.still_since) {
 		remember(watched, key_of(access, access->address, access->tid), &memo);
 		remember(watched, key_of(access, access->address, 0), &memo);
 		remember(watched, key_of(access, 0, access->tid), &memo);
@@ -221,15 +241,17 @@ static struct mw_allocation *find_code(struct mw_jvms *jvms, struct watched_jvm 
 {
 	const struct memo *known = mw_table_get(&watched->memos, key_of(access, 0, 0));
 	struct memo memo = { .epoch = NO_EPOCH };
+	uint64_t began;
 
 	if (known && known->answer.block)
 		return mw_allocation_with_names(
 			&(struct mw_allocation){ .names_hash = known->answer.block->names_hash },
 			known->answer.block->names);
-	if (known || !can_afford(jvms, payer))
+	if (known || !can_afford(jvms, payer) || !can_ask(watched))
 		return NULL;
+	began = mw_now();
 	memo.answer = mw_jvm_ask(&watched->jvm, access, 0);
-	pay(jvms, watched, payer);
+	pay(jvms, watched, payer, began);
 	remember(watched, key_of(access, 0, 0), &memo);
 	return memo.answer.block;
 }
@@ -262,17 +284,18 @@ struct mw_allocation *mw_jvms_find(struct mw_jvms *jvms, struct mw_process *proc
 		forget_memos(watched);
 		watched->memos_since = access->time;
 	}
-	if (access->time >= watched->jvm.checked_at)
-		mw_jvm_check(&watched->jvm);
+	if (access->time >= watched->jvm.checked_at && can_ask(watched))
+		check(jvms, watched);
 	/* Something else may be at that address by now. */
 	if (access->precision != MW_ADDRESS_EXACT || access->stack_relative ||
-	    access->time < watched->jvm.still_since)
+	    access->time < watched->jvm.still_since ||
+	    (access->time >= watched->jvm.checked_at && !can_ask(watched)))
 		return find_code(jvms, watched, access, payer);
 	memo = recall(watched, access, access->tid);
 	/* Each thread's own callers matter less than names for all instructions. */
 	if (jvms->credit_ns[payer] < purses[payer].burst_ns / 2 && recall(watched, access, 0))
 		may_ask = false;
-	if (may_ask && is_worth_asking(watched, access, need, memo))
+	if (may_ask && can_ask(watched) && is_worth_asking(watched, access, need, memo))
 		ask_about_object(jvms, watched, access, payer);
 	memo = recall(watched, access, access->tid) ?: recall(watched, access, 0);
 	return memo ? mw_allocation_get(memo->answer.block) :

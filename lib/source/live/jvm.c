@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "process/procfs.h"
@@ -13,7 +14,25 @@
 
 /* Sampling waits for each answer. */
 #define PATIENCE_NS (2 * NSEC_PER_SEC)
+/* Of the time that passes, one part in so many may go to waiting, after a burst of PATIENCE_NS. */
+#define WAIT_RATIO 4
 #define MAX_COMMAND_LINE 32768
+
+/*
+ * When the waiting so far will have been made up for. A user can slow a reader down at no cost in CPU
+ * time, and all of the service's watches share one loop, so this is one account for all of them.
+ */
+static uint64_t rested_at;
+
+bool mw_jvm_may_wait(void)
+{
+	return rested_at < mw_now() + WAIT_RATIO * PATIENCE_NS;
+}
+
+static void note_wait(uint64_t since)
+{
+	rested_at = max(rested_at, since) + WAIT_RATIO * (mw_now() - since);
+}
 
 static int open_in_proc(const struct mw_process *process, pid_t tid, const char *name, int flags)
 {
@@ -63,17 +82,35 @@ static void put_command(struct mw_packet *packet, const struct mw_process *proce
 		close(command);
 }
 
+/*
+ * Root can open any memory, and the process may have executed a privileged program since its sample.
+ * The kernel then makes root the owner. Only a new look-up shows that, and not the open descriptor.
+ */
+static bool memory_belongs_to(const struct mw_process *process, pid_t tid, uid_t uid)
+{
+	int memory = open_in_proc(process, tid, "mem", O_PATH);
+	struct stat status;
+	bool belongs = memory >= 0 && !fstat(memory, &status) && status.st_uid == uid;
+
+	if (memory >= 0)
+		close(memory);
+	return belongs;
+}
+
 void mw_jvm_open(struct mw_jvm *jvm, const struct mw_process *process, pid_t tid, int memory)
 {
 	struct mw_rights *rights = mw_rights_of_process(tid);
+	uint64_t began = mw_now();
 	struct mw_packet *packet;
+	bool is_understood;
 	int root;
 
-	if (!rights) {
+	if (!rights || !memory_belongs_to(process, tid, rights->uid)) {
+		free(rights);
 		close(memory);
 		return;
 	}
-	*jvm = (struct mw_jvm){ mw_reader_new(rights, PATIENCE_NS), memory };
+	*jvm = (struct mw_jvm){ mw_reader_new(rights, PATIENCE_NS) };
 	free(rights);
 	root = open_in_proc(process, tid, "root", O_PATH | O_DIRECTORY);
 	packet = mw_reader_begin(jvm->reader, MW_ASK_JVM);
@@ -84,11 +121,12 @@ void mw_jvm_open(struct mw_jvm *jvm, const struct mw_process *process, pid_t tid
 	mw_reader_ask(jvm->reader);
 	if (root >= 0)
 		close(root);
-	jvm->counter = mw_take_at_most(packet, INT64_MAX);
-	if (mw_reader_accept(jvm->reader) && jvm->counter)
-		mw_jvm_check(jvm);
-	else
+	close(memory);
+	is_understood = mw_take_flag(packet);
+	if (!mw_reader_accept(jvm->reader) || !is_understood)
 		mw_jvm_close(jvm);
+	note_wait(began);
+	mw_jvm_check(jvm);
 }
 
 void mw_jvm_close(struct mw_jvm *jvm)
@@ -96,7 +134,6 @@ void mw_jvm_close(struct mw_jvm *jvm)
 	if (!jvm->reader)
 		return;
 	mw_reader_free(jvm->reader);
-	close(jvm->memory);
 	jvm->reader = NULL;
 }
 
@@ -104,19 +141,38 @@ void mw_jvm_close(struct mw_jvm *jvm)
  * The count goes up once the program's threads have stopped, and before anything moves. So an access
  * that comes after we have seen a count is to where objects still are, for as long as that count stays.
  */
-bool mw_jvm_check(struct mw_jvm *jvm)
+static void take_collections(struct mw_jvm *jvm, struct mw_packet *packet, uint64_t asked_at)
+{
+	bool is_read = mw_take_flag(packet);
+	uint32_t count = mw_take_at_most(packet, UINT32_MAX);
+
+	if (!is_read || count != jvm->nr_collections)
+		jvm->still_since = mw_now();
+	jvm->checked_at = asked_at;
+	jvm->nr_collections = count;
+}
+
+/* Takes the end that all answers have. One that is bad or late closes the JVM. */
+static bool finish_answer(struct mw_jvm *jvm, struct mw_packet *packet, uint64_t asked_at)
+{
+	take_collections(jvm, packet, asked_at);
+	if (!mw_reader_accept(jvm->reader))
+		mw_jvm_close(jvm);
+	note_wait(asked_at);
+	return jvm->reader;
+}
+
+/* The target chooses the count's address, and a read there can hang, so that too is left to the reader. */
+void mw_jvm_check(struct mw_jvm *jvm)
 {
 	uint64_t now = mw_now();
-	uint32_t count = 0;
-	bool have_moved =
-		pread(jvm->memory, &count, sizeof(count), (off_t)jvm->counter) != sizeof(count) ||
-		count != jvm->nr_collections;
+	struct mw_packet *packet;
 
-	jvm->checked_at = now;
-	jvm->nr_collections = count;
-	if (have_moved)
-		jvm->still_since = mw_now();
-	return have_moved;
+	if (!jvm->reader)
+		return;
+	packet = mw_reader_begin(jvm->reader, MW_ASK_COLLECTIONS);
+	mw_reader_ask(jvm->reader);
+	finish_answer(jvm, packet, now);
 }
 
 struct mw_jvm_answer mw_jvm_ask(struct mw_jvm *jvm, const struct mw_access *access,
@@ -125,12 +181,12 @@ struct mw_jvm_answer mw_jvm_ask(struct mw_jvm *jvm, const struct mw_access *acce
 	struct mw_packet *packet = mw_reader_begin(jvm->reader, MW_ASK_JAVA);
 	bool is_outdated = jvm->read_at <= max(access->time, jvm->still_since);
 	struct mw_allocation block = {};
-	uint64_t uniform_from;
+	uint64_t now = mw_now(), uniform_from;
 	const char *names;
 
 	/* Hits come in batches, and what was read after a hit will do for it. */
 	if (is_outdated)
-		jvm->read_at = mw_now();
+		jvm->read_at = now;
 	mw_put_number(packet, is_outdated);
 	mw_put_number(packet, access->ip);
 	mw_put_number(packet, access->tid);
@@ -147,7 +203,7 @@ struct mw_jvm_answer mw_jvm_ask(struct mw_jvm *jvm, const struct mw_access *acce
 	block.site = mw_take_number(packet);
 	uniform_from = mw_take_number(packet);
 	mw_packet_expect(packet, !names || strlen(names) < MW_JAVA_MAX_TEXT);
-	if (!mw_reader_accept(jvm->reader) || !names)
+	if (!finish_answer(jvm, packet, now) || !names)
 		return (struct mw_jvm_answer){};
 	return (struct mw_jvm_answer){ mw_allocation_with_names(&block, names), uniform_from };
 }

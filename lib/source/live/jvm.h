@@ -8,15 +8,13 @@
 
 /**
  * struct mw_jvm - all zeroes is one that is not open
- * @reader: NULL if it cannot be read, or is not understood
- * @counter: where the JVM counts its collections. That was @nr_collections from @still_since to @checked_at.
+ * @reader: NULL if it cannot be read, or is not understood, or has failed
+ * @nr_collections: the JVM's count of them from @still_since to @checked_at.
  * @read_at: when the reader began to keep what it reads of the memory
  * @reader_ns: the reader's CPU time so far
  */
 struct mw_jvm {
 	struct mw_reader *reader;
-	int memory;
-	uint64_t counter;
 	uint32_t nr_collections;
 	uint64_t still_since;
 	uint64_t checked_at;
@@ -30,14 +28,16 @@ struct mw_jvm_answer {
 	uint64_t uniform_from;
 };
 
+/* Whether readers have left the caller enough time of its own. If not, no JVM may be opened, checked or asked. */
+bool mw_jvm_may_wait(void);
 /* Opens the memory of the thread @tid, or returns a negative errno. */
 int mw_jvm_open_memory(const struct mw_process *process, pid_t tid);
 /* Takes over @memory. */
 void mw_jvm_open(struct mw_jvm *jvm, const struct mw_process *process, pid_t tid, int memory);
 void mw_jvm_close(struct mw_jvm *jvm);
-/* Reads the count of collections. Returns whether objects may have moved since the last call. */
-bool mw_jvm_check(struct mw_jvm *jvm);
-/* An @address of 0 asks only about the code. */
+/* Reads the count of collections. If objects may have moved, still_since changes. */
+void mw_jvm_check(struct mw_jvm *jvm);
+/* An @address of 0 asks only about the code. It ends with what mw_jvm_check() does. */
 struct mw_jvm_answer mw_jvm_ask(struct mw_jvm *jvm, const struct mw_access *access,
 				uint64_t address);
 /* The CPU time that its reader has used since the last call. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "symbols/jvm/holders.h"
@@ -12,6 +13,8 @@
 #define MAX_RUNNING_CLASSES 8
 
 static struct hotspot the_vm;
+/* Where the JVM counts its collections. */
+static uint64_t counter;
 
 static int keep(int fd)
 {
@@ -22,7 +25,6 @@ void mw_jvm_answer_open(struct mw_packet *asked, struct mw_packet *answer)
 {
 	struct hotspot *vm = &the_vm;
 	const char *directory, *arguments;
-	uint64_t counter = 0;
 	size_t size;
 
 	vm->memory = keep(mw_take_fd(asked));
@@ -35,7 +37,16 @@ void mw_jvm_answer_open(struct mw_packet *asked, struct mw_packet *answer)
 	if (vm_load(vm))
 		counter = vm_get(vm, 0, "Universe::_collectedHeap") +
 			  vm_entry(vm, "CollectedHeap::_total_collections");
-	mw_put_number(answer, vm->is_misread ? 0 : counter);
+	mw_put_number(answer, counter && !vm->is_misread);
+}
+
+void mw_jvm_answer_collections(struct mw_packet *answer)
+{
+	uint32_t count = 0;
+
+	mw_put_number(answer,
+		      pread(the_vm.memory, &count, sizeof(count), (off_t)counter) == sizeof(count));
+	mw_put_number(answer, count);
 }
 
 /* Innermost first. */
@@ -215,6 +226,7 @@ void mw_jvm_answer_access(struct mw_packet *asked, struct mw_packet *answer)
 	mw_put_number(answer, target.part == PART_ELEMENT ? target.object.class->size :
 			      target.part == PART_CARD	  ? 0 :
 							    target.size);
+	mw_jvm_answer_collections(answer);
 	free(text);
 	mw_java_names_uninit(&names);
 }

@@ -24,5 +24,6 @@ struct mw_jvm_question {
 /* They take the arguments of MW_ASK_JVM and MW_ASK_JAVA from @asked. */
 void mw_jvm_answer_open(struct mw_packet *asked, struct mw_packet *answer);
 void mw_jvm_answer_access(struct mw_packet *asked, struct mw_packet *answer);
+void mw_jvm_answer_collections(struct mw_packet *answer);
 
 #endif

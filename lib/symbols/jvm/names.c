@@ -51,8 +51,10 @@ void mw_java_names_read(struct mw_java_names *names, const char *text)
 	struct mw_codec codec = mw_codec_reader(json, &why);
 
 	*names = (struct mw_java_names){};
-	if (json_object_is_type(json, json_type_object))
+	if (json_object_is_type(json, json_type_object)) {
+		mw_json_defuse(json);
 		code_names(codec, names);
+	}
 	if (mw_codec_failed(codec) || names->nr_inlined > names->frames.count ||
 	    !names->type != !names->tag)
 		mw_java_names_uninit(names);

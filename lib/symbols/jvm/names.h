@@ -74,7 +74,7 @@ struct mw_java_names {
 
 /* For the caller to free. */
 char *mw_java_names_write(struct mw_java_names *names);
-/* @text is untrusted. @names is left empty if it makes no sense. */
+/* @text is untrusted, and what is taken from it is defused. @names is left empty if it makes no sense. */
 void mw_java_names_read(struct mw_java_names *names, const char *text);
 void mw_java_names_uninit(struct mw_java_names *names);
 

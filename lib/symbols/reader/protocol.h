@@ -50,10 +50,12 @@ enum mw_question {
 	MW_ASK_FOLDER,
 	/* fd of a perf map, address -> name */
 	MW_ASK_JIT,
-	/* fd of its memory, root, where libjvm.so starts and ends, directory, arguments -> address of its count of collections */
+	/* fd of its memory, root, where libjvm.so starts and ends, directory, arguments -> is understood */
 	MW_ASK_JVM,
-	/* read anew, ip, tid, address, write, atomic, registers, stack -> names, start, size, class, where elements start */
+	/* read anew, ip, tid, address, write, atomic, registers, stack -> names, start, size, class, where elements start, and as below */
 	MW_ASK_JAVA,
+	/* -> could be read, the JVM's count of collections */
+	MW_ASK_COLLECTIONS,
 	MW_NR_QUESTIONS,
 };
 

@@ -270,17 +270,31 @@ static void answer_java(void)
 	mw_jvm_answer_access(&question, &answer);
 }
 
+static void answer_collections(void)
+{
+	mw_jvm_answer_collections(&answer);
+}
+
 void mw_reader_serve(void)
 {
 	static void (*const answerers[MW_NR_QUESTIONS])(void) = {
-		[MW_ASK_CONFINE] = answer_confine,   [MW_ASK_OPEN] = answer_open,
-		[MW_ASK_CLOSE] = answer_close,	     [MW_ASK_DEBUG_INFO] = answer_debug_info,
-		[MW_ASK_CODE] = answer_code,	     [MW_ASK_FUNCTION] = answer_function,
-		[MW_ASK_DATA] = answer_data,	     [MW_ASK_GLOBAL] = answer_global,
-		[MW_ASK_IDENTIFY] = answer_identify, [MW_ASK_UNWIND] = answer_unwind,
-		[MW_ASK_FILE] = answer_file,	     [MW_ASK_FOLDER] = answer_folder,
-		[MW_ASK_SOURCE] = answer_source,     [MW_ASK_JIT] = answer_jit,
-		[MW_ASK_JVM] = answer_jvm,	     [MW_ASK_JAVA] = answer_java,
+		[MW_ASK_CONFINE] = answer_confine,
+		[MW_ASK_OPEN] = answer_open,
+		[MW_ASK_CLOSE] = answer_close,
+		[MW_ASK_DEBUG_INFO] = answer_debug_info,
+		[MW_ASK_CODE] = answer_code,
+		[MW_ASK_FUNCTION] = answer_function,
+		[MW_ASK_DATA] = answer_data,
+		[MW_ASK_GLOBAL] = answer_global,
+		[MW_ASK_IDENTIFY] = answer_identify,
+		[MW_ASK_UNWIND] = answer_unwind,
+		[MW_ASK_FILE] = answer_file,
+		[MW_ASK_FOLDER] = answer_folder,
+		[MW_ASK_SOURCE] = answer_source,
+		[MW_ASK_JIT] = answer_jit,
+		[MW_ASK_JVM] = answer_jvm,
+		[MW_ASK_JAVA] = answer_java,
+		[MW_ASK_COLLECTIONS] = answer_collections,
 	};
 
 	prctl(PR_SET_NAME, MW_READER_NAME);

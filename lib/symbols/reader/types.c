@@ -156,6 +156,13 @@ static void receive_member(struct mw_received *received, struct mw_packet *packe
 	received->nr_bytes += sizeof(*member);
 }
 
+enum mw_language mw_receive_language(struct mw_packet *packet)
+{
+	enum mw_language language = mw_take_at_most(packet, MW_LANGUAGE_JIT);
+
+	return language == MW_LANGUAGE_JAVA ? MW_LANGUAGE_UNKNOWN : language;
+}
+
 static void receive_type(struct mw_received *received, struct mw_packet *packet)
 {
 	struct mw_type *type = mw_zalloc(sizeof(*type));
@@ -168,7 +175,7 @@ static void receive_type(struct mw_received *received, struct mw_packet *packet)
 	type->align = take_alignment(packet);
 	type->element = take_known_type(received, packet);
 	type->lower_bound = (int64_t)mw_take_number(packet);
-	type->language = mw_take_at_most(packet, MW_LANGUAGE_JIT);
+	type->language = mw_receive_language(packet);
 	type->is_union = mw_take_flag(packet);
 	type->system = mw_take_flag(packet);
 	type->lock = mw_take_flag(packet);

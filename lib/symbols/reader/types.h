@@ -23,6 +23,8 @@ struct mw_received {
 void mw_received_uninit(struct mw_received *received);
 /* The next text of @packet, as one that lasts as long as @received. */
 const char *mw_receive_text(struct mw_received *received, struct mw_packet *packet);
+/* Never Java: its advice and patches count on what only a running JVM's names are sure to have. */
+enum mw_language mw_receive_language(struct mw_packet *packet);
 
 /* @datum has a type. @sent gives the numbers of the types sent so far, by their addresses. */
 void mw_put_datum(struct mw_packet *packet, struct mw_table *sent, const struct mw_datum *datum);
