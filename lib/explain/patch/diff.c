@@ -73,6 +73,7 @@ static const struct mw_edit *add_change(struct mw_patch *patch, struct file_diff
 		   *start = line_start(diff->source, text + first->start);
 	const char *at = start, *changed = "";
 	const struct mw_edit *edit;
+	struct change *previous;
 	bool ends_line;
 
 	for (edit = first; edit < end; edit++) {
@@ -92,7 +93,14 @@ static const struct mw_edit *add_change(struct mw_patch *patch, struct file_diff
 		changed = mw_patch_format(patch, "%s%.*s", changed, (int)(next_line(at) - at), at);
 		at = next_line(at);
 	}
-	*mw_vec_push(&diff->changes) = (struct change){ start, at, changed };
+	/* Neighbouring lines read best as one block of old lines and one of new. */
+	previous = diff->changes.count ? &diff->changes.items[diff->changes.count - 1] : NULL;
+	if (previous && previous->end == start && strlen(previous->text) <= MAX_DIFF_BYTES)
+		*previous =
+			(struct change){ previous->start, at,
+					 mw_patch_format(patch, "%s%s", previous->text, changed) };
+	else
+		*mw_vec_push(&diff->changes) = (struct change){ start, at, changed };
 	return edit;
 }
 
