@@ -238,6 +238,7 @@ static bool part_block(struct c_program *program, const struct mw_finding_access
 	return true;
 }
 
+/* A block that is only read may be a library's. It is enough that the written one gets whole lines. */
 static bool part_blocks(struct c_program *program)
 {
 	const struct pattern *pattern = program->patch->pattern;
@@ -245,7 +246,9 @@ static bool part_blocks(struct c_program *program)
 		mw_text_equal(pattern->a->object.allocated_at, pattern->b->object.allocated_at);
 
 	if (part_block(program, pattern->a))
-		return are_alike || part_block(program, pattern->b);
+		return are_alike || part_block(program, pattern->b) ||
+		       (!pattern->b->write && record_in_block(pattern->a) &&
+			!program->patch->refusal);
 	return !program->patch->refusal && (are_alike || !pattern->b->write) &&
 	       change_array(program, c_lengthen_block);
 }

@@ -12,17 +12,6 @@ struct holders {
 	bool stored;
 };
 
-/* Optimised code's debug info may give a register to a variable that has left it. No code uses part of a pointer. */
-static bool cuts_pointer(const struct mw_use *use, const struct mw_datum *datum)
-{
-	const struct mw_part *leaf;
-	struct mw_path path;
-
-	mw_type_locate(datum->type, datum->offset, use->size, &path);
-	leaf = mw_path_end(&path);
-	return leaf->type->kind == MW_TYPE_POINTER && leaf->offset;
-}
-
 static bool try_pointer(const struct mw_use *use, struct mw_datum *best, struct mw_dwarf *dwarf,
 			const struct mw_datum *pointer)
 {
@@ -33,8 +22,7 @@ static bool try_pointer(const struct mw_use *use, struct mw_datum *best, struct 
 	datum.in_array = datum.open_rank ||
 			 (use->allocation_size > datum.type->size && !datum.type->open_ended);
 	if (mw_use_allocation_fits(use, datum.type) &&
-	    mw_datum_advance(&datum, (int64_t)(use->address - use->allocation_start)) &&
-	    !cuts_pointer(use, &datum))
+	    mw_datum_advance(&datum, (int64_t)(use->address - use->allocation_start)))
 		mw_datum_offer(use, best, &datum);
 	return true;
 }

@@ -17,6 +17,9 @@ static bool suits(const struct mw_datum *datum, uint64_t size)
 	end = mw_path_end(&path);
 	if (end->type->kind == MW_TYPE_RECORD && end->type->members.count)
 		return false;
+	/* No code uses the upper part of a pointer alone. */
+	if (end->type->kind == MW_TYPE_POINTER && end->offset)
+		return false;
 	return mw_path_own_record(&path) || size <= datum->type->size || size >= MIN_VECTOR_SIZE;
 }
 
