@@ -2,12 +2,18 @@
 """The shape follows from the bytes that really conflict, and findings with one fix have one gain."""
 
 from rejudge_test import leb128, stream_of
-from support import evidence, machine
+from support import corpus, evidence, machine
 from support.cli import TARGETS, UNTIL_TOLD
 from support.programs import ProgramCase
 
 # What shapes.c stores again and again.
 TODAY = 0x5ec2e7da7a5ec2e7
+
+
+class Recorded(ProgramCase):
+    def test_readers_that_scan_every_slot_get_no_padding(self):
+        (finding,) = corpus.rejudge(corpus.unpack("postgres_snapshot", self.scratch))["findings"]
+        self.assertRegex(finding["advice"], "^One thread writes .* padding will not help")
 
 
 @machine.needs_contention

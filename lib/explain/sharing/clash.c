@@ -136,19 +136,20 @@ static int rank_of(const struct mw_finding *finding, const struct pattern *patte
 	}
 }
 
-/* What one thread writes and the same others read, or what a lock guards, is best left on one line. */
+/*
+ * Threads that read what one thread writes have to fetch the line anyway, and get all else on it for free. What a lock
+ * guards is best left with it too.
+ */
 static bool travel_together(const struct mw_finding *finding, const struct party *a,
 			    const struct party *b)
 {
-	struct crowd of_a, of_b;
-
-	if (!a->is_truly_shared || !b->is_truly_shared || a->users.hash != b->users.hash)
+	if (!a->is_truly_shared || a->users.hash != b->users.hash)
 		return false;
-	of_a = writers_of(finding, bytes_of(a->access));
-	of_b = writers_of(finding, bytes_of(b->access));
-	if (of_a.count == 1)
-		return of_a.hash == of_b.hash;
-	return a->is_lock != b->is_lock && of_b.count > 1 && !(a->is_lock ? b : a)->access->atomic;
+	if (writers_of(finding, bytes_of(a->access)).count == 1)
+		return true;
+	return b->is_truly_shared && a->is_lock != b->is_lock &&
+	       writers_of(finding, bytes_of(b->access)).count > 1 &&
+	       !(a->is_lock ? b : a)->access->atomic;
 }
 
 struct pattern pattern_of_clash(const struct mw_finding *finding)
