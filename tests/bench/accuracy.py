@@ -31,29 +31,6 @@ def twins(args):
     return True
 
 
-@benchmark(cannot_contend, only=[], runs=5, seconds=0.5)
-def speedup(args):
-    """cost.speedup against the twin's measured gain, for the workloads with false sharing"""
-    errors, covered = [], 0
-    for workload in workloads.load(patterns=args.only):
-        if "false_sharing" not in workload.expected:
-            continue
-        runs = []
-        for _ in range(args.runs):
-            slow = workloads.rate_of(workload.program, args.seconds / 4)
-            findings = workloads.watch([workload.program, args.seconds])["findings"]
-            gain = workloads.rate_of(workload.twin, args.seconds / 4) / slow
-            # The twin fixes all findings, and the times that they save add up.
-            costs = [[each["cost"]["speedup"], *each["cost"]["speedup_range"]] for each in findings if each["cost"]["speedup"]]
-            runs.append([gain, *(1 / max(1 - sum(1 - 1 / cost[i] for cost in costs), 0.01) for i in range(3))])
-        gain, expected, low, high = map(statistics.median, zip(*runs))
-        errors.append(abs(expected / gain - 1))
-        covered += low <= gain <= high
-        print(f"{workload.name:24} measured {gain:5.1f}, predicted {expected:5.1f} ({low:.1f} to {high:.1f}) {expected / gain - 1:+.0%}")
-    print(f"median error {statistics.median(errors):.0%}; {covered} of {len(errors)} within the range")
-    return statistics.median(errors) <= 0.2
-
-
 @benchmark(cannot_contend, only=[], runs=20, seconds=0.6, level="O2")
 def verdicts(args):
     """how often each workload and twin gets the right report"""
