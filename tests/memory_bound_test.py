@@ -67,10 +67,13 @@ class MemoryBound(cli.Case):
     @machine.needs_contention
     def test_one_thread_with_loads_that_need_a_probe(self):
         ctl = self.start(cli.CTL, "run", *self.to_json, "--", PROGRAM, "alone", large_kib(), 30)
-        self.hear(ctl, "run_lookup")
+        self.hear(ctl, "Memory-bound in")
+        # Filling the table stalls too, and may be what was announced.
+        usage.wait_for_work_below(ctl, min(1 + 3 * usage.cpu_seconds_below(ctl.pid), 20))
         ctl.terminate()
         self.finish(ctl, 128 + 15)
-        self.assertEqual(self.the_finding(self.report(), "memory_bound")["object"]["name"], "table")
+        finding = self.the_finding(self.report(), "memory_bound")
+        self.assertEqual((finding["object"]["name"], finding["accesses"][0]["function"]), ("table", "run_lookup"))
 
     def test_what_stays_in_the_cache_is_silent(self):
         def check(seconds):
