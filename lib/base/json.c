@@ -190,7 +190,8 @@ void mw_json_defuse(struct json_object *json)
 	if (!json_object_is_type(json, json_type_object))
 		return;
 	json_object_object_foreach(json, key, value) {
-		if ((!strcmp(key, "code") || !strcmp(key, "patch")) && json_object_is_type(value, json_type_string))
+		if ((!strcmp(key, "code") || !strcmp(key, "patch")) &&
+		    json_object_is_type(value, json_type_string))
 			defuse_string(value, mw_text_defuse_lines);
 		else
 			mw_json_defuse(value);

@@ -38,14 +38,16 @@ static bool needs_block(const struct sharing_seat *seat, const struct mw_process
 {
 	return access->precision == MW_ADDRESS_EXACT &&
 	       (access->origin == MW_ORIGIN_WATCH ||
-		((seat->grounds->refusal || process->java) && mw_sharing_wants(seat->sharing, process, access)));
+		((seat->grounds->refusal || process->java) &&
+		 mw_sharing_wants(seat->sharing, process, access)));
 }
 
 /* Only a running JVM can name its code, so that cannot wait for a verdict. The process keeps the names. */
 static void name_java_code(const struct sharing_seat *seat, struct mw_process *process,
 			   const struct mw_access *access)
 {
-	if (process->java && !access->allocation && mw_sharing_suspects_code(seat->sharing, process, access->ip))
+	if (process->java && !access->allocation &&
+	    mw_sharing_suspects_code(seat->sharing, process, access->ip))
 		mw_allocation_put(mw_ask_block(seat->grounds, process, access, MW_BLOCK_ROUGHLY));
 }
 

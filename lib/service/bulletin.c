@@ -64,7 +64,8 @@ static void shorten(struct mw_bulletin *bulletin)
 
 	if (finding->fix.patch && strlen(finding->fix.patch) > MEMWATCH_MAX_JSON / 8) {
 		finding->fix.patch = finding->fix.patch_directory = NULL;
-		finding->fix.no_patch = "it is too long for the service's messages; use memwatchctl attach";
+		finding->fix.no_patch =
+			"it is too long for the service's messages; use memwatchctl attach";
 		return;
 	}
 	if (thin_out_callers(finding))
@@ -72,7 +73,8 @@ static void shorten(struct mw_bulletin *bulletin)
 	if (finding->accesses.count) {
 		bulletin->nr_omitted += finding->accesses.count - finding->accesses.count / 2;
 		finding->accesses.count /= 2;
-	} else if (finding->fix.code || finding->fix.patch || finding->fix.no_patch || finding->fix.field_order.count) {
+	} else if (finding->fix.code || finding->fix.patch || finding->fix.no_patch ||
+		   finding->fix.field_order.count) {
 		finding->fix = (struct mw_fix){};
 	} else if (finding->advice) {
 		finding->advice = NULL;

@@ -43,7 +43,8 @@ def try_out(program, args):
     recording = ["--record", stem.with_suffix(".db"), "--force"] * bool(args.keep)
     command = [workloads.CTL, "run", "--output", stem.with_suffix(".json"), "--format", "json", *recording, "--"]
     twins = [program.work_of(program.twin)]
-    watched = subprocess.run([*command, program.buggy, str(args.seconds)], env=STEADY, capture_output=True, text=True, check=True)
+    command += [program.buggy, str(args.seconds)]
+    watched = subprocess.run(command, env=STEADY, capture_output=True, text=True, check=True)
     twins += [program.work_of(program.twin), program.work_of(program.twin)]
     measured = statistics.median(gain_between(program.work_in(watched.stdout), twin) for twin in twins)
     gain = gain_of_all(workloads.sharing_in(json.loads(stem.with_suffix(".json").read_text())))
@@ -66,9 +67,10 @@ def gains(args):
           f"{statistics.median(trial.measured for trial in trials):.2f}")
     print(f"median error {statistics.median(errors):.1%}, target {MEDIAN_ERROR:.0%}; "
           f"90th percentile {errors[len(errors) * 9 // 10]:.0%}; worst {errors[-1]:.0%}")
-    print(f"at the median, the range's top is {statistics.median(trial.high / trial.low for trial in trials):.2f} times its bottom")
+    width = statistics.median(trial.high / trial.low for trial in trials)
+    print(f"at the median, the range's top is {width:.2f} times its bottom")
     notable = [trial.error for trial in trials if trial.measured >= NOTABLE_GAIN]
     if notable:
-        print(f"median error {statistics.median(notable):.1%} among the {len(notable)} that gain {NOTABLE_GAIN} or more")
+        print(f"median error {statistics.median(notable):.1%} in the {len(notable)} that gain {NOTABLE_GAIN} or more")
     covered = print_share("within the range", trials, lambda trial: trial.low <= trial.measured <= trial.high, COVERED)
     return covered and statistics.median(errors) <= MEDIAN_ERROR

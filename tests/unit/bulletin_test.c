@@ -73,9 +73,10 @@ START_TEST(accesses_go_first_and_are_counted)
 
 START_TEST(no_text_is_too_long)
 {
-	char **const places[] = { &sent.finding.fix.code, &sent.finding.advice,
+	char **const places[] = { &sent.finding.fix.code,    &sent.finding.advice,
 				  &sent.finding.object.type, &sent.finding.no_breakpoints,
-				  &sent.workload.cgroup, &sent.finding.fix.patch, &sent.finding.fix.no_patch };
+				  &sent.workload.cgroup,     &sent.finding.fix.patch,
+				  &sent.finding.fix.no_patch };
 
 	*places[_i] = huge;
 	send_and_receive();

@@ -33,7 +33,7 @@ static char *declare(const char *name, char *fields)
 		int length = name_length(line);
 
 		width = length ? max(width, length) : 0;
-		for (const char *next = rest; length && next[strcspn(next, " \n")] == ' ';
+		for (const char *next = rest; length && next[strcspn(next, "\n ")] == ' ';
 		     next = strchr(next, '\n') + 1)
 			width = max(width, name_length(next));
 		fprintf(out, "    %-*.*s%s\n", width, length, line, line + length);
@@ -194,7 +194,7 @@ static void pad_rows(struct mw_finding *finding, const struct pattern *pattern)
 static void shard(struct mw_finding *finding, const struct mw_type *type)
 {
 	mw_advice_add(finding,
-		      " Goroutines move between threads, so hand each its shard as it starts.");
+		      " Goroutines move between threads, so hand each its own as it starts.");
 	if (type)
 		declare_wrapper(finding, "counterShard", type, 0, tail_of(finding, type));
 }

@@ -10,8 +10,7 @@ static const struct {
 } languages[] = {
 	{ MW_LANGUAGE_C, &mw_c_advice },       { MW_LANGUAGE_CXX, &mw_cxx_advice },
 	{ MW_LANGUAGE_JAVA, &mw_java_advice }, { MW_LANGUAGE_RUST, &mw_rust_advice },
-	{ MW_LANGUAGE_GO, &mw_go_advice },
-	{ MW_LANGUAGE_FORTRAN, &mw_fortran_advice },
+	{ MW_LANGUAGE_GO, &mw_go_advice },     { MW_LANGUAGE_FORTRAN, &mw_fortran_advice },
 };
 
 static char *neutral_alignment(unsigned int line_size)

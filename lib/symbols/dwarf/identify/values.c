@@ -47,6 +47,9 @@ void mw_identify_by_values(const struct mw_use *use, struct mw_datum *best)
 {
 	const struct mw_activations *frames = use->frames;
 
+	/* A suspect whose address is not known yet has 0, and every null pointer would seem to lead there. */
+	if (!use->address)
+		return;
 	for (const struct mw_activation *frame = frames->items;
 	     frame < frames->items + frames->count; frame++) {
 		struct mw_dwarf *dwarf = mw_dwarf_of(frame->symbols);

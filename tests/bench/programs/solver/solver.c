@@ -57,8 +57,9 @@ int main(int argc, char **argv)
 	for (int bin = 0; bin < BINS; bin++)
 		cells[bin] = calloc(threads, sizeof(long));
 	memset(forces, 0, threads * width * sizeof(double));
-#pragma omp parallel num_threads(threads) reduction(+ : done) firstprivate(mode, width)
-	for (unsigned int me = omp_get_thread_num(), x = me; omp_get_wtime() < end; done += STEPS) {
+#pragma omp parallel num_threads(threads) firstprivate(mode, width)
+	for (unsigned int me = omp_get_thread_num(), x = me; omp_get_wtime() < end;) {
+		__atomic_add_fetch(&done, STEPS, __ATOMIC_RELAXED);
 		for (int i = 0; i < STEPS; i++) {
 			x = next(next(next(x)));
 			if (mode == 'e')

@@ -16,7 +16,7 @@ void *xmalloc(size_t size)
 
 session_t *session_open(int id)
 {
-	session_t *s = calloc(1, sizeof *s);
+	session_t *s = calloc(1, sizeof(*s));
 
 	if (s == NULL)
 		return NULL;
@@ -29,7 +29,8 @@ struct broker *broker_new(int nr_lanes)
 	struct broker *b = xmalloc(sizeof(*b));
 
 	b->nr_lanes = nr_lanes;
-	if ((b->lanes = calloc(nr_lanes, sizeof(struct lane))) == NULL)
+	b->lanes = calloc(nr_lanes, sizeof(struct lane));
+	if (!b->lanes)
 		abort();
 	b->drops = (atomic_long *)malloc(sizeof(atomic_long) * nr_lanes);
 	for (int i = 0; i < nr_lanes; i++)

@@ -26,19 +26,18 @@ static void *serve(void *arg)
 	long lane = (long)arg, done = 0;
 
 	for (; !run.stop; done++) {
-		if (run.mode == 'l') {
+		if (run.mode == 'l')
 			broker_count(run.broker, lane, 100);
-		} else if (run.mode == 'd') {
+		else if (run.mode == 'd')
 			broker_drop(run.broker, lane);
-		} else if (run.mode == 'c') {
+		else if (run.mode == 'c')
 			run.cursors[lane].offset++;
-		} else if (run.mode == 'r') {
+		else if (run.mode == 'r')
 			__atomic_fetch_add(&retries[lane], 1, __ATOMIC_RELAXED);
-		} else if (lane) {
+		else if (lane)
 			run.session->topic.acked++;
-		} else {
+		else
 			run.session->topic.sent++;
-		}
 	}
 	return (void *)done;
 }

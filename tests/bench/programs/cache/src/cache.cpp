@@ -4,8 +4,7 @@
 namespace cache
 {
 
-Cache::Cache(std::size_t shards)
-	: evictions_(shards)
+Cache::Cache(std::size_t shards) : evictions_(shards)
 {
 }
 

@@ -31,7 +31,7 @@ int main(int, char **argv)
 {
 	const double seconds = std::atof(std::getenv("RUN_S"));
 	const char mode = argv[1][0];
-	auto meter = std::make_shared<cache::Meter<long> >();
+	auto meter = std::make_shared<cache::Meter<long>>();
 	auto store = std::make_unique<cache::Cache>(2);
 	std::vector<long> weights(2, 0);
 	std::vector<std::thread> threads;
@@ -40,7 +40,9 @@ int main(int, char **argv)
 
 	// Two neighbours may still lie on either side of a line's end.
 	tickets.reserve(16);
-	while (tickets.size() < 2 || (tickets.size() < 16 && std::uintptr_t(tickets.back()) / 64 != std::uintptr_t(tickets.end()[-2]) / 64))
+	while (tickets.size() < 2 ||
+	       (tickets.size() < 16 &&
+		std::uintptr_t(tickets.back()) / 64 != std::uintptr_t(tickets.end()[-2]) / 64))
 		tickets.push_back(new Ticket);
 	for (int id = 0; id < 2; id++)
 		threads.emplace_back([&, id, mode, ticket = tickets.end()[-1 - id]] {
@@ -65,7 +67,8 @@ int main(int, char **argv)
 	for (auto &thread : threads)
 		thread.join();
 
-	long counted = std::accumulate(weights.begin(), weights.end(), 0L) + meter->total() + store->evicted();
+	long counted = std::accumulate(weights.begin(), weights.end(), 0L) + meter->total() +
+		       store->evicted();
 
 	for (auto weight : weights)
 		std::fprintf(stderr, "%ld\n", weight);
