@@ -47,7 +47,7 @@ static __attribute__((noinline)) void add_particle(int thread, int bin)
 
 int main(int argc, char **argv)
 {
-	double seconds = atof(getenv("RUN_S")), end = omp_get_wtime() + seconds, total = 0;
+	double seconds = atof(getenv("RUN_S") ?: "2"), end = omp_get_wtime() + seconds, total = 0;
 	int threads = 2, width = argc + 1;
 	double *energy = calloc(threads, sizeof(double));
 	double *forces = malloc(threads * width * sizeof(double));

@@ -44,7 +44,7 @@ static void *serve(void *arg)
 
 int main(int argc, char **argv)
 {
-	double seconds = atof(getenv("RUN_S"));
+	double seconds = atof(getenv("RUN_S") ?: "2");
 	long done = 0, counted;
 	pthread_t threads[2];
 	void *result;

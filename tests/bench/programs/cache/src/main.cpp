@@ -29,7 +29,7 @@ __attribute__((noinline)) void weigh(std::vector<long> &weights, int id, long am
 
 int main(int, char **argv)
 {
-	const double seconds = std::atof(std::getenv("RUN_S"));
+	const double seconds = std::atof(std::getenv("RUN_S") ?: "2");
 	const char mode = argv[1][0];
 	auto meter = std::make_shared<cache::Meter<long>>();
 	auto store = std::make_unique<cache::Cache>(2);
