@@ -117,6 +117,12 @@ static size_t add_access(struct mw_finding *finding, const struct mw_process *pr
 			twin->nr_hits += access->nr_hits;
 			if (mw_datum_is_better(&access->datum, &twin->datum, access->size))
 				twin->datum = access->datum;
+			/* A JIT's earlier code may have been seen without its object. */
+			if (access->object.bounded && !twin->object.bounded) {
+				mw_object_uninit(&twin->object);
+				twin->object = mw_object_copy(&access->object);
+				twin->object_offset = access->object_offset;
+			}
 			mw_access_uninit(access);
 			return twin - finding->accesses.items;
 		}
