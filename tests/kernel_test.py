@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from rejudge_test import stream_of
-from support import machine
+from support import evidence, machine
 from support.cli import CTL, TARGETS, UNTIL_TOLD
 from support.perf_data import STORE, Recording, Sample
 from support.programs import ProgramCase, marked_line, place_of
@@ -97,9 +97,15 @@ class OrdinaryUser(ServiceCase):
                 self.share(CALLS), "poll", "shared"]
 
     def test_alone_the_kernel_is_not_examined_and_it_says_why(self):
-        out, _ = self.finish(self.start(*self.command("--no-service"), 0.7, **AS_NOBODY))
-        report = json.loads(out[out.index("{"):])
-        self.assertEqual(report["findings"], [])
+        def watch(seconds):
+            out, _ = self.finish(self.start(*self.command("--no-service"), seconds, **AS_NOBODY))
+            report = json.loads(out[out.index("{"):])
+            self.assertEqual(report["findings"], [])
+            if report["account"]["not_examined"] is None:
+                raise evidence.Undecided("the run was too short for an account")
+            return report
+
+        report = evidence.with_enough_time(watch, 0.7)
         self.assertGreater(report["account"]["not_examined"], 0.5)
         self.assertNotEqual(report["detectors"]["sharing"]["state"], "ok")
         self.assertIn("sudo", report["kernel"]["not_examined"])

@@ -167,17 +167,33 @@ static bool is_news(const struct mw_live_scope *scope, const struct mw_record *r
 	return !known || !known->executable;
 }
 
+/* The record may be half a second old, and the process may end before its clock is next read. */
+static void note_lost_process(struct mw_live_scope *scope, const struct mw_record *record,
+			      uint64_t watched_clock_ns)
+{
+	struct mw_unwatched *unwatched = &tree_of(scope)->unwatched;
+	uint64_t most_ns = mw_since(mw_now(), record->time) * scope->feed->topology.nr_cpus;
+	uint64_t missed_ns = mw_since(mw_cpu_clock_of(record->pid), watched_clock_ns);
+	unsigned int count = unwatched->count;
+
+	mw_unwatched_add(unwatched, record->pid, -ENOEXEC);
+	if (unwatched->count > count)
+		unwatched->cpu_ns += min(missed_ns, most_ns);
+}
+
 static void take(struct mw_live_scope *scope, const struct mw_record *record)
 {
 	const struct mw_source *source = &scope->feed->source;
-	bool was_followed = mw_model_process(&source->model, record->pid);
+	const struct mw_process *process = mw_model_process(&source->model, record->pid);
+	uint64_t clock_ns = process ? process->cpu_clock_ns : 0;
+	bool was_followed = process;
 
 	if (!is_news(scope, record))
 		return;
 	mw_source_deliver(source, record);
 	/* If the process is still there, the kernel has taken our events off it. */
 	if (was_followed && !mw_model_process(&source->model, record->pid))
-		mw_unwatched_add(&tree_of(scope)->unwatched, record->pid, -ENOEXEC);
+		note_lost_process(scope, record, clock_ns);
 	if (record->type == MW_RECORD_EXEC) {
 		tree_of(scope)->awaiting_exec = false;
 		mw_feed_note_exec(scope->feed, record->pid);
