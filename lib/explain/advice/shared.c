@@ -68,7 +68,7 @@ void advise_what_remains(struct mw_finding *finding)
 	char *name;
 
 	mw_vec_for_each(access, &finding->accesses)
-		if (mw_byte_mask(access->offset, access->size) & finding->truly_shared &&
+		if (bytes_of(access) & finding->truly_shared &&
 		    (!busiest || (mw_compare(access->role, busiest->role) ?:
 					  mw_compare(access->nr_samples, busiest->nr_samples)) > 0))
 			busiest = access;

@@ -7,7 +7,7 @@
 struct party {
 	const struct mw_finding_access *access;
 	struct crowd users;
-	bool is_written;
+	struct crowd writers;
 	bool is_truly_shared;
 	bool is_lock;
 };
@@ -16,7 +16,7 @@ static enum mw_shape shape_of_fields(const struct party *a, const struct party *
 {
 	if (a->is_lock != b->is_lock)
 		return MW_SHAPE_LOCK_BESIDE_DATA;
-	return b->is_written ? MW_SHAPE_INDEPENDENT_FIELDS : MW_SHAPE_READ_MOSTLY_BESIDE_HOT;
+	return b->writers.count ? MW_SHAPE_INDEPENDENT_FIELDS : MW_SHAPE_READ_MOSTLY_BESIDE_HOT;
 }
 
 /* Descends through the types that hold both accesses, to the first in which they lie apart. */
@@ -66,11 +66,10 @@ static bool lies_beside_go_struct(const struct mw_finding_access *access,
 }
 
 /* Whether the threads that only read the data all write the word of the lock beside it. */
-static bool is_read_under_lock(const struct mw_finding *finding, const struct party *lock,
-			       const struct party *data)
+static bool is_read_under_lock(const struct party *lock, const struct party *data)
 {
-	return lock->is_lock && lock->is_truly_shared && !data->is_lock && !data->is_written &&
-	       data->users.hash == writers_of(finding, bytes_of(lock->access)).hash;
+	return lock->is_lock && lock->is_truly_shared && !data->is_lock && !data->writers.count &&
+	       data->users.hash == lock->writers.hash;
 }
 
 static struct pattern compare(const struct mw_finding *finding, const struct party *first,
@@ -94,7 +93,7 @@ static struct pattern compare(const struct mw_finding *finding, const struct par
 	}
 	compare_types(finding, &pattern, shape_of_fields(first, second));
 	if ((!pattern.shape || pattern.shape == MW_SHAPE_LOCK_BESIDE_DATA) &&
-	    is_read_under_lock(finding, first, second))
+	    is_read_under_lock(first, second))
 		pattern.shape = MW_SHAPE_READERS_WRITE_LOCK;
 	/* Without types: one instruction, writing at a different place in each thread. */
 	if (!pattern.shape && (finding->kind == MW_FALSE_SHARING || first->is_lock) && b->write &&
@@ -140,15 +139,13 @@ static int rank_of(const struct mw_finding *finding, const struct pattern *patte
  * Threads that read what one thread writes have to fetch the line anyway, and get all else on it for free. What a lock
  * guards is best left with it too.
  */
-static bool travel_together(const struct mw_finding *finding, const struct party *a,
-			    const struct party *b)
+static bool travel_together(const struct party *a, const struct party *b)
 {
 	if (!a->is_truly_shared || a->users.hash != b->users.hash)
 		return false;
-	if (writers_of(finding, bytes_of(a->access)).count == 1)
+	if (a->writers.count == 1)
 		return true;
-	return b->is_truly_shared && a->is_lock != b->is_lock &&
-	       writers_of(finding, bytes_of(b->access)).count > 1 &&
+	return b->is_truly_shared && a->is_lock != b->is_lock && b->writers.count > 1 &&
 	       !(a->is_lock ? b : a)->access->atomic;
 }
 
@@ -162,7 +159,7 @@ struct pattern pattern_of_clash(const struct mw_finding *finding)
 		const struct mw_finding_access *access = &finding->accesses.items[i];
 
 		parties[i] = (struct party){ access, users_of(finding, bytes_of(access)),
-					     writers_of(finding, bytes_of(access)).count,
+					     writers_of(finding, bytes_of(access)),
 					     bytes_of(access) & finding->truly_shared,
 					     access_is_to_lock(access) };
 	}
@@ -173,8 +170,7 @@ struct pattern pattern_of_clash(const struct mw_finding *finding)
 			if (mw_actor_of(a->access) == mw_actor_of(b->access) ||
 			    (a->access->tid == b->access->tid &&
 			     !(a->access->task && b->access->task)) ||
-			    bytes_of(a->access) & bytes_of(b->access) ||
-			    travel_together(finding, a, b))
+			    bytes_of(a->access) & bytes_of(b->access) || travel_together(a, b))
 				continue;
 			pattern = compare(finding, a, b);
 			if (!best.a || rank_of(finding, &pattern) > rank_of(finding, &best))

@@ -32,10 +32,11 @@ struct pattern pattern_of_shared(const struct mw_finding *finding)
 	struct pattern best = {};
 
 	mw_vec_for_each(access, &finding->accesses) {
-		enum mw_shape shape = shape_of_shared(finding, access);
+		enum mw_shape shape;
 
 		if (!access->write || !(bytes_of(access) & finding->truly_shared))
 			continue;
+		shape = shape_of_shared(finding, access);
 		if (!best.a ||
 		    (mw_compare(shape == MW_SHAPE_HOT_LOCK, best.shape == MW_SHAPE_HOT_LOCK) ?:
 			     mw_compare(access->nr_samples, best.a->nr_samples)) > 0)
