@@ -179,7 +179,7 @@ static void prepare_window(struct mw_funnel *funnel)
 		if (!window->refusal) {
 			refusal = ops->arm(instruments, window);
 			send_refusal(funnel, refusal);
-			if (window->nr_threads < (window->kind == MW_WINDOW_PROBE ? 1 : 2))
+			if (window->nr_threads < (mw_window_is_on_code(window) ? 1 : 2))
 				window->refusal = refusal;
 		}
 		window->trap_ns = instruments->trap_ns;

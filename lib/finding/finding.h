@@ -5,7 +5,9 @@
 
 #include "finding/calls.h"
 #include "finding/kind.h"
+#include "finding/pages.h"
 #include "finding/repair.h"
+#include "finding/walk.h"
 #include "stream/access.h"
 #include "symbols/type.h"
 
@@ -231,6 +233,7 @@ struct mw_range {
 /**
  * struct mw_dram_facts - what only the kinds other than sharing have
  * @evidence: of enum mw_evidence
+ * @walk: with @pages, for a memory-bound finding: that of its costliest instructions
  * @function: that it is about, unless it is about all that use the object
  * @nodes: the kernel's numbers of those that ran the code
  * @ranges: the addresses in use
@@ -241,6 +244,8 @@ struct mw_dram_facts {
 	unsigned int evidence;
 	struct mw_metrics metrics;
 	enum mw_remedy remedy;
+	struct mw_walk walk;
+	struct mw_page_facts pages;
 	char *function;
 	MW_DECLARE_VEC(unsigned int) nodes;
 	MW_DECLARE_VEC(struct mw_range) ranges;
@@ -285,14 +290,6 @@ struct mw_lock_facts {
 	bool knows_blocked;
 	struct mw_parties holders;
 	struct mw_parties waiters;
-};
-
-/* Factors on the process's speed. All are 0 if there is no prediction, for the reason @lack. */
-struct mw_gain {
-	double expected;
-	double low;
-	double high;
-	const char *lack;
 };
 
 /**

@@ -20,6 +20,8 @@ enum mw_window_kind {
 	MW_WINDOW_SWEEP,
 	/* Execute breakpoints. */
 	MW_WINDOW_PROBE,
+	/* Execute breakpoints with a long quota, which show how instructions go through memory. */
+	MW_WINDOW_BURST,
 };
 
 /* @size is 0 for an execute breakpoint. */
@@ -47,7 +49,7 @@ struct mw_window_thread {
 
 /**
  * struct mw_window - what was watched
- * @line: the watched line, unless this is a probe
+ * @line: the watched line, unless the breakpoints are on code
  * @line_size: 64, or 128 for a pair of lines
  * @site: for a sweep, the instruction that @line is an example for
  * @ahead: for a sweep, the instruction has not reached @line yet, and will pass it only once
@@ -73,5 +75,10 @@ struct mw_window {
 	unsigned int nr_threads;
 	struct mw_window_thread threads[MW_WINDOW_MAX_THREADS];
 };
+
+static inline bool mw_window_is_on_code(const struct mw_window *window)
+{
+	return window->kind == MW_WINDOW_PROBE || window->kind == MW_WINDOW_BURST;
+}
 
 #endif

@@ -4,6 +4,8 @@
 #define MW_DETECT_DRAM_DRAM_H
 
 #include "detect/dram/usage.h"
+#include "finding/pages.h"
+#include "finding/walk.h"
 
 /**
  * struct mw_dram_rules - the machine
@@ -23,6 +25,7 @@ struct mw_dram_rules {
  * @usage: may have no pieces, if it is on a process
  * @evidence: of enum mw_evidence
  * @whole_ns: what @cost_ns is a share of
+ * @walk: with @pages, as in struct mw_dram_facts
  * @nodes: that ran the code, as bits
  */
 struct mw_verdict {
@@ -33,6 +36,8 @@ struct mw_verdict {
 	uint64_t whole_ns;
 	struct mw_metrics metrics;
 	enum mw_remedy remedy;
+	struct mw_walk walk;
+	struct mw_page_facts pages;
 	uint64_t nodes;
 };
 

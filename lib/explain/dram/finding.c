@@ -218,7 +218,8 @@ void mw_findings_add_verdict(struct mw_findings *findings, const struct mw_verdi
 		.process_name = mw_text_copy(usage->process->name),
 		.whole_ns = mw_process_cpu_ns(verdict->usage.process),
 		.time_share = (double)verdict->cost_ns / (double)max(verdict->whole_ns, 1),
-		.dram = { verdict->evidence, verdict->metrics, verdict->remedy },
+		.dram = { verdict->evidence, verdict->metrics, verdict->remedy, verdict->walk,
+			  verdict->pages },
 	};
 	mw_for_each_bit(node, verdict->nodes)
 		*mw_vec_push(&finding->dram.nodes) = rules->topology->nodes[node].id;

@@ -267,7 +267,7 @@ static void code_setup(struct mw_wire *wire, struct mw_setup *setup)
 
 static void code_window(struct mw_wire *wire, struct mw_window *window)
 {
-	bounded(wire, window->kind, MW_WINDOW_PROBE);
+	bounded(wire, window->kind, MW_WINDOW_BURST);
 	field(wire, window->line.backing);
 	field(wire, window->line.offset);
 	field(wire, window->line_size);

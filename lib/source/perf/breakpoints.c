@@ -88,7 +88,7 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 {
 	const struct mw_window_thread *thread = &window->threads[index];
 	struct mw_armed_thread *armed = &breakpoints->threads[index];
-	enum mw_event_role role = window->kind == MW_WINDOW_PROBE ? MW_EVENT_PROBE : MW_EVENT_WATCH;
+	enum mw_event_role role = mw_window_is_on_code(window) ? MW_EVENT_PROBE : MW_EVENT_WATCH;
 	struct mw_process *process = process_of(breakpoints, thread);
 	struct perf_event_attr attr;
 	int err;
