@@ -26,7 +26,12 @@ def ask(port, key, seconds):
     return count
 
 
-port, nr_keys, seconds = int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])
-with concurrent.futures.ThreadPoolExecutor() as pool:
-    counts = pool.map(lambda client: ask(port, b"k%d" % (client % nr_keys), seconds), range(2))
-    print(f"rate {sum(counts) / seconds:.0f}")
+def main():
+    port, nr_keys, seconds = int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        counts = pool.map(lambda client: ask(port, b"k%d" % (client % nr_keys), seconds), range(2))
+        print(f"rate {sum(counts) / seconds:.0f}")
+
+
+if __name__ == "__main__":
+    main()
