@@ -5,7 +5,7 @@
 
 #include "base/util.h"
 
-enum mw_pattern {
+enum mw_walk_pattern {
 	MW_PATTERN_UNKNOWN,
 	MW_PATTERN_SEQUENTIAL,
 	MW_PATTERN_STRIDED,
@@ -22,7 +22,7 @@ enum mw_pattern {
  * @overlaps: its loop is short and does not wait for what it loads, so the CPU has many misses under way
  */
 struct mw_walk {
-	enum mw_pattern pattern;
+	enum mw_walk_pattern pattern;
 	uint64_t stride;
 	uint64_t run_bytes;
 	bool overlaps;
