@@ -8,6 +8,7 @@
 
 #include "port/decode.h"
 #include "stream/inquiry.h"
+#include "stream/loop.h"
 
 /* The bytes on each side of an ip that are analysed, and those that must match for reuse. */
 #define MW_CODE_REACH 1024
@@ -80,6 +81,8 @@ void mw_arch_search_before(const struct mw_code *code, bool is_return_address,
 void mw_arch_search_callee(const struct mw_code *code, struct mw_store_search *search);
 /* As in struct mw_access, for the instruction that begins @start bytes from the ip of @code. */
 unsigned int mw_arch_overlap(const struct mw_code *code, int start);
+/* Likewise. */
+void mw_arch_study_loop(const struct mw_code *code, int start, struct mw_loop *loop);
 bool mw_arch_follows_call(const struct mw_landing *landing);
 
 /* The word on top of the stack, which is the return address if the hit was on a call. */

@@ -36,12 +36,17 @@ enum start {
 	AT_ENTRY,
 };
 
-/* @cache has a struct cached_landing for each of the CACHE_SLOTS that has been used. */
+/**
+ * struct mw_decoder - what has been decoded
+ * @cache: a struct cached_landing for each of the CACHE_SLOTS that has been used
+ * @regs: of the last record
+ */
 struct mw_decoder {
 	struct mw_table cache;
 	mw_read_code_fn *read_code;
 	void *context;
 	int error;
+	const struct mw_regs *regs;
 	uint32_t used_registers;
 	uint32_t stored_registers;
 	struct cached_search searches[SEARCH_SLOTS];
@@ -125,21 +130,29 @@ static const struct mw_landing *landing_at(struct mw_decoder *decoder,
 	return &cached->landing;
 }
 
+/* @buffer has room for 2 * MW_CODE_REACH bytes. Gives 0 or a negative errno. */
+static int read_around(struct mw_decoder *decoder, const struct mw_process *process, pid_t tid,
+		       uint64_t ip, uint8_t *buffer, struct mw_code *code)
+{
+	const struct mw_mapping *mapping = mw_space_find(&process->space, ip);
+	struct mw_code_request request = {
+		process, mapping, tid, ip, key_of(process, mapping, ip), MW_CODE_REACH, buffer
+	};
+
+	return decoder->read_code(decoder->context, &request, code);
+}
+
 /* Most places that samples land on never get a hit, so this is not part of their analysis. */
 static uint16_t overlap_of(struct mw_decoder *decoder, const struct mw_process *process,
 			   const struct mw_access *hit)
 {
-	uint64_t ip = hit->frame.ip;
-	const struct mw_mapping *mapping = mw_space_find(&process->space, ip);
+	uint64_t ip = hit->frame.ip, key = key_of(process, mw_space_find(&process->space, ip), ip);
+	struct cached_landing *cached = mw_table_get(&decoder->cache, key % CACHE_SLOTS);
 	uint8_t buffer[2 * MW_CODE_REACH];
-	struct mw_code_request request = {
-		process, mapping, hit->tid, ip, key_of(process, mapping, ip), MW_CODE_REACH, buffer
-	};
-	struct cached_landing *cached = mw_table_get(&decoder->cache, request.key % CACHE_SLOTS);
 	struct mw_code code;
 
 	if (!cached->knows_overlap) {
-		cached->overlap = decoder->read_code(decoder->context, &request, &code) ?
+		cached->overlap = read_around(decoder, process, hit->tid, ip, buffer, &code) ?
 					  0 :
 					  mw_arch_overlap(&code, (int)(hit->ip - ip));
 		cached->knows_overlap = true;
@@ -194,6 +207,7 @@ enum mw_decoding mw_decode(struct mw_decoder *decoder, const struct mw_process *
 
 	accesses->count = accesses->used_registers = decoder->used_registers = 0;
 	accesses->wait_ip = accesses->stored_registers = decoder->stored_registers = 0;
+	decoder->regs = sample->regs;
 	*blank = (struct mw_access){
 		.time = record->time,
 		.period_ns = sample->role == MW_EVENT_TIMER ? sample->period : 0,
@@ -250,10 +264,7 @@ static struct mw_store_search search_at(struct mw_decoder *decoder,
 {
 	const struct mw_mapping *mapping = mw_space_find(&process->space, ip);
 	uint8_t buffer[2 * MW_CODE_REACH];
-	struct mw_code_request request = {
-		process, mapping, tid, ip, key_of(process, mapping, ip), MW_CODE_REACH, buffer
-	};
-	uint64_t key = mw_hash(request.key, start);
+	uint64_t key = mw_hash(key_of(process, mapping, ip), start);
 	struct cached_search *cached = &decoder->searches[key % SEARCH_SLOTS];
 	struct mw_code code;
 
@@ -261,7 +272,7 @@ static struct mw_store_search search_at(struct mw_decoder *decoder,
 		return cached->search;
 	*cached = (struct cached_search){ key };
 	if (!mapping || !mapping->executable ||
-	    decoder->read_code(decoder->context, &request, &code))
+	    read_around(decoder, process, tid, ip, buffer, &code))
 		return cached->search;
 	if (start == AT_ENTRY)
 		mw_arch_search_callee(&code, &cached->search);
@@ -325,6 +336,41 @@ void mw_decode_earlier_stores(struct mw_decoder *decoder, const struct mw_proces
 						  stores) &&
 				  ++nr_callers < MAX_CALLERS;
 	}
+}
+
+/* It asks for the same code as the sample's own decoding did, so any recording has it. */
+bool mw_decode_loop(struct mw_decoder *decoder, const struct mw_process *process,
+		    const struct mw_access *access, struct mw_loop *loop)
+{
+	uint64_t ip = access->origin == MW_ORIGIN_HARDWARE ? access->ip : access->frame.ip;
+	uint8_t buffer[2 * MW_CODE_REACH];
+	struct mw_code code;
+
+	if (read_around(decoder, process, access->tid, ip, buffer, &code))
+		return false;
+	mw_arch_study_loop(&code, (int)(access->ip - ip), loop);
+	return true;
+}
+
+uint64_t mw_decode_chain(struct mw_decoder *decoder, const struct mw_loop *loop)
+{
+	uint64_t chain = 0;
+
+	mw_for_each_bit(i, loop->steady_registers)
+		chain = mw_hash(chain, decoder->regs->value[i]);
+	decoder->stored_registers |= loop->steady_registers;
+	return chain;
+}
+
+uint64_t mw_decode_companion(struct mw_decoder *decoder, const struct mw_loop *loop)
+{
+	uint64_t address = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(loop->companion.factors); i++) {
+		address += loop->companion.factors[i] * decoder->regs->value[i];
+		decoder->used_registers |= (uint32_t) !!loop->companion.factors[i] << i;
+	}
+	return address;
 }
 
 int mw_decoder_error(const struct mw_decoder *decoder)

@@ -27,6 +27,16 @@ void mw_decode_precise(struct mw_decoder *decoder, const struct mw_process *proc
 void mw_decode_earlier_stores(struct mw_decoder *decoder, const struct mw_process *process,
 			      const struct mw_access *hit, struct mw_earlier_stores *stores);
 
+/* Reads the loop around the instruction of @access. False if the code cannot be read. */
+bool mw_decode_loop(struct mw_decoder *decoder, const struct mw_process *process,
+		    const struct mw_access *access, struct mw_loop *loop);
+/*
+ * These two are for the accesses of the last mw_decode(), while its record lasts. The first gives a number that
+ * changes when @loop starts on a new chain; the second, about where its companion is being used.
+ */
+uint64_t mw_decode_chain(struct mw_decoder *decoder, const struct mw_loop *loop);
+uint64_t mw_decode_companion(struct mw_decoder *decoder, const struct mw_loop *loop);
+
 /* Why mw_decode() last found code unreadable: a negative errno, -ENOEXEC for a 32-bit thread. */
 int mw_decoder_error(const struct mw_decoder *decoder);
 /* One bit for each word of struct mw_regs that the last mw_decode() needed. */

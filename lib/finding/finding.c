@@ -107,6 +107,9 @@ void mw_finding_uninit(struct mw_finding *finding)
 	mw_fix_uninit(&finding->fix);
 	mw_repair_uninit(&finding->repair);
 	free(finding->dram.function);
+	mw_vec_for_each(field, &finding->dram.used_fields)
+		free(*field);
+	mw_vec_free(&finding->dram.used_fields);
 	mw_vec_free(&finding->dram.nodes);
 	mw_vec_free(&finding->dram.ranges);
 	mw_vec_free(&finding->dram.causes);

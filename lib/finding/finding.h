@@ -91,6 +91,7 @@ struct mw_object {
  * @size: 1 if @size_unknown
  * @object_offset: of the first byte, if @object is bounded
  * @time_share: its part of a DRAM finding's cost
+ * @pattern: with @stride, as in struct mw_walk: that of its line's costliest instruction
  * @datum: borrows from the process's files, and so serves only while the finding is made
  * @entry: for an access by the kernel, the system call or the fault that it was handling
  * @origin: and the program's own code that led to that; it has no module if it is unknown
@@ -127,6 +128,8 @@ struct mw_finding_access {
 	uint64_t nr_hitm;
 	uint64_t nr_hits;
 	double time_share;
+	enum mw_walk_pattern pattern;
+	uint64_t stride;
 };
 
 /* Who made it: the goroutine if that is known, and else the thread. */
@@ -234,6 +237,8 @@ struct mw_range {
  * struct mw_dram_facts - what only the kinds other than sharing have
  * @evidence: of enum mw_evidence
  * @walk: with @pages, for a memory-bound finding: that of its costliest instructions
+ * @used_fields: of the record that they go through
+ * @block_bytes: if the object is many small blocks, the size of one
  * @function: that it is about, unless it is about all that use the object
  * @nodes: the kernel's numbers of those that ran the code
  * @ranges: the addresses in use
@@ -246,6 +251,8 @@ struct mw_dram_facts {
 	enum mw_remedy remedy;
 	struct mw_walk walk;
 	struct mw_page_facts pages;
+	MW_DECLARE_VEC(char *) used_fields;
+	uint64_t block_bytes;
 	char *function;
 	MW_DECLARE_VEC(unsigned int) nodes;
 	MW_DECLARE_VEC(struct mw_range) ranges;

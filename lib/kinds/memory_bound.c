@@ -1,20 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A process spends much of its time waiting for memory. */
+#include <inttypes.h>
+
 #include "judge/detector.h"
 #include "base/text.h"
 #include "explain/advice/advice.h"
+#include "report/text/walk_words.h"
 #include "report/text/words.h"
+
+#define NOTABLE_SHARE 0.02
+
+static char *words_for_object(const struct mw_finding *finding)
+{
+	const struct mw_object *object = &finding->object;
+
+	if (!finding->dram.block_bytes)
+		return mw_words_object_of(finding);
+	return mw_format("many small blocks (%s%s%" PRIu64 " bytes each, allocated at %s)",
+			 object->type ?: "", object->type ? ", " : "", finding->dram.block_bytes,
+			 object->allocated_at ?: "one place");
+}
 
 static void describe(FILE *out, const struct mw_finding *finding)
 {
 	const double *of = finding->dram.metrics.of;
-	char *object = mw_words_object_of(finding), size[MW_SHORT_TEXT];
+	char *object = words_for_object(finding), size[MW_SHORT_TEXT];
 
 	if (isnan(of[MW_LATENCY_BOUND_SHARE])) {
 		mw_text_of_bytes(size, (uint64_t)fmin(fmax(of[MW_FOOTPRINT_BYTES], 0), 0x1p63));
-		fprintf(out,
-			"Threads stall on %s, and range over %s of it. Objects too large for the cache take %.0f%% of the time in all.",
-			object, size, 100 * of[MW_MEMORY_BOUND_SHARE]);
+		fprintf(out, "Threads stall on %s, and range over %s.", object, size);
+		if (of[MW_MEMORY_BOUND_SHARE] >= finding->time_share + NOTABLE_SHARE)
+			fprintf(out, " Such waits take %.0f%% of the time in all.",
+				100 * of[MW_MEMORY_BOUND_SHARE]);
 	} else {
 		fprintf(out,
 			"Of the process's cycles, %.0f%% wait for latency and %.0f%% for bandwidth.",
@@ -22,6 +39,7 @@ static void describe(FILE *out, const struct mw_finding *finding)
 		if (finding->accesses.count)
 			fprintf(out, " It waits longest for %s.", object);
 	}
+	mw_tell_walk(out, &finding->dram);
 	free(object);
 }
 

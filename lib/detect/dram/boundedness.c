@@ -10,12 +10,11 @@ static bool ranges_widely(const struct mw_usage *object, const struct mw_dram_ru
 	       far_one_in * object->flow.nr_far >= object->flow.nr_addresses;
 }
 
-void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rules *rules,
-			  const struct mw_usage *process)
+/* The objects whose samples look like misses of the last cache, all together. */
+static uint64_t missing_ns(const struct mw_dram_rules *rules, const struct mw_usage *process,
+			   uint64_t whole_ns)
 {
-	uint64_t whole_ns = max(mw_process_cpu_ns(process->process), process->flow.stall_ns);
 	uint64_t stall_ns = 0, nr_stalls = 0, footprint = 0;
-	size_t first = verdicts->list.count;
 
 	for (struct mw_usage object = {}; mw_usage_next(process, MW_BY_OBJECT, &object);) {
 		if (ranges_widely(&object, rules, CROWDING_ONE_IN))
@@ -24,33 +23,68 @@ void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rul
 			continue;
 		stall_ns += object.flow.stall_ns;
 		nr_stalls += object.flow.nr_stalls;
-		if ((double)object.flow.stall_ns >= MIN_OBJECT_SHARE * (double)whole_ns)
-			*mw_vec_push(&verdicts->list) = (struct mw_verdict){
-				.kind = MW_MEMORY_BOUND,
-				.usage = object,
-				.evidence = MW_BY_STALLS,
-				.cost_ns = object.flow.stall_ns,
-				.whole_ns = whole_ns,
-				.metrics = mw_no_metrics(),
-				.remedy = 2 * object.chasing_ns > object.flow.stall_ns ?
-						  MW_REMEDY_PREFETCH :
-						  MW_REMEDY_NONE,
-			};
 	}
 	/* Objects that each fit in the cache may yet not fit together. */
 	if (nr_stalls < MIN_STALLS || (double)stall_ns < MIN_MISSING_SHARE * (double)whole_ns ||
 	    footprint <= rules->cache_bytes)
-		verdicts->list.count = first;
+		return 0;
+	return stall_ns;
+}
+
+static bool is_wasted(const struct mw_dram_rules *rules, const struct mw_usage *object,
+		      uint64_t whole_ns)
+{
+	return object->flow.nr_stalls >= MIN_STALLS &&
+	       (double)wasteful_stall_ns(rules, object) >= MIN_BOUND_SHARE * (double)whole_ns;
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+	const struct mw_verdict *a = left, *b = right;
+
+	return mw_compare(b->cost_ns, a->cost_ns) ?: mw_compare(a->usage.pieces, b->usage.pieces);
+}
+
+void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rules *rules,
+			  const struct mw_usage *process)
+{
+	uint64_t whole_ns = max(mw_process_cpu_ns(process->process), process->flow.stall_ns);
+	uint64_t stall_ns = missing_ns(rules, process, whole_ns);
+	size_t first = verdicts->list.count, count;
+	bool any_misses = stall_ns;
+
+	for (struct mw_usage object = {}; mw_usage_next(process, MW_BY_OBJECT, &object);) {
+		bool misses = any_misses && ranges_widely(&object, rules, MISSING_ONE_IN);
+
+		if ((double)object.flow.stall_ns < MIN_OBJECT_SHARE * (double)whole_ns ||
+		    (!misses && !is_wasted(rules, &object, whole_ns)))
+			continue;
+		stall_ns += misses ? 0 : object.flow.stall_ns;
+		*mw_vec_push(&verdicts->list) = (struct mw_verdict){
+			.kind = MW_MEMORY_BOUND,
+			.usage = object,
+			.evidence = MW_BY_STALLS,
+			.cost_ns = object.flow.stall_ns,
+			.whole_ns = whole_ns,
+			.metrics = mw_no_metrics(),
+		};
+	}
+	count = verdicts->list.count - first;
+	if (!count)
+		return;
+	qsort(verdicts->list.items + first, count, sizeof(struct mw_verdict), costliest_first);
 	for (size_t i = first; i < verdicts->list.count; i++) {
 		struct mw_verdict *verdict = &verdicts->list.items[i];
 
 		verdict->metrics.of[MW_FOOTPRINT_BYTES] = (double)verdict->usage.footprint;
 		verdict->metrics.of[MW_MEMORY_BOUND_SHARE] = (double)stall_ns / (double)whole_ns;
+		remedy_choose(verdict, rules, process);
 	}
+	remedies_link(verdicts->list.items + first, count);
 }
 
-bool boundedness_by_counters(struct mw_verdicts *verdicts, const struct mw_stalls *stalls,
-			     const struct mw_usage *process)
+bool boundedness_by_counters(struct mw_verdicts *verdicts, const struct mw_dram_rules *rules,
+			     const struct mw_stalls *stalls, const struct mw_usage *process)
 {
 	const double *cycles = stalls->cycles, active = cycles[MW_CYCLES_ACTIVE];
 	uint64_t whole_ns = mw_process_cpu_ns(process->process);
@@ -85,6 +119,7 @@ bool boundedness_by_counters(struct mw_verdicts *verdicts, const struct mw_stall
 		verdict->usage = *process;
 		verdict->remedy =
 			2 * bandwidth >= memory ? MW_REMEDY_MOVE_LESS : MW_REMEDY_PREFETCH;
+		remedy_choose(verdict, rules, process);
 	}
 	return true;
 }

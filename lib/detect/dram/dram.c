@@ -58,7 +58,7 @@ void mw_dram_conclude(struct mw_verdicts *verdicts, const struct mw_dram_rules *
 	for (struct mw_usage usage = {}; mw_usage_next(&all, MW_BY_PROCESS, &usage);) {
 		judge_process(verdicts, rules, &usage);
 		counted = mw_table_get(&traffic->counted, usage.process->id);
-		if (!counted || !boundedness_by_counters(verdicts, &counted->stalls, &usage))
+		if (!counted || !boundedness_by_counters(verdicts, rules, &counted->stalls, &usage))
 			boundedness_by_timer(verdicts, rules, &usage);
 		mw_table_set(&done, usage.process->id, usage.process);
 	}
@@ -66,7 +66,7 @@ void mw_dram_conclude(struct mw_verdicts *verdicts, const struct mw_dram_rules *
 		if ((!process || counted->process == process) &&
 		    counted->process->study != MW_STUDY_NOTHING &&
 		    !mw_table_get(&done, counted->process->id))
-			boundedness_by_counters(verdicts, &counted->stalls,
+			boundedness_by_counters(verdicts, rules, &counted->stalls,
 						&(struct mw_usage){ counted->process });
 	mw_table_free(&done);
 }

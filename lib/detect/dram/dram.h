@@ -25,6 +25,9 @@ struct mw_dram_rules {
  * @usage: may have no pieces, if it is on a process
  * @evidence: of enum mw_evidence
  * @whole_ns: what @cost_ns is a share of
+ * @lead: the piece that has the @walk, or NULL
+ * @helped_ns: the wait that the @remedy would shorten
+ * @change: equal for verdicts that one change fixes, of which the first has the remedy; or 0
  * @walk: with @pages, as in struct mw_dram_facts
  * @nodes: that ran the code, as bits
  */
@@ -36,6 +39,9 @@ struct mw_verdict {
 	uint64_t whole_ns;
 	struct mw_metrics metrics;
 	enum mw_remedy remedy;
+	const struct mw_piece *lead;
+	uint64_t helped_ns;
+	uint64_t change;
 	struct mw_walk walk;
 	struct mw_page_facts pages;
 	uint64_t nodes;
@@ -69,7 +75,14 @@ uint64_t numa_judge(struct mw_verdicts *verdicts, const struct mw_dram_rules *ru
 void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rules *rules,
 			  const struct mw_usage *process);
 /* False if the counters ran too briefly to tell. @process may have no pieces. */
-bool boundedness_by_counters(struct mw_verdicts *verdicts, const struct mw_stalls *stalls,
-			     const struct mw_usage *process);
+bool boundedness_by_counters(struct mw_verdicts *verdicts, const struct mw_dram_rules *rules,
+			     const struct mw_stalls *stalls, const struct mw_usage *process);
+/* The stall of strided walks whose lines leave the nearest caches before all their bytes are used. */
+uint64_t wasteful_stall_ns(const struct mw_dram_rules *rules, const struct mw_usage *object);
+/* Leaves @verdict as it is if its pattern is unknown. */
+void remedy_choose(struct mw_verdict *verdict, const struct mw_dram_rules *rules,
+		   const struct mw_usage *process);
+/* @verdicts are those of one process, the costliest first. */
+void remedies_link(struct mw_verdict *verdicts, size_t count);
 
 #endif

@@ -10,6 +10,7 @@ void mw_steps_add(struct mw_steps *steps, const struct mw_access *access)
 		return;
 	if (steps->tid == access->tid && length) {
 		steps->lengths[steps->count++ % MW_NR_STEPS] = length;
+		steps->nr_forward += access->address > steps->address;
 		steps->nr_at_page_start += access->origin != MW_ORIGIN_PROBE &&
 					   access->address % PREFETCHER_PAGE < PAGE_START;
 	}

@@ -15,7 +15,8 @@
  * @tid: the thread that is followed, whose last access was at @address
  * @nr_passed: accesses of other threads since then
  * @counted: the samples come every so many accesses, and not by the clock
- * @nr_at_page_start: of the @count steps, the sampled ones that ended there
+ * @nr_forward: of the @count steps, those that went to a higher address
+ * @nr_at_page_start: and the sampled ones that ended there
  */
 struct mw_steps {
 	pid_t tid;
@@ -23,6 +24,7 @@ struct mw_steps {
 	bool counted;
 	uint64_t address;
 	uint64_t count;
+	uint64_t nr_forward;
 	uint64_t nr_at_page_start;
 	uint64_t lengths[MW_NR_STEPS];
 };

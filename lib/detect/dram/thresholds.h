@@ -47,6 +47,64 @@
 /* A shorter stride uses every line, and so every channel and bank. */
 #define MIN_STRIDE (2 * (uint64_t)MW_LINE_SIZE)
 
+/* Patterns. Reading an instruction's loop takes as long as some dozens of samples, and a burst as some hundreds. */
+#define MIN_SAMPLES_TO_STUDY 5
+#define STUDY_ONE_IN 200
+#define MIN_SAMPLES_TO_BURST 8
+#define BURST_ONE_IN 100
+/* With this share, an instruction gets its first burst even on credit. */
+#define URGENT_BURST_ONE_IN 10
+/* Code that has had no sample for this long is not likely to run during a window. */
+#define RECENT_NS (250 * NSEC_PER_MSEC)
+#define BURST_WINDOW_NS (6 * NSEC_PER_MSEC)
+#define MAX_BURST_DOUBLINGS 3
+#define BURST_PAUSE_NS (20 * NSEC_PER_MSEC)
+#define MAX_PAUSE_DOUBLINGS 10
+/* One burst may fall on an odd moment. */
+#define MIN_BURSTS 2
+#define MAX_BURSTS 4
+/* The bursts are taken anew whenever the instruction's wait has grown by this factor. */
+#define RENEWAL_GROWTH 4
+#define MIN_RENEWAL_NS (100 * NSEC_PER_MSEC)
+#define MIN_BURST_STEPS 12
+/* Prefetchers take steps up to this length for one stream, and fetch all lines of it. */
+#define MAX_SHORT_STEP (2 * (uint64_t)MW_LINE_SIZE)
+/* A run is at least a line and a half, and ends before a prefetcher has made up for the miss at its start. */
+#define MIN_RUN_BYTES 96
+#define MAX_RUN_BYTES (UINT64_C(2) * PREFETCHER_PAGE)
+/* Shorter jumps are those between the pages that memcpy() copies side by side, or past a row's padding. */
+#define MIN_FAR_JUMP (64 << 10)
+/* Longer runs at even distances are the rows of a tile. */
+#define MAX_STRIDED_RUN (4 * (uint64_t)MW_LINE_SIZE)
+#define LIKE_LEAP_ONE_IN 16
+#define MAX_LEAP_CHANGE 256
+#define MIN_RETURNS UINT64_C(2)
+/* A chain of one or two is a hash table's, where the wait is for the random bucket. */
+#define MIN_CHAIN_LENGTH 3
+#define MIN_RESUMED 4
+#define MAX_RESUMING_STEP 32
+/* A core looks some hundred instructions ahead, so it has about ten passes of such a loop under way. */
+#define MAX_OVERLAPPING_LOOP 32
+/* In smaller records, little is gained by leaving fields out. */
+#define MIN_RECORD 32
+#define MAX_USUAL_RECORD 512
+#define MIN_VISITS 4
+/* This stride reaches an eighth of the first-level cache's sets. */
+#define MIN_CONFLICTING_STRIDE 512
+/* For a recording that does not tell. */
+#define USUAL_L1_BYTES (32 << 10)
+#define USUAL_L2_BYTES (1 << 20)
+/* An object has the pattern of its costliest instructions, if those have this part of its wait. */
+#define LEADING_PATTERN_ONE_IN 5
+/* A loop transposes if the array that it goes through in order is at least this part of the strided one. */
+#define TRANSPOSED_ONE_IN 8
+/* Shorter columns are those of a tile, or of a few arrays that are used side by side. */
+#define MAX_TILE_ROWS 64
+/* A chase that ends this soon is a search, of which others could run beside it. */
+#define MAX_SEARCH_LENGTH 48
+/* Instructions this close together are taken to be in one loop. */
+#define LOOP_BYTES 256
+
 /* NUMA. With so many accesses, chance opens a gap of MIN_IMBALANCE under once in a thousand. */
 #define MIN_ACCESSES_OF_NODE 20
 #define MIN_IMBALANCE 0.5

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/hash.h"
+#include "detect/dram/thresholds.h"
 #include "detect/dram/traffic.h"
 #include "detect/dram/traffic_memory.h"
 
 #define MAX_SITES 8192
 #define MAX_CELLS 8192
 #define MAX_CELLS_OF_SITE 128
+#define MAX_GAITS 1024
 #define MAX_COUNTED 1024
 #define MAX_CROWD 1024
 
@@ -14,7 +16,8 @@
 #define MIN_SLICE 4096
 
 #define STACK_AFTER_SAMPLES 16
-#define STACK_UNTIL_SAMPLES 256
+/* A boost can be half a second in coming, in which a few threads give a thousand samples. */
+#define STACK_UNTIL_SAMPLES 4096
 
 struct mw_traffic *mw_traffic_new(const struct mw_topology *topology)
 {
@@ -43,6 +46,9 @@ static void site_free(struct mw_traffic *traffic, struct mw_site *site)
 		free(*cell);
 	}
 	mw_vec_free(&site->cells);
+	if (site->gait)
+		mw_table_remove(&traffic->gaits, site->key);
+	free(site->gait);
 	mw_allocation_put(site->small_block);
 	mw_process_put(site->process);
 	free(site);
@@ -63,6 +69,7 @@ void mw_traffic_free(struct mw_traffic *traffic)
 	}
 	mw_table_free(&traffic->sites);
 	mw_table_free(&traffic->cells);
+	mw_table_free(&traffic->gaits);
 	mw_table_free(&traffic->counted);
 	mw_table_free(&traffic->crowd.threads);
 	mw_table_free(&traffic->crowd.cores);
@@ -352,6 +359,27 @@ bool mw_traffic_wants_lookup(const struct mw_traffic *traffic, const struct mw_p
 		       access->source.level == MW_LEVEL_REMOTE_DRAM;
 	return site && site->cells.count &&
 	       max(site->high, access->address) - min(site->low, access->address) >= MW_NARROW_SPAN;
+}
+
+struct mw_gait *mw_traffic_gait(const struct mw_traffic *traffic, const struct mw_process *process,
+				uint64_t ip)
+{
+	return mw_table_get(&traffic->gaits, site_key(process, ip));
+}
+
+struct mw_gait *mw_traffic_add_gait(struct mw_traffic *traffic, const struct mw_process *process,
+				    const struct mw_access *access)
+{
+	struct mw_site *site = mw_table_get(&traffic->sites, site_key(process, access->ip));
+
+	if (!site || !mw_site_is_wide(site) || site->nr_samples < MIN_SAMPLES_TO_STUDY ||
+	    site->waited_ns * STUDY_ONE_IN < process->sampled_ns ||
+	    traffic->gaits.count == MAX_GAITS)
+		return NULL;
+	site->gait = mw_zalloc(sizeof(*site->gait));
+	*site->gait = (struct mw_gait){ site, .size = access->size, .companion_low = UINT64_MAX };
+	mw_table_set(&traffic->gaits, site->key, site->gait);
+	return site->gait;
 }
 
 void mw_traffic_stalls(struct mw_traffic *traffic, struct mw_process *process,

@@ -8,6 +8,7 @@
 
 #include "detect/accessor.h"
 #include "detect/dram/channels.h"
+#include "detect/dram/gait.h"
 #include "detect/dram/stride.h"
 #include "machine/counters/stalls.h"
 
@@ -88,6 +89,7 @@ struct mw_cell {
  * @blind_ns: its stalls with no address, which the @nr_probes addresses stand for
  * @small_block: a reference to the last that it used, which stands for others in @small_area
  * @tid: its last thread
+ * @gait: NULL unless it is among the costly ones
  */
 struct mw_site {
 	struct mw_process *process;
@@ -105,6 +107,7 @@ struct mw_site {
 	pid_t tid;
 	MW_DECLARE_VEC(struct mw_cell *) cells;
 	struct mw_steps steps;
+	struct mw_gait *gait;
 };
 
 /* @process is a reference. */
@@ -123,7 +126,7 @@ struct mw_crowd {
 
 /**
  * struct mw_traffic - the profile
- * @cells: an index of those that the sites own
+ * @cells: with @gaits, an index of those that the sites own
  * @entry_ns: the wait that earns a new site a place; 0 while there is room for all
  * @counted: by process id
  * @memory: of recent addresses; see traffic_memory.h
@@ -132,6 +135,7 @@ struct mw_traffic {
 	const struct mw_topology *topology;
 	struct mw_table sites;
 	struct mw_table cells;
+	struct mw_table gaits;
 	uint64_t entry_ns;
 	uint64_t nr_evicted;
 	struct mw_table counted;
@@ -148,6 +152,12 @@ void mw_traffic_access(struct mw_traffic *traffic, struct mw_process *process,
 /* False if neither the block nor the node of this access is worth looking up. */
 bool mw_traffic_wants_lookup(const struct mw_traffic *traffic, const struct mw_process *process,
 			     const struct mw_access *access);
+/* That of the instruction at @ip, or NULL. */
+struct mw_gait *mw_traffic_gait(const struct mw_traffic *traffic, const struct mw_process *process,
+				uint64_t ip);
+/* Gives the instruction of @access a gait without its loop, or returns NULL if it does not deserve one yet. */
+struct mw_gait *mw_traffic_add_gait(struct mw_traffic *traffic, const struct mw_process *process,
+				    const struct mw_access *access);
 void mw_traffic_stalls(struct mw_traffic *traffic, struct mw_process *process,
 		       const struct mw_stalls *stalls);
 /* Follows each reading that @channels takes. */

@@ -105,10 +105,6 @@ static void add_piece(struct mw_usage *usage, const struct mw_piece *piece)
 		into->clean[i].squares += from->clean[i].squares;
 	}
 	add_placement(into, from);
-	if (piece->cell->example.write)
-		usage->writing_ns += piece->stall_ns;
-	else
-		usage->chasing_ns += piece->stall_ns - from->stall_ns;
 }
 
 static int lowest_first(const void *left, const void *right)

@@ -28,8 +28,6 @@ struct mw_pieces {
 /**
  * struct mw_usage - the sum of @count pieces, all of one process
  * @footprint: the bytes that they range over
- * @chasing_ns: the part of their stall in loads that give their own next address
- * @writing_ns: and in stores
  */
 struct mw_usage {
 	struct mw_process *process;
@@ -37,8 +35,6 @@ struct mw_usage {
 	size_t count;
 	struct mw_flow flow;
 	uint64_t footprint;
-	uint64_t chasing_ns;
-	uint64_t writing_ns;
 };
 
 /*

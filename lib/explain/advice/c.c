@@ -97,4 +97,5 @@ const struct mw_language_advice mw_c_advice = {
 	.say_how_to_allocate = say_how_to_allocate,
 	.align_block = align_block,
 	.shard = mw_c_declare_padded,
+	.walks = { "__builtin_prefetch()", "_mm_stream_si128() or its kin" },
 };

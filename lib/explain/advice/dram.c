@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The advice for the kinds of finding that are about DRAM. It is the same in every language. */
-#include "explain/advice/advice.h"
+#include "explain/advice/walks.h"
 
 #define MOVE_LESS                                                                               \
 	"Move less data: work on blocks that fit in the cache, fuse passes over it, and write " \
@@ -48,24 +48,28 @@ void mw_advise_dram_contention(struct mw_finding *finding)
 			      cause->socket, mw_kinds[cause->kind]->as_cause);
 }
 
+static void advise_without_pattern(struct mw_finding *finding)
+{
+	if (finding->dram.remedy == MW_REMEDY_MOVE_LESS)
+		mw_advice_add(finding,
+			      "It is bound by bandwidth, so prefetching will not help. " MOVE_LESS);
+	else if (finding->dram.remedy == MW_REMEDY_PREFETCH)
+		mw_advice_add(finding, "It is bound by latency. " PREFETCH);
+	else
+		mw_advice_add(
+			finding,
+			"Its pattern could not be told, which takes breakpoints and a few instructions with much of the wait; watch for longer. If the code goes through it in order, move less data. If it jumps about, prefetch.");
+}
+
+/* Where the pattern is known, mw_advise_walk() has come first. */
 void mw_advise_memory_bound(struct mw_finding *finding)
 {
 	const struct mw_dram_facts *facts = &finding->dram;
 
-	if (facts->remedy == MW_REMEDY_MOVE_LESS)
-		mw_advice_add(finding,
-			      "It is bound by bandwidth, so prefetching will not help. " MOVE_LESS);
-	else if (facts->remedy == MW_REMEDY_PREFETCH && facts->evidence & MW_BY_STALL_COUNTERS)
-		mw_advice_add(finding, "It is bound by latency. " PREFETCH);
-	else if (facts->remedy == MW_REMEDY_PREFETCH)
-		mw_advice_add(
-			finding,
-			"Each load gives the next one's address, so it is bound by latency. " PREFETCH);
-	else
-		mw_advice_add(
-			finding,
-			"If the code goes through it in order, it is bound by bandwidth. " MOVE_LESS
-			" If it jumps about, prefetch, and use huge pages.");
+	if (facts->remedy == MW_REMEDY_HUGE_PAGES)
+		mw_advise_huge_pages(finding);
+	else if (!facts->walk.pattern)
+		advise_without_pattern(finding);
 	if (facts->metrics.of[MW_BANDWIDTH_BOUND_SHARE] > MIN_BANDWIDTH_SHARE_TO_SLOW_DOWN)
 		mw_advice_add(
 			finding,

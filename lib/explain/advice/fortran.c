@@ -318,4 +318,6 @@ const struct mw_language_advice mw_fortran_advice = {
 	.group_by_thread = group_by_thread,
 	.align_block = align_block,
 	.shard = shard,
+	.walks = { .huge_pages =
+			   "make it allocatable, and start the program with GLIBC_TUNABLES=glibc.malloc.hugetlb=1" },
 };

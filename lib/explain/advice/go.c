@@ -306,4 +306,6 @@ const struct mw_language_advice mw_go_advice = {
 	.pad_rows = pad_rows,
 	.align_block = align_block,
 	.shard = shard,
+	.walks = { .huge_pages =
+			   "allocate it with syscall.Mmap, and call syscall.Madvise with MADV_HUGEPAGE before its first use" },
 };

@@ -373,4 +373,5 @@ const struct mw_language_advice mw_java_advice = {
 	.pad_field = pad_field,
 	.align_block = align_block,
 	.shard = shard,
+	.walks = { .huge_pages = "start the JVM with -XX:+UseTransparentHugePages" },
 };

@@ -1,10 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* How to put a fix for sharing into one programming language. */
+/* How to put a fix into one programming language. */
 #ifndef MW_EXPLAIN_ADVICE_LANGUAGE_H
 #define MW_EXPLAIN_ADVICE_LANGUAGE_H
 
 #include "explain/advice/advice.h"
 #include "explain/sharing/layout.h"
+
+/**
+ * struct mw_walk_words - a language's means against waiting for memory
+ * @prefetch: with @streaming_store, what to call; NULL if it has nothing for that
+ * @huge_pages: how to get them, where madvise() is not the way
+ */
+struct mw_walk_words {
+	const char *prefetch;
+	const char *streaming_store;
+	const char *huge_pages;
+};
 
 /*
  * The operations add sentences to the advice of @finding, after the diagnosis. Where they can spell
@@ -32,6 +43,7 @@ struct mw_language_advice {
 	void (*align_block)(struct mw_finding *finding, const struct mw_type *type, uint64_t size);
 	/* Declare one thread's copy of a truly shared value. Optional. */
 	void (*shard)(struct mw_finding *finding, const struct mw_type *type);
+	struct mw_walk_words walks;
 };
 
 extern const struct mw_language_advice mw_c_advice, mw_cxx_advice, mw_rust_advice;

@@ -75,4 +75,6 @@ const struct mw_language_advice mw_rust_advice = {
 	.pad_element = declare_padded,
 	.align_block = align_block,
 	.shard = declare_padded,
+	.walks = { "core::arch::x86_64::_mm_prefetch()",
+		   "core::arch::x86_64::_mm_stream_si128() or its kin" },
 };

@@ -5,6 +5,7 @@
 #include "explain/dram/finding.h"
 #include "explain/naming/callers.h"
 #include "explain/dram/strides.h"
+#include "explain/dram/walk.h"
 #include "explain/repair/repair.h"
 
 #define MAX_ACCESSES 8
@@ -14,9 +15,10 @@
 /* A socket's trouble is named as a cause if this part of the waiting happened during it. */
 #define CAUSE_ONE_IN 10
 
-/* The pieces of one source line. */
+/* The pieces of one source line, of which @costliest is one. */
 struct row {
 	const struct mw_label *label;
+	const struct mw_piece *costliest;
 	uint64_t ns;
 	uint64_t nr_samples;
 };
@@ -73,6 +75,8 @@ static void rows_init(struct rows *rows, const struct mw_usage *usage)
 	     piece++) {
 		struct row *row = row_of(rows, piece);
 
+		if (!row->costliest || mw_piece_ns(piece) > mw_piece_ns(row->costliest))
+			row->costliest = piece;
 		row->ns += mw_piece_ns(piece);
 		row->nr_samples += piece->nr_stalls + piece->cell->flow.nr_loads;
 		rows->ns += mw_piece_ns(piece);
@@ -116,7 +120,8 @@ static void add_callers(struct mw_finding_access *access, const struct mw_usage 
 }
 
 /* Gives the label of the costliest line, or NULL. */
-static const struct mw_label *add_accesses(struct mw_finding *finding, const struct mw_usage *usage)
+static const struct mw_label *add_accesses(struct mw_finding *finding, const struct mw_usage *usage,
+					   const struct mw_topology *topology)
 {
 	const struct mw_label *lead;
 	struct rows rows;
@@ -124,6 +129,7 @@ static const struct mw_label *add_accesses(struct mw_finding *finding, const str
 	rows_init(&rows, usage);
 	lead = rows.list.count ? rows.list.items->label : NULL;
 	mw_vec_for_each(row, &rows.list) {
+		struct mw_walk walk = mw_gait_walk(row->costliest->site->gait, topology);
 		struct mw_finding_access *access;
 
 		if (finding->accesses.count == MAX_ACCESSES ||
@@ -132,6 +138,8 @@ static const struct mw_label *add_accesses(struct mw_finding *finding, const str
 		access = mw_vec_push(&finding->accesses);
 		*access = copy_access(&row->label->access);
 		access->nr_samples = row->nr_samples;
+		access->pattern = walk.pattern;
+		access->stride = walk.stride;
 		access->time_share =
 			finding->time_share * (double)row->ns / (double)max(rows.ns, 1);
 		mw_name_excerpt(usage->process, access, &access->location);
@@ -173,8 +181,10 @@ static int lowest_first(const void *left, const void *right)
 			  ((const struct mw_range *)right)->start);
 }
 
-static void add_ranges(struct mw_dram_facts *facts, const struct mw_usage *usage)
+/* Pages between the ranges come to no harm by being made huge, but they would by being moved. */
+static void add_ranges(struct mw_finding *finding, const struct mw_usage *usage)
 {
+	struct mw_dram_facts *facts = &finding->dram;
 	size_t count = 0;
 
 	for (size_t i = 0; i < usage->count; i++)
@@ -183,7 +193,8 @@ static void add_ranges(struct mw_dram_facts *facts, const struct mw_usage *usage
 	mw_vec_for_each(range, &facts->ranges) {
 		struct mw_range *last = count ? &facts->ranges.items[count - 1] : NULL;
 
-		if (last && range->start <= last->end)
+		if (last && (range->start <= last->end ||
+			     (count == MAX_RANGES && finding->kind == MW_MEMORY_BOUND)))
 			last->end = max(last->end, range->end);
 		else if (count < MAX_RANGES)
 			facts->ranges.items[count++] = *range;
@@ -223,7 +234,7 @@ void mw_findings_add_verdict(struct mw_findings *findings, const struct mw_verdi
 	};
 	mw_for_each_bit(node, verdict->nodes)
 		*mw_vec_push(&finding->dram.nodes) = rules->topology->nodes[node].id;
-	lead = add_accesses(finding, usage);
+	lead = add_accesses(finding, usage, rules->topology);
 	if (lead) {
 		finding->object = object_of(usage, lead);
 		if (verdict->kind != MW_MEMORY_BOUND)
@@ -235,9 +246,12 @@ void mw_findings_add_verdict(struct mw_findings *findings, const struct mw_verdi
 	if (verdict->kind == MW_NR_KINDS)
 		return;
 	finding->id = mw_hash_text(site, mw_kind_name(finding->kind));
-	add_ranges(&finding->dram, usage);
+	add_ranges(finding, usage);
 	add_causes(finding, verdict, rules->channels);
-	mw_advise(finding);
+	if (finding->kind == MW_MEMORY_BOUND)
+		mw_explain_walk(finding, verdict, findings);
+	else
+		mw_advise(finding);
 	for (size_t i = 0; i < usage->count; i++)
 		mw_repair_note(&finding->repair, &usage->pieces[i].cell->example);
 	mw_repair_choose_for_dram(finding);

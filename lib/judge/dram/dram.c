@@ -4,6 +4,7 @@
 
 #include "judge/account.h"
 #include "judge/dram/conclude.h"
+#include "judge/dram/walks.h"
 
 #define MIN_BLIND_SAMPLES 20
 
@@ -16,6 +17,7 @@
 struct dram_seat {
 	struct mw_grounds *grounds;
 	struct mw_traffic *traffic;
+	struct mw_bursts bursts;
 	struct mw_channels channels;
 	struct mw_process *counted;
 	bool has_cpus;
@@ -52,6 +54,9 @@ static void take_access(void *state, struct mw_process *process, struct mw_acces
 	if (access->duplicate || access->origin == MW_ORIGIN_WATCH ||
 	    (access->origin == MW_ORIGIN_HARDWARE && access->source.op != MW_OP_LOAD))
 		return;
+	if (access->origin == MW_ORIGIN_PROBE && mw_bursts_are_on(&seat->bursts) &&
+	    !mw_walks_take_hit(grounds, seat->traffic, &seat->bursts, process, access))
+		return;
 	access->home = MW_NO_NODE;
 	access->allocation = NULL;
 	if (grounds->source->ops->find_block &&
@@ -62,6 +67,8 @@ static void take_access(void *state, struct mw_process *process, struct mw_acces
 		mw_ask_to_hold_files(grounds, process, access->time);
 	}
 	mw_traffic_access(seat->traffic, process, access);
+	if (access->origin != MW_ORIGIN_PROBE)
+		mw_walks_take_sample(grounds, seat->traffic, process, access);
 	/* It may be an old answer, which nobody else must take for a current one. */
 	mw_allocation_put(access->allocation);
 	access->allocation = evidence;
@@ -76,6 +83,11 @@ static void take_record(void *state, const struct mw_record *record)
 		mw_channels_take(&seat->channels, record->reading,
 				 mw_calibration_of(seat->grounds));
 		mw_traffic_reading(seat->traffic, &seat->channels);
+	} else if (record->type == MW_RECORD_WINDOW_BEGIN) {
+		mw_bursts_begin(&seat->bursts, record->window);
+	} else if (record->type == MW_RECORD_WINDOW_END) {
+		process = mw_model_process(&seat->grounds->source->model, seat->bursts.thread.pid);
+		mw_bursts_end(&seat->bursts, seat->traffic, process, record->time);
 	} else if (record->type == MW_RECORD_STALLS_BEGIN && process && !seat->counted) {
 		seat->counted = mw_process_get(process);
 	} else if (record->type == MW_RECORD_STALLS_END && seat->counted) {
@@ -88,6 +100,12 @@ static void take_record(void *state, const struct mw_record *record)
 		mw_channels_begin_round(&seat->channels);
 		seat->troubles.list.count = 0;
 	}
+}
+
+static bool ask_window(const void *state, const struct mw_allowance *allowance,
+		       struct mw_window *window)
+{
+	return mw_bursts_plan(((const struct dram_seat *)state)->traffic, allowance, window);
 }
 
 static unsigned int ask_boost(const void *state, const struct mw_allowance *allowance, pid_t *tids,
@@ -222,6 +240,7 @@ const struct mw_detector_ops mw_dram_ops = {
 	.close = close_seat,
 	.take_access = take_access,
 	.take_record = take_record,
+	.ask_window = ask_window,
 	.ask_boost = ask_boost,
 	.review = review,
 	.troubles = list_troubles,

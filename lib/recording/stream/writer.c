@@ -56,7 +56,7 @@ static void scrub_stack(const struct mw_process *process, uint8_t *copy,
 	}
 }
 
-/* Of a value that a hit has stored, a replay needs to know only whether the same window has seen it before. */
+/* Of a value that a hit has stored or searches for, a replay needs to know only whether the same window has seen it before. */
 static uint64_t pseudonym_of(struct mw_stream_writer *writer, uint64_t value)
 {
 	size_t index = 0;
@@ -93,7 +93,7 @@ static void add_sample(struct mw_stream_writer *writer, const struct mw_grounds 
 			regs.value[i] = used >> i & 1 ? regs.value[i] :
 							scrub(process, &seen, regs.value[i]);
 		mw_for_each_bit(i, mw_decoder_stored_registers(grounds->decoder))
-			if (!regs.value[i] && sample->role == MW_EVENT_WATCH)
+			if (!regs.value[i] && sample->role != MW_EVENT_TIMER)
 				regs.value[i] = pseudonym_of(writer, sample->regs->value[i]);
 		sample->regs = &regs;
 	}

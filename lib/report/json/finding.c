@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/json/json.h"
+#include "report/json/walk.h"
 
 /* A word that this version does not know is accepted, but "Write" would be misread as such a word. */
 static bool is_keyword(const char *text)
@@ -111,6 +112,8 @@ static void code_access(struct mw_codec codec, struct mw_finding_access *access,
 	mw_codec_count_if(codec, "hits", &access->nr_hits, of_line);
 	mw_codec_count_if(codec, "hitm", &access->nr_hitm, of_line && finding->knows_hitm);
 	mw_codec_number_if(codec, "time_share", &access->time_share, has_costs);
+	if (has_costs)
+		mw_code_pattern(codec, &access->pattern, &access->stride);
 	if (mw_codec_reads(codec)) {
 		access->tid = (pid_t)tid;
 		access->write = mw_text_equal(op, "write");
@@ -147,6 +150,14 @@ static void code_fix(struct mw_codec codec, struct mw_finding *finding)
 		[MW_REMEDY_BIND] = "bind",
 		[MW_REMEDY_PREFETCH] = "prefetch",
 		[MW_REMEDY_MOVE_LESS] = "move_less",
+		[MW_REMEDY_INTERCHANGE_LOOPS] = "interchange_loops",
+		[MW_REMEDY_BLOCK_LOOPS] = "block_loops",
+		[MW_REMEDY_PAD_STRIDE] = "pad_stride",
+		[MW_REMEDY_SPLIT_FIELDS] = "split_fields",
+		[MW_REMEDY_REORDER_DATA] = "reorder_data",
+		[MW_REMEDY_BUFFER_WRITES] = "buffer_writes",
+		[MW_REMEDY_STREAMING_STORES] = "streaming_stores",
+		[MW_REMEDY_HUGE_PAGES] = "huge_pages",
 	};
 	static const char *const shapes[MW_NR_SHAPES] = {
 		[MW_SHAPE_INDEPENDENT_FIELDS] = "independent_fields",
@@ -383,7 +394,7 @@ static void code_parties(struct mw_codec codec, const char *key, struct mw_parti
 
 static void code_cost(struct mw_codec codec, struct mw_finding *finding)
 {
-	const char *not_predicted = "it is predicted for sharing only";
+	const char *not_predicted = "it is predicted for sharing and memory-boundedness only";
 	struct mw_gain *gain = &finding->gain;
 	struct mw_codec range;
 
@@ -396,7 +407,9 @@ static void code_cost(struct mw_codec codec, struct mw_finding *finding)
 	range.index++;
 	mw_codec_number_if(range, NULL, &gain->high, true);
 	mw_codec_borrowed(codec, "no_speedup",
-			  mw_kind_is_sharing(finding->kind) ? &gain->lack : &not_predicted);
+			  mw_kind_is_sharing(finding->kind) || finding->kind == MW_MEMORY_BOUND ?
+				  &gain->lack :
+				  &not_predicted);
 }
 
 /* What findings and measurements have in common. */
@@ -448,6 +461,8 @@ void mw_code_finding(struct mw_codec codec, struct mw_finding *finding)
 		(mw_kind_is_of_socket(finding->kind) ? code_socket : code_usage)(codec,
 										 &finding->dram);
 	}
+	if (finding->kind == MW_MEMORY_BOUND)
+		mw_code_walk(codec, &finding->dram);
 	mw_codec_borrowed(codec, "language", &finding->language);
 	mw_codec_text(codec, "advice", &finding->advice);
 	code_fix(mw_codec_object(codec, "fix"), finding);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "explain/advice/advice.h"
 #include "report/text/text.h"
+#include "report/text/walk_words.h"
 #include "report/text/words.h"
 
 #define MAX_THREAD_ROWS 8
@@ -208,10 +209,13 @@ void mw_print_accesses(const struct mw_printer *printer, const struct mw_finding
 	}
 	mw_vec_for_each(access, &finding->accesses) {
 		const struct mw_finding_access *first = finding->accesses.items;
-		char remark[32];
+		char *pattern = mw_words_pattern(access);
+		char *remark = mw_format(": %.0f%%%s%s", 100 * access->time_share,
+					 pattern ? ", " : "", pattern ?: "");
 
-		snprintf(remark, sizeof(remark), ": %.0f%%", 100 * access->time_share);
 		print_source(printer, access, remark);
+		free(remark);
+		free(pattern);
 		if (access->field)
 			mw_print_paragraph(printer, MW_INDENT "  ", "%s %s",
 					   access->write ? "writes" : "reads", access->field);

@@ -83,6 +83,13 @@ static uint64_t time_waited(const struct mw_window_thread *thread)
 	return mw_procfs_schedule(thread->pid, thread->tid, &schedule) ? 0 : schedule.waited_ns;
 }
 
+/* A burst's hits are many, but carry no stack. */
+static size_t ring_size_for(const struct mw_window *window)
+{
+	return RING_SIZE *
+	       (window->kind == MW_WINDOW_BURST ? 2 : max(window->quota / MW_WINDOW_QUOTA, 1));
+}
+
 static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_window *window,
 			  unsigned int index)
 {
@@ -106,8 +113,7 @@ static int prepare_thread(struct mw_breakpoints *breakpoints, const struct mw_wi
 	/* The ring is the leader's, but its records have the breakpoints' layout. */
 	mw_perf_breakpoint_attr(&attr, 0, 0, !thread->own_stack);
 	err = mw_perf_ring_map(breakpoints->rings, &armed->perf, armed->leader_fd,
-			       RING_SIZE * max(window->quota / MW_WINDOW_QUOTA, 1),
-			       mw_perf_layout_of(&attr, role));
+			       ring_size_for(window), mw_perf_layout_of(&attr, role));
 	armed->perf.watched = thread;
 	armed->perf.ring.bounded = true;
 	for (unsigned int i = 0; !err && i < thread->nr_breakpoints; i++)

@@ -16,7 +16,7 @@ unsigned int x86_length(const struct mw_code *code, size_t position)
 	return instruction.length;
 }
 
-static uint8_t sampled_register(ZydisRegister name)
+uint8_t x86_sampled_register(ZydisRegister name)
 {
 	static const uint8_t first_eight[] = {
 		X86_AX, X86_CX, X86_DX, X86_BX, X86_SP, X86_BP, X86_SI, X86_DI,
@@ -41,7 +41,7 @@ static uint32_t written_registers(const struct zydis_view *view)
 
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-			written |= 1U << sampled_register(operand->reg.value);
+			written |= 1U << x86_sampled_register(operand->reg.value);
 	}
 	return written & ~(1U << X86_NO_REGISTER | 1U << X86_IP);
 }
@@ -51,7 +51,7 @@ static bool is_string(const ZydisDecodedInstruction *instruction)
 	return instruction->meta.category == ZYDIS_CATEGORY_STRINGOP;
 }
 
-static bool moves_data(const struct zydis_view *view, const ZydisDecodedOperand *operand)
+bool x86_moves_data(const struct zydis_view *view, const ZydisDecodedOperand *operand)
 {
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
 	    (operand->mem.type != ZYDIS_MEMOP_TYPE_MEM &&
@@ -59,7 +59,7 @@ static bool moves_data(const struct zydis_view *view, const ZydisDecodedOperand 
 		return false;
 	/* A push, pop, call or return uses the thread's own stack, which nobody contends for. */
 	if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
-	    sampled_register(operand->mem.base) == X86_SP)
+	    x86_sampled_register(operand->mem.base) == X86_SP)
 		return false;
 
 	switch (view->instruction.mnemonic) {
@@ -85,7 +85,7 @@ static uint8_t bit_index_of(const struct zydis_view *view)
 		return X86_NO_REGISTER;
 	if (view->operands[1].type != ZYDIS_OPERAND_TYPE_REGISTER)
 		return X86_NO_REGISTER;
-	return sampled_register(view->operands[1].reg.value);
+	return x86_sampled_register(view->operands[1].reg.value);
 }
 
 /* @end is where the instruction ends, relative to the landing's ip. */
@@ -95,8 +95,8 @@ static struct x86_operand describe(const struct zydis_view *view, const ZydisDec
 	struct x86_operand operand = {
 		.displacement = memory->mem.disp.value,
 		.size = max(memory->size / 8, 1),
-		.base = sampled_register(memory->mem.base),
-		.index = sampled_register(memory->mem.index),
+		.base = x86_sampled_register(memory->mem.base),
+		.index = x86_sampled_register(memory->mem.index),
 		.scale = memory->mem.scale,
 		.bit_index = bit_index_of(view),
 		.write = memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
@@ -145,7 +145,7 @@ static void describe_memory(const struct zydis_view *view, struct x86_instructio
 	for (unsigned int i = 0; i < instruction->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &view->operands[i];
 
-		if (!moves_data(view, operand) ||
+		if (!x86_moves_data(view, operand) ||
 		    memory->nr_operands == ARRAY_SIZE(memory->operands))
 			continue;
 		memory->operands[memory->nr_operands++] =
@@ -158,8 +158,8 @@ static void describe_memory(const struct zydis_view *view, struct x86_instructio
 	memory->update = update_of(instruction);
 	if (only_stores && instruction->mnemonic == ZYDIS_MNEMONIC_MOV &&
 	    view->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER)
-		memory->source =
-			(sampled_register(view->operands[1].reg.value) + 1) % (X86_NO_REGISTER + 1);
+		memory->source = (x86_sampled_register(view->operands[1].reg.value) + 1) %
+				 (X86_NO_REGISTER + 1);
 	memory->tests_al = instruction->mnemonic == ZYDIS_MNEMONIC_TEST &&
 			   view->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 			   view->operands[1].reg.value == ZYDIS_REGISTER_AL;

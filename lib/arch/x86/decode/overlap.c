@@ -69,20 +69,11 @@ static unsigned int latency_of(const ZydisDecodedInstruction *instruction)
 	}
 }
 
-static bool clears_register(const struct zydis_view *view)
-{
-	return view->instruction.operand_count_visible == 2 &&
-	       view->operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-	       view->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-	       view->operands[0].reg.value == view->operands[1].reg.value &&
-	       strstr(ZydisMnemonicGetString(view->instruction.mnemonic), "xor");
-}
-
 static unsigned int inputs_ready(struct run *run, const struct zydis_view *view)
 {
 	unsigned int time = 0;
 
-	for (unsigned int i = 0; i < view->instruction.operand_count && !clears_register(view);
+	for (unsigned int i = 0; i < view->instruction.operand_count && !x86_clears_register(view);
 	     i++) {
 		const ZydisDecodedOperand *operand = &view->operands[i];
 		bool reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;

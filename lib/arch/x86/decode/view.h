@@ -4,6 +4,7 @@
 #define MW_ARCH_X86_DECODE_VIEW_H
 
 #include <Zydis/Zydis.h>
+#include <string.h>
 
 #include "stream/inquiry.h"
 
@@ -24,5 +25,19 @@ static inline bool x86_view(const struct mw_code *code, size_t position, struct 
 						   code->size - position, &view->instruction,
 						   view->operands));
 }
+
+static inline bool x86_clears_register(const struct zydis_view *view)
+{
+	return view->instruction.operand_count_visible == 2 &&
+	       view->operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       view->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       view->operands[0].reg.value == view->operands[1].reg.value &&
+	       strstr(ZydisMnemonicGetString(view->instruction.mnemonic), "xor");
+}
+
+/* As an enum x86_register. */
+uint8_t x86_sampled_register(ZydisRegister name);
+/* Whether @operand is memory that is really loaded or stored, other than by a push or a pop. */
+bool x86_moves_data(const struct zydis_view *view, const ZydisDecodedOperand *operand);
 
 #endif

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Sums up the dry runs of all routes from an instruction. */
+#include "arch/x86/decode/dry_run.h"
+#include "arch/x86/decode/instruction.h"
+#include "base/alloc.h"
+
+/* A guess at the instructions of a function that is not followed, so that a route through it comes first. */
+#define CALL_LENGTH 64
+#define MAX_UNROLLING 32
+/* No loop's code steps further than this, so a larger number comes from the arbitrary ones. */
+#define MAX_CONSTANT_STEP (INT64_C(1) << 32)
+/* The JVM keeps a pointer in 32 bits by dividing it by this. */
+#define POINTER_COMPRESSION 8
+
+/**
+ * struct study - a loop's description in the making
+ * @chasing_writes: the registers that are changed by any route on which it chases
+ * @has_inner_loop: its shortest route has
+ */
+struct study {
+	const struct mw_code *code;
+	struct mw_loop *loop;
+	struct x86_dry_run run;
+	uint32_t chasing_writes;
+	bool has_inner_loop;
+};
+
+static uint64_t step_of(const struct x86_dry_run *run, unsigned int use)
+{
+	return run->uses[2][use].address - run->uses[1][use].address;
+}
+
+/* 0 unless it steps by a constant. */
+static int64_t constant_step_of(const struct x86_dry_run *run, unsigned int use)
+{
+	return step_of(run, use) + MAX_CONSTANT_STEP < 2 * MAX_CONSTANT_STEP ?
+		       (int64_t)step_of(run, use) :
+		       0;
+}
+
+static void add_touch(struct mw_loop *loop, const struct x86_use *use, uint64_t element)
+{
+	struct mw_touch touch = { (int16_t)(use->address - element), use->size };
+
+	if (!x86_are_near(use->address, element)) {
+		/* An index into an array within the element could lead to any of its bytes. */
+		loop->hides_touches |= x86_are_near(use->base, element);
+		return;
+	}
+	loop->is_read |= use->reads;
+	loop->is_written |= use->writes;
+	for (unsigned int i = 0; i < loop->nr_touches; i++)
+		if (loop->touches[i].offset == touch.offset && loop->touches[i].size >= touch.size)
+			return;
+	if (loop->nr_touches < MW_MAX_TOUCHES)
+		loop->touches[loop->nr_touches++] = touch;
+	else
+		loop->hides_touches = true;
+}
+
+/* The end of a pass may already be at work on the next one's element. */
+static void add_touches(struct mw_loop *loop, const struct x86_dry_run *run)
+{
+	for (unsigned int i = 0; i < run->nr_uses; i++) {
+		const struct x86_use *use = &run->uses[0][i];
+		uint64_t own = run->uses[0][0].address;
+
+		add_touch(loop, use,
+			  run->nr_passes == 1 || x86_are_near(use->address, own) ?
+				  own :
+				  run->uses[1][0].address);
+	}
+	loop->hides_touches |= run->escapes || run->nr_uses == X86_MAX_USES;
+}
+
+/* Whether some access lies @part of @nr_parts along a step, in this pass or the one before. */
+static bool has_part(const struct x86_dry_run *run, uint64_t part, uint64_t nr_parts)
+{
+	for (unsigned int pass = 0; pass < X86_NR_PASSES; pass++)
+		for (unsigned int i = 0; i < run->nr_uses; i++)
+			if ((run->uses[pass][i].address - run->uses[1][0].address) * nr_parts ==
+			    part * step_of(run, 0))
+				return true;
+	return false;
+}
+
+static unsigned int unrolling_of(const struct x86_dry_run *run)
+{
+	for (unsigned int nr_parts = min(run->nr_uses, MAX_UNROLLING);
+	     nr_parts > 1 && step_of(run, 0); nr_parts--) {
+		unsigned int part = 1;
+
+		while (part < nr_parts && has_part(run, part, nr_parts))
+			part++;
+		if (part == nr_parts)
+			return nr_parts;
+	}
+	return 1;
+}
+
+/* The accesses of a pass to one array that it goes through in order. */
+struct stream {
+	bool is_new;
+	bool reads;
+	bool writes;
+	bool bypasses;
+};
+
+static struct stream stream_of(const struct x86_dry_run *run, unsigned int first)
+{
+	const struct x86_use *uses = run->uses[1];
+	uint64_t step = llabs(constant_step_of(run, first)), used = 0;
+	struct stream stream = { step };
+
+	for (unsigned int i = 0; i < run->nr_uses; i++) {
+		if (!x86_are_near(uses[i].address, uses[first].address))
+			continue;
+		stream.is_new &= i >= first;
+		stream.reads |= uses[i].reads;
+		stream.writes |= uses[i].writes;
+		stream.bypasses |= uses[i].bypasses;
+		used += uses[i].size;
+	}
+	/* Stores to a part of each line need the rest of it read. */
+	stream.reads |= used < step;
+	stream.is_new &= step <= max(2 * used, MW_LINE_SIZE);
+	return stream;
+}
+
+/* Only if the registers at the loop's own instruction tell where the other array is being used. */
+static void adopt_companion(struct study *study, const struct x86_use *use, struct stream stream)
+{
+	struct mw_companion companion = { (int16_t)(use->position - study->run.uses[0][0].position),
+					  stream.writes, stream.reads };
+	const struct x86_operand *operand;
+	struct x86_decoded decoded;
+	uint64_t address;
+
+	if (!x86_decode(study->code, use->position, &decoded))
+		return;
+	operand = decoded.memory.operands;
+	address = operand->displacement;
+	if (operand->base != X86_NO_REGISTER)
+		companion.factors[operand->base] = 1;
+	if (operand->index != X86_NO_REGISTER)
+		companion.factors[operand->index] += operand->scale;
+	for (unsigned int reg = 0; reg < X86_NR_REGISTERS; reg++)
+		address += companion.factors[reg] * x86_starting_value(reg);
+	if (x86_are_near(address, use->address))
+		study->loop->companion = companion;
+}
+
+static unsigned int interest_in(bool is_written, bool is_read)
+{
+	return 2 * is_written + (is_written != is_read);
+}
+
+static void add_streams(struct study *study)
+{
+	const struct x86_dry_run *run = &study->run;
+	uint64_t next = run->uses[1][0].address;
+	struct mw_loop *loop = study->loop;
+
+	for (unsigned int i = 0; i < run->nr_uses; i++) {
+		const struct x86_use *use = &run->uses[0][i];
+		struct stream stream = stream_of(run, i);
+
+		loop->bypasses |= use->bypasses;
+		loop->follows_array |= i && constant_step_of(run, i) && use->reads &&
+				       (x86_are_near(next, use->loaded) ||
+					x86_are_near(next, use->loaded * POINTER_COMPRESSION));
+		if (!stream.is_new)
+			continue;
+		loop->nr_reading += stream.reads;
+		loop->nr_filling += !stream.reads && !stream.bypasses;
+		if (i && interest_in(stream.writes, stream.reads) >
+				 interest_in(loop->companion.is_written, loop->companion.is_read))
+			adopt_companion(study, use, stream);
+	}
+}
+
+static void take_as_shortest(struct study *study, unsigned int length)
+{
+	const struct x86_dry_run *run = &study->run;
+	struct mw_loop *loop = study->loop;
+
+	study->has_inner_loop = run->has_inner_loop;
+	loop->length = length;
+	loop->is_long = run->nr_calls || run->has_inner_loop;
+	loop->decides = run->decides;
+	loop->prefetches = run->prefetches;
+	loop->step = constant_step_of(run, 0);
+	loop->unrolling = unrolling_of(run);
+	if (loop->step)
+		loop->stepping = MW_STEPS_BY_CONSTANT;
+	else if (!step_of(run, 0) || run->nr_calls)
+		loop->stepping = MW_STEPS_UNKNOWN;
+	else if (step_of(run, 0) == run->uses[1][0].address - run->uses[0][0].address)
+		loop->stepping = MW_STEPS_EVENLY;
+	else
+		loop->stepping = MW_STEPS_UNEVENLY;
+	loop->companion = (struct mw_companion){};
+	loop->nr_reading = loop->nr_filling = 0;
+	loop->follows_array = loop->bypasses = false;
+	add_streams(study);
+}
+
+static void take_route(void *context, const struct x86_route *route)
+{
+	struct study *study = context;
+	struct x86_dry_run *run = &study->run;
+	struct mw_loop *loop = study->loop;
+	unsigned int length;
+
+	x86_dry_run(study->code, route, run);
+	if (!run->nr_uses || run->uses[0][0].position != route->positions[0])
+		return;
+	/* What comes after a loop does not tell what its passes use. */
+	if (route->closes && !loop->length) {
+		loop->nr_touches = 0;
+		loop->hides_touches = loop->is_read = loop->is_written = false;
+	}
+	if (route->closes || !loop->length)
+		add_touches(loop, run);
+	if (!route->closes)
+		return;
+	if (run->uses[2][0].is_dependent) {
+		loop->chases = true;
+		study->chasing_writes |= run->written;
+	}
+	length = route->count + CALL_LENGTH * run->nr_calls;
+	if (!loop->length || length < loop->length)
+		take_as_shortest(study, length);
+}
+
+void mw_arch_study_loop(const struct mw_code *code, int start, struct mw_loop *loop)
+{
+	struct x86_decoded decoded;
+	struct study *study;
+
+	*loop = (struct mw_loop){ .unrolling = 1 };
+	if (!x86_decode(code, code->at + start, &decoded))
+		return;
+	loop->is_string = decoded.memory.repeated;
+	if (loop->is_string)
+		return;
+	study = mw_zalloc(sizeof(*study));
+	study->code = code;
+	study->loop = loop;
+	x86_find_routes(code, code->at + start, take_route, study);
+	/* Without a loop, the code before the instruction and its callers have not been seen. */
+	loop->hides_touches |= !loop->length || study->has_inner_loop;
+	if (loop->chases)
+		loop->steady_registers = ((1U << X86_NR_REGISTERS) - 1) &
+					 ~(study->chasing_writes | MW_PLACE_REGISTERS);
+	free(study);
+}

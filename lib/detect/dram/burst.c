@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "detect/dram/burst.h"
+#include "detect/dram/thresholds.h"
+
+static void vote(struct mw_majority *majority, uint64_t figure)
+{
+	if (!majority->lead)
+		majority->figure = figure;
+	if (majority->figure == figure)
+		majority->lead++;
+	else
+		majority->lead--;
+}
+
+static uint64_t length_of(uint64_t step)
+{
+	return min(step, -step);
+}
+
+/* The rows of a triangle, or those that were allocated one by one, are only about equally far apart. */
+static bool is_like(uint64_t leap, uint64_t last)
+{
+	return length_of(leap - last) <= min(length_of(last) / LIKE_LEAP_ONE_IN, MAX_LEAP_CHANGE);
+}
+
+static bool resumes(const struct mw_burst_hit *hits, size_t index, unsigned int size)
+{
+	for (size_t i = 0; i < index; i++)
+		if (length_of(hits[index].address - hits[i].address) - 1 <
+		    max(size, MAX_RESUMING_STEP))
+			return true;
+	return false;
+}
+
+void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits, size_t count,
+		      unsigned int size, const struct mw_loop *loop)
+{
+	uint64_t last_step = 0, last_leap = 0;
+	size_t run_start = 0;
+
+	for (size_t i = 1; i < count; i++) {
+		uint64_t step = hits[i].address - hits[i - 1].address;
+		uint64_t leap = hits[i].address - hits[run_start].address;
+
+		if (!step)
+			continue;
+		sums->nr_chains += hits[i].chain != hits[i - 1].chain;
+		if (length_of(step) <= MAX_SHORT_STEP * loop->unrolling) {
+			sums->nr_short++;
+			sums->short_bytes += length_of(step);
+			sums->nr_even_short += step == last_step;
+			vote(&sums->short_step, length_of(step));
+			last_step = step;
+			continue;
+		}
+		sums->nr_jumps++;
+		sums->nr_pairs += i;
+		sums->nr_resumed += resumes(hits, i, size);
+		if (is_like(leap, last_leap)) {
+			sums->nr_even_leaps++;
+			vote(&sums->leap, length_of(leap));
+		} else {
+			sums->nr_odd_leaps += last_leap != 0;
+			sums->nr_far += length_of(step) > MIN_FAR_JUMP;
+		}
+		/* The first run began before the burst, so the leap from it says nothing. */
+		last_leap = run_start || i == 1 ? leap : 0;
+		run_start = i;
+	}
+}

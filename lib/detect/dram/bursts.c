@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "detect/dram/bursts.h"
+#include "detect/dram/thresholds.h"
+
+/* The same code may have moved on to other data, or the same data may have been shuffled. */
+static bool is_outdated(const struct mw_gait *gait)
+{
+	return gait->site->waited_ns >= max(gait->waited_ns, MIN_RENEWAL_NS) * RENEWAL_GROWTH;
+}
+
+/* Whether more hits in a row might show the end of a run or a column, or a return to an earlier place. */
+static bool needs_length(const struct mw_traffic *traffic, const struct mw_gait *gait)
+{
+	struct mw_walk walk = mw_gait_walk(gait, traffic->topology);
+	const struct mw_step_sums *sums = &gait->sums;
+
+	switch (walk.pattern) {
+	case MW_PATTERN_SEQUENTIAL:
+		return sums->short_bytes < 2 * MAX_RUN_BYTES && !mw_gait_sweeps(gait);
+	case MW_PATTERN_RUNS:
+		return sums->nr_far < MIN_RETURNS * 2;
+	case MW_PATTERN_STRIDED:
+		return sums->nr_jumps < MW_MAX_BURST_HITS && !mw_gait_sweeps(gait);
+	case MW_PATTERN_RANDOM:
+		return gait->loop.is_written && sums->nr_jumps < MW_MAX_BURST_HITS;
+	default:
+		return false;
+	}
+}
+
+/* 0 if it wants no burst now. */
+static unsigned int quota_for(const struct mw_traffic *traffic, const struct mw_gait *gait,
+			      const struct mw_allowance *allowance)
+{
+	const struct mw_site *site = gait->site;
+	struct mw_process *process = site->process;
+	bool is_first = !gait->nr_bursts && !gait->nr_misses && !allowance->is_scan;
+
+	if (gait->loop.is_string || allowance->now < gait->due_at ||
+	    mw_since(allowance->now, gait->seen_at) > RECENT_NS + allowance->unsampled_ns ||
+	    site->nr_samples < MIN_SAMPLES_TO_BURST ||
+	    site->high - site->low < mw_near_cache_bytes(traffic->topology, 1) ||
+	    site->waited_ns * (allowance->means ? BURST_ONE_IN : URGENT_BURST_ONE_IN) <
+		    process->sampled_ns ||
+	    (!allowance->means && !is_first) || !process->nr_threads ||
+	    process->study == MW_STUDY_NOTHING ||
+	    (allowance->covers && !allowance->covers(process)))
+		return 0;
+	if (!gait->nr_bursts || is_outdated(gait))
+		return MW_WINDOW_MAX_QUOTA;
+	if (gait->nr_bursts < MAX_BURSTS && needs_length(traffic, gait))
+		return MW_MAX_BURST_HITS;
+	return gait->nr_bursts < MIN_BURSTS ? MW_WINDOW_MAX_QUOTA : 0;
+}
+
+static bool goes_before(const struct mw_gait *gait, const struct mw_gait *other)
+{
+	uint64_t worth = gait->site->waited_ns / (1 + gait->nr_bursts + gait->nr_misses);
+
+	return !other ||
+	       (mw_compare(worth, other->site->waited_ns / (1 + other->nr_bursts + other->nr_misses)) ?:
+			mw_compare(gait->site->key, other->site->key)) > 0;
+}
+
+static bool has_breakpoint(const struct mw_window_thread *thread, uint64_t ip, unsigned int *index)
+{
+	for (*index = 0; *index < thread->nr_breakpoints; ++*index)
+		if (thread->breakpoints[*index].address == ip)
+			return true;
+	return false;
+}
+
+/* The most deserving one that can join @window, which has no thread at first. */
+static const struct mw_gait *choose(const struct mw_traffic *traffic,
+				    const struct mw_allowance *allowance,
+				    const struct mw_window *window)
+{
+	const struct mw_gait *gait, *best = NULL;
+	unsigned int index;
+
+	mw_table_for_each(gait, &traffic->gaits) {
+		unsigned int quota;
+
+		if (!goes_before(gait, best) ||
+		    (window->nr_threads &&
+		     (gait->site->process->pid != window->threads[0].pid ||
+		      has_breakpoint(window->threads, gait->site->ip, &index))))
+			continue;
+		quota = quota_for(traffic, gait, allowance);
+		if (quota && (!window->quota || quota == window->quota))
+			best = gait;
+	}
+	return best;
+}
+
+bool mw_bursts_plan(const struct mw_traffic *traffic, const struct mw_allowance *allowance,
+		    struct mw_window *window)
+{
+	struct mw_window_thread *thread = window->threads;
+	const struct mw_gait *gait;
+
+	*window = (struct mw_window){ MW_WINDOW_BURST };
+	gait = choose(traffic, allowance, window);
+	if (!gait)
+		return false;
+	window->quota = quota_for(traffic, gait, allowance);
+	/* Code that takes turns with other code has to be waited for. */
+	window->duration_ns = min(BURST_WINDOW_NS << min(gait->nr_misses, MAX_BURST_DOUBLINGS),
+				  allowance->longest_ns ?: UINT64_MAX);
+	window->nr_threads = 1;
+	*thread = (struct mw_window_thread){ gait->site->process->pid, gait->site->tid,
+					     .own_stack = true };
+	do {
+		thread->breakpoints[thread->nr_breakpoints++].address = gait->site->ip;
+	} while (thread->nr_breakpoints * window->quota < MW_MAX_BURST_HITS &&
+		 (gait = choose(traffic, allowance, window)));
+	return true;
+}
+
+void mw_bursts_begin(struct mw_bursts *bursts, const struct mw_window *window)
+{
+	memset(bursts->nr_hits, 0, sizeof(bursts->nr_hits));
+	bursts->thread =
+		window->kind == MW_WINDOW_BURST ? window->threads[0] : (struct mw_window_thread){};
+}
+
+size_t mw_bursts_add(struct mw_bursts *bursts, const struct mw_access *access, uint64_t chain)
+{
+	unsigned int index;
+
+	if (!has_breakpoint(&bursts->thread, access->ip, &index) ||
+	    bursts->nr_hits[index] == MW_MAX_BURST_HITS)
+		return SIZE_MAX;
+	bursts->hits[index][bursts->nr_hits[index]] =
+		(struct mw_burst_hit){ access->address, chain };
+	return bursts->nr_hits[index]++;
+}
+
+static void add_burst(struct mw_gait *gait, const struct mw_burst_hit *hits, size_t count)
+{
+	if (!gait->nr_bursts || is_outdated(gait)) {
+		gait->sums = (struct mw_step_sums){};
+		gait->nr_bursts = 0;
+		gait->waited_ns = gait->site->waited_ns;
+	}
+	mw_step_sums_add(&gait->sums, hits, count, gait->size, &gait->loop);
+	mw_gait_visit(gait, hits->address);
+	gait->nr_bursts++;
+	gait->nr_misses = 0;
+}
+
+void mw_bursts_end(struct mw_bursts *bursts, struct mw_traffic *traffic,
+		   const struct mw_process *process, uint64_t time)
+{
+	for (unsigned int i = 0; process && i < bursts->thread.nr_breakpoints; i++) {
+		struct mw_gait *gait =
+			mw_traffic_gait(traffic, process, bursts->thread.breakpoints[i].address);
+
+		if (!gait)
+			continue;
+		if (bursts->nr_hits[i] > MIN_BURST_STEPS)
+			add_burst(gait, bursts->hits[i], bursts->nr_hits[i]);
+		else
+			gait->nr_misses++;
+		gait->due_at = time + (BURST_PAUSE_NS << min(gait->nr_misses, MAX_PAUSE_DOUBLINGS));
+	}
+	bursts->thread.nr_breakpoints = 0;
+}

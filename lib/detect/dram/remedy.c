@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The pattern behind a memory-bound verdict, and the one change that fits it. */
+#include "detect/dram/dram.h"
+#include "detect/dram/thresholds.h"
+
+static struct mw_walk walk_of(const struct mw_dram_rules *rules, const struct mw_piece *piece)
+{
+	return mw_gait_walk(piece->site->gait, rules->topology);
+}
+
+static bool is_columns(const struct mw_gait *gait, const struct mw_walk *walk)
+{
+	return walk->pattern == MW_PATTERN_STRIDED &&
+	       (!walk->stride || !mw_gait_keeps_offset(gait, walk->stride));
+}
+
+/* A column's lines are used again by the next column, and a field's only in the next sweep. */
+static bool overflows_cache(const struct mw_dram_rules *rules, const struct mw_gait *gait,
+			    const struct mw_walk *walk)
+{
+	return walk->nr_rows *
+		       (is_columns(gait, walk) ? MW_LINE_SIZE : min(walk->stride, MW_LINE_SIZE)) >
+	       MW_LINE_SIZE *
+		       mw_lines_that_fit(rules->topology, !is_columns(gait, walk), walk->stride);
+}
+
+uint64_t wasteful_stall_ns(const struct mw_dram_rules *rules, const struct mw_usage *object)
+{
+	uint64_t ns = 0;
+
+	if (object->footprint <= mw_near_cache_bytes(rules->topology, 1))
+		return 0;
+	for (const struct mw_piece *piece = object->pieces; piece < object->pieces + object->count;
+	     piece++) {
+		struct mw_walk walk = walk_of(rules, piece);
+
+		if (walk.stride && overflows_cache(rules, piece->site->gait, &walk) &&
+		    (walk.used_bytes || is_columns(piece->site->gait, &walk)))
+			ns += piece->stall_ns;
+	}
+	return ns;
+}
+
+/* The costliest piece of the costliest pattern, or NULL if too little of the wait has a known one. */
+static const struct mw_piece *find_lead(const struct mw_dram_rules *rules,
+					const struct mw_usage *usage, uint64_t *lead_ns)
+{
+	const struct mw_piece *leads[MW_NR_PATTERNS] = {};
+	enum mw_walk_pattern best = MW_PATTERN_UNKNOWN + 1;
+	uint64_t ns[MW_NR_PATTERNS] = {}, all_ns = 0;
+
+	for (const struct mw_piece *piece = usage->pieces; piece < usage->pieces + usage->count;
+	     piece++) {
+		enum mw_walk_pattern pattern = walk_of(rules, piece).pattern;
+
+		ns[pattern] += mw_piece_ns(piece);
+		all_ns += mw_piece_ns(piece);
+		if (!leads[pattern] || mw_piece_ns(piece) > mw_piece_ns(leads[pattern]))
+			leads[pattern] = piece;
+	}
+	for (enum mw_walk_pattern pattern = best; pattern < MW_NR_PATTERNS; pattern++)
+		best = ns[pattern] > ns[best] ? pattern : best;
+	*lead_ns = ns[best];
+	return ns[best] * LEADING_PATTERN_ONE_IN >= all_ns ? leads[best] : NULL;
+}
+
+static uint64_t companion_span(const struct mw_gait *gait)
+{
+	return mw_since(gait->companion_high, gait->companion_low);
+}
+
+/* Swapping the loops of a transposition only moves the stride to the other array. */
+static bool transposes(const struct mw_gait *gait)
+{
+	return (gait->loop.is_written || gait->loop.companion.is_written) &&
+	       companion_span(gait) * TRANSPOSED_ONE_IN >= gait->site->high - gait->site->low;
+}
+
+static enum mw_remedy for_strides(const struct mw_dram_rules *rules, const struct mw_gait *gait,
+				  const struct mw_walk *walk)
+{
+	if (!is_columns(gait, walk))
+		return MW_REMEDY_SPLIT_FIELDS;
+	if (walk->stride && !overflows_cache(rules, gait, walk))
+		return MW_REMEDY_MOVE_LESS;
+	/* Padding is enough if the column then stays in the cache until the next one uses its lines. */
+	if (walk->conflicts && (transposes(gait) || walk->nr_rows <= MAX_TILE_ROWS) &&
+	    walk->nr_rows <= mw_lines_that_fit(rules->topology, 1, MW_LINE_SIZE))
+		return MW_REMEDY_PAD_STRIDE;
+	return transposes(gait) ? MW_REMEDY_BLOCK_LOOPS : MW_REMEDY_INTERCHANGE_LOOPS;
+}
+
+/* Data that fits in the cache is better left there. */
+static bool fills_memory(const struct mw_dram_rules *rules, const struct mw_gait *gait)
+{
+	const struct mw_loop *loop = &gait->loop;
+	uint64_t span = loop->is_read ? companion_span(gait) : gait->site->high - gait->site->low;
+
+	return loop->nr_filling && !loop->bypasses &&
+	       (!loop->is_read || !loop->companion.is_read) && 2 * span >= rules->cache_bytes;
+}
+
+static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_walk *walk)
+{
+	if (walk->nr_streams && gait->loop.is_written)
+		return MW_REMEDY_BUFFER_WRITES;
+	if (gait->loop.follows_array)
+		return MW_REMEDY_REORDER_DATA;
+	return walk->overlaps || gait->loop.prefetches ? MW_REMEDY_MOVE_LESS : MW_REMEDY_PREFETCH;
+}
+
+static enum mw_remedy remedy_for(const struct mw_dram_rules *rules, const struct mw_gait *gait,
+				 const struct mw_walk *walk)
+{
+	switch (walk->pattern) {
+	case MW_PATTERN_SEQUENTIAL:
+		return fills_memory(rules, gait) ? MW_REMEDY_STREAMING_STORES : MW_REMEDY_MOVE_LESS;
+	case MW_PATTERN_STRIDED:
+		return for_strides(rules, gait, walk);
+	case MW_PATTERN_CHASE:
+		return walk->chain_length && walk->chain_length <= MAX_SEARCH_LENGTH ?
+			       MW_REMEDY_PREFETCH :
+			       MW_REMEDY_REORDER_DATA;
+	case MW_PATTERN_RUNS:
+		return MW_REMEDY_REORDER_DATA;
+	default:
+		return for_lookups(gait, walk);
+	}
+}
+
+static bool are_in_one_loop(const struct mw_piece *a, const struct mw_piece *b)
+{
+	return mw_distance(a->site->ip, b->site->ip) <= LOOP_BYTES;
+}
+
+/* A change to a loop also speeds up its accesses to other objects. */
+static uint64_t stall_beside(const struct mw_usage *process, const struct mw_piece *lead)
+{
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < process->count; i++)
+		if (process->pieces[i].object != lead->object &&
+		    are_in_one_loop(&process->pieces[i], lead))
+			ns += process->pieces[i].stall_ns;
+	return ns;
+}
+
+void remedy_choose(struct mw_verdict *verdict, const struct mw_dram_rules *rules,
+		   const struct mw_usage *process)
+{
+	const struct mw_usage *usage = &verdict->usage;
+	uint64_t lead_ns, all_ns = 0;
+
+	verdict->lead = find_lead(rules, usage, &lead_ns);
+	if (!verdict->lead)
+		return;
+	verdict->walk = walk_of(rules, verdict->lead);
+	verdict->remedy = remedy_for(rules, verdict->lead->site->gait, &verdict->walk);
+	verdict->change = verdict->lead->site->key ^ verdict->lead->object;
+	for (size_t i = 0; i < usage->count; i++)
+		all_ns += mw_piece_ns(&usage->pieces[i]);
+	verdict->helped_ns =
+		(uint64_t)((double)verdict->cost_ns * (double)lead_ns / (double)max(all_ns, 1));
+	if (verdict->evidence & MW_BY_STALLS)
+		verdict->helped_ns += stall_beside(process, verdict->lead);
+}
+
+static bool is_fixed_by(const struct mw_verdict *verdict, const struct mw_verdict *other)
+{
+	enum mw_remedy remedy = other->remedy;
+
+	if (!verdict->lead || !other->lead || !are_in_one_loop(verdict->lead, other->lead))
+		return false;
+	return verdict->walk.pattern == MW_PATTERN_SEQUENTIAL ||
+	       (verdict->remedy == remedy &&
+		(remedy == MW_REMEDY_INTERCHANGE_LOOPS || remedy == MW_REMEDY_BLOCK_LOOPS));
+}
+
+void remedies_link(struct mw_verdict *verdicts, size_t count)
+{
+	for (struct mw_verdict *verdict = verdicts; verdict < verdicts + count; verdict++) {
+		const struct mw_verdict *other = verdicts;
+
+		while (other < verdict && !is_fixed_by(verdict, other))
+			other++;
+		verdict->change = other->change;
+	}
+}

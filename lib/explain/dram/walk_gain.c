@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The gain of a change to an access pattern. docs/patterns.md says how well it does. */
+#include "explain/dram/walk.h"
+
+/* Once the waiting is gone, the loop's own instructions remain, which the timer cannot tell from it. */
+#define MAX_SPLIT_FACTOR 5.0
+
+/* By how much a remedy shortens the wait that it is for: typically, at least and at most. */
+struct factors {
+	double usual;
+	double low;
+	double high;
+};
+
+static struct factors of_splitting(const struct mw_walk *walk)
+{
+	double less = (double)walk->fetched_bytes / (double)walk->used_bytes;
+	double usual = fmin(less, MAX_SPLIT_FACTOR);
+
+	return (struct factors){ usual, sqrt(usual) / 1.2, 3 * less };
+}
+
+/* A line that is filled through the cache is first read and later written back, so it crosses the bus twice. */
+static struct factors of_streaming(const struct mw_loop *loop)
+{
+	double less = (double)(loop->nr_reading + 2 * loop->nr_filling) /
+		      (loop->nr_reading + loop->nr_filling);
+
+	return (struct factors){ less, 1, 1.2 * less };
+}
+
+static struct factors factors_of(const struct mw_verdict *verdict, enum mw_remedy remedy)
+{
+	const struct mw_walk *walk = &verdict->walk;
+
+	switch (remedy) {
+	case MW_REMEDY_INTERCHANGE_LOOPS:
+		return (struct factors){ 6, 1.5, 30 };
+	case MW_REMEDY_BLOCK_LOOPS:
+		return (struct factors){ 2.5, 1.2, 8 };
+	case MW_REMEDY_PAD_STRIDE:
+		return (struct factors){ 3, 1.3, 10 };
+	case MW_REMEDY_SPLIT_FIELDS:
+		return walk->used_bytes ? of_splitting(walk) : (struct factors){};
+	case MW_REMEDY_STREAMING_STORES:
+		return of_streaming(&verdict->lead->site->gait->loop);
+	case MW_REMEDY_BUFFER_WRITES:
+		return (struct factors){ 1.6, 1, 3 };
+	case MW_REMEDY_PREFETCH:
+		return (struct factors){ 2.5, 1.1, 6 };
+	case MW_REMEDY_REORDER_DATA:
+		return walk->pattern == MW_PATTERN_CHASE ? (struct factors){ 25, 4, 100 } :
+							   (struct factors){ 3, 1.3, 10 };
+	default:
+		return (struct factors){};
+	}
+}
+
+static double gain_of(double share, double factor)
+{
+	return fmax(1 / (1 - share + share / factor), 1);
+}
+
+struct mw_gain mw_walk_gain(const struct mw_verdict *verdict, enum mw_remedy remedy)
+{
+	double share = fmin((double)verdict->helped_ns / (double)max(verdict->whole_ns, 1), 1);
+	struct factors factors;
+
+	if (!verdict->lead)
+		return (struct mw_gain){ .lack = "the pattern of the accesses is unknown" };
+	factors = factors_of(verdict, remedy);
+	if (!factors.usual)
+		return (struct mw_gain){ .lack = "it depends on how much less data can be moved" };
+	return (struct mw_gain){ gain_of(share, factors.usual), gain_of(share, factors.low),
+				 gain_of(share, factors.high) };
+}
