@@ -62,6 +62,8 @@ static void code_level(struct mw_codec codec, struct mw_memory_level *level)
 {
 	mw_codec_count(codec, "working_set", &level->size);
 	mw_code_figure(codec, "latency_ns", &level->latency_ns);
+	mw_codec_count_if(codec, "ways", &level->ways, level->ways);
+	mw_codec_count_if(codec, "stated_ways", &level->stated_ways, level->stated_ways);
 	code_bandwidth(mw_codec_object(codec, "core"), &level->core);
 	code_bandwidth(mw_codec_object(codec, "socket"), &level->socket);
 }
@@ -115,6 +117,7 @@ static void code_calibration(struct mw_codec codec, struct mw_calibration *calib
 		code_line_cost(mw_codec_object(part, mw_line_use_names[i]),
 			       &calibration->line_costs[i]);
 	code_sockets(codec, calibration);
+	mw_code_paging(codec, &calibration->paging);
 	mw_code_coherence(codec, &calibration->coherence);
 }
 

@@ -4,6 +4,7 @@
 #define MW_MACHINE_CALIBRATION_CALIBRATION_H
 
 #include "machine/calibration/coherence.h"
+#include "machine/calibration/paging.h"
 #include "machine/topology.h"
 
 #define MW_CALIBRATION_FORMAT 1
@@ -32,12 +33,19 @@ struct mw_bandwidth {
 	double peak[MW_NR_DIRECTIONS];
 };
 
-/* @size is each core's working set. @socket is measured with all cores of the first socket. */
+/**
+ * struct mw_memory_level - a cache, or main memory
+ * @size: each core's working set
+ * @socket: measured with all cores of the first socket
+ * @ways: a cache's associativity as measured, and @stated_ways as the CPU gives it
+ */
 struct mw_memory_level {
 	uint64_t size;
 	double latency_ns;
 	struct mw_bandwidth core;
 	struct mw_bandwidth socket;
+	unsigned int ways;
+	unsigned int stated_ways;
 };
 
 /* If @sampled, @cycles came from the hardware sampler; otherwise they were computed from @ns. */
@@ -86,6 +94,7 @@ struct mw_calibration {
 	unsigned int nr_nodes[MW_MAX_SOCKETS];
 	struct mw_line_cost line_costs[MW_NR_LINE_USES];
 	struct mw_coherence coherence;
+	struct mw_paging paging;
 };
 
 /* The names that JSON uses. */

@@ -46,11 +46,11 @@ static size_t lay_chain(char *buffer, size_t size, size_t spacing)
 	return count;
 }
 
-static __attribute__((noinline, no_sanitize("address", "undefined"))) void follow(void *link,
-										  size_t steps)
+__attribute__((noinline, no_sanitize("address", "undefined"))) void mw_follow(const void *link,
+									      size_t steps)
 {
 	while (steps--)
-		link = *(void *volatile *)link;
+		link = *(const void *const volatile *)link;
 }
 
 /* Uses fast sequential loads: following the chain is so slow that other cores would evict it. */
@@ -75,7 +75,7 @@ static void chase_once(struct mw_team *team, unsigned int member)
 		else
 			warm(run->buffer, chase->size);
 		start = mw_now();
-		follow(run->buffer, steps);
+		mw_follow(run->buffer, steps);
 		mw_trials_add(run->ns, (double)(mw_now() - start) / (double)steps);
 	}
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/line.h"
@@ -77,6 +78,16 @@ static size_t working_set(const struct mw_topology *topology, unsigned int level
 	return inner ? max(min(size, 4 * inner), min(3 * inner / 2, inner + size)) : size;
 }
 
+static unsigned int stated_ways(unsigned int level)
+{
+	static const int names[MW_NR_CACHE_LEVELS] = { _SC_LEVEL1_DCACHE_ASSOC,
+						       _SC_LEVEL2_CACHE_ASSOC,
+						       _SC_LEVEL3_CACHE_ASSOC };
+	long ways = sysconf(names[level]);
+
+	return max(ways, 0);
+}
+
 static int measure_cache(struct mw_bench *bench, const struct mw_cpus *socket, unsigned int index,
 			 struct mw_memory_level *level)
 {
@@ -88,6 +99,8 @@ static int measure_cache(struct mw_bench *bench, const struct mw_cpus *socket, u
 	err = mw_measure_latency(
 		&(struct mw_chase){ *cpus, -1, level->size, false, CACHE_CHASE_NS }, &trials);
 	level->latency_ns = mw_bench_take(bench, &trials, 0.5);
+	level->stated_ways = stated_ways(index);
+	err = err ?: mw_measure_ways(bench, index, &level->ways);
 	return err									      ?:
 		       mw_measure_bandwidth(bench, cpus, 1, level->size, false, &level->core) ?:
 		       mw_measure_bandwidth(bench, cpus, socket->list.count, level->size, false,
@@ -142,7 +155,7 @@ static int measure_sockets(struct mw_bench *bench, struct mw_calibration *calibr
 	mw_vec_free(&cpus.list);
 	mw_for_each_bit(socket, bench->topology->sockets) {
 		calibration->nr_nodes[socket] = mw_nodes_of_socket(bench->topology, socket);
-		announce(bench, "a socket's bandwidth", 0.2 + 0.2 * nr_done++ / nr_sockets);
+		announce(bench, "a socket's bandwidth", 0.2 + 0.1 * nr_done++ / nr_sockets);
 		cpus_of_socket(bench, socket, &cpus);
 		if (!err && can_load_socket(bench, &cpus))
 			err = mw_measure_bandwidth(bench, cpus.list.items, cpus.list.count,
@@ -152,6 +165,14 @@ static int measure_sockets(struct mw_bench *bench, struct mw_calibration *calibr
 	}
 	calibration->levels[MW_MEMORY_LEVEL].socket = calibration->sockets[first];
 	return err;
+}
+
+static int measure_paging(struct mw_bench *bench, struct mw_paging *paging)
+{
+	announce(bench, "the TLB", 0.3);
+	if (!mw_bench_has_time(bench))
+		return 0;
+	return mw_measure_tlb(bench, paging) ?: mw_measure_page_costs(bench, paging);
 }
 
 static int measure_coherence(struct mw_bench *bench, struct mw_calibration *calibration)
@@ -179,9 +200,9 @@ int mw_measure_machine(struct mw_bench *bench, struct mw_calibration *calibratio
 		 mw_kernels()->name);
 
 	announce(bench, "DRAM latency", 0);
-	err = measure_latencies(bench, calibration)	  ?:
-		      measure_sockets(bench, calibration) ?:
-							    measure_coherence(bench, calibration);
+	err = measure_latencies(bench, calibration) ?: measure_sockets(bench, calibration);
+	err = err ?: measure_paging(bench, &calibration->paging);
+	err = err ?: measure_coherence(bench, calibration);
 	calibration->cut_short = !mw_bench_has_time(bench) || bench->cut_short;
 	mw_vec_sort(&bench->spreads, mw_lowest_first);
 	calibration->spread = err ? 0 : bench->spreads.items[3 * bench->spreads.count / 4];

@@ -33,6 +33,8 @@ struct mw_chase {
 
 /* latency.c */
 int mw_measure_latency(const struct mw_chase *chase, struct mw_trials *ns);
+/* Follows a chain of pointers. */
+void mw_follow(const void *link, size_t steps);
 /* Returns false if the machine has no memory of that @locality. */
 bool mw_dram_chase_init(struct mw_chase *chase, const struct mw_bench *bench,
 			enum mw_locality locality);
@@ -44,6 +46,13 @@ int mw_measure_bandwidth(struct mw_bench *bench, const unsigned int *cpus, unsig
 /* line_cost.c: takes about @duration_ns. With fewer than two cores, @costs stay unknown. */
 int mw_measure_line_costs(struct mw_bench *bench, uint64_t duration_ns,
 			  struct mw_line_cost costs[MW_NR_LINE_USES]);
+
+/* tlb.c and page_costs.c: what takes huge pages stays unknown without them. */
+int mw_measure_tlb(struct mw_bench *bench, struct mw_paging *paging);
+int mw_measure_page_costs(struct mw_bench *bench, struct mw_paging *paging);
+
+/* ways.c: @ways stays unknown unless most searches agree on it. */
+int mw_measure_ways(const struct mw_bench *bench, unsigned int level, unsigned int *ways);
 
 /* curves.c */
 int mw_measure_curves(struct mw_bench *bench, struct mw_coherence *coherence);

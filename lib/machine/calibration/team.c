@@ -4,13 +4,15 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/table.h"
 #include "machine/calibration/kernels.h"
 #include "machine/calibration/team.h"
+#include "machine/page.h"
 
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 #define MAX_CPUS 8192
 
 /* Each waits at @gate until all are created, since one that is missing would hang the barrier. */
@@ -112,20 +114,20 @@ void mw_team_meet(struct mw_team *team)
 
 static size_t in_huge_pages(size_t size)
 {
-	return (size + HUGE_PAGE_SIZE - 1) & -HUGE_PAGE_SIZE;
+	return (size + MW_HUGE_PAGE_SIZE - 1) & -MW_HUGE_PAGE_SIZE;
 }
 
 char *mw_buffer_new(size_t size)
 {
-	char *mapped = mmap(NULL, in_huge_pages(size) + HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE,
+	char *mapped = mmap(NULL, in_huge_pages(size) + MW_HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	size_t lead = -(uintptr_t)mapped % HUGE_PAGE_SIZE;
+	size_t lead = -(uintptr_t)mapped % MW_HUGE_PAGE_SIZE;
 
 	if (mapped == MAP_FAILED)
 		return NULL;
 	if (lead)
 		munmap(mapped, lead);
-	munmap(mapped + lead + in_huge_pages(size), HUGE_PAGE_SIZE - lead);
+	munmap(mapped + lead + in_huge_pages(size), MW_HUGE_PAGE_SIZE - lead);
 	madvise(mapped + lead, in_huge_pages(size), MADV_HUGEPAGE);
 	return mapped + lead;
 }
@@ -156,6 +158,24 @@ uint64_t mw_cache_of_cores(const struct mw_topology *topology, unsigned int nr_c
 	struct mw_cache cache = mw_last_cache(topology);
 
 	return ((nr_cores - 1) / max(cache.nr_cores, 1) + 1) * cache.size;
+}
+
+uint64_t mw_thread_faults(void)
+{
+	struct rusage usage = {};
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_minflt;
+}
+
+void mw_shuffle(size_t *items, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		size_t other = mw_hash(1, i) % (i + 1), item = items[i];
+
+		items[i] = items[other];
+		items[other] = item;
+	}
 }
 
 int mw_lowest_first(const void *left, const void *right)

@@ -41,6 +41,11 @@ uint64_t mw_spare_memory(void);
 /* The size of the last-level caches that @nr_cores neighbours have between them. */
 uint64_t mw_cache_of_cores(const struct mw_topology *topology, unsigned int nr_cores);
 
+/* The page faults that the calling thread has had without reading a disk. */
+uint64_t mw_thread_faults(void);
+/* Puts @items in an order that no prefetcher foresees; it is the same each time. */
+void mw_shuffle(size_t *items, size_t count);
+
 /* Above this spread, the user is warned that the machine is noisy. */
 #define MW_NOISY_SPREAD 0.15
 

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/vec.h"
+#include "machine/page.h"
 #include "machine/topology.h"
 
 #define MW_DRAM_MAP_FORMAT 1
@@ -14,8 +15,6 @@
 
 #define MW_ADDRESS_BITS 57
 #define MW_INDEX_BITS 8
-#define MW_SMALL_PAGE_SIZE 4096
-#define MW_HUGE_PAGE_SIZE (UINT64_C(2) << 20)
 #define MW_ANY_SOCKET MW_MAX_SOCKETS
 
 /* From the largest to the smallest. */

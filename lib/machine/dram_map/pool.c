@@ -10,14 +10,11 @@
 #include "machine/dram_map/pool.h"
 #include "machine/calibration/team.h"
 
-#define NR_SMALL_PAGES (MW_HUGE_PAGE_SIZE / MW_SMALL_PAGE_SIZE)
-#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
-#define PAGEMAP_FRAME ((UINT64_C(1) << 55) - 1)
-
-static bool read_entries(const struct mw_pool *pool, size_t page, uint64_t entries[NR_SMALL_PAGES])
+static bool read_entries(const struct mw_pool *pool, size_t page,
+			 uint64_t entries[MW_PAGES_A_HUGE_PAGE])
 {
 	uintptr_t first = (uintptr_t)mw_pool_page(pool, page) / MW_SMALL_PAGE_SIZE;
-	ssize_t size = NR_SMALL_PAGES * sizeof(*entries);
+	ssize_t size = MW_PAGES_A_HUGE_PAGE * sizeof(*entries);
 
 	return pread(pool->pagemap, entries, size, (off_t)(first * sizeof(*entries))) == size;
 }
@@ -33,26 +30,27 @@ static bool is_remote(void *page)
 
 uint64_t mw_pool_locate(const struct mw_pool *pool, size_t page)
 {
-	uint64_t entries[NR_SMALL_PAGES], frame;
+	uint64_t entries[MW_PAGES_A_HUGE_PAGE], frame;
 
 	if (!read_entries(pool, page, entries))
 		return 0;
-	frame = entries[0] & PAGEMAP_FRAME;
-	for (size_t i = 0; i < NR_SMALL_PAGES; i++)
-		if (!(entries[i] & PAGEMAP_PRESENT) || (entries[i] & PAGEMAP_FRAME) != frame + i)
+	frame = entries[0] & MW_PAGEMAP_FRAME;
+	for (size_t i = 0; i < MW_PAGES_A_HUGE_PAGE; i++)
+		if (!(entries[i] & MW_PAGEMAP_PRESENT) ||
+		    (entries[i] & MW_PAGEMAP_FRAME) != frame + i)
 			return 0;
-	if (frame % NR_SMALL_PAGES || is_remote(mw_pool_page(pool, page)))
+	if (frame % MW_PAGES_A_HUGE_PAGE || is_remote(mw_pool_page(pool, page)))
 		return 0;
 	return frame * MW_SMALL_PAGE_SIZE;
 }
 
 static int fill(struct mw_pool *pool, struct mw_error *error)
 {
-	uint64_t entries[NR_SMALL_PAGES];
+	uint64_t entries[MW_PAGES_A_HUGE_PAGE];
 	bool located = false;
 
 	*pool->memory = 1;
-	if (!read_entries(pool, 0, entries) || !(entries[0] & PAGEMAP_FRAME))
+	if (!read_entries(pool, 0, entries) || !(entries[0] & MW_PAGEMAP_FRAME))
 		return mw_fail(error, -EPERM, "physical addresses take CAP_SYS_ADMIN; use sudo");
 	for (size_t page = 0; page < pool->nr_pages; page++) {
 		*mw_pool_page(pool, page) = 1;

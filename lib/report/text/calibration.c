@@ -45,6 +45,66 @@ static void print_levels(FILE *out, const struct mw_calibration *calibration)
 	}
 }
 
+static void print_ways(FILE *out, const struct mw_memory_level levels[MW_NR_MEMORY_LEVELS])
+{
+	fprintf(out, "\n%-6s%13s%12s\n", "Ways", "measured", "stated");
+	for (size_t i = 0; i < MW_NR_CACHE_LEVELS; i++) {
+		const unsigned int counts[] = { levels[i].ways, levels[i].stated_ways };
+
+		if (!levels[i].size)
+			continue;
+		fprintf(out, "%-7s", mw_memory_level_names[i]);
+		for (size_t k = 0; k < ARRAY_SIZE(counts); k++)
+			if (counts[k])
+				fprintf(out, "%12u", counts[k]);
+			else
+				fprintf(out, "%12s", "-");
+		fputc('\n', out);
+	}
+}
+
+static void print_tlb(FILE *out, const struct mw_paging *paging)
+{
+	char size[MW_SHORT_TEXT];
+
+	fputc('\n', out);
+	for (size_t kind = 0; kind < MW_NR_PAGE_KINDS; kind++) {
+		const struct mw_tlb_figures *tlb = &paging->tlb[kind];
+
+		fprintf(out, "TLB with %-5s pages: ", mw_page_kind_names[kind]);
+		if (tlb->reach_bytes)
+			fprintf(out, "reaches %s, and a miss takes %.0f ns or more\n",
+				mw_text_of_bytes(size, tlb->reach_bytes), tlb->miss_ns);
+		else
+			fputs("could not be measured\n", out);
+	}
+	if (paging->host_splits)
+		fputs("The host backs huge pages with small ones, so they only shorten a miss.\n",
+		      out);
+}
+
+static void print_page_costs(FILE *out, const struct mw_paging *paging)
+{
+	char size[MW_SHORT_TEXT];
+
+	if (!mw_paging_has_size(paging, 0)) {
+		fputs("Small against huge pages: unavailable, for want of huge pages, memory or time\n",
+		      out);
+		return;
+	}
+	fprintf(out, "\nns a load, in small and in huge pages\n%-8s", "Among");
+	for (size_t order = 0; order < MW_NR_LOAD_ORDERS; order++)
+		fprintf(out, "%17s", mw_load_order_names[order]);
+	fputc('\n', out);
+	for (unsigned int i = 0; i < MW_NR_PAGING_SIZES && mw_paging_has_size(paging, i); i++) {
+		fprintf(out, "%-8s", mw_text_of_bytes(size, mw_paging_size(i)));
+		for (size_t order = 0; order < MW_NR_LOAD_ORDERS; order++)
+			fprintf(out, "%11.1f%6.1f", paging->load_ns[i][order][MW_SMALL_PAGES],
+				paging->load_ns[i][order][MW_HUGE_PAGES]);
+		fputc('\n', out);
+	}
+}
+
 static void print_line_costs(FILE *out, const struct mw_line_cost costs[MW_NR_LINE_USES])
 {
 	if (costs->alone_ns)
@@ -158,6 +218,9 @@ void mw_calibration_text(FILE *out, const struct mw_calibration *calibration)
 	}
 	print_core_pairs(out, &calibration->coherence.pairs);
 	print_levels(out, calibration);
+	print_ways(out, calibration->levels);
+	print_tlb(out, &calibration->paging);
+	print_page_costs(out, &calibration->paging);
 	print_line_costs(out, calibration->line_costs);
 	print_coherence(out, calibration);
 	fputc('\n', out);

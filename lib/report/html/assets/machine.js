@@ -4,6 +4,7 @@
 
 const NOISY_SPREAD = 0.15;
 const DIRECTIONS = ["read", "write", "mixed"];
+const PAGE_KINDS = ["small", "huge"];
 const LINE_STATES = {
 	hit_modified: "The thread wrote it.",
 	hit_exclusive: "The thread read it.",
@@ -35,12 +36,29 @@ function levelsSection(machine) {
 			{title: "Level", text: true, value: level => level.name.toUpperCase()},
 			{title: "Working set", value: level => level.working_set, show: bytes},
 			{title: "Latency", value: level => level.latency_ns, show: nanoseconds},
+			{title: "Ways", value: level => level.ways, show: count},
+			{title: "Stated ways", value: level => level.stated_ways, show: count},
 			...["core", "socket"].flatMap(who => DIRECTIONS.map(direction => bandwidthColumn(`A ${who}, ${direction}`, level => level[who][direction]))),
 		], ["Bandwidths are peaks, in GB/s.", ...idle].join(" ")),
 		machine.sockets.length > 1 && figureCard("Each socket's DRAM", machine.sockets, [
 			{title: "Socket", text: true, value: socket => socket.socket},
 			...DIRECTIONS.map(direction => bandwidthColumn(`GB/s ${direction}`, socket => socket[direction])),
 		]),
+	];
+}
+
+function pagesSection({tlb, page_costs: costs}) {
+	const columnsOf = order => PAGE_KINDS.map(kind => ({title: `${order}, ${kind}`, value: row => row[order.toLowerCase()][`${kind}_ns`], show: nanoseconds}));
+	return tlb && [
+		figureCard("TLB", PAGE_KINDS.map(kind => ({kind, ...tlb[kind]})), [
+			{title: "Pages", text: true, value: row => row.kind},
+			{title: "Reach", value: row => row.reach, show: reach => known(reach) ? bytes(reach) : UNMEASURED},
+			{title: "A miss, at least", value: row => row.miss_ns, show: nanoseconds},
+		], tlb.host_splits && "The host backs huge pages with small ones, so they only shorten a miss."),
+		figureCard("One load, in small and in huge pages", costs, [
+			{title: "Among", value: row => row.bytes, show: bytes},
+			...["Dependent", "Independent", "Strided", "Sequential"].flatMap(columnsOf),
+		]) || note("Small against huge pages was not measured, for want of huge pages, memory or time."),
 	];
 }
 

@@ -52,6 +52,7 @@ function drawMachine(machine) {
 	setHeading("machine profile", machine.model, `${plural(machine.cpus, "CPU")} at ${fixed(machine.ghz, 2)} GHz, with ${machine.instructions}. ` +
 		`Measured on ${day}; repeated measurements differ by ${percent(machine.spread)}.`);
 	addSection("levels", "Caches and DRAM", () => levelsSection(machine));
+	addSection("pages", "Pages", () => pagesSection(machine));
 	addSection("sharing", "Sharing a line", () => sharingSection(machine));
 	addSection("coherence", "Coherence costs", () => coherenceSection(machine));
 }
