@@ -60,6 +60,17 @@ unsigned int mw_ask_node(struct mw_grounds *grounds, const struct mw_access *acc
 	return node;
 }
 
+bool mw_ask_page(struct mw_grounds *grounds, struct mw_process *process,
+		 const struct mw_access *access, struct mw_page_answer *answer)
+{
+	struct mw_source *source = grounds->source;
+
+	if (!source->ops->find_page || !source->ops->find_page(source, process, access, answer))
+		return false;
+	show_answer(grounds, MW_RECORD_PAGE, .page = *answer);
+	return true;
+}
+
 void mw_ask_to_hold_files(const struct mw_grounds *grounds, struct mw_process *process,
 			  uint64_t time)
 {

@@ -101,6 +101,8 @@ mw_read_code_fn mw_ask_code;
 struct mw_allocation *mw_ask_block(struct mw_grounds *grounds, struct mw_process *process,
 				   const struct mw_access *access, enum mw_block_need need);
 unsigned int mw_ask_node(struct mw_grounds *grounds, const struct mw_access *access);
+bool mw_ask_page(struct mw_grounds *grounds, struct mw_process *process,
+		 const struct mw_access *access, struct mw_page_answer *answer);
 /* For a process that may end up in a finding, and may be gone by the time of the report. */
 void mw_ask_to_hold_files(const struct mw_grounds *grounds, struct mw_process *process,
 			  uint64_t time);

@@ -87,6 +87,8 @@ struct mw_source;
  * @find_block: gives a new reference to the allocation that holds the access, or NULL
  * @find_node: gives the node that holds the access's page, or MW_NO_NODE. A source that knows neither
  *	       blocks nor nodes leaves both out.
+ * @find_page: tells the size of the access's page, or why it cannot. It gives false if it declines, as it
+ *	       mostly does to save time, and may be left out.
  * @hold_files: keeps the process's files within reach until the report. It may be left out.
  * @health: fills in what it knows. The caller has zeroed @health.
  * @close: frees a file's source, with its model
@@ -99,6 +101,8 @@ struct mw_source_ops {
 					    const struct mw_access *access,
 					    enum mw_block_need need);
 	unsigned int (*find_node)(struct mw_source *source, const struct mw_access *access);
+	bool (*find_page)(struct mw_source *source, struct mw_process *process,
+			  const struct mw_access *access, struct mw_page_answer *answer);
 	void (*hold_files)(struct mw_source *source, struct mw_process *process, uint64_t time);
 	void (*health)(struct mw_source *source, const struct mw_counts *counts,
 		       struct mw_health *health);

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "process/model.h"
+#include "process/page_sizes.h"
 #include "stream/access.h"
 
 /* Machine code, of which @bytes[@at] is where a thread stood. */
@@ -75,6 +76,20 @@ struct mw_block_answer {
 struct mw_node_answer {
 	uint64_t address;
 	unsigned int node;
+};
+
+/**
+ * struct mw_page_answer - on the page that holds @address
+ * @huge_share: 1 if it is huge and 0 if not; in between where only its whole mapping could be read
+ * @resident_share: of the huge page that would hold it, what is in memory already; 0 if unknown
+ * @error: a negative errno if its size could not be read
+ */
+struct mw_page_answer {
+	uint64_t address;
+	double huge_share;
+	double resident_share;
+	enum mw_page_obstacle obstacle;
+	int error;
 };
 
 #endif

@@ -59,6 +59,8 @@ enum mw_record_type {
 	MW_RECORD_GLANCE,
 	/* Its @handoff_ns was timed between two cores from which the process contends. */
 	MW_RECORD_TRANSFER,
+	/* An answer, like MW_RECORD_NODE. */
+	MW_RECORD_PAGE,
 	MW_NR_RECORD_TYPES,
 };
 
@@ -157,6 +159,7 @@ struct mw_record {
 		struct mw_code_answer code;
 		struct mw_block_answer block;
 		struct mw_node_answer node;
+		struct mw_page_answer page;
 		struct mw_glance glance;
 		double handoff_ns;
 	};

@@ -5,6 +5,7 @@
 #include "explain/dram/strides.h"
 #include "explain/naming/naming.h"
 #include "judge/dram/conclude.h"
+#include "judge/dram/pages.h"
 
 /* A guest sees the host's whole cache, but has to share it. */
 #define GUEST_CACHE_BYTES (UINT64_C(32) << 20)
@@ -182,6 +183,7 @@ void mw_dram_add_findings(const struct mw_grounds *grounds, struct mw_conclusion
 	mw_pieces_label(&pieces);
 	if (!conclusion->pid || process)
 		mw_dram_verdicts(&verdicts, grounds, conclusion->pid ? process : NULL, &pieces);
+	mw_pages_judge(grounds, &verdicts);
 	mw_vec_for_each(verdict, &verdicts.list)
 		mw_findings_add_verdict(verdict->kind == MW_NR_KINDS ? measured : &report->findings,
 					verdict, &rules);

@@ -12,7 +12,7 @@
 /* Four times what the decoder remembers, so nothing that it asked for only once is forgotten while it matters. */
 #define MAX_CODE_ANSWERS 65536
 /* A sample has a few accesses, and a wait. The detectors ask a few questions about each. */
-#define MAX_ANSWERS_A_SAMPLE (5 * (MW_MAX_ACCESSES + 1))
+#define MAX_ANSWERS_A_SAMPLE (6 * (MW_MAX_ACCESSES + 1))
 /* Far more mapped files than any target has at one time; it bounds the memory for their paths. */
 #define MAX_IMAGES 262144
 /* No file has this for a build id, so no names come from an image that is given it. */
@@ -26,7 +26,7 @@ struct kept_code {
 /**
  * struct replay - a recording that is being judged
  * @codes: the latest answer to each request. Other detectors than the recorded ones may ask at other times.
- * @answers: the blocks and nodes for the next sample; their allocations are references
+ * @answers: the blocks, nodes and pages for the next sample; their allocations are references
  * @health: as it is stored
  */
 struct replay {
@@ -110,6 +110,23 @@ static unsigned int find_node(struct mw_source *source, const struct mw_access *
 	return MW_NO_NODE;
 }
 
+/* Each answer serves once, since the live source has declined any second question on the same sample. */
+static bool find_page(struct mw_source *source, struct mw_process *process,
+		      const struct mw_access *access, struct mw_page_answer *answer)
+{
+	struct replay *replay = replay_of(source);
+
+	for (struct mw_record *each = replay->answers; each < replay->answers + replay->nr_answers;
+	     each++) {
+		if (each->type != MW_RECORD_PAGE || each->page.address != access->address)
+			continue;
+		*answer = each->page;
+		each->type = MW_NR_RECORD_TYPES;
+		return true;
+	}
+	return false;
+}
+
 static void forget_answers(struct replay *replay)
 {
 	while (replay->nr_answers)
@@ -143,6 +160,7 @@ static bool take(struct replay *replay, struct mw_record *record)
 		return true;
 	case MW_RECORD_BLOCK:
 	case MW_RECORD_NODE:
+	case MW_RECORD_PAGE:
 		if (replay->nr_answers == MAX_ANSWERS_A_SAMPLE)
 			return false;
 		if (record->type == MW_RECORD_BLOCK)
@@ -287,6 +305,7 @@ struct mw_source *mw_replay_open(sqlite3 *db, struct mw_judge_options *options,
 						  .read_code = read_code,
 						  .find_block = find_block,
 						  .find_node = find_node,
+						  .find_page = find_page,
 						  .health = describe,
 						  .close = close_replay };
 	struct replay *replay;

@@ -90,6 +90,12 @@ static void real(struct mw_wire *wire, double *value)
 	wire->failed |= wire->is_reading && (*value < 0 || *value > (double)MAX_AMOUNT);
 }
 
+static void share(struct mw_wire *wire, double *value)
+{
+	any_real(wire, value);
+	wire->failed |= wire->is_reading && !(*value >= 0 && *value <= 1);
+}
+
 /* Gives @data, or where it lies in the wire; NULL if there is none. */
 static const void *blob(struct mw_wire *wire, const void *data, size_t *size, size_t most)
 {
@@ -408,6 +414,15 @@ static void code_block(struct mw_wire *wire, struct mw_block_answer *answer)
 		memcpy(answer->allocation->stack, stack, block.stack_size);
 }
 
+static void code_page(struct mw_wire *wire, struct mw_page_answer *answer)
+{
+	field(wire, answer->address);
+	errno_field(wire, &answer->error);
+	bounded(wire, answer->obstacle, MW_NR_PAGE_OBSTACLES - 1);
+	share(wire, &answer->huge_share);
+	share(wire, &answer->resident_share);
+}
+
 static void code_body(struct mw_wire *wire, struct mw_record *record)
 {
 	struct mw_reading reading;
@@ -479,6 +494,9 @@ static void code_body(struct mw_wire *wire, struct mw_record *record)
 	case MW_RECORD_NODE:
 		field(wire, record->node.address);
 		bounded(wire, record->node.node, MW_MAX_NODES - 1);
+		break;
+	case MW_RECORD_PAGE:
+		code_page(wire, &record->page);
 		break;
 	case MW_RECORD_TRANSFER:
 		real(wire, &record->handoff_ns);

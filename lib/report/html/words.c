@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/html/private.h"
+#include "report/text/page_words.h"
 #include "report/text/words.h"
 
 /* Frees @text. A NULL @key appends to a list. */
@@ -72,6 +73,7 @@ static void put_finding(struct json_object *json, const struct mw_finding *findi
 	put(json, "story", mw_words_story(finding));
 	put(json, "evidence", mw_words_evidence(finding));
 	put(json, "repair", mw_words_repair(finding));
+	put(json, "pages", mw_words_pages(finding));
 	put(json, "lock", mw_words_lock_cost(finding));
 	put(json, "holders", mw_words_parties(finding, &finding->lock.holders));
 	put(json, "waiters", mw_words_parties(finding, &finding->lock.waiters));

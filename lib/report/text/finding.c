@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/text/page_words.h"
 #include "report/text/text.h"
 #include "report/text/words.h"
 
@@ -109,6 +110,7 @@ void mw_print_finding(const struct mw_printer *printer, const struct mw_finding 
 	mw_print_and_free(printer, MW_INDENT "Without a recompile: ", mw_words_repair(finding));
 	if (!shares_fix)
 		mw_print_and_free(printer, MW_INDENT "Gain: ", mw_words_gain(finding));
+	mw_print_and_free(printer, MW_INDENT "Pages: ", mw_words_pages(finding));
 	mw_print_and_free(printer, MW_INDENT "Evidence: ", mw_words_evidence(finding));
 	print_footer(printer, finding);
 }

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "source/live/futex.h"
 #include "source/live/live.h"
+#include "source/live/pages.h"
 #include "source/live/threads.h"
 
 /* In samples of a process. The first check spares the many that are brief. */
@@ -174,6 +175,12 @@ static unsigned int find_node(struct mw_source *source, const struct mw_access *
 	return node < 0 ? MW_NO_NODE : mw_node_by_id(&live->feed.topology, node);
 }
 
+static bool find_page(struct mw_source *source, struct mw_process *process,
+		      const struct mw_access *access, struct mw_page_answer *answer)
+{
+	return mw_live_find_page(&live_of(source)->feed, process, access, answer);
+}
+
 static void hold_files(struct mw_source *source, struct mw_process *process, uint64_t time)
 {
 	struct mw_live_scope *scope = live_of(source)->scope;
@@ -266,6 +273,7 @@ int mw_live_init(struct mw_live *live, const struct mw_live_options *options,
 	static const struct mw_source_ops ops = { .read_code = read_code,
 						  .find_block = find_block,
 						  .find_node = find_node,
+						  .find_page = find_page,
 						  .hold_files = hold_files,
 						  .health = describe };
 	const struct mw_live_scope_ops *kind = options->scanning ? &mw_scan_scope : &mw_tree_scope;

@@ -97,6 +97,7 @@ function drawFinding(finding, index, {report, words: {findings: allWords}}, diag
 		html("div.fix", lead >= 0 ? drawSameFix(lead + 1) :
 			[html("p", html("b", repeated ? "Fix, as above. " : "Fix. "), prose(finding.advice)), drawChange(finding.fix ?? {})],
 			words.repair && html("p", html("b", "Without a recompile: "), prose(words.repair))),
+		drawSaid("Pages", words.pages),
 		html("p.note.closing",
 			html("span", words.evidence && `Evidence: ${words.evidence} `,
 				lead < 0 && finding.cost?.no_speedup && `The gain is unavailable: ${finding.cost.no_speedup}. `,
