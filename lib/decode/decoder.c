@@ -362,15 +362,15 @@ uint64_t mw_decode_chain(struct mw_decoder *decoder, const struct mw_loop *loop)
 	return chain;
 }
 
-uint64_t mw_decode_companion(struct mw_decoder *decoder, const struct mw_loop *loop)
+uint64_t mw_decode_sum(struct mw_decoder *decoder, const struct mw_register_sum *sum)
 {
-	uint64_t address = 0;
+	uint64_t number = sum->constant;
 
-	for (size_t i = 0; i < ARRAY_SIZE(loop->companion.factors); i++) {
-		address += loop->companion.factors[i] * decoder->regs->value[i];
-		decoder->used_registers |= (uint32_t) !!loop->companion.factors[i] << i;
+	for (size_t i = 0; i < ARRAY_SIZE(sum->factors); i++) {
+		number += sum->factors[i] * decoder->regs->value[i];
+		decoder->used_registers |= (uint32_t)!!sum->factors[i] << i;
 	}
-	return address;
+	return number;
 }
 
 int mw_decoder_error(const struct mw_decoder *decoder)

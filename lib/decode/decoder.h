@@ -31,11 +31,11 @@ void mw_decode_earlier_stores(struct mw_decoder *decoder, const struct mw_proces
 bool mw_decode_loop(struct mw_decoder *decoder, const struct mw_process *process,
 		    const struct mw_access *access, struct mw_loop *loop);
 /*
- * These two are for the accesses of the last mw_decode(), while its record lasts. The first gives a number that
- * changes when @loop starts on a new chain; the second, about where its companion is being used.
+ * These two read the registers of the last mw_decode(), while its record lasts. The first gives a number that
+ * changes when @loop starts on a new chain.
  */
 uint64_t mw_decode_chain(struct mw_decoder *decoder, const struct mw_loop *loop);
-uint64_t mw_decode_companion(struct mw_decoder *decoder, const struct mw_loop *loop);
+uint64_t mw_decode_sum(struct mw_decoder *decoder, const struct mw_register_sum *sum);
 
 /* Why mw_decode() last found code unreadable: a negative errno, -ENOEXEC for a 32-bit thread. */
 int mw_decoder_error(const struct mw_decoder *decoder);

@@ -238,7 +238,7 @@ struct mw_range {
  * @evidence: of enum mw_evidence
  * @walk: with @pages, for a memory-bound finding: that of its costliest instructions
  * @used_fields: of the record that they go through
- * @block_bytes: if the object is many small blocks, the size of one
+ * @block_bytes: if the object is many blocks, the size of one
  * @function: that it is about, unless it is about all that use the object
  * @nodes: the kernel's numbers of those that ran the code
  * @ranges: the addresses in use

@@ -108,12 +108,17 @@ void mw_judge_busy_processes(const struct mw_judge *judge, uint64_t now, struct 
 bool mw_judge_ask_window(const struct mw_judge *judge, const struct mw_allowance *allowance,
 			 struct mw_window *window)
 {
-	bool found = false;
+	const struct mw_panel *panel = &judge->panel;
 
-	mw_panel_for_each(seat, &judge->panel)
-		if (seat->ops->ask_window)
-			found = found || seat->ops->ask_window(seat->state, allowance, window);
-	return found;
+	/* The first pick goes round, or a detector that always wants a window would starve the others. */
+	for (size_t i = 0; i < panel->nr_seats; i++) {
+		const struct mw_seat *seat =
+			&panel->seats[(judge->grounds.counts.nr_windows + i) % panel->nr_seats];
+
+		if (seat->ops->ask_window && seat->ops->ask_window(seat->state, allowance, window))
+			return true;
+	}
+	return false;
 }
 
 bool mw_judge_ask_refill(const struct mw_judge *judge)

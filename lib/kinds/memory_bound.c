@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A process spends much of its time waiting for memory. */
-#include <inttypes.h>
-
 #include "judge/detector.h"
 #include "base/text.h"
 #include "explain/advice/advice.h"
@@ -13,11 +11,13 @@
 static char *words_for_object(const struct mw_finding *finding)
 {
 	const struct mw_object *object = &finding->object;
+	uint64_t bytes = finding->dram.block_bytes;
+	char size[MW_SHORT_TEXT];
 
-	if (!finding->dram.block_bytes)
+	if (!bytes)
 		return mw_words_object_of(finding);
-	return mw_format("many small blocks (%s%s%" PRIu64 " bytes each, allocated at %s)",
-			 object->type ?: "", object->type ? ", " : "", finding->dram.block_bytes,
+	return mw_format("many %sblocks (%s%s%s each, allocated at %s)", bytes < MW_SMALL_BLOCK ? "small " : "",
+			 object->type ?: "", object->type ? ", " : "", mw_text_of_bytes(size, bytes),
 			 object->allocated_at ?: "one place");
 }
 

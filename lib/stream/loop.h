@@ -23,22 +23,28 @@ enum mw_stepping {
 	MW_STEPS_UNEVENLY,
 };
 
+/* A number that the registers tell, at the loop's own instruction: the sum of each times its factor, and a constant. */
+struct mw_register_sum {
+	int8_t factors[sizeof(struct mw_regs) / sizeof(uint64_t)];
+	int64_t constant;
+};
+
 /**
- * struct mw_companion - another array that a loop goes through in order
+ * struct mw_companion - another array that a loop goes through in order; all zeroes if there is none
  * @start: of an instruction that uses it, from that of the loop's own
- * @factors: its address is about the sum of the registers times these; all are 0 if there is none
  */
 struct mw_companion {
 	int16_t start;
 	bool is_written;
 	bool is_read;
-	uint8_t factors[sizeof(struct mw_regs) / sizeof(uint64_t)];
+	struct mw_register_sum address;
 };
 
 /**
  * struct mw_loop - the innermost loop around an instruction
  * @length: the instructions in its shortest pass; 0 if the code at hand shows no loop
  * @step: if it steps by a constant, the bytes from one pass's address to the next's
+ * @counter_step: if it ends only when a counter gets @to_go further, what each pass adds to that; else 0
  * @unrolling: how many evenly spaced elements one pass covers
  * @nr_reading: the arrays that it reads in order; the instruction's own counts too
  * @nr_filling: those that it writes in order, through the cache, and does not read
@@ -56,6 +62,8 @@ struct mw_loop {
 	unsigned int length;
 	enum mw_stepping stepping;
 	int64_t step;
+	uint64_t counter_step;
+	struct mw_register_sum to_go;
 	unsigned int unrolling;
 	unsigned int nr_reading;
 	unsigned int nr_filling;

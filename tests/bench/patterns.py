@@ -40,7 +40,7 @@ def try_walk(args, walk, errors):
         row += f", twin {left:4.0%}, gain {gain:5.2f}"
         if cost := finding["cost"]["speedup"] and finding["cost"]:
             # The prediction is for the whole run, of which setting up is a part.
-            passes = min(args.seconds / report["cpu_seconds"], 1)
+            passes = min(args.seconds / report["target"]["cpu_seconds"], 1)
             whole = 1 / (1 - passes + passes / gain)
             row += f", of the whole run {whole:4.2f}, predicted {cost['speedup']:4.2f} ({cost['speedup_range'][0]:.1f} to {cost['speedup_range'][1]:.1f})"
             errors.append(abs(cost["speedup"] / whole - 1))

@@ -20,14 +20,20 @@ static bool needs_length(const struct mw_traffic *traffic, const struct mw_gait 
 	case MW_PATTERN_SEQUENTIAL:
 		return sums->short_bytes < 2 * MAX_RUN_BYTES && !mw_gait_sweeps(gait);
 	case MW_PATTERN_RUNS:
-		return sums->nr_far < MIN_RETURNS * 2;
+		return sums->nr_far < MIN_RETURNS;
 	case MW_PATTERN_STRIDED:
-		return sums->nr_jumps < MW_MAX_BURST_HITS && !mw_gait_sweeps(gait);
+		return sums->nr_jumps < MW_MAX_BURST_HITS && sums->nr_jumps > sums->nr_short &&
+		       !gait->nr_passes && !mw_gait_sweeps(gait);
 	case MW_PATTERN_RANDOM:
 		return gait->loop.is_written && sums->nr_jumps < MW_MAX_BURST_HITS;
 	default:
 		return false;
 	}
+}
+
+static bool is_major(const struct mw_site *site)
+{
+	return site->waited_ns * MAJOR_ONE_IN >= site->process->sampled_ns;
 }
 
 /* 0 if it wants no burst now. */
@@ -36,23 +42,22 @@ static unsigned int quota_for(const struct mw_traffic *traffic, const struct mw_
 {
 	const struct mw_site *site = gait->site;
 	struct mw_process *process = site->process;
-	bool is_first = !gait->nr_bursts && !gait->nr_misses && !allowance->is_scan;
+	bool may_borrow = is_major(site) && !allowance->is_scan &&
+			  gait->nr_bursts + gait->nr_misses < MAX_BURSTS;
 
-	if (gait->loop.is_string || allowance->now < gait->due_at ||
+	if (mw_gait_is_plain(gait) || allowance->now < gait->due_at ||
 	    mw_since(allowance->now, gait->seen_at) > RECENT_NS + allowance->unsampled_ns ||
 	    site->nr_samples < MIN_SAMPLES_TO_BURST ||
 	    site->high - site->low < mw_near_cache_bytes(traffic->topology, 1) ||
-	    site->waited_ns * (allowance->means ? BURST_ONE_IN : URGENT_BURST_ONE_IN) <
-		    process->sampled_ns ||
-	    (!allowance->means && !is_first) || !process->nr_threads ||
+	    site->waited_ns * BURST_ONE_IN < process->sampled_ns || (!allowance->means && !may_borrow) || !process->nr_threads ||
 	    process->study == MW_STUDY_NOTHING ||
 	    (allowance->covers && !allowance->covers(process)))
 		return 0;
 	if (!gait->nr_bursts || is_outdated(gait))
-		return MW_WINDOW_MAX_QUOTA;
+		return BURST_QUOTA;
 	if (gait->nr_bursts < MAX_BURSTS && needs_length(traffic, gait))
-		return MW_MAX_BURST_HITS;
-	return gait->nr_bursts < MIN_BURSTS ? MW_WINDOW_MAX_QUOTA : 0;
+		return is_major(site) ? MW_MAX_BURST_HITS : 0;
+	return gait->nr_bursts < MIN_BURSTS && is_major(site) ? BURST_QUOTA : 0;
 }
 
 static bool goes_before(const struct mw_gait *gait, const struct mw_gait *other)
@@ -114,7 +119,7 @@ bool mw_bursts_plan(const struct mw_traffic *traffic, const struct mw_allowance 
 					     .own_stack = true };
 	do {
 		thread->breakpoints[thread->nr_breakpoints++].address = gait->site->ip;
-	} while (thread->nr_breakpoints * window->quota < MW_MAX_BURST_HITS &&
+	} while (thread->nr_breakpoints < MW_NR_BREAKPOINTS && window->quota < MW_MAX_BURST_HITS &&
 		 (gait = choose(traffic, allowance, window)));
 	return true;
 }
@@ -131,8 +136,10 @@ size_t mw_bursts_add(struct mw_bursts *bursts, const struct mw_access *access, u
 	unsigned int index;
 
 	if (!has_breakpoint(&bursts->thread, access->ip, &index) ||
-	    bursts->nr_hits[index] == MW_MAX_BURST_HITS)
+	    bursts->nr_hits[index] == MW_MAX_BURST_HITS ||
+ (bursts->nr_hits[index] && bursts->tids[index] != access->tid))
 		return SIZE_MAX;
+	bursts->tids[index] = access->tid;
 	bursts->hits[index][bursts->nr_hits[index]] =
 		(struct mw_burst_hit){ access->address, chain };
 	return bursts->nr_hits[index]++;
@@ -158,7 +165,9 @@ void mw_bursts_end(struct mw_bursts *bursts, struct mw_traffic *traffic,
 		struct mw_gait *gait =
 			mw_traffic_gait(traffic, process, bursts->thread.breakpoints[i].address);
 
-		if (!gait)
+		if (gait && !bursts->is_own && !gait->nr_bursts)
+			mw_step_sums_add(&gait->sums, bursts->hits[i], bursts->nr_hits[i], gait->size, &gait->loop);
+		if (!gait || !bursts->is_own)
 			continue;
 		if (bursts->nr_hits[i] > MIN_BURST_STEPS)
 			add_burst(gait, bursts->hits[i], bursts->nr_hits[i]);
@@ -167,4 +176,5 @@ void mw_bursts_end(struct mw_bursts *bursts, struct mw_traffic *traffic,
 		gait->due_at = time + (BURST_PAUSE_NS << min(gait->nr_misses, MAX_PAUSE_DOUBLINGS));
 	}
 	bursts->thread.nr_breakpoints = 0;
+	bursts->is_own = false;
 }

@@ -39,6 +39,12 @@ bool mw_gait_sweeps(const struct mw_gait *gait)
 	       4 * max(steps->nr_forward, steps->count - steps->nr_forward) >= 3 * steps->count;
 }
 
+bool mw_gait_is_plain(const struct mw_gait *gait)
+{
+	return gait->loop.is_string ||
+	       (gait->nr_passes >= MIN_PLAIN_PASSES && gait->nr_passes * llabs(gait->loop.step) > MIN_FAR_JUMP);
+}
+
 uint64_t mw_near_cache_bytes(const struct mw_topology *topology, unsigned int level)
 {
 	return topology->caches[level].size ?: level ? USUAL_L2_BYTES : USUAL_L1_BYTES;
@@ -88,7 +94,8 @@ static struct mw_walk strided(const struct mw_gait *gait, uint64_t stride)
 	struct mw_walk walk = { MW_PATTERN_STRIDED, stride };
 
 	if (stride)
-		walk.nr_rows = (gait->site->high - gait->site->low) / stride + 1;
+		walk.nr_rows = gait->nr_passes * gait->loop.unrolling ?:
+				       (gait->site->high - gait->site->low) / stride + 1;
 	count_bytes(gait, stride, &walk);
 	return walk;
 }
@@ -158,7 +165,7 @@ static struct mw_walk by_bursts(const struct mw_gait *gait)
 				      0);
 }
 
-/* Samples lie too far apart to show runs, so steady short steps count only if the samples sweep too. */
+/* Samples lie too far apart to show runs, so short steps count only in a loop that is seen to be long. */
 static struct mw_walk by_samples(const struct mw_gait *gait)
 {
 	const struct mw_loop *loop = &gait->loop;
@@ -166,27 +173,29 @@ static struct mw_walk by_samples(const struct mw_gait *gait)
 	uint64_t stride = mw_steps_stride(&gait->site->steps);
 
 	if (loop->stepping == MW_STEPS_BY_CONSTANT &&
-	    (step > MAX_SHORT_STEP || mw_gait_sweeps(gait)))
+	    (step > MAX_SHORT_STEP || mw_gait_is_plain(gait) || mw_gait_sweeps(gait)))
 		return in_order(gait, step);
 	if (loop->stepping == MW_STEPS_EVENLY)
 		return strided(gait, stride / loop->unrolling);
-	if (mw_gait_sweeps(gait))
-		return in_order(gait, stride / loop->unrolling);
+	/* Uneven steps that move on overall may be a parser's, or lookups in a window that slides. */
 	if (loop->stepping == MW_STEPS_UNEVENLY || loop->chases)
-		return scattered(gait);
-	return (struct mw_walk){};
+		return mw_gait_sweeps(gait) ? (struct mw_walk){} : scattered(gait);
+	return mw_gait_sweeps(gait) ? in_order(gait, stride / loop->unrolling) : (struct mw_walk){};
 }
 
 struct mw_walk mw_gait_walk(const struct mw_gait *gait, const struct mw_topology *topology)
 {
-	struct mw_walk walk;
+	struct mw_walk walk = {};
 
 	if (!gait)
-		return (struct mw_walk){};
+		return walk;
 	if (gait->loop.is_string)
 		return (struct mw_walk){ MW_PATTERN_SEQUENTIAL };
-	walk = gait->sums.nr_short + gait->sums.nr_jumps >= MIN_BURST_STEPS ? by_bursts(gait) :
-									      by_samples(gait);
+	if (!mw_gait_is_plain(gait) && gait->sums.nr_short + gait->sums.nr_jumps >= MIN_BURST_STEPS)
+		walk = by_bursts(gait);
+	/* A probe's few hits in a row cannot tell a stream from runs. */
+	if (!walk.pattern || (!gait->nr_bursts && gait->sums.nr_short > gait->sums.nr_jumps))
+		walk = by_samples(gait);
 	walk.conflicts = walk.stride && walk.stride % MIN_CONFLICTING_STRIDE == 0 &&
 			 walk.nr_rows > mw_lines_that_fit(topology, 0, walk.stride);
 	return walk;

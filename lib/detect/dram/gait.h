@@ -16,6 +16,7 @@ struct mw_site;
  * @size: of its access
  * @seen_at: the time of its last sample
  * @companion_low: with @companion_high, where its loop was seen in the other array
+ * @nr_passes: the most that its loop was seen to have left; 0 if unknown
  * @visits: a random few of the @nr_visits addresses that it was caught at, each at another time
  * @nr_bursts: that are in the @sums; they were begun when the site had waited for @waited_ns
  * @nr_misses: bursts in a row that did not catch it; the next one is not before @due_at
@@ -27,6 +28,7 @@ struct mw_gait {
 	uint64_t seen_at;
 	uint64_t companion_low;
 	uint64_t companion_high;
+	uint64_t nr_passes;
 	uint64_t visits[MW_NR_VISITS];
 	uint64_t nr_visits;
 	struct mw_step_sums sums;
@@ -39,6 +41,8 @@ struct mw_gait {
 void mw_gait_visit(struct mw_gait *gait, uint64_t address);
 /* @gait may be NULL. */
 struct mw_walk mw_gait_walk(const struct mw_gait *gait, const struct mw_topology *topology);
+/* Whether its code and registers leave no doubt of its pattern, so that it needs no burst. */
+bool mw_gait_is_plain(const struct mw_gait *gait);
 /* Whether its samples move on in one direction, as they do in a long sweep. */
 bool mw_gait_sweeps(const struct mw_gait *gait);
 /* Whether it uses the same bytes of each @stride every time round, as it would a field and not a column. */

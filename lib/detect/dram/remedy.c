@@ -109,6 +109,14 @@ static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_wa
 	return walk->overlaps || gait->loop.prefetches ? MW_REMEDY_MOVE_LESS : MW_REMEDY_PREFETCH;
 }
 
+/* Where no burst has shown the length of the chains, much code for each step speaks for a search. */
+static bool is_search(const struct mw_gait *gait, const struct mw_walk *walk)
+{
+	if (walk->chain_length)
+		return walk->chain_length <= MAX_SEARCH_LENGTH;
+	return !gait->nr_bursts && gait->loop.length > 2 * MAX_OVERLAPPING_LOOP;
+}
+
 static enum mw_remedy remedy_for(const struct mw_dram_rules *rules, const struct mw_gait *gait,
 				 const struct mw_walk *walk)
 {
@@ -118,9 +126,7 @@ static enum mw_remedy remedy_for(const struct mw_dram_rules *rules, const struct
 	case MW_PATTERN_STRIDED:
 		return for_strides(rules, gait, walk);
 	case MW_PATTERN_CHASE:
-		return walk->chain_length && walk->chain_length <= MAX_SEARCH_LENGTH ?
-			       MW_REMEDY_PREFETCH :
-			       MW_REMEDY_REORDER_DATA;
+		return is_search(gait, walk) ? MW_REMEDY_PREFETCH : MW_REMEDY_REORDER_DATA;
 	case MW_PATTERN_RUNS:
 		return MW_REMEDY_REORDER_DATA;
 	default:

@@ -52,8 +52,9 @@
 #define STUDY_ONE_IN 200
 #define MIN_SAMPLES_TO_BURST 8
 #define BURST_ONE_IN 100
-/* With this share, an instruction gets its first burst even on credit. */
-#define URGENT_BURST_ONE_IN 10
+/* With this share, an instruction gets further and longer bursts, and gets them on credit. */
+#define MAJOR_ONE_IN 25
+#define BURST_QUOTA 32
 /* Code that has had no sample for this long is not likely to run during a window. */
 #define RECENT_NS (250 * NSEC_PER_MSEC)
 #define BURST_WINDOW_NS (6 * NSEC_PER_MSEC)
@@ -66,7 +67,8 @@
 /* The bursts are taken anew whenever the instruction's wait has grown by this factor. */
 #define RENEWAL_GROWTH 4
 #define MIN_RENEWAL_NS (100 * NSEC_PER_MSEC)
-#define MIN_BURST_STEPS 12
+#define MIN_PLAIN_PASSES 16
+#define MIN_BURST_STEPS 8
 /* Prefetchers take steps up to this length for one stream, and fetch all lines of it. */
 #define MAX_SHORT_STEP (2 * (uint64_t)MW_LINE_SIZE)
 /* A run is at least a line and a half, and ends before a prefetcher has made up for the miss at its start. */

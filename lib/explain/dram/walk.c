@@ -5,6 +5,7 @@
 #include "explain/naming/naming.h"
 
 #define MAX_FIELDS 8
+#define MANY_BLOCKS 16
 /* A smaller gain is within the noise of most measurements. */
 #define MIN_GAIN_OF_PAGES 1.08
 
@@ -48,10 +49,7 @@ static uint64_t block_bytes_of(const struct mw_finding *finding, const struct mw
 {
 	const struct mw_object *object = &finding->object;
 
-	return object->storage == MW_STORAGE_HEAP && object->allocated_at &&
-			       object->size < MW_SMALL_BLOCK && usage->footprint >= MW_NARROW_SPAN ?
-		       object->size :
-		       0;
+	return object->allocated_at && object->size <= usage->footprint / MANY_BLOCKS ? object->size : 0;
 }
 
 /* Such as "grid.c:31". Stores that only fill memory seldom stall, so theirs is another line than the stall's. */

@@ -54,7 +54,7 @@ static void take_access(void *state, struct mw_process *process, struct mw_acces
 	if (access->duplicate || access->origin == MW_ORIGIN_WATCH ||
 	    (access->origin == MW_ORIGIN_HARDWARE && access->source.op != MW_OP_LOAD))
 		return;
-	if (access->origin == MW_ORIGIN_PROBE && mw_bursts_are_on(&seat->bursts) &&
+	if (access->origin == MW_ORIGIN_PROBE &&
 	    !mw_walks_take_hit(grounds, seat->traffic, &seat->bursts, process, access))
 		return;
 	access->home = MW_NO_NODE;

@@ -9,7 +9,7 @@
 /* Takes a sample that @traffic has just been given. */
 void mw_walks_take_sample(struct mw_grounds *grounds, struct mw_traffic *traffic,
 			  const struct mw_process *process, const struct mw_access *access);
-/* Takes a burst's hit. Returns whether it may also count as a sighting of the instruction. */
+/* Takes an execute breakpoint's hit. Returns whether it may also count as a sighting of the instruction. */
 bool mw_walks_take_hit(struct mw_grounds *grounds, const struct mw_traffic *traffic,
 		       struct mw_bursts *bursts, const struct mw_process *process,
 		       const struct mw_access *access);

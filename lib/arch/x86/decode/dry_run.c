@@ -169,6 +169,7 @@ static struct value result_of(const struct step *step)
 		result.number = a + b;
 		break;
 	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_CMP:
 		result.number = a - b;
 		break;
 	case ZYDIS_MNEMONIC_INC:
@@ -246,6 +247,8 @@ static void execute(struct machine *machine, struct step *step, const struct x86
 		read_operand(machine, step, i);
 	switch (instruction->meta.category) {
 	case ZYDIS_CATEGORY_COND_BR:
+		run->tests[machine->pass][run->nr_tests++ % X86_MAX_TESTS] =
+			register_of(machine, ZYDIS_REGISTER_RFLAGS)->number;
 		run->decides |= step->all.is_dependent;
 		run->has_inner_loop |=
 			was_passed(route, index, next + instruction->raw.imm[0].value.s);
@@ -289,7 +292,7 @@ static void run_passes(struct machine *machine, const struct mw_code *code,
 	for (ZydisRegister name = ZYDIS_REGISTER_RAX; name <= ZYDIS_REGISTER_R15; name++)
 		machine->registers[name].number = x86_starting_value(x86_sampled_register(name));
 	for (machine->pass = 0; machine->pass < run->nr_passes; machine->pass++) {
-		run->nr_uses = 0;
+		run->nr_uses = run->nr_tests = 0;
 		for (unsigned int i = 0; i < route->count; i++) {
 			struct step step = { .position = route->positions[i] };
 

@@ -12,6 +12,7 @@
 /* The first begins in mid-loop, and it takes two more to see whether steps are even. */
 #define X86_NR_PASSES 3
 #define X86_MAX_USES 96
+#define X86_MAX_TESTS 16
 
 /**
  * struct x86_use - an access to memory
@@ -34,6 +35,7 @@ struct x86_use {
 /**
  * struct x86_dry_run - what a route did, in each of its passes if it closes, and else in one
  * @uses: the same in each pass; the first is that of the route's first instruction
+ * @tests: for each conditional jump, the difference or result that it goes by; there may be more than fit
  * @written: the registers that it changes, as one bit for each enum x86_register
  * @decides: with @prefetches, as in struct mw_loop
  * @nr_calls: that it stepped over, of which some were given the element if that @escapes
@@ -42,6 +44,8 @@ struct x86_use {
 struct x86_dry_run {
 	struct x86_use uses[X86_NR_PASSES][X86_MAX_USES];
 	unsigned int nr_uses;
+	uint64_t tests[X86_NR_PASSES][X86_MAX_TESTS];
+	unsigned int nr_tests;
 	unsigned int nr_passes;
 	uint32_t written;
 	unsigned int nr_calls;

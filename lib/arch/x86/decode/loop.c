@@ -7,8 +7,8 @@
 /* A guess at the instructions of a function that is not followed, so that a route through it comes first. */
 #define CALL_LENGTH 64
 #define MAX_UNROLLING 32
-/* No loop's code steps further than this, so a larger number comes from the arbitrary ones. */
-#define MAX_CONSTANT_STEP (INT64_C(1) << 32)
+/* Code has no larger constants, so a larger number comes from the arbitrary ones. */
+#define MAX_CONSTANT (UINT64_C(1) << 32)
 /* The JVM keeps a pointer in 32 bits by dividing it by this. */
 #define POINTER_COMPRESSION 8
 
@@ -30,12 +30,54 @@ static uint64_t step_of(const struct x86_dry_run *run, unsigned int use)
 	return run->uses[2][use].address - run->uses[1][use].address;
 }
 
+static bool is_constant(uint64_t number)
+{
+	return number + MAX_CONSTANT < 2 * MAX_CONSTANT;
+}
+
 /* 0 unless it steps by a constant. */
 static int64_t constant_step_of(const struct x86_dry_run *run, unsigned int use)
 {
-	return step_of(run, use) + MAX_CONSTANT_STEP < 2 * MAX_CONSTANT_STEP ?
-		       (int64_t)step_of(run, use) :
-		       0;
+	return is_constant(step_of(run, use)) ? (int64_t)step_of(run, use) : 0;
+}
+
+/* Finds how @number of the first pass comes from at most two of the registers that it started with. */
+static bool trace_back(uint64_t number, struct mw_register_sum *sum)
+{
+	static const int8_t factors[] = { 0, 1, -1, 2, 4, 8 };
+
+	for (unsigned int a = 0; a < X86_NR_REGISTERS; a++) {
+		for (unsigned int b = 0; b < X86_NR_REGISTERS; b++) {
+			for (size_t i = 0; i < ARRAY_SIZE(factors); i++) {
+				uint64_t rest = number - x86_starting_value(a) -
+						factors[i] * x86_starting_value(b);
+
+				if (!is_constant(rest) || (a == b && factors[i]))
+					continue;
+				*sum = (struct mw_register_sum){ .constant = (int64_t)rest };
+				sum->factors[b] = factors[i];
+				sum->factors[a] = 1;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* With a second test that changes, such as a bounds check, it is not known which of them ends the loop. */
+static void add_counter(struct mw_loop *loop, const struct x86_dry_run *run)
+{
+	unsigned int nr_changing = 0, last = 0;
+	uint64_t step;
+
+	for (unsigned int i = 0; i < min(run->nr_tests, X86_MAX_TESTS); i++) {
+		nr_changing += run->tests[2][i] != run->tests[1][i];
+		last = run->tests[2][i] != run->tests[1][i] ? i : last;
+	}
+	step = run->tests[2][last] - run->tests[1][last];
+	if (nr_changing == 1 && run->nr_tests <= X86_MAX_TESTS && is_constant(step) &&
+	    (trace_back(run->tests[0][last], &loop->to_go) || trace_back(-run->tests[0][last], &loop->to_go)))
+		loop->counter_step = min(step, -step);
 }
 
 static void add_touch(struct mw_loop *loop, const struct x86_use *use, uint64_t element)
@@ -132,21 +174,8 @@ static void adopt_companion(struct study *study, const struct x86_use *use, stru
 {
 	struct mw_companion companion = { (int16_t)(use->position - study->run.uses[0][0].position),
 					  stream.writes, stream.reads };
-	const struct x86_operand *operand;
-	struct x86_decoded decoded;
-	uint64_t address;
 
-	if (!x86_decode(study->code, use->position, &decoded))
-		return;
-	operand = decoded.memory.operands;
-	address = operand->displacement;
-	if (operand->base != X86_NO_REGISTER)
-		companion.factors[operand->base] = 1;
-	if (operand->index != X86_NO_REGISTER)
-		companion.factors[operand->index] += operand->scale;
-	for (unsigned int reg = 0; reg < X86_NR_REGISTERS; reg++)
-		address += companion.factors[reg] * x86_starting_value(reg);
-	if (x86_are_near(address, use->address))
+	if (trace_back(use->address, &companion.address))
 		study->loop->companion = companion;
 }
 
@@ -200,9 +229,13 @@ static void take_as_shortest(struct study *study, unsigned int length)
 	else
 		loop->stepping = MW_STEPS_UNEVENLY;
 	loop->companion = (struct mw_companion){};
+	loop->to_go = (struct mw_register_sum){};
+	loop->counter_step = 0;
 	loop->nr_reading = loop->nr_filling = 0;
 	loop->follows_array = loop->bypasses = false;
 	add_streams(study);
+	if (loop->step)
+		add_counter(loop, run);
 }
 
 static void take_route(void *context, const struct x86_route *route)
