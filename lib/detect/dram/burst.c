@@ -41,6 +41,7 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 	for (size_t i = 1; i < count; i++) {
 		uint64_t step = hits[i].address - hits[i - 1].address;
 		uint64_t leap = hits[i].address - hits[run_start].address;
+		bool is_short_run = run_start && length_of(leap - step) < PREFETCHER_PAGE / 2;
 
 		if (!step)
 			continue;
@@ -61,7 +62,8 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 			vote(&sums->leap, length_of(leap));
 		} else {
 			sums->nr_odd_leaps += last_leap != 0;
-			sums->nr_far += length_of(step) > MIN_FAR_JUMP;
+			sums->nr_far +=
+				length_of(step) > (is_short_run ? PREFETCHER_PAGE : MIN_FAR_JUMP);
 		}
 		/* The first run began before the burst, so the leap from it says nothing. */
 		last_leap = run_start || i == 1 ? leap : 0;

@@ -49,7 +49,8 @@ static unsigned int quota_for(const struct mw_traffic *traffic, const struct mw_
 	    mw_since(allowance->now, gait->seen_at) > RECENT_NS + allowance->unsampled_ns ||
 	    site->nr_samples < MIN_SAMPLES_TO_BURST ||
 	    site->high - site->low < mw_near_cache_bytes(traffic->topology, 1) ||
-	    site->waited_ns * BURST_ONE_IN < process->sampled_ns || (!allowance->means && !may_borrow) || !process->nr_threads ||
+	    site->waited_ns * BURST_ONE_IN < process->sampled_ns ||
+	    (!allowance->means && !may_borrow) || !process->nr_threads ||
 	    process->study == MW_STUDY_NOTHING ||
 	    (allowance->covers && !allowance->covers(process)))
 		return 0;
@@ -127,8 +128,11 @@ bool mw_bursts_plan(const struct mw_traffic *traffic, const struct mw_allowance 
 void mw_bursts_begin(struct mw_bursts *bursts, const struct mw_window *window)
 {
 	memset(bursts->nr_hits, 0, sizeof(bursts->nr_hits));
-	bursts->thread =
-		window->kind == MW_WINDOW_BURST ? window->threads[0] : (struct mw_window_thread){};
+	bursts->is_own = window->kind == MW_WINDOW_BURST;
+	bursts->thread = window->threads[0];
+	/* A thread runs on unseen between refills. */
+	if (!mw_window_is_on_code(window) || window->refill_ns)
+		bursts->thread.nr_breakpoints = 0;
 }
 
 size_t mw_bursts_add(struct mw_bursts *bursts, const struct mw_access *access, uint64_t chain)
@@ -137,7 +141,7 @@ size_t mw_bursts_add(struct mw_bursts *bursts, const struct mw_access *access, u
 
 	if (!has_breakpoint(&bursts->thread, access->ip, &index) ||
 	    bursts->nr_hits[index] == MW_MAX_BURST_HITS ||
- (bursts->nr_hits[index] && bursts->tids[index] != access->tid))
+	    (bursts->nr_hits[index] && bursts->tids[index] != access->tid))
 		return SIZE_MAX;
 	bursts->tids[index] = access->tid;
 	bursts->hits[index][bursts->nr_hits[index]] =
@@ -166,7 +170,8 @@ void mw_bursts_end(struct mw_bursts *bursts, struct mw_traffic *traffic,
 			mw_traffic_gait(traffic, process, bursts->thread.breakpoints[i].address);
 
 		if (gait && !bursts->is_own && !gait->nr_bursts)
-			mw_step_sums_add(&gait->sums, bursts->hits[i], bursts->nr_hits[i], gait->size, &gait->loop);
+			mw_step_sums_add(&gait->sums, bursts->hits[i], bursts->nr_hits[i],
+					 gait->size, &gait->loop);
 		if (!gait || !bursts->is_own)
 			continue;
 		if (bursts->nr_hits[i] > MIN_BURST_STEPS)

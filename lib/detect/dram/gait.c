@@ -41,8 +41,8 @@ bool mw_gait_sweeps(const struct mw_gait *gait)
 
 bool mw_gait_is_plain(const struct mw_gait *gait)
 {
-	return gait->loop.is_string ||
-	       (gait->nr_passes >= MIN_PLAIN_PASSES && gait->nr_passes * llabs(gait->loop.step) > MIN_FAR_JUMP);
+	return gait->loop.is_string || (gait->nr_passes >= MIN_PLAIN_PASSES &&
+					gait->nr_passes * llabs(gait->loop.step) > MIN_FAR_JUMP);
 }
 
 uint64_t mw_near_cache_bytes(const struct mw_topology *topology, unsigned int level)
@@ -93,9 +93,10 @@ static struct mw_walk strided(const struct mw_gait *gait, uint64_t stride)
 {
 	struct mw_walk walk = { MW_PATTERN_STRIDED, stride };
 
-	if (stride)
-		walk.nr_rows = gait->nr_passes * gait->loop.unrolling ?:
-				       (gait->site->high - gait->site->low) / stride + 1;
+	if (gait->nr_passes)
+		walk.nr_rows = gait->nr_passes * gait->loop.unrolling;
+	else if (stride)
+		walk.nr_rows = (gait->site->high - gait->site->low) / stride + 1;
 	count_bytes(gait, stride, &walk);
 	return walk;
 }

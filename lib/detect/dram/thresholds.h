@@ -74,7 +74,7 @@
 /* A run is at least a line and a half, and ends before a prefetcher has made up for the miss at its start. */
 #define MIN_RUN_BYTES 96
 #define MAX_RUN_BYTES (UINT64_C(2) * PREFETCHER_PAGE)
-/* Shorter jumps are those between the pages that memcpy() copies side by side, or past a row's padding. */
+/* After a page or so in order, a shorter jump may be to the next of the pages that memcpy() copies side by side. */
 #define MIN_FAR_JUMP (64 << 10)
 /* Longer runs at even distances are the rows of a tile. */
 #define MAX_STRIDED_RUN (4 * (uint64_t)MW_LINE_SIZE)
