@@ -22,7 +22,8 @@ MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lcsv -lunistring -lzs
 CTL_LIBS := $(shell pkg-config --libs ncursesw)
 DAEMON_LIBS := $(shell pkg-config --libs $(DAEMON_PACKAGES))
 BPF_CPPFLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Ilib -isystem /usr/include/$(shell $(CC) -print-multiarch)
-SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# With the sanitizers, -O2 takes a third longer to compile.
+SANITIZE := -O1 -U_FORTIFY_SOURCE -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 sources_in = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c'))
 PRELOAD_PORT := $(wildcard lib/arch/$(ARCH)/preload/*.c)
@@ -30,7 +31,7 @@ LIB_SOURCES := $(filter-out lib/arch/%,$(call sources_in,lib)) \
 	       $(filter-out $(PRELOAD_PORT),$(call sources_in,lib/arch/$(ARCH)))
 ALLOC_SOURCES := $(wildcard tools/alloc/*.c) $(PRELOAD_PORT)
 REPAIR_SOURCES := $(addprefix tools/alloc/,next.c reach.c restrictions.c sanitizers.c stack.c) \
-		  $(wildcard tools/alloc/repair/*.c) $(PRELOAD_PORT)
+		  $(wildcard tools/alloc/repair/*.c lib/process/headroom.c) $(PRELOAD_PORT)
 PRELOADED := libmemwatch-alloc.so libmemwatch-repair.so
 # What glibc's loader may put for $PLATFORM in LD_PRELOAD.
 PLATFORMS_64 := x86_64 haswell xeon_phi
