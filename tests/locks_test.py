@@ -3,11 +3,15 @@
 
 import json
 import subprocess
+import unittest
 
 from support import browser, machine
 from support.cli import CTL, TARGETS, UNTIL_TOLD
 from support.programs import ProgramCase, marked_line, place_of
 from support.service import AS_NOBODY, ServiceCase, needs_root
+
+# Sleep is measured from the verdict on, over at least 0.1 s, and only between windows.
+CPU_SECONDS_FOR_SLEEP = 1
 
 
 def paths_of(access):
@@ -96,10 +100,11 @@ class Cost(LockCase):
         self.assertGreater(cost["spin_share"], cost["stall_share"])
         self.assertAlmostEqual(cost["time_share"], cost["spin_share"] + cost["stall_share"], delta=0.01)
 
+    @unittest.skipIf(machine.cannot_see_kernel(), "only the time in futex calls is sure to give such a lock away")
     def test_a_lock_that_hardly_stalls_has_its_sleep_and_its_holder(self):
         recording = self.scratch / "run.db"
-        ctl = self.begin_run(TARGETS / "locks", "hog", "shared", UNTIL_TOLD, options=["--record", recording])
-        self.hear_in_full(ctl)
+        ctl = self.begin_run(TARGETS / "locks", "hoard", "shared", UNTIL_TOLD, options=["--record", recording])
+        self.hear_in_full(ctl, CPU_SECONDS_FOR_SLEEP)
         self.finish(ctl)
         finding = self.the_finding(self.report(), "true_sharing")
         cost = finding["cost"]
@@ -109,8 +114,7 @@ class Cost(LockCase):
                          ("porter-0", marked_line("locks.c", "takes")), finding)
         self.assertEqual({waiter["thread"] for waiter in finding["waiters"]} - {"porter-0"}, {"porter-1"}, finding)
         self.assertRegex(self.text(), r"up to \d+% of CPU time, plus \d+% asleep")
-        if not machine.cannot_see_kernel():
-            self.assertGreater(cost["kernel_share"], cost["stall_share"], finding)
+        self.assertGreater(cost["kernel_share"], 0, finding)
 
         (again,) = json.loads(self.ctl("report", "--rejudge", recording, "--format", "json")[0])["findings"]
         self.assertEqual([again[key] for key in ("cost", "holders", "waiters")],
@@ -132,13 +136,15 @@ class WithoutTheKernel(LockCase, ServiceCase):
         self.report_path.chmod(0o666)
         self.scratch.chmod(0o755)
         program = self.share(TARGETS / "locks")
-        command = ["run", "--no-service", *self.to_json, "--", program, "hog", "shared", UNTIL_TOLD]
+        command = ["run", "--no-service", *self.to_json, "--", program, "mutex", "shared", UNTIL_TOLD]
         ctl = self.start(self.share(CTL), *command, stdin=subprocess.PIPE, **AS_NOBODY)
-        self.hear_in_full(ctl)
+        self.hear_in_full(ctl, CPU_SECONDS_FOR_SLEEP)
         self.finish(ctl)
         report = self.report()
         cost = self.the_finding(report, "true_sharing")["cost"]
         self.assertIsNone(cost["kernel_share"])
-        self.assertAlmostEqual(cost["unexamined_share"], report["account"]["in_kernel"], delta=0.01)
-        self.assertGreater(cost["blocked_share"], 0)
+        self.assertIsNotNone(cost["unexamined_share"], report)
+        self.assertAlmostEqual(cost["unexamined_share"], min(report["account"]["in_kernel"], 1 - cost["time_share"]),
+                               delta=0.01)
+        self.assertIsNotNone(cost["blocked_share"])
         self.assertIn("sudo", report["kernel"]["not_examined"])

@@ -7,6 +7,7 @@
 #ifndef MW_STREAM_KERNEL_H
 #define MW_STREAM_KERNEL_H
 
+#include "base/hash.h"
 #include "stream/access.h"
 #include "symbols/kernel/identity.h"
 
@@ -36,13 +37,19 @@ enum mw_futex_op {
 /**
  * struct mw_futex - a system call whose arguments are those of a futex call
  * @op: an enum mw_futex_op
- * @value: a short hash of the value that the word has while the thread waits; 0 for a zero
+ * @value: mw_futex_hash() of the value that the word has while the thread waits
  */
 struct mw_futex {
 	uint64_t word;
 	uint8_t op;
 	uint8_t value;
 };
+
+/* Too short to give the program's data away, and 0 only for a zero. */
+static inline uint8_t mw_futex_hash(uint32_t value)
+{
+	return value ? 1 + mw_hash(0, value) % UINT8_MAX : 0;
+}
 
 /* Recordings store these numbers. */
 enum mw_posture {

@@ -55,6 +55,12 @@ static uint64_t hog(struct thing *thing, int id, uint64_t value)
 	return compute(under_mutex(thing, id ? 10 : 20000, value), 5000);
 }
 
+/* And here for much longer than it takes to fall asleep and wake up, on any machine. */
+static uint64_t hoard(struct thing *thing, int id, uint64_t value)
+{
+	return compute(under_mutex(thing, id ? 10 : 80000, value), 10000);
+}
+
 static uint64_t spinlock(struct thing *thing, int id, uint64_t value)
 {
 	while (__atomic_exchange_n(&thing->word, 1, __ATOMIC_ACQUIRE))
@@ -110,13 +116,10 @@ int main(int argc, char **argv)
 		uint64_t (*operation)(struct thing *thing, int id, uint64_t value);
 		int nr_threads;
 	} kinds[] = {
-		{ "mutex", mutex, WORKERS },
-		{ "hog", hog, WORKERS },
-		{ "spinlock", spinlock, WORKERS },
-		{ "rwlock", rwlock, WORKERS },
-		{ "reference_count", reference_count, WORKERS },
-		{ "gauge", gauge, WORKERS },
-		{ "crowd", gauge, CROWD },
+		{ "mutex", mutex, WORKERS },   { "hog", hog, WORKERS },
+		{ "hoard", hoard, WORKERS },   { "spinlock", spinlock, WORKERS },
+		{ "rwlock", rwlock, WORKERS }, { "reference_count", reference_count, WORKERS },
+		{ "gauge", gauge, WORKERS },   { "crowd", gauge, CROWD },
 	};
 	int nr_threads = 0;
 

@@ -283,22 +283,23 @@ static void note_store(struct evidence *evidence, struct mw_accessor *accessor, 
 }
 
 int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
-		     const struct mw_access *access, uint64_t since)
+		     const struct mw_access *access, const struct mw_window *window)
 {
 	struct mw_accessor *accessor;
 
 	evidence_note_user(evidence, access->tid);
 	if (access->precision != MW_ADDRESS_EXACT)
 		return -1;
-	accessor = note_access(evidence, process, access,
-			       mw_line_of(access->cell, evidence->coverage.line_size), since);
+	accessor =
+		note_access(evidence, process, access,
+			    mw_line_of(access->cell, evidence->coverage.line_size), window->begin);
 	if (!accessor)
 		return -1;
 	accessor->nr_hits++;
 	accessor->overlap = access->overlap;
 	if (access->write)
-		note_store(evidence, accessor, access->stored, since);
-	role_note_hit(evidence->accessors.items, evidence->accessors.count, accessor, since);
+		note_store(evidence, accessor, access->stored, window->begin);
+	role_note_hit(evidence->accessors.items, evidence->accessors.count, accessor, window);
 	return (int)(accessor - evidence->accessors.items);
 }
 

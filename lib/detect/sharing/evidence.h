@@ -70,9 +70,9 @@ static inline pid_t evidence_owner(const struct evidence *evidence)
 void evidence_add_sample(struct evidence *evidence, struct mw_process *process,
 			 const struct mw_access *access, const struct stall *stall,
 			 unsigned int core);
-/* Returns the accessor's index, which holds for a window that began at @since; -1 if there is none. */
+/* Returns the accessor's index, which holds until @window ends; -1 if there is none. */
 int evidence_add_hit(struct evidence *evidence, struct mw_process *process,
-		     const struct mw_access *access, uint64_t since);
+		     const struct mw_access *access, const struct mw_window *window);
 
 /* Whether @access shows that the bytes have been freed, and now belong to another object. */
 bool evidence_is_outdated(const struct evidence *evidence, const struct mw_process *process,

@@ -125,10 +125,14 @@ static struct word *word_at(struct locks *locks, struct mw_place place)
 /*
  * A thread waits for a lock while its word has the one value that means "taken", and later wakes the next. One
  * that waits for work, at a condition variable, a semaphore or a barrier, expects a zero or the latest of a series.
+ * Where one thread hogs a lock, the others' wakes are too rare to be sampled, and only the value itself tells.
  */
 static bool is_lock(const struct word *word)
 {
-	return word->has_turns && word->usual_value && word->nr_waits >= MIN_LOCK_WAITS &&
+	bool is_taken = word->has_wakes && word->usual_value == mw_futex_hash(TAKEN_WITH_WAITERS);
+
+	return (word->has_turns || is_taken) && word->usual_value &&
+	       word->nr_waits >= MIN_LOCK_WAITS &&
 	       word->lead * USUAL_VALUE_LEAD_ONE_IN >= word->nr_waits;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "detect/sharing/role.h"
+#include "detect/sharing/thresholds.h"
 
 static __uint128_t bytes_of(const struct mw_accessor *accessor)
 {
@@ -78,8 +79,21 @@ void role_assign(struct mw_conflict *conflict)
 			conflict->role = max(conflict->role, accessor->role);
 }
 
+/* A few traps take as long as most locks are held, and would make all holders look alike. */
+static uint64_t time_held(const struct mw_accessor *all, size_t count,
+			  const struct mw_accessor *taker, const struct mw_accessor *giver,
+			  uint64_t trap_ns)
+{
+	uint64_t span_ns = mw_since(giver->last_at, taker->last_at), trapped_ns = 0;
+
+	for (const struct mw_accessor *other = all; other < all + count; other++)
+		if (other->tid == taker->tid && other->last_at > taker->last_at)
+			trapped_ns += trap_ns;
+	return max(mw_since(span_ns, trapped_ns), span_ns / OWN_TIME_ONE_IN);
+}
+
 void role_note_hit(struct mw_accessor *all, size_t count, const struct mw_accessor *accessor,
-		   uint64_t since)
+		   const struct mw_window *window)
 {
 	struct mw_accessor *latest = NULL;
 
@@ -89,6 +103,7 @@ void role_note_hit(struct mw_accessor *all, size_t count, const struct mw_access
 	for (struct mw_accessor *other = all; other < all + count; other++)
 		if (are_pair(accessor, other) && (!latest || other->last_at > latest->last_at))
 			latest = other;
-	if (latest && latest->last_at >= since && latest->habit.gesture != MW_GESTURE_RESETS)
-		latest->held_ns += mw_since(accessor->last_at, latest->last_at);
+	if (latest && latest->last_at >= window->begin &&
+	    latest->habit.gesture != MW_GESTURE_RESETS)
+		latest->held_ns += time_held(all, count, latest, accessor, window->trap_ns);
 }

@@ -10,8 +10,8 @@ enum mw_role role_of(const struct mw_accessor *all, size_t count,
 		     const struct mw_accessor *accessor);
 /* Sets the roles of its accessors, and its own. */
 void role_assign(struct mw_conflict *conflict);
-/* If the latest hit of @accessor lets go of a lock that its thread has taken @since, notes how long it held that. */
+/* If the latest hit of @accessor lets go of a lock that its thread has taken in @window, notes how long it held that. */
 void role_note_hit(struct mw_accessor *all, size_t count, const struct mw_accessor *accessor,
-		   uint64_t since);
+		   const struct mw_window *window);
 
 #endif

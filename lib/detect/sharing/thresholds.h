@@ -277,6 +277,10 @@
 /* So many samples in futex waits tell whether they expect the same value; three in four must. */
 #define MIN_LOCK_WAITS 4
 #define USUAL_VALUE_LEAD_ONE_IN 2
+/* What the word of a mutex holds while threads sleep on it, in glibc and in Rust. */
+#define TAKEN_WITH_WAITERS 2
+/* Traps vary, so of a time between hits that they seem to fill, this part is still taken for the thread's own. */
+#define OWN_TIME_ONE_IN 16
 /* The scheduler's account of a running thread lags by a tick, which must be little beside this. */
 #define MIN_GLANCED_NS (100 * NSEC_PER_MSEC)
 /* From a pause to the instructions of the same loop that use the lock, in bytes. */

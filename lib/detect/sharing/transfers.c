@@ -202,7 +202,34 @@ static bool is_regular(const struct study *study, const struct accessor_study *a
 		meter->per_ns * accessor->nr_alike >= enough * meter->nr_hits);
 }
 
-/* Marks the regular accessors, and returns the bytes that one of them writes and another uses. */
+/*
+ * A thread may sleep between any two hits on a mutex's lock word, which then looks seldom used. But the C library
+ * does not reach the fields behind that word without it.
+ */
+static bool leads_to_regular(const struct evidence *evidence, const struct mw_accessor *accessor)
+{
+	mw_vec_for_each(other, &evidence->accessors)
+		if (other->regular && other->tid == accessor->tid &&
+		    other->unit_offset == accessor->offset && other->offset > accessor->offset)
+			return true;
+	return false;
+}
+
+/* A lock's users sleep through some windows, so once regular is enough. */
+static void mark_regular(struct study *study, struct evidence *evidence)
+{
+	struct mw_accessor *accessors = evidence->accessors.items;
+
+	for (size_t i = 0; i < evidence->accessors.count; i++) {
+		count_alike(study, evidence, i);
+		accessors[i].regular |= is_regular(study, &study->accessors[i]);
+	}
+	for (size_t i = 0; i < evidence->accessors.count; i++)
+		if (!accessors[i].regular && is_repeated(study, &study->accessors[i]))
+			accessors[i].regular = leads_to_regular(evidence, &accessors[i]);
+}
+
+/* Returns the bytes that one regular accessor writes and another uses. */
 static __uint128_t find_shared_bytes(struct study *study, struct evidence *evidence)
 {
 	__uint128_t uses = 0, writes = 0, shared = 0;
@@ -213,9 +240,6 @@ static __uint128_t find_shared_bytes(struct study *study, struct evidence *evide
 		struct mw_accessor *accessor = &evidence->accessors.items[i];
 		__uint128_t bytes = mw_byte_mask(accessor->offset, accessor->size);
 
-		count_alike(study, evidence, i);
-		/* A lock's users sleep through some windows, so once regular is enough. */
-		accessor->regular |= is_regular(study, seen);
 		if (!accessor->regular || !is_repeated(study, seen))
 			continue;
 		accessor->contended_at = study->window->begin;
@@ -328,6 +352,7 @@ struct exchange exchange_study(const struct mw_window *window, const struct hits
 
 	if (exchange->contended) {
 		bound_transfers(&study);
+		mark_regular(&study, evidence);
 		changes = find_changes(window, hits, evidence, find_shared_bytes(&study, evidence));
 		evidence->walked |= find_walked_bytes(hits, exchange->hitters, evidence);
 	}

@@ -81,7 +81,7 @@ static void add_watch_hit(struct mw_sharing *sharing, struct mw_process *process
 	if (suspect_is_contended(sharing->watched))
 		rivals_note(sharing, access);
 	hit.accessor =
-		evidence_add_hit(sharing->watched_evidence, process, access, sharing->window.begin);
+		evidence_add_hit(sharing->watched_evidence, process, access, &sharing->window);
 	sharing->hits.items[sharing->hits.count++] = hit;
 }
 

@@ -5,19 +5,16 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "decode/arch.h"
 #include "source/live/futex.h"
 
 static struct mw_futex futex_of(const uint64_t arguments[MW_NR_KNOWN_ARGUMENTS])
 {
-	uint32_t value = arguments[2];
-	uint8_t hash = value ? 1 + mw_hash(0, value) % UINT8_MAX : 0;
-
 	switch ((uint32_t)arguments[1] & FUTEX_CMD_MASK) {
 	case FUTEX_WAIT:
 	case FUTEX_WAIT_BITSET:
-		return (struct mw_futex){ arguments[0], MW_FUTEX_WAIT, hash };
+		return (struct mw_futex){ arguments[0], MW_FUTEX_WAIT,
+					  mw_futex_hash(arguments[2]) };
 	case FUTEX_LOCK_PI:
 	case FUTEX_LOCK_PI2:
 		return (struct mw_futex){ arguments[0], MW_FUTEX_WAIT, 1 };
