@@ -14,7 +14,9 @@
 #define MAX_SAVED_NAMINGS 16
 
 /* Before a process is named again, this many times the CPU time of its last namer must pass. */
-#define REST_FACTOR 200
+#define REST_FACTOR 200.0
+/* Less will do, if naming then takes no more than this part of the budget's share of one CPU. */
+#define NAMING_PART 0.5
 
 /**
  * struct dossier - a process that the engine has found trouble in
@@ -61,6 +63,7 @@ static void take_findings(struct dossier *dossier, struct mw_findings *findings)
 static void take_result(struct namer *namer, struct json_object *json, uint64_t cpu_ns)
 {
 	struct dossier *dossier = container_of(namer, struct dossier, namer);
+	double rest_factor = min(REST_FACTOR, 1 / (NAMING_PART * dossier->review->budget));
 	struct mw_findings findings = {};
 	struct mw_error why;
 	struct mw_codec reader = mw_codec_reader(json, &why);
@@ -77,7 +80,7 @@ static void take_result(struct namer *namer, struct json_object *json, uint64_t 
 		/* Without debug info it is cheap, so it is tried again at once. */
 		cpu_ns = 0;
 	}
-	dossier->rests_until = mw_now() + REST_FACTOR * cpu_ns;
+	dossier->rests_until = mw_now() + (uint64_t)(rest_factor * (double)cpu_ns);
 	mw_findings_uninit(&findings);
 }
 

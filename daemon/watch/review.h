@@ -14,6 +14,7 @@
 /**
  * struct review - of one engine; the owner fills the fields up to @announce
  * @judge: that engine's; NULL while there is none
+ * @budget: that engine's, as a share
  * @cumulative: the engine keeps its evidence from round to round, for one report on all of its time
  * @announce: for a client that waits to hear of every finding, however cheap; else NULL
  * @dossiers: by pid, for the processes that have trouble
@@ -22,6 +23,7 @@
 struct review {
 	struct ledgers *ledgers;
 	const struct mw_judge *judge;
+	double budget;
 	bool cumulative;
 	void (*announce)(struct review *review, const struct mw_finding *finding);
 

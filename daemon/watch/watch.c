@@ -236,6 +236,7 @@ int watch_start(struct watch *watch, struct mw_error *error)
 	watch->engine = engine;
 	watch->judge = watch->review.judge = mw_engine_judge(engine);
 	watch->source = mw_engine_source(engine);
+	watch->review.budget = options.budget;
 	watch->review.round_began_at = mw_now();
 	watch->counted = (struct mw_counts){};
 	loop_set_timer(watch->timer, 0);

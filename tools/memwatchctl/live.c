@@ -15,8 +15,6 @@
 
 #define REDRAW_NS (250 * NSEC_PER_MSEC)
 #define CHECK_NS (20 * NSEC_PER_MSEC)
-/* Once there is a headline, looking for more takes at most a hundredth of a CPU. */
-#define REST_FACTOR 100
 /* Starts the line on which a child tells its CPU time. */
 #define COST "cost "
 
@@ -106,6 +104,7 @@ static void start_naming(struct live *live, struct mw_engine *engine)
 static void announce_all(struct live *live, struct mw_engine *engine, char *headlines,
 			 uint64_t cost_ns)
 {
+	struct mw_budget *budget = mw_engine_source(engine)->feed.budget;
 	char *rest, *headline;
 
 	for (char *line = strtok_r(headlines, "\n", &rest); line;
@@ -119,9 +118,10 @@ static void announce_all(struct live *live, struct mw_engine *engine, char *head
 			live_announce(live, headline + 1);
 		}
 	}
-	mw_budget_note(mw_engine_source(engine)->feed.budget, cost_ns);
+	mw_budget_note(budget, cost_ns);
+	/* Once there is a headline, looking for more takes at most the budget's share of one CPU. */
 	if (live->nr_found)
-		live->rests_until = mw_now() + REST_FACTOR * cost_ns;
+		live->rests_until = mw_now() + (uint64_t)((double)cost_ns / budget->share);
 }
 
 static void name_here(struct live *live, struct mw_engine *engine)
