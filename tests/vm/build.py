@@ -49,8 +49,9 @@ def disk():
 
 @once
 def packages():
-    """Without the one that has the debug symbols."""
-    make(f"BUILD={BUILD}", "deb")
+    """Without the one that has the debug symbols. They are not compressed, since a guest is slow to unpack them."""
+    call("nice", ROOT / "dist" / "build-debs", BUILD / "deb", product(),
+         env=os.environ | {"DPKG_DEB_COMPRESSOR_TYPE": "none"})
     return [path for name in ("memwatch", "memwatch-dkms") for path in BUILD.glob(f"deb/{name}_*.deb")]
 
 
