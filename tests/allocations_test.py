@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from support import machine
-from support.cli import CTL, TARGETS, UNTIL_TOLD, wait_until
+from support.cli import CTL, HEARING_TWICE, TARGETS, UNTIL_TOLD, wait_until
 from support.programs import TARGET_SOURCES, ProgramCase, fields_of, marked_line
 from support.usage import allocator_probes_of
 
@@ -68,7 +68,7 @@ class Library(SiteTests, ProgramCase):
         self.assert_site(self.find(program), "malloc", "library")
 
     def test_a_reused_address_is_a_new_object(self):
-        ctl = self.begin_run(TARGETS / "reused_address", UNTIL_TOLD, options=["--budget", 5])
+        ctl = self.begin_run(TARGETS / "reused_address", UNTIL_TOLD, options=HEARING_TWICE)
         self.hear(ctl, "sharing in")
         print(file=ctl.stdin, flush=True)
         self.hear(ctl, "sharing in")

@@ -10,7 +10,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from support import cli, machine, service, usage
+from support import cli, evidence, machine, service, usage
 from support.cli import CLEAN, CONTENDED, TARGETS, UNTIL_TOLD, wait_until
 from support.service import setuid_copy
 
@@ -65,14 +65,16 @@ class Filter(cli.Case):
         self.assertIn(self.report()["target"]["processes"] - forks, range(1, 20))
 
     def test_the_code_of_processes_that_have_ended_is_read(self):
-        brief = "awk 'BEGIN { while (i < 200000) i++ }'"
-        samples = self.run_report("sh", "-c", f"for i in $(seq 60); do {brief}; done")["samples"]
-        self.assertGreater(samples["total"], 50)
+        def watch(seconds):
+            script = f"for i in $(seq {100 * seconds:.0f}); do awk 'BEGIN {{ while (i < 200000) i++ }}'; done"
+            return evidence.require_samples(self.run_report("sh", "-c", script), 50)
+
+        samples = evidence.with_enough_time(watch)["samples"]
         self.assertLess(samples["dropped"]["unreadable"], samples["total"] / 10)
 
     def test_a_switching_server_is_sampled_throughout(self):
         server = self.start(TARGETS / "exchange", UNTIL_TOLD, stdin=subprocess.PIPE)
-        ctl = self.attach(server)
+        ctl = self.attach(server, "--budget", 1)
         usage.wait_for_work(server, 1.2)
         self.assertEqual(self.end(ctl)["overhead"]["duty"], 1)
 

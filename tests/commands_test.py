@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 from support import machine, marks
-from support.cli import CLEAN, CONTENDED, CTL, TARGETS, UNTIL_TOLD, Case, wait_until
+from support.cli import CLEAN, CONTENDED, CTL, HEARING_TWICE, TARGETS, UNTIL_TOLD, Case, wait_until
 from support.workloads import BUILD, ROOT
 
 
@@ -141,7 +141,7 @@ class Findings(Case):
 
     def test_lines_that_are_visited_once(self):
         """The threads also truly share their positions, which may be found first and cost more."""
-        ctl = self.begin_run(TARGETS / "one_pass", UNTIL_TOLD)
+        ctl = self.begin_run(TARGETS / "one_pass", UNTIL_TOLD, options=HEARING_TWICE)
         self.hear(ctl, "sharing in `uint64_t` in heap memory")
         self.finish(ctl)
         findings = [f for f in self.report()["findings"] if f["kind"].endswith("_sharing") and f["object"]["storage"] == "heap"]

@@ -4,9 +4,11 @@
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import sqlite3
 import subprocess
+import sys
 import unittest
 
 import dram_test
@@ -21,7 +23,9 @@ from support.perf_data import Recording
 ONE_CORE = ("taskset", "-c", min(os.sched_getaffinity(0)))
 # The kernel takes these events off a process that runs a setuid program.
 PER_THREAD = ("--transport", "perf")
-BUSY_LOOP = "BEGIN { for (end = systime() + 3; systime() < end;) for (i = 0; i < 1e5; i++); }"
+# One thread that runs for a second of CPU time.
+BUSY_LOOP = "import time\nwhile time.process_time() < 1: sum(range(10000))"
+BUSY = (sys.executable, "-S", "-c", BUSY_LOOP)
 
 # Counts down for about a second, and exits. It needs no 32-bit C library.
 I386 = """
@@ -77,15 +81,15 @@ class Runs(GateCase):
         self.assert_inconclusive(program, phrase="64-bit", state="unavailable")
 
     def test_one_core(self):
-        self.assert_inconclusive(*ONE_CORE, CONTENDED, 1.5, phrase="one core")
-        self.assert_inconclusive(*ONE_CORE, CLEAN, 1.5, phrase="one core")
+        self.assert_inconclusive(*ONE_CORE, CONTENDED, 1, phrase="one core")
+        self.assert_inconclusive(*ONE_CORE, CLEAN, 1, phrase="one core")
 
     def test_one_core_for_a_runtime_that_then_runs_one_thread(self):
         self.set_environment(THREADS=1)
-        self.assert_inconclusive(*ONE_CORE, TARGETS / "many_slots", 1.5, phrase="one core")
+        self.assert_inconclusive(*ONE_CORE, TARGETS / "many_slots", 1, phrase="one core")
 
     def test_a_single_thread_needs_no_second_core(self):
-        self.ctl("run", *self.to_json, "--fail-on", "false_sharing", "--", *ONE_CORE, "awk", BUSY_LOOP)
+        self.ctl("run", *self.to_json, "--fail-on", "false_sharing", "--", *ONE_CORE, *BUSY)
         self.assertEqual(self.report()["gate"], {"result": "passed", "unchecked": {}})
 
     @unittest.skipUnless(os.geteuid(), "root may sample the kernel; kernel_test.py has this for another user")
@@ -103,7 +107,7 @@ class Runs(GateCase):
     @service.needs_root
     def test_setuid(self):
         program = service.setuid_copy(self, CONTENDED)
-        self.assert_inconclusive("sh", "-c", f"{CLEAN} 1; {program} 0.5; true", phrase="setuid", options=PER_THREAD)
+        self.assert_inconclusive("sh", "-c", f"{CLEAN} 0.5; {program} 0.5; true", phrase="setuid", options=PER_THREAD)
         self.assert_inconclusive(program, 0.3, phrase="setuid", options=PER_THREAD)
 
 
@@ -198,7 +202,7 @@ class OtherWaysIn(service.ServiceCase):
         self.assertEqual(self.report()["gate"]["result"], result)
 
     def ends_in_setuid(self):
-        return "sh", "-c", f"{CLEAN} 1; exec {service.setuid_copy(self, CONTENDED)} 0.7"
+        return "sh", "-c", f"{CLEAN} 0.5; exec {service.setuid_copy(self, CONTENDED)} 0.7"
 
     def test_attach_to_a_target_that_turns_setuid(self):
         self.assert_gate("attach", *PER_THREAD, self.start(*self.ends_in_setuid()).pid, result="inconclusive", status=1)
@@ -210,10 +214,10 @@ class OtherWaysIn(service.ServiceCase):
         self.assertIn("setuid", self.report()["gate"]["unchecked"]["sharing"])
 
     def test_an_idle_setuid_child_is_no_reason_for_doubt(self):
-        script = f"{service.setuid_copy(self, shutil.which('sleep'))} 0.3; exec awk '{BUSY_LOOP}'"
+        script = f"{service.setuid_copy(self, shutil.which('sleep'))} 0.3; exec {shlex.join(BUSY)}"
         self.assert_gate("run", *PER_THREAD, "--", "sh", "-c", script, result="passed", status=0)
 
     def test_a_clean_cgroup(self):
         group = self.make_cgroup()
-        self.start("awk", BUSY_LOOP, preexec_fn=group.enter)
-        self.assert_gate("attach", "--cgroup", group.path, "--duration", 1.5, result="passed", status=0)
+        self.start("awk", "BEGIN { for (;;) i++ }", preexec_fn=group.enter)
+        self.assert_gate("attach", "--cgroup", group.path, "--duration", 1, result="passed", status=0)

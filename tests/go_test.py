@@ -13,7 +13,7 @@ from support.programs import TARGET_SOURCES, ProgramCase, fields_of
 
 SOURCES = TARGET_SOURCES / "go"
 # Another Go can be tried by putting it first in PATH.
-ENVIRONMENT = {"GOCACHE": str(cli.BUILD / "go-cache"), "GOPROXY": "off", "GOTOOLCHAIN": "local", "GOFLAGS": ""}
+ENVIRONMENT = {"GOCACHE": str(workloads.CACHE / "go"), "GOPROXY": "off", "GOTOOLCHAIN": "local", "GOFLAGS": ""}
 STRIP = "-ldflags=-s -w"
 
 
@@ -102,7 +102,7 @@ class Go(ProgramCase):
 
     def test_goroutines_that_change_threads(self):
         """The scheduler's own lock may be found too."""
-        ctl = self.start(cli.CTL, "run", *self.to_json, "--", self.build("shapes.go"), "hop")
+        ctl = self.start(cli.CTL, "run", *self.to_json, *cli.HEARING_TWICE, "--", self.build("shapes.go"), "hop")
         self.hear(ctl, "in main.hop.func1")
         ctl.terminate()
         self.finish(ctl, 128 + 15)

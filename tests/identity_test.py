@@ -24,7 +24,7 @@ def ids_of(report):
 @machine.needs_contention
 class Programs(DiffCase, programs.ProgramCase):
     def find_both(self, *options):
-        ctl = self.start(cli.CTL, "run", *self.to_json, *options, "--", TWO_OBJECTS, 15)
+        ctl = self.start(cli.CTL, "run", *self.to_json, *cli.HEARING_TWICE, *options, "--", TWO_OBJECTS, cli.PATIENCE)
         announced = [ctl.stderr.readline() for _ in range(2)]
         ctl.terminate()
         ctl.communicate()

@@ -11,14 +11,13 @@ from pathlib import Path
 
 from support import cli, machine, service
 from support.programs import ProgramCase, fields_of
-from support.workloads import ROOT
+from support.workloads import CACHE, ROOT
 
 PROJECT = ROOT / "tests/bench/programs/shop"
 SOURCE = "src/main/java/shop/Shop.java"
 # With this, it is not left to chance whether an object's fields are on one line.
 ALIGNED = "-XX:ObjectAlignmentInBytes=64"
 NOBODY = {"user": 65534, "group": 65534}
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memwatch"
 
 
 def line_of(mark):

@@ -116,7 +116,7 @@ class Advice(ProgramCase):
         """The line with the lock's statistics is truly shared too, so it may be found as well, or first."""
         source = (workloads.SOURCES / "straddling_mutex.c").read_text().splitlines()
         (statistics,) = [number for number, line in enumerate(source, 1) if "acquisitions++" in line]
-        ctl = self.begin_run(BUILD / "workloads" / "straddling_mutex", UNTIL_TOLD)
+        ctl = self.begin_run(BUILD / "workloads" / "straddling_mutex", UNTIL_TOLD, options=cli.HEARING_TWICE)
         while f"straddling_mutex.c:{statistics} " in self.hear(ctl, "sharing in"):
             pass
         self.finish(ctl)

@@ -56,6 +56,9 @@ class Crowd(programs.ProgramCase):
 
 @machine.needs_sampling
 class Switching(programs.ProgramCase):
+    # A larger one would pay for the switches.
+    budget = None
+
     def start_server(self):
         server = self.start(cli.TARGETS / "exchange", cli.UNTIL_TOLD, stdin=subprocess.PIPE)
         usage.wait_for_work(server, 0.05)

@@ -9,6 +9,8 @@ from support.cli import CLEAN, CONTENDED, CTL, TARGETS, UNTIL_TOLD, wait_until
 from support.service import ServiceCase, needs_root, parse_stats, perf_events_of
 
 SHORT_ROUNDS = "round = 1s\n"
+# As cli.Case.budget. The default gives a scan a few dozen samples a second.
+SCAN_BUDGET = "budget = 2%\n"
 
 
 @machine.needs_contention
@@ -104,7 +106,7 @@ class Findings(ServiceCase):
         target = self.keep(TARGETS / "two_globals")
         self.assertEqual(self.wait_for_event("open")["process"], '?[2J"\\??')
         self.assertEqual(self.stats(target)["name"], '?[2J"\\??')
-        text = self.ctl("watch", "--format", "text", "--duration", 2.5)[0]
+        text = self.ctl("watch", "--format", "text", "--duration", 0.1)[0]
         for output in (text, self.ctl("stats")[0], self.log.read_text()):
             self.assertIn('?[2J"\\??', output)
             self.assertNotIn("\033", output)
@@ -188,7 +190,7 @@ class Scanning(ServiceCase):
 
     def test_a_clean_program_is_called_clean(self):
         group = self.make_cgroup()
-        self.scan(group, SHORT_ROUNDS)
+        self.scan(group, SHORT_ROUNDS + SCAN_BUDGET)
         target = self.start(CLEAN, 300, preexec_fn=group.enter)
         self.wait_for(lambda: int(self.stats()["samples"]) > 400)
         stats = parse_stats(self.ctl("stats", target.pid)[0])
@@ -197,17 +199,17 @@ class Scanning(ServiceCase):
 
     def test_exclusion_holds_until_it_is_reloaded_away(self):
         group = self.make_cgroup()
-        self.scan(group, "exclude_name = ccbench_independent")
+        self.scan(group, SCAN_BUDGET + "exclude_name = ccbench_independent")
         target = self.start(CONTENDED, 300, preexec_fn=group.enter)
         self.wait_for(lambda: int(self.stats()["samples"]) > 300)
         self.assertEqual((self.stats()["findings"], self.stats()["breakpoint_hits"]), ("0", "0"))
-        self.config.write_text(f"include_cgroup = {group.top}")
+        self.config.write_text(f"{SCAN_BUDGET}include_cgroup = {group.top}")
         self.daemon.send_signal(signal.SIGHUP)
         self.wait_for_finding(target)
 
     def test_sharing_between_processes(self):
         group = self.make_cgroup()
-        self.scan(group)
+        self.scan(group, SCAN_BUDGET)
         self.start(CONTENDED.with_name("postgres_snapshot"), 300, preexec_fn=group.enter)
         self.wait_for(lambda: self.stats()["findings"] != "0")
 
@@ -216,7 +218,10 @@ class Scanning(ServiceCase):
         self.serve()
         self.ctl("attach", "--cgroup", group.path, "--keep")
         self.assertEqual(self.wait_for_finding(self.start(CONTENDED, 300, preexec_fn=group.enter))["watched_by"], "keep")
-        self.ctl("attach", "--cgroup", group.directory, "--duration", 1.5, *self.to_json)
+        ctl = self.start(CTL, "attach", "--cgroup", group.directory, *self.to_json)
+        self.hear(ctl, "sharing in")
+        ctl.terminate()
+        self.finish(ctl)
         self.the_finding(self.report())
         group.remove()
         self.wait_for(lambda: self.stats()["watches"] == "0")

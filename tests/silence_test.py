@@ -8,9 +8,9 @@ from support.programs import TARGET_SOURCES, ProgramCase, marked_line, spinners
 
 
 class SilenceCase(ProgramCase):
-    def watch(self, program, seconds):
-        """The run ends early once sharing is announced."""
-        ctl = self.start(cli.CTL, "run", *self.to_json, "--", program, seconds)
+    def watch(self, program, seconds, options=()):
+        """The run ends early once sharing is announced. It has no sanitizers, so the default budget is a user's."""
+        ctl = self.start(workloads.CTL, "run", *self.to_json, *options, "--", program, seconds)
         announced = any("sharing in" in line for line in ctl.stderr)
         if announced:
             ctl.terminate()
@@ -25,14 +25,14 @@ class SilenceCase(ProgramCase):
     def assert_found(self, source, mark="contended", seconds=2, program=None):
         """A clean verdict fails at once. Only after an inconclusive one does the program run for longer."""
 
-        def check(seconds):
-            report = self.watch(program or cli.TARGETS / Path(source).stem, seconds)
+        def check(seconds, options):
+            report = self.watch(program or cli.TARGETS / Path(source).stem, seconds, options)
             self.assert_not_clean(report)
             if not report["findings"]:
                 evidence.require_verdict(report)
             return self.the_finding(report)
 
-        finding = evidence.with_enough_time(check, seconds)
+        finding = evidence.with_enough_means(check, seconds)
         places = {f"{Path(access['file'] or '').name}:{access['line']}" for access in finding["accesses"]}
         self.assertEqual(places, {marked_line(source, mark)})
         return finding

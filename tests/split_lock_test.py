@@ -58,7 +58,7 @@ class Recorded(SplitCase):
 @machine.needs_sampling
 class Live(SplitCase):
     def test_aligned_ones_are_none(self):
-        report = self.run_report(PROGRAM, "whole", 1)
+        report = self.run_report(PROGRAM, "whole", 1, options=["--budget", 100])
         self.assertEqual((report["findings"], report["detectors"]["split_locks"]["state"]), ([], "ok"))
 
     def test_a_few_hundred_are_found_and_recorded(self):

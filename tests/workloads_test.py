@@ -17,9 +17,9 @@ SMOKE = {"dragonfly_stats_O2", "ccbench_true_share_O2", "clickhouse_events_O2", 
 class Workloads(cli.Case):
     maxDiff = None
 
-    def begin(self, program, duration):
+    def begin(self, program, duration, options=()):
         """Every run starts here and ends in end(). It has no sanitizers, which would eat the budget."""
-        options = ["--record", self.scratch / "run.db", "--force"]
+        options = ["--record", self.scratch / "run.db", "--force", *options]
         return self.begin_run(program, duration, options=options, program=workloads.CTL)
 
     def end(self, ctl):
@@ -39,22 +39,22 @@ class Workloads(cli.Case):
         self.assertTrue(workload.unfixed_in(report), "the twin's test would pass without the fix")
 
     def check_silent(self, workload):
-        def check(seconds):
-            report = self.end(self.begin(workload.program, seconds))
+        def check(seconds, options):
+            report = self.end(self.begin(workload.program, seconds, options))
             self.assertFalse(workloads.sharing_in(report))
             if report["detectors"]["sharing"]["state"] not in workload.silent_states:
                 evidence.require_verdict(report)
             self.assertIsNone(workload.fault_in(report))
 
-        evidence.with_enough_time(check)
+        evidence.with_enough_means(check)
 
     def check_twin(self, workload):
-        def check(seconds):
-            report = self.end(self.begin(workload.twin, seconds))
+        def check(seconds, options):
+            report = self.end(self.begin(workload.twin, seconds, options))
             self.assertFalse(workload.unfixed_in(report))
             evidence.require_verdict(report)
 
-        evidence.with_enough_time(check)
+        evidence.with_enough_means(check)
 
 
 def add_test(name, check, workload):

@@ -5,10 +5,11 @@ import json
 import math
 import subprocess
 import tempfile
+import threading
 import unittest
 from pathlib import Path
 
-from . import evidence, usage
+from . import evidence, usage, workloads
 from .evidence import PATIENCE, wait_until
 from .workloads import BUILD
 
@@ -19,6 +20,9 @@ TARGETS = BUILD / "targets"
 
 # A finding is announced as soon as it is sure. Its lesser accesses and fields are in after this much more CPU time.
 CPU_SECONDS_FOR_DETAILS = 0.4
+
+# After a headline, memwatch rests until the budget has paid for naming it.
+HEARING_TWICE = ("--budget", 25)
 
 # In the place of a workload's duration, it makes the workload run until its standard input is closed.
 UNTIL_TOLD = "-"
@@ -33,15 +37,25 @@ def is_watching(ctl):
 class Case(unittest.TestCase):
     # Kinds of finding that the target may rightly have beside the one that a test is about.
     incidental_kinds = ()
+    # In percent, for each `run` and `attach` of CTL that gives none; None leaves the default. Under the sanitizers,
+    # memwatch's own work can use up all of the default, and a verdict then takes minutes.
+    budget = 5
 
     def setUp(self):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.report_path = self.scratch / "report.json"
         self.to_json = ["--format", "json", "--output", self.report_path]
 
+    def with_budget(self, words):
+        for at, (program, command) in enumerate(zip(words, words[1:]), 2):
+            is_sanitized = program.endswith(f"/{CTL.name}") and program != str(workloads.CTL)
+            if self.budget and is_sanitized and command in ("run", "attach"):
+                return [*words[:at], f"--budget={self.budget}", *words[at:]]
+        return words
+
     def start(self, *command, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-        process = self.enterContext(subprocess.Popen([str(word) for word in command], **options))
+        process = self.enterContext(subprocess.Popen(self.with_budget([str(word) for word in command]), **options))
         self.addCleanup(process.kill)
         return process
 
@@ -73,14 +87,20 @@ class Case(unittest.TestCase):
     def hear(self, ctl, phrase):
         """Reads what memwatchctl announces, up to the line with the phrase. Returns all of that."""
         heard = ""
-        for line in ctl.stderr:
-            heard += line
-            if phrase in line:
-                return heard
+        watchdog = threading.Timer(2 * PATIENCE, ctl.terminate)
+        watchdog.start()
+        try:
+            for line in ctl.stderr:
+                heard += line
+                if phrase in line:
+                    return heard
+        finally:
+            watchdog.cancel()
+            watchdog.join()
         report = self.report_path.read_text() if self.report_path.exists() else ""
         self.fail(f"it ended without saying: {phrase}\n{heard}{report}")
 
-    def hear_in_full(self, ctl):
+    def hear_in_full(self, ctl, more_seconds=CPU_SECONDS_FOR_DETAILS):
         """Waits for a finding of sharing, and then for its details, unless the target ends first."""
 
         def cpu_seconds():
@@ -89,9 +109,9 @@ class Case(unittest.TestCase):
             except (FileNotFoundError, ProcessLookupError):
                 return math.inf
 
-        pid = int(ctl.args[2]) if ctl.args[1] == "attach" else ctl.pid
+        pid = int(next(filter(str.isdigit, ctl.args))) if ctl.args[1] == "attach" else ctl.pid
         self.hear(ctl, "sharing in")
-        goal = cpu_seconds() + CPU_SECONDS_FOR_DETAILS
+        goal = cpu_seconds() + more_seconds
         wait_until(lambda: ctl.poll() is not None or cpu_seconds() >= goal)
 
     def run_until_found(self, *command, options=(), status=0):

@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("BUILD", "build")).resolve()
 CTL = BUILD / "memwatchctl"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memwatch"
 SOURCES = ROOT / "tests" / "workloads"
 LEVELS = {"O2": "workloads", "O0": "workloads-O0"}
 ALLOCATES = re.compile(r"alloc|map_shared|new|make_|resize")
