@@ -32,11 +32,13 @@ struct mw_register_sum {
 /**
  * struct mw_companion - another array that a loop goes through in order; all zeroes if there is none
  * @start: of an instruction that uses it, from that of the loop's own
+ * @has_address: the registers tell about where it is being used, by @address
  */
 struct mw_companion {
 	int16_t start;
 	bool is_written;
 	bool is_read;
+	bool has_address;
 	struct mw_register_sum address;
 };
 

@@ -72,7 +72,11 @@ static uint64_t companion_span(const struct mw_gait *gait)
 /* Swapping the loops of a transposition only moves the stride to the other array. */
 static bool transposes(const struct mw_gait *gait)
 {
-	return (gait->loop.is_written || gait->loop.companion.is_written) &&
+	const struct mw_companion *other = &gait->loop.companion;
+
+	if (!other->is_written && !(other->is_read && gait->loop.is_written))
+		return false;
+	return !other->has_address ||
 	       companion_span(gait) * TRANSPOSED_ONE_IN >= gait->site->high - gait->site->low;
 }
 

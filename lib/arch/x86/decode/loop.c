@@ -169,14 +169,13 @@ static struct stream stream_of(const struct x86_dry_run *run, unsigned int first
 	return stream;
 }
 
-/* Only if the registers at the loop's own instruction tell where the other array is being used. */
-static void adopt_companion(struct study *study, const struct x86_use *use, struct stream stream)
+static struct mw_companion companion_of(const struct x86_dry_run *run, const struct x86_use *use, struct stream stream)
 {
-	struct mw_companion companion = { (int16_t)(use->position - study->run.uses[0][0].position),
+	struct mw_companion companion = { (int16_t)(use->position - run->uses[0][0].position),
 					  stream.writes, stream.reads };
 
-	if (trace_back(use->address, &companion.address))
-		study->loop->companion = companion;
+	companion.has_address = trace_back(use->address, &companion.address);
+	return companion;
 }
 
 static unsigned int interest_in(bool is_written, bool is_read)
@@ -184,11 +183,9 @@ static unsigned int interest_in(bool is_written, bool is_read)
 	return 2 * is_written + (is_written != is_read);
 }
 
-static void add_streams(struct study *study)
+static void add_streams(struct mw_loop *loop, const struct x86_dry_run *run)
 {
-	const struct x86_dry_run *run = &study->run;
 	uint64_t next = run->uses[1][0].address;
-	struct mw_loop *loop = study->loop;
 
 	for (unsigned int i = 0; i < run->nr_uses; i++) {
 		const struct x86_use *use = &run->uses[0][i];
@@ -204,7 +201,7 @@ static void add_streams(struct study *study)
 		loop->nr_filling += !stream.reads && !stream.bypasses;
 		if (i && interest_in(stream.writes, stream.reads) >
 				 interest_in(loop->companion.is_written, loop->companion.is_read))
-			adopt_companion(study, use, stream);
+			loop->companion = companion_of(run, use, stream);
 	}
 }
 
@@ -233,7 +230,7 @@ static void take_as_shortest(struct study *study, unsigned int length)
 	loop->counter_step = 0;
 	loop->nr_reading = loop->nr_filling = 0;
 	loop->follows_array = loop->bypasses = false;
-	add_streams(study);
+	add_streams(loop, run);
 	if (loop->step)
 		add_counter(loop, run);
 }

@@ -5,7 +5,7 @@
 
 #define MAX_DEPTH 3
 /* Routes share most of their instructions, and their number doubles with each jump. */
-#define MAX_VISITS 4
+#define MAX_VISITS 8
 #define MAX_CLOSED 8
 #define MAX_OPEN 4
 #define MAX_FORKS 64
@@ -33,12 +33,14 @@ static void try_later(struct search *search, struct fork fork, size_t position)
 		search->forks[search->nr_forks++] = fork;
 }
 
-static bool is_on_route(const struct x86_route *route, size_t position)
+/* Unoptimised code tests a loop's condition on the way in, so a route may have to pass that twice. */
+static bool goes_round(const struct x86_route *route, size_t position)
 {
+	unsigned int nr_passes = 0;
+
 	for (unsigned int i = 0; i < route->count; i++)
-		if (route->positions[i] == position)
-			return true;
-	return false;
+		nr_passes += route->positions[i] == position;
+	return nr_passes > 1;
 }
 
 /* Moves @at past one instruction. False if it is not known where control goes from there. */
@@ -88,7 +90,7 @@ static bool extend(struct search *search, struct fork at)
 		if (route->closes || !x86_view(search->code, at.position, &view))
 			break;
 		if (search->nr_visits[at.position] == MAX_VISITS ||
-		    (!at.depth && is_on_route(route, at.position)))
+		    (!at.depth && goes_round(route, at.position)))
 			return false;
 		search->nr_visits[at.position]++;
 		route->positions[route->count++] = at.position;
