@@ -4,6 +4,7 @@
 
 #include "judge/account.h"
 #include "judge/dram/conclude.h"
+#include "judge/dram/pages.h"
 #include "judge/dram/walks.h"
 
 #define MIN_BLIND_SAMPLES 20
@@ -65,6 +66,7 @@ static void take_access(void *state, struct mw_process *process, struct mw_acces
 			access->home = mw_ask_node(grounds, access);
 		access->allocation = mw_ask_block(grounds, process, access, MW_BLOCK_ROUGHLY);
 		mw_ask_to_hold_files(grounds, process, access->time);
+		mw_pages_look(grounds, process, access);
 	}
 	mw_traffic_access(seat->traffic, process, access);
 	if (access->origin != MW_ORIGIN_PROBE)

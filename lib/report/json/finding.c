@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/json/json.h"
+#include "report/json/pages.h"
 #include "report/json/walk.h"
 
 /* A word that this version does not know is accepted, but "Write" would be misread as such a word. */
@@ -461,8 +462,10 @@ void mw_code_finding(struct mw_codec codec, struct mw_finding *finding)
 		(mw_kind_is_of_socket(finding->kind) ? code_socket : code_usage)(codec,
 										 &finding->dram);
 	}
-	if (finding->kind == MW_MEMORY_BOUND)
+	if (finding->kind == MW_MEMORY_BOUND) {
 		mw_code_walk(codec, &finding->dram);
+		mw_code_pages(codec, &finding->dram.pages);
+	}
 	mw_codec_borrowed(codec, "language", &finding->language);
 	mw_codec_text(codec, "advice", &finding->advice);
 	code_fix(mw_codec_object(codec, "fix"), finding);
