@@ -35,14 +35,7 @@ static bool is_wasted(const struct mw_dram_rules *rules, const struct mw_usage *
 		      uint64_t whole_ns)
 {
 	return object->flow.nr_stalls >= MIN_STALLS &&
-	       (double)wasteful_stall_ns(rules, object) >= MIN_BOUND_SHARE * (double)whole_ns;
-}
-
-static int costliest_first(const void *left, const void *right)
-{
-	const struct mw_verdict *a = left, *b = right;
-
-	return mw_compare(b->cost_ns, a->cost_ns) ?: mw_compare(a->usage.pieces, b->usage.pieces);
+	       (double)wasteful_stall_ns(rules, object) >= MIN_MISSING_SHARE * (double)whole_ns;
 }
 
 void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rules *rules,
@@ -50,7 +43,7 @@ void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rul
 {
 	uint64_t whole_ns = max(mw_process_cpu_ns(process->process), process->flow.stall_ns);
 	uint64_t stall_ns = missing_ns(rules, process, whole_ns);
-	size_t first = verdicts->list.count, count;
+	size_t first = verdicts->list.count;
 	bool any_misses = stall_ns;
 
 	for (struct mw_usage object = {}; mw_usage_next(process, MW_BY_OBJECT, &object);) {
@@ -69,10 +62,6 @@ void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rul
 			.metrics = mw_no_metrics(),
 		};
 	}
-	count = verdicts->list.count - first;
-	if (!count)
-		return;
-	qsort(verdicts->list.items + first, count, sizeof(struct mw_verdict), costliest_first);
 	for (size_t i = first; i < verdicts->list.count; i++) {
 		struct mw_verdict *verdict = &verdicts->list.items[i];
 
@@ -80,7 +69,7 @@ void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rul
 		verdict->metrics.of[MW_MEMORY_BOUND_SHARE] = (double)stall_ns / (double)whole_ns;
 		remedy_choose(verdict, rules, process);
 	}
-	remedies_link(verdicts->list.items + first, count);
+	remedies_link(verdicts, first);
 }
 
 bool boundedness_by_counters(struct mw_verdicts *verdicts, const struct mw_dram_rules *rules,

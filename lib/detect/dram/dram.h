@@ -82,7 +82,7 @@ uint64_t wasteful_stall_ns(const struct mw_dram_rules *rules, const struct mw_us
 /* Leaves @verdict as it is if its pattern is unknown. */
 void remedy_choose(struct mw_verdict *verdict, const struct mw_dram_rules *rules,
 		   const struct mw_usage *process);
-/* @verdicts are those of one process, the costliest first. */
-void remedies_link(struct mw_verdict *verdicts, size_t count);
+/* Ranks the verdicts from the @first on, which are of one process, and joins those that one change fixes. */
+void remedies_link(struct mw_verdicts *verdicts, size_t first);
 
 #endif

@@ -172,7 +172,8 @@ void remedy_choose(struct mw_verdict *verdict, const struct mw_dram_rules *rules
 	verdict->helped_ns =
 		(uint64_t)((double)verdict->cost_ns * (double)lead_ns / (double)max(all_ns, 1));
 	if (verdict->evidence & MW_BY_STALLS)
-		verdict->helped_ns += stall_beside(process, verdict->lead);
+		verdict->helped_ns +=
+			min(stall_beside(process, verdict->lead), 2 * verdict->helped_ns);
 }
 
 static bool is_fixed_by(const struct mw_verdict *verdict, const struct mw_verdict *other)
@@ -183,16 +184,54 @@ static bool is_fixed_by(const struct mw_verdict *verdict, const struct mw_verdic
 		return false;
 	return verdict->walk.pattern == MW_PATTERN_SEQUENTIAL ||
 	       (verdict->remedy == remedy &&
-		(remedy == MW_REMEDY_INTERCHANGE_LOOPS || remedy == MW_REMEDY_BLOCK_LOOPS));
+		(remedy == MW_REMEDY_INTERCHANGE_LOOPS || remedy == MW_REMEDY_BLOCK_LOOPS ||
+		 verdict->lead->site == other->lead->site));
 }
 
-void remedies_link(struct mw_verdict *verdicts, size_t count)
+/* Stores that miss do not stall themselves. They fill the store queue, and any access of their loop then waits. */
+static bool holds_up(const struct mw_verdict *verdict, const struct mw_verdict *stream)
 {
-	for (struct mw_verdict *verdict = verdicts; verdict < verdicts + count; verdict++) {
-		const struct mw_verdict *other = verdicts;
+	return verdict->lead && stream->walk.pattern == MW_PATTERN_SEQUENTIAL &&
+	       verdict->walk.pattern != MW_PATTERN_SEQUENTIAL &&
+	       verdict->lead->site->gait->loop.is_written &&
+	       are_in_one_loop(verdict->lead, stream->lead);
+}
 
-		while (other < verdict && !is_fixed_by(verdict, other))
+static bool hand_over(struct mw_verdicts *verdicts, size_t first, const struct mw_verdict *stream)
+{
+	for (struct mw_verdict *verdict = verdicts->list.items + first;
+	     verdict < verdicts->list.items + verdicts->list.count; verdict++) {
+		if (!holds_up(verdict, stream))
+			continue;
+		verdict->cost_ns += stream->cost_ns;
+		verdict->helped_ns =
+			max(verdict->helped_ns, min(stream->helped_ns, verdict->cost_ns));
+		return true;
+	}
+	return false;
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+	const struct mw_verdict *a = left, *b = right;
+
+	return mw_compare(b->cost_ns, a->cost_ns) ?: mw_compare(a->usage.pieces, b->usage.pieces);
+}
+
+void remedies_link(struct mw_verdicts *verdicts, size_t first)
+{
+	struct mw_verdict *all = verdicts->list.items;
+
+	for (size_t i = verdicts->list.count; i-- > first;)
+		if (hand_over(verdicts, first, &all[i]))
+			mw_vec_remove(&verdicts->list, i);
+	if (verdicts->list.count > first)
+		qsort(all + first, verdicts->list.count - first, sizeof(*all), costliest_first);
+	for (size_t i = first; i < verdicts->list.count; i++) {
+		size_t other = first;
+
+		while (other < i && !is_fixed_by(&all[i], &all[other]))
 			other++;
-		verdict->change = other->change;
+		all[i].change = all[other].change;
 	}
 }

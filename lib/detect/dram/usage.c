@@ -3,6 +3,9 @@
 #include "detect/dram/usage.h"
 
 #define NEARBY_CODE_SHIFT 10
+#define MIN_ARENAS 4
+/* No mapping starts at an odd address. */
+#define WHOLE_HEAP 1
 
 struct span {
 	uint64_t area;
@@ -25,19 +28,30 @@ static uint64_t share_of(uint64_t amount, const struct mw_site *site, const stru
 				 0;
 }
 
+/* A heap of small blocks may be many mappings, of which none would have enough of the time by itself. */
+uint64_t mw_piece_area(const struct mw_piece *piece)
+{
+	size_t nr_nameless = 0;
+
+	mw_vec_for_each(cell, &piece->site->cells)
+		nr_nameless += !(*cell)->part;
+	return !piece->cell->part && nr_nameless >= MIN_ARENAS ? WHOLE_HEAP : piece->cell->area;
+}
+
 static void add_pieces(struct mw_pieces *pieces, const struct mw_site *site)
 {
 	mw_vec_for_each(entry, &site->cells) {
 		const struct mw_cell *cell = *entry;
+		struct mw_piece *piece = mw_vec_push(&pieces->list);
 
-		*mw_vec_push(&pieces->list) = (struct mw_piece){
+		*piece = (struct mw_piece){
 			.site = site,
 			.cell = cell,
 			.nr_stalls = cell->flow.nr_stalls + share_of(site->nr_blind, site, cell),
 			.stall_ns = cell->flow.stall_ns + share_of(site->blind_ns, site, cell),
 			.function = site->ip >> NEARBY_CODE_SHIFT,
-			.object = cell->example.allocation ? cell->part : cell->area,
 		};
+		piece->object = cell->example.allocation ? cell->part : mw_piece_area(piece);
 	}
 }
 

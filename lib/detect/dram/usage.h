@@ -43,6 +43,8 @@ struct mw_usage {
  */
 void mw_pieces_init(struct mw_pieces *pieces, const struct mw_traffic *traffic,
 		    const struct mw_process *process);
+/* Stands for the object of a piece that has no name and no allocation site. */
+uint64_t mw_piece_area(const struct mw_piece *piece);
 /* By process, then object, then function. */
 void mw_pieces_sort(struct mw_pieces *pieces);
 

@@ -46,7 +46,7 @@ static void label_piece(const struct mw_pieces *pieces, struct mw_piece *piece)
 	function = label->access.location.function;
 	piece->function =
 		function ? mw_hash_text(0, function) : example.ip / MW_NAMELESS_FUNCTION_SIZE;
-	piece->object = label->object_site ?: piece->cell->area;
+	piece->object = label->object_site ?: mw_piece_area(piece);
 }
 
 void mw_pieces_label(struct mw_pieces *pieces)
