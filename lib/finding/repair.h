@@ -11,6 +11,7 @@ enum mw_repair_method {
 	MW_REPAIR_ALIGN,
 	MW_REPAIR_INTERLEAVE,
 	MW_REPAIR_BIND,
+	MW_REPAIR_HUGE_PAGES,
 	MW_NR_REPAIR_METHODS,
 };
 
@@ -36,8 +37,8 @@ struct mw_repair_site {
 
 /**
  * struct mw_repair - the verdict
- * @method: for `run --fix`, which treats @sites
- * @live: for `fix --numa`
+ * @method: for `run --fix`, which treats @sites; huge pages can do without any
+ * @live: for `fix PID`
  * @reason: why there is no @method
  * @is_foreign: a saved report names a method that this version does not know
  * @is_missing: a saved report has no verdict for the finding
@@ -55,6 +56,7 @@ struct mw_repair {
  * struct mw_repair_outcome - what `run --fix` made of one finding
  * @id: with @headline, of that finding in the earlier report
  * @nr_blocks: that were treated
+ * @collapsed_bytes: that memwatchctl put in huge pages, if the library had no sites; with @extra_bytes
  * @problem: why some or all were not, or NULL
  * @is_known: this run showed enough to tell whether the finding has @gone
  */
@@ -63,6 +65,8 @@ struct mw_repair_outcome {
 	char *headline;
 	enum mw_repair_method method;
 	uint64_t nr_blocks;
+	uint64_t collapsed_bytes;
+	uint64_t extra_bytes;
 	char *problem;
 	bool is_known;
 	bool gone;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <numaif.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -92,7 +93,7 @@ void mw_preload_tracking(const char *command)
 }
 
 /* A seccomp filter may kill whoever makes these calls, so a child tries them, with no effect. */
-static bool survives_interleaving(void)
+static bool survives_placing_pages(void)
 {
 	pid_t child = fork();
 	int status;
@@ -101,6 +102,8 @@ static bool survives_interleaving(void)
 		prctl(PR_SET_DUMPABLE, 0);
 		get_mempolicy(NULL, NULL, 0, NULL, MPOL_F_MEMS_ALLOWED);
 		mbind(NULL, 0, MPOL_INTERLEAVE, NULL, 0, MPOL_MF_MOVE);
+		madvise(NULL, 0, MADV_HUGEPAGE);
+		madvise(NULL, 0, MW_MADV_COLLAPSE);
 		_exit(EXIT_SUCCESS);
 	}
 	return child > 0 && waitpid(child, &status, 0) == child && !status;
@@ -111,7 +114,7 @@ void mw_preload_try_filters(void)
 	long nr_filters = mw_procfs_status_number(getpid(), "Seccomp_filters:", 0);
 	char *text = mw_format("%ld", nr_filters);
 
-	if (nr_filters && survives_interleaving())
+	if (nr_filters && survives_placing_pages())
 		setenv(MW_REPAIR_FILTERS_VARIABLE, text, true);
 	free(text);
 }

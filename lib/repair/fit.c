@@ -18,10 +18,13 @@
 /* Keeps one call for each build id. */
 static void list_files(const struct mw_repair_plan *plan, struct mw_table *calls)
 {
-	mw_vec_for_each(planned, &plan->findings)
+	mw_vec_for_each(planned, &plan->findings) {
+		if (!planned->rules)
+			continue;
 		mw_vec_for_each(site, &planned->finding->repair.sites)
 			mw_vec_for_each(call, &site->calls)
 				mw_table_set(calls, mw_hash_text(0, call->build_id), call);
+	}
 }
 
 static int check_loadable(const struct mw_program *program, const char *name, struct mw_error *why)
@@ -115,7 +118,7 @@ int mw_repair_check_fit(const struct mw_repair_plan *plan, char *const *argv, st
 	int err;
 
 	mw_program_find(&command, *argv);
-	err = check_loadable(&command, *argv, why);
+	err = plan->rules.count ? check_loadable(&command, *argv, why) : 0;
 	list_files(plan, &calls);
 	mw_table_for_each(call, &calls)
 		err = err ?: check_call(call, argv, &named, why);

@@ -3,58 +3,20 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "finding/identity.h"
-#include "process/procfs.h"
 #include "repair/numa.h"
 #include "repair/pages.h"
 
-static bool is_still_running(const struct mw_numa_repair *repair)
+static bool has_several_nodes(const struct mw_topology *topology)
 {
-	struct mw_task_status status;
-
-	return !mw_procfs_status(repair->pid, &status) && status.start_time == repair->start_time &&
-	       !status.dead;
-}
-
-static void follow(struct mw_engine *engine, uint64_t duration_ns)
-{
-	uint64_t deadline = mw_now() + duration_ns, wait_ns;
-
-	do {
-		wait_ns = mw_engine_step(engine);
-		usleep(min(wait_ns, duration_ns) / NSEC_PER_USEC);
-	} while (mw_live_has_targets(mw_engine_source(engine)) && mw_now() < deadline);
-	mw_engine_stop(engine);
-}
-
-static const struct mw_topology *topology_of(const struct mw_engine *engine)
-{
-	return mw_judge_grounds(mw_engine_judge(engine))->setup.topology;
-}
-
-/* Logs why, and returns false, if there is no @report. */
-static bool watch(const struct mw_numa_repair *repair, struct mw_report *report)
-{
-	struct mw_engine *engine;
-	struct mw_error error;
-	bool watched = false;
-
-	engine = mw_engine_new(repair->options, &error);
-	if (!engine || mw_engine_start(engine, &(struct mw_target){ repair->pid }, &error)) {
-		mw_log("%s", error.text);
-	} else if (topology_of(engine)->too_many_nodes) {
-		mw_log("%s", mw_nodes_lack(topology_of(engine)));
-	} else if (topology_of(engine)->nr_nodes < 2) {
+	if (topology->too_many_nodes)
+		mw_log("%s", mw_nodes_lack(topology));
+	else if (topology->nr_nodes < 2)
 		mw_log("this machine has one NUMA node, so there is nowhere to move pages; see what else is wrong with memwatchctl attach");
-	} else {
-		follow(engine, repair->watch_ns);
-		mw_judge_report(mw_engine_judge(engine), 0, report);
-		watched = true;
-	}
-	mw_engine_free(engine);
-	return watched;
+	else
+		return true;
+	return false;
 }
 
 static const char *explain_failure(int error)
@@ -79,7 +41,7 @@ static const char *explain_failure(int error)
 
 static void move_finding(struct mw_numa_repair *repair, const struct mw_finding *finding)
 {
-	struct mw_page_move move = { repair->pid, repair->dry_run };
+	struct mw_page_move move = { repair->live->pid, repair->live->dry_run };
 	uint64_t page_size = getpagesize();
 	bool all_moved;
 
@@ -93,7 +55,7 @@ static void move_finding(struct mw_numa_repair *repair, const struct mw_finding 
 		*mw_vec_push(&repair->settled) = *range;
 	}
 	all_moved = move.dry_run || move.nr_moved == move.nr_misplaced;
-	repair->failed |= !move.nr_moved && (move.error || !all_moved);
+	repair->live->failed |= !move.nr_moved && (move.error || !all_moved);
 	*mw_vec_push(&repair->moves) = (struct mw_numa_move){
 		.finding = finding,
 		.resident_bytes = move.nr_resident * page_size,
@@ -105,10 +67,11 @@ static void move_finding(struct mw_numa_repair *repair, const struct mw_finding 
 
 static void move_blamed(struct mw_numa_repair *repair)
 {
-	mw_vec_for_each(finding, &repair->before.findings.list) {
-		if (!finding->repair.live || !finding->dram.nodes.count)
+	mw_vec_for_each(finding, &repair->live->before.findings.list) {
+		if (!finding->dram.nodes.count || (finding->repair.live != MW_REPAIR_INTERLEAVE &&
+						   finding->repair.live != MW_REPAIR_BIND))
 			continue;
-		if (finding->pid == repair->pid)
+		if (finding->pid == repair->live->pid)
 			move_finding(repair, finding);
 		else
 			mw_log("its descendant %d has misplaced pages, which are left alone; for those, run memwatchctl fix %d --numa",
@@ -129,11 +92,11 @@ static const struct mw_finding *find_again(const struct mw_finding *finding,
 /* Accesses that the move has cured are no longer a finding, and appear only as a measurement. */
 static void measure_again(struct mw_numa_repair *repair)
 {
-	if (!is_still_running(repair) || !watch(repair, &repair->after))
+	if (!mw_live_repair_watch_again(repair->live))
 		return;
 	mw_vec_for_each(move, &repair->moves)
-		move->after = find_again(move->finding, &repair->after.findings) ?:
-				      find_again(move->finding, &repair->after.measurements);
+		move->after = find_again(move->finding, &repair->live->after.findings) ?:
+				      find_again(move->finding, &repair->live->after.measurements);
 }
 
 static bool kernel_balances(void)
@@ -143,49 +106,27 @@ static bool kernel_balances(void)
 	return !mw_read_text(text, sizeof(text), "/proc/sys/kernel/numa_balancing") && *text != '0';
 }
 
-/* A detector's doubt is about what it may have missed, so it does not matter once it has a finding. */
-static const char *lack_of_evidence(const struct mw_report *report)
-{
-	mw_vec_for_each(finding, &report->findings.list)
-		if (mw_detector_of(finding->kind) == MW_DETECT_NUMA)
-			return NULL;
-	return mw_doubt_of(report, MW_DETECT_NUMA);
-}
-
-static bool can_act(const struct mw_numa_repair *repair)
-{
-	const char *lack = lack_of_evidence(&repair->before);
-
-	if (!is_still_running(repair))
-		mw_log("process %d ended while it was watched; give a shorter --duration",
-		       repair->pid);
-	else if (lack)
-		mw_log("cannot tell where its pages should be: %s; nothing was moved", lack);
-	else
-		return true;
-	return false;
-}
-
 bool mw_numa_repair_run(struct mw_numa_repair *repair)
 {
-	struct mw_task_status status = {};
+	const char *doubt;
 
-	/* If this fails, attaching does too, and says why. */
-	mw_procfs_status(repair->pid, &status);
-	repair->start_time = status.start_time;
-	if (!watch(repair, &repair->before) || !can_act(repair))
+	repair->live->suits_machine = has_several_nodes;
+	if (!mw_live_repair_watch(repair->live))
 		return false;
+	doubt = mw_live_repair_doubt(repair->live, MW_DETECT_NUMA);
+	if (doubt) {
+		mw_log("cannot tell where its pages should be: %s; nothing was moved", doubt);
+		return false;
+	}
 	repair->kernel_balances = kernel_balances();
 	move_blamed(repair);
-	if (repair->moves.count && !repair->dry_run)
+	if (repair->moves.count && !repair->live->dry_run)
 		measure_again(repair);
 	return true;
 }
 
 void mw_numa_repair_uninit(struct mw_numa_repair *repair)
 {
-	mw_report_uninit(&repair->before);
-	mw_report_uninit(&repair->after);
 	mw_vec_free(&repair->settled);
 	mw_vec_free(&repair->moves);
 }

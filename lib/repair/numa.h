@@ -5,8 +5,7 @@
 
 #include <stdio.h>
 
-#include "engine/engine.h"
-#include "finding/report.h"
+#include "repair/live.h"
 
 /**
  * struct mw_numa_move - what was done about one finding
@@ -23,24 +22,14 @@ struct mw_numa_move {
 };
 
 /**
- * struct mw_numa_repair - one repair of a running process; the caller sets the first four fields
- * @watch_ns: how long to watch, before the moves and again after them
- * @start_time: of the process, to tell it from a later one with the same pid
+ * struct mw_numa_repair - the caller sets @live
  * @settled: the memory of the findings so far; where findings overlap, the costliest places it
- * @failed: some finding's pages should have moved, and none did
  */
 struct mw_numa_repair {
-	pid_t pid;
-	bool dry_run;
-	uint64_t watch_ns;
-	const struct mw_engine_options *options;
-	uint64_t start_time;
-	struct mw_report before;
-	struct mw_report after;
+	struct mw_live_repair *live;
 	MW_DECLARE_VEC(struct mw_range) settled;
 	MW_DECLARE_VEC(struct mw_numa_move) moves;
 	bool kernel_balances;
-	bool failed;
 };
 
 /* Logs why, and returns false, if it cannot tell what to move. Uninit @repair either way. */

@@ -20,11 +20,8 @@ static void put_placement(struct json_object *json, const char *key, const struc
 
 struct json_object *mw_numa_repair_json(const struct mw_numa_repair *repair)
 {
-	struct json_object *root = mw_json_new(), *moves;
+	struct json_object *root = mw_live_repair_json(repair->live), *moves;
 
-	mw_json_put_count(root, "schema", MW_JSON_SCHEMA);
-	mw_json_put_count(root, "pid", repair->pid);
-	mw_json_put_flag(root, "dry_run", repair->dry_run);
 	mw_json_put_flag(root, "kernel_balances", repair->kernel_balances);
 	moves = mw_json_put_array(root, "moves");
 	mw_vec_for_each(move, &repair->moves) {
@@ -78,10 +75,10 @@ void mw_numa_repair_text(FILE *out, const struct mw_numa_repair *repair)
 	const struct mw_printer printer = { out, false };
 
 	mw_vec_for_each(move, &repair->moves)
-		print_move(&printer, move, repair->dry_run);
+		print_move(&printer, move, repair->live->dry_run);
 	if (!repair->moves.count)
 		fprintf(out, "Process %d has no NUMA imbalance, so nothing was moved.\n",
-			repair->pid);
+			repair->live->pid);
 	else if (repair->kernel_balances)
 		mw_print_paragraph(
 			&printer, "Note: ",

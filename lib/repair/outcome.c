@@ -32,13 +32,53 @@ static char *problem_of(struct mw_repair_count count)
 			"blocks were left as they were, since the program is built with a sanitizer");
 	if (count.error == MW_REPAIR_FILTERED)
 		return mw_strdup(
-			"blocks were left as they were, since the program's seccomp filter may forbid moving them");
+			"blocks were left as they were, since the program's seccomp filter may forbid placing their pages");
+	if (count.error == MW_REPAIR_NO_HEADROOM)
+		return mw_strdup(
+			"blocks were left as they were, since in huge pages they could take the process near its cgroup's memory limit or the machine's; `memwatchctl fix PID --huge-pages` takes only what is in use");
+	if (count.error == MW_REPAIR_HUGE_PAGES_OFF)
+		return mw_format("blocks were left in small pages: %s",
+				 mw_huge_obstacles[MW_HUGE_OFF_FOR_PROCESS].words);
 	if (count.error)
 		return mw_format("blocks were left as they were: %s", strerror(count.error));
 	if (count.nr_blocks)
 		return NULL;
 	return mw_strdup(
 		"no block was seen to come from the blamed sites; check that this is the same build, allocator and workload, and that LD_PRELOAD reaches it");
+}
+
+static char *problem_in_tending(const struct mw_tended *tended)
+{
+	if (tended->obstacle)
+		return mw_format("memory was left in small pages, since %s",
+				 mw_huge_obstacles[tended->obstacle].words);
+	if (tended->collapsed_bytes)
+		return NULL;
+	if (!tended->was_seen)
+		return mw_format("no process named %s was seen, so nothing was collapsed",
+				 tended->process_name ?: "as in the report");
+	return mw_format(
+		"nothing was collapsed: its %s in huge pages already, or filled none while it was watched",
+		tended->only_globals ? "globals were mapped from the program's file or" :
+				       "memory was");
+}
+
+static void note_treatment(struct mw_repair_outcome *outcome,
+			   const struct mw_planned_repair *planned,
+			   const struct mw_repair_tally *tally)
+{
+	struct mw_repair_count count = sum_up(tally, planned->rules);
+
+	if (planned->obstacle) {
+		outcome->problem = mw_format("it was not repaired: %s", planned->obstacle);
+	} else if (planned->tended) {
+		outcome->collapsed_bytes = planned->tended->collapsed_bytes;
+		outcome->extra_bytes = planned->tended->extra_bytes;
+		outcome->problem = problem_in_tending(planned->tended);
+	} else {
+		outcome->nr_blocks = count.nr_blocks;
+		outcome->problem = problem_of(count);
+	}
 }
 
 /* Ids are not compared, since one can change with the write that happened to be sampled. */
@@ -66,19 +106,18 @@ void mw_repair_add_outcomes(const struct mw_repair_plan *plan, struct mw_report 
 	if (pread(plan->tally_fd, &tally, sizeof(tally), 0) < 0)
 		mw_log("cannot read what was repaired: %s", strerror(errno));
 	mw_vec_for_each(planned, &plan->findings) {
-		struct mw_repair_count count = sum_up(&tally, planned->rules);
+		struct mw_repair_outcome *outcome = mw_vec_push(&report->repairs);
 		const struct mw_finding *finding = planned->finding;
 		bool is_back = recurs(finding, report);
 
-		*mw_vec_push(&report->repairs) = (struct mw_repair_outcome){
+		*outcome = (struct mw_repair_outcome){
 			.id = finding->id,
 			.headline = mw_words_headline(finding),
 			.method = finding->repair.method,
-			.nr_blocks = count.nr_blocks,
-			.problem = problem_of(count),
 			.is_known = is_back || would_have_shown(finding, report),
 			.gone = !is_back,
 		};
+		note_treatment(outcome, planned, &tally);
 	}
 	report->verification = plan->verification;
 	free(report->tracking_gap);

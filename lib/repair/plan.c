@@ -22,7 +22,7 @@ static bool is_sound(const struct mw_repair_call *call)
 }
 
 /* NULL if the site is malformed. */
-static char *spell_rule(const struct mw_repair_site *site, uint64_t alignment)
+static char *spell_rule(const struct mw_repair_site *site, const char *treatment)
 {
 	char *rule = NULL;
 	size_t length;
@@ -34,7 +34,7 @@ static char *spell_rule(const struct mw_repair_site *site, uint64_t alignment)
 		if (!is_sound(call))
 			return NULL;
 	out = mw_must(open_memstream(&rule, &length));
-	fprintf(out, "%" PRIx64, alignment);
+	fputs(treatment, out);
 	mw_vec_for_each(call, &site->calls)
 		fprintf(out, ",%s+%" PRIx64, call->build_id, call->offset);
 	fclose(out);
@@ -55,32 +55,36 @@ static uint64_t add_rule(struct mw_repair_plan *plan, char *rule)
 	return index < MW_REPAIR_MAX_RULES ? UINT64_C(1) << index : 0;
 }
 
+/* The library applies only the first rule that a call matches. */
+static bool has_other_treatment(const struct mw_repair_plan *plan, const char *rule)
+{
+	mw_vec_for_each(known, &plan->rules)
+		if (strcmp(*known, rule) != 0 && !strcmp(strchr(*known, ','), strchr(rule, ',')))
+			return true;
+	return false;
+}
+
 /* Gives what is malformed about the finding, or NULL. */
-static const char *add_finding(struct mw_repair_plan *plan, const struct mw_finding *finding)
+static const char *add_sites(struct mw_repair_plan *plan, const struct mw_finding *finding,
+			     const char *treatment)
 {
 	const struct mw_repair *repair = &finding->repair;
-	uint64_t alignment = finding->line_size, rules = 0;
 	bool all_fit = true;
+	uint64_t rules = 0;
 
-	if (repair->is_missing)
-		return "no `repair`";
-	if (!repair->method && !repair->is_foreign)
-		return NULL;
-	if (repair->method == MW_REPAIR_INTERLEAVE)
-		alignment = 0;
-	else if (repair->method != MW_REPAIR_ISOLATE && repair->method != MW_REPAIR_ALIGN)
-		return "an unknown `repair.method`";
-	else if (alignment != MW_LINE_SIZE && alignment != MW_MAX_LINE_SIZE)
-		return "a `line_size` other than 64 or 128";
 	if (!repair->sites.count)
 		return "no `repair.sites`";
 
 	mw_vec_for_each(site, &repair->sites) {
-		char *rule = spell_rule(site, alignment);
+		char *rule = spell_rule(site, treatment);
 		uint64_t bit;
 
 		if (!rule)
 			return "a site that does not have 1 to 16 `calls`, each with a `path`, a `build_id` and an `offset` in hexadecimal";
+		if (repair->method == MW_REPAIR_HUGE_PAGES && has_other_treatment(plan, rule)) {
+			free(rule);
+			continue;
+		}
 		bit = add_rule(plan, rule);
 		all_fit &= bit != 0;
 		rules |= bit;
@@ -91,24 +95,85 @@ static const char *add_finding(struct mw_repair_plan *plan, const struct mw_find
 		       MW_REPAIR_MAX_RULES, finding->id);
 	if (rules)
 		*mw_vec_push(&plan->findings) = (struct mw_planned_repair){ finding, rules };
+	else if (all_fit)
+		*mw_vec_push(&plan->findings) = (struct mw_planned_repair){
+			finding, .obstacle = "its blocks get the repair of another finding instead"
+		};
 	return NULL;
+}
+
+/* This and the next give what is malformed about the finding, or NULL. */
+static const char *add_huge_pages(struct mw_repair_plan *plan, const struct mw_finding *finding)
+{
+	/* The command inherits our own setting. */
+	enum mw_huge_obstacle obstacle = mw_huge_obstacle_in_settings(getpid());
+	struct mw_planned_repair planned = { finding };
+
+	if (!obstacle && finding->repair.sites.count)
+		return add_sites(plan, finding, MW_REPAIR_HUGE_TREATMENT);
+	planned.obstacle = mw_huge_obstacles[obstacle ?: mw_huge_obstacle_to_collapsing()].words;
+	if (!planned.obstacle) {
+		plan->tending = plan->tending ?: mw_tending_new();
+		planned.tended = mw_tending_add(plan->tending, finding);
+		if (!planned.tended)
+			planned.obstacle = "too many programs are to get huge pages";
+	}
+	*mw_vec_push(&plan->findings) = planned;
+	return NULL;
+}
+
+static const char *add_finding(struct mw_repair_plan *plan, const struct mw_finding *finding)
+{
+	const struct mw_repair *repair = &finding->repair;
+	char alignment[16];
+
+	if (repair->is_missing)
+		return "no `repair`";
+	if (!repair->method && !repair->is_foreign)
+		return NULL;
+	if (repair->method == MW_REPAIR_HUGE_PAGES)
+		return add_huge_pages(plan, finding);
+	if (repair->method == MW_REPAIR_INTERLEAVE)
+		return add_sites(plan, finding, "0");
+	if (repair->method != MW_REPAIR_ISOLATE && repair->method != MW_REPAIR_ALIGN)
+		return "an unknown `repair.method`";
+	if (finding->line_size != MW_LINE_SIZE && finding->line_size != MW_MAX_LINE_SIZE)
+		return "a `line_size` other than 64 or 128";
+	snprintf(alignment, sizeof(alignment), "%x", finding->line_size);
+	return add_sites(plan, finding, alignment);
+}
+
+static int add_findings(struct mw_repair_plan *plan, bool for_huge_pages, struct mw_error *why)
+{
+	const struct mw_findings *findings = &plan->report.findings;
+
+	for (size_t i = 0; i < findings->list.count; i++) {
+		const struct mw_finding *finding = &findings->list.items[i];
+		const char *fault;
+
+		if ((finding->repair.method == MW_REPAIR_HUGE_PAGES) != for_huge_pages)
+			continue;
+		fault = add_finding(plan, finding);
+		if (fault)
+			return mw_fail(why, -EINVAL, "its finding %zu has %s; " MW_REPORT_REMEDY,
+				       i + 1, fault);
+	}
+	return 0;
 }
 
 static int read_report(struct mw_repair_plan *plan, const char *path, struct mw_error *why)
 {
 	const struct mw_findings *findings = &plan->report.findings;
 
-	if (mw_report_load(&plan->report, path, why))
+	/* Huge pages come last, so that a site that is blamed twice gets the other repair. */
+	if (mw_report_load(&plan->report, path, why) || add_findings(plan, false, why) ||
+	    add_findings(plan, true, why))
 		return -EINVAL;
-	for (size_t i = 0; i < findings->list.count; i++) {
-		const char *fault = add_finding(plan, &findings->list.items[i]);
-
-		if (fault)
-			return mw_fail(why, -EINVAL, "its finding %zu has %s; " MW_REPORT_REMEDY,
-				       i + 1, fault);
-	}
-	if (plan->rules.count)
+	if (plan->rules.count || plan->tending)
 		return 0;
+	if (plan->findings.count)
+		return mw_fail(why, -EPERM, "its repair is huge pages, but %s",
+			       plan->findings.items->obstacle);
 	if (!findings->list.count)
 		return mw_fail(
 			why, -ENOENT,
@@ -153,6 +218,7 @@ void mw_repair_plan_uninit(struct mw_repair_plan *plan)
 	mw_vec_for_each(rule, &plan->rules)
 		free(*rule);
 	mw_vec_free(&plan->rules);
+	mw_tending_free(plan->tending);
 	free(plan->library);
 	free(plan->tally_path);
 	if (plan->tally_fd >= 0)
@@ -163,8 +229,11 @@ void mw_repair_plan_apply(const struct mw_repair_plan *plan, bool with_tally)
 {
 	char *text = NULL;
 	size_t length;
-	FILE *out = mw_must(open_memstream(&text, &length));
+	FILE *out;
 
+	if (!plan->rules.count)
+		return;
+	out = mw_must(open_memstream(&text, &length));
 	fprintf(out, "%x", MW_REPAIR_PLAN_VERSION);
 	mw_vec_for_each(rule, &plan->rules)
 		fprintf(out, ";%s", *rule);
@@ -177,4 +246,10 @@ void mw_repair_plan_apply(const struct mw_repair_plan *plan, bool with_tally)
 		unsetenv(MW_REPAIR_TALLY_VARIABLE);
 	mw_preload_try_filters();
 	mw_preload(plan->library);
+}
+
+void mw_repair_plan_tend(const struct mw_repair_plan *plan, pid_t pid, struct mw_errand *tender)
+{
+	if (plan && plan->tending)
+		mw_tender_start(tender, plan->tending, pid);
 }

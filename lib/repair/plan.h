@@ -5,16 +5,25 @@
 
 #include "base/error.h"
 #include "finding/report.h"
+#include "repair/huge/tender.h"
 
-/* A finding that will be repaired. @rules has a bit for the index of each of its rules. */
+/**
+ * struct mw_planned_repair - a finding that is to be repaired
+ * @rules: has a bit for the index of each of its rules
+ * @tended: without rules, the memory that is collapsed for it
+ * @obstacle: without either, why nothing is done after all
+ */
 struct mw_planned_repair {
 	const struct mw_finding *finding;
 	uint64_t rules;
+	const struct mw_tended *tended;
+	const char *obstacle;
 };
 
 /**
  * struct mw_repair_plan - the repairs for one saved report
  * @rules: in the syntax of finding/repair_plan.h
+ * @tending: what we collapse ourselves, or NULL
  * @tally_fd: the file in memory where the library counts the blocks that it treats
  * @tally_path: tells the library how to open that
  * @verification: the result of --verify, for the caller to fill in
@@ -23,6 +32,7 @@ struct mw_repair_plan {
 	struct mw_report report;
 	MW_DECLARE_VEC(struct mw_planned_repair) findings;
 	MW_DECLARE_VEC(char *) rules;
+	struct mw_tending *tending;
 	char *library;
 	int tally_fd;
 	char *tally_path;
@@ -34,6 +44,8 @@ bool mw_repair_plan_init(struct mw_repair_plan *plan, const char *path, char *co
 void mw_repair_plan_uninit(struct mw_repair_plan *plan);
 /* Puts the library and its rules into the environment, for the command that is executed next. */
 void mw_repair_plan_apply(const struct mw_repair_plan *plan, bool with_tally);
+/* Starts our own part of the repair of the command @pid, if @plan, which may be NULL, has one. End @tender after the command. */
+void mw_repair_plan_tend(const struct mw_repair_plan *plan, pid_t pid, struct mw_errand *tender);
 
 /* Fails if the report is about another program or build, or if @argv cannot load the library. */
 int mw_repair_check_fit(const struct mw_repair_plan *plan, char *const *argv, struct mw_error *why);

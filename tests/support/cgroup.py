@@ -43,3 +43,40 @@ class Temporary:
 
     def __exit__(self, *_):
         self.remove()
+
+
+def memory_parent():
+    """Where a cgroup with a memory limit can be made, and the name of that limit's file; or None."""
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers == "memory":
+            # Below our own, so that whatever limits the tests still holds.
+            own = Path(f"/sys/fs/cgroup/memory{path}")
+            return (own, "memory.limit_in_bytes") if os.access(own, os.W_OK) else None
+    if MOUNT and os.access(MOUNT, os.W_OK) and "memory" in (MOUNT / "cgroup.subtree_control").read_text():
+        return MOUNT, "memory.max"
+    return None
+
+
+class MemoryLimit:
+    """The limit is on the parent of the cgroup that `prefix` starts a command in. End the command first."""
+
+    def __init__(self):
+        parent, self.file = memory_parent()
+        self.top = Path(tempfile.mkdtemp(prefix="memwatch-test-", dir=parent))
+        self.inner = self.top / "inner"
+        self.inner.mkdir()
+        self.prefix = ["sh", "-c", 'echo 0 >"$0" && exec "$@"', self.inner / "cgroup.procs"]
+
+    def set(self, size):
+        (self.top / self.file).write_text(str(size))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        deadline = time.monotonic() + 10
+        while (self.inner / "cgroup.procs").read_text() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self.inner.rmdir()
+        self.top.rmdir()

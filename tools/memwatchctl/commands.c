@@ -73,12 +73,12 @@ const struct command commands[] = {
 	  { "dram-map", "dram-map --solve pairs.csv" } },
 
 	{ "fix", command_fix, TAKES_PID,
-	  ABOUT_REPORT | ABOUT_DURATION | ABOUT_ENGINE | ABOUT_PROBES | ABOUT_MOVING,
+	  ABOUT_REPORT | ABOUT_DURATION | ABOUT_ENGINE | ABOUT_PROBES | ABOUT_MACHINE | ABOUT_MOVING,
 	  "repair a running process",
-	  "Watches a process for --duration, 5 s by default, moves its pages that are on\n"
-	  "the wrong NUMA node, and watches again to show the effect. The other repairs\n"
-	  "take a restart, with the command run.",
-	  { "fix 1234 --numa --dry-run", "fix 1234 --numa" } },
+	  "Watches a process for --duration, 5 s by default, gives the memory that it\n"
+	  "waits for huge pages or moves it to the right NUMA node, and watches again to\n"
+	  "show the effect. The other repairs take a restart, with the command run.",
+	  { "fix 1234 --huge-pages --dry-run", "fix 1234 --huge-pages", "fix 1234 --numa" } },
 
 	{ "stats", command_stats, TAKES_OPTIONAL_PID, ABOUT_REPORT,
 	  "show what memwatchd has found, in all or in one process",

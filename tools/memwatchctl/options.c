@@ -202,10 +202,11 @@ struct known_option {
 static const struct known_option known_options[] = {
 	{ "cgroup", "PATH", ABOUT_CGROUP, "all processes of a cgroup, in place of PID", KEPT_IN(cgroup) },
 	{ "keep", NULL, ABOUT_KEEPING, "leave memwatchd watching, and return", KEPT_IN(keep) },
-	{ "fix", "REPORT", ABOUT_REPAIR, "repair the allocations that a JSON report blames", KEPT_IN(fix) },
+	{ "fix", "REPORT", ABOUT_REPAIR, "repair the memory that a JSON report blames", KEPT_IN(fix) },
 	{ "verify", NULL, ABOUT_REPAIR, "with --fix, time the command with and without it", KEPT_IN(verify) },
 	{ "numa", NULL, ABOUT_MOVING, "move the pages that are on the wrong node", KEPT_IN(numa) },
-	{ "dry-run", NULL, ABOUT_MOVING, "only say what would be moved", KEPT_IN(dry_run) },
+	{ "huge-pages", NULL, ABOUT_MOVING, "put the memory that it waits for in huge pages", KEPT_IN(huge_pages) },
+	{ "dry-run", NULL, ABOUT_MOVING, "only say what would be done", KEPT_IN(dry_run) },
 	{ "rejudge", NULL, ABOUT_REJUDGING,
 	  "run today's detectors on the recording's stream\ninstead of showing its saved report", KEPT_IN(rejudge) },
 	{ "self-test", NULL, ABOUT_TESTING, "test each on a workload whose result is known" },

@@ -80,6 +80,7 @@ struct options {
 	bool rejudge;
 	bool verify;
 	bool numa;
+	bool huge_pages;
 	bool dry_run;
 	bool keep;
 	bool help;

@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Whether another placement of whole blocks, or of their pages, would do away with a finding. */
+/* Whether another placement of whole blocks, or of their pages, would help with a finding. */
 #include "base/text.h"
 #include "explain/repair/repair.h"
 #include "finding/finding.h"
 #include "finding/repair_plan.h"
+#include "machine/page.h"
+
+#define MIN_HUGE_PAGE_GAIN 1.03
+/* The ends of an object stay in small pages whatever is done. */
+#define ALL_HUGE_SHARE 0.9
+/* The library cannot reach a block's ends, which are a huge page in all. */
+#define MIN_BLOCK_FOR_LIBRARY (8 << 20)
 
 /* Counts the pairs of accesses that clash although they are to different bytes, by their cure. */
 struct clashes {
@@ -132,6 +139,51 @@ static const char *try_moving_pages(struct mw_finding *finding)
 	return NULL;
 }
 
+static const char *obstacle_to_huge_pages(const struct mw_finding *finding)
+{
+	const struct mw_page_facts *pages = &finding->dram.pages;
+	const struct mw_walk *walk = &finding->dram.walk;
+
+	if (!finding->dram.ranges.count)
+		return "the memory that it waits for was not seen";
+	if (pages->are_known && pages->huge_share >= ALL_HUGE_SHARE)
+		return "it is in huge pages already, and the rest comes from how the memory is used";
+	/* Scattered small pages at least spread such a walk over the sets of the larger caches. */
+	if (walk->conflicts && walk->stride % MW_SMALL_PAGE_SIZE == 0)
+		return "its stride crowds a few sets of the cache, which huge pages can make worse";
+	if (pages->gain.expected && pages->gain.expected < MIN_HUGE_PAGE_GAIN)
+		return "it comes from how the memory is used, and huge pages would gain little";
+	if (pages->obstacle == MW_OBSTACLE_SYSTEM || pages->obstacle == MW_OBSTACLE_PROCESS)
+		return "not while huge pages are turned off for it";
+	if (finding->object.storage == MW_STORAGE_SHARED)
+		return "not by memwatch, which leaves the size of shared pages to the system's settings";
+	if (finding->object.storage == MW_STORAGE_FILE || pages->obstacle == MW_OBSTACLE_FILE)
+		return "the memory is mapped from a file, and only private memory can be given huge pages";
+	if (pages->resident_share && pages->resident_share < MW_REPAIR_MIN_DENSITY / 2)
+		return "the memory is used so sparsely that huge pages would multiply its size";
+	return NULL;
+}
+
+/* The library advises a block before it is touched, which is best, but would bloat a sparse one. */
+static bool suits_library(const struct mw_finding *finding)
+{
+	return finding->object.storage == MW_STORAGE_HEAP && !obstacle_in_sites(finding) &&
+	       finding->object.size >= MIN_BLOCK_FOR_LIBRARY &&
+	       finding->dram.pages.resident_share >= MW_REPAIR_MIN_DENSITY;
+}
+
+static const char *try_huge_pages(struct mw_finding *finding)
+{
+	const char *obstacle = obstacle_to_huge_pages(finding);
+
+	if (obstacle)
+		return obstacle;
+	if (!suits_library(finding))
+		mw_repair_uninit(&finding->repair);
+	finding->repair.method = finding->repair.live = MW_REPAIR_HUGE_PAGES;
+	return NULL;
+}
+
 static void conclude(struct mw_repair *repair, const char *obstacle)
 {
 	repair->reason = obstacle;
@@ -146,5 +198,6 @@ void mw_repair_choose_for_sharing(struct mw_finding *finding)
 
 void mw_repair_choose_for_dram(struct mw_finding *finding)
 {
-	conclude(&finding->repair, try_moving_pages(finding));
+	conclude(&finding->repair, finding->kind == MW_MEMORY_BOUND ? try_huge_pages(finding) :
+								      try_moving_pages(finding));
 }

@@ -225,6 +225,8 @@ static void code_repairs(struct mw_codec codec, struct mw_report *report)
 		mw_codec_text(in, "headline", &repair->headline);
 		mw_codec_choice(in, "method", &repair->method, mw_repair_method_names);
 		mw_codec_count(in, "blocks", &repair->nr_blocks);
+		mw_codec_count(in, "collapsed_bytes", &repair->collapsed_bytes);
+		mw_codec_count_if(in, "extra_bytes", &repair->extra_bytes, repair->collapsed_bytes);
 		mw_codec_text(in, "problem", &repair->problem);
 		repair->is_known = mw_codec_flag_if(in, "gone", &repair->gone, repair->is_known);
 	}

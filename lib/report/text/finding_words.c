@@ -198,6 +198,7 @@ const char *mw_words_effect(enum mw_repair_method method)
 		[MW_REPAIR_ALIGN] = "starts the block on a line",
 		[MW_REPAIR_INTERLEAVE] = "interleaves its pages",
 		[MW_REPAIR_BIND] = "moves its pages to the threads",
+		[MW_REPAIR_HUGE_PAGES] = "puts it in huge pages",
 	};
 
 	return effects[method];
@@ -209,7 +210,8 @@ char *mw_words_repair(const struct mw_finding *finding)
 
 	if (repair->live)
 		return mw_format(
-			"`memwatchctl fix %d --numa` %s%s.", finding->pid,
+			"`memwatchctl fix %d %s` %s%s.", finding->pid,
+			repair->live == MW_REPAIR_HUGE_PAGES ? "--huge-pages" : "--numa",
 			mw_words_effect(repair->live),
 			repair->method ? " now, and `run --fix REPORT.json` from the start" : "");
 	if (repair->method)

@@ -249,12 +249,22 @@ struct mw_paragraphs mw_words_method(const struct mw_report *report)
 static void say_repair(struct mw_paragraphs *said, const struct mw_repair_outcome *repair)
 {
 	const char *fate = repair->gone ? "gone" : "still there";
+	char collapsed[MW_SHORT_TEXT], extra[MW_SHORT_TEXT];
 
+	if (repair->method == MW_REPAIR_HUGE_PAGES && !repair->gone &&
+	    (repair->nr_blocks || repair->collapsed_bytes))
+		fate = "still there, as expected: huge pages make the waits shorter, not fewer. --verify measures the gain";
 	say(said, "Repair:      ", "%s", repair->headline ?: "");
 	if (repair->nr_blocks && repair->method)
 		say(said, "  Treated:   ", "%s%" PRIu64 " block%s; the library %s",
 		    repair->nr_blocks >= MW_REPAIR_MAX_COUNT ? "at least " : "", repair->nr_blocks,
-		    plural(repair->nr_blocks, "s"), mw_words_effect(repair->method));
+		    plural(repair->nr_blocks, "s"),
+		    repair->method == MW_REPAIR_HUGE_PAGES ? "asks for huge pages" :
+							     mw_words_effect(repair->method));
+	if (repair->collapsed_bytes)
+		say(said, "  Treated:   ", "%s collapsed into huge pages, for %s more memory",
+		    mw_text_of_bytes(collapsed, repair->collapsed_bytes),
+		    mw_text_of_bytes(extra, repair->extra_bytes));
 	if (repair->problem)
 		say(said, "  Problem:   ", "%s", repair->problem);
 	say(said, "  Finding:   ", "%s",

@@ -12,7 +12,7 @@ static __attribute__((noinline)) void *suspect_malloc(size_t size, struct call c
 
 	if (!rule)
 		return HAS_NEXT(malloc) ? next.malloc(size) : NULL;
-	return allocate_apart(rule, 1, size) ?: interleave(rule, next.malloc(size), size);
+	return allocate_apart(rule, 1, size) ?: place_pages(rule, next.malloc(size), size);
 }
 
 HOOK void *malloc(size_t size)
@@ -44,7 +44,7 @@ static __attribute__((noinline)) void *suspect_calloc(size_t count, size_t each,
 	if (!rule || __builtin_mul_overflow(count, each, &size))
 		return HAS_NEXT(calloc) ? next.calloc(count, each) : NULL;
 	block = allocate_apart(rule, 1, size);
-	return block ? clear(block, size) : interleave(rule, next.calloc(count, each), size);
+	return block ? clear(block, size) : place_pages(rule, next.calloc(count, each), size);
 }
 
 HOOK void *calloc(size_t count, size_t each)
@@ -53,14 +53,30 @@ HOOK void *calloc(size_t count, size_t each)
 					suspect_calloc(count, each, THIS_CALL);
 }
 
+/* A program may grow a block by a few bytes at a time, and asking for huge pages is too dear for that. */
+static bool has_barely_grown(const void *old, const void *block, size_t size)
+{
+	static uintptr_t last_seen[61];
+	uintptr_t seen = (uintptr_t)block + size / MW_REPAIR_MIN_ADVISED;
+
+	return __atomic_exchange_n(&last_seen[(uintptr_t)block / PAGE_SIZE % ARRAY_SIZE(last_seen)],
+				   seen, __ATOMIC_RELAXED) == seen &&
+	       block == old;
+}
+
 static __attribute__((noinline)) void *suspect_realloc(void *old, size_t size, struct call call)
 {
 	const struct rule *rule = rule_for(call);
+	void *block;
 
 	if (!rule || !size)
 		return HAS_NEXT(realloc) ? next.realloc(old, size) : NULL;
-	return rule->alignment ? resize_apart(rule, old, size) :
-				 interleave(rule, next.realloc(old, size), size);
+	if (rule->alignment)
+		return resize_apart(rule, old, size);
+	block = next.realloc(old, size);
+	return rule->wants_huge_pages && has_barely_grown(old, block, size) ?
+		       block :
+		       place_pages(rule, block, size);
 }
 
 HOOK void *realloc(void *old, size_t size)
@@ -77,7 +93,7 @@ HOOK void *aligned_alloc(size_t alignment, size_t size)
 	if (!rule)
 		return HAS_NEXT(aligned_alloc) ? next.aligned_alloc(alignment, size) : NULL;
 	return allocate_apart(rule, alignment, size) ?:
-		       interleave(rule, next.aligned_alloc(alignment, size), size);
+		       place_pages(rule, next.aligned_alloc(alignment, size), size);
 }
 
 HOOK void *memalign(size_t alignment, size_t size)
@@ -87,7 +103,7 @@ HOOK void *memalign(size_t alignment, size_t size)
 	if (!rule)
 		return HAS_NEXT(memalign) ? next.memalign(alignment, size) : NULL;
 	return allocate_apart(rule, alignment, size) ?:
-		       interleave(rule, next.memalign(alignment, size), size);
+		       place_pages(rule, next.memalign(alignment, size), size);
 }
 
 HOOK int posix_memalign(void **block, size_t alignment, size_t size)
@@ -106,7 +122,7 @@ HOOK int posix_memalign(void **block, size_t alignment, size_t size)
 	}
 	err = next.posix_memalign(block, alignment, size);
 	if (!err)
-		interleave(rule, *block, size);
+		place_pages(rule, *block, size);
 	return err;
 }
 
@@ -118,7 +134,7 @@ HOOK void *mmap(void *address, size_t size, int protection, int flags, int fd, o
 	if (!rule)
 		return next_mmap(address, size, protection, flags, fd, offset);
 	block = next_mmap(address, size, protection, flags, fd, offset);
-	return block != MAP_FAILED ? interleave(rule, block, size) : block;
+	return block != MAP_FAILED ? place_pages(rule, block, size) : block;
 }
 
 HOOK __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));

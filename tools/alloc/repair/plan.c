@@ -68,7 +68,8 @@ static bool read_spot(const char **text, struct spot *spot)
 
 static bool read_rule(const char **text, struct rule *rule)
 {
-	rule->alignment = read_number(text, 4);
+	rule->wants_huge_pages = skip(text, MW_REPAIR_HUGE_TREATMENT);
+	rule->alignment = rule->wants_huge_pages ? 0 : read_number(text, 4);
 	while (rule->nr_spots < ARRAY_SIZE(rule->spots) && skip(text, ","))
 		if (!read_spot(text, &rule->spots[rule->nr_spots++]))
 			return false;
@@ -112,18 +113,13 @@ static struct mw_repair_tally *map_tally(const char *text)
 /* Whether it has a seccomp filter, other than the @tried ones. If that cannot be read, it may have. */
 static bool has_untried_filter(const char *tried)
 {
-	long fd =
-		system_call(SYS_openat, AT_FDCWD, (long)"/proc/self/status", O_RDONLY | O_CLOEXEC);
 	static char status[2 * PAGE_SIZE];
 	bool filtered;
-	long length;
 
-	if (fd < 0)
+	if (!read_text("/proc/self/status", status, sizeof(status)))
 		return true;
-	length = system_call(SYS_read, fd, (long)status, sizeof(status) - 1);
-	system_call(SYS_close, fd);
-	/* A kernel without seccomp has no such lines. */
-	filtered = length <= 0 || length == sizeof(status) - 1;
+	/* A kernel without seccomp has no such lines, but nor has a text that was cut short. */
+	filtered = status[sizeof(status) - 2];
 	for (const char *line = status; *line; line++) {
 		const char *text = line;
 
@@ -149,20 +145,20 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 	unsigned int count = can_find_objects() ? read_plan(plan) : 0;
 	struct mw_repair_tally *tally = map_tally(value_of(environment, MW_REPAIR_TALLY_VARIABLE));
 	static struct mw_repair_tally unheard;
-	bool interleaves = false;
+	bool places_pages = false;
 
 	find_next();
 	stack_init();
 	for (size_t i = 0; i < ARRAY_SIZE(beyond_suspicion); i++)
 		beyond_suspicion[i] = true;
 	for (unsigned int i = 0; i < count; i++) {
-		interleaves |= !rules[i].alignment;
+		places_pages |= !rules[i].alignment;
 		rules[i].count = &(tally ?: &unheard)->of[i];
 		beyond_suspicion[(rules[i].spots[0].offset + 1) % PAGE_SIZE] = false;
 		if (rules[i].nr_spots > 1)
 			suspect_caller[(rules[i].spots[1].offset + 1) % PAGE_SIZE] = true;
 	}
-	is_filtered = interleaves &&
+	is_filtered = places_pages &&
 		      has_untried_filter(value_of(environment, MW_REPAIR_FILTERS_VARIABLE));
 	nr_rules = count;
 }

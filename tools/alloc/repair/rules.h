@@ -28,9 +28,10 @@ struct spot {
 	uint8_t build_id[MW_REPAIR_MAX_BUILD_ID];
 };
 
-/* A rule whose @alignment is 0 interleaves its blocks over the NUMA nodes instead. */
+/* A rule whose @alignment is 0 asks for huge pages, or else interleaves its blocks over the NUMA nodes. */
 struct rule {
 	size_t alignment;
+	bool wants_huge_pages;
 	struct mw_repair_count *count;
 	unsigned int nr_spots;
 	struct spot spots[MW_REPAIR_MAX_CALLS];
@@ -52,7 +53,7 @@ extern unsigned int nr_rules;
 extern bool beyond_suspicion[PAGE_SIZE];
 /* Indexed likewise: true if the second call of some rule has that offset. */
 extern bool suspect_caller[PAGE_SIZE];
-/* The process has a seccomp filter that may kill it for a call that interleaves. */
+/* The process has a seccomp filter that may kill it for a call that places pages. */
 extern bool is_filtered;
 
 /* match.c */
@@ -74,6 +75,14 @@ static inline bool is_innocent(struct call call)
 	       !suspect_caller[call.frame[wrapper % (1 << SLOT_BITS) - 1] % PAGE_SIZE];
 }
 
+/* text.c */
+/* Reads the start of a file as a string, or returns false. It needs no C library, and leaves errno alone. */
+bool read_text(const char *path, char *text, size_t size);
+
+/* huge.c */
+/* Returns 0, an errno, or one of the reasons in finding/repair_plan.h. */
+int ask_for_huge_pages(uintptr_t start, size_t size);
+
 /* treat.c */
 /* If the rule may not be applied, the reason is recorded for memwatchctl. */
 bool may_treat(const struct rule *rule);
@@ -82,8 +91,8 @@ bool are_of_one_object(void *function, void *other);
 void *allocate_apart(const struct rule *rule, size_t alignment, size_t size);
 /* realloc(), for a @rule that has an alignment. */
 void *resize_apart(const struct rule *rule, void *old, size_t size);
-/* Spreads the pages of @block over the NUMA nodes, if @rule asks for that. Returns @block. */
-void *interleave(const struct rule *rule, void *block, size_t size);
+/* Interleaves the pages of @block or makes them huge, if @rule asks for that. Returns @block. */
+void *place_pages(const struct rule *rule, void *block, size_t size);
 
 #pragma GCC visibility pop
 

@@ -101,18 +101,28 @@ void *resize_apart(const struct rule *rule, void *old, size_t size)
 	return apart;
 }
 
-/* The partial pages at both ends are included, so that a block's own mapping is not split. */
-void *interleave(const struct rule *rule, void *block, size_t size)
+static int interleave(uintptr_t start, size_t size)
 {
 	unsigned long nodes[MAX_NODES / LONG_WIDTH] = {};
-	size_t lead = (uintptr_t)block % PAGE_SIZE;
-	long err;
+	long err =
+		system_call(SYS_get_mempolicy, 0, (long)nodes, MAX_NODES, 0, MPOL_F_MEMS_ALLOWED);
 
-	if (rule->alignment || !block || size < MW_REPAIR_MIN_INTERLEAVED)
+	return (int)-(err   ?:
+			      system_call(SYS_mbind, (long)start, (long)size, MPOL_INTERLEAVE,
+					  (long)nodes, MAX_NODES, MPOL_MF_MOVE));
+}
+
+/* The partial pages at both ends are included, so that a block's own mapping is not split. */
+void *place_pages(const struct rule *rule, void *block, size_t size)
+{
+	size_t lead = (uintptr_t)block % PAGE_SIZE;
+	uintptr_t start = (uintptr_t)block - lead;
+
+	if (rule->alignment || !block)
 		return block;
-	err = system_call(SYS_get_mempolicy, 0, (long)nodes, MAX_NODES, 0, MPOL_F_MEMS_ALLOWED) ?:
-		      system_call(SYS_mbind, (long)block - (long)lead, (long)(lead + size),
-				  MPOL_INTERLEAVE, (long)nodes, MAX_NODES, MPOL_MF_MOVE);
-	count(rule, (int)-err);
+	if (rule->wants_huge_pages && size >= MW_REPAIR_MIN_ADVISED)
+		count(rule, ask_for_huge_pages(start, lead + size));
+	else if (!rule->wants_huge_pages && size >= MW_REPAIR_MIN_INTERLEAVED)
+		count(rule, interleave(start, lead + size));
 	return block;
 }

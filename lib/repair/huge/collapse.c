@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "finding/repair_plan.h"
+#include "machine/page.h"
+#include "process/headroom.h"
+#include "process/page_sizes.h"
+#include "repair/huge/collapse.h"
+
+#define MIN_OWN_BYTES ((uint64_t)(MW_REPAIR_MIN_DENSITY * MW_HUGE_PAGE_SIZE))
+/* EAGAIN means that a page was locked or referenced just then. */
+#define MAX_TRIES 3
+/* Before each such failure the kernel has compacted memory, which slows the whole machine. */
+#define MAX_SHORTAGES 4
+
+/**
+ * struct residence - how much of a piece of memory, no larger than a huge page, is resident
+ * @mapped_bytes: with the pages that a fork has left shared, and the zero page where it was only read
+ * @own_bytes: without them; a huge page replaces these, and the rest of it is extra
+ */
+struct residence {
+	uint64_t mapped_bytes;
+	uint64_t own_bytes;
+};
+
+enum mw_huge_obstacle mw_collapser_open(struct mw_collapser *collapser)
+{
+	char path[32];
+	FILE *smaps;
+
+	collapser->pagemap = -1;
+	collapser->pidfd = pidfd_open(collapser->pid, 0);
+	if (collapser->pidfd < 0)
+		return MW_HUGE_ENDED;
+	collapser->pagemap = mw_pagemap_open(collapser->pid, collapser->pid);
+	if (collapser->pagemap < 0)
+		return collapser->pagemap == -EACCES ? MW_HUGE_NOT_PERMITTED : MW_HUGE_ENDED;
+	snprintf(path, sizeof(path), "/proc/%d/smaps", collapser->pid);
+	smaps = fopen(path, "re");
+	if (!smaps)
+		return errno == EACCES ? MW_HUGE_NOT_PERMITTED : MW_HUGE_ENDED;
+	mw_huge_mappings_read(&collapser->mappings, smaps);
+	fclose(smaps);
+	return collapser->mappings.list.count ? mw_huge_obstacle_in_settings(collapser->pid) :
+						MW_HUGE_ENDED;
+}
+
+void mw_collapser_close(struct mw_collapser *collapser)
+{
+	if (collapser->pidfd >= 0)
+		close(collapser->pidfd);
+	if (collapser->pagemap >= 0)
+		close(collapser->pagemap);
+	mw_vec_free(&collapser->mappings.list);
+	mw_table_free(&collapser->seen);
+}
+
+static bool read_text(const char *path, char *text, size_t size)
+{
+	return !mw_read_text(text, size, "%s", path);
+}
+
+/* The huge page is charged to the process before the small ones are freed, so all of it must fit. */
+static enum mw_huge_obstacle obstacle_in_limits(const struct mw_collapser *collapser)
+{
+	static const enum mw_huge_obstacle by_limit[] = {
+		[MW_LIMIT_UNKNOWN] = MW_HUGE_LIMIT_UNKNOWN,
+		[MW_LIMIT_OF_CGROUP] = MW_HUGE_CGROUP_FULL,
+		[MW_LIMIT_OF_MACHINE] = MW_HUGE_MACHINE_FULL,
+	};
+	struct mw_headroom headroom;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/cgroup", collapser->pid);
+	headroom = mw_headroom_of(path, read_text);
+	if (headroom.bytes >= collapser->planned_bytes + MW_HUGE_PAGE_SIZE)
+		return MW_HUGE_NO_OBSTACLE;
+	return access(path, F_OK) ? MW_HUGE_ENDED : by_limit[headroom.limit];
+}
+
+static int take_step(struct mw_collapser *collapser, uint64_t start)
+{
+	int err = -EAGAIN;
+
+	for (unsigned int tries = 0; err == -EAGAIN && tries < MAX_TRIES; tries++) {
+		uint64_t began = mw_now(), step_ns;
+
+		err = mw_huge_advise_collapse(collapser->pidfd, start, MW_HUGE_PAGE_SIZE);
+		step_ns = mw_now() - began;
+		collapser->busy_ns += step_ns;
+		collapser->longest_step_ns = max(collapser->longest_step_ns, step_ns);
+		if (collapser->takes_turns)
+			usleep(step_ns / NSEC_PER_USEC);
+	}
+	return err;
+}
+
+static enum mw_huge_obstacle judge_step(struct mw_collapser *collapser, int err)
+{
+	collapser->nr_shortages = err == -ENOMEM ? collapser->nr_shortages + 1 : 0;
+	switch (-err) {
+	case 0:
+		return MW_HUGE_NO_OBSTACLE;
+	case EAGAIN:
+		return MW_HUGE_BUSY;
+	case ENOMEM:
+		if (collapser->nr_shortages == MAX_SHORTAGES)
+			collapser->stop = MW_HUGE_FRAGMENTED;
+		return MW_HUGE_FRAGMENTED;
+	case EBUSY:
+		return collapser->stop = MW_HUGE_CGROUP_FULL;
+	case ESRCH:
+		return collapser->stop = MW_HUGE_ENDED;
+	case EPERM:
+	case EACCES:
+		return collapser->stop = MW_HUGE_NOT_PERMITTED;
+	default:
+		return MW_HUGE_REFUSED;
+	}
+}
+
+static enum mw_huge_obstacle collapse_piece(struct mw_collapser *collapser, uint64_t start,
+					    uint64_t extra_bytes)
+{
+	if (!collapser->stop && collapser->is_interrupted && collapser->is_interrupted())
+		collapser->stop = MW_HUGE_INTERRUPTED;
+	collapser->stop = collapser->stop ?: obstacle_in_limits(collapser);
+	if (collapser->stop)
+		return collapser->stop;
+	if (!collapser->dry_run)
+		return judge_step(collapser, take_step(collapser, start));
+	collapser->planned_bytes += extra_bytes;
+	return MW_HUGE_NO_OBSTACLE;
+}
+
+/* Returns false if the process no longer has the address space that @pagemap was opened on. */
+static bool read_residence(int pagemap, struct mw_range piece, struct residence *residence)
+{
+	size_t count = (piece.end - piece.start) / MW_SMALL_PAGE_SIZE;
+	uint64_t entries[MW_PAGES_A_HUGE_PAGE] = {};
+	off_t offset = (off_t)(piece.start / MW_SMALL_PAGE_SIZE * sizeof(*entries));
+
+	*residence = (struct residence){};
+	if (pread(pagemap, entries, count * sizeof(*entries), offset) <= 0)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (!(entries[i] & MW_PAGEMAP_PRESENT))
+			continue;
+		residence->mapped_bytes += MW_SMALL_PAGE_SIZE;
+		residence->own_bytes += entries[i] & MW_PAGEMAP_EXCLUSIVE ? MW_SMALL_PAGE_SIZE : 0;
+	}
+	return true;
+}
+
+static enum mw_huge_obstacle obstacle_in_piece(const struct mw_huge_mapping *mapping,
+					       struct mw_range piece, struct residence residence)
+{
+	if (mapping->obstacle)
+		return mapping->obstacle;
+	if (piece.end - piece.start < MW_HUGE_PAGE_SIZE)
+		return MW_HUGE_AT_EDGE;
+	if (residence.own_bytes >= MIN_OWN_BYTES)
+		return MW_HUGE_NO_OBSTACLE;
+	return mapping->shared_bytes && residence.mapped_bytes >= MIN_OWN_BYTES ?
+		       MW_HUGE_COPY_ON_WRITE :
+		       MW_HUGE_SPARSE;
+}
+
+/* If the kernel does not tell, the piece counts as small. Collapsing a huge page does nothing. */
+static bool is_huge(const struct mw_collapser *collapser, const struct mw_huge_mapping *mapping,
+		    struct mw_range piece)
+{
+	int answer;
+
+	if (mapping->is_hugetlb)
+		return true;
+	answer = mw_pagemap_is_huge(collapser->pagemap, piece.start);
+	if (answer == -EOPNOTSUPP && mapping->huge_bytes)
+		answer = mw_pagemap_is_contiguous(collapser->pagemap, piece.start);
+	return answer > 0;
+}
+
+static void treat_piece(struct mw_collapser *collapser, const struct mw_huge_mapping *mapping,
+			struct mw_range piece, struct residence residence,
+			struct mw_collapse_counts *counts)
+{
+	/* In a mapping that shares nothing, a page that is not its own is the zero page. */
+	uint64_t resident = mapping->shared_bytes || mapping->is_hugetlb ? residence.mapped_bytes :
+									   residence.own_bytes;
+	uint64_t extra_bytes = MW_HUGE_PAGE_SIZE - residence.own_bytes;
+	enum mw_huge_obstacle obstacle;
+
+	if (!resident || mw_table_get(&collapser->seen, piece.start))
+		return;
+	mw_table_set(&collapser->seen, piece.start, collapser);
+	counts->resident += resident;
+	if (is_huge(collapser, mapping, piece)) {
+		counts->already_huge += resident;
+		return;
+	}
+	obstacle = obstacle_in_piece(mapping, piece, residence) ?:
+			   collapse_piece(collapser, piece.start, extra_bytes);
+	if (obstacle) {
+		counts->left[obstacle] += resident;
+		return;
+	}
+	counts->collapsed += MW_HUGE_PAGE_SIZE;
+	counts->extra += extra_bytes;
+}
+
+void mw_collapse(struct mw_collapser *collapser, const struct mw_huge_mapping *mapping,
+		 struct mw_range part, struct mw_collapse_counts *counts)
+{
+	if (!mapping->resident_bytes && !mapping->is_hugetlb)
+		return;
+	for (uint64_t at = part.start - part.start % MW_HUGE_PAGE_SIZE; at < part.end;
+	     at += MW_HUGE_PAGE_SIZE) {
+		struct mw_range piece = { max(at, mapping->range.start),
+					  min(at + MW_HUGE_PAGE_SIZE, mapping->range.end) };
+		struct residence residence;
+
+		if (!read_residence(collapser->pagemap, piece, &residence)) {
+			collapser->stop = MW_HUGE_ENDED;
+			return;
+		}
+		treat_piece(collapser, mapping, piece, residence, counts);
+	}
+}
+
+enum mw_huge_obstacle mw_collapse_main_obstacle(const struct mw_collapse_counts *counts)
+{
+	enum mw_huge_obstacle largest = MW_HUGE_NO_OBSTACLE;
+
+	for (enum mw_huge_obstacle obstacle = 0; obstacle < MW_NR_HUGE_OBSTACLES; obstacle++)
+		if (obstacle != MW_HUGE_AT_EDGE && counts->left[obstacle] > counts->left[largest])
+			largest = obstacle;
+	return counts->left[largest] > counts->already_huge + counts->collapsed ?
+		       largest :
+		       MW_HUGE_NO_OBSTACLE;
+}
