@@ -20,17 +20,23 @@ static void prepare(size_t bytes)
 
 static uint64_t pass(void)
 {
-	size_t tile = IS_FIXED ? 32 : side;
+#ifdef FIXED
+	const size_t tile = 32;
 
 	for (size_t top = 0; top < side; top += tile) {
 		for (size_t left = 0; left < side; left += tile) {
 			size_t bottom = top + tile < side ? top + tile : side;
 			size_t right = left + tile < side ? left + tile : side;
 
-			for (size_t y = top; y < bottom; y++)
-				for (size_t x = left; x < right; x++)
-					to[x * side + y] = from[y * side + x]; /* waits */
+			for (size_t x = left; x < right; x++)
+				for (size_t y = top; y < bottom; y++)
+					to[x * side + y] = from[y * side + x];
 		}
 	}
+#else
+	for (size_t y = 0; y < side; y++)
+		for (size_t x = 0; x < side; x++)
+			to[x * side + y] = from[y * side + x]; /* waits */
+#endif
 	return to[1] > 0;
 }

@@ -19,7 +19,7 @@ static void prepare(size_t bytes)
 	uint32_t *order;
 	float *block;
 
-	dimensions = bytes ? 32 : 1;
+	dimensions = 32;
 	count = bytes / dimensions / sizeof(*block);
 	block = filled(count * dimensions, sizeof(*block));
 	points = filled(count, sizeof(*points));

@@ -22,7 +22,7 @@ static void block(struct mw_finding *finding, const char *place)
 {
 	mw_advice_add(
 		finding,
-		"Block the loops around %s: finish a tile of %d by %d elements before the next, so that each line is used up while it is in the cache. Swapping them would only move the stride to the other array.",
+		"Block the loops around %s: finish a tile of %d by %d elements before the next, so that each line is used up while it is in the cache. Within a tile, let the stores go in order. Swapping the loops alone would only move the stride to the other array.",
 		place, TILE, TILE);
 	if (finding->dram.walk.conflicts)
 		mw_advice_add(finding,
@@ -115,7 +115,7 @@ static void stream_stores(struct mw_finding *finding, const char *place)
 {
 	mw_advice_add(
 		finding,
-		"Use non-temporal stores at %s: the loop only writes that array, yet each of its lines is read first. Write it with %s, and fence after the loop. Keep ordinary stores where the array is small enough to stay in the cache.",
+		"Use non-temporal stores at %s: the loop only writes that array, yet each of its lines is read first. Write it with %s, and fence after the loop. Measure it: this gains most when several cores fill memory, and one alone may gain nothing.",
 		place, mw_walk_words_of(finding)->streaming_store);
 }
 

@@ -3,7 +3,7 @@
 #include "explain/dram/walk.h"
 
 /* Once the waiting is gone, the loop's own instructions remain, which the timer cannot tell from it. */
-#define MAX_SPLIT_FACTOR 5.0
+#define MAX_SPLIT_FACTOR 8.0
 
 /* By how much a remedy shortens the wait that it is for: typically, at least and at most. */
 struct factors {
@@ -26,7 +26,8 @@ static struct factors of_streaming(const struct mw_loop *loop)
 	double less = (double)(loop->nr_reading + 2 * loop->nr_filling) /
 		      (loop->nr_reading + loop->nr_filling);
 
-	return (struct factors){ less, 1, 1.2 * less };
+	/* A single core may be limited by its own buffers and not by DRAM, and then loses a little. */
+	return (struct factors){ pow(less, 0.7), 0.85, 1.4 * less };
 }
 
 static struct factors factors_of(const struct mw_verdict *verdict, enum mw_remedy remedy)
@@ -35,7 +36,7 @@ static struct factors factors_of(const struct mw_verdict *verdict, enum mw_remed
 
 	switch (remedy) {
 	case MW_REMEDY_INTERCHANGE_LOOPS:
-		return (struct factors){ 6, 1.5, 30 };
+		return (struct factors){ 7, 1.5, 30 };
 	case MW_REMEDY_BLOCK_LOOPS:
 		return (struct factors){ 2.5, 1.2, 8 };
 	case MW_REMEDY_PAD_STRIDE:
@@ -45,12 +46,13 @@ static struct factors factors_of(const struct mw_verdict *verdict, enum mw_remed
 	case MW_REMEDY_STREAMING_STORES:
 		return of_streaming(&verdict->lead->site->gait->loop);
 	case MW_REMEDY_BUFFER_WRITES:
-		return (struct factors){ 1.6, 1, 3 };
+		return (struct factors){ 2.5, 1.1, 8 };
 	case MW_REMEDY_PREFETCH:
-		return (struct factors){ 2.5, 1.1, 6 };
+		return walk->pattern == MW_PATTERN_CHASE ? (struct factors){ 4, 1.3, 12 } :
+							   (struct factors){ 2, 1.1, 6 };
 	case MW_REMEDY_REORDER_DATA:
 		return walk->pattern == MW_PATTERN_CHASE ? (struct factors){ 25, 4, 100 } :
-							   (struct factors){ 3, 1.3, 10 };
+							   (struct factors){ 4, 1.3, 15 };
 	default:
 		return (struct factors){};
 	}
@@ -58,7 +60,7 @@ static struct factors factors_of(const struct mw_verdict *verdict, enum mw_remed
 
 static double gain_of(double share, double factor)
 {
-	return fmax(1 / (1 - share + share / factor), 1);
+	return 1 / (1 - share + share / factor);
 }
 
 struct mw_gain mw_walk_gain(const struct mw_verdict *verdict, enum mw_remedy remedy)
