@@ -6,14 +6,10 @@ import os
 from pathlib import Path
 
 from support import cli, evidence, machine, programs, service, usage
+from support.walks import large_kib, memory_bound
 
 PROGRAM = cli.TARGETS / "big_arrays"
 SOURCE = "big_arrays.c"
-
-
-def large_kib():
-    sizes = [int(path.read_text().rstrip("K\n")) for path in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")]
-    return max([256 << 10, *(size * 3 // 2 for size in sizes)])
 
 
 def place_of(access):
@@ -23,10 +19,6 @@ def place_of(access):
 def has_workers(ctl):
     children = Path(f"/proc/{ctl.pid}/task/{ctl.pid}/children").read_text().split()
     return any(len(list(Path(f"/proc/{child}/task").glob("*"))) > 1 for child in children)
-
-
-def memory_bound(report):
-    return [finding for finding in report["findings"] if finding["kind"] == "memory_bound"]
 
 
 @machine.needs_sampling
@@ -54,7 +46,7 @@ class MemoryBound(cli.Case):
         return self.assert_names(pattern, wanted, lambda finding: finding["object"]["allocated_at"])
 
     def test_a_stream(self):
-        self.assert_names_blocks("triad", "a", "b", "c")
+        self.assertEqual(self.assert_names_blocks("triad", "a", "b", "c")["pattern"], "sequential")
 
     def test_the_caller_of_memcpy(self):
         self.assert_names_blocks("copy", "a", "b")
@@ -62,7 +54,7 @@ class MemoryBound(cli.Case):
     @machine.needs_contention
     def test_a_pointer_chase(self):
         finding = self.assert_names_blocks("chase", "pool")
-        self.assertEqual((finding["accesses"][0]["field"], finding["fix"]["shape"]), ("node.next", "prefetch"))
+        self.assertEqual((finding["accesses"][0]["field"], finding["pattern"]), ("node.next", "chase"))
 
     @machine.needs_contention
     def test_one_thread_with_loads_that_need_a_probe(self):

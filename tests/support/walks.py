@@ -3,6 +3,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 from support import workloads
 
@@ -30,6 +31,12 @@ class Walk:
             return f"expected {self.pattern} and {'|'.join(self.shapes)}"
         line = finding["accesses"][0]["line"]
         return None if line in self.lines else f"named line {line}"
+
+
+def large_kib():
+    """Well more than this machine's caches hold."""
+    sizes = [int(path.read_text().rstrip("K\n")) for path in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")]
+    return max([256 << 10, *(size * 3 // 2 for size in sizes)])
 
 
 def memory_bound(report):
