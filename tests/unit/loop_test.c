@@ -26,7 +26,7 @@ START_TEST(fields_before_and_after_the_instruction_and_on_a_side_branch)
 					     "2: add $224, %%rdi; cmp %%rsi, %%rdi; jne 1b; ret"));
 
 	ck_assert_int_eq(loop.step, 224);
-	ck_assert(touches(&loop, -88) && touches(&loop, 0) && touches(&loop, 8));
+	ck_assert(touches(&loop, 224 - 88) && touches(&loop, 0) && touches(&loop, 8));
 	ck_assert(!loop.hides_touches && !loop.chases && loop.decides);
 }
 END_TEST

@@ -12,9 +12,15 @@
 static bool is_touched(const struct mw_loop *loop, const struct mw_part *record,
 		       const struct mw_member *member)
 {
+	int64_t size = (int64_t)record->type->size;
+	bool goes_through_array = size && loop->step && loop->step % size == 0;
+
 	for (unsigned int i = 0; i < loop->nr_touches; i++) {
 		int64_t start = (int64_t)record->offset + loop->touches[i].offset;
 
+		/* The touch may be of a neighbour in the array. */
+		if (goes_through_array)
+			start = (start % size + size) % size;
 		if (start < (int64_t)(member->offset + member->size) &&
 		    start + loop->touches[i].size > (int64_t)member->offset)
 			return true;
@@ -92,7 +98,7 @@ static bool shares_fix(struct mw_finding *finding, const struct mw_findings *fin
 		finding->fix.same_as = lead->id;
 		finding->dram.remedy = lead->dram.remedy;
 		finding->advice = mw_strdup(lead->advice);
-		finding->gain = lead->gain;
+		finding->gain.lack = "another finding has the same fix, and the gain of both";
 		return true;
 	}
 	return false;
