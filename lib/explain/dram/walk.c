@@ -98,7 +98,7 @@ static bool shares_fix(struct mw_finding *finding, const struct mw_findings *fin
 		finding->fix.same_as = lead->id;
 		finding->dram.remedy = lead->dram.remedy;
 		finding->advice = mw_strdup(lead->advice);
-		finding->gain.lack = "another finding has the same fix, and the gain of both";
+		finding->gain.lack = "it is part of that of the finding with the same fix";
 		return true;
 	}
 	return false;
