@@ -32,7 +32,7 @@ struct mw_breakpoint {
 
 /**
  * struct mw_window_thread - one thread's part in a window
- * @own_stack: hits carry no copy of the stack. Making one would set off the breakpoints again inside the
+ * @own_stack: hits carry no copy of the stack. If that is watched, making one would set off the breakpoints again inside the
  *	       kernel's handler, and the thread would seem to crawl.
  * @absent_ns: at the window's end, for how much of it the thread had no CPU
  * @waited_ns: and how much of that it spent waiting for one, rather than asleep

@@ -120,6 +120,9 @@ bool mw_bursts_plan(const struct mw_traffic *traffic, const struct mw_allowance 
 					     .own_stack = true };
 	do {
 		thread->breakpoints[thread->nr_breakpoints++].address = gait->site->ip;
+		/* A long burst's stacks would not fit in the ring. */
+		thread->own_stack &=
+			window->quota > BURST_QUOTA || !mw_site_lacks_stack(gait->site);
 	} while (thread->nr_breakpoints < MW_NR_BREAKPOINTS && window->quota < MW_MAX_BURST_HITS &&
 		 (gait = choose(traffic, allowance, window)));
 	return true;

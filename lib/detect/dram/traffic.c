@@ -310,6 +310,14 @@ static void add_blind(struct mw_site *site, uint64_t ns)
 						      __builtin_popcount((*cell)->flow.sockets);
 }
 
+static void learn_callers(struct mw_site *site, const struct mw_access *hit)
+{
+	mw_vec_for_each(cell, &site->cells)
+		if (hit->stack.size && hit->address >= (*cell)->low &&
+		    hit->address <= (*cell)->high)
+			mw_example_add(&(*cell)->example, hit);
+}
+
 void mw_traffic_access(struct mw_traffic *traffic, struct mw_process *process,
 		       const struct mw_access *access)
 {
@@ -329,8 +337,10 @@ void mw_traffic_access(struct mw_traffic *traffic, struct mw_process *process,
 		return;
 	}
 	/* The sharing detector probes for reasons of its own too. */
-	if (access->origin == MW_ORIGIN_PROBE && !site->nr_blind)
+	if (access->origin == MW_ORIGIN_PROBE && !site->nr_blind) {
+		learn_callers(site, access);
 		return;
+	}
 	cell = cell_of(traffic, site, access);
 	if (!cell)
 		return;
@@ -419,7 +429,7 @@ void mw_traffic_reading(struct mw_traffic *traffic, const struct mw_channels *ch
 			blame(*cell, channels);
 }
 
-static bool lacks_stack(const struct mw_site *site)
+bool mw_site_lacks_stack(const struct mw_site *site)
 {
 	const struct mw_mapping *code = mw_space_find(&site->process->space, site->ip);
 
@@ -441,7 +451,7 @@ pid_t mw_traffic_needs_stack(const struct mw_traffic *traffic)
 		    site->nr_samples < STACK_UNTIL_SAMPLES && mw_site_is_wide(site) &&
 		    20 * site->waited_ns >= site->process->sampled_ns &&
 		    site->process->nr_threads && site->process->study != MW_STUDY_NOTHING &&
-		    lacks_stack(site))
+		    mw_site_lacks_stack(site))
 			return site->tid;
 	return 0;
 }

@@ -163,7 +163,9 @@ void mw_traffic_stalls(struct mw_traffic *traffic, struct mw_process *process,
 /* Follows each reading that @channels takes. */
 void mw_traffic_reading(struct mw_traffic *traffic, const struct mw_channels *channels);
 
-/* A thread that waits for memory in the C library, where only a sample with a stack finds the caller. */
+/* Whether it is in the C library, where only a sample or hit with a stack finds the caller, and has had none. */
+bool mw_site_lacks_stack(const struct mw_site *site);
+/* A thread that waits for memory at such a site, or 0. */
 pid_t mw_traffic_needs_stack(const struct mw_traffic *traffic);
 
 /* An instruction that stays within this much has nothing to do with DRAM. */

@@ -94,7 +94,7 @@ static void prefetch(struct mw_finding *finding, const char *place)
 	else
 		mw_advice_add(
 			finding,
-			"Batch the lookups: the CPU cannot look far enough past %s to have many misses under way. Load the elements of about %d of them in a short loop that does nothing else, and only then use them.",
+			"Batch the lookups: the CPU cannot look far enough past %s to have many misses under way. Go through about %d of them in a short loop that only loads their elements, or prefetches them if the language can, and only then use them.",
 			place, BATCH);
 }
 

@@ -83,7 +83,7 @@ static uint64_t time_waited(const struct mw_window_thread *thread)
 	return mw_procfs_schedule(thread->pid, thread->tid, &schedule) ? 0 : schedule.waited_ns;
 }
 
-/* A burst's hits are many, but carry no stack. */
+/* A burst has twice the usual quota, or else its hits carry no stack. */
 static size_t ring_size_for(const struct mw_window *window)
 {
 	return RING_SIZE *
