@@ -21,7 +21,7 @@ TURN_SECONDS = 0.04
 # The widths that each kernel of tests/targets/page_walks.c is run with.
 KERNELS = {
     "chase": [64, 128, 256], "gather": [8], "skewed": [8], "scatter": [8], "probe": [8], "search": [8],
-    "records": [128, 256, 1024, 4096], "columns": [328, 1000, 4160, 12000, 40000], "stream": [8],
+    "records": [128, 256, 1024, 4096], "columns": [328, 1000, 4160, 6000, 8192, 12000, 40000], "stream": [8],
 }
 
 

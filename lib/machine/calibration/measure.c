@@ -100,7 +100,7 @@ static int measure_cache(struct mw_bench *bench, const struct mw_cpus *socket, u
 		&(struct mw_chase){ *cpus, -1, level->size, false, CACHE_CHASE_NS }, &trials);
 	level->latency_ns = mw_bench_take(bench, &trials, 0.5);
 	level->stated_ways = stated_ways(index);
-	err = err ?: mw_measure_ways(bench, index, &level->ways);
+	err = err ?: mw_measure_ways(bench, index, level);
 	return err									      ?:
 		       mw_measure_bandwidth(bench, cpus, 1, level->size, false, &level->core) ?:
 		       mw_measure_bandwidth(bench, cpus, socket->list.count, level->size, false,

@@ -51,8 +51,9 @@ int mw_measure_line_costs(struct mw_bench *bench, uint64_t duration_ns,
 int mw_measure_tlb(struct mw_bench *bench, struct mw_paging *paging);
 int mw_measure_page_costs(struct mw_bench *bench, struct mw_paging *paging);
 
-/* ways.c: @ways stays unknown unless most searches agree on it. */
-int mw_measure_ways(const struct mw_bench *bench, unsigned int level, unsigned int *ways);
+/* ways.c: the ways of @level stay unknown unless most searches agree on them. */
+int mw_measure_ways(const struct mw_bench *bench, unsigned int index,
+		    struct mw_memory_level *level);
 
 /* curves.c */
 int mw_measure_curves(struct mw_bench *bench, struct mw_coherence *coherence);

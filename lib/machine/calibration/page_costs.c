@@ -11,21 +11,24 @@
 #include "machine/page.h"
 
 /* A guest may take milliseconds to get each MiB from its host, and then the larger sizes are left out. */
-#define MAX_FILLING_NS (1800 * NSEC_PER_MSEC)
-#define NR_ROUNDS 7
-#define WARMING_STEPS 400000
-#define DEPENDENT_STEPS 8000
-#define OVERLAPPING_STEPS 64000
+#define MAX_FILLING_NS (1400 * NSEC_PER_MSEC)
+#define NR_ROUNDS 9
+#define WARMING_STEPS 300000
+#define DEPENDENT_STEPS 5000
+#define OVERLAPPING_STEPS 48000
 /* The buffer counts as huge if no more than one in so many of its small pages took a fault. */
 #define FAULTS_ONE_IN 64
 
-/* @position carries the sequence of addresses on from one trial to the next. */
+/* A column is four bytes wide, so one row in sixteen goes on to a new line in each pass. */
+#define ROW_SIZE (MW_SMALL_PAGE_SIZE + MW_LINE_SIZE + sizeof(uint32_t))
+
+/* @positions carry each sequence of addresses on from one trial to the next. */
 struct comparison {
 	struct mw_bench *bench;
 	struct mw_paging *paging;
 	char *buffers[MW_NR_PAGE_KINDS];
 	size_t capacity;
-	uint64_t position;
+	uint64_t positions[MW_NR_LOAD_ORDERS];
 };
 
 /* The memory holds zeroes, so a load can wait for the one before and need no chain to be laid. */
@@ -33,19 +36,24 @@ static __always_inline uint64_t load(const char *buffer, size_t size, uint64_t p
 				     enum mw_load_order order, size_t steps)
 {
 	size_t mask = size - MW_LINE_SIZE, zero = 0;
+	size_t wrap = size - size % ROW_SIZE - sizeof(uint32_t);
 
 	while (steps--) {
 		size_t offset;
 
-		if (order == MW_LOADS_SEQUENTIAL || order == MW_LOADS_STRIDED) {
-			position += MW_LINE_SIZE + (order == MW_LOADS_STRIDED) * MW_SMALL_PAGE_SIZE;
+		if (order == MW_LOADS_SEQUENTIAL) {
+			position += MW_LINE_SIZE;
 			offset = position & mask;
+		} else if (order == MW_LOADS_STRIDED) {
+			position += ROW_SIZE;
+			position -= position >= wrap ? wrap : 0;
+			offset = position;
 		} else {
 			position = position * 0x5851f42d4c957f2d + 1;
 			offset = position >> 32 & mask;
 		}
-		zero = *(const volatile size_t *)(buffer + offset +
-						  (order == MW_LOADS_DEPENDENT ? zero : 0));
+		zero = *(const volatile uint32_t *)(buffer + offset +
+						    (order == MW_LOADS_DEPENDENT ? zero : 0));
 	}
 	return position;
 }
@@ -69,14 +77,18 @@ static __attribute__((noinline, no_sanitize("address", "undefined"))) uint64_t l
 static double time_loads(struct comparison *comparison, enum mw_page_kind kind, size_t size,
 			 enum mw_load_order order, size_t steps)
 {
-	uint64_t start = mw_now();
+	uint64_t *position = &comparison->positions[order], start;
+	const char *buffer = comparison->buffers[kind];
 
-	comparison->position =
-		load_in_order(comparison->buffers[kind], size, comparison->position, order, steps);
+	/* A column's lines are mostly in the cache from the column before. */
+	if (order == MW_LOADS_STRIDED)
+		*position = load_in_order(buffer, size, *position, order, 2 * size / ROW_SIZE);
+	start = mw_now();
+	*position = load_in_order(buffer, size, *position, order, steps);
 	return (double)(mw_now() - start) / (double)steps;
 }
 
-/* The two kinds take turns, since the machine's speed drifts by more than they differ. */
+/* The two kinds take turns, since the machine's speed drifts by more than they differ. Noise only adds time. */
 static void compare_at(struct comparison *comparison, unsigned int index)
 {
 	struct mw_trials trials[MW_NR_LOAD_ORDERS][MW_NR_PAGE_KINDS] = {};
@@ -95,7 +107,7 @@ static void compare_at(struct comparison *comparison, unsigned int index)
 	for (size_t order = 0; order < MW_NR_LOAD_ORDERS; order++)
 		for (size_t kind = 0; kind < MW_NR_PAGE_KINDS; kind++)
 			comparison->paging->load_ns[index][order][kind] =
-				mw_trials_rank(&trials[order][kind], 0.5);
+				mw_bench_take(comparison->bench, &trials[order][kind], 0.25);
 }
 
 /* Gives the number of page faults that it took. */

@@ -18,7 +18,7 @@ enum mw_load_order {
 	MW_LOADS_DEPENDENT,
 	/* At random, many at a time. */
 	MW_LOADS_INDEPENDENT,
-	/* One in each small page, in order. */
+	/* Down the columns of a matrix whose rows are a little longer than a small page. */
 	MW_LOADS_STRIDED,
 	MW_LOADS_SEQUENTIAL,
 	MW_NR_LOAD_ORDERS,

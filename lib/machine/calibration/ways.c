@@ -20,9 +20,9 @@
 #define NR_SWEEPS 3
 #define NR_TRIALS 5
 #define MAX_REFILLS 8
-#define NR_SEARCHES 16
+#define NR_VICTIMS 32
 #define MIN_VOTES 3
-#define MAX_SEARCHING_NS (500 * NSEC_PER_MSEC)
+#define MAX_SEARCHING_NS (600 * NSEC_PER_MSEC)
 /* The next level is at least so many times slower, or the clock is too coarse to tell them apart. */
 #define MIN_CONTRAST 1.4
 /* Rivals stay in the race unless so much of the victim is pushed out without them. */
@@ -38,6 +38,7 @@
 struct search {
 	uint64_t cache_size;
 	uint64_t inner_size;
+	unsigned int stated_ways;
 	char *pool;
 	const char *victim;
 	size_t *rivals;
@@ -104,7 +105,7 @@ static void drop(struct search *search, size_t index)
 static void drop_needless(struct search *search)
 {
 	for (size_t group = max(search->nr_rivals / 8, 1); group; group /= 2) {
-		for (size_t from = 0; from < search->nr_rivals;) {
+		for (size_t from = 0; from < search->nr_rivals && mw_now() < search->deadline;) {
 			size_t to = min(from + group, search->nr_rivals);
 
 			if (time_without(search, from, to) <= search->limit_ns)
@@ -136,12 +137,13 @@ static size_t count_rivals(struct search *search, size_t index)
 	 * While a long sweep goes on, the core's other thread pushes the victim out too, so a search can get stuck
 	 * with few true rivals and many that only take time. Newcomers bring more of the true ones.
 	 */
-	for (unsigned int i = 0;
-	     i < MAX_REFILLS && search->nr_rivals > MAX_WAYS && mw_now() < search->deadline; i++) {
+	for (unsigned int i = 0; i < MAX_REFILLS && search->nr_rivals > MAX_WAYS; i++) {
 		search->nr_rivals = min(search->nr_rivals + search->nr_pages / 8, search->nr_pages);
 		drop_needless(search);
 	}
 	drop_needless(search);
+	if (mw_now() >= search->deadline)
+		return 0;
 	search->limit_ns = (hit_ns + miss_ns) / 2;
 	return time_without(search, 0, 0) > search->limit_ns ? search->nr_rivals : 0;
 }
@@ -172,33 +174,39 @@ static void find_ways(struct mw_team *team, unsigned int member)
 	struct search *search = team->context;
 	unsigned int votes[MAX_WAYS + 1] = {};
 
-	memset(search->pool, 1, (NR_SEARCHES + search->nr_pages) * MW_SMALL_PAGE_SIZE);
+	memset(search->pool, 1, (NR_VICTIMS + search->nr_pages) * MW_SMALL_PAGE_SIZE);
 	for (size_t i = 0; i < search->nr_pages; i++)
-		search->rivals[i] = (NR_SEARCHES + i) * MW_SMALL_PAGE_SIZE;
+		search->rivals[i] = (NR_VICTIMS + i) * MW_SMALL_PAGE_SIZE;
 	mw_shuffle(search->rivals, search->nr_pages);
 	search->deadline = mw_now() + MAX_SEARCHING_NS;
-	for (size_t i = 0; i < NR_SEARCHES && mw_now() < search->deadline; i++)
-		votes[nearest_ways(search->cache_size, count_rivals(search, i))]++;
-	search->ways = elect(votes);
+	for (size_t i = 0; !search->ways && mw_now() < search->deadline; i++) {
+		unsigned int ways =
+			nearest_ways(search->cache_size, count_rivals(search, i % NR_VICTIMS));
+
+		/* While the core's other thread is busy, it holds some of the ways. */
+		votes[ways] += ways >= search->stated_ways;
+		search->ways = elect(votes);
+	}
 }
 
-int mw_measure_ways(const struct mw_bench *bench, unsigned int level, unsigned int *ways)
+int mw_measure_ways(const struct mw_bench *bench, unsigned int index, struct mw_memory_level *level)
 {
 	const struct mw_cache *caches = bench->topology->caches;
-	struct search search = { caches[level].size, level ? caches[level - 1].size : 0,
+	struct search search = { caches[index].size, index ? caches[index - 1].size : 0,
+				 level->stated_ways,
 				 .nr_pages =
-					 POOL_FACTOR * caches[level].size / MW_SMALL_PAGE_SIZE };
-	size_t size = (NR_SEARCHES + search.nr_pages) * MW_SMALL_PAGE_SIZE;
+					 POOL_FACTOR * caches[index].size / MW_SMALL_PAGE_SIZE };
+	size_t size = (NR_VICTIMS + search.nr_pages) * MW_SMALL_PAGE_SIZE;
 	int err;
 
 	/* A last level is cut into slices, and the lines of one page go to all of them. */
-	if (level + 1 == MW_NR_CACHE_LEVELS || !search.nr_pages ||
+	if (index + 1 == MW_NR_CACHE_LEVELS || !search.nr_pages ||
 	    search.cache_size > MAX_CACHE_SIZE)
 		return 0;
 	search.pool = mw_buffer_new(size);
 	search.rivals = mw_zalloc(search.nr_pages * sizeof(*search.rivals));
 	err = search.pool ? mw_team_run(bench->cpus.list.items, 1, find_ways, &search) : -ENOMEM;
-	*ways = search.ways;
+	level->ways = search.ways;
 	free(search.rivals);
 	mw_buffer_free(search.pool, size);
 	return err;
