@@ -4,7 +4,7 @@
  *
  * Goes through memory of that size and kind of page, with WORK multiplications for each item. WIDTH is
  * the bytes of a node, record or row. For each line of input, it runs for that many seconds and prints its
- * items per CPU second.
+ * items per CPU second. The line "collapse" puts the memory in huge pages, and prints 0 if that has worked.
  */
 #include <err.h>
 #include <stdio.h>
@@ -14,6 +14,10 @@
 #include <time.h>
 
 #include "../workloads/harness.h"
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
 
 #define HUGE_PAGE ((size_t)2 << 20)
 #define BATCH 4096
@@ -193,7 +197,6 @@ static void run_for(void (*run)(void), double seconds)
 		items += BATCH;
 	} while (now() < end);
 	printf("%.0f\n", items / (cpu_seconds() - start));
-	fflush(stdout);
 }
 
 int main(int argc, char **argv)
@@ -218,7 +221,13 @@ int main(int argc, char **argv)
 		words[i] = i;
 	if (run == chase)
 		link_nodes();
-	while (fgets(line, sizeof(line), stdin))
-		run_for(run, strtod(line, NULL));
+	while (fgets(line, sizeof(line), stdin)) {
+		if (strcmp(line, "collapse\n"))
+			run_for(run, strtod(line, NULL));
+		else
+			printf("%d\n", madvise(words, bytes, MADV_HUGEPAGE) ?:
+					       madvise(words, bytes, MADV_COLLAPSE));
+		fflush(stdout);
+	}
 	return 0;
 }
