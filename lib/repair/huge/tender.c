@@ -22,7 +22,8 @@
 
 /**
  * struct tender - the child's own state
- * @resident_bytes: with @busy_ns, of this round
+ * @resident_bytes: in this round
+ * @busy_ns: the part of this round that went into collapsing, and not into looking
  * @peak_bytes: the most that were resident in any round
  */
 struct tender {
@@ -65,16 +66,19 @@ const struct mw_tended *mw_tending_add(struct mw_tending *tending, const struct 
 }
 
 /* A huge page at a time, so that the counts are right whenever the command ends. */
-static void tend_mapping(struct mw_collapser *collapser, const struct mw_huge_mapping *mapping,
-			 struct mw_tended *tended, struct mw_collapse_counts *counts)
+static void tend_mapping(struct tender *tender, struct mw_collapser *collapser,
+			 const struct mw_huge_mapping *mapping, struct mw_tended *tended,
+			 struct mw_collapse_counts *counts)
 {
 	for (uint64_t at = mapping->range.start; at < mapping->range.end;
 	     at = round_up(at + 1, MW_HUGE_PAGE_SIZE)) {
-		uint64_t collapsed = counts->collapsed, extra = counts->extra;
+		uint64_t collapsed = counts->collapsed, extra = counts->extra, began = mw_now();
 
 		mw_collapse(collapser, mapping, (struct mw_range){ at, at + 1 }, counts);
 		tended->collapsed_bytes += counts->collapsed - collapsed;
 		tended->extra_bytes += counts->extra - extra;
+		if (counts->collapsed > collapsed)
+			tender->busy_ns += mw_now() - began;
 	}
 }
 
@@ -87,7 +91,7 @@ static void tend_mappings(struct tender *tender, struct mw_collapser *collapser,
 		if (mapping->resident_bytes >= MW_HUGE_PAGE_SIZE / 2 &&
 		    mapping->obstacle != MW_HUGE_IN_FILE && mapping->obstacle != MW_HUGE_SHARED &&
 		    (mapping->follows_file || !tended->only_globals))
-			tend_mapping(collapser, mapping, tended, &counts);
+			tend_mapping(tender, collapser, mapping, tended, &counts);
 	tender->resident_bytes += counts.resident;
 	tender->collapsed_bytes += counts.collapsed;
 	if (collapser->stop != MW_HUGE_ENDED && counts.resident)
@@ -131,7 +135,6 @@ static void tend_process(struct tender *tender, pid_t pid, pid_t parent)
 		else
 			tend_mappings(tender, &collapser, tended);
 	}
-	tender->busy_ns += collapser.busy_ns;
 	mw_collapser_close(&collapser);
 }
 

@@ -131,7 +131,8 @@ HOOK void *mmap(void *address, size_t size, int protection, int flags, int fd, o
 	const struct rule *rule = rule_for(THIS_CALL);
 	void *block;
 
-	if (!rule)
+	if (!rule || (rule->wants_huge_pages &&
+		      (flags & (MAP_TYPE | MAP_ANONYMOUS)) != (MAP_PRIVATE | MAP_ANONYMOUS)))
 		return next_mmap(address, size, protection, flags, fd, offset);
 	block = next_mmap(address, size, protection, flags, fd, offset);
 	return block != MAP_FAILED ? place_pages(rule, block, size) : block;
