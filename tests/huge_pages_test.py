@@ -63,7 +63,7 @@ class Live(TableCase):
         self.assertEqual((tables.huge_bytes(target.pid), planned["after"], self.report()["seconds"]), (0, None, None))
 
         self.assertRegex(self.fix(target), r"(?s)Collapsed .* into huge pages.*Extra memory: .*Before: .*After: ")
-        self.assertAlmostEqual(tables.huge_bytes(target.pid), size, delta=4 * MIB)
+        self.assertGreater(tables.huge_bytes(target.pid), 0.9 * size)
         self.assertLess(tables.anonymous_bytes(target.pid) - resident, 2 * MIB)
 
     @needs_limit

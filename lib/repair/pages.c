@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "machine/page.h"
 #include "repair/pages.h"
 
-/* A huge page moves only as a whole. */
-#define HUGE_PAGE_SIZE (UINT64_C(2) << 20)
 #define MIN_STRIPES_PER_NODE 2
 #define BATCH_PAGES 512
+#define MAX_NODE_NUMBER 1023
 
 struct batch {
 	size_t count;
@@ -93,7 +93,8 @@ static bool has_huge_pages(pid_t pid)
 void mw_pages_move(struct mw_page_move *move, struct mw_range range)
 {
 	uint64_t page_size = getpagesize(), page = range.start - range.start % page_size;
-	uint64_t stripe = HUGE_PAGE_SIZE;
+	/* A huge page moves only as a whole. */
+	uint64_t stripe = MW_HUGE_PAGE_SIZE;
 	struct batch batch;
 
 	if (range.end - range.start < stripe * MIN_STRIPES_PER_NODE * move->nr_nodes &&
@@ -109,4 +110,29 @@ void mw_pages_move(struct mw_page_move *move, struct mw_range range)
 		}
 		move_batch(move, &batch);
 	}
+}
+
+/* Interleaving gives each node the same number of pages, give or take one. */
+bool mw_nodes_are_interleaved(const int *nodes, size_t count)
+{
+	unsigned int nr_pages[MAX_NODE_NUMBER + 1] = {}, most = 0, next = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (nodes[i] >= 0 && nodes[i] <= MAX_NODE_NUMBER)
+			nr_pages[nodes[i]]++;
+	for (size_t node = 0; node <= MAX_NODE_NUMBER; node++) {
+		next = max(next, min(most, nr_pages[node]));
+		most = max(most, nr_pages[node]);
+	}
+	return next && most - next <= 1;
+}
+
+bool mw_pages_are_interleaved(pid_t pid, uint64_t start)
+{
+	struct batch batch = { BATCH_PAGES };
+
+	for (size_t i = 0; i < BATCH_PAGES; i++)
+		batch.addresses[i] = start + i * (MW_HUGE_PAGE_SIZE / BATCH_PAGES);
+	return ask_kernel(&(struct mw_page_move){ pid }, &batch, NULL) &&
+	       mw_nodes_are_interleaved(batch.status, batch.count);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Moving another process's pages between nodes. */
+/* The nodes of another process's pages, and moving them to others. */
 #ifndef MW_REPAIR_PAGES_H
 #define MW_REPAIR_PAGES_H
 
@@ -28,5 +28,10 @@ struct mw_page_move {
 
 /* Adds to the counts. Pages that are not resident, or that other processes map too, stay. */
 void mw_pages_move(struct mw_page_move *move, struct mw_range range);
+
+/* Whether the 2 MiB from @start are spread evenly over nodes. False where that cannot be told. */
+bool mw_pages_are_interleaved(pid_t pid, uint64_t start);
+/* The same from the node of each page, or a negative errno. */
+bool mw_nodes_are_interleaved(const int *nodes, size_t count);
 
 #endif

@@ -15,8 +15,8 @@ from .common import benchmark, ctl, make_target
 
 LAYOUTS = ["block", "global", "grown", "nodes", "arenas"]
 MIN_SHARE_OF_GAIN = 0.9
-# Each program gets its cache back within a few milliseconds of this.
-TURN_SECONDS = 0.1
+# Short, so that a change in the machine's speed falls on all programs alike.
+TURN_SECONDS = 0.05
 WATCH_SECONDS = 1.5
 # By then `run --fix` has had its next look at the memory.
 SETTLING_SECONDS = 1
@@ -69,7 +69,7 @@ def compare(command, report, turns):
         return *take_turns(processes, turns), result["seconds"], result["longest_step_seconds"], extra
 
 
-@benchmark(cannot_sample, tables.cannot_collapse, only=LAYOUTS, mib=512, runs=3, turns=10)
+@benchmark(cannot_sample, tables.cannot_collapse, only=LAYOUTS, mib=512, runs=3, turns=20)
 def huge_pages(args):
     """how much of the gain from madvise() in the source the two repairs get"""
     make_target(tables.PROGRAM.name)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which findings are offered huge pages, which memory they stand for, and what a collapse does to it. */
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,6 +11,7 @@
 #include "explain/repair/repair.h"
 #include "machine/page.h"
 #include "repair/huge/collapse.h"
+#include "repair/pages.h"
 #include "report/text/words.h"
 #include "unit.h"
 
@@ -96,6 +98,15 @@ START_TEST(sampled_ranges_are_widened_within_their_mapping)
 	ck_assert_uint_eq(part.start, MIB(parts[_i].expected.start));
 	ck_assert_uint_eq(part.end, MIB(parts[_i].expected.end));
 	mw_finding_uninit(&finding);
+}
+END_TEST
+
+START_TEST(only_an_even_spread_over_nodes_is_interleaving)
+{
+	ck_assert(mw_nodes_are_interleaved((const int[]){ 0, 1, 0, 1, 0, 1 }, 6));
+	ck_assert(mw_nodes_are_interleaved((const int[]){ 8, 2, 5, 8, -ENOENT }, 5));
+	ck_assert(!mw_nodes_are_interleaved((const int[]){ 1, 1, 0, 1, 0, 1 }, 6));
+	ck_assert(!mw_nodes_are_interleaved((const int[]){ 3, -ENOENT }, 2));
 }
 END_TEST
 
@@ -229,6 +240,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, huge_pages_are_offered_where_they_help, 0, ARRAY_SIZE(offers));
 	tcase_add_loop_test(tests, sampled_ranges_are_widened_within_their_mapping, 0,
 			    ARRAY_SIZE(parts));
+	tcase_add_test(tests, only_an_even_spread_over_nodes_is_interleaving);
 	tcase_add_test(tests, dense_memory_is_collapsed_once_and_keeps_its_contents);
 	tcase_add_test(tests, memory_that_would_grow_or_is_not_the_programs_own_is_left);
 	tcase_add_test(tests, an_interruption_stops_it_between_steps);

@@ -109,5 +109,5 @@ class RepairTests:
         report, placement = self.run_on_the_heap("--fix blame.json", decided)
         self.assertEqual([round(size / MIB) for size in placement], [8, 8])
         self.assertEqual(of_kind(report["findings"], "numa_imbalance"), [])
-        (repair,) = report["repairs"]
+        (repair,) = [each for each in report["repairs"] if each["method"] == "interleave"]
         self.assertEqual((repair["id"], repair["blocks"], repair["gone"]), (finding["id"], 1, True))

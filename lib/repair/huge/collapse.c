@@ -10,10 +10,12 @@
 #include "process/headroom.h"
 #include "process/page_sizes.h"
 #include "repair/huge/collapse.h"
+#include "repair/pages.h"
 
 #define MIN_OWN_BYTES ((uint64_t)(MW_REPAIR_MIN_DENSITY * MW_HUGE_PAGE_SIZE))
 /* EAGAIN means that a page was locked or referenced just then. */
 #define MAX_TRIES 3
+#define RETRY_NS NSEC_PER_MSEC
 /* Before each such failure the kernel has compacted memory, which slows the whole machine. */
 #define MAX_SHORTAGES 4
 
@@ -93,8 +95,8 @@ static int take_step(struct mw_collapser *collapser, uint64_t start)
 		step_ns = mw_now() - began;
 		collapser->busy_ns += step_ns;
 		collapser->longest_step_ns = max(collapser->longest_step_ns, step_ns);
-		if (collapser->takes_turns)
-			usleep(step_ns / NSEC_PER_USEC);
+		if (collapser->takes_turns || err == -EAGAIN)
+			usleep((err == -EAGAIN ? max(step_ns, RETRY_NS) : step_ns) / NSEC_PER_USEC);
 	}
 	return err;
 }
@@ -131,6 +133,9 @@ static enum mw_huge_obstacle collapse_piece(struct mw_collapser *collapser, uint
 	collapser->stop = collapser->stop ?: obstacle_in_limits(collapser);
 	if (collapser->stop)
 		return collapser->stop;
+	/* A huge page goes to the node that has the most of it, and of equals always to the first. */
+	if (mw_pages_are_interleaved(collapser->pid, start))
+		return MW_HUGE_INTERLEAVED;
 	if (!collapser->dry_run)
 		return judge_step(collapser, take_step(collapser, start));
 	collapser->planned_bytes += extra_bytes;

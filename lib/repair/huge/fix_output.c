@@ -6,6 +6,8 @@
 #include "report/text/printer.h"
 #include "report/text/words.h"
 
+#define NOTABLE_EDGES_ONE_IN 20
+
 static void put_stall(struct json_object *json, const char *key, const struct mw_finding *seen)
 {
 	if (seen)
@@ -56,6 +58,13 @@ struct json_object *mw_huge_repair_json(const struct mw_huge_repair *repair)
 	return root;
 }
 
+/* Nearly every mapping has ends that stay. */
+static bool is_worth_saying(const struct mw_collapse_counts *counts, enum mw_huge_obstacle obstacle)
+{
+	return counts->left[obstacle] >
+	       (obstacle == MW_HUGE_AT_EDGE ? counts->resident / NOTABLE_EDGES_ONE_IN : 0);
+}
+
 static void print_counts(const struct mw_printer *printer, const struct mw_collapse_counts *counts,
 			 bool dry_run)
 {
@@ -72,7 +81,7 @@ static void print_counts(const struct mw_printer *printer, const struct mw_colla
 		fprintf(printer->out, MW_INDENT "In huge pages already: %s\n",
 			mw_text_of_bytes(amount, counts->already_huge));
 	for (enum mw_huge_obstacle obstacle = 0; obstacle < MW_NR_HUGE_OBSTACLES; obstacle++)
-		if (counts->left[obstacle])
+		if (is_worth_saying(counts, obstacle))
 			mw_print_paragraph(printer, MW_INDENT "Left: ", "%s, since %s.",
 					   mw_text_of_bytes(amount, counts->left[obstacle]),
 					   mw_huge_obstacles[obstacle].words);
@@ -103,7 +112,8 @@ static void print_change(const struct mw_printer *printer, const struct mw_huge_
 	else if (change->is_gone)
 		fputs(MW_INDENT "After:  it stalls too little to be a finding\n", printer->out);
 	else if (has_changed)
-		fputs(MW_INDENT "After:  not measured, for too little of its work was seen\n",
+		fputs(MW_INDENT
+		      "After:  not measured, for the watch was cut short or saw too little\n",
 		      printer->out);
 	if (change->counts.collapsed && change->finding->repair.reason)
 		mw_print_paragraph(printer, MW_INDENT "Expect little: ", "%s.",

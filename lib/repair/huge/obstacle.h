@@ -16,6 +16,7 @@ enum mw_huge_obstacle {
 	MW_HUGE_IN_FILE,
 	MW_HUGE_SHARED,
 	MW_HUGE_FORBIDDEN,
+	MW_HUGE_INTERLEAVED,
 	MW_HUGE_BUSY,
 	MW_HUGE_REFUSED,
 	/* These stop the work. */

@@ -251,8 +251,10 @@ static void say_repair(struct mw_paragraphs *said, const struct mw_repair_outcom
 	const char *fate = repair->gone ? "gone" : "still there";
 	char collapsed[MW_SHORT_TEXT], extra[MW_SHORT_TEXT];
 
-	if (repair->method == MW_REPAIR_HUGE_PAGES && !repair->gone &&
-	    (repair->nr_blocks || repair->collapsed_bytes))
+	if (repair->method == MW_REPAIR_HUGE_PAGES && repair->gone)
+		fate = "not seen in this run";
+	else if (repair->method == MW_REPAIR_HUGE_PAGES &&
+		 (repair->nr_blocks || repair->collapsed_bytes))
 		fate = "still there, as expected: huge pages make the waits shorter, not fewer. --verify measures the gain";
 	say(said, "Repair:      ", "%s", repair->headline ?: "");
 	if (repair->nr_blocks && repair->method)
