@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -18,6 +19,17 @@ struct mw_check *mw_checkup_add(struct mw_checkup *checkup, const char *name, co
 	check->name = name;
 	check->title = title;
 	return check;
+}
+
+void mw_check_conclude(struct mw_check *check, bool right, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	check->detail = mw_vformat(format, args);
+	va_end(args);
+	check->available = true;
+	check->failed = !right;
 }
 
 void mw_check_explain(struct mw_check *check, const struct mw_error *why)

@@ -36,6 +36,8 @@ bool mw_checkup_passed(const struct mw_checkup *checkup);
 unsigned int mw_checkup_failures(const struct mw_checkup *checkup);
 
 struct mw_check *mw_checkup_add(struct mw_checkup *checkup, const char *name, const char *title);
+/* The check has run, and its result is @right or not. The text becomes its detail. */
+__printf(3, 4) void mw_check_conclude(struct mw_check *check, bool right, const char *format, ...);
 /* Splits @why, which reads "cause; next step", into the check's detail and remedy. */
 void mw_check_explain(struct mw_check *check, const struct mw_error *why);
 

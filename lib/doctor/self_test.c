@@ -2,7 +2,6 @@
 /* Tests each sampler, transport and counter on a workload whose right result is known. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -12,6 +11,7 @@
 #include "base/version.h"
 #include "doctor/doctor.h"
 #include "doctor/exercise.h"
+#include "doctor/waits.h"
 #include "machine/calibration/kernels.h"
 
 #define WORK_NS (2 * NSEC_PER_SEC)
@@ -62,17 +62,6 @@ struct trial {
 
 typedef void judge_fn(struct mw_check *check, const struct mw_report *report,
 		      const struct tally *tally);
-
-static __printf(3, 4) void conclude(struct mw_check *check, bool right, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	check->detail = mw_vformat(format, args);
-	va_end(args);
-	check->available = true;
-	check->failed = !right;
-}
 
 static void tally_sample(struct mw_observer *observer, struct mw_grounds *grounds,
 			 struct mw_process *process, const struct mw_sample *sample,
@@ -163,23 +152,23 @@ static void judge_sharing(struct mw_check *check, const struct mw_report *report
 		nr_wrong += !is_the_shared_line(finding) && mw_kind_is_sharing(finding->kind);
 	}
 	if (report->sampler == MW_SAMPLER_TIMER) {
-		conclude(check, nr_right && !nr_wrong,
-			 "false sharing %s, with %u wrong findings, from %" PRIu64
-			 " samples and %" PRIu64 " breakpoint hits; %" PRIu64 " lost",
-			 nr_right ? "found" : "missed", nr_wrong, counts->nr_samples,
-			 counts->nr_hits, counts->nr_lost);
+		mw_check_conclude(check, nr_right && !nr_wrong,
+				  "false sharing %s, with %u wrong findings, from %" PRIu64
+				  " samples and %" PRIu64 " breakpoint hits; %" PRIu64 " lost",
+				  nr_right ? "found" : "missed", nr_wrong, counts->nr_samples,
+				  counts->nr_hits, counts->nr_lost);
 		return;
 	}
 	fault = sampling_fault(report, tally, nr_hitm);
 	if (report->knows_hitm)
 		snprintf(hitm, sizeof(hitm), "%" PRIu64, counts->nr_hitm);
-	conclude(check, nr_right && !nr_wrong && !fault,
-		 "%s%sfalse sharing %s, with %u wrong findings; of %" PRIu64 " %s samples, %" PRIu64
-		 " were loads of the shared line and %" PRIu64
-		 " stores to the others; HITM %s; %" PRIu64 " lost",
-		 fault ?: "", fault ? ": " : "", nr_right ? "found" : "missed", nr_wrong,
-		 counts->nr_hardware, mw_sampler_name(report->sampler), tally->nr_shared_loads,
-		 tally->nr_own_stores, hitm, counts->nr_lost);
+	mw_check_conclude(check, nr_right && !nr_wrong && !fault,
+			  "%s%sfalse sharing %s, with %u wrong findings; of %" PRIu64
+			  " %s samples, %" PRIu64 " were loads of the shared line and %" PRIu64
+			  " stores to the others; HITM %s; %" PRIu64 " lost",
+			  fault ?: "", fault ? ": " : "", nr_right ? "found" : "missed", nr_wrong,
+			  counts->nr_hardware, mw_sampler_name(report->sampler),
+			  tally->nr_shared_loads, tally->nr_own_stores, hitm, counts->nr_lost);
 }
 
 static void judge_levels(struct mw_check *check, const struct mw_report *report,
@@ -189,13 +178,14 @@ static void judge_levels(struct mw_check *check, const struct mw_report *report,
 	uint64_t from_caches = loads[MW_LEVEL_L2] + loads[MW_LEVEL_L3];
 	uint64_t cycles = tally->dram_cycles / max(tally->nr_dram_loads, 1);
 
-	conclude(check,
-		 tally->nr_dram_loads >= MIN_HARDWARE_SAMPLES &&
-			 tally->nr_dram_loads > from_caches && cycles >= LEAST_DRAM_CYCLES &&
-			 cycles <= MOST_DRAM_CYCLES,
-		 "of loads that must miss, %" PRIu64 " were from DRAM, in a mean of %" PRIu64
-		 " cycles, %" PRIu64 " from L2 or L3, and %" PRIu64 " from an unknown level",
-		 tally->nr_dram_loads, cycles, from_caches, loads[MW_LEVEL_UNKNOWN]);
+	mw_check_conclude(check,
+			  tally->nr_dram_loads >= MIN_HARDWARE_SAMPLES &&
+				  tally->nr_dram_loads > from_caches &&
+				  cycles >= LEAST_DRAM_CYCLES && cycles <= MOST_DRAM_CYCLES,
+			  "of loads that must miss, %" PRIu64
+			  " were from DRAM, in a mean of %" PRIu64 " cycles, %" PRIu64
+			  " from L2 or L3, and %" PRIu64 " from an unknown level",
+			  tally->nr_dram_loads, cycles, from_caches, loads[MW_LEVEL_UNKNOWN]);
 }
 
 static void judge_stalls(struct mw_check *check, const struct mw_report *report,
@@ -206,14 +196,15 @@ static void judge_stalls(struct mw_check *check, const struct mw_report *report,
 		double bandwidth = finding->dram.metrics.of[MW_BANDWIDTH_BOUND_SHARE];
 
 		if (finding->dram.evidence & MW_BY_STALL_COUNTERS) {
-			conclude(
+			mw_check_conclude(
 				check, latency > bandwidth,
 				"a chain of pointers is %.0f%% latency-bound and %.0f%% bandwidth-bound",
 				100 * latency, 100 * bandwidth);
 			return;
 		}
 	}
-	conclude(check, false, "they do not show that a chain of pointers waits for memory");
+	mw_check_conclude(check, false,
+			  "they do not show that a chain of pointers waits for memory");
 }
 
 static void start_trial(struct trial *trial, struct mw_engine_options options)
@@ -295,6 +286,40 @@ static void test_chase(struct mw_checkup *checkup, struct mw_bench *bench)
 	mw_engine_free(trial.engine);
 }
 
+static void leave_untested(struct mw_check *check, const struct mw_error *why)
+{
+	struct mw_error untested;
+
+	mw_fail(&untested, -1, "not tested: %s", why->text);
+	mw_check_explain(check, &untested);
+}
+
+/*
+ * A timer interrupt waits for the oldest instruction, and does not see what runs behind it meanwhile.
+ * So for the timer, only work that outlasts the load can shorten the wait. The counters see all work.
+ */
+static void test_overlap(struct mw_checkup *checkup, unsigned int cpu)
+{
+	struct mw_check *check = mw_checkup_add(checkup, "test_overlap_timer", "Test: overlap");
+	struct mw_stall_pmu pmu;
+	struct mw_waits waits;
+	struct mw_error why;
+
+	if (mw_waits_by_timer(&waits, cpu, &why))
+		leave_untested(check, &why);
+	else
+		mw_check_overlap(check, &waits, MW_WORK_LONG);
+
+	check = mw_checkup_add(checkup, "test_overlap_counters", "Test: overlap, PMU");
+	mw_stall_pmu_init(&pmu, MW_SYSFS_PMUS);
+	if (!is_available(checkup, "stall_counters"))
+		check->detail = mw_strdup("not tested: " NO_COUNTERS);
+	else if (mw_waits_by_counters(&waits, cpu, &pmu, &why))
+		leave_untested(check, &why);
+	else
+		mw_check_overlap(check, &waits, MW_WORK_SHORT);
+}
+
 /* Adds what the controllers count meanwhile to @commands, and returns the lines that @kernel moved. */
 static double stream(struct mw_controllers *controllers, char *buffer, size_t size,
 		     enum mw_kernel kernel, double commands[MW_NR_DRAM_COMMANDS])
@@ -339,11 +364,11 @@ static void judge_controllers(struct mw_check *check, struct mw_controllers *con
 	if (!isnan(precharges))
 		snprintf(conflicted, sizeof(conflicted), ", and %.1f%% met a conflict",
 			 100 * precharges);
-	conclude(check,
-		 is_plausible(read) && is_plausible(written) &&
-			 rows_are_plausible(activates, precharges),
-		 "they counted %.0f%% of the bytes read, and %.0f%% of those written%s%s",
-		 100 * read, 100 * written, opened, conflicted);
+	mw_check_conclude(check,
+			  is_plausible(read) && is_plausible(written) &&
+				  rows_are_plausible(activates, precharges),
+			  "they counted %.0f%% of the bytes read, and %.0f%% of those written%s%s",
+			  100 * read, 100 * written, opened, conflicted);
 }
 
 static void test_controllers(struct mw_check *check, const struct mw_topology *topology,
@@ -413,11 +438,12 @@ void mw_checkup_self_test(struct mw_checkup *checkup)
 		return;
 	}
 	uname(&kernel);
-	conclude(machine, true, "%s%s, Linux %s, memwatch " MW_VERSION, topology.model,
-		 mw_machine_is_virtual() ? " (virtual)" : "", kernel.release);
+	mw_check_conclude(machine, true, "%s%s, Linux %s, memwatch " MW_VERSION, topology.model,
+			  mw_machine_is_virtual() ? " (virtual)" : "", kernel.release);
 	mw_bench_init(&bench, &topology);
 	test_samplers(checkup, &bench);
 	test_chase(checkup, &bench);
+	test_overlap(checkup, *bench.cpus.list.items);
 	test_controllers(mw_checkup_add(checkup, "test_controllers", "Test: controllers"),
 			 &topology, has_controllers);
 	mw_bench_uninit(&bench);

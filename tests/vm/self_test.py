@@ -10,7 +10,7 @@ SOUND_STALLS = STALLS["prefetch"][0]
 
 
 def run_self_test(guest, model="skylake", pmu="", imc="", accesses="", stalls=SOUND_STALLS):
-    """Gives the hardware's checks. The timer's fail: an emulated CPU does not stall."""
+    """Gives the hardware's checks. An emulated CPU does not stall, so the timer's fail, and overlap cannot be tested."""
     _, out, err = guest.attempt(
         f"""cd /modules
         insmod emulated_pmu.ko model={model} stall_rates={stalls} {pmu}
@@ -21,6 +21,8 @@ def run_self_test(guest, model="skylake", pmu="", imc="", accesses="", stalls=SO
     )
     assert out, err
     checks = json.loads(out)["checks"]
+    for name in "test_overlap_timer", "test_overlap_counters":
+        assert checks[name]["state"] == "unavailable" and checks[name]["detail"].startswith("not tested: "), checks[name]
     return {name: checks[f"test_{name}"] for name in HARDWARE_CHECKS}
 
 
