@@ -28,12 +28,12 @@ class Model(cli.Case):
     def points(self, text, *options, **how):
         return json.loads(self.model(text, "--format", "json", *options, **how)[0])["points"]
 
-    def save_profile(self, handoff_ns=None):
-        """A nanosecond for each byte."""
+    def save_profile(self, handoff_ns=None, whole=False):
+        """A nanosecond for each byte. Unless it is `whole`, it is from before strides and streams."""
         curve = [{"bytes": size, "ns": size} for size in (4096, 16384)]
-        curves = {"load_hit_modified": curve, "load_miss_modified": curve}
+        curves = {"load_hit_modified": curve, "load_miss_modified": curve} | ({"stream_hit_modified": curve} if whole else {})
         coherence = [{"threads": count, "handoff_ns": handoff_ns, "curves": curves} for count in (1, 2)]
-        self.profile.write_text(json.dumps({"machine_profile": 1, "coherence": coherence}))
+        self.profile.write_text(json.dumps({"machine_profile": 1, "coherence": coherence} | ({"strides": [{"stride": 64}]} if whole else {})))
 
     def test_without_a_profile_the_costs_are_measured(self):
         points = self.points(REREAD)
@@ -58,6 +58,18 @@ class Model(cli.Case):
         self.profile.write_text(json.dumps({"machine_profile": 1}))
         self.assert_one_line(self.model(REREAD, "--machine", self.profile, status=1), "no coherence costs", "calibrate")
 
+    def test_a_profile_from_before_strides_and_streams(self):
+        self.save_profile()
+        for access, lack in ("read x stride 256", "no costs of strides"), ("stream x", "no costs of non-temporal stores"):
+            self.assert_one_line(self.model(REREAD.replace("read x", access), "--machine", self.profile, status=1), lack, "calibrate")
+        # What is not timed needs no costs.
+        self.assertEqual(self.points(REREAD.replace("write x", "stream x, write x stride 8"), "--machine", self.profile)[0]["predicted_ns"], 8192)
+
+    def test_strides_and_streams_are_measured_and_run(self):
+        (point,) = self.points("array x[64K] thread 0: write x timed: thread 0: read x stride 256, stream x")
+        self.assertEqual({name: case["bytes"] for name, case in point["cases"].items()}, {"load_hit_modified": 16384, "stream_hit_modified": 65536})
+        self.assertTrue(point["measured_ns"] and all(case["predicted_ns"] for case in point["cases"].values()), point)
+
     def test_what_cannot_run_is_still_predicted(self):
         self.save_profile()
         (point,) = self.points(HANDOVER, "--machine", self.profile, preexec_fn=one_cpu)
@@ -65,11 +77,12 @@ class Model(cli.Case):
         self.assertIn("more threads", point["not_run"])
 
     def test_the_examples_run(self):
-        self.save_profile()
+        self.save_profile(whole=True)
         examples = list(workloads.ROOT.glob("examples/*.model"))
-        self.assertEqual(len(examples), 4)
+        self.assertEqual(len(examples), 8)
         for example in examples:
-            for point in self.points(re.sub(r"(?m)^sweep size = .*", "sweep size = 2M", example.read_text()), "--machine", self.profile):
+            text = re.sub(r"(?m)^sweep size = .*", "sweep size = 2M", example.read_text())
+            for point in self.points(re.sub(r"(?m)^sweep rows = .*", "sweep rows = 64", text), "--machine", self.profile):
                 self.assertTrue(point["measured_ns"] or point["threads"] > 1 and point["not_run"], point)
 
     def test_bad_input_gets_one_error_and_leaves_the_output_alone(self):

@@ -79,13 +79,48 @@ int mw_experiment_prepare(struct mw_experiment *experiment, struct mw_error *err
 		outcome = mw_vec_push(&experiment->outcomes);
 		*outcome = (struct mw_outcome){ sweeps, plan.nr_threads, .prediction.ns = NAN,
 						.measured_ns = NAN, .spread = NAN };
-		mw_vec_for_each(charge, &plan.charges)
+		mw_vec_for_each(charge, &plan.charges) {
 			outcome->case_bytes[charge->which] += charge->bytes;
+			outcome->strided |= charge->stride != 0;
+		}
 		mw_plan_free(&plan);
 	} while (!err && mw_sweeps_next(&sweeps));
 	if (err)
 		name_point(error, experiment->pattern, &sweeps);
 	return err;
+}
+
+static bool has_streams(const struct mw_curves *curves)
+{
+	for (enum mw_line_state state = 0; state < MW_NR_LINE_STATES; state++)
+		for (size_t size = 0; size < MW_NR_CURVE_SIZES; size++)
+			if (curves->points[mw_case_of(MW_MOVE_STREAM, state)][size].ns)
+				return true;
+	return false;
+}
+
+static bool needs_streams(const struct mw_outcome *outcome)
+{
+	for (enum mw_line_state state = 0; state < MW_NR_LINE_STATES; state++)
+		if (outcome->case_bytes[mw_case_of(MW_MOVE_STREAM, state)])
+			return true;
+	return false;
+}
+
+const char *mw_experiment_lack(const struct mw_experiment *experiment,
+			       const struct mw_calibration *profile)
+{
+	const struct mw_coherence *coherence = &profile->coherence;
+
+	if (!coherence->curves[0].nr_threads)
+		return "coherence costs";
+	mw_vec_for_each(outcome, &experiment->outcomes) {
+		if (outcome->strided && !coherence->strides[0].stride)
+			return "costs of strides";
+		if (needs_streams(outcome) && !has_streams(&coherence->curves[0]))
+			return "costs of non-temporal stores";
+	}
+	return NULL;
 }
 
 static bool cores_moved(const struct lab *lab, const struct mw_plan *plan, double handoff)
@@ -225,8 +260,7 @@ int mw_experiment_run(struct mw_experiment *experiment, struct mw_error *error)
 		if (outcome->nr_threads <= lab->nr_cores)
 			lab->most_threads = max(lab->most_threads, outcome->nr_threads);
 	if (experiment->profile)
-		memcpy(lab->costs.curves, experiment->profile->coherence.curves,
-		       sizeof(lab->costs.curves));
+		mw_costs_init(&lab->costs, &experiment->profile->coherence);
 	else
 		lab->costs.gauges = lab->gauges;
 	if (lab->nr_cores)

@@ -36,9 +36,11 @@ struct parser {
 static const char *const op_words[] = {
 	[MW_MOVE_LOAD] = "read",
 	[MW_MOVE_STORE] = "write",
+	[MW_MOVE_STREAM] = "stream",
 	[MW_MOVE_FLUSH] = "flush",
 };
 
+/* "stream", "stride" and "from" never stand where a name can, so they are free to be names too. */
 static const char *const keywords[] = {
 	"array", "at",	 "flush", "for",    "in",    "let", "of",
 	"read",	 "step", "sweep", "thread", "timed", "to",  "write"
@@ -278,13 +280,14 @@ static void parse_definition(struct parser *parser, struct mw_phrase *phrase, un
 		memcpy(pattern->sweep_names[pattern->nr_sweeps++], name.text, sizeof(name.text));
 }
 
-static bool sees_loop_variable(const struct parser *parser)
+/* The token after the current one. If that is wrong, the text seems to end there. */
+static struct mw_token peek(const struct parser *parser)
 {
 	struct mw_scanner ahead = parser->scanner;
 	struct mw_error ignored;
 	struct mw_token token;
 
-	return !mw_scan_token(&ahead, &token, &ignored) && !strcmp(token.text, "in");
+	return mw_scan_token(&ahead, &token, &ignored) ? (struct mw_token){ MW_TOKEN_END } : token;
 }
 
 static void parse_loop(struct parser *parser, struct mw_phrase *phrase, unsigned int within)
@@ -294,7 +297,7 @@ static void parse_loop(struct parser *parser, struct mw_phrase *phrase, unsigned
 
 	if (phrase->kind == MW_PHRASE_THREAD && (within & IN_THREAD))
 		fail(parser, phrase->at, "a thread within a thread; end the outer one first");
-	if (phrase->kind == MW_PHRASE_FOR || sees_loop_variable(parser)) {
+	if (phrase->kind == MW_PHRASE_FOR || !strcmp(peek(parser).text, "in")) {
 		name = new_name(parser, false);
 		expect(parser, "in");
 	}
@@ -317,6 +320,33 @@ static void parse_group(struct parser *parser, struct mw_phrase *phrase, unsigne
 	phrase->body = parse_body(parser, within | (timed ? IN_TIMED : IN_STEP));
 }
 
+static void parse_chunk(struct parser *parser, struct mw_phrase *phrase)
+{
+	phrase->left = parse_sum(parser);
+	phrase->kind = sees(parser, "of") ? MW_PHRASE_PART : MW_PHRASE_BYTES;
+	if (!takes(parser, "of") && !takes(parser, "at"))
+		miss(parser, "'of' or 'at'");
+	phrase->right = parse_sum(parser);
+	if (sees(parser, "stride"))
+		fail(parser, parser->token.at,
+		     "a stride within the brackets; put it after the ']'");
+	expect(parser, "]");
+}
+
+static void parse_stride(struct parser *parser, struct mw_phrase *phrase)
+{
+	if (phrase->value == MW_MOVE_STREAM || phrase->value == MW_MOVE_FLUSH)
+		fail(parser, parser->token.at,
+		     "a %s takes whole chunks; only read and write can have a stride",
+		     op_words[phrase->value]);
+	next(parser);
+	if (sees(parser, "-"))
+		fail(parser, parser->token.at, "a stride cannot go backwards; remove the '-'");
+	phrase->stride = parse_sum(parser);
+	if (takes(parser, "from"))
+		phrase->skip = parse_sum(parser);
+}
+
 static void parse_access(struct parser *parser, struct mw_phrase *phrase, unsigned int within)
 {
 	if (!(within & IN_THREAD))
@@ -325,14 +355,16 @@ static void parse_access(struct parser *parser, struct mw_phrase *phrase, unsign
 	if (phrase->value == MW_MOVE_FLUSH && (within & IN_TIMED))
 		fail(parser, phrase->at, "a flush cannot be timed; move it before the timed part");
 	phrase->slot = use_name(parser, true);
-	if (!takes(parser, "["))
-		return;
-	phrase->left = parse_sum(parser);
-	phrase->kind = sees(parser, "of") ? MW_PHRASE_PART : MW_PHRASE_BYTES;
-	if (!takes(parser, "of") && !takes(parser, "at"))
-		miss(parser, "'of' or 'at'");
-	phrase->right = parse_sum(parser);
-	expect(parser, "]");
+	if (takes(parser, "["))
+		parse_chunk(parser, phrase);
+	if (sees(parser, "stride"))
+		parse_stride(parser, phrase);
+	else if (sees(parser, "from"))
+		fail(parser, parser->token.at, "'from' needs a stride; write 'stride N from N'");
+	if ((sees_name(parser) && !sees(parser, "stream")) ||
+	    (sees(parser, "step") && peek(parser).kind == MW_TOKEN_NUMBER))
+		miss(parser,
+		     phrase->stride ? "the next statement" : "'stride' or the next statement");
 }
 
 static struct mw_phrase *parse_statement(struct parser *parser, unsigned int within)
@@ -366,7 +398,10 @@ static struct mw_phrase *parse_statement(struct parser *parser, unsigned int wit
 			return phrase;
 		}
 	}
-	miss(parser, within & IN_THREAD ? "read, write, flush, for or let" :
+	if (sees(parser, "stride"))
+		fail(parser, phrase->at,
+		     "this stride belongs to no access; write one as in 'read x stride 256'");
+	miss(parser, within & IN_THREAD ? "read, write, stream, flush, for or let" :
 		     within		? "thread, step, for or let" :
 					  "array, let, sweep, thread, step, for or timed");
 	return phrase;

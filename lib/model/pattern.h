@@ -35,13 +35,14 @@ enum mw_phrase_kind {
 	MW_PHRASE_BYTES,
 };
 
-/* @next is the one after it in a list or a body. */
+/* @next is the one after it in a list or a body. An access may have a @stride, and then a @skip. */
 struct mw_phrase {
 	enum mw_phrase_kind kind;
 	struct mw_position at;
 	unsigned int slot;
 	int64_t value;
 	struct mw_phrase *left, *right, *body, *next;
+	struct mw_phrase *stride, *skip;
 };
 
 struct mw_pattern {

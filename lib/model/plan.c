@@ -11,7 +11,7 @@
 #define MAX_BYTES ((int64_t)MAX_GIB << 30)
 #define ARRAY_ALIGNMENT 4096
 
-/* An array's value is its size. @moved: the bytes of all moves. */
+/* An array's value is its size. @moved: the bytes of all moves. @strides: each one so far. */
 struct expander {
 	struct mw_plan *plan;
 	struct mw_sweeps *sweeps;
@@ -24,6 +24,7 @@ struct expander {
 	bool in_step;
 	unsigned int work;
 	int64_t moved;
+	int64_t strides[MW_MAX_PLAN_STRIDES];
 };
 
 #define fail(expander, phrase, ...) \
@@ -148,6 +149,42 @@ static void choose_chunk(struct expander *expander, const struct mw_phrase *phra
 	}
 }
 
+static bool note_stride(struct expander *expander, int64_t stride)
+{
+	for (size_t i = 0; i < MW_MAX_PLAN_STRIDES; i++) {
+		expander->strides[i] = expander->strides[i] ?: stride;
+		if (expander->strides[i] == stride)
+			return true;
+	}
+	return false;
+}
+
+static void choose_stride(struct expander *expander, const struct mw_phrase *phrase,
+			  struct mw_move *move)
+{
+	int64_t stride = value_of(expander, phrase->stride);
+	int64_t skip = phrase->skip ? value_of(expander, phrase->skip) : 0;
+	int64_t size = (int64_t)move->size, last_skip = max(min(stride, size), 0) - MW_STRIDED_WORD;
+
+	if (stride <= 0 || stride % MW_STRIDED_WORD)
+		fail(expander, phrase,
+		     "a stride of %" PRId64 "; it counts bytes, so make it 8, 16, 24 or so on",
+		     stride);
+	else if (stride > MW_MAX_STRIDE)
+		fail(expander, phrase, "a stride of %" PRId64 " bytes; make it %dM at most", stride,
+		     MW_MAX_STRIDE >> 20);
+	else if (skip < 0 || skip > last_skip || skip % MW_STRIDED_WORD)
+		fail(expander, phrase,
+		     "it cannot start from byte %" PRId64
+		     "; take a multiple of %d from 0 to %" PRId64,
+		     skip, MW_STRIDED_WORD, last_skip);
+	else if (!note_stride(expander, stride))
+		fail(expander, phrase, "more than %d different strides; try them in a sweep",
+		     MW_MAX_PLAN_STRIDES);
+	move->stride = stride;
+	move->skip = skip;
+}
+
 static void add_move(struct expander *expander, const struct mw_phrase *phrase)
 {
 	struct mw_plan *plan = expander->plan;
@@ -156,9 +193,11 @@ static void add_move(struct expander *expander, const struct mw_phrase *phrase)
 
 	if (phrase->kind != MW_PHRASE_WHOLE)
 		choose_chunk(expander, phrase, &move);
+	if (phrase->stride)
+		choose_stride(expander, phrase, &move);
 	if (expander->err)
 		return;
-	expander->moved += (int64_t)move.size;
+	expander->moved += (int64_t)mw_move_bytes(&move);
 	if (expander->moved > MAX_BYTES)
 		fail(expander, phrase, "the accesses go over %d GiB; make them fewer", MAX_GIB);
 	if (plan->script.moves.count == MAX_MOVES)

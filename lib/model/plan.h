@@ -7,6 +7,9 @@
 #include "machine/calibration/stage.h"
 #include "model/pattern.h"
 
+/* How many different ones a plan may have, since each has to be measured. */
+#define MW_MAX_PLAN_STRIDES 16
+
 /* Each sweep is at value number @index of @count. All zeroes is the first point. */
 struct mw_sweeps {
 	unsigned int index[MW_MAX_SWEEPS];
@@ -18,6 +21,9 @@ struct mw_sweeps {
  * struct mw_charge - a timed access, as far as its lines are in one state
  * @which: the case; see mw_case_of()
  * @reach: the lines' reuse distance in bytes, on the core that holds them; it tells their cache level
+ * @stride: the access's, or 0; with one, @bytes are those of the lines that it touches
+ * @room: how much cache those lines use up, or @reach if that is more; see mw_room_for_line()
+ * @filled: @reach is at least the whole chunk, as if the lines between had been touched too
  * @continues: the charge before it is of the same access and case
  */
 struct mw_charge {
@@ -26,6 +32,9 @@ struct mw_charge {
 	unsigned int which;
 	uint64_t bytes;
 	uint64_t reach;
+	uint64_t stride;
+	uint64_t room;
+	bool filled;
 	bool continues;
 };
 

@@ -5,9 +5,13 @@
 #include "machine/calibration/gauge.h"
 #include "model/plan.h"
 
-/* With @gauges, one for each of @curves, a point that is needed and missing is measured. */
+/*
+ * With @gauges, one for each of @curves, a point that is needed and missing is measured, and so is
+ * each stride. Without them, strides are priced by the nearest of the saved @strides.
+ */
 struct mw_costs {
 	struct mw_curves curves[MW_NR_THREAD_COUNTS];
+	struct mw_stride_curves strides[MW_MAX_SAVED_STRIDES];
 	const struct mw_gauge *gauges;
 };
 
@@ -17,6 +21,7 @@ struct mw_prediction {
 	double case_ns[MW_NR_CASES];
 };
 
+void mw_costs_init(struct mw_costs *costs, const struct mw_coherence *saved);
 void mw_predict(const struct mw_plan *plan, struct mw_costs *costs,
 		struct mw_prediction *prediction);
 

@@ -4,19 +4,24 @@
  * and the order in which it touched things says how far out in its real caches a chunk would be.
  */
 #include "base/line.h"
+#include "model/lanes.h"
 #include "model/plan.h"
 
 #define MAX_TOUCHES (1 << 20)
+/* Lanes that a move lies over, whether or not its stride touches them. */
+#define MAX_PASSED (1 << 25)
+#define TOO_FINE \
+	"the strides cut the arrays too finely; use fewer strided accesses, or smaller arrays"
 
 /**
- * struct piece - a range of bytes that no access splits, so all of it is always in one state
+ * struct piece - a lane, and the state that its lines are in
  * @holders: one bit for each thread that has a copy
  * @modified: its only holder wrote it
  * @owner: the writer's bit, from when another thread reads the piece until the writer does
  * @step: the last that touched it; @readers and @writers are of that step
  */
 struct piece {
-	uint64_t offset;
+	struct mw_lane lane;
 	uint64_t holders;
 	bool modified;
 	uint64_t owner;
@@ -30,13 +35,24 @@ struct history {
 	MW_DECLARE_VEC(uint64_t) sums;
 };
 
-/* The last piece only marks the end. @touches: by piece and thread, its number in the history. */
+/*
+ * A thread's last touch of a piece, by its @number in the history. The lanes of a range lie among
+ * each other, so one move touches them all at once: @before is the last touch before any of them.
+ */
+struct touch {
+	uint32_t number;
+	uint32_t before;
+};
+
+/* @touches are by piece and thread. @before is for the touches now under way. */
 struct tracker {
 	struct mw_plan *plan;
 	MW_DECLARE_VEC(struct piece) pieces;
 	struct history histories[MW_MAX_COHERENCE_THREADS];
-	uint32_t *touches;
+	struct touch *touches;
+	uint32_t before;
 	unsigned int nr_touches;
+	unsigned int nr_passed;
 };
 
 static uint64_t bytes_until(const struct history *history, size_t touch)
@@ -55,11 +71,11 @@ static uint64_t bytes_after(const struct history *history, size_t touch)
 
 static uint64_t size_of(const struct piece *piece)
 {
-	return piece[1].offset - piece->offset;
+	return piece->lane.size;
 }
 
-static uint32_t *touch_of(const struct tracker *tracker, const struct piece *piece,
-			  unsigned int thread)
+static struct touch *touch_of(const struct tracker *tracker, const struct piece *piece,
+			      unsigned int thread)
 {
 	return &tracker->touches[(piece - tracker->pieces.items) * tracker->plan->nr_threads +
 				 thread];
@@ -70,8 +86,8 @@ static void drop(struct tracker *tracker, struct piece *piece, uint64_t threads)
 	mw_for_each_bit(thread, piece->holders & threads) {
 		struct history *history = &tracker->histories[thread];
 
-		for (size_t touch = *touch_of(tracker, piece, thread); touch <= history->sums.count;
-		     touch += touch & -touch)
+		for (size_t touch = touch_of(tracker, piece, thread)->number;
+		     touch <= history->sums.count; touch += touch & -touch)
 			history->sums.items[touch - 1] -= size_of(piece);
 	}
 	piece->holders &= ~threads;
@@ -86,7 +102,7 @@ static void hold(struct tracker *tracker, struct piece *piece, unsigned int thre
 	drop(tracker, piece, UINT64_C(1) << thread);
 	sum = size_of(piece) + bytes_after(history, touch & (touch - 1));
 	*mw_vec_push(&history->sums) = sum;
-	*touch_of(tracker, piece, thread) = touch;
+	*touch_of(tracker, piece, thread) = (struct touch){ touch, tracker->before };
 	piece->holders |= UINT64_C(1) << thread;
 }
 
@@ -109,31 +125,41 @@ static enum mw_line_state state_for(const struct piece *piece, uint64_t self)
 static uint64_t reach_for(const struct tracker *tracker, const struct piece *piece,
 			  unsigned int thread)
 {
-	uint64_t since = piece->holders ? UINT64_MAX : bytes_after(&tracker->histories[thread], 0);
+	uint64_t reach = UINT64_MAX;
 
+	if (!piece->holders)
+		return bytes_after(&tracker->histories[thread], 0) + size_of(piece);
 	mw_for_each_bit(holder, piece->holders & UINT64_C(1) << thread ?: piece->holders) {
-		uint64_t bytes =
-			bytes_after(&tracker->histories[holder], *touch_of(tracker, piece, holder));
+		uint64_t bytes = bytes_after(&tracker->histories[holder],
+					     touch_of(tracker, piece, holder)->before);
 
-		since = min(since, bytes);
+		reach = min(reach, bytes);
 	}
-	return since + size_of(piece);
+	return reach;
 }
 
-static void charge(struct tracker *tracker, const struct mw_move *move, const struct piece *piece)
+/* @first is the index of @move's first charge. */
+static void charge(struct tracker *tracker, const struct mw_move *move, const struct piece *piece,
+		   size_t first)
 {
-	unsigned int which = mw_case_of(move->op == MW_MOVE_STORE,
-					state_for(piece, UINT64_C(1) << move->thread));
+	unsigned int which = mw_case_of(move->op, state_for(piece, UINT64_C(1) << move->thread));
+	uint64_t room = mw_move_bytes(move) / MW_LINE_SIZE * mw_room_for_line(move->stride);
+	uint64_t reach = reach_for(tracker, piece, move->thread);
 	struct mw_plan *plan = tracker->plan;
-	bool continues = piece->offset > move->offset &&
+	bool continues = plan->charges.count > first &&
 			 plan->charges.items[plan->charges.count - 1].which == which;
 
-	*mw_vec_push(&plan->charges) = (struct mw_charge){ move->step,
-							   move->thread,
-							   which,
-							   size_of(piece),
-							   reach_for(tracker, piece, move->thread),
-							   continues };
+	*mw_vec_push(&plan->charges) = (struct mw_charge){
+		.step = move->step,
+		.thread = move->thread,
+		.which = which,
+		.bytes = size_of(piece),
+		.reach = reach,
+		.stride = move->stride,
+		.room = move->stride ? max(room, reach) : reach,
+		.filled = mw_move_is_sparse(move) && reach >= move->size,
+		.continues = continues,
+	};
 }
 
 static void change_state(struct tracker *tracker, const struct mw_move *move, struct piece *piece)
@@ -150,7 +176,7 @@ static void change_state(struct tracker *tracker, const struct mw_move *move, st
 	} else {
 		piece->owner &= ~self;
 	}
-	if (move->op != MW_MOVE_FLUSH)
+	if (move->op == MW_MOVE_LOAD || move->op == MW_MOVE_STORE)
 		hold(tracker, piece, move->thread);
 }
 
@@ -166,66 +192,75 @@ static uint64_t rivals_for(struct piece *piece, const struct mw_move *move)
 	return (piece->writers | (piece->writers ? piece->readers : 0)) & ~self;
 }
 
-static int lowest_offset_first(const void *left, const void *right)
-{
-	return mw_compare(((const struct piece *)left)->offset,
-			  ((const struct piece *)right)->offset);
-}
-
-static void cut_pieces(struct tracker *tracker)
-{
-	size_t count = 0;
-
-	mw_vec_for_each(move, &tracker->plan->script.moves) {
-		mw_vec_push(&tracker->pieces)->offset = move->offset;
-		mw_vec_push(&tracker->pieces)->offset = move->offset + move->size;
-	}
-	mw_vec_sort(&tracker->pieces, lowest_offset_first);
-	mw_vec_for_each(piece, &tracker->pieces)
-		if (!count || piece->offset != tracker->pieces.items[count - 1].offset)
-			tracker->pieces.items[count++] = *piece;
-	tracker->pieces.count = count;
-	tracker->touches = mw_zalloc(count * tracker->plan->nr_threads * sizeof(*tracker->touches));
-}
-
-static int follow(struct tracker *tracker, const struct mw_move *move, struct mw_position at,
+static int follow(struct tracker *tracker, const struct mw_move *move, struct piece *piece,
 		  struct mw_error *error)
 {
-	struct piece *piece = bsearch(&(struct piece){ move->offset }, tracker->pieces.items,
-				      tracker->pieces.count, sizeof(*piece), lowest_offset_first);
+	const struct piece *end = tracker->pieces.items + tracker->pieces.count;
+	const struct mw_plan *plan = tracker->plan;
+	struct mw_position at = plan->positions.items[move - plan->script.moves.items];
+	size_t first_charge = plan->charges.count;
 
-	for (; piece->offset < move->offset + move->size; piece++) {
-		uint64_t rivals = rivals_for(piece, move);
+	for (; piece < end && piece->lane.line < move->offset + move->size; piece++) {
+		uint64_t rivals;
 
+		if (piece->lane.line == piece->lane.range)
+			tracker->before = tracker->histories[move->thread].sums.count;
+		if (++tracker->nr_passed > MAX_PASSED)
+			return mw_fail_at(error, at, TOO_FINE);
+		if (!mw_move_touches(move, &piece->lane))
+			continue;
+		rivals = rivals_for(piece, move);
 		if (rivals)
 			return mw_fail_at(
 				error, at,
-				"threads %u and %u use the same bytes in one step, and one changes them; give each a step of its own",
-				mw_first_byte(rivals), move->thread);
+				"threads %u and %u use the same %s in one step, and one changes them; give each a step of its own",
+				mw_first_byte(rivals), move->thread,
+				move->stride ? "cache lines" : "bytes");
 		if (++tracker->nr_touches > MAX_TOUCHES)
 			return mw_fail_at(
 				error, at,
 				"the accesses cross over %d chunks in all; make the chunks larger",
 				MAX_TOUCHES);
-		if (move->step >= tracker->plan->script.first_timed)
-			charge(tracker, move, piece);
+		if (move->step >= plan->script.first_timed)
+			charge(tracker, move, piece, first_charge);
 		change_state(tracker, move, piece);
 	}
 	return 0;
 }
 
+static int follow_all(struct tracker *tracker, const struct mw_lanes *lanes, struct mw_error *error)
+{
+	const struct mw_plan *plan = tracker->plan;
+	int err = 0;
+
+	mw_vec_for_each(lane, &lanes->list)
+		mw_vec_push(&tracker->pieces)->lane = *lane;
+	tracker->touches = mw_zalloc(lanes->list.count * plan->nr_threads * sizeof(struct touch));
+	for (size_t i = 0; !err && tracker->pieces.items && i < plan->script.moves.count; i++) {
+		const struct mw_move *move = &plan->script.moves.items[i];
+
+		err = follow(tracker, move, &tracker->pieces.items[mw_lanes_find(lanes, move)],
+			     error);
+	}
+	return err;
+}
+
 int mw_plan_track(struct mw_plan *plan, struct mw_error *error)
 {
 	struct tracker tracker = { plan };
-	int err = 0;
+	struct mw_lanes lanes;
+	const struct mw_move *blamed = mw_lanes_init(&lanes, &plan->script);
+	int err;
 
-	cut_pieces(&tracker);
-	for (size_t i = 0; !err && tracker.pieces.items && i < plan->script.moves.count; i++)
-		err = follow(&tracker, &plan->script.moves.items[i], plan->positions.items[i],
-			     error);
+	if (blamed)
+		err = mw_fail_at(error, plan->positions.items[blamed - plan->script.moves.items],
+				 TOO_FINE);
+	else
+		err = follow_all(&tracker, &lanes, error);
 	for (size_t thread = 0; thread < MW_MAX_COHERENCE_THREADS; thread++)
 		mw_vec_free(&tracker.histories[thread].sums);
 	mw_vec_free(&tracker.pieces);
+	mw_vec_free(&lanes.list);
 	free(tracker.touches);
 	return err;
 }

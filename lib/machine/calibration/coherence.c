@@ -18,13 +18,24 @@ struct saved_pair {
 };
 
 const char *const mw_line_state_names[MW_NR_LINE_STATES] = { STATE_NAMES("") };
-const char *const mw_case_names[MW_NR_CASES] = { STATE_NAMES("load_"), STATE_NAMES("store_") };
+const char *const mw_case_names[MW_NR_CASES] = { STATE_NAMES("load_"), STATE_NAMES("store_"),
+						 STATE_NAMES("stream_") };
 
 size_t mw_curve_size(unsigned int index)
 {
 	if (index > LAST_FINE_SIZE)
 		return SMALLEST_SIZE << (index - LAST_FINE_SIZE / 2);
 	return (SMALLEST_SIZE << index / 2) * (2 + index % 2) / 2;
+}
+
+/* MW_NR_CURVE_SIZES if @size is not one of ours. */
+static unsigned int index_of_size(uint64_t size)
+{
+	unsigned int index = 0;
+
+	while (index < MW_NR_CURVE_SIZES && mw_curve_size(index) != size)
+		index++;
+	return index;
 }
 
 /* A figure that is read as below @lowest, or as absurdly large, stays unknown. */
@@ -46,11 +57,10 @@ static void code_curve(struct mw_codec codec, unsigned int which, struct mw_curv
 		if (points[i].ns)
 			*mw_vec_push(&sizes) = mw_curve_size(i);
 	mw_codec_for_each(entry, size, codec, mw_case_names[which], &sizes) {
-		unsigned int i = 0;
+		unsigned int i;
 
 		mw_codec_count(entry, "bytes", size);
-		while (i < MW_NR_CURVE_SIZES && mw_curve_size(i) != *size)
-			i++;
+		i = index_of_size(*size);
 		if (i == MW_NR_CURVE_SIZES)
 			continue;
 		code_within(entry, "ns", &points[i].ns, 1);
@@ -86,6 +96,48 @@ static void code_curves(struct mw_codec codec, struct mw_coherence *coherence)
 		curves++;
 	}
 	mw_vec_free(&counts);
+}
+
+static void code_stride_curve(struct mw_codec codec, const char *name, float *line_ns)
+{
+	MW_DECLARE_VEC(uint64_t) sizes = {};
+
+	for (unsigned int i = 0; i < MW_NR_CURVE_SIZES; i++)
+		if (line_ns[i])
+			*mw_vec_push(&sizes) = mw_curve_size(i);
+	/* Most cases are never measured with a stride, so they are not even named. */
+	if (!sizes.count && !mw_codec_reads(codec))
+		return;
+	mw_codec_for_each(entry, size, codec, name, &sizes) {
+		mw_codec_count(entry, "bytes", size);
+		if (index_of_size(*size) < MW_NR_CURVE_SIZES)
+			code_within(entry, "line_ns", &line_ns[index_of_size(*size)], 0);
+	}
+	mw_vec_free(&sizes);
+}
+
+static void code_strides(struct mw_codec codec, struct mw_coherence *coherence)
+{
+	struct mw_stride_curves *curves = coherence->strides;
+	MW_DECLARE_VEC(uint64_t) strides = {};
+
+	for (size_t i = 0; i < MW_MAX_SAVED_STRIDES && curves[i].stride; i++)
+		*mw_vec_push(&strides) = curves[i].stride;
+	mw_codec_for_each(entry, stride, codec, "strides", &strides) {
+		struct mw_codec cases;
+
+		mw_codec_count(entry, "stride", stride);
+		if (!*stride || *stride > MW_MAX_STRIDE ||
+		    curves == coherence->strides + MW_MAX_SAVED_STRIDES)
+			continue;
+		if (mw_codec_reads(entry))
+			curves->stride = *stride;
+		cases = mw_codec_object(entry, "curves");
+		for (unsigned int which = 0; which < MW_NR_STRIDED_CASES; which++)
+			code_stride_curve(cases, mw_case_names[which], curves->line_ns[which]);
+		curves++;
+	}
+	mw_vec_free(&strides);
 }
 
 /* Adds @cpu if it is new. Returns MW_MAX_PAIRED_CORES if there is no room for it. */
@@ -128,6 +180,7 @@ static void code_pairs(struct mw_codec codec, struct mw_core_pairs *pairs)
 void mw_code_coherence(struct mw_codec profile, struct mw_coherence *coherence)
 {
 	code_curves(profile, coherence);
+	code_strides(profile, coherence);
 	code_pairs(mw_codec_object(profile, "core_to_core"), &coherence->pairs);
 	mw_codec_flag(profile, "cores_moved", &coherence->cores_moved);
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "machine/calibration/gauge.h"
 #include "machine/calibration/measure.h"
+#include "machine/calibration/strides.h"
 
 /* The time for all thread counts together. Large sizes may overrun it, up to the deadline. */
 #define CURVES_NS (1500 * NSEC_PER_MSEC)
@@ -28,6 +29,15 @@ struct survey {
 	struct mw_trials spreads;
 };
 
+/* Non-temporal stores bypass the caches, so their curves are smooth and a power of 4 will do. */
+static bool is_wanted(unsigned int which, unsigned int size_index)
+{
+	size_t size = mw_curve_size(size_index);
+
+	return mw_op_of_case(which) != MW_MOVE_STREAM ||
+	       (!(size & (size - 1)) && __builtin_ctzl(size) % 2 == 0);
+}
+
 /* Returns false if time runs out. Small sizes go first, so only the largest are then missing. */
 static bool measure_rows(struct survey *survey, const struct mw_gauge *gauge)
 {
@@ -45,7 +55,8 @@ static bool measure_rows(struct survey *survey, const struct mw_gauge *gauge)
 		for (unsigned int which = 0; which < MW_NR_CASES; which++) {
 			if (mw_now() > survey->deadline)
 				return false;
-			row->ns[which] = mw_gauge_time(gauge, which, size);
+			if (is_wanted(which, size))
+				row->ns[which] = mw_gauge_time(gauge, which, size);
 		}
 		row->handoffs[1] = mw_stage_distance(gauge->stage);
 		spent[size] += mw_now() - start;
@@ -146,7 +157,7 @@ int mw_measure_curves(struct mw_bench *bench, struct mw_coherence *coherence)
 				   measure_curves, survey);
 	}
 	free(survey);
-	return err;
+	return err ?: mw_measure_strides(bench, coherence);
 }
 
 static int measure_pairs(struct mw_stage *stage, void *context)

@@ -23,9 +23,15 @@ int mw_gauge_init(struct mw_gauge *gauge, struct mw_stage *stage,
 void mw_gauge_uninit(struct mw_gauge *gauge);
 /* In nanoseconds, or 0 if the case needs more threads than the stage has. */
 double mw_gauge_time(const struct mw_gauge *gauge, unsigned int which, unsigned int size_index);
+/*
+ * The same for each line of a strided walk. If @filled, it goes over a chunk of that size, all of which
+ * is in the state. Otherwise only its own lines are, and they use up that size of cache.
+ */
+double mw_gauge_line_time(const struct mw_gauge *gauge, unsigned int which, unsigned int size_index,
+			  size_t stride, bool filled);
 
-/* Appends the accesses of case @which. Each timed thread has @size bytes, @stride apart. */
+/* Appends the accesses of case @which. Each timed thread has @size bytes, @spacing apart. */
 bool mw_gauge_script(struct mw_script *script, unsigned int which, unsigned int nr_threads,
-		     unsigned int cast, size_t size, size_t stride);
+		     unsigned int cast, size_t size, size_t spacing);
 
 #endif

@@ -7,8 +7,9 @@
 
 /* Buffers are aligned to this, and their sizes are multiples of it. */
 #define MW_KERNEL_BLOCK 2048
-/* MW_KERNEL_LOAD and MW_KERNEL_STORE also take multiples of this smaller size. */
+/* The loops that only load, or only store, in one place also take multiples of this smaller size. */
 #define MW_KERNEL_STEP 512
+#define MW_STRIDED_WORD 8
 
 enum mw_kernel {
 	MW_KERNEL_LOAD,
@@ -37,8 +38,13 @@ struct mw_kernels {
 /* The versions that use the widest vectors of this CPU. */
 const struct mw_kernels *mw_kernels(void);
 
+/* These go from @first to before @end, and access MW_STRIDED_WORD bytes in every @stride. */
+void mw_load_strided(char *first, const char *end, size_t stride);
+void mw_store_strided(char *first, const char *end, size_t stride);
+
 /* Takes the lines out of every cache. */
 void mw_flush(const void *buffer, size_t size);
+void mw_flush_strided(const char *first, const char *end, size_t stride);
 /* Waits until earlier loads and stores are done. */
 void mw_drain(void);
 /* Spins for @count cycles. */

@@ -9,6 +9,8 @@
 
 #define REPEAT_FOR_NS (500 * NSEC_PER_USEC)
 #define SMALLEST_PAGE 4096
+/* With a shorter stride, prefetchers also bring in the lines between, so those are flushed too. */
+#define MIN_FLUSHED_STRIDE 1024
 /* A handoff is timed on several lines (balls), since each maps to another slice of the cache. */
 #define NR_BALLS 16
 #define NR_RALLIES 32
@@ -53,17 +55,33 @@ static void have_all(struct mw_stage *stage, void (*job)(struct mw_stage *, unsi
 	mw_team_meet(stage->team);
 }
 
+static void make_strided_move(char *chunk, const struct mw_move *move)
+{
+	if (move->op == MW_MOVE_LOAD)
+		mw_load_strided(chunk + move->skip, chunk + move->size, move->stride);
+	else if (move->op == MW_MOVE_STORE)
+		mw_store_strided(chunk + move->skip, chunk + move->size, move->stride);
+	else
+		mw_flush_strided(chunk + move->skip, chunk + move->size, move->stride);
+}
+
 static uint64_t time_moves(char *buffer, const struct mw_move *move, const struct mw_move *end)
 {
+	static const enum mw_kernel kernel_of[] = {
+		[MW_MOVE_LOAD] = MW_KERNEL_LOAD,
+		[MW_MOVE_STORE] = MW_KERNEL_STORE,
+		[MW_MOVE_STREAM] = MW_KERNEL_STORE_STREAMING,
+	};
 	const struct mw_kernels *kernels = mw_kernels();
 	uint64_t start = mw_now();
 
 	for (; move < end; move++)
-		if (move->op == MW_MOVE_FLUSH)
+		if (move->stride)
+			make_strided_move(buffer + move->offset, move);
+		else if (move->op == MW_MOVE_FLUSH)
 			mw_flush(buffer + move->offset, move->size);
 		else
-			kernels->run[move->op == MW_MOVE_LOAD ? MW_KERNEL_LOAD : MW_KERNEL_STORE](
-				buffer + move->offset, move->size);
+			kernels->run[kernel_of[move->op]](buffer + move->offset, move->size);
 	mw_drain();
 	return mw_now() - start;
 }
@@ -133,8 +151,8 @@ static void touch_pages(struct mw_stage *stage, unsigned int thread)
 			mw_team_meet(stage->team);
 		if (move->thread != thread)
 			continue;
-		for (size_t at = move->offset; at < move->offset + move->size;
-		     at += SMALLEST_PAGE - at % SMALLEST_PAGE)
+		for (size_t at = move->offset + move->skip; at < move->offset + move->size;
+		     at += max(SMALLEST_PAGE - at % SMALLEST_PAGE, move->stride))
 			__atomic_store_n(stage->buffer + at, 1, __ATOMIC_RELAXED);
 	}
 }
@@ -202,6 +220,12 @@ static struct mw_script from_cold(const struct mw_script *script)
 	mw_vec_for_each(move, &sorted) {
 		size_t from = max(done, move->offset), to = move->offset + move->size;
 
+		if (move->stride >= MIN_FLUSHED_STRIDE) {
+			move->step = 0;
+			move->op = MW_MOVE_FLUSH;
+			*mw_vec_push(&cold.moves) = *move;
+			continue;
+		}
 		if (to > from)
 			*mw_vec_push(&cold.moves) =
 				(struct mw_move){ 0, move->thread, MW_MOVE_FLUSH, from, to - from };

@@ -6,23 +6,38 @@
 #ifndef MW_MACHINE_CALIBRATION_STAGE_H
 #define MW_MACHINE_CALIBRATION_STAGE_H
 
+#include "base/line.h"
+#include "machine/calibration/coherence.h"
 #include "machine/calibration/team.h"
 
-enum mw_move_op {
-	MW_MOVE_LOAD,
-	MW_MOVE_STORE,
-	/* Evicts the bytes from every cache. */
-	MW_MOVE_FLUSH,
-};
-
-/* @offset and @size are multiples of MW_KERNEL_STEP. */
+/**
+ * struct mw_move - one thread's pass over a chunk
+ * @offset: a multiple of MW_KERNEL_STEP, as is @size
+ * @stride: if not 0, only one word in so many bytes is accessed, the first of them @skip bytes in
+ */
 struct mw_move {
 	unsigned int step;
 	unsigned int thread;
 	enum mw_move_op op;
 	size_t offset;
 	size_t size;
+	size_t stride;
+	size_t skip;
 };
+
+/* Whether @move leaves out some lines of its chunk. */
+static inline bool mw_move_is_sparse(const struct mw_move *move)
+{
+	return move->stride > MW_LINE_SIZE;
+}
+
+/* The size of the lines that @move touches. */
+static inline size_t mw_move_bytes(const struct mw_move *move)
+{
+	if (!mw_move_is_sparse(move))
+		return move->size;
+	return (move->size - move->skip + move->stride - 1) / move->stride * MW_LINE_SIZE;
+}
 
 /*
  * @moves are in the order of their steps, and all threads finish a step before any starts the next.

@@ -14,13 +14,16 @@ static void show_progress(double done)
 static bool choose_profile(struct mw_experiment *experiment, const struct options *options,
 			   struct mw_calibration *profile)
 {
+	const char *lack;
+
 	if (!options->machine)
 		return true;
 	if (!machine_load(options, profile))
 		return false;
-	if (!profile->coherence.curves[0].nr_threads) {
-		mw_log("machine profile %s has no coherence costs; run memwatchctl calibrate again",
-		       options->machine);
+	lack = mw_experiment_lack(experiment, profile);
+	if (lack) {
+		mw_log("machine profile %s has no %s; run memwatchctl calibrate again, or leave out --machine",
+		       options->machine, lack);
 		return false;
 	}
 	experiment->profile = profile;

@@ -82,6 +82,25 @@ const struct mw_kernels *mw_kernels(void)
 	return __builtin_cpu_supports("avx") ? &avx : &sse2;
 }
 
+/* Not unrolled: a stride prefetcher follows each instruction, so that would multiply the stride. */
+#define STRIDED_LOOP(access) ".p2align 6\n1:\n" access "\nadd %2, %0\ncmp %1, %0\njb 1b"
+
+void mw_load_strided(char *first, const char *end, size_t stride)
+{
+	__asm__ volatile(STRIDED_LOOP("mov (%0), %%rax")
+			 : "+&r"(first)
+			 : "r"(end), "r"(stride)
+			 : "memory", "cc", "rax");
+}
+
+void mw_store_strided(char *first, const char *end, size_t stride)
+{
+	__asm__ volatile(STRIDED_LOOP("mov %2, (%0)")
+			 : "+&r"(first)
+			 : "r"(end), "r"(stride)
+			 : "memory", "cc");
+}
+
 /* The answer is cached, since CPUID traps to the hypervisor in a virtual machine. */
 static bool has_clflushopt(void)
 {
@@ -95,16 +114,21 @@ static bool has_clflushopt(void)
 	return __atomic_load_n(&known, __ATOMIC_RELAXED);
 }
 
-void mw_flush(const void *buffer, size_t size)
+void mw_flush_strided(const char *first, const char *end, size_t stride)
 {
 	bool unordered = has_clflushopt();
 
-	for (const char *line = buffer; line < (const char *)buffer + size; line += MW_LINE_SIZE)
+	for (const char *line = first; line < end; line += stride)
 		if (unordered)
 			__asm__ volatile("clflushopt %0" : : "m"(*line) : "memory");
 		else
 			__asm__ volatile("clflush %0" : : "m"(*line) : "memory");
 	mw_drain();
+}
+
+void mw_flush(const void *buffer, size_t size)
+{
+	mw_flush_strided(buffer, (const char *)buffer + size, MW_LINE_SIZE);
 }
 
 void mw_drain(void)
