@@ -67,8 +67,9 @@ class Switching(programs.ProgramCase):
     def test_events_on_threads_are_closed_between_looks(self):
         server = self.start_server()
         ctl = self.attach(server, *PER_THREAD)
+        # A look may last only 5 ms, and each one that is missed makes the wait for the next four times as long.
         for is_open in (False, True, False):
-            cli.wait_until(lambda: ("[perf_event]" in Path(f"/proc/{ctl.pid}/maps").read_text()) == is_open)
+            cli.wait_until(lambda: ("[perf_event]" in Path(f"/proc/{ctl.pid}/maps").read_text()) == is_open, 0.0005)
         self.finish(server)
         self.finish(ctl)
         self.assertLess(self.report()["overhead"]["duty"], 0.5)

@@ -62,7 +62,7 @@ class Shapes(ProgramCase):
 
     def test_both_indices_of_a_queue_have_one_fix_and_one_gain(self):
         def watch_both_lines(seconds):
-            findings = self.run_report(TARGETS / "shapes", seconds)["findings"]
+            findings = self.run_report(TARGETS / "shapes", seconds, options=["--budget", 25])["findings"]
             fields = {access["field"] for finding in findings for access in finding["accesses"]}
             if not {"ring.given", "ring.taken"} <= fields:
                 raise evidence.Undecided("one index has yet to be judged")

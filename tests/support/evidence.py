@@ -9,11 +9,11 @@ RAISED_BUDGET = ("--budget", 10)
 PATIENCE = 60
 
 
-def wait_until(condition):
+def wait_until(condition, pause=0.01):
     deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
+        time.sleep(pause)
 
 
 class Undecided(AssertionError):
