@@ -265,7 +265,8 @@ class LoadTests:
             return [f for f in of_kind(report["findings"], "memory_bound") if f["metrics"].get("stalled")]
 
         self.load("skylake")
-        target = self.start_sweeper()
+        # The sweeper's pattern would choose the remedy. This has none, which leaves that to the counters.
+        target = self.start("sh -c 'while :; do :; done'")
         for remedy, (rates, split) in STALLS.items():
             self.guest.run(f"echo {rates} >{PARAMETERS}/stall_rates")
             (finding,) = counted(self.watch(target, 0.7, counted))
