@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Each workload once at -O2 and once at -O0, and its twin at -O2. tests/bench repeats them all."""
+"""Each workload and its twin once at -O2, and at -O0 those that the corpus lacks. tests/bench repeats them all."""
 
 import shutil
 
@@ -73,6 +73,8 @@ def add_test(name, check, workload):
 
 for level, directory in workloads.LEVELS.items():
     for workload in workloads.load(directory):
+        if f"{workload.name}.{level}" in corpus.names():
+            continue
         name = f"{workload.name}_{level}"
         add_test(name, Workloads.check_silent if workload.silent else Workloads.check_contended, workload)
         if workload.twin and workload.optimised:
