@@ -136,7 +136,9 @@ class WithoutTheKernel(LockCase, ServiceCase):
         self.report_path.chmod(0o666)
         self.scratch.chmod(0o755)
         program = self.share(TARGETS / "locks")
-        command = ["run", "--no-service", *self.to_json, "--", program, "mutex", "shared", UNTIL_TOLD]
+        # With less, it is sampled in a few short looks, which give only rough shares.
+        options = ["--no-service", "--budget", 25]
+        command = ["run", *options, *self.to_json, "--", program, "mutex", "shared", UNTIL_TOLD]
         ctl = self.start(self.share(CTL), *command, stdin=subprocess.PIPE, **AS_NOBODY)
         self.hear_in_full(ctl, CPU_SECONDS_FOR_SLEEP)
         self.finish(ctl)
