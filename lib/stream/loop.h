@@ -45,6 +45,7 @@ struct mw_companion {
 /**
  * struct mw_loop - the innermost loop around an instruction
  * @length: the instructions in its shortest pass; 0 if the code at hand shows no loop
+ * @first: with @last, where the code of that pass begins and ends, from the instruction
  * @step: if it steps by a constant, the bytes from one pass's address to the next's
  * @counter_step: if it ends only when a counter gets @to_go further, what each pass adds to that; else 0
  * @unrolling: how many evenly spaced elements one pass covers
@@ -62,6 +63,8 @@ struct mw_companion {
  */
 struct mw_loop {
 	unsigned int length;
+	int first;
+	int last;
 	enum mw_stepping stepping;
 	int64_t step;
 	uint64_t counter_step;

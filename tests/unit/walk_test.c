@@ -112,16 +112,27 @@ static uint64_t at_random(uint64_t n)
 	return mw_hash(1, n) % (span / SIZE) * SIZE;
 }
 
+static uint64_t with_gaps(uint64_t n)
+{
+	return in_order(n) + in_order(n) / MIB * 16;
+}
+
+/* Every other access is to one of a few neighbours. */
+static uint64_t skewed(uint64_t n)
+{
+	return n % 2 ? at_random(n) : mw_hash(3, n) % 64 * SIZE;
+}
+
 static uint64_t in_runs(uint64_t n)
 {
 	return mw_hash(1, n * SIZE / stride) % (span / stride) * stride + n * SIZE % stride;
 }
 
-/* Each access goes to one of the buckets, which all fill at the same pace. */
+/* Each round has one access for each bucket, in an order of its own. */
 static uint64_t to_buckets(uint64_t n)
 {
 	const uint64_t nr_streams = 64;
-	uint64_t round = n / nr_streams, bucket = mw_hash(2, n) % nr_streams;
+	uint64_t round = n / nr_streams, bucket = (n * (mw_hash(2, round) | 1) + n * n * 2) % nr_streams;
 
 	return bucket * (span / nr_streams) + round * SIZE % (span / nr_streams);
 }
@@ -217,10 +228,22 @@ END_TEST
 
 START_TEST(stores_to_many_buckets)
 {
-	struct mw_loop loop = { PLAIN_LOOP, .is_written = true };
+	struct mw_loop loop = { .length = 8, .unrolling = 1, .is_written = true };
 
 	ck_assert_uint_gt(expect(to_buckets, loop, MW_PATTERN_RANDOM, MW_REMEDY_BUFFER_WRITES).nr_streams, 16);
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
+	ck_assert_uint_eq(expect(skewed, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS).nr_streams, 0);
+}
+END_TEST
+
+START_TEST(records_that_are_used_whole_or_linked_in_order)
+{
+	struct mw_loop loop = { PLAIN_LOOP, .chases = true };
+
+	stride = 208;
+	expect(with_gaps, loop, MW_PATTERN_STRIDED, MW_REMEDY_SPLIT_FIELDS);
+	loop.touches[0].size = 200;
+	expect(in_order, loop, MW_PATTERN_SEQUENTIAL, MW_REMEDY_MOVE_LESS);
 }
 END_TEST
 
@@ -248,5 +271,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_list_a_tree_and_the_chains_of_a_hash_table);
 	tcase_add_test(tests, runs_longer_than_the_first_burst);
 	tcase_add_test(tests, stores_to_many_buckets);
+	tcase_add_test(tests, records_that_are_used_whole_or_linked_in_order);
 	tcase_add_test(tests, without_bursts_runs_are_not_called_a_stream);
 }

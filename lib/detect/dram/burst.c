@@ -23,19 +23,19 @@ static bool is_like(uint64_t leap, uint64_t last)
 	return length_of(leap - last) <= min(length_of(last) / LIKE_LEAP_ONE_IN, MAX_LEAP_CHANGE);
 }
 
-static bool resumes(const struct mw_burst_hit *hits, size_t index, unsigned int size)
+static uint64_t distance_to_earlier(const struct mw_burst_hit *hits, size_t index)
 {
+	uint64_t least = UINT64_MAX;
+
 	for (size_t i = 0; i < index; i++)
-		if (length_of(hits[index].address - hits[i].address) - 1 <
-		    max(size, MAX_RESUMING_STEP))
-			return true;
-	return false;
+		least = min(least, mw_distance(hits[index].address, hits[i].address));
+	return least;
 }
 
 void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits, size_t count,
 		      unsigned int size, const struct mw_loop *loop)
 {
-	uint64_t last_step = 0, last_leap = 0;
+	uint64_t last_step = 0, last_leap = 0, distance;
 	size_t run_start = 0;
 
 	for (size_t i = 1; i < count; i++) {
@@ -56,7 +56,9 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 		}
 		sums->nr_jumps++;
 		sums->nr_pairs += i;
-		sums->nr_resumed += resumes(hits, i, size);
+		distance = distance_to_earlier(hits, i);
+		sums->nr_resumed += distance && distance <= max(size, MAX_RESUMING_STEP);
+		sums->nr_repeated += !distance;
 		if (is_like(leap, last_leap)) {
 			sums->nr_even_leaps++;
 			vote(&sums->leap, length_of(leap));

@@ -45,7 +45,7 @@ static unsigned int quota_for(const struct mw_traffic *traffic, const struct mw_
 	bool may_borrow = is_major(site) && !allowance->is_scan &&
 			  gait->nr_bursts + gait->nr_misses < MAX_BURSTS;
 
-	if (mw_gait_is_plain(gait) || allowance->now < gait->due_at ||
+	if (gait->loop.is_string || mw_gait_is_plain(gait) || allowance->now < gait->due_at ||
 	    mw_since(allowance->now, gait->seen_at) > RECENT_NS + allowance->unsampled_ns ||
 	    site->nr_samples < MIN_SAMPLES_TO_BURST ||
 	    site->high - site->low < mw_near_cache_bytes(traffic->topology, 1) ||

@@ -41,8 +41,7 @@ bool mw_gait_sweeps(const struct mw_gait *gait)
 
 bool mw_gait_is_plain(const struct mw_gait *gait)
 {
-	return gait->loop.is_string || (gait->nr_passes >= MIN_PLAIN_PASSES &&
-					gait->nr_passes * llabs(gait->loop.step) > MIN_FAR_JUMP);
+	return gait->nr_passes >= MIN_PLAIN_PASSES && gait->nr_passes * llabs(gait->loop.step) > MIN_FAR_JUMP;
 }
 
 uint64_t mw_near_cache_bytes(const struct mw_topology *topology, unsigned int level)
@@ -128,7 +127,7 @@ static struct mw_walk scattered(const struct mw_gait *gait)
 	} else if (walk.used_bytes >= MIN_RUN_BYTES) {
 		walk.pattern = MW_PATTERN_RUNS;
 		walk.run_bytes = walk.used_bytes;
-	} else if (sums->nr_resumed >= MIN_RESUMED) {
+	} else if (sums->nr_resumed >= MIN_RESUMED * (1 + sums->nr_repeated)) {
 		walk.nr_streams = max(sums->nr_pairs / sums->nr_resumed, 2);
 		walk.used_bytes = walk.fetched_bytes = 0;
 	}
@@ -147,6 +146,8 @@ static struct mw_walk by_bursts(const struct mw_gait *gait)
 
 	if (is_even && run_bytes <= MAX_STRIDED_RUN && 2 * run_bytes <= sums->leap.figure) {
 		walk = strided(gait, sums->leap.figure / (sums->nr_short ? 1 : unrolling));
+		if (walk.stride <= MAX_SHORT_STEP ? !sums->nr_short : 2 * walk.used_bytes > walk.stride)
+			return in_order(gait, walk.stride);
 		/* Coming back makes two odd leaps: that one, and the first even one after it. */
 		if (sums->nr_odd_leaps >= MIN_RETURNS * 2)
 			walk.nr_rows = 2 * unrolling * sums->nr_jumps / sums->nr_odd_leaps;
@@ -190,8 +191,9 @@ struct mw_walk mw_gait_walk(const struct mw_gait *gait, const struct mw_topology
 
 	if (!gait)
 		return walk;
+	/* Short copies may follow each other or not, and a breakpoint does not tell their source from their target. */
 	if (gait->loop.is_string)
-		return (struct mw_walk){ MW_PATTERN_SEQUENTIAL };
+		return (struct mw_walk){ mw_gait_is_plain(gait) ? MW_PATTERN_SEQUENTIAL : MW_PATTERN_UNKNOWN };
 	if (!mw_gait_is_plain(gait) && gait->sums.nr_short + gait->sums.nr_jumps >= MIN_BURST_STEPS)
 		walk = by_bursts(gait);
 	/* A probe's few hits in a row cannot tell a stream from runs. */

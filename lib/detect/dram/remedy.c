@@ -10,8 +10,11 @@ static struct mw_walk walk_of(const struct mw_dram_rules *rules, const struct mw
 
 static bool is_columns(const struct mw_gait *gait, const struct mw_walk *walk)
 {
-	return walk->pattern == MW_PATTERN_STRIDED &&
-	       (!walk->stride || !mw_gait_keeps_offset(gait, walk->stride));
+	/* Blocks that were allocated one after another lie evenly, but for gaps that shift their offsets. */
+	if (walk->pattern != MW_PATTERN_STRIDED || gait->loop.chases ||
+	    (gait->loop.follows_array && walk->stride <= MAX_USUAL_RECORD))
+		return false;
+	return !walk->stride || !mw_gait_keeps_offset(gait, walk->stride);
 }
 
 /* A column's lines are used again by the next column, and a field's only in the next sweep. */
@@ -106,7 +109,7 @@ static bool fills_memory(const struct mw_dram_rules *rules, const struct mw_gait
 
 static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_walk *walk)
 {
-	if (walk->nr_streams && gait->loop.is_written)
+	if (walk->nr_streams && !gait->loop.is_read)
 		return MW_REMEDY_BUFFER_WRITES;
 	if (gait->loop.follows_array)
 		return MW_REMEDY_REORDER_DATA;
@@ -138,9 +141,12 @@ static enum mw_remedy remedy_for(const struct mw_dram_rules *rules, const struct
 	}
 }
 
-static bool are_in_one_loop(const struct mw_piece *a, const struct mw_piece *b)
+static bool is_in_loop_of(const struct mw_piece *lead, const struct mw_piece *piece)
 {
-	return mw_distance(a->site->ip, b->site->ip) <= LOOP_BYTES;
+	const struct mw_loop *loop = &lead->site->gait->loop;
+
+	return piece->site->ip >= lead->site->ip + loop->first &&
+	       piece->site->ip <= lead->site->ip + loop->last;
 }
 
 /* A change to a loop also speeds up its accesses to other objects. */
@@ -150,7 +156,7 @@ static uint64_t stall_beside(const struct mw_usage *process, const struct mw_pie
 
 	for (size_t i = 0; i < process->count; i++)
 		if (process->pieces[i].object != lead->object &&
-		    are_in_one_loop(&process->pieces[i], lead))
+		    is_in_loop_of(lead, &process->pieces[i]))
 			ns += process->pieces[i].stall_ns;
 	return ns;
 }
@@ -180,7 +186,7 @@ static bool is_fixed_by(const struct mw_verdict *verdict, const struct mw_verdic
 {
 	enum mw_remedy remedy = other->remedy;
 
-	if (!verdict->lead || !other->lead || !are_in_one_loop(verdict->lead, other->lead))
+	if (!verdict->lead || !other->lead || !is_in_loop_of(other->lead, verdict->lead))
 		return false;
 	return verdict->walk.pattern == MW_PATTERN_SEQUENTIAL ||
 	       (verdict->remedy == remedy &&
@@ -194,7 +200,7 @@ static bool holds_up(const struct mw_verdict *verdict, const struct mw_verdict *
 	return verdict->lead && stream->walk.pattern == MW_PATTERN_SEQUENTIAL &&
 	       verdict->walk.pattern != MW_PATTERN_SEQUENTIAL &&
 	       verdict->lead->site->gait->loop.is_written &&
-	       are_in_one_loop(verdict->lead, stream->lead);
+	       is_in_loop_of(verdict->lead, stream->lead);
 }
 
 static bool hand_over(struct mw_verdicts *verdicts, size_t first, const struct mw_verdict *stream)

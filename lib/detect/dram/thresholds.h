@@ -104,8 +104,6 @@
 #define MAX_TILE_ROWS 64
 /* A chase that ends this soon is a search, of which others could run beside it. */
 #define MAX_SEARCH_LENGTH 48
-/* Instructions this close together are taken to be in one loop. */
-#define LOOP_BYTES 256
 
 /* NUMA. With so many accesses, chance opens a gap of MIN_IMBALANCE under once in a thousand. */
 #define MIN_ACCESSES_OF_NODE 20

@@ -28,7 +28,7 @@ static bool is_touched(const struct mw_loop *loop, const struct mw_part *record,
 	return false;
 }
 
-static void add_fields(struct mw_dram_facts *facts, const struct mw_piece *lead)
+static void learn_from_type(struct mw_dram_facts *facts, const struct mw_piece *lead)
 {
 	const struct mw_finding_access *access = &((const struct mw_label *)lead->label)->access;
 	const struct mw_datum *datum = &access->datum;
@@ -45,6 +45,10 @@ static void add_fields(struct mw_dram_facts *facts, const struct mw_piece *lead)
 			record = part;
 	if (!record)
 		return;
+	/* Arrays of one record that start at different offsets look like the columns of one array. */
+	if (facts->remedy == MW_REMEDY_INTERCHANGE_LOOPS && record->type->size == facts->walk.stride &&
+	    record->member && record->member->type->kind != MW_TYPE_ARRAY)
+		facts->remedy = MW_REMEDY_SPLIT_FIELDS;
 	mw_vec_for_each(member, &record->type->members)
 		if (member->name && facts->used_fields.count < MAX_FIELDS &&
 		    is_touched(&lead->site->gait->loop, record, member))
@@ -113,7 +117,7 @@ void mw_explain_walk(struct mw_finding *finding, const struct mw_verdict *verdic
 	finding->language = mw_language_name(mw_language_of(finding, NULL));
 	finding->fix.change = verdict->change;
 	if (verdict->lead)
-		add_fields(&finding->dram, verdict->lead);
+		learn_from_type(&finding->dram, verdict->lead);
 	if (shares_fix(finding, findings))
 		return;
 	choose_remedy(finding, verdict);

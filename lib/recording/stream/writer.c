@@ -92,7 +92,7 @@ static void add_sample(struct mw_stream_writer *writer, const struct mw_grounds 
 		for (size_t i = 0; i < ARRAY_SIZE(regs.value); i++)
 			regs.value[i] = used >> i & 1 ? regs.value[i] :
 							scrub(process, &seen, regs.value[i]);
-		mw_for_each_bit(i, mw_decoder_stored_registers(grounds->decoder))
+		mw_for_each_bit(i, mw_decoder_stored_registers(grounds->decoder) & ~used)
 			if (!regs.value[i] && sample->role != MW_EVENT_TIMER)
 				regs.value[i] = pseudonym_of(writer, sample->regs->value[i]);
 		sample->regs = &regs;

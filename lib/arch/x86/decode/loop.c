@@ -205,13 +205,18 @@ static void add_streams(struct mw_loop *loop, const struct x86_dry_run *run)
 	}
 }
 
-static void take_as_shortest(struct study *study, unsigned int length)
+static void take_as_shortest(struct study *study, const struct x86_route *route, unsigned int length)
 {
 	const struct x86_dry_run *run = &study->run;
 	struct mw_loop *loop = study->loop;
 
 	study->has_inner_loop = run->has_inner_loop;
 	loop->length = length;
+	loop->first = loop->last = 0;
+	for (unsigned int i = 0; i < route->count; i++) {
+		loop->first = min(loop->first, route->positions[i] - route->positions[0]);
+		loop->last = max(loop->last, route->positions[i] - route->positions[0]);
+	}
 	loop->is_long = run->nr_calls || run->has_inner_loop;
 	loop->decides = run->decides;
 	loop->prefetches = run->prefetches;
@@ -260,7 +265,7 @@ static void take_route(void *context, const struct x86_route *route)
 	}
 	length = route->count + CALL_LENGTH * run->nr_calls;
 	if (!loop->length || length < loop->length)
-		take_as_shortest(study, length);
+		take_as_shortest(study, route, length);
 }
 
 void mw_arch_study_loop(const struct mw_code *code, int start, struct mw_loop *loop)
@@ -272,8 +277,11 @@ void mw_arch_study_loop(const struct mw_code *code, int start, struct mw_loop *l
 	if (!x86_decode(code, code->at + start, &decoded))
 		return;
 	loop->is_string = decoded.memory.repeated;
-	if (loop->is_string)
+	if (loop->is_string) {
+		loop->step = decoded.memory.operands[0].size;
+		loop->counter_step = loop->to_go.factors[X86_CX] = 1;
 		return;
+	}
 	study = mw_zalloc(sizeof(*study));
 	study->code = code;
 	study->loop = loop;
