@@ -49,6 +49,8 @@ struct mw_companion {
  * @step: if it steps by a constant, the bytes from one pass's address to the next's
  * @counter_step: if it ends only when a counter gets @to_go further, what each pass adds to that; else 0
  * @unrolling: how many evenly spaced elements one pass covers
+ * @nr_abreast: its accesses that take the same steps, one of them at a @gap from the instruction's. They
+ *		may be elements of one column too, but only the registers can tell.
  * @nr_reading: the arrays that it reads in order; the instruction's own counts too
  * @nr_filling: those that it writes in order, through the cache, and does not read
  * @is_read: with @is_written, what the code does to the instruction's element
@@ -70,6 +72,8 @@ struct mw_loop {
 	uint64_t counter_step;
 	struct mw_register_sum to_go;
 	unsigned int unrolling;
+	unsigned int nr_abreast;
+	struct mw_register_sum gap;
 	unsigned int nr_reading;
 	unsigned int nr_filling;
 	bool is_read;

@@ -36,6 +36,7 @@ START_TEST(a_call_or_an_index_may_use_more_of_the_element)
 	ck_assert(study(ASSEMBLE("0: add (%%rbx), %%rbp; mov %%rbx, %%rdi; call *%%r12; add $256, %%rbx; jmp 0b")).hides_touches);
 	ck_assert(!study(ASSEMBLE("0: mov (%%rbx), %%rdi; call *%%r12; add $256, %%rbx; jmp 0b")).hides_touches);
 	ck_assert(study(ASSEMBLE("0: mov (%%rbx), %%rcx; add 8(%%rbx,%%rcx,8), %%rax; add $256, %%rbx; jmp 0b")).hides_touches);
+	ck_assert(!study(ASSEMBLE("0: add (%%rdi), %%rax; add $256, %%rdi; dec %%ecx; jnz 0b; call *%%r12; jmp 0b")).hides_touches);
 	ck_assert(study(ASSEMBLE("0: mov (%%rdi), %%rax; ret")).hides_touches);
 }
 END_TEST
@@ -59,6 +60,9 @@ START_TEST(unrolling_by_a_stride_in_a_register)
 
 	ck_assert_int_eq(loop.stepping, MW_STEPS_EVENLY);
 	ck_assert_uint_eq(loop.unrolling, 2);
+	/* Only the registers can tell that one is twice the other. */
+	loop = study(ASSEMBLE("0: add (%%rdi), %%rax; add (%%rdi,%%rdx), %%rax; add %%rcx, %%rdi; jmp 0b"));
+	ck_assert(loop.unrolling == 1 && loop.nr_abreast == 2 && loop.gap.factors[X86_DX]);
 	/* Two fields are not two elements. */
 	loop = study(ASSEMBLE("0: add (%%rdi), %%rax; add 16(%%rdi), %%rax; add $256, %%rdi; jmp 0b"));
 	ck_assert_uint_eq(loop.unrolling, 1);

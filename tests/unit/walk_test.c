@@ -120,7 +120,16 @@ static uint64_t with_gaps(uint64_t n)
 /* Every other access is to one of a few neighbours. */
 static uint64_t skewed(uint64_t n)
 {
-	return n % 2 ? at_random(n) : mw_hash(3, n) % 64 * SIZE;
+	return n % 2 ? at_random(n) : mw_hash(3, n) % 16 * 2 * SIZE;
+}
+
+static uint64_t by_halves(uint64_t n)
+{
+	/* The first steps of all searches go to the same few lines, which do not stall. */
+	const uint64_t depth = 12, nr_cached = 12;
+	uint64_t half = span >> (nr_cached + n % depth + 1);
+
+	return (mw_hash(4, n / depth) % span & -(2 * half)) + half;
 }
 
 static uint64_t in_runs(uint64_t n)
@@ -209,6 +218,7 @@ START_TEST(a_list_a_tree_and_the_chains_of_a_hash_table)
 	struct mw_loop loop = { PLAIN_LOOP, .chases = true };
 
 	expect(at_random, loop, MW_PATTERN_CHASE, MW_REMEDY_REORDER_DATA);
+	expect(by_halves, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_CHASE, MW_REMEDY_PREFETCH);
 	chain_length = 12;
 	ck_assert_uint_le(mw_distance(expect(at_random, loop, MW_PATTERN_CHASE, MW_REMEDY_PREFETCH).chain_length, 12), 3);
 	chain_length = 2;
@@ -230,7 +240,7 @@ START_TEST(stores_to_many_buckets)
 {
 	struct mw_loop loop = { .length = 8, .unrolling = 1, .is_written = true };
 
-	ck_assert_uint_gt(expect(to_buckets, loop, MW_PATTERN_RANDOM, MW_REMEDY_BUFFER_WRITES).nr_streams, 16);
+	ck_assert_uint_gt(expect(to_buckets, loop, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH).nr_streams, 16);
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
 	ck_assert_uint_eq(expect(skewed, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS).nr_streams, 0);
 }

@@ -2,10 +2,8 @@
 /*
  * Sorts keys by eleven bits at a time.
  *
- * expect: random buffer_writes
+ * expect: random prefetch
  */
-#include <emmintrin.h>
-
 #include "walk.h"
 
 #define BITS 11
@@ -22,36 +20,16 @@ static void prepare(size_t bytes)
 	spare = filled(count, sizeof(*spare));
 }
 
-#ifdef FIXED
-/* A bucket's first line may begin with another's keys, so the ends of all buckets are written last. */
 static void scatter(uint32_t *to, const uint32_t *from, unsigned int shift)
 {
-	static __m128i lines[NR_BUCKETS][4] __attribute__((aligned(64)));
-	static size_t first[NR_BUCKETS];
-
-	memcpy(first, next, sizeof(first));
 	for (size_t i = 0; i < count; i++) {
-		size_t bucket = from[i] >> shift & (NR_BUCKETS - 1), at = next[bucket]++;
+		uint32_t *place = &to[next[from[i] >> shift & (NR_BUCKETS - 1)]++]; /* waits */
 
-		memcpy((uint32_t *)lines[bucket] + at % PER_LINE, &from[i], sizeof(*from));
-		if (at % PER_LINE == PER_LINE - 1)
-			for (size_t part = 0; part < 4; part++)
-				_mm_stream_si128((__m128i *)&to[at + 1 - PER_LINE] + part,
-						 lines[bucket][part]);
+		*place = from[i]; /* waits */
+		if (IS_FIXED)
+			__builtin_prefetch(place + PER_LINE, 1);
 	}
-	_mm_sfence();
-	for (size_t bucket = 0; bucket < NR_BUCKETS; bucket++)
-		for (size_t at = next[bucket]; at > first[bucket] && at % PER_LINE; at--)
-			memcpy(&to[at - 1], (uint32_t *)lines[bucket] + (at - 1) % PER_LINE,
-			       sizeof(*to));
 }
-#else
-static void scatter(uint32_t *to, const uint32_t *from, unsigned int shift)
-{
-	for (size_t i = 0; i < count; i++)
-		to[next[from[i] >> shift & (NR_BUCKETS - 1)]++] = from[i]; /* waits */
-}
-#endif
 
 static void sort_by(uint32_t *to, const uint32_t *from, unsigned int shift)
 {

@@ -35,7 +35,7 @@ static uint64_t distance_to_earlier(const struct mw_burst_hit *hits, size_t inde
 void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits, size_t count,
 		      unsigned int size, const struct mw_loop *loop)
 {
-	uint64_t last_step = 0, last_leap = 0, distance;
+	uint64_t last_step = 0, last_leap = 0, nr_places = 1, distance;
 	size_t run_start = 0;
 
 	for (size_t i = 1; i < count; i++) {
@@ -46,6 +46,7 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 		if (!step)
 			continue;
 		sums->nr_chains += hits[i].chain != hits[i - 1].chain;
+		sums->nr_halved += i > 1 && is_like(2 * length_of(step), mw_distance(hits[i - 1].address, hits[i - 2].address));
 		if (length_of(step) <= MAX_SHORT_STEP * loop->unrolling) {
 			sums->nr_short++;
 			sums->short_bytes += length_of(step);
@@ -55,9 +56,12 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 			continue;
 		}
 		sums->nr_jumps++;
-		sums->nr_pairs += i;
+		sums->nr_pairs += nr_places;
 		distance = distance_to_earlier(hits, i);
-		sums->nr_resumed += distance && distance <= max(size, MAX_RESUMING_STEP);
+		if (distance > max(size, MAX_RESUMING_STEP))
+			nr_places++;
+		else
+			sums->nr_resumed += distance != 0;
 		sums->nr_repeated += !distance;
 		if (is_like(leap, last_leap)) {
 			sums->nr_even_leaps++;

@@ -24,8 +24,10 @@ struct mw_majority {
  * @nr_jumps: the others
  * @nr_even_leaps: jumps after which a run starts as far from the last as that did, mostly by @leap
  * @nr_odd_leaps: and after which it does not; @nr_far of them go a long way
- * @nr_resumed: jumps to where an earlier hit left off, out of @nr_pairs of hits
- * @nr_repeated: and to the very address of one, as skewed lookups make them but streams do not
+ * @nr_pairs: of a jump and a place that its burst had been at before
+ * @nr_resumed: those where the jump goes on from that place
+ * @nr_repeated: and where it goes to the very same address, as skewed lookups make them but streams do not
+ * @nr_halved: steps that are half as long as the one before, as in a binary search
  * @nr_chains: how often a chase started anew
  */
 struct mw_step_sums {
@@ -41,6 +43,7 @@ struct mw_step_sums {
 	uint64_t nr_resumed;
 	uint64_t nr_pairs;
 	uint64_t nr_repeated;
+	uint64_t nr_halved;
 	uint64_t nr_chains;
 };
 

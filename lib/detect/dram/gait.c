@@ -112,6 +112,12 @@ static struct mw_walk in_order(const struct mw_gait *gait, uint64_t step)
 				 .fetched_bytes = walk.fetched_bytes };
 }
 
+/* There a jump decides the next address, so the code does not show that it depends on the load. */
+static bool bisects(const struct mw_step_sums *sums)
+{
+	return 2 * sums->nr_halved > sums->nr_short + sums->nr_jumps;
+}
+
 /* Code without a loop over a run may still use all of it, one instruction after another. */
 static struct mw_walk scattered(const struct mw_gait *gait)
 {
@@ -124,6 +130,9 @@ static struct mw_walk scattered(const struct mw_gait *gait)
 	if (loop->chases && nr_steps >= MIN_CHAIN_LENGTH * sums->nr_chains) {
 		walk.pattern = MW_PATTERN_CHASE;
 		walk.chain_length = sums->nr_chains ? nr_steps / sums->nr_chains : 0;
+	} else if (bisects(sums)) {
+		walk.pattern = MW_PATTERN_CHASE;
+		walk.chain_length = 64 - __builtin_clzll((gait->site->high - gait->site->low) / max(gait->size, 1) | 1);
 	} else if (walk.used_bytes >= MIN_RUN_BYTES) {
 		walk.pattern = MW_PATTERN_RUNS;
 		walk.run_bytes = walk.used_bytes;
@@ -136,6 +145,14 @@ static struct mw_walk scattered(const struct mw_gait *gait)
 	return walk;
 }
 
+/* How many evenly spaced elements a pass covers, if it goes @step further. */
+static uint64_t elements_in(const struct mw_gait *gait, uint64_t step)
+{
+	uint64_t count = gait->gap ? step / mw_common_stride(step, gait->gap) : 0;
+
+	return count > gait->loop.unrolling && count <= gait->loop.nr_abreast ? count : gait->loop.unrolling;
+}
+
 static struct mw_walk by_bursts(const struct mw_gait *gait)
 {
 	const struct mw_step_sums *sums = &gait->sums;
@@ -145,7 +162,8 @@ static struct mw_walk by_bursts(const struct mw_gait *gait)
 	struct mw_walk walk;
 
 	if (is_even && run_bytes <= MAX_STRIDED_RUN && 2 * run_bytes <= sums->leap.figure) {
-		walk = strided(gait, sums->leap.figure / (sums->nr_short ? 1 : unrolling));
+		unrolling = sums->nr_short ? 1 : elements_in(gait, sums->leap.figure);
+		walk = strided(gait, sums->leap.figure / unrolling);
 		if (walk.stride <= MAX_SHORT_STEP ? !sums->nr_short : 2 * walk.used_bytes > walk.stride)
 			return in_order(gait, walk.stride);
 		/* Coming back makes two odd leaps: that one, and the first even one after it. */
@@ -158,7 +176,7 @@ static struct mw_walk by_bursts(const struct mw_gait *gait)
 	if (!is_even && sums->nr_jumps && run_bytes < MIN_RUN_BYTES)
 		return scattered(gait);
 	/* The few steps of a short chain stay close if its blocks were allocated together. */
-	if (!is_even && sums->nr_far && gait->loop.chases)
+	if (!is_even && sums->nr_far && (gait->loop.chases || bisects(sums)))
 		return scattered(gait);
 	if (!is_even && sums->nr_far && sums->short_bytes <= MAX_RUN_BYTES * sums->nr_far)
 		return (struct mw_walk){ MW_PATTERN_RUNS, .run_bytes = run_bytes };

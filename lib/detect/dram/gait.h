@@ -16,6 +16,7 @@ struct mw_site;
  * @size: of its access
  * @seen_at: the time of its last sample
  * @companion_low: with @companion_high, where its loop was seen in the other array
+ * @gap: the last value of its loop's
  * @nr_passes: the most that its loop was seen to have left; 0 if unknown
  * @visits: a random few of the @nr_visits addresses that it was caught at, each at another time
  * @nr_bursts: that are in the @sums; they were begun when the site had waited for @waited_ns
@@ -28,6 +29,7 @@ struct mw_gait {
 	uint64_t seen_at;
 	uint64_t companion_low;
 	uint64_t companion_high;
+	uint64_t gap;
 	uint64_t nr_passes;
 	uint64_t visits[MW_NR_VISITS];
 	uint64_t nr_visits;

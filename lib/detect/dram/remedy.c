@@ -109,8 +109,10 @@ static bool fills_memory(const struct mw_dram_rules *rules, const struct mw_gait
 
 static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_walk *walk)
 {
-	if (walk->nr_streams && !gait->loop.is_read)
+	if (walk->nr_streams > MAX_CACHED_STREAMS && !gait->loop.is_read)
 		return MW_REMEDY_BUFFER_WRITES;
+	if (walk->nr_streams && !gait->loop.prefetches)
+		return MW_REMEDY_PREFETCH;
 	if (gait->loop.follows_array)
 		return MW_REMEDY_REORDER_DATA;
 	return walk->overlaps || gait->loop.prefetches ? MW_REMEDY_MOVE_LESS : MW_REMEDY_PREFETCH;

@@ -6,8 +6,6 @@
 /* Two such tiles of eight-byte elements fit in any first-level cache. */
 #define TILE 32
 #define BATCH 16
-/* With no more streams than this, their lines stay in the first-level cache and their pages in the TLB. */
-#define FEW_STREAMS 256
 
 static void interchange(struct mw_finding *finding, const char *place)
 {
@@ -83,9 +81,16 @@ static void prefetch(struct mw_finding *finding, const char *place)
 	if (finding->dram.walk.pattern == MW_PATTERN_CHASE)
 		mw_advice_add(
 			finding,
-			"Batch independent searches: each step at %s waits for the one before, so advance about %d searches in turns%s%s. Or make the search shallower, with nodes that hold several keys side by side.",
+			"Batch independent searches: each step at %s waits for the one before, so advance about %d searches in turns%s%s. Or make the search shallower, with nodes that hold several keys side by side, as a B-tree's do.",
 			place, BATCH, call ? ", and prefetch each one's next node with " : "",
 			call ?: "");
+	else if (finding->dram.walk.nr_streams)
+		mw_advice_add(
+			finding,
+			"Prefetch each stream's next line: the CPU's prefetchers cannot follow so many. After the access at %s, pass the address %d bytes further on to %s.%s",
+			place, MW_LINE_SIZE, call,
+			finding->dram.walk.nr_streams <= FEW_STREAMS ?
+				" Measure it: with only a few hundred streams it may gain nothing, and buffering the writes loses." : "");
 	else if (call)
 		mw_advice_add(
 			finding,
@@ -96,6 +101,9 @@ static void prefetch(struct mw_finding *finding, const char *place)
 			finding,
 			"Batch the lookups: the CPU cannot look far enough past %s to have many misses under way. Go through about %d of them in a short loop that only loads their elements, or prefetches them if the language can, and only then use them.",
 			place, BATCH);
+	if (finding->dram.block_bytes && finding->dram.block_bytes < MW_SMALL_BLOCK &&
+	    finding->dram.walk.pattern == MW_PATTERN_RANDOM)
+		mw_advice_add(finding, " If the blocks are the nodes of a hash table, a flat one that holds its entries in the table itself saves this miss altogether.");
 }
 
 static void buffer_writes(struct mw_finding *finding, const char *place)
@@ -106,9 +114,7 @@ static void buffer_writes(struct mw_finding *finding, const char *place)
 		finding,
 		"Buffer the writes at %s: collect each stream's elements in a cache line of its own, in one small array, and copy out only full lines%s%s.",
 		place, store ? ", with " : "", store ?: "");
-	if (finding->dram.walk.nr_streams > 2 * (uint64_t)FEW_STREAMS)
-		mw_advice_add(finding, " Or take more passes, with at most %d buckets in each.",
-			      FEW_STREAMS);
+	mw_advice_add(finding, " Or take more passes, with a few hundred buckets in each.");
 }
 
 static void stream_stores(struct mw_finding *finding, const char *place)
@@ -123,7 +129,9 @@ static void move_less(struct mw_finding *finding, const struct mw_loop *loop, co
 {
 	enum mw_walk_pattern pattern = finding->dram.walk.pattern;
 
-	if (pattern == MW_PATTERN_RANDOM)
+	if (finding->dram.walk.nr_streams)
+		mw_advice_add(finding, "Each stream at %s is gone through in order. Move less data: use smaller elements, or fewer passes.", place);
+	else if (pattern == MW_PATTERN_RANDOM)
 		mw_advice_add(
 			finding,
 			"Many misses at %s are already under way at once, so %sprefetching will not help. Move less data: use smaller elements, or first sort the lookups into parts of the table that fit in the cache.",
@@ -142,7 +150,7 @@ static void move_less(struct mw_finding *finding, const struct mw_loop *loop, co
 void mw_advise_huge_pages(struct mw_finding *finding)
 {
 	mw_advice_add(
-		finding, "Put it in huge pages, since much of the wait is for the TLB: %s.",
+		finding, "Put it in huge pages, since a part of the wait is for the TLB: %s.",
 		mw_walk_words_of(finding)->huge_pages ?:
 			finding->dram.block_bytes ?
 			"start the program with GLIBC_TUNABLES=glibc.malloc.hugetlb=1, or take the blocks from one large arena and give that to madvise(MADV_HUGEPAGE)" :

@@ -6,6 +6,9 @@
 #include "explain/advice/language.h"
 #include "stream/loop.h"
 
+/* The lines of so few streams stay in the first-level cache, and some CPUs keep up with them unaided. */
+#define FEW_STREAMS 768
+
 /* The change is to be made at @place, in @loop. */
 void mw_advise_walk(struct mw_finding *finding, const struct mw_loop *loop, const char *place);
 void mw_advise_huge_pages(struct mw_finding *finding);

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The gain of a change to an access pattern. docs/patterns.md says how well it does. */
+#include "explain/advice/walks.h"
 #include "explain/dram/walk.h"
 
 /* Once the waiting is gone, the loop's own instructions remain, which the timer cannot tell from it. */
 #define MAX_SPLIT_FACTOR 8.0
+/* Some of the wait lands on instructions that use no memory, so the highest gain allows for more of it. */
+#define HIDDEN_SHARE 1.15
+#define MAX_SHARE 0.97
 
 /* By how much a remedy shortens the wait that it is for: typically, at least and at most. */
 struct factors {
@@ -30,6 +34,15 @@ static struct factors of_streaming(const struct mw_loop *loop)
 	return (struct factors){ pow(less, 0.7), 0.85, 1.4 * less };
 }
 
+static struct factors of_prefetching(const struct mw_walk *walk)
+{
+	if (walk->pattern == MW_PATTERN_CHASE)
+		return (struct factors){ 4, 1.3, 12 };
+	if (walk->nr_streams && walk->nr_streams <= FEW_STREAMS)
+		return (struct factors){ 1.3, 0.85, 4 };
+	return (struct factors){ 2, 1.1, 6 };
+}
+
 static struct factors factors_of(const struct mw_verdict *verdict, enum mw_remedy remedy)
 {
 	const struct mw_walk *walk = &verdict->walk;
@@ -46,10 +59,9 @@ static struct factors factors_of(const struct mw_verdict *verdict, enum mw_remed
 	case MW_REMEDY_STREAMING_STORES:
 		return of_streaming(&verdict->lead->site->gait->loop);
 	case MW_REMEDY_BUFFER_WRITES:
-		return (struct factors){ 2.5, 1.1, 8 };
+		return (struct factors){ 1.7, 1.1, 4 };
 	case MW_REMEDY_PREFETCH:
-		return walk->pattern == MW_PATTERN_CHASE ? (struct factors){ 4, 1.3, 12 } :
-							   (struct factors){ 2, 1.1, 6 };
+		return of_prefetching(walk);
 	case MW_REMEDY_REORDER_DATA:
 		return walk->pattern == MW_PATTERN_CHASE ? (struct factors){ 25, 4, 100 } :
 							   (struct factors){ 4, 1.3, 15 };
@@ -74,5 +86,5 @@ struct mw_gain mw_walk_gain(const struct mw_verdict *verdict, enum mw_remedy rem
 	if (!factors.usual)
 		return (struct mw_gain){ .lack = "it depends on how much less data can be moved" };
 	return (struct mw_gain){ gain_of(share, factors.usual), gain_of(share, factors.low),
-				 gain_of(share, factors.high) };
+				 gain_of(fmin(share * HIDDEN_SHARE, fmax(share, MAX_SHARE)), factors.high) };
 }

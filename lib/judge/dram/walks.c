@@ -9,9 +9,11 @@ static void read_registers(struct mw_grounds *grounds, struct mw_gait *gait)
 	const struct mw_loop *loop = &gait->loop;
 	uint64_t address = mw_decode_sum(grounds->decoder, &loop->companion.address);
 	uint64_t to_go = mw_decode_sum(grounds->decoder, &loop->to_go);
+	uint64_t gap = mw_decode_sum(grounds->decoder, &loop->gap);
 
 	gait->companion_low = min(gait->companion_low, address);
 	gait->companion_high = max(gait->companion_high, address);
+	gait->gap = min(gap, -gap);
 	/* A counter may have 32 bits, and the registers' upper halves then say nothing. */
 	if (loop->counter_step)
 		gait->nr_passes = max(gait->nr_passes, llabs((int32_t)to_go) / loop->counter_step);

@@ -15,7 +15,7 @@
 /**
  * struct study - a loop's description in the making
  * @chasing_writes: the registers that are changed by any route on which it chases
- * @has_inner_loop: its shortest route has
+ * @has_inner_loop: with @back_edge, of its shortest route
  */
 struct study {
 	const struct mw_code *code;
@@ -23,6 +23,7 @@ struct study {
 	struct x86_dry_run run;
 	uint32_t chasing_writes;
 	bool has_inner_loop;
+	size_t back_edge;
 };
 
 static uint64_t step_of(const struct x86_dry_run *run, unsigned int use)
@@ -140,6 +141,22 @@ static unsigned int unrolling_of(const struct x86_dry_run *run)
 	return 1;
 }
 
+static void add_abreast(struct mw_loop *loop, const struct x86_dry_run *run)
+{
+	bool has_gap = false;
+
+	loop->nr_abreast = 1;
+	loop->gap = (struct mw_register_sum){};
+	for (unsigned int i = 1; i < run->nr_uses; i++) {
+		uint64_t gap = run->uses[0][i].address - run->uses[0][0].address;
+
+		if (step_of(run, i) != step_of(run, 0) || x86_are_near(gap, 0))
+			continue;
+		loop->nr_abreast++;
+		has_gap = has_gap || trace_back(gap, &loop->gap) || trace_back(-gap, &loop->gap);
+	}
+}
+
 /* The accesses of a pass to one array that it goes through in order. */
 struct stream {
 	bool is_new;
@@ -236,8 +253,28 @@ static void take_as_shortest(struct study *study, const struct x86_route *route,
 	loop->nr_reading = loop->nr_filling = 0;
 	loop->follows_array = loop->bypasses = false;
 	add_streams(loop, run);
+	add_abreast(loop, run);
 	if (loop->step)
 		add_counter(loop, run);
+}
+
+/* The last jump backwards that the route takes, or 0. */
+static size_t back_edge_of(const struct x86_route *route)
+{
+	for (unsigned int i = route->count; i--;)
+		if (route->positions[(i + 1) % route->count] < route->positions[i])
+			return route->positions[i];
+	return 0;
+}
+
+/* What an outer loop does between two runs of the inner one says nothing of that one's elements. */
+static bool leaves_loop(const struct study *study, const struct x86_route *route)
+{
+	for (unsigned int i = 0; study->loop->length && i < route->count; i++)
+		if (route->positions[i] == study->back_edge &&
+		    route->positions[(i + 1) % route->count] > study->back_edge)
+			return true;
+	return study->loop->length && !route->closes;
 }
 
 static void take_route(void *context, const struct x86_route *route)
@@ -255,7 +292,7 @@ static void take_route(void *context, const struct x86_route *route)
 		loop->nr_touches = 0;
 		loop->hides_touches = loop->is_read = loop->is_written = false;
 	}
-	if (route->closes || !loop->length)
+	if (!leaves_loop(study, route))
 		add_touches(loop, run);
 	if (!route->closes)
 		return;
@@ -264,8 +301,10 @@ static void take_route(void *context, const struct x86_route *route)
 		study->chasing_writes |= run->written;
 	}
 	length = route->count + CALL_LENGTH * run->nr_calls;
-	if (!loop->length || length < loop->length)
-		take_as_shortest(study, route, length);
+	if (loop->length && length >= loop->length)
+		return;
+	take_as_shortest(study, route, length);
+	study->back_edge = back_edge_of(route);
 }
 
 void mw_arch_study_loop(const struct mw_code *code, int start, struct mw_loop *loop)
