@@ -128,7 +128,7 @@ class Calibration(service.ServiceCase):
         for level in levels.values():
             self.assertTrue(all(level["core"].values()) and all(level["socket"].values()), level)
         curves = profile["coherence"][0]["curves"]
-        self.assertEqual(len(curves), 16)
+        self.assertEqual(len(curves), 24)
         self.assertTrue(any(point["bandwidth"] for point in curves["store_hit_modified"]), curves)
         self.assertEqual(bool(profile["core_to_core"]["pairs"]), len(profile["coherence"]) > 1)
         self.wait_for(lambda: self.stats()["calibrated_at"] == str(profile["measured_at"]))

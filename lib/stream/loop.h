@@ -56,6 +56,7 @@ struct mw_companion {
  * @is_read: with @is_written, what the code does to the instruction's element
  * @chases: the next address depends on what is loaded from this element
  * @follows_array: the address is a pointer, from an array that the loop reads in order
+ * @has_cursors: it updates a word of some other table, as it would the end of one of many buckets
  * @decides: a conditional jump waits for what is loaded from the element
  * @is_long: a pass takes more than @length, since it has calls or loops in it
  * @hides_touches: such a call or loop may use more of the element than the @touches
@@ -80,6 +81,7 @@ struct mw_loop {
 	bool is_written;
 	bool chases;
 	bool follows_array;
+	bool has_cursors;
 	bool decides;
 	bool prefetches;
 	bool is_long;

@@ -94,6 +94,9 @@ START_TEST(arrays_that_are_only_written)
 	ck_assert_uint_eq(loop.nr_filling, 0);
 	loop = study(ASSEMBLE("0: mov (%%rsi,%%rcx,8), %%rax; movnti %%rax, (%%rdi,%%rcx,8); inc %%rcx; jmp 0b"));
 	ck_assert(!loop.nr_filling && loop.bypasses);
+	loop = study(ASSEMBLE("1: movzwl (%%rsi), %%eax; mov (%%rbx,%%rax,8), %%rcx; incq (%%rbx,%%rax,8);"
+			      "0: mov %%eax, (%%rdi,%%rcx,4); add $4, %%rsi; jmp 1b"));
+	ck_assert(loop.has_cursors && !loop.is_read);
 	/* The rest of each line has to be read. */
 	ck_assert_uint_eq(study(ASSEMBLE("0: mov %%rax, (%%rdi); add $16, %%rdi; jmp 0b")).nr_filling, 0);
 }

@@ -242,6 +242,9 @@ START_TEST(stores_to_many_buckets)
 
 	ck_assert_uint_gt(expect(to_buckets, loop, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH).nr_streams, 16);
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
+	loop.has_cursors = true;
+	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_FEWER_STREAMS);
+	loop.has_cursors = false;
 	ck_assert_uint_eq(expect(skewed, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS).nr_streams, 0);
 }
 END_TEST

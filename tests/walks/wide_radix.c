@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sorts keys by fifteen bits at a time.
+ * Sorts keys by sixteen bits at a time.
  *
- * expect: random buffer_writes
+ * expect: random fewer_streams
  */
-#include <emmintrin.h>
-
 #include "walk.h"
 
-#define BITS 15
+#define BITS (IS_FIXED ? 8 : 16)
 #define NR_BUCKETS (1 << BITS)
-#define PER_LINE (64 / sizeof(uint32_t))
 
 static uint32_t *keys, *spare;
 static size_t count, next[NR_BUCKETS];
@@ -22,36 +19,11 @@ static void prepare(size_t bytes)
 	spare = filled(count, sizeof(*spare));
 }
 
-#ifdef FIXED
-/* A bucket's first line may begin with another's keys, so the ends of all buckets are written last. */
-static void scatter(uint32_t *to, const uint32_t *from, unsigned int shift)
-{
-	static __m128i lines[NR_BUCKETS][4] __attribute__((aligned(64)));
-	static size_t first[NR_BUCKETS];
-
-	memcpy(first, next, sizeof(first));
-	for (size_t i = 0; i < count; i++) {
-		size_t bucket = from[i] >> shift & (NR_BUCKETS - 1), at = next[bucket]++;
-
-		memcpy((uint32_t *)lines[bucket] + at % PER_LINE, &from[i], sizeof(*from));
-		if (at % PER_LINE == PER_LINE - 1)
-			for (size_t part = 0; part < 4; part++)
-				_mm_stream_si128((__m128i *)&to[at + 1 - PER_LINE] + part,
-						 lines[bucket][part]);
-	}
-	_mm_sfence();
-	for (size_t bucket = 0; bucket < NR_BUCKETS; bucket++)
-		for (size_t at = next[bucket]; at > first[bucket] && at % PER_LINE; at--)
-			memcpy(&to[at - 1], (uint32_t *)lines[bucket] + (at - 1) % PER_LINE,
-			       sizeof(*to));
-}
-#else
 static void scatter(uint32_t *to, const uint32_t *from, unsigned int shift)
 {
 	for (size_t i = 0; i < count; i++)
 		to[next[from[i] >> shift & (NR_BUCKETS - 1)]++] = from[i]; /* waits */
 }
-#endif
 
 static void sort_by(uint32_t *to, const uint32_t *from, unsigned int shift)
 {
@@ -68,9 +40,11 @@ static void sort_by(uint32_t *to, const uint32_t *from, unsigned int shift)
 static uint64_t pass(void)
 {
 	for (size_t i = 0; i < count; i++)
-		keys[i] = mix(i) & (NR_BUCKETS * NR_BUCKETS - 1);
-	sort_by(spare, keys, 0);
-	sort_by(keys, spare, BITS);
+		keys[i] = mix(i);
+	for (unsigned int shift = 0; shift < 32; shift += 2 * BITS) {
+		sort_by(spare, keys, shift);
+		sort_by(keys, spare, shift + BITS);
+	}
 	for (size_t i = 1; i < count; i += 997)
 		if (keys[i - 1] > keys[i])
 			errx(1, "the keys are out of order");

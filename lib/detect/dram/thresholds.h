@@ -102,7 +102,7 @@
 #define TRANSPOSED_ONE_IN 8
 /* Shorter columns are those of a tile, or of a few arrays that are used side by side. */
 #define MAX_TILE_ROWS 64
-/* Up to here, prefetching the next line of each stream gained more than buffering the writes did. */
+/* Up to here, prefetching the next line of each stream gains about as much as having fewer streams does. */
 #define MAX_CACHED_STREAMS 4096
 /* A chase that ends this soon is a search, of which others could run beside it. */
 #define MAX_SEARCH_LENGTH 48

@@ -6,6 +6,7 @@
 /* Two such tiles of eight-byte elements fit in any first-level cache. */
 #define TILE 32
 #define BATCH 16
+#define BUCKETS 256
 
 static void interchange(struct mw_finding *finding, const char *place)
 {
@@ -106,15 +107,12 @@ static void prefetch(struct mw_finding *finding, const char *place)
 		mw_advice_add(finding, " If the blocks are the nodes of a hash table, a flat one that holds its entries in the table itself saves this miss altogether.");
 }
 
-static void buffer_writes(struct mw_finding *finding, const char *place)
+static void fewer_streams(struct mw_finding *finding, const char *place)
 {
-	const char *store = mw_walk_words_of(finding)->streaming_store;
-
 	mw_advice_add(
 		finding,
-		"Buffer the writes at %s: collect each stream's elements in a cache line of its own, in one small array, and copy out only full lines%s%s.",
-		place, store ? ", with " : "", store ?: "");
-	mw_advice_add(finding, " Or take more passes, with a few hundred buckets in each.");
+		"Write to fewer buckets at a time: those at %s are so many that their lines and pages leave the caches between two writes. Take more passes, with about %d buckets in each; in a radix sort, that is digits of 8 bits.",
+		place, BUCKETS);
 }
 
 static void stream_stores(struct mw_finding *finding, const char *place)
@@ -178,8 +176,8 @@ void mw_advise_walk(struct mw_finding *finding, const struct mw_loop *loop, cons
 	case MW_REMEDY_PREFETCH:
 		prefetch(finding, place);
 		break;
-	case MW_REMEDY_BUFFER_WRITES:
-		buffer_writes(finding, place);
+	case MW_REMEDY_FEWER_STREAMS:
+		fewer_streams(finding, place);
 		break;
 	case MW_REMEDY_STREAMING_STORES:
 		stream_stores(finding, place);

@@ -87,7 +87,7 @@ static void choose_remedy(struct mw_finding *finding, const struct mw_verdict *v
 	    !mw_walk_words_of(finding)->streaming_store)
 		facts->remedy = MW_REMEDY_MOVE_LESS;
 	if (facts->remedy == MW_REMEDY_PREFETCH && facts->walk.nr_streams && !mw_walk_words_of(finding)->prefetch)
-		facts->remedy = MW_REMEDY_MOVE_LESS;
+		facts->remedy = facts->walk.nr_streams > FEW_STREAMS ? MW_REMEDY_FEWER_STREAMS : MW_REMEDY_MOVE_LESS;
 	finding->gain = mw_walk_gain(verdict, facts->remedy);
 	if (facts->pages.gain.expected >= max(finding->gain.expected, MIN_GAIN_OF_PAGES)) {
 		facts->remedy = MW_REMEDY_HUGE_PAGES;

@@ -58,7 +58,7 @@ static struct factors factors_of(const struct mw_verdict *verdict, enum mw_remed
 		return walk->used_bytes ? of_splitting(walk) : (struct factors){};
 	case MW_REMEDY_STREAMING_STORES:
 		return of_streaming(&verdict->lead->site->gait->loop);
-	case MW_REMEDY_BUFFER_WRITES:
+	case MW_REMEDY_FEWER_STREAMS:
 		return (struct factors){ 1.7, 1.1, 4 };
 	case MW_REMEDY_PREFETCH:
 		return of_prefetching(walk);

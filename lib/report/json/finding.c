@@ -156,7 +156,7 @@ static void code_fix(struct mw_codec codec, struct mw_finding *finding)
 		[MW_REMEDY_PAD_STRIDE] = "pad_stride",
 		[MW_REMEDY_SPLIT_FIELDS] = "split_fields",
 		[MW_REMEDY_REORDER_DATA] = "reorder_data",
-		[MW_REMEDY_BUFFER_WRITES] = "buffer_writes",
+		[MW_REMEDY_FEWER_STREAMS] = "fewer_streams",
 		[MW_REMEDY_STREAMING_STORES] = "streaming_stores",
 		[MW_REMEDY_HUGE_PAGES] = "huge_pages",
 	};

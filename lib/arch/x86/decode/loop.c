@@ -141,6 +141,19 @@ static unsigned int unrolling_of(const struct x86_dry_run *run)
 	return 1;
 }
 
+static bool has_cursors(const struct x86_dry_run *run)
+{
+	const struct x86_use *uses = run->uses[1];
+
+	for (unsigned int store = 1; store < run->nr_uses; store++)
+		for (unsigned int load = 1; load < run->nr_uses; load++)
+			if (uses[store].writes && uses[load].reads && !is_constant(step_of(run, store)) &&
+			    (uses[load].address == uses[store].address ||
+			     run->uses[0][load].address == uses[store].address))
+				return true;
+	return false;
+}
+
 static void add_abreast(struct mw_loop *loop, const struct x86_dry_run *run)
 {
 	bool has_gap = false;
@@ -235,6 +248,7 @@ static void take_as_shortest(struct study *study, const struct x86_route *route,
 		loop->last = max(loop->last, route->positions[i] - route->positions[0]);
 	}
 	loop->is_long = run->nr_calls || run->has_inner_loop;
+	loop->has_cursors = has_cursors(run);
 	loop->decides = run->decides;
 	loop->prefetches = run->prefetches;
 	loop->step = constant_step_of(run, 0);
