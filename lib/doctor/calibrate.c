@@ -5,8 +5,10 @@
  */
 #include <string.h>
 
+#include "base/file.h"
 #include "doctor/calibrate.h"
 #include "doctor/exercise.h"
+#include "process/headroom.h"
 
 #define SAMPLED_CHASE_NS NSEC_PER_SEC
 #define MIN_LOADS 25
@@ -41,12 +43,20 @@ static double sample_latency(struct mw_chase *chase, enum mw_locality locality)
 	return cycles;
 }
 
+static bool read_text(const char *path, char *text, size_t size)
+{
+	return !mw_read_text(text, size, "%s", path);
+}
+
 int mw_calibrate(struct mw_bench *bench, struct mw_calibration *calibration, struct mw_error *error)
 {
+	struct mw_headroom headroom = mw_headroom_of("/proc/self/cgroup", read_text);
 	double cycles[MW_NR_LOCALITIES] = {};
 	struct mw_chase chase;
 	int err;
 
+	if (headroom.limit == MW_LIMIT_OF_CGROUP)
+		bench->headroom_bytes = headroom.bytes;
 	/* This comes first, so that dram_contention has its baseline even if time runs out. */
 	for (enum mw_locality locality = 0; locality < MW_NR_LOCALITIES; locality++)
 		if (bench->cpus.list.count && mw_dram_chase_init(&chase, bench, locality))

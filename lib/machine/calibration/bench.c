@@ -8,7 +8,8 @@
 
 void mw_bench_init(struct mw_bench *bench, const struct mw_topology *topology)
 {
-	*bench = (struct mw_bench){ topology, .deadline = mw_now() + DEADLINE_NS };
+	*bench = (struct mw_bench){ topology, .deadline = mw_now() + DEADLINE_NS,
+				    .headroom_bytes = UINT64_MAX };
 	mw_cpus_init(&bench->cpus, topology);
 }
 
@@ -24,6 +25,13 @@ bool mw_bench_has_time(struct mw_bench *bench)
 
 	bench->cut_short |= late;
 	return !late;
+}
+
+uint64_t mw_bench_spare_memory(const struct mw_bench *bench)
+{
+	uint64_t spare = mw_spare_memory();
+
+	return min(spare, bench->headroom_bytes / 2);
 }
 
 double mw_bench_take(struct mw_bench *bench, struct mw_trials *trials, double rank)

@@ -108,10 +108,11 @@ static int measure_cache(struct mw_bench *bench, const struct mw_cpus *socket, u
 }
 
 /* The working set that each of @nr_cores needs in order to miss the caches. */
-static size_t dram_size(const struct mw_topology *topology, unsigned int nr_cores)
+static size_t dram_size(const struct mw_bench *bench, unsigned int nr_cores)
 {
-	uint64_t size = max(DRAM_OVER_CACHE * mw_cache_of_cores(topology, nr_cores), MIN_DRAM_SIZE);
-	uint64_t spare = mw_spare_memory();
+	uint64_t size =
+		max(DRAM_OVER_CACHE * mw_cache_of_cores(bench->topology, nr_cores), MIN_DRAM_SIZE);
+	uint64_t spare = mw_bench_spare_memory(bench);
 
 	return min(min(size, spare) / nr_cores, MAX_CORE_DRAM_SIZE);
 }
@@ -128,7 +129,7 @@ static int measure_first_socket(struct mw_bench *bench, const struct mw_cpus *so
 			err = measure_cache(bench, socket, level, &calibration->levels[level]);
 	}
 	announce(bench, "one core's bandwidth", 0.1);
-	dram->size = dram_size(bench->topology, 1);
+	dram->size = dram_size(bench, 1);
 	dram->latency_ns = calibration->dram[MW_LOCAL].ns;
 	return err   ?:
 		       mw_measure_bandwidth(bench, socket->list.items, 1, dram->size, true,
@@ -159,8 +160,8 @@ static int measure_sockets(struct mw_bench *bench, struct mw_calibration *calibr
 		cpus_of_socket(bench, socket, &cpus);
 		if (!err && can_load_socket(bench, &cpus))
 			err = mw_measure_bandwidth(bench, cpus.list.items, cpus.list.count,
-						   dram_size(bench->topology, cpus.list.count),
-						   true, &calibration->sockets[socket]);
+						   dram_size(bench, cpus.list.count), true,
+						   &calibration->sockets[socket]);
 		mw_vec_free(&cpus.list);
 	}
 	calibration->levels[MW_MEMORY_LEVEL].socket = calibration->sockets[first];

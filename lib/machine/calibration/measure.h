@@ -11,6 +11,7 @@
  * @cpus: one CPU of each core
  * @spreads: how noisy each measurement so far was
  * @deadline: what is not measured by then stays unknown, and then @cut_short is set
+ * @headroom_bytes: what the limits of our own cgroup leave, if the caller knows them
  * @progress: may be NULL; @done is from 0 to 1
  */
 struct mw_bench {
@@ -19,6 +20,7 @@ struct mw_bench {
 	MW_DECLARE_VEC(double) spreads;
 	uint64_t deadline;
 	bool cut_short;
+	uint64_t headroom_bytes;
 	void (*progress)(const char *what, double done);
 };
 
@@ -63,6 +65,7 @@ int mw_measure_core_pairs(struct mw_bench *bench, struct mw_core_pairs *pairs);
 void mw_bench_init(struct mw_bench *bench, const struct mw_topology *topology);
 void mw_bench_uninit(struct mw_bench *bench);
 bool mw_bench_has_time(struct mw_bench *bench);
+uint64_t mw_bench_spare_memory(const struct mw_bench *bench);
 /* Records how noisy @trials were, and returns their quantile @rank. */
 double mw_bench_take(struct mw_bench *bench, struct mw_trials *trials, double rank);
 

@@ -147,7 +147,7 @@ static void compare(struct mw_team *team, unsigned int member)
 int mw_measure_page_costs(struct mw_bench *bench, struct mw_paging *paging)
 {
 	struct comparison comparison = { bench, paging };
-	uint64_t spare = mw_spare_memory();
+	uint64_t spare = mw_bench_spare_memory(bench);
 	char **buffers = comparison.buffers;
 	int err = 0;
 

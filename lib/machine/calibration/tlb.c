@@ -130,15 +130,23 @@ static void measure_kind(struct mw_paging *paging, enum mw_page_kind kind)
 	munmap(mapped, size);
 }
 
-static void measure(struct mw_team *team, unsigned int member)
+static void measure_small(struct mw_team *team, unsigned int member)
 {
 	measure_kind(team->context, MW_SMALL_PAGES);
-	/* The kernel keeps a page table in store for each huge page. */
-	if (has_huge_zero_page() && mw_spare_memory() >= (uint64_t)MAX_PAGES * MW_SMALL_PAGE_SIZE)
-		measure_kind(team->context, MW_HUGE_PAGES);
+}
+
+static void measure_huge(struct mw_team *team, unsigned int member)
+{
+	measure_kind(team->context, MW_HUGE_PAGES);
 }
 
 int mw_measure_tlb(struct mw_bench *bench, struct mw_paging *paging)
 {
-	return mw_team_run(bench->cpus.list.items, 1, measure, paging);
+	int err = mw_team_run(bench->cpus.list.items, 1, measure_small, paging);
+
+	/* The kernel keeps a page table in store for each huge page. */
+	if (err || !has_huge_zero_page() ||
+	    mw_bench_spare_memory(bench) < (uint64_t)MAX_PAGES * MW_SMALL_PAGE_SIZE)
+		return err;
+	return mw_team_run(bench->cpus.list.items, 1, measure_huge, paging);
 }
