@@ -13,7 +13,8 @@ class Pages(cli.Case):
     def pages_after(self, *lines):
         """The program has ended by the time of the report."""
         recording = self.scratch / "run.db"
-        ctl = self.begin_run(cli.TARGETS / "page_walks", "probe", MIB, 8, 0, "small", options=["--record", recording, "--force"])
+        command = [cli.TARGETS / "page_walks", "probe", MIB, 8, 0, "small"]
+        ctl = self.begin_run(*command, options=["--record", recording, "--force"])
         out, err = ctl.communicate("".join(f"{line}\n" for line in lines), timeout=cli.PATIENCE)
         self.assertEqual(ctl.returncode, 0, err)
         if "-1" in out.split():
@@ -21,7 +22,8 @@ class Pages(cli.Case):
         report = self.report()
         if not report["findings"]:
             evidence.require_verdict(report, "memory_bound")
-        self.assertEqual(json.loads(self.ctl("report", recording, "--rejudge", "--format", "json")[0])["findings"], report["findings"])
+        rejudged = json.loads(self.ctl("report", recording, "--rejudge", "--format", "json")[0])
+        self.assertEqual(rejudged["findings"], report["findings"])
         return self.the_finding(report, "memory_bound")["pages"]
 
     def test_small_pages_have_a_gain(self):

@@ -2,6 +2,7 @@
 """How near the predicted gain from huge pages comes to what madvise() gains."""
 
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -15,8 +16,8 @@ from .generated import parse_seeds
 
 MEDIAN_ERROR = 0.2
 NOTABLE_GAIN = 1.2
-TURNS = 5
-TURN_SECONDS = 0.04
+TURNS = 7
+TURN_SECONDS = 0.03
 
 # The widths that each kernel of tests/targets/page_walks.c is run with.
 KERNELS = {
@@ -39,11 +40,14 @@ class Trial(NamedTuple):
 def arguments_of(seed):
     chance = random.Random(seed)
     kernel = list(KERNELS)[seed % len(KERNELS)]
-    return [kernel, round(48 * 2 ** chance.uniform(0, 4.7)), chance.choice(KERNELS[kernel]), chance.choice([0, 0, 2, 8, 25, 80])]
+    mib = round(48 * 2 ** chance.uniform(0, 4.7))
+    return [kernel, mib, chance.choice(KERNELS[kernel]), chance.choice([0, 0, 2, 8, 25, 80])]
 
 
 def start(arguments, pages):
-    command = [cli.TARGETS / "page_walks", *map(str, arguments), pages]
+    """Always on the same CPU, since those of a virtual machine can differ in speed by more than the gain."""
+    cpu = max(os.sched_getaffinity(0))
+    command = ["taskset", "-c", str(cpu), cli.TARGETS / "page_walks", *map(str, arguments), pages]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
 
 
@@ -60,11 +64,13 @@ def try_out(seed, profile, args):
         rate_of(small, 0), rate_of(huge, 0)
         measured = statistics.median(rate_of(huge, TURN_SECONDS) / rate_of(small, TURN_SECONDS) for _ in range(TURNS))
         print(10 * args.seconds, file=small.stdin)
-        report = json.loads(ctl("attach", small.pid, "--duration", args.seconds, "--format", "json", "--machine", profile, *recording))
+        options = ["--duration", args.seconds, "--format", "json", "--machine", profile, *recording]
+        report = json.loads(ctl("attach", small.pid, *options))
         small.kill()
     pages = next((each["pages"] for each in report["findings"] if each["kind"] == "memory_bound"), None)
     trial = Trial(measured, pages["speedup"], *pages["speedup_range"]) if pages and pages["speedup"] else None
-    words = "predicted {1:.2f} ({2:.2f} to {3:.2f})".format(*trial) if trial else pages["no_speedup"] if pages else "no finding"
+    lack = pages["no_speedup"] if pages else "no finding"
+    words = "predicted {1:.2f} ({2:.2f} to {3:.2f})".format(*trial) if trial else lack
     print("{:4} {:8} {:5} MiB, width {:5}, work {:2}:".format(seed, *arguments), f"measured {measured:.2f}, {words}")
     return trial
 
@@ -83,7 +89,7 @@ def make_profile(args):
     return profile
 
 
-@benchmark(lacks_huge_pages, seeds="101-136", seconds=1.0, machine="", uncalibrated=False, keep="")
+@benchmark(lacks_huge_pages, seeds="301-336", seconds=1.0, machine="", uncalibrated=False, keep="")
 def page_gains(args):
     """pages.speedup against the gain from madvise(), on programs of varied pattern, size and work"""
     make_target("page_walks")
@@ -97,7 +103,8 @@ def page_gains(args):
           f"{statistics.median(trial.measured for trial in trials):.2f}")
     print(f"median error {statistics.median(errors):.1%}, target {MEDIAN_ERROR:.0%}; "
           f"90th percentile {errors[len(errors) * 9 // 10]:.0%}; worst {errors[-1]:.0%}")
-    print(f"to predict no gain at all would be off by {statistics.median(1 - 1 / trial.measured for trial in trials):.1%}")
+    baseline = statistics.median(abs(1 / trial.measured - 1) for trial in trials)
+    print(f"to predict no gain at all would be off by {baseline:.1%}")
     if notable := [trial.error for trial in trials if trial.measured >= NOTABLE_GAIN]:
         print(f"median error {statistics.median(notable):.1%} in the {len(notable)} that gain {NOTABLE_GAIN} or more")
     covered = sum(trial.low <= trial.measured <= trial.high for trial in trials)

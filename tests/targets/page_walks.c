@@ -167,7 +167,7 @@ static void stream(void)
 	uint64_t *to = words + position;
 
 	for (size_t i = 0; i < BATCH; i++)
-		to[i] += 3 * to[half + i];
+		to[i] += compute(to[half + i], work);
 	position = (position + BATCH) % half;
 }
 
@@ -222,7 +222,7 @@ int main(int argc, char **argv)
 	if (run == chase)
 		link_nodes();
 	while (fgets(line, sizeof(line), stdin)) {
-		if (strcmp(line, "collapse\n"))
+		if (strcmp(line, "collapse\n") != 0)
 			run_for(run, strtod(line, NULL));
 		else
 			printf("%d\n", madvise(words, bytes, MADV_HUGEPAGE) ?:

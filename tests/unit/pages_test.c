@@ -89,9 +89,11 @@ START_TEST(each_kind_of_memory_has_its_own_obstacle)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		mw_model_map(&model, PID,
-			     &(struct mw_map_event){ HEAP, HEAP + MIB, .inode = *cases[i].path ? i : 0,
-						     .shared = cases[i].shared, .path = cases[i].path });
-		ck_assert_int_eq(mw_page_obstacle_of(mw_space_find(&process->space, HEAP), cases[i].settings),
+			     &(struct mw_map_event){ HEAP, HEAP + MIB, .inode = cases[i].shared * i,
+						     .shared = cases[i].shared,
+						     .path = cases[i].path });
+		ck_assert_int_eq(mw_page_obstacle_of(mw_space_find(&process->space, HEAP),
+						     cases[i].settings),
 				 cases[i].obstacle);
 	}
 	mw_model_uninit(&model);
@@ -115,7 +117,8 @@ static struct mw_page_answer sum_of(struct mw_process *process, unsigned int ind
 	const struct mw_cell cell = { start_of(index) + offset, start_of(index) + offset + MIB,
 				      .area = start_of(index) };
 
-	return mw_page_log_sum(&(struct mw_usage){ process, &(struct mw_piece){ .cell = &cell }, 1 });
+	return mw_page_log_sum(
+		&(struct mw_usage){ process, &(struct mw_piece){ .cell = &cell }, 1 });
 }
 
 START_TEST(the_log_follows_a_collapse_and_remembers_earlier_phases)
@@ -125,7 +128,9 @@ START_TEST(the_log_follows_a_collapse_and_remembers_earlier_phases)
 	uint64_t time = 0;
 
 	for (unsigned int i = 0; i < 3; i++)
-		mw_model_map(&model, PID, &(struct mw_map_event){ start_of(i), start_of(i) + OBJECT_SIZE, .path = "" });
+		mw_model_map(&model, PID,
+			     &(struct mw_map_event){ start_of(i), start_of(i) + OBJECT_SIZE,
+						     .path = "" });
 	answer_for_seconds(process, &time, 1, (struct mw_page_answer){ start_of(0), 1 });
 	answer_for_seconds(process, &time, 100, (struct mw_page_answer){ start_of(1), 0 });
 	ck_assert_double_eq(sum_of(process, 0, 0).huge_share, 1);
@@ -140,7 +145,8 @@ START_TEST(the_log_follows_a_collapse_and_remembers_earlier_phases)
 	ck_assert_double_eq(sum_of(process, 1, 0).huge_share, 1);
 
 	ck_assert_int_eq(sum_of(process, 2, 0).error, -ENODATA);
-	answer_for_seconds(process, &time, 1, (struct mw_page_answer){ start_of(2), .error = -EACCES });
+	answer_for_seconds(process, &time, 1,
+			   (struct mw_page_answer){ start_of(2), .error = -EACCES });
 	ck_assert_int_eq(sum_of(process, 2, 0).error, -EACCES);
 	ck_assert_int_eq(sum_of(process, 1, 0).error, 0);
 	mw_model_uninit(&model);
@@ -190,7 +196,8 @@ START_TEST(the_gain_follows_the_walk_the_size_and_the_pages)
 		mw_predict_page_gain(&pages, &cases[i].use, &paging);
 		ck_assert_msg(fabs(pages.gain.expected - cases[i].gain) < 1e-6, "case %zu gains %f",
 			      i, pages.gain.expected);
-		ck_assert(pages.gain.low <= pages.gain.expected && pages.gain.expected <= pages.gain.high);
+		ck_assert(pages.gain.low <= pages.gain.expected &&
+			  pages.gain.expected <= pages.gain.high);
 		ck_assert_int_eq(!pages.gain.lack, pages.is_calibrated);
 	}
 }
@@ -216,7 +223,8 @@ static void assert_says(struct mw_page_facts pages, const char *part)
 	mw_code_pages(mw_codec_writer(json), &pages);
 	mw_code_pages(mw_codec_reader(json, &why), &finding.dram.pages);
 	words = mw_words_pages(&finding);
-	ck_assert_msg(part ? words && strstr(words, part) : !words, "it says: %s", words ?: "nothing");
+	ck_assert_msg(part ? words && strstr(words, part) : !words, "it says: %s",
+		      words ?: "nothing");
 	free(words);
 	json_object_put(json);
 }
@@ -257,7 +265,8 @@ START_TEST(a_profile_keeps_its_figures_and_an_older_one_has_none)
 	json_object_object_del(json, "tlb");
 	json_object_object_del(json, "page_costs");
 	ck_assert_int_eq(mw_calibration_from_json(&read, json, &why), 0);
-	ck_assert(!mw_paging_has_size(&read.paging, 0) && !read.paging.tlb[MW_SMALL_PAGES].reach_bytes);
+	ck_assert(!mw_paging_has_size(&read.paging, 0) &&
+		  !read.paging.tlb[MW_SMALL_PAGES].reach_bytes);
 	json_object_put(json);
 }
 

@@ -12,9 +12,12 @@
 /* A run of this length waits as long for its lines as for its start. */
 #define EVEN_RUN_BYTES 2048.0
 
-/* The range: the saving may be so many times smaller or larger, and off by this much besides. */
-#define CLOSE_FACTOR 1.6
-#define ROUGH_FACTOR 2.2
+/*
+ * The range: the saving may be so many times smaller or larger, and off by this much besides. It
+ * depends on how much of the page tables other programs leave in the last-level cache.
+ */
+#define CLOSE_FACTOR 2.2
+#define ROUGH_FACTOR 2.6
 #define LEEWAY 0.05
 
 struct savings {

@@ -11,8 +11,8 @@
 #include "machine/page.h"
 
 /* A guest may take milliseconds to get each MiB from its host, and then the larger sizes are left out. */
-#define MAX_FILLING_NS (1400 * NSEC_PER_MSEC)
-#define NR_ROUNDS 9
+#define MAX_FILLING_NS (1200 * NSEC_PER_MSEC)
+#define NR_ROUNDS 7
 #define WARMING_STEPS 300000
 #define DEPENDENT_STEPS 5000
 #define OVERLAPPING_STEPS 48000
@@ -74,21 +74,31 @@ static __attribute__((noinline, no_sanitize("address", "undefined"))) uint64_t l
 	}
 }
 
+/* The loads that it takes for the caches to hold what this order leaves in them. */
+static size_t settling_steps(enum mw_load_order order, size_t size)
+{
+	size_t nr_table_lines = size / MW_SMALL_PAGE_SIZE * sizeof(uint64_t) / MW_LINE_SIZE;
+
+	/* Slow loads return to a line of the page tables so seldom that other cores may push it out meanwhile. */
+	if (order == MW_LOADS_DEPENDENT)
+		return 2 * nr_table_lines;
+	/* A column's lines are mostly in the cache from the column before. */
+	return order == MW_LOADS_STRIDED ? 2 * size / ROW_SIZE : 0;
+}
+
 static double time_loads(struct comparison *comparison, enum mw_page_kind kind, size_t size,
 			 enum mw_load_order order, size_t steps)
 {
 	uint64_t *position = &comparison->positions[order], start;
 	const char *buffer = comparison->buffers[kind];
 
-	/* A column's lines are mostly in the cache from the column before. */
-	if (order == MW_LOADS_STRIDED)
-		*position = load_in_order(buffer, size, *position, order, 2 * size / ROW_SIZE);
+	*position = load_in_order(buffer, size, *position, order, settling_steps(order, size));
 	start = mw_now();
 	*position = load_in_order(buffer, size, *position, order, steps);
 	return (double)(mw_now() - start) / (double)steps;
 }
 
-/* The two kinds take turns, since the machine's speed drifts by more than they differ. Noise only adds time. */
+/* The two kinds take turns, since the machine's speed drifts by more than they differ. */
 static void compare_at(struct comparison *comparison, unsigned int index)
 {
 	struct mw_trials trials[MW_NR_LOAD_ORDERS][MW_NR_PAGE_KINDS] = {};
@@ -107,7 +117,7 @@ static void compare_at(struct comparison *comparison, unsigned int index)
 	for (size_t order = 0; order < MW_NR_LOAD_ORDERS; order++)
 		for (size_t kind = 0; kind < MW_NR_PAGE_KINDS; kind++)
 			comparison->paging->load_ns[index][order][kind] =
-				mw_bench_take(comparison->bench, &trials[order][kind], 0.25);
+				mw_bench_take(comparison->bench, &trials[order][kind], 0.5);
 }
 
 /* Gives the number of page faults that it took. */
