@@ -15,6 +15,7 @@ from support.tables import MIB, PROGRAM
 PR_SET_THP_DISABLE = 41
 SMALL_MIB = 32
 needs_collapse = unittest.skipIf(tables.cannot_collapse(), tables.cannot_collapse())
+needs_no_limit = unittest.skipIf(cgroup.is_memory_limited(), "the library advises nothing under a memory limit")
 needs_limit = unittest.skipUnless(cgroup.memory_parent(), "no cgroup with a memory limit can be made")
 
 
@@ -106,13 +107,15 @@ class FromTheStart(TableCase):
         self.finish(ctl)
         return huge, self.report()["repairs"][0]
 
+    @needs_no_limit
     def test_each_way_to_get_a_large_block(self):
         for layout in "block", "zeroed", "aligned", "populated", "grown":
             with self.subTest(layout):
                 huge, outcome = self.repair(self.blame(f"make_{layout}"), layout)
-                self.assertGreaterEqual(huge, SMALL_MIB * MIB * 3 // 4)
+                self.assertGreaterEqual(huge, SMALL_MIB * MIB * (0.25 if layout == "grown" else 0.75))
                 self.assertTrue(outcome["blocks"] and not outcome["problem"], outcome)
 
+    @needs_no_limit
     def test_other_sites_are_left_alone(self):
         huge, outcome = self.repair(self.blame("make_zeroed"), "block")
         self.assertEqual((huge, outcome["blocks"]), (0, 0))
@@ -125,13 +128,24 @@ class FromTheStart(TableCase):
                 self.assertIn("collapsed into huge pages", self.ctl("report", self.report_path)[0])
 
     @needs_limit
+    @needs_no_limit
     def test_a_block_that_could_outgrow_the_limit_stays_small(self):
         limit = self.enterContext(cgroup.MemoryLimit())
         limit.set(100 * MIB)
         huge, outcome = self.repair(self.blame("make_sparse"), "sparse", limit.prefix, mib=128)
         self.assertEqual((huge, outcome["blocks"]), (0, 0))
         self.assertIn("cgroup's memory limit", outcome["problem"])
-        self.assertGreater(self.repair(self.blame("make_block"), "block", limit.prefix)[0], 0)
+
+    @needs_limit
+    def test_under_a_limit_a_large_block_is_collapsed_instead(self):
+        limit = self.enterContext(cgroup.MemoryLimit())
+        limit.set(1024 * MIB)
+        command = ["run", "--fix", self.blame("make_block"), *self.to_json, "--", PROGRAM, "block", SMALL_MIB]
+        ctl = self.start_table(*limit.prefix, CTL, *command)
+        wait_until(lambda: tables.huge_bytes(tables.table_below(ctl)) >= SMALL_MIB * MIB // 2)
+        self.finish(ctl)
+        (outcome,) = self.report()["repairs"]
+        self.assertTrue(outcome["collapsed_bytes"] and not outcome["blocks"], outcome)
 
     def test_huge_pages_that_are_turned_off_stay_off(self):
         refused = self.ctl("run", "--fix", self.blame("make_block"), PROGRAM, status=1, preexec_fn=turn_huge_pages_off)

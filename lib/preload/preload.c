@@ -103,7 +103,7 @@ static bool survives_placing_pages(void)
 		get_mempolicy(NULL, NULL, 0, NULL, MPOL_F_MEMS_ALLOWED);
 		mbind(NULL, 0, MPOL_INTERLEAVE, NULL, 0, MPOL_MF_MOVE);
 		madvise(NULL, 0, MADV_HUGEPAGE);
-		madvise(NULL, 0, MW_MADV_COLLAPSE);
+		madvise(NULL, 0, MADV_POPULATE_WRITE);
 		_exit(EXIT_SUCCESS);
 	}
 	return child > 0 && waitpid(child, &status, 0) == child && !status;

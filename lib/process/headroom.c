@@ -173,9 +173,9 @@ static bool room_in_cgroup(struct reading *reading, const char *cgroup_file, uin
 	is_mounted = read_in_folder(reading, hierarchy->sign);
 	/* Where version 1 is mounted too, systemd puts version 2 here, and gives it no controllers. */
 	if (!is_mounted && hierarchy == &version_2)
-		return !length || (read_in_folder(reading, "unified/cgroup.controllers") &&
-				   !strstr(reading->text, "memory"));
-	return is_mounted || !length;
+		return read_in_folder(reading, "unified/cgroup.controllers") &&
+		       !strstr(reading->text, "memory");
+	return is_mounted;
 }
 
 struct mw_headroom mw_headroom_of(const char *cgroup_file, mw_text_reader_fn *read_text)

@@ -35,7 +35,7 @@ static char *problem_of(struct mw_repair_count count)
 			"blocks were left as they were, since the program's seccomp filter may forbid placing their pages");
 	if (count.error == MW_REPAIR_NO_HEADROOM)
 		return mw_strdup(
-			"blocks were left as they were, since in huge pages they could take the process near its cgroup's memory limit or the machine's; `memwatchctl fix PID --huge-pages` takes only what is in use");
+			"blocks were left as they were, since huge pages could take the process near its cgroup's memory limit or the machine's; `memwatchctl fix PID --huge-pages` takes only what is in use");
 	if (count.error == MW_REPAIR_HUGE_PAGES_OFF)
 		return mw_format("blocks were left in small pages: %s",
 				 mw_huge_obstacles[MW_HUGE_OFF_FOR_PROCESS].words);

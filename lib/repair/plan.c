@@ -109,7 +109,9 @@ static const char *add_huge_pages(struct mw_repair_plan *plan, const struct mw_f
 	enum mw_huge_obstacle obstacle = mw_huge_obstacle_in_settings(getpid());
 	struct mw_planned_repair planned = { finding };
 
-	if (!obstacle && finding->repair.sites.count)
+	/* Under a cgroup's limit, only collapsing is safe, since it checks each page as it is made. */
+	if (!obstacle && finding->repair.sites.count &&
+	    mw_headroom_of_process(getpid()).limit == MW_LIMIT_OF_MACHINE)
 		return add_sites(plan, finding, MW_REPAIR_HUGE_TREATMENT);
 	planned.obstacle = mw_huge_obstacles[obstacle ?: mw_huge_obstacle_to_collapsing()].words;
 	if (!planned.obstacle) {

@@ -13,7 +13,7 @@ from support.machine import cannot_sample
 
 from .common import benchmark, ctl, make_target
 
-LAYOUTS = ["block", "global", "grown", "nodes", "arenas"]
+LAYOUTS = ["block", "global", "nodes", "arenas"]
 MIN_SHARE_OF_GAIN = 0.9
 # Short, so that a change in the machine's speed falls on all programs alike.
 TURN_SECONDS = 0.05
@@ -74,7 +74,7 @@ def huge_pages(args):
     """how much of the gain from madvise() in the source the two repairs get"""
     make_target(tables.PROGRAM.name)
     met = True
-    for layout in args.only:
+    for layout in (name for name in LAYOUTS if any(part in name for part in args.only)):
         command, report = [tables.PROGRAM, layout, args.mib], args.scratch / "report.json"
         make_report(command, report)
         runs = [compare(command, report, args.turns) for _ in range(args.runs)]

@@ -80,3 +80,17 @@ class MemoryLimit:
             time.sleep(0.01)
         self.inner.rmdir()
         self.top.rmdir()
+
+
+def is_memory_limited():
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        top = Path("/sys/fs/cgroup", "memory" * (controllers == "memory"))
+        if controllers not in ("memory", ""):
+            continue
+        for group in Path(path), *Path(path).parents:
+            files = [Path(f"{top}{group}", f"memory.{name}") for name in ("max", "high", "limit_in_bytes")]
+            limits = [file.read_text().strip() for file in files if file.exists()]
+            if any(limit != "max" and int(limit) < 1 << 62 for limit in limits):
+                return True
+    return False

@@ -74,14 +74,10 @@ static __attribute__((noinline)) void make_populated(void)
 
 static __attribute__((noinline)) void make_grown(void)
 {
-	const size_t step = 64 << 10;
-
-	for (size_t size = step; size <= bytes && !advises; size += step) {
+	for (size_t size = bytes / 16; size <= bytes; size *= 2) {
 		table = advise(realloc(table, size), size);
-		memset((char *)table + size - step, 1, step);
+		memset(table, 1, size);
 	}
-	if (advises)
-		make_block();
 }
 
 static void make_global(void)

@@ -34,6 +34,7 @@ static const struct {
 	{ { true, .gain = { 1.3 }, .resident_share = 1 }, MW_STORAGE_HEAP, 48, "--huge-pages" },
 	{ { true, .resident_share = 0.6 }, MW_STORAGE_HEAP, MIB(64), "--huge-pages" },
 	{ {}, MW_STORAGE_HEAP, MIB(64), "run --fix" },
+	{ { true, .resident_share = 1 }, MW_STORAGE_HEAP, MIB(4096), "--huge-pages" },
 	{ {}, MW_STORAGE_GLOBAL, MIB(64), "run --fix" },
 	{ { true, .gain = { 1.01 } }, MW_STORAGE_HEAP, MIB(64), "no, it comes from how" },
 	{ { true, 1 }, MW_STORAGE_HEAP, MIB(64), "no, it is in huge pages already" },
@@ -53,6 +54,7 @@ START_TEST(huge_pages_are_offered_where_they_help)
 	};
 	char *words;
 
+	finding.dram.metrics.of[MW_FOOTPRINT_BYTES] = MIB(64);
 	mw_vec_push(&finding.dram.ranges)->end = MIB(64);
 	mw_vec_push(&finding.repair.sites)->mapped = false;
 	mw_repair_choose_for_dram(&finding);

@@ -38,7 +38,9 @@ static const struct {
 	struct mw_headroom expected;
 	struct file files[6];
 } cases[] = {
-	{ "0::/\n", ON_MACHINE },
+	{ "0::/\n", ON_MACHINE, { { V2 "/cgroup.controllers", "memory" } } },
+	/* This may be the top of a namespace, which has a limit. */
+	{ "0::/\n", UNKNOWN },
 	{ "3:cpu:/a\n", ON_MACHINE },
 	{ "0::/a\n", ON_MACHINE, { { V2 "/cgroup.controllers", "memory" }, { V2 "/a/memory.max", "max\n" } } },
 	{ "0::/a\n", IN_CGROUP(400), { { V2 "/cgroup.controllers", "memory" },
@@ -54,7 +56,8 @@ static const struct {
 		{ V2 "/a/memory.max", MIB_1000 }, { V2 "/a/memory.current", MIB_950 },
 		{ V2 "/a/memory.stat", "active_file " MIB_500 "inactive_file " MIB_100 } } },
 	/* A container with a cgroup namespace, and a small limit. */
-	{ "0::/\n", IN_CGROUP(84), { { V2 "/memory.max", MIB_100 }, { V2 "/memory.current", "0\n" } } },
+	{ "0::/\n", IN_CGROUP(84), { { V2 "/cgroup.controllers", "memory" },
+		{ V2 "/memory.max", MIB_100 }, { V2 "/memory.current", "0\n" } } },
 	{ "0::/a\n", IN_CGROUP(0), { { V2 "/cgroup.controllers", "memory" }, { V2 "/a/memory.max", MIB_1000 } } },
 	{ "5:cpu:/memory:\n4:memory:/a\n0::/\n", IN_CGROUP(400), { { V1 "/memory.limit_in_bytes", V1_UNLIMITED },
 		{ V1 "/a/memory.limit_in_bytes", MIB_1000 }, { V1 "/a/memory.usage_in_bytes", MIB_500 } } },
@@ -67,7 +70,7 @@ static const struct {
 	{ "0::/a\n", UNKNOWN },
 	{ "4:memory:/a\n", UNKNOWN },
 	{ "0::/../b\n", UNKNOWN, { { V2 "/cgroup.controllers", "memory" } } },
-	{ "0::/\n", { 0, MW_LIMIT_OF_MACHINE }, { { "/proc/meminfo", "MemTotal: 1048576 kB\nMemAvailable: 50000 kB\n" } } },
+	{ "3:cpu:/\n", { 0, MW_LIMIT_OF_MACHINE }, { { "/proc/meminfo", "MemTotal: 1048576 kB\nMemAvailable: 50000 kB\n" } } },
 	{ NULL, UNKNOWN, { { "/proc/self/cgroup", "0::/\n" } } },
 	{ NULL, ON_MACHINE },
 };

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether another placement of whole blocks, or of their pages, would help with a finding. */
+#include <math.h>
+
 #include "base/text.h"
 #include "explain/repair/repair.h"
 #include "finding/finding.h"
 #include "finding/repair_plan.h"
 #include "machine/page.h"
 
-#define MIN_HUGE_PAGE_GAIN 1.03
+/* Below this, the finding's paragraph on pages says that they would gain little. */
+#define MIN_HUGE_PAGE_GAIN 1.05
 /* The ends of an object stay in small pages whatever is done. */
 #define ALL_HUGE_SHARE 0.9
 /* The library cannot reach a block's ends, which are a huge page in all. */
@@ -139,17 +142,21 @@ static const char *try_moving_pages(struct mw_finding *finding)
 	return NULL;
 }
 
+/* Scattered small pages at least spread such a walk over the sets of the larger caches. */
+bool mw_huge_pages_may_harm(const struct mw_walk *walk)
+{
+	return walk->conflicts && walk->stride % MW_SMALL_PAGE_SIZE == 0;
+}
+
 static const char *obstacle_to_huge_pages(const struct mw_finding *finding)
 {
 	const struct mw_page_facts *pages = &finding->dram.pages;
-	const struct mw_walk *walk = &finding->dram.walk;
 
 	if (!finding->dram.ranges.count)
 		return "the memory that it waits for was not seen";
 	if (pages->are_known && pages->huge_share >= ALL_HUGE_SHARE)
 		return "it is in huge pages already, and the rest comes from how the memory is used";
-	/* Scattered small pages at least spread such a walk over the sets of the larger caches. */
-	if (walk->conflicts && walk->stride % MW_SMALL_PAGE_SIZE == 0)
+	if (mw_huge_pages_may_harm(&finding->dram.walk))
 		return "its stride crowds a few sets of the cache, which huge pages can make worse";
 	if (pages->gain.expected && pages->gain.expected < MIN_HUGE_PAGE_GAIN)
 		return "it comes from how the memory is used, and huge pages would gain little";
@@ -167,9 +174,15 @@ static const char *obstacle_to_huge_pages(const struct mw_finding *finding)
 /* The library advises a block before it is touched, which is best, but would bloat a sparse one. */
 static bool suits_library(const struct mw_finding *finding)
 {
+	double size = (double)finding->object.size;
+	/* The share is known only where there were samples, so the rest of the block counts as empty. */
+	double used = fmin(size, finding->dram.metrics.of[MW_FOOTPRINT_BYTES]) *
+		      finding->dram.pages.resident_share;
+
 	return finding->object.storage == MW_STORAGE_HEAP && !obstacle_in_sites(finding) &&
 	       finding->object.size >= MIN_BLOCK_FOR_LIBRARY &&
-	       finding->dram.pages.resident_share >= MW_REPAIR_MIN_DENSITY;
+	       !isnan(finding->dram.metrics.of[MW_FOOTPRINT_BYTES]) &&
+	       used >= MW_REPAIR_MIN_DENSITY * size;
 }
 
 static const char *try_huge_pages(struct mw_finding *finding)

@@ -13,5 +13,7 @@ void mw_repair_merge(struct mw_repair *into, struct mw_repair *from);
 /* These choose the method, or say why there is none. @finding must have its advice already. */
 void mw_repair_choose_for_sharing(struct mw_finding *finding);
 void mw_repair_choose_for_dram(struct mw_finding *finding);
+/* Whether code that goes through memory in this way may get slower with huge pages. */
+bool mw_huge_pages_may_harm(const struct mw_walk *walk);
 
 #endif

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "finding/repair_plan.h"
 #include "machine/page.h"
-#include "process/headroom.h"
 #include "process/page_sizes.h"
+#include "process/procfs.h"
 #include "repair/huge/collapse.h"
 #include "repair/pages.h"
 
@@ -29,8 +29,19 @@ struct residence {
 	uint64_t own_bytes;
 };
 
+/* Gives the time since the step @began. */
+static uint64_t end_step(struct mw_collapser *collapser, uint64_t began)
+{
+	uint64_t step_ns = mw_now() - began;
+
+	collapser->busy_ns += step_ns;
+	collapser->longest_step_ns = max(collapser->longest_step_ns, step_ns);
+	return step_ns;
+}
+
 enum mw_huge_obstacle mw_collapser_open(struct mw_collapser *collapser)
 {
+	uint64_t began = mw_now();
 	char path[32];
 	FILE *smaps;
 
@@ -47,6 +58,7 @@ enum mw_huge_obstacle mw_collapser_open(struct mw_collapser *collapser)
 		return errno == EACCES ? MW_HUGE_NOT_PERMITTED : MW_HUGE_ENDED;
 	mw_huge_mappings_read(&collapser->mappings, smaps);
 	fclose(smaps);
+	end_step(collapser, began);
 	return collapser->mappings.list.count ? mw_huge_obstacle_in_settings(collapser->pid) :
 						MW_HUGE_ENDED;
 }
@@ -66,6 +78,14 @@ static bool read_text(const char *path, char *text, size_t size)
 	return !mw_read_text(text, size, "%s", path);
 }
 
+struct mw_headroom mw_headroom_of_process(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/cgroup", pid);
+	return mw_headroom_of(path, read_text);
+}
+
 /* The huge page is charged to the process before the small ones are freed, so all of it must fit. */
 static enum mw_huge_obstacle obstacle_in_limits(const struct mw_collapser *collapser)
 {
@@ -74,14 +94,11 @@ static enum mw_huge_obstacle obstacle_in_limits(const struct mw_collapser *colla
 		[MW_LIMIT_OF_CGROUP] = MW_HUGE_CGROUP_FULL,
 		[MW_LIMIT_OF_MACHINE] = MW_HUGE_MACHINE_FULL,
 	};
-	struct mw_headroom headroom;
-	char path[32];
+	struct mw_headroom headroom = mw_headroom_of_process(collapser->pid);
 
-	snprintf(path, sizeof(path), "/proc/%d/cgroup", collapser->pid);
-	headroom = mw_headroom_of(path, read_text);
 	if (headroom.bytes >= collapser->planned_bytes + MW_HUGE_PAGE_SIZE)
 		return MW_HUGE_NO_OBSTACLE;
-	return access(path, F_OK) ? MW_HUGE_ENDED : by_limit[headroom.limit];
+	return !mw_procfs_live_thread(collapser->pid) ? MW_HUGE_ENDED : by_limit[headroom.limit];
 }
 
 static int take_step(struct mw_collapser *collapser, uint64_t start)
@@ -92,9 +109,7 @@ static int take_step(struct mw_collapser *collapser, uint64_t start)
 		uint64_t began = mw_now(), step_ns;
 
 		err = mw_huge_advise_collapse(collapser->pidfd, start, MW_HUGE_PAGE_SIZE);
-		step_ns = mw_now() - began;
-		collapser->busy_ns += step_ns;
-		collapser->longest_step_ns = max(collapser->longest_step_ns, step_ns);
+		step_ns = end_step(collapser, began);
 		if (collapser->takes_turns || err == -EAGAIN)
 			usleep((err == -EAGAIN ? max(step_ns, RETRY_NS) : step_ns) / NSEC_PER_USEC);
 	}
@@ -125,11 +140,16 @@ static enum mw_huge_obstacle judge_step(struct mw_collapser *collapser, int err)
 	}
 }
 
-static enum mw_huge_obstacle collapse_piece(struct mw_collapser *collapser, uint64_t start,
-					    uint64_t extra_bytes)
+static void note_interruption(struct mw_collapser *collapser)
 {
 	if (!collapser->stop && collapser->is_interrupted && collapser->is_interrupted())
 		collapser->stop = MW_HUGE_INTERRUPTED;
+}
+
+static enum mw_huge_obstacle collapse_piece(struct mw_collapser *collapser, uint64_t start,
+					    uint64_t extra_bytes)
+{
+	note_interruption(collapser);
 	collapser->stop = collapser->stop ?: obstacle_in_limits(collapser);
 	if (collapser->stop)
 		return collapser->stop;
@@ -164,8 +184,6 @@ static bool read_residence(int pagemap, struct mw_range piece, struct residence 
 static enum mw_huge_obstacle obstacle_in_piece(const struct mw_huge_mapping *mapping,
 					       struct mw_range piece, struct residence residence)
 {
-	if (mapping->obstacle)
-		return mapping->obstacle;
 	if (piece.end - piece.start < MW_HUGE_PAGE_SIZE)
 		return MW_HUGE_AT_EDGE;
 	if (residence.own_bytes >= MIN_OWN_BYTES)
@@ -175,18 +193,33 @@ static enum mw_huge_obstacle obstacle_in_piece(const struct mw_huge_mapping *map
 		       MW_HUGE_SPARSE;
 }
 
-/* If the kernel does not tell, the piece counts as small. Collapsing a huge page does nothing. */
-static bool is_huge(const struct mw_collapser *collapser, const struct mw_huge_mapping *mapping,
-		    struct mw_range piece)
+/* 1 or 0, or -EOPNOTSUPP if the kernel does not tell. */
+static int is_huge(const struct mw_collapser *collapser, const struct mw_huge_mapping *mapping,
+		   struct mw_range piece)
 {
-	int answer;
+	int answer = mw_pagemap_is_huge(collapser->pagemap, piece.start);
 
-	if (mapping->is_hugetlb)
-		return true;
-	answer = mw_pagemap_is_huge(collapser->pagemap, piece.start);
 	if (answer == -EOPNOTSUPP && mapping->huge_bytes)
 		answer = mw_pagemap_is_contiguous(collapser->pagemap, piece.start);
-	return answer > 0;
+	return answer == -EOPNOTSUPP ? answer : answer > 0;
+}
+
+/* Collapsing a huge page does nothing. If it is unknown which ones were, the mapping tells how many. */
+static bool guess_was_huge(struct mw_collapser *collapser, const struct mw_huge_mapping *mapping)
+{
+	if (collapser->guessed_in != mapping->range.start)
+		collapser->guessed_bytes = 0;
+	collapser->guessed_in = mapping->range.start;
+	collapser->guessed_bytes += MW_HUGE_PAGE_SIZE;
+	return collapser->guessed_bytes <= mapping->huge_bytes;
+}
+
+static bool is_new(struct mw_collapser *collapser, uint64_t start)
+{
+	if (mw_table_get(&collapser->seen, start))
+		return false;
+	mw_table_set(&collapser->seen, start, collapser);
+	return true;
 }
 
 static void treat_piece(struct mw_collapser *collapser, const struct mw_huge_mapping *mapping,
@@ -194,36 +227,55 @@ static void treat_piece(struct mw_collapser *collapser, const struct mw_huge_map
 			struct mw_collapse_counts *counts)
 {
 	/* In a mapping that shares nothing, a page that is not its own is the zero page. */
-	uint64_t resident = mapping->shared_bytes || mapping->is_hugetlb ? residence.mapped_bytes :
-									   residence.own_bytes;
+	uint64_t resident = mapping->shared_bytes ? residence.mapped_bytes : residence.own_bytes;
 	uint64_t extra_bytes = MW_HUGE_PAGE_SIZE - residence.own_bytes;
-	enum mw_huge_obstacle obstacle;
+	enum mw_huge_obstacle obstacle = MW_HUGE_NO_OBSTACLE;
+	int huge;
 
-	if (!resident || mw_table_get(&collapser->seen, piece.start))
+	if (!resident || !is_new(collapser, piece.start))
 		return;
-	mw_table_set(&collapser->seen, piece.start, collapser);
 	counts->resident += resident;
-	if (is_huge(collapser, mapping, piece)) {
-		counts->already_huge += resident;
-		return;
+	huge = is_huge(collapser, mapping, piece);
+	if (huge != 1) {
+		obstacle = obstacle_in_piece(mapping, piece, residence);
+		obstacle = obstacle ?: collapse_piece(collapser, piece.start, extra_bytes);
 	}
-	obstacle = obstacle_in_piece(mapping, piece, residence) ?:
-			   collapse_piece(collapser, piece.start, extra_bytes);
 	if (obstacle) {
 		counts->left[obstacle] += resident;
-		return;
+	} else if (huge == 1 || (huge && !extra_bytes && guess_was_huge(collapser, mapping))) {
+		counts->already_huge += resident;
+	} else {
+		counts->collapsed += MW_HUGE_PAGE_SIZE;
+		counts->extra += extra_bytes;
 	}
-	counts->collapsed += MW_HUGE_PAGE_SIZE;
-	counts->extra += extra_bytes;
+}
+
+/* Nothing will be done to it, so its pages are not worth looking at one by one. */
+static void count_untreatable(const struct mw_huge_mapping *mapping, struct mw_range part,
+			      struct mw_collapse_counts *counts)
+{
+	uint64_t size = part.end - part.start;
+	uint64_t resident = mapping->is_hugetlb ? size : min(size, mapping->resident_bytes);
+	uint64_t huge = mapping->is_hugetlb ? size : min(resident, mapping->huge_bytes);
+
+	counts->resident += resident;
+	counts->already_huge += huge;
+	counts->left[mapping->obstacle] += resident - huge;
 }
 
 void mw_collapse(struct mw_collapser *collapser, const struct mw_huge_mapping *mapping,
 		 struct mw_range part, struct mw_collapse_counts *counts)
 {
-	if (!mapping->resident_bytes && !mapping->is_hugetlb)
+	uint64_t found_bytes = 0;
+
+	if (mapping->obstacle || mapping->is_hugetlb) {
+		if (part.start < part.end && is_new(collapser, part.start))
+			count_untreatable(mapping, part, counts);
 		return;
-	for (uint64_t at = part.start - part.start % MW_HUGE_PAGE_SIZE; at < part.end;
-	     at += MW_HUGE_PAGE_SIZE) {
+	}
+	/* A mapping may reserve terabytes beyond what it has in memory. */
+	for (uint64_t at = part.start - part.start % MW_HUGE_PAGE_SIZE;
+	     at < part.end && found_bytes < mapping->resident_bytes; at += MW_HUGE_PAGE_SIZE) {
 		struct mw_range piece = { max(at, mapping->range.start),
 					  min(at + MW_HUGE_PAGE_SIZE, mapping->range.end) };
 		struct residence residence;
@@ -232,7 +284,13 @@ void mw_collapse(struct mw_collapser *collapser, const struct mw_huge_mapping *m
 			collapser->stop = MW_HUGE_ENDED;
 			return;
 		}
+		found_bytes += residence.own_bytes;
 		treat_piece(collapser, mapping, piece, residence, counts);
+		if (residence.own_bytes)
+			continue;
+		note_interruption(collapser);
+		if (collapser->stop == MW_HUGE_INTERRUPTED)
+			return;
 	}
 }
 

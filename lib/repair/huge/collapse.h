@@ -7,6 +7,7 @@
 #define MW_REPAIR_HUGE_COLLAPSE_H
 
 #include "base/table.h"
+#include "process/headroom.h"
 #include "repair/huge/mappings.h"
 
 /**
@@ -29,8 +30,9 @@ struct mw_collapse_counts {
  * @seen: the pieces that have been counted, by their address
  * @planned_bytes: what a dry run would have added to the process so far
  * @nr_shortages: steps in a row for which the kernel had no huge page
+ * @guessed_bytes: of the mapping that starts at @guessed_in, what has been taken to be huge already
  * @stop: why no more steps are taken
- * @busy_ns: the time of all steps
+ * @busy_ns: the time of all steps; reading the mappings is one, since that holds the process up too
  */
 struct mw_collapser {
 	pid_t pid;
@@ -43,10 +45,14 @@ struct mw_collapser {
 	struct mw_table seen;
 	uint64_t planned_bytes;
 	unsigned int nr_shortages;
+	uint64_t guessed_in;
+	uint64_t guessed_bytes;
 	enum mw_huge_obstacle stop;
 	uint64_t busy_ns;
 	uint64_t longest_step_ns;
 };
+
+struct mw_headroom mw_headroom_of_process(pid_t pid);
 
 /* Reads the mappings. Close it even if this gives an obstacle. */
 enum mw_huge_obstacle mw_collapser_open(struct mw_collapser *collapser);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "explain/repair/repair.h"
 #include "finding/identity.h"
 #include "repair/huge/fix.h"
 
@@ -16,9 +17,14 @@ static void collapse_finding(struct mw_huge_repair *repair, struct mw_collapser 
 	struct mw_huge_change *change = mw_vec_push(&repair->changes);
 
 	change->finding = finding;
-	mw_vec_for_each(mapping, &collapser->mappings.list)
-		mw_collapse(collapser, mapping, mw_huge_blamed_part(mapping, finding),
+	mw_vec_for_each(known, &collapser->mappings.list) {
+		struct mw_huge_mapping mapping = *known;
+
+		if (!mapping.obstacle && mw_huge_pages_may_harm(&finding->dram.walk))
+			mapping.obstacle = MW_HUGE_CONFLICTING_STRIDE;
+		mw_collapse(collapser, &mapping, mw_huge_blamed_part(known, finding),
 			    &change->counts);
+	}
 	repair->live->failed |= !collapser->dry_run && !change->counts.collapsed &&
 				mw_collapse_main_obstacle(&change->counts);
 }

@@ -133,7 +133,7 @@ static void print_notes(const struct mw_printer *printer, const struct mw_huge_r
 		is_said |= change->counts.left[repair->stop] != 0;
 		has_both_shares |= change->after != NULL;
 	}
-	if (repair->busy_ns)
+	if (!repair->live->dry_run)
 		mw_print_paragraph(
 			printer, "Time: ",
 			"the process may have waited for %.2f s in all, and for %.1f ms at a time.",

@@ -28,6 +28,8 @@ const struct mw_huge_obstacle_info mw_huge_obstacles[MW_NR_HUGE_OBSTACLES] = {
 		"the program has ruled them out there, as with MADV_NOHUGEPAGE" },
 	[MW_HUGE_INTERLEAVED] = { "interleaved",
 		"it is interleaved over NUMA nodes, and would end up on one; call madvise(MADV_HUGEPAGE) in the source" },
+	[MW_HUGE_CONFLICTING_STRIDE] = { "conflicting_stride",
+		"its stride crowds a few sets of the cache, which huge pages can make worse; see the advice of memwatchctl attach" },
 	[MW_HUGE_BUSY] = { "busy",
 		"its pages were pinned or in use by the kernel; try again" },
 	[MW_HUGE_REFUSED] = { "refused",

@@ -17,6 +17,7 @@ enum mw_huge_obstacle {
 	MW_HUGE_SHARED,
 	MW_HUGE_FORBIDDEN,
 	MW_HUGE_INTERLEAVED,
+	MW_HUGE_CONFLICTING_STRIDE,
 	MW_HUGE_BUSY,
 	MW_HUGE_REFUSED,
 	/* These stop the work. */

@@ -70,7 +70,14 @@ static void tend_mapping(struct tender *tender, struct mw_collapser *collapser,
 			 const struct mw_huge_mapping *mapping, struct mw_tended *tended,
 			 struct mw_collapse_counts *counts)
 {
-	for (uint64_t at = mapping->range.start; at < mapping->range.end;
+	uint64_t all_found = counts->resident + mapping->resident_bytes;
+
+	if (mapping->obstacle) {
+		mw_collapse(collapser, mapping, mapping->range, counts);
+		return;
+	}
+	for (uint64_t at = mapping->range.start;
+	     at < mapping->range.end && counts->resident < all_found;
 	     at = round_up(at + 1, MW_HUGE_PAGE_SIZE)) {
 		uint64_t collapsed = counts->collapsed, extra = counts->extra, began = mw_now();
 

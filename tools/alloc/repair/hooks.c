@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "../restrictions.h"
+#include "port/system_call.h"
 #include "rules.h"
 
 static __attribute__((noinline)) void *suspect_malloc(size_t size, struct call call)
@@ -129,13 +130,22 @@ HOOK int posix_memalign(void **block, size_t alignment, size_t size)
 HOOK void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
 	const struct rule *rule = rule_for(THIS_CALL);
+	int deferred = 0;
 	void *block;
 
 	if (!rule || (rule->wants_huge_pages &&
 		      (flags & (MAP_TYPE | MAP_ANONYMOUS)) != (MAP_PRIVATE | MAP_ANONYMOUS)))
 		return next_mmap(address, size, protection, flags, fd, offset);
-	block = next_mmap(address, size, protection, flags, fd, offset);
-	return block != MAP_FAILED ? place_pages(rule, block, size) : block;
+	/* The pages must come after the advice, or they would be small. */
+	if (rule->wants_huge_pages && protection & PROT_WRITE)
+		deferred = flags & MAP_POPULATE;
+	block = next_mmap(address, size, protection, flags & ~deferred, fd, offset);
+	if (block == MAP_FAILED)
+		return block;
+	place_pages(rule, block, size);
+	if (deferred)
+		system_call(SYS_madvise, (long)block, (long)size, MADV_POPULATE_WRITE);
+	return block;
 }
 
 HOOK __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));

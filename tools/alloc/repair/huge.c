@@ -25,12 +25,15 @@ static __attribute__((noinline)) int read_untouched(uint64_t *bytes)
 static int check_headroom(size_t size, uint64_t advised)
 {
 	uint64_t untouched = 0, growth;
+	struct mw_headroom headroom;
 	int err = read_untouched(&untouched);
 
 	if (err)
 		return err;
 	growth = max(min(untouched, advised), size) + MW_HUGE_PAGE_SIZE;
-	return growth <= mw_headroom_of("/proc/self/cgroup", read_text).bytes ?
+	headroom = mw_headroom_of("/proc/self/cgroup", read_text);
+	/* What the other processes of a cgroup have advised is unknown, so no room there is sure. */
+	return headroom.limit == MW_LIMIT_OF_MACHINE && growth <= headroom.bytes ?
 		       0 :
 		       MW_REPAIR_NO_HEADROOM;
 }
@@ -41,11 +44,7 @@ int ask_for_huge_pages(uintptr_t start, size_t size)
 	int err = check_headroom(size, __atomic_add_fetch(&advised, size, __ATOMIC_RELAXED));
 
 	err = err ?: (int)-system_call(SYS_madvise, (long)start, (long)size, MADV_HUGEPAGE);
-	if (err) {
+	if (err)
 		__atomic_sub_fetch(&advised, size, __ATOMIC_RELAXED);
-		return err;
-	}
-	/* For the pages that it has already, as after realloc(). The kernel calls having none an error. */
-	system_call(SYS_madvise, (long)start, (long)size, MW_MADV_COLLAPSE);
-	return 0;
+	return err;
 }
