@@ -21,8 +21,13 @@ static void prepare(size_t bytes)
 
 static void scatter(uint32_t *to, const uint32_t *from, unsigned int shift)
 {
-	for (size_t i = 0; i < count; i++)
-		to[next[from[i] >> shift & (NR_BUCKETS - 1)]++] = from[i]; /* waits */
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *place = &to[next[from[i] >> shift & (NR_BUCKETS - 1)]++]; /* waits */
+
+		*place = from[i]; /* waits */
+		if (IS_FIXED)
+			__builtin_prefetch(place + 64 / sizeof(*place), 1);
+	}
 }
 
 static void sort_by(uint32_t *to, const uint32_t *from, unsigned int shift)

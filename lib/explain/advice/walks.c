@@ -100,7 +100,7 @@ static void prefetch(struct mw_finding *finding, const char *place)
 	else
 		mw_advice_add(
 			finding,
-			"Batch the lookups: the CPU cannot look far enough past %s to have many misses under way. Go through about %d of them in a short loop that only loads their elements, or prefetches them if the language can, and only then use them.",
+			"Batch the lookups: the CPU cannot look far enough past %s to have many misses under way. Go through about %d of them in a short loop that only loads their elements, and only then use them.",
 			place, BATCH);
 	if (finding->dram.block_bytes && finding->dram.block_bytes < MW_SMALL_BLOCK &&
 	    finding->dram.walk.pattern == MW_PATTERN_RANDOM)
@@ -111,8 +111,8 @@ static void fewer_streams(struct mw_finding *finding, const char *place)
 {
 	mw_advice_add(
 		finding,
-		"Write to fewer buckets at a time: those at %s are so many that their lines and pages leave the caches between two writes. Take more passes, with about %d buckets in each; in a radix sort, that is digits of 8 bits.",
-		place, BUCKETS);
+		"Write to fewer buckets at a time: those at %s are so many that their lines and pages leave the caches between two writes. Take more passes, with about %d buckets in each; in a radix sort, that is digits of 8 bits. After each write, also pass the address %d bytes further on to %s; without that, the extra passes cost all that they gain.",
+		place, BUCKETS, MW_LINE_SIZE, mw_walk_words_of(finding)->prefetch);
 }
 
 static void stream_stores(struct mw_finding *finding, const char *place)

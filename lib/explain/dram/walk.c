@@ -79,15 +79,22 @@ static char *place_of_change(const struct mw_piece *lead, enum mw_remedy remedy)
 	return place;
 }
 
+static bool language_allows(const struct mw_finding *finding)
+{
+	const struct mw_walk_words *words = mw_walk_words_of(finding);
+	const struct mw_dram_facts *facts = &finding->dram;
+
+	if (facts->remedy == MW_REMEDY_FEWER_STREAMS || (facts->remedy == MW_REMEDY_PREFETCH && facts->walk.nr_streams))
+		return words->prefetch;
+	return facts->remedy != MW_REMEDY_STREAMING_STORES || words->streaming_store;
+}
+
 static void choose_remedy(struct mw_finding *finding, const struct mw_verdict *verdict)
 {
 	struct mw_dram_facts *facts = &finding->dram;
 
-	if (facts->remedy == MW_REMEDY_STREAMING_STORES &&
-	    !mw_walk_words_of(finding)->streaming_store)
+	if (!language_allows(finding))
 		facts->remedy = MW_REMEDY_MOVE_LESS;
-	if (facts->remedy == MW_REMEDY_PREFETCH && facts->walk.nr_streams && !mw_walk_words_of(finding)->prefetch)
-		facts->remedy = facts->walk.nr_streams > FEW_STREAMS ? MW_REMEDY_FEWER_STREAMS : MW_REMEDY_MOVE_LESS;
 	finding->gain = mw_walk_gain(verdict, facts->remedy);
 	if (facts->pages.gain.expected >= max(finding->gain.expected, MIN_GAIN_OF_PAGES)) {
 		facts->remedy = MW_REMEDY_HUGE_PAGES;
