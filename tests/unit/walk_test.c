@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "detect/dram/bursts.h"
 #include "detect/dram/dram.h"
+#include "detect/dram/traffic_memory.h"
 #include "unit.h"
 
 #define PID 100
@@ -13,7 +14,8 @@
 #define NR_SAMPLES 500
 #define SIZE 8
 #define ODD_ROW 8008
-#define PLAIN_LOOP .length = 8, .unrolling = 1, .is_read = true, .nr_touches = 1, .touches = { { 0, SIZE } }
+#define PLAIN_LOOP \
+	.length = 8, .unrolling = 1, .is_read = true, .nr_touches = 1, .touches = { { 0, SIZE } }
 
 /* The offset of an instruction's nth access. */
 typedef uint64_t offset_fn(uint64_t n);
@@ -22,7 +24,8 @@ static const struct mw_topology topology = { .caches = { { 32 << 10 }, { MIB }, 
 static struct mw_bursts bursts;
 static uint64_t span, stride, chain_length, nr_hits;
 
-static void burst(struct mw_traffic *traffic, struct mw_access access, offset_fn *offset, uint64_t first)
+static void burst(struct mw_traffic *traffic, struct mw_access access, offset_fn *offset,
+		  uint64_t first)
 {
 	struct mw_allowance allowance = { access.time, MW_MEANS_ROUTINE };
 	const struct mw_gait *gait;
@@ -52,13 +55,16 @@ static struct mw_verdict watch(offset_fn *offset, struct mw_loop loop, bool may_
 	nr_hits = 0;
 	for (uint64_t i = 1; i <= NR_SAMPLES; i++) {
 		uint64_t n = mw_hash(7, i) >> 24;
-		struct mw_access access = { i * PERIOD_NS, PERIOD_NS,  CODE,	    HEAP + offset(n),
-					    .pid = PID,	   .tid = PID, .size = SIZE, .home = MW_NO_NODE };
-		struct mw_process *process = mw_model_sample(&model, PID, PID, access.time, PERIOD_NS);
+		struct mw_access access = { i * PERIOD_NS,    PERIOD_NS,	 CODE,
+					    HEAP + offset(n), .pid = PID,	 .tid = PID,
+					    .size = SIZE,     .home = MW_NO_NODE };
+		struct mw_process *process =
+			mw_model_sample(&model, PID, PID, access.time, PERIOD_NS);
 		struct mw_gait *gait;
 
 		mw_traffic_access(traffic, process, &access);
-		gait = mw_traffic_gait(traffic, process, CODE) ?: mw_traffic_add_gait(traffic, process, &access);
+		gait = mw_traffic_gait(traffic, process, CODE) ?:
+			       mw_traffic_add_gait(traffic, process, &access);
 		if (!gait)
 			continue;
 		gait->loop = loop;
@@ -141,7 +147,8 @@ static uint64_t in_runs(uint64_t n)
 static uint64_t to_buckets(uint64_t n)
 {
 	const uint64_t nr_streams = 64;
-	uint64_t round = n / nr_streams, bucket = (n * (mw_hash(2, round) | 1) + n * n * 2) % nr_streams;
+	uint64_t round = n / nr_streams,
+		 bucket = (n * (mw_hash(2, round) | 1) + n * n * 2) % nr_streams;
 
 	return bucket * (span / nr_streams) + round * SIZE % (span / nr_streams);
 }
@@ -173,13 +180,16 @@ END_TEST
 
 START_TEST(columns_and_transpositions)
 {
-	struct mw_loop loop = { PLAIN_LOOP }, transposing = { PLAIN_LOOP, .companion.is_written = true };
+	struct mw_loop loop = { PLAIN_LOOP },
+		       transposing = { PLAIN_LOOP, .companion.is_written = true };
 
 	stride = ODD_ROW;
-	ck_assert(!expect(by_columns, loop, MW_PATTERN_STRIDED, MW_REMEDY_INTERCHANGE_LOOPS).conflicts);
+	ck_assert(!expect(by_columns, loop, MW_PATTERN_STRIDED, MW_REMEDY_INTERCHANGE_LOOPS)
+			   .conflicts);
 	expect(by_columns, transposing, MW_PATTERN_STRIDED, MW_REMEDY_BLOCK_LOOPS);
 	stride = 32768;
-	ck_assert(expect(by_columns, loop, MW_PATTERN_STRIDED, MW_REMEDY_INTERCHANGE_LOOPS).conflicts);
+	ck_assert(expect(by_columns, loop, MW_PATTERN_STRIDED, MW_REMEDY_INTERCHANGE_LOOPS)
+			  .conflicts);
 	expect(by_columns, transposing, MW_PATTERN_STRIDED, MW_REMEDY_PAD_STRIDE);
 }
 END_TEST
@@ -207,9 +217,12 @@ END_TEST
 START_TEST(prefetching_is_advised_only_where_misses_do_not_overlap)
 {
 	expect(at_random, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
-	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .decides = true }, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH);
-	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .decides = true, .prefetches = true }, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
-	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .follows_array = true }, MW_PATTERN_RANDOM, MW_REMEDY_REORDER_DATA);
+	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .decides = true }, MW_PATTERN_RANDOM,
+	       MW_REMEDY_PREFETCH);
+	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .decides = true, .prefetches = true },
+	       MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
+	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .follows_array = true }, MW_PATTERN_RANDOM,
+	       MW_REMEDY_REORDER_DATA);
 }
 END_TEST
 
@@ -220,7 +233,11 @@ START_TEST(a_list_a_tree_and_the_chains_of_a_hash_table)
 	expect(at_random, loop, MW_PATTERN_CHASE, MW_REMEDY_REORDER_DATA);
 	expect(by_halves, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_CHASE, MW_REMEDY_PREFETCH);
 	chain_length = 12;
-	ck_assert_uint_le(mw_distance(expect(at_random, loop, MW_PATTERN_CHASE, MW_REMEDY_PREFETCH).chain_length, 12), 3);
+	ck_assert_uint_le(
+		mw_distance(
+			expect(at_random, loop, MW_PATTERN_CHASE, MW_REMEDY_PREFETCH).chain_length,
+			12),
+		3);
 	chain_length = 2;
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH);
 }
@@ -229,7 +246,8 @@ END_TEST
 START_TEST(runs_longer_than_the_first_burst)
 {
 	for (stride = 128; stride <= 2048; stride *= 4) {
-		struct mw_walk walk = expect(in_runs, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_RUNS, MW_REMEDY_REORDER_DATA);
+		struct mw_walk walk = expect(in_runs, (struct mw_loop){ PLAIN_LOOP },
+					     MW_PATTERN_RUNS, MW_REMEDY_REORDER_DATA);
 
 		ck_assert_uint_le(mw_distance(walk.run_bytes, stride), stride / 2);
 	}
@@ -240,12 +258,14 @@ START_TEST(stores_to_many_buckets)
 {
 	struct mw_loop loop = { .length = 8, .unrolling = 1, .is_written = true };
 
-	ck_assert_uint_gt(expect(to_buckets, loop, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH).nr_streams, 16);
+	ck_assert_uint_gt(
+		expect(to_buckets, loop, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH).nr_streams, 16);
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
 	loop.has_cursors = true;
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_FEWER_STREAMS);
 	loop.has_cursors = false;
-	ck_assert_uint_eq(expect(skewed, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS).nr_streams, 0);
+	ck_assert_uint_eq(expect(skewed, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS).nr_streams,
+			  0);
 }
 END_TEST
 
@@ -257,6 +277,14 @@ START_TEST(records_that_are_used_whole_or_linked_in_order)
 	expect(with_gaps, loop, MW_PATTERN_STRIDED, MW_REMEDY_SPLIT_FIELDS);
 	loop.touches[0].size = 200;
 	expect(in_order, loop, MW_PATTERN_SEQUENTIAL, MW_REMEDY_MOVE_LESS);
+}
+END_TEST
+
+START_TEST(a_few_warm_lines_do_not_make_a_large_table_small)
+{
+	ck_assert_uint_eq(traffic_working_set(180, 4), UINT64_MAX);
+	/* That is what 1,000 lines give, which do fit in the cache. */
+	ck_assert_uint_lt(traffic_working_set(180, 16), 32 * MIB);
 }
 END_TEST
 
@@ -285,5 +313,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, runs_longer_than_the_first_burst);
 	tcase_add_test(tests, stores_to_many_buckets);
 	tcase_add_test(tests, records_that_are_used_whole_or_linked_in_order);
+	tcase_add_test(tests, a_few_warm_lines_do_not_make_a_large_table_small);
 	tcase_add_test(tests, without_bursts_runs_are_not_called_a_stream);
 }

@@ -2,6 +2,7 @@
 /* Each case is assembled by the real assembler; the label "0:" is where the thread stands. */
 #include <string.h>
 
+#include "assemble.h"
 #include "base/hash.h"
 #include "decode/arch.h"
 #include "unit.h"
@@ -16,15 +17,6 @@
 #define ZERO_FLAG 0x40
 #define DIRECTION_FLAG 0x400
 #define PERIOD 1000
-
-#define ASSEMBLE(text)                                                                        \
-	({                                                                                    \
-		const uint8_t *start, *at, *end;                                              \
-		asm(".pushsection .rodata\n8: .fill 128, 1, 0x90\n" text "\n9: .popsection\n" \
-		    "lea 8b(%%rip), %0\nlea 0b(%%rip), %1\nlea 9b(%%rip), %2"                 \
-		    : "=r"(start), "=r"(at), "=r"(end));                                      \
-		(struct mw_code){ start, end - start, at - start };                           \
-	})
 
 static struct mw_regs regs;
 static struct mw_landing landing;

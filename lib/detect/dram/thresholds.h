@@ -36,6 +36,7 @@
 #define NEAR_ONE_IN 64
 /* Fewer lines sampled twice give no usable estimate of the working set. */
 #define MIN_REPEATS 3
+#define REPEATS_STANDARD_ERRORS 2
 /* Prefetchers stop at the end of a page, so a sweep may stall on only the first lines of each. */
 #define PREFETCHER_PAGE 4096
 #define PAGE_START (4 * (uint64_t)MW_LINE_SIZE)

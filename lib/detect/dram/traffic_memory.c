@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+
 #include "base/alloc.h"
 #include "base/hash.h"
 #include "base/table.h"
@@ -136,9 +138,13 @@ unsigned int traffic_visit(struct traffic_memory *memory, const struct mw_access
 	return last;
 }
 
+/* A few warm lines, such as the top of a tree, give some repeats however large the rest is. */
 uint64_t traffic_working_set(uint64_t count, uint64_t repeats)
 {
-	if (repeats < MIN_REPEATS)
+	uint64_t fewest =
+		mw_since(repeats, (uint64_t)(REPEATS_STANDARD_ERRORS * sqrt((double)repeats)));
+
+	if (fewest < MIN_REPEATS)
 		return UINT64_MAX;
-	return count * min(count / 2, NR_LINES) / repeats * PREFETCHER_PAGE;
+	return count * min(count / 2, NR_LINES) / fewest * PREFETCHER_PAGE;
 }

@@ -91,7 +91,8 @@ static void prefetch(struct mw_finding *finding, const char *place)
 			"Prefetch each stream's next line: the CPU's prefetchers cannot follow so many. After the access at %s, pass the address %d bytes further on to %s.%s",
 			place, MW_LINE_SIZE, call,
 			finding->dram.walk.nr_streams <= FEW_STREAMS ?
-				" Measure it: with only a few hundred streams it may gain nothing, and buffering the writes loses." : "");
+				" Measure it: with only a few hundred streams it may gain nothing, and buffering the writes loses." :
+				"");
 	else if (call)
 		mw_advice_add(
 			finding,
@@ -104,7 +105,9 @@ static void prefetch(struct mw_finding *finding, const char *place)
 			place, BATCH);
 	if (finding->dram.block_bytes && finding->dram.block_bytes < MW_SMALL_BLOCK &&
 	    finding->dram.walk.pattern == MW_PATTERN_RANDOM)
-		mw_advice_add(finding, " If the blocks are the nodes of a hash table, a flat one that holds its entries in the table itself saves this miss altogether.");
+		mw_advice_add(
+			finding,
+			" If the blocks are the nodes of a hash table, a flat one that holds its entries in the table itself saves this miss altogether.");
 }
 
 static void fewer_streams(struct mw_finding *finding, const char *place)
@@ -127,8 +130,12 @@ static void move_less(struct mw_finding *finding, const struct mw_loop *loop, co
 {
 	enum mw_walk_pattern pattern = finding->dram.walk.pattern;
 
-	if (finding->dram.walk.nr_streams)
-		mw_advice_add(finding, "Each stream at %s is gone through in order. Move less data: use smaller elements, or fewer passes.", place);
+	if (finding->dram.walk.nr_streams ||
+	    (pattern == MW_PATTERN_RANDOM && loop->has_cursors && !loop->is_read))
+		mw_advice_add(
+			finding,
+			"Each stream at %s is gone through in order. Move less data: use smaller elements, or fewer passes.",
+			place);
 	else if (pattern == MW_PATTERN_RANDOM)
 		mw_advice_add(
 			finding,
