@@ -368,7 +368,7 @@ uint64_t mw_decode_sum(struct mw_decoder *decoder, const struct mw_register_sum 
 
 	for (size_t i = 0; i < ARRAY_SIZE(sum->factors); i++) {
 		number += sum->factors[i] * decoder->regs->value[i];
-		decoder->used_registers |= (uint32_t)!!sum->factors[i] << i;
+		decoder->used_registers |= (uint32_t) !!sum->factors[i] << i;
 	}
 	return number;
 }

@@ -6,6 +6,9 @@
 #include "finding/gain.h"
 #include "process/page_sizes.h"
 
+/* Nobody would change or repair a program for less. */
+#define MW_NOTABLE_PAGE_GAIN 1.05
+
 /**
  * struct mw_page_facts - of the object of a memory-bound finding; all zeroes for other findings
  * @are_known: its page sizes were read; if not, the lack of @gain says why

@@ -16,8 +16,9 @@ static char *words_for_object(const struct mw_finding *finding)
 
 	if (!bytes)
 		return mw_words_object_of(finding);
-	return mw_format("many %sblocks (%s%s%s each, allocated at %s)", bytes < MW_SMALL_BLOCK ? "small " : "",
-			 object->type ?: "", object->type ? ", " : "", mw_text_of_bytes(size, bytes),
+	return mw_format("many %sblocks (%s%s%s each, allocated at %s)",
+			 bytes < MW_SMALL_BLOCK ? "small " : "", object->type ?: "",
+			 object->type ? ", " : "", mw_text_of_bytes(size, bytes),
 			 object->allocated_at ?: "one place");
 }
 

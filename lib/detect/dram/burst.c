@@ -46,7 +46,9 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 		if (!step)
 			continue;
 		sums->nr_chains += hits[i].chain != hits[i - 1].chain;
-		sums->nr_halved += i > 1 && is_like(2 * length_of(step), mw_distance(hits[i - 1].address, hits[i - 2].address));
+		sums->nr_halved +=
+			i > 1 && is_like(2 * length_of(step),
+					 mw_distance(hits[i - 1].address, hits[i - 2].address));
 		if (length_of(step) <= MAX_SHORT_STEP * loop->unrolling) {
 			sums->nr_short++;
 			sums->short_bytes += length_of(step);

@@ -41,7 +41,8 @@ bool mw_gait_sweeps(const struct mw_gait *gait)
 
 bool mw_gait_is_plain(const struct mw_gait *gait)
 {
-	return gait->nr_passes >= MIN_PLAIN_PASSES && gait->nr_passes * llabs(gait->loop.step) > MIN_FAR_JUMP;
+	return gait->nr_passes >= MIN_PLAIN_PASSES &&
+	       gait->nr_passes * llabs(gait->loop.step) > MIN_FAR_JUMP;
 }
 
 uint64_t mw_near_cache_bytes(const struct mw_topology *topology, unsigned int level)
@@ -132,7 +133,9 @@ static struct mw_walk scattered(const struct mw_gait *gait)
 		walk.chain_length = sums->nr_chains ? nr_steps / sums->nr_chains : 0;
 	} else if (bisects(sums)) {
 		walk.pattern = MW_PATTERN_CHASE;
-		walk.chain_length = 64 - __builtin_clzll((gait->site->high - gait->site->low) / max(gait->size, 1) | 1);
+		walk.chain_length =
+			64 - __builtin_clzll(
+				     (gait->site->high - gait->site->low) / max(gait->size, 1) | 1);
 	} else if (walk.used_bytes >= MIN_RUN_BYTES) {
 		walk.pattern = MW_PATTERN_RUNS;
 		walk.run_bytes = walk.used_bytes;
@@ -150,7 +153,9 @@ static uint64_t elements_in(const struct mw_gait *gait, uint64_t step)
 {
 	uint64_t count = gait->gap ? step / mw_common_stride(step, gait->gap) : 0;
 
-	return count > gait->loop.unrolling && count <= gait->loop.nr_abreast ? count : gait->loop.unrolling;
+	return count > gait->loop.unrolling && count <= gait->loop.nr_abreast ?
+		       count :
+		       gait->loop.unrolling;
 }
 
 static struct mw_walk by_bursts(const struct mw_gait *gait)
@@ -164,7 +169,8 @@ static struct mw_walk by_bursts(const struct mw_gait *gait)
 	if (is_even && run_bytes <= MAX_STRIDED_RUN && 2 * run_bytes <= sums->leap.figure) {
 		unrolling = sums->nr_short ? 1 : elements_in(gait, sums->leap.figure);
 		walk = strided(gait, sums->leap.figure / unrolling);
-		if (walk.stride <= MAX_SHORT_STEP ? !sums->nr_short : 2 * walk.used_bytes > walk.stride)
+		if (walk.stride <= MAX_SHORT_STEP ? !sums->nr_short :
+						    2 * walk.used_bytes > walk.stride)
 			return in_order(gait, walk.stride);
 		/* Coming back makes two odd leaps: that one, and the first even one after it. */
 		if (sums->nr_odd_leaps >= MIN_RETURNS * 2)
@@ -211,7 +217,8 @@ struct mw_walk mw_gait_walk(const struct mw_gait *gait, const struct mw_topology
 		return walk;
 	/* Short copies may follow each other or not, and a breakpoint does not tell their source from their target. */
 	if (gait->loop.is_string)
-		return (struct mw_walk){ mw_gait_is_plain(gait) ? MW_PATTERN_SEQUENTIAL : MW_PATTERN_UNKNOWN };
+		return (struct mw_walk){ mw_gait_is_plain(gait) ? MW_PATTERN_SEQUENTIAL :
+								  MW_PATTERN_UNKNOWN };
 	if (!mw_gait_is_plain(gait) && gait->sums.nr_short + gait->sums.nr_jumps >= MIN_BURST_STEPS)
 		walk = by_bursts(gait);
 	/* A probe's few hits in a row cannot tell a stream from runs. */

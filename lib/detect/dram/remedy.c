@@ -110,8 +110,11 @@ static bool fills_memory(const struct mw_dram_rules *rules, const struct mw_gait
 static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_walk *walk)
 {
 	/* Among tens of thousands of streams, a burst seldom sees the same one twice. */
-	bool are_many = walk->nr_streams ? walk->nr_streams > MAX_CACHED_STREAMS :
-					   gait->loop.has_cursors && gait->sums.nr_pairs > MIN_RESUMED * (uint64_t)MAX_CACHED_STREAMS;
+	bool are_many =
+		walk->nr_streams ?
+			walk->nr_streams > MAX_CACHED_STREAMS :
+			gait->loop.has_cursors &&
+				gait->sums.nr_pairs > MIN_RESUMED * (uint64_t)MAX_CACHED_STREAMS;
 
 	if (are_many && !gait->loop.is_read)
 		return MW_REMEDY_FEWER_STREAMS;

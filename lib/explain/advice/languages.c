@@ -38,7 +38,8 @@ static const struct mw_language_advice neutral = {
 	.alignment = neutral_alignment,
 	.pad_field = pad_field,
 	.align_block = align_block,
-	.walks = { "the language's prefetch hint, if it has one", "the language's non-temporal stores, if it has any" },
+	.walks = { "the language's prefetch hint, if it has one",
+		   "the language's non-temporal stores, if it has any" },
 };
 
 enum mw_language mw_language_of(const struct mw_finding *finding, const struct mw_type *type)

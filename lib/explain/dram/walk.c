@@ -46,8 +46,9 @@ static void learn_from_type(struct mw_dram_facts *facts, const struct mw_piece *
 	if (!record)
 		return;
 	/* Arrays of one record that start at different offsets look like the columns of one array. */
-	if (facts->remedy == MW_REMEDY_INTERCHANGE_LOOPS && record->type->size == facts->walk.stride &&
-	    record->member && record->member->type->kind != MW_TYPE_ARRAY)
+	if (facts->remedy == MW_REMEDY_INTERCHANGE_LOOPS &&
+	    record->type->size == facts->walk.stride && record->member &&
+	    record->member->type->kind != MW_TYPE_ARRAY)
 		facts->remedy = MW_REMEDY_SPLIT_FIELDS;
 	mw_vec_for_each(member, &record->type->members)
 		if (member->name && facts->used_fields.count < MAX_FIELDS &&
@@ -59,7 +60,9 @@ static uint64_t block_bytes_of(const struct mw_finding *finding, const struct mw
 {
 	const struct mw_object *object = &finding->object;
 
-	return object->allocated_at && object->size <= usage->footprint / MANY_BLOCKS ? object->size : 0;
+	return object->allocated_at && object->size <= usage->footprint / MANY_BLOCKS ?
+		       object->size :
+		       0;
 }
 
 /* Such as "grid.c:31". Stores that only fill memory seldom stall, so theirs is another line than the stall's. */
@@ -84,7 +87,8 @@ static bool language_allows(const struct mw_finding *finding)
 	const struct mw_walk_words *words = mw_walk_words_of(finding);
 	const struct mw_dram_facts *facts = &finding->dram;
 
-	if (facts->remedy == MW_REMEDY_FEWER_STREAMS || (facts->remedy == MW_REMEDY_PREFETCH && facts->walk.nr_streams))
+	if (facts->remedy == MW_REMEDY_FEWER_STREAMS ||
+	    (facts->remedy == MW_REMEDY_PREFETCH && facts->walk.nr_streams))
 		return words->prefetch;
 	return facts->remedy != MW_REMEDY_STREAMING_STORES || words->streaming_store;
 }

@@ -86,5 +86,6 @@ struct mw_gain mw_walk_gain(const struct mw_verdict *verdict, enum mw_remedy rem
 	if (!factors.usual)
 		return (struct mw_gain){ .lack = "it depends on how much less data can be moved" };
 	return (struct mw_gain){ gain_of(share, factors.usual), gain_of(share, factors.low),
-				 gain_of(fmin(share * HIDDEN_SHARE, fmax(share, MAX_SHARE)), factors.high) };
+				 gain_of(fmin(share * HIDDEN_SHARE, fmax(share, MAX_SHARE)),
+					 factors.high) };
 }

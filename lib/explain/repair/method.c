@@ -8,8 +8,6 @@
 #include "finding/repair_plan.h"
 #include "machine/page.h"
 
-/* Below this, the finding's paragraph on pages says that they would gain little. */
-#define MIN_HUGE_PAGE_GAIN 1.05
 /* The ends of an object stay in small pages whatever is done. */
 #define ALL_HUGE_SHARE 0.9
 /* The library cannot reach a block's ends, which are a huge page in all. */
@@ -158,7 +156,7 @@ static const char *obstacle_to_huge_pages(const struct mw_finding *finding)
 		return "it is in huge pages already, and the rest comes from how the memory is used";
 	if (mw_huge_pages_may_harm(&finding->dram.walk))
 		return "its stride crowds a few sets of the cache, which huge pages can make worse";
-	if (pages->gain.expected && pages->gain.expected < MIN_HUGE_PAGE_GAIN)
+	if (pages->gain.expected && pages->gain.expected < MW_NOTABLE_PAGE_GAIN)
 		return "it comes from how the memory is used, and huge pages would gain little";
 	if (pages->obstacle == MW_OBSTACLE_SYSTEM || pages->obstacle == MW_OBSTACLE_PROCESS)
 		return "not while huge pages are turned off for it";

@@ -46,7 +46,8 @@ bool mw_walks_take_hit(struct mw_grounds *grounds, const struct mw_traffic *traf
 	size_t nr_before = SIZE_MAX;
 
 	if (gait && access->precision == MW_ADDRESS_EXACT) {
-		nr_before = mw_bursts_add(bursts, access, mw_decode_chain(grounds->decoder, &gait->loop));
+		nr_before = mw_bursts_add(bursts, access,
+					  mw_decode_chain(grounds->decoder, &gait->loop));
 		if (!nr_before)
 			read_registers(grounds, gait);
 	}

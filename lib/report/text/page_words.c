@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "report/text/page_words.h"
 
-/* Nobody would change a program for less. */
-#define NOTABLE_GAIN 1.05
 /* The ends of any object leave a little of their huge pages empty. */
 #define DENSE_SHARE 0.75
 
@@ -40,7 +38,7 @@ static void tell_gain(FILE *out, const struct mw_page_facts *pages)
 	const struct mw_gain *gain = &pages->gain;
 	int digits = gain->expected < 1.5 ? 2 : 1;
 
-	if (gain->expected < NOTABLE_GAIN) {
+	if (gain->expected < MW_NOTABLE_PAGE_GAIN) {
 		fprintf(out, " Huge pages would gain little (up to %.2f times as fast).",
 			gain->high);
 	} else {

@@ -77,7 +77,8 @@ static void add_counter(struct mw_loop *loop, const struct x86_dry_run *run)
 	}
 	step = run->tests[2][last] - run->tests[1][last];
 	if (nr_changing == 1 && run->nr_tests <= X86_MAX_TESTS && is_constant(step) &&
-	    (trace_back(run->tests[0][last], &loop->to_go) || trace_back(-run->tests[0][last], &loop->to_go)))
+	    (trace_back(run->tests[0][last], &loop->to_go) ||
+	     trace_back(-run->tests[0][last], &loop->to_go)))
 		loop->counter_step = min(step, -step);
 }
 
@@ -147,7 +148,8 @@ static bool has_cursors(const struct x86_dry_run *run)
 
 	for (unsigned int store = 1; store < run->nr_uses; store++)
 		for (unsigned int load = 1; load < run->nr_uses; load++)
-			if (uses[store].writes && uses[load].reads && !is_constant(step_of(run, store)) &&
+			if (uses[store].writes && uses[load].reads &&
+			    !is_constant(step_of(run, store)) &&
 			    (uses[load].address == uses[store].address ||
 			     run->uses[0][load].address == uses[store].address))
 				return true;
@@ -199,7 +201,8 @@ static struct stream stream_of(const struct x86_dry_run *run, unsigned int first
 	return stream;
 }
 
-static struct mw_companion companion_of(const struct x86_dry_run *run, const struct x86_use *use, struct stream stream)
+static struct mw_companion companion_of(const struct x86_dry_run *run, const struct x86_use *use,
+					struct stream stream)
 {
 	struct mw_companion companion = { (int16_t)(use->position - run->uses[0][0].position),
 					  stream.writes, stream.reads };
@@ -235,7 +238,8 @@ static void add_streams(struct mw_loop *loop, const struct x86_dry_run *run)
 	}
 }
 
-static void take_as_shortest(struct study *study, const struct x86_route *route, unsigned int length)
+static void take_as_shortest(struct study *study, const struct x86_route *route,
+			     unsigned int length)
 {
 	const struct x86_dry_run *run = &study->run;
 	struct mw_loop *loop = study->loop;
