@@ -18,7 +18,7 @@ def watch(args, program, kib, seconds):
 
 
 def rate_of(program, kib):
-    return float(subprocess.run([program, str(kib), "0.3"], capture_output=True, text=True, check=True).stdout.split()[1])
+    return float(subprocess.check_output([program, str(kib), "0.3"], text=True).split()[1])
 
 
 def share_of(report):
@@ -42,7 +42,8 @@ def try_walk(args, walk, errors):
             # The prediction is for the whole run, of which setting up is a part.
             passes = min(args.seconds / report["target"]["cpu_seconds"], 1)
             whole = 1 / (1 - passes + passes / gain)
-            row += f", of the whole run {whole:4.2f}, predicted {cost['speedup']:4.2f} ({cost['speedup_range'][0]:.1f} to {cost['speedup_range'][1]:.1f})"
+            low, high = cost["speedup_range"]
+            row += f", of the whole run {whole:4.2f}, predicted {cost['speedup']:4.2f} ({low:.1f} to {high:.1f})"
             errors.append(abs(cost["speedup"] / whole - 1))
         # The twin's share is of a shorter time.
         if gain < MIN_GAIN or left / gain >= share_of(report):
@@ -57,6 +58,9 @@ def try_walk(args, walk, errors):
 def patterns(args):
     """The pattern and advice of each program in tests/walks, and its twin's gain."""
     errors = []
-    right = [try_walk(args, walk, errors) for name, walk in walks.WALKS.items() if not args.only or any(part in name for part in args.only)]
-    print(f"{sum(right)} of {len(right)} right", f"with a median error of the gain of {statistics.median(errors):.0%}" if errors else "")
+    chosen = [walk for name, walk in walks.WALKS.items() if not args.only or any(part in name for part in args.only)]
+    right = [try_walk(args, walk, errors) for walk in chosen]
+    print(f"{sum(right)} of {len(right)} right")
+    if errors:
+        print(f"The gain's median error is {statistics.median(errors):.0%}")
     return all(right)

@@ -35,7 +35,8 @@ class Walk:
 
 def large_kib():
     """Well more than this machine's caches hold."""
-    sizes = [int(path.read_text().rstrip("K\n")) for path in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")]
+    caches = Path("/sys/devices/system/cpu/cpu0/cache")
+    sizes = [int(path.read_text().rstrip("K\n")) for path in caches.glob("index*/size")]
     return max([256 << 10, *(size * 3 // 2 for size in sizes)])
 
 

@@ -186,9 +186,15 @@ static struct mw_report full_report(void)
 	*mw_vec_push(&report.suspects.list) = suspect_at(0x1040);
 	*mw_vec_push(&report.suspects.list) = suspect_at(0);
 	add_controllers(&report);
-	*mw_vec_push(&report.repairs) = (struct mw_repair_outcome){
-		1, mw_strdup("False sharing"), MW_REPAIR_ISOLATE, 2, mw_strdup("late"), true, true
-	};
+	*mw_vec_push(&report.repairs) = (struct mw_repair_outcome){ 1,
+								    mw_strdup("False sharing"),
+								    MW_REPAIR_ISOLATE,
+								    2,
+								    4096,
+								    512,
+								    mw_strdup("late"),
+								    true,
+								    true };
 	mw_report_complete(&report);
 	return report;
 }

@@ -8,7 +8,8 @@
 
 #include "walk.h"
 
-static __m128d *from, *to;
+static __m128d *from;
+static __m128d *to;
 static size_t count;
 
 static void prepare(size_t bytes)

@@ -75,7 +75,7 @@ static void reorder(struct mw_finding *finding, const struct mw_loop *loop, cons
 			loop->follows_array ? "pointers" : "pointers or indexes", place);
 }
 
-static void prefetch(struct mw_finding *finding, const char *place)
+static void look_ahead(struct mw_finding *finding, const char *place)
 {
 	const char *call = mw_walk_words_of(finding)->prefetch;
 
@@ -181,7 +181,7 @@ void mw_advise_walk(struct mw_finding *finding, const struct mw_loop *loop, cons
 		reorder(finding, loop, place);
 		break;
 	case MW_REMEDY_PREFETCH:
-		prefetch(finding, place);
+		look_ahead(finding, place);
 		break;
 	case MW_REMEDY_FEWER_STREAMS:
 		fewer_streams(finding, place);

@@ -336,7 +336,8 @@ void mw_arch_study_loop(const struct mw_code *code, int start, struct mw_loop *l
 	loop->is_string = decoded.memory.repeated;
 	if (loop->is_string) {
 		loop->step = decoded.memory.operands[0].size;
-		loop->counter_step = loop->to_go.factors[X86_CX] = 1;
+		loop->counter_step = 1;
+		loop->to_go.factors[X86_CX] = 1;
 		return;
 	}
 	study = mw_zalloc(sizeof(*study));
