@@ -33,10 +33,7 @@ DATA = {
     "share/man/man1/memwatchctl.1",
     "share/man/man5/memwatchd.conf.5",
     "share/man/man8/memwatchd.8",
-    "share/memwatch/examples/daxpy.model",
-    "share/memwatch/examples/dot-product.model",
-    "share/memwatch/examples/fft-exchange.model",
-    "share/memwatch/examples/message-pipeline.model",
+    *(f"share/memwatch/examples/{path.name}" for path in (ROOT / "examples").iterdir()),
     "share/memwatch/grafana/memwatch.json",
     "share/memwatch/prometheus/alerts.yml",
 }

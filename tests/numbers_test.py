@@ -19,7 +19,7 @@ class Numbers(cli.Case):
         for size, words in sizes.items():
             report["findings"][0]["metrics"]["footprint_bytes"] = int(size)
             self.report_path.write_text(json.dumps(report))
-            self.assertIn(f"range over {words} of it", " ".join(self.ctl("report", self.report_path)[0].split()))
+            self.assertIn(f"range over {words}.", " ".join(self.ctl("report", self.report_path)[0].split()))
 
     @unittest.skipIf(browser.unavailable(), browser.unavailable())
     def test_nor_has_the_html_report(self):

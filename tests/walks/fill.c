@@ -8,8 +8,7 @@
 
 #include "walk.h"
 
-static __m128d *from;
-static __m128d *to;
+static double *from, *to;
 static size_t count;
 
 static void prepare(size_t bytes)
@@ -21,16 +20,16 @@ static void prepare(size_t bytes)
 
 static uint64_t pass(void)
 {
-	const __m128d *in = from, *end = from + count;
+	const double *in = from, *end = from + count;
 
-	for (__m128d *out = to; in < end; in++, out++) {
-		__m128d value = *in + *in; /* waits */
+	for (double *out = to; in < end; in += 2, out += 2) {
+		__m128d value = _mm_load_pd(in); /* waits */
 
 		if (IS_FIXED)
-			_mm_stream_pd((double *)out, value);
+			_mm_stream_pd(out, value + value);
 		else
-			*out = value; /* waits */
+			_mm_store_pd(out, value + value); /* waits */
 	}
 	_mm_sfence();
-	return to[0][0] > 0;
+	return to[0] > 0;
 }

@@ -10,6 +10,41 @@ static bool ranges_widely(const struct mw_usage *object, const struct mw_dram_ru
 	       far_one_in * object->flow.nr_far >= object->flow.nr_addresses;
 }
 
+static bool keeps_pace_with(const struct mw_piece *lead, const struct mw_piece *piece)
+{
+	return piece->site->gait && piece->site->gait->loop.step == lead->site->gait->loop.step &&
+	       mw_gait_covers(lead->site->gait, piece->site->ip);
+}
+
+/*
+ * The arrays of one loop move on together. One that has few of the loop's samples seems to jump, only because those
+ * lie far apart in time, so the samples of all are counted.
+ */
+static bool loop_moves_on(const struct mw_usage *process, const struct mw_usage *object)
+{
+	const struct mw_piece *lead = object->pieces;
+	uint64_t nr_far = 0, nr_addresses = 0;
+
+	for (size_t i = 0; i < object->count; i++)
+		lead = object->pieces[i].stall_ns > lead->stall_ns ? &object->pieces[i] : lead;
+	if (!lead->site->gait || !lead->site->gait->loop.step)
+		return true;
+	for (const struct mw_piece *piece = process->pieces;
+	     piece < process->pieces + process->count; piece++) {
+		if (piece->object != lead->object && !keeps_pace_with(lead, piece))
+			continue;
+		nr_far += piece->cell->flow.nr_far;
+		nr_addresses += piece->cell->flow.nr_addresses;
+	}
+	return MISSING_ONE_IN * nr_far >= nr_addresses;
+}
+
+static bool is_missing(const struct mw_dram_rules *rules, const struct mw_usage *process,
+		       const struct mw_usage *object)
+{
+	return ranges_widely(object, rules, MISSING_ONE_IN) && loop_moves_on(process, object);
+}
+
 /* The objects whose samples look like misses of the last cache, all together. */
 static uint64_t missing_ns(const struct mw_dram_rules *rules, const struct mw_usage *process,
 			   uint64_t whole_ns)
@@ -19,7 +54,7 @@ static uint64_t missing_ns(const struct mw_dram_rules *rules, const struct mw_us
 	for (struct mw_usage object = {}; mw_usage_next(process, MW_BY_OBJECT, &object);) {
 		if (ranges_widely(&object, rules, CROWDING_ONE_IN))
 			footprint += object.footprint;
-		if (!ranges_widely(&object, rules, MISSING_ONE_IN))
+		if (!is_missing(rules, process, &object))
 			continue;
 		stall_ns += object.flow.stall_ns;
 		nr_stalls += object.flow.nr_stalls;
@@ -47,7 +82,7 @@ void boundedness_by_timer(struct mw_verdicts *verdicts, const struct mw_dram_rul
 	bool any_misses = stall_ns;
 
 	for (struct mw_usage object = {}; mw_usage_next(process, MW_BY_OBJECT, &object);) {
-		bool misses = any_misses && ranges_widely(&object, rules, MISSING_ONE_IN);
+		bool misses = any_misses && is_missing(rules, process, &object);
 
 		if ((double)object.flow.stall_ns < MIN_OBJECT_SHARE * (double)whole_ns ||
 		    (!misses && !is_wasted(rules, &object, whole_ns)))

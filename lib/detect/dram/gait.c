@@ -39,6 +39,11 @@ bool mw_gait_sweeps(const struct mw_gait *gait)
 	       4 * max(steps->nr_forward, steps->count - steps->nr_forward) >= 3 * steps->count;
 }
 
+bool mw_gait_covers(const struct mw_gait *gait, uint64_t ip)
+{
+	return ip >= gait->site->ip + gait->loop.first && ip <= gait->site->ip + gait->loop.last;
+}
+
 bool mw_gait_is_plain(const struct mw_gait *gait)
 {
 	return gait->nr_passes >= MIN_PLAIN_PASSES &&

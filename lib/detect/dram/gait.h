@@ -43,6 +43,8 @@ struct mw_gait {
 void mw_gait_visit(struct mw_gait *gait, uint64_t address);
 /* @gait may be NULL. */
 struct mw_walk mw_gait_walk(const struct mw_gait *gait, const struct mw_topology *topology);
+/* Whether the instruction at @ip is in its loop. */
+bool mw_gait_covers(const struct mw_gait *gait, uint64_t ip);
 /* Whether its code and registers leave no doubt of its pattern, so that it needs no burst. */
 bool mw_gait_is_plain(const struct mw_gait *gait);
 /* Whether its samples move on in one direction, as they do in a long sweep. */

@@ -152,10 +152,7 @@ static enum mw_remedy remedy_for(const struct mw_dram_rules *rules, const struct
 
 static bool is_in_loop_of(const struct mw_piece *lead, const struct mw_piece *piece)
 {
-	const struct mw_loop *loop = &lead->site->gait->loop;
-
-	return piece->site->ip >= lead->site->ip + loop->first &&
-	       piece->site->ip <= lead->site->ip + loop->last;
+	return mw_gait_covers(lead->site->gait, piece->site->ip);
 }
 
 /* A change to a loop also speeds up its accesses to other objects. */
