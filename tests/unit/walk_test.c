@@ -2,6 +2,7 @@
 /* From an instruction's addresses and its loop to a pattern and a remedy, through the bursts that are asked for. */
 #include "base/hash.h"
 #include "detect/dram/bursts.h"
+#include "detect/dram/thresholds.h"
 #include "detect/dram/dram.h"
 #include "detect/dram/traffic_memory.h"
 #include "unit.h"
@@ -22,7 +23,8 @@ typedef uint64_t offset_fn(uint64_t n);
 
 static const struct mw_topology topology = { .caches = { { 32 << 10 }, { MIB }, { 32 * MIB } } };
 static struct mw_bursts bursts;
-static uint64_t span, stride, chain_length, nr_hits;
+static bool starts_with_run;
+static uint64_t span, stride, chain_length, nr_hits, nr_samples;
 
 static void burst(struct mw_traffic *traffic, struct mw_access access, offset_fn *offset,
 		  uint64_t first)
@@ -34,6 +36,9 @@ static void burst(struct mw_traffic *traffic, struct mw_access access, offset_fn
 	if (!mw_bursts_plan(traffic, &allowance, &window))
 		return;
 	mw_bursts_begin(&bursts, &window);
+	/* The interrupt that sets the breakpoint lands where the thread stalls, which is at the start of a run. */
+	if (starts_with_run)
+		first -= first % (stride / SIZE);
 	for (uint64_t n = first; n < first + window.quota; n++, nr_hits++) {
 		access.address = HEAP + offset(n);
 		mw_bursts_add(&bursts, &access, chain_length ? n / chain_length : 0);
@@ -53,7 +58,7 @@ static struct mw_verdict watch(offset_fn *offset, struct mw_loop loop, bool may_
 	struct mw_pieces pieces;
 
 	nr_hits = 0;
-	for (uint64_t i = 1; i <= NR_SAMPLES; i++) {
+	for (uint64_t i = 1; i <= nr_samples; i++) {
 		uint64_t n = mw_hash(7, i) >> 24;
 		struct mw_access access = { i * PERIOD_NS,    PERIOD_NS,	 CODE,
 					    HEAP + offset(n), .pid = PID,	 .tid = PID,
@@ -99,6 +104,8 @@ static void start(void)
 {
 	span = 256 * MIB;
 	chain_length = 0;
+	nr_samples = NR_SAMPLES;
+	starts_with_run = false;
 }
 
 static uint64_t in_order(uint64_t n)
@@ -214,6 +221,24 @@ START_TEST(within_the_last_cache_only_wasteful_strides_count)
 }
 END_TEST
 
+START_TEST(two_bursts_that_each_see_a_column_end_do_not_make_it_short)
+{
+	struct mw_loop loop = { PLAIN_LOOP };
+	struct mw_burst_hit hits[MW_MAX_BURST_HITS] = {};
+	struct mw_step_sums sums = {};
+
+	stride = ODD_ROW;
+	for (uint64_t nr_rows = 1000; nr_rows >= 10; nr_rows /= 100) {
+		span = nr_rows * stride;
+		for (size_t i = 0; i < ARRAY_SIZE(hits); i++)
+			hits[i].address = HEAP + by_columns(900 + i);
+		mw_step_sums_add(&sums, hits, ARRAY_SIZE(hits), SIZE, &loop);
+		mw_step_sums_add(&sums, hits, ARRAY_SIZE(hits), SIZE, &loop);
+		ck_assert_uint_eq(sums.column_jumps, nr_rows < ARRAY_SIZE(hits) ? nr_rows : 0);
+	}
+}
+END_TEST
+
 START_TEST(prefetching_is_advised_only_where_misses_do_not_overlap)
 {
 	expect(at_random, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
@@ -251,6 +276,18 @@ START_TEST(runs_longer_than_the_first_burst)
 
 		ck_assert_uint_le(mw_distance(walk.run_bytes, stride), stride / 2);
 	}
+}
+END_TEST
+
+START_TEST(runs_stay_runs_while_their_bursts_are_renewed)
+{
+	uint64_t renewal = RENEWAL_GROWTH * MIN_RENEWAL_NS / PERIOD_NS;
+
+	stride = (uint64_t)BURST_QUOTA * SIZE;
+	starts_with_run = true;
+	for (nr_samples = renewal - 2; nr_samples < renewal + 8; nr_samples++)
+		expect(in_runs, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_RUNS,
+		       MW_REMEDY_REORDER_DATA);
 }
 END_TEST
 
@@ -308,9 +345,11 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, an_unrolled_stream_is_not_strided);
 	tcase_add_test(tests, columns_and_transpositions);
 	tcase_add_test(tests, within_the_last_cache_only_wasteful_strides_count);
+	tcase_add_test(tests, two_bursts_that_each_see_a_column_end_do_not_make_it_short);
 	tcase_add_test(tests, prefetching_is_advised_only_where_misses_do_not_overlap);
 	tcase_add_test(tests, a_list_a_tree_and_the_chains_of_a_hash_table);
 	tcase_add_test(tests, runs_longer_than_the_first_burst);
+	tcase_add_test(tests, runs_stay_runs_while_their_bursts_are_renewed);
 	tcase_add_test(tests, stores_to_many_buckets);
 	tcase_add_test(tests, records_that_are_used_whole_or_linked_in_order);
 	tcase_add_test(tests, a_few_warm_lines_do_not_make_a_large_table_small);

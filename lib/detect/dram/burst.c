@@ -36,6 +36,7 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 		      unsigned int size, const struct mw_loop *loop)
 {
 	uint64_t last_step = 0, last_leap = 0, nr_places = 1, distance;
+	uint64_t nr_jumps_before = sums->nr_jumps, nr_odd_before = sums->nr_odd_leaps;
 	size_t run_start = 0;
 
 	for (size_t i = 1; i < count; i++) {
@@ -77,4 +78,8 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 		last_leap = run_start || i == 1 ? leap : 0;
 		run_start = i;
 	}
+	/* Coming back makes two odd leaps: that one, and the first even one after it. */
+	if (sums->nr_odd_leaps - nr_odd_before >= 2 * MIN_RETURNS)
+		sums->column_jumps = 2 * (sums->nr_jumps - nr_jumps_before) /
+				     (sums->nr_odd_leaps - nr_odd_before);
 }

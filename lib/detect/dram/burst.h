@@ -24,6 +24,7 @@ struct mw_majority {
  * @nr_jumps: the others
  * @nr_even_leaps: jumps after which a run starts as far from the last as that did, mostly by @leap
  * @nr_odd_leaps: and after which it does not; @nr_far of them go a long way
+ * @column_jumps: from one return to the next, in the last burst that saw several; else 0
  * @nr_pairs: of a jump and a place that its burst had been at before
  * @nr_resumed: those where the jump goes on from that place
  * @nr_repeated: and where it goes to the very same address, as skewed lookups make them but streams do not
@@ -39,6 +40,7 @@ struct mw_step_sums {
 	uint64_t nr_even_leaps;
 	struct mw_majority leap;
 	uint64_t nr_odd_leaps;
+	uint64_t column_jumps;
 	uint64_t nr_far;
 	uint64_t nr_resumed;
 	uint64_t nr_pairs;

@@ -54,8 +54,11 @@ static unsigned int quota_for(const struct mw_traffic *traffic, const struct mw_
 	    process->study == MW_STUDY_NOTHING ||
 	    (allowance->covers && !allowance->covers(process)))
 		return 0;
-	if (!gait->nr_bursts || is_outdated(gait))
+	if (!gait->nr_bursts)
 		return BURST_QUOTA;
+	/* A short burst must not replace what it took a long one to see. */
+	if (is_outdated(gait))
+		return gait->took_long_burst ? MW_MAX_BURST_HITS : BURST_QUOTA;
 	if (gait->nr_bursts < MAX_BURSTS && needs_length(traffic, gait))
 		return is_major(site) ? MW_MAX_BURST_HITS : 0;
 	return gait->nr_bursts < MIN_BURSTS && is_major(site) ? BURST_QUOTA : 0;
@@ -162,6 +165,7 @@ static void add_burst(struct mw_gait *gait, const struct mw_burst_hit *hits, siz
 	mw_step_sums_add(&gait->sums, hits, count, gait->size, &gait->loop);
 	mw_gait_visit(gait, hits->address);
 	gait->nr_bursts++;
+	gait->took_long_burst |= count > 2 * (size_t)BURST_QUOTA;
 	gait->nr_misses = 0;
 }
 

@@ -177,9 +177,8 @@ static struct mw_walk by_bursts(const struct mw_gait *gait)
 		if (walk.stride <= MAX_SHORT_STEP ? !sums->nr_short :
 						    2 * walk.used_bytes > walk.stride)
 			return in_order(gait, walk.stride);
-		/* Coming back makes two odd leaps: that one, and the first even one after it. */
-		if (sums->nr_odd_leaps >= MIN_RETURNS * 2)
-			walk.nr_rows = 2 * unrolling * sums->nr_jumps / sums->nr_odd_leaps;
+		if (sums->column_jumps)
+			walk.nr_rows = unrolling * sums->column_jumps;
 		if (sums->nr_short >= sums->nr_jumps)
 			walk.used_bytes = walk.fetched_bytes = 0;
 		return walk;

@@ -35,6 +35,7 @@ struct mw_gait {
 	uint64_t nr_visits;
 	struct mw_step_sums sums;
 	unsigned int nr_bursts;
+	bool took_long_burst;
 	uint64_t waited_ns;
 	unsigned int nr_misses;
 	uint64_t due_at;
