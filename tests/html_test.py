@@ -101,7 +101,7 @@ class Html(cli.Case):
             with self.subTest(command):
                 words = ["--", *target] if command == "run" else [self.start(*target).pid]
                 ctl = self.start(cli.CTL, command, *self.to_html, *words)
-                self.assertRegex(ctl.stderr.readline(), "sharing in ")
+                self.hear_in_full(ctl)
                 ctl.terminate()
                 self.finish(ctl, 128 + 15 if command == "run" else 0)
                 self.open()
