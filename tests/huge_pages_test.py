@@ -78,6 +78,16 @@ class Live(TableCase):
         self.assertEqual((collapse["collapsed_bytes"], tables.huge_bytes(target.pid)), (0, 0))
         self.assertAlmostEqual(collapse["left_bytes"]["cgroup_limit"], mib * MIB, delta=4 * MIB)
 
+    @needs_limit
+    def test_under_a_limit_nothing_grows_however_far_that_is(self):
+        mib, limit = beyond_the_cache_mib(), self.enterContext(cgroup.MemoryLimit())
+        limit.set(2 * mib * MIB)
+        target = self.start_table(*limit.prefix, PROGRAM, "gappy", mib)
+        tables.tell(target, PATIENCE)
+        collapse = self.collapse_of(target, status=1)
+        self.assertEqual((collapse["collapsed_bytes"], tables.huge_bytes(target.pid)), (0, 0))
+        self.assertGreater(collapse["left_bytes"]["sparse"], mib * MIB // 2)
+
     def test_refusals(self):
         unwilling = self.start("sleep", PATIENCE, preexec_fn=turn_huge_pages_off)
         self.assert_one_line(self.ctl("fix", unwilling.pid, "--huge-pages", status=1), "PR_SET_THP_DISABLE")
@@ -146,6 +156,14 @@ class FromTheStart(TableCase):
         self.finish(ctl)
         (outcome,) = self.report()["repairs"]
         self.assertTrue(outcome["collapsed_bytes"] and not outcome["blocks"], outcome)
+
+    def test_a_process_with_a_conflicting_stride_is_not_collapsed(self):
+        path = self.blame()
+        report = json.loads(path.read_text())
+        columns = {"id": "2", "pattern": "strided", "stride_bytes": 8192, "set_conflicts": True, "repair": {}}
+        report["findings"].append(report["findings"][0] | columns)
+        path.write_text(json.dumps(report))
+        self.assert_one_line(self.ctl("run", "--fix", path, PROGRAM, status=1), "stride conflicts")
 
     def test_huge_pages_that_are_turned_off_stay_off(self):
         refused = self.ctl("run", "--fix", self.blame("make_block"), PROGRAM, status=1, preexec_fn=turn_huge_pages_off)

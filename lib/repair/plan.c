@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "repair/plan.h"
 #include "preload/preload.h"
 #include "report/json/json.h"
+#include "explain/repair/repair.h"
 #include "finding/repair_plan.h"
 
 /* A build id goes into the rule as it is, so it must hold nothing that the library could misread. */
@@ -102,6 +104,18 @@ static const char *add_sites(struct mw_repair_plan *plan, const struct mw_findin
 	return NULL;
 }
 
+/* The tender cannot tell one object from another. */
+static bool tending_may_harm(const struct mw_findings *findings, const struct mw_finding *finding)
+{
+	mw_vec_for_each(other, &findings->list)
+		if (mw_huge_pages_may_harm(&other->dram.walk) &&
+		    mw_text_equal(other->process_name, finding->process_name) &&
+		    (finding->object.storage != MW_STORAGE_GLOBAL ||
+		     other->object.storage == MW_STORAGE_GLOBAL))
+			return true;
+	return false;
+}
+
 /* This and the next give what is malformed about the finding, or NULL. */
 static const char *add_huge_pages(struct mw_repair_plan *plan, const struct mw_finding *finding)
 {
@@ -114,6 +128,9 @@ static const char *add_huge_pages(struct mw_repair_plan *plan, const struct mw_f
 	    mw_headroom_of_process(getpid()).limit == MW_LIMIT_OF_MACHINE)
 		return add_sites(plan, finding, MW_REPAIR_HUGE_TREATMENT);
 	planned.obstacle = mw_huge_obstacles[obstacle ?: mw_huge_obstacle_to_collapsing()].words;
+	if (!planned.obstacle && tending_may_harm(&plan->report.findings, finding))
+		planned.obstacle =
+			"they would also go to memory whose stride conflicts in the cache, and could make that worse";
 	if (!planned.obstacle) {
 		plan->tending = plan->tending ?: mw_tending_new();
 		planned.tended = mw_tending_add(plan->tending, finding);

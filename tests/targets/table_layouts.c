@@ -95,6 +95,14 @@ static __attribute__((noinline)) void make_sparse(void)
 		memset((char *)table + at, 1, PAGE / 2);
 }
 
+static void make_gappy(void)
+{
+	table = calloc(1, bytes);
+	for (size_t page = 0; page < bytes / PAGE; page++)
+		if (page % 8)
+			memset((char *)table + page * PAGE, 1, PAGE / 2);
+}
+
 /* No program can advise malloc's heap, so one that wants huge pages takes its nodes from a pool. */
 static void *make_some_nodes(void *first)
 {
@@ -194,7 +202,7 @@ int main(int argc, char **argv)
 		{ "aligned", make_aligned }, { "populated", make_populated },
 		{ "grown", make_grown },     { "global", make_global },
 		{ "sparse", make_sparse },   { "nodes", make_nodes },
-		{ "arenas", make_arenas },
+		{ "arenas", make_arenas },   { "gappy", make_gappy },
 	};
 	char line[32];
 

@@ -25,6 +25,7 @@ static const struct {
 	const char *words;
 	size_t nr_sites;
 	struct mw_walk walk;
+	uint64_t other_blocks_bytes;
 } offers[] = {
 	{ { true, .gain = { 1.3 }, .resident_share = 1 },
 	  MW_STORAGE_HEAP,
@@ -33,6 +34,11 @@ static const struct {
 	  1 },
 	{ { true, .gain = { 1.3 }, .resident_share = 1 }, MW_STORAGE_HEAP, 48, "--huge-pages" },
 	{ { true, .resident_share = 0.6 }, MW_STORAGE_HEAP, MIB(64), "--huge-pages" },
+	{ { true, .resident_share = 1 },
+	  MW_STORAGE_HEAP,
+	  MIB(64),
+	  "--huge-pages",
+	  .other_blocks_bytes = MIB(448) },
 	{ {}, MW_STORAGE_HEAP, MIB(64), "run --fix" },
 	{ { true, .resident_share = 1 }, MW_STORAGE_HEAP, MIB(4096), "--huge-pages" },
 	{ {}, MW_STORAGE_GLOBAL, MIB(64), "run --fix" },
@@ -55,7 +61,7 @@ START_TEST(huge_pages_are_offered_where_they_help)
 	char *words;
 
 	finding.dram.metrics.of[MW_FOOTPRINT_BYTES] = MIB(64);
-	mw_vec_push(&finding.dram.ranges)->end = MIB(64);
+	mw_vec_push(&finding.dram.ranges)->end = MIB(64) + offers[_i].other_blocks_bytes;
 	mw_vec_push(&finding.repair.sites)->mapped = false;
 	mw_repair_choose_for_dram(&finding);
 	words = mw_words_repair(&finding);
@@ -158,6 +164,8 @@ START_TEST(dense_memory_is_collapsed_once_and_keeps_its_contents)
 		collapse(memory, (struct mw_collapser){ .dry_run = true });
 	struct mw_collapse_counts done = collapse(memory, (struct mw_collapser){});
 
+	if (mw_headroom_of_process(getpid()).limit == MW_LIMIT_OF_CGROUP)
+		unit_skip("under a cgroup's limit, nothing may grow");
 	ck_assert_mem_eq(&planned, &done, sizeof(done));
 	ck_assert_uint_eq(done.collapsed, SIZE);
 	ck_assert_uint_eq(done.extra, SIZE / 8);
@@ -194,6 +202,24 @@ START_TEST(memory_that_would_grow_or_is_not_the_programs_own_is_left)
 	assert_left(memory, MW_HUGE_FORBIDDEN, SIZE);
 	assert_left(map_and_touch(MAP_PRIVATE, 4), MW_HUGE_SPARSE, SIZE / 2);
 	assert_left(map_and_touch(MAP_SHARED, 8), MW_HUGE_SHARED, SIZE);
+}
+END_TEST
+
+START_TEST(what_is_left_for_its_stride_is_not_taken_by_a_wider_finding)
+{
+	uint64_t start = (uintptr_t)map_and_touch(MAP_PRIVATE, 8);
+	struct mw_huge_mapping mapping = { { start, start + SIZE }, .resident_bytes = SIZE };
+	struct mw_collapser collapser = { getpid(), .dry_run = true };
+	struct mw_collapse_counts counts = {};
+
+	ck_assert_int_eq(mw_collapser_open(&collapser), MW_HUGE_NO_OBSTACLE);
+	mapping.obstacle = MW_HUGE_CONFLICTING_STRIDE;
+	mw_collapse(&collapser, &mapping, (struct mw_range){ start + 64, start + MIB(6) }, &counts);
+	mapping.obstacle = MW_HUGE_NO_OBSTACLE;
+	mw_collapse(&collapser, &mapping, mapping.range, &counts);
+	mw_collapser_close(&collapser);
+	ck_assert_uint_eq(counts.left[MW_HUGE_CONFLICTING_STRIDE], MIB(6));
+	ck_assert_uint_eq(counts.resident, SIZE);
 }
 END_TEST
 
@@ -245,6 +271,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, only_an_even_spread_over_nodes_is_interleaving);
 	tcase_add_test(tests, dense_memory_is_collapsed_once_and_keeps_its_contents);
 	tcase_add_test(tests, memory_that_would_grow_or_is_not_the_programs_own_is_left);
+	tcase_add_test(tests, what_is_left_for_its_stride_is_not_taken_by_a_wider_finding);
 	tcase_add_test(tests, an_interruption_stops_it_between_steps);
 	tcase_add_test(tests, a_process_that_ends_stops_it);
 }

@@ -172,15 +172,16 @@ static const char *obstacle_to_huge_pages(const struct mw_finding *finding)
 /* The library advises a block before it is touched, which is best, but would bloat a sparse one. */
 static bool suits_library(const struct mw_finding *finding)
 {
-	double size = (double)finding->object.size;
-	/* The share is known only where there were samples, so the rest of the block counts as empty. */
-	double used = fmin(size, finding->dram.metrics.of[MW_FOOTPRINT_BYTES]) *
-		      finding->dram.pages.resident_share;
+	/* The share is known only where there were samples, so the rest of the blocks counts as empty. */
+	double used =
+		finding->dram.metrics.of[MW_FOOTPRINT_BYTES] * finding->dram.pages.resident_share;
+	uint64_t size = 0;
 
+	mw_vec_for_each(range, &finding->dram.ranges)
+		size += range->end - range->start;
 	return finding->object.storage == MW_STORAGE_HEAP && !obstacle_in_sites(finding) &&
 	       finding->object.size >= MIN_BLOCK_FOR_LIBRARY &&
-	       !isnan(finding->dram.metrics.of[MW_FOOTPRINT_BYTES]) &&
-	       used >= MW_REPAIR_MIN_DENSITY * size;
+	       used >= MW_REPAIR_MIN_DENSITY * (double)max(size, finding->object.size);
 }
 
 static const char *try_huge_pages(struct mw_finding *finding)

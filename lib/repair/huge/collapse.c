@@ -87,14 +87,14 @@ struct mw_headroom mw_headroom_of_process(pid_t pid)
 }
 
 /* The huge page is charged to the process before the small ones are freed, so all of it must fit. */
-static enum mw_huge_obstacle obstacle_in_limits(const struct mw_collapser *collapser)
+static enum mw_huge_obstacle obstacle_in_limits(const struct mw_collapser *collapser,
+						struct mw_headroom headroom)
 {
 	static const enum mw_huge_obstacle by_limit[] = {
 		[MW_LIMIT_UNKNOWN] = MW_HUGE_LIMIT_UNKNOWN,
 		[MW_LIMIT_OF_CGROUP] = MW_HUGE_CGROUP_FULL,
 		[MW_LIMIT_OF_MACHINE] = MW_HUGE_MACHINE_FULL,
 	};
-	struct mw_headroom headroom = mw_headroom_of_process(collapser->pid);
 
 	if (headroom.bytes >= collapser->planned_bytes + MW_HUGE_PAGE_SIZE)
 		return MW_HUGE_NO_OBSTACLE;
@@ -149,10 +149,18 @@ static void note_interruption(struct mw_collapser *collapser)
 static enum mw_huge_obstacle collapse_piece(struct mw_collapser *collapser, uint64_t start,
 					    uint64_t extra_bytes)
 {
+	struct mw_headroom headroom;
+
 	note_interruption(collapser);
-	collapser->stop = collapser->stop ?: obstacle_in_limits(collapser);
 	if (collapser->stop)
 		return collapser->stop;
+	headroom = mw_headroom_of_process(collapser->pid);
+	collapser->stop = obstacle_in_limits(collapser, headroom);
+	if (collapser->stop)
+		return collapser->stop;
+	/* The process may need all of its limit later, however much room there is now. */
+	if (extra_bytes && headroom.limit == MW_LIMIT_OF_CGROUP)
+		return MW_HUGE_SPARSE;
 	/* A huge page goes to the node that has the most of it, and of equals always to the first. */
 	if (mw_pages_are_interleaved(collapser->pid, start))
 		return MW_HUGE_INTERLEAVED;
@@ -184,6 +192,8 @@ static bool read_residence(int pagemap, struct mw_range piece, struct residence 
 static enum mw_huge_obstacle obstacle_in_piece(const struct mw_huge_mapping *mapping,
 					       struct mw_range piece, struct residence residence)
 {
+	if (mapping->obstacle)
+		return mapping->obstacle;
 	if (piece.end - piece.start < MW_HUGE_PAGE_SIZE)
 		return MW_HUGE_AT_EDGE;
 	if (residence.own_bytes >= MIN_OWN_BYTES)
@@ -268,7 +278,9 @@ void mw_collapse(struct mw_collapser *collapser, const struct mw_huge_mapping *m
 {
 	uint64_t found_bytes = 0;
 
-	if (mapping->obstacle || mapping->is_hugetlb) {
+	/* What is left for its stride is gone through all the same, so that no other finding takes it. */
+	if ((mapping->obstacle && mapping->obstacle != MW_HUGE_CONFLICTING_STRIDE) ||
+	    mapping->is_hugetlb) {
 		if (part.start < part.end && is_new(collapser, part.start))
 			count_untreatable(mapping, part, counts);
 		return;

@@ -12,11 +12,10 @@ static bool allows(const struct mw_live_repair *live, enum mw_huge_obstacle obst
 }
 
 static void collapse_finding(struct mw_huge_repair *repair, struct mw_collapser *collapser,
-			     const struct mw_finding *finding)
+			     struct mw_huge_change *change)
 {
-	struct mw_huge_change *change = mw_vec_push(&repair->changes);
+	const struct mw_finding *finding = change->finding;
 
-	change->finding = finding;
 	mw_vec_for_each(known, &collapser->mappings.list) {
 		struct mw_huge_mapping mapping = *known;
 
@@ -37,13 +36,18 @@ static void collapse_findings(struct mw_huge_repair *repair, struct mw_collapser
 		if (finding->kind != MW_MEMORY_BOUND)
 			continue;
 		if (finding->pid == collapser->pid) {
-			collapse_finding(repair, collapser, finding);
+			mw_vec_push(&repair->changes)->finding = finding;
 		} else if (finding->pid != last_named) {
 			last_named = finding->pid;
 			mw_log("its descendant %d waits for memory, and is left alone; for that, run memwatchctl fix %d --huge-pages",
 			       finding->pid, finding->pid);
 		}
 	}
+	/* Where findings overlap the first one decides, so those that huge pages may harm go first. */
+	for (int may_harm = true; may_harm >= false; may_harm--)
+		mw_vec_for_each(change, &repair->changes)
+			if (mw_huge_pages_may_harm(&change->finding->dram.walk) == may_harm)
+				collapse_finding(repair, collapser, change);
 	repair->stop = repair->stop ?: collapser->stop;
 	repair->busy_ns = collapser->busy_ns;
 	repair->longest_step_ns = collapser->longest_step_ns;

@@ -32,6 +32,8 @@ static void note_detail(struct mw_huge_mapping *mapping, const char *line)
 {
 	mapping->resident_bytes += mw_number_after(line, "Rss:", 0) << 10;
 	mapping->huge_bytes += mw_number_after(line, "AnonHugePages:", 0) << 10;
+	mapping->huge_bytes += mw_number_after(line, "ShmemPmdMapped:", 0) << 10;
+	mapping->huge_bytes += mw_number_after(line, "FilePmdMapped:", 0) << 10;
 	mapping->shared_bytes += mw_number_after(line, "Shared_Clean:", 0) << 10;
 	mapping->shared_bytes += mw_number_after(line, "Shared_Dirty:", 0) << 10;
 	if (!mw_text_starts_with(line, "VmFlags:"))

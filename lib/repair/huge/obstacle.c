@@ -17,7 +17,7 @@ const struct mw_huge_obstacle_info mw_huge_obstacles[MW_NR_HUGE_OBSTACLES] = {
 	[MW_HUGE_AT_EDGE] = { "edge",
 		"it lies at the ends of its mappings, where no huge page fits" },
 	[MW_HUGE_SPARSE] = { "sparse",
-		"it is used sparsely, so huge pages would take much more memory" },
+		"it has pages that are not in use, so huge pages would take more memory" },
 	[MW_HUGE_COPY_ON_WRITE] = { "copy_on_write",
 		"another process shares its pages, as after a fork, and huge pages would be copies" },
 	[MW_HUGE_IN_FILE] = { "file",

@@ -119,7 +119,7 @@ static bool is_child_of(pid_t pid, pid_t parent)
 static void tend_process(struct tender *tender, pid_t pid, pid_t parent)
 {
 	struct mw_tended *first = tender->tending->of, *end = first + tender->tending->count;
-	struct mw_collapser collapser = { pid };
+	struct mw_collapser collapser = { pid, .takes_turns = true };
 	enum mw_huge_obstacle obstacle;
 	char name[MW_NAME_SIZE + 1];
 
@@ -133,14 +133,17 @@ static void tend_process(struct tender *tender, pid_t pid, pid_t parent)
 	obstacle = mw_collapser_open(&collapser);
 	if (obstacle == MW_HUGE_ENDED || !is_child_of(pid, parent))
 		end = first;
-	for (struct mw_tended *tended = first; tended < end; tended++) {
-		if (!is_meant(tended, name))
-			continue;
-		tended->was_seen = true;
-		if (obstacle)
-			tended->obstacle = obstacle;
-		else
-			tend_mappings(tender, &collapser, tended);
+	/* The globals go first, since an entry for all memory would take them too. */
+	for (int only_globals = true; only_globals >= false; only_globals--) {
+		for (struct mw_tended *tended = first; tended < end; tended++) {
+			if (!is_meant(tended, name) || tended->only_globals != only_globals)
+				continue;
+			tended->was_seen = true;
+			if (obstacle)
+				tended->obstacle = obstacle;
+			else
+				tend_mappings(tender, &collapser, tended);
+		}
 	}
 	mw_collapser_close(&collapser);
 }

@@ -264,7 +264,8 @@ static void say_repair(struct mw_paragraphs *said, const struct mw_repair_outcom
 		    repair->method == MW_REPAIR_HUGE_PAGES ? "asks for huge pages" :
 							     mw_words_effect(repair->method));
 	if (repair->collapsed_bytes)
-		say(said, "  Treated:   ", "%s collapsed into huge pages, for %s more memory",
+		say(said, "  Treated:   ",
+		    "%s collapsed into huge pages in its process, for %s more memory",
 		    mw_text_of_bytes(collapsed, repair->collapsed_bytes),
 		    mw_text_of_bytes(extra, repair->extra_bytes));
 	if (repair->problem)
