@@ -51,10 +51,12 @@ struct mw_companion {
  * @unrolling: how many evenly spaced elements one pass covers
  * @nr_abreast: its accesses that take the same steps, one of them at a @gap from the instruction's. They
  *		may be elements of one column too, but only the registers can tell.
+ * @nr_lookups: the elements in a pass that are at no constant step from the last pass's
  * @nr_reading: the arrays that it reads in order; the instruction's own counts too
  * @nr_filling: those that it writes in order, through the cache, and does not read
  * @is_read: with @is_written, what the code does to the instruction's element
  * @chases: the next address depends on what is loaded from this element
+ * @is_steered: it @chases, but an array that it reads in order picks each link, as an automaton's input does
  * @follows_array: the address is a pointer, from an array that the loop reads in order
  * @has_cursors: it updates a word of some other table, as it would the end of one of many buckets
  * @decides: a conditional jump waits for what is loaded from the element
@@ -75,11 +77,13 @@ struct mw_loop {
 	unsigned int unrolling;
 	unsigned int nr_abreast;
 	struct mw_register_sum gap;
+	unsigned int nr_lookups;
 	unsigned int nr_reading;
 	unsigned int nr_filling;
 	bool is_read;
 	bool is_written;
 	bool chases;
+	bool is_steered;
 	bool follows_array;
 	bool has_cursors;
 	bool decides;

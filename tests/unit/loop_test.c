@@ -104,6 +104,33 @@ START_TEST(chases_by_pointer_by_index_and_through_the_stack)
 }
 END_TEST
 
+START_TEST(an_automaton_is_steered_by_its_input_and_a_list_is_not)
+{
+	struct mw_loop loop = study(ASSEMBLE(
+		"1: movzbl (%%rsi), %%ecx; shl $8, %%rax; add %%rcx, %%rax; 0: mov (%%rdi,%%rax,4), %%eax; inc %%rsi;"
+		"cmp %%rsi, %%rdx; jne 1b; mov %%rbx, %%rsi; jmp 1b"));
+
+	ck_assert(loop.chases && loop.is_steered);
+	loop = study(
+		ASSEMBLE("1: add (%%rsi), %%rcx; 0: mov (%%rdi), %%rdi; add $8, %%rsi; jmp 1b"));
+	ck_assert(loop.chases && !loop.is_steered);
+}
+END_TEST
+
+START_TEST(lookups_by_pointer_by_index_and_with_a_prefetch)
+{
+	struct mw_loop loop = study(ASSEMBLE(
+		"1: mov (%%rsi), %%ecx; 0: add 12(%%r12,%%rcx,8), %%eax; add $4, %%rsi; jmp 1b"));
+
+	ck_assert(loop.follows_array && !loop.prefetches);
+	loop = study(ASSEMBLE(
+		"1: mov (%%rsi), %%ecx; 0: add (%%r12,%%rcx,8), %%eax; mov 4(%%rsi), %%ecx; add (%%r12,%%rcx,8), %%eax;"
+		"add $8, %%rsi; cmp %%rsi, %%rdx; jb 1b; prefetcht0 (%%rbx); jmp 1b"));
+	ck_assert(!loop.follows_array && loop.prefetches);
+	ck_assert_uint_eq(loop.nr_lookups, 2);
+}
+END_TEST
+
 START_TEST(arrays_that_are_only_written)
 {
 	struct mw_loop loop = study(ASSEMBLE(
@@ -152,6 +179,8 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, the_counter_tells_how_far_there_is_to_go);
 	tcase_add_test(tests, unrolling_by_a_stride_in_a_register);
 	tcase_add_test(tests, chases_by_pointer_by_index_and_through_the_stack);
+	tcase_add_test(tests, an_automaton_is_steered_by_its_input_and_a_list_is_not);
+	tcase_add_test(tests, lookups_by_pointer_by_index_and_with_a_prefetch);
 	tcase_add_test(tests, arrays_that_are_only_written);
 	tcase_add_test(tests, any_bytes_are_safe);
 }

@@ -160,6 +160,12 @@ static uint64_t to_buckets(uint64_t n)
 	return bucket * (span / nr_streams) + round * SIZE % (span / nr_streams);
 }
 
+/* As a compressor's candidates for a match are: the same places again, a byte further on. */
+static uint64_t sliding(uint64_t n)
+{
+	return at_random(n % 16 + n / 64 * 16) + n / 16 % 4;
+}
+
 START_TEST(streams_and_fields)
 {
 	struct mw_loop loop = { PLAIN_LOOP };
@@ -239,8 +245,14 @@ START_TEST(two_bursts_that_each_see_a_column_end_do_not_make_it_short)
 }
 END_TEST
 
-START_TEST(prefetching_is_advised_only_where_misses_do_not_overlap)
+START_TEST(prefetching_is_advised_unless_the_loop_is_tight)
 {
+	struct mw_loop loop = { PLAIN_LOOP };
+
+	loop.length = 15;
+	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH);
+	loop.nr_lookups = 4;
+	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
 	expect(at_random, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
 	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .decides = true }, MW_PATTERN_RANDOM,
 	       MW_REMEDY_PREFETCH);
@@ -256,6 +268,8 @@ START_TEST(a_list_a_tree_and_the_chains_of_a_hash_table)
 	struct mw_loop loop = { PLAIN_LOOP, .chases = true };
 
 	expect(at_random, loop, MW_PATTERN_CHASE, MW_REMEDY_REORDER_DATA);
+	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .chases = true, .is_steered = true },
+	       MW_PATTERN_CHASE, MW_REMEDY_PREFETCH);
 	expect(by_halves, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_CHASE, MW_REMEDY_PREFETCH);
 	chain_length = 12;
 	ck_assert_uint_le(
@@ -301,6 +315,7 @@ START_TEST(stores_to_many_buckets)
 	loop.has_cursors = true;
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_FEWER_STREAMS);
 	loop.has_cursors = false;
+	ck_assert_uint_eq(watch(sliding, loop, true).walk.nr_streams, 0);
 	ck_assert_uint_eq(expect(skewed, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS).nr_streams,
 			  0);
 }
@@ -346,7 +361,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, columns_and_transpositions);
 	tcase_add_test(tests, within_the_last_cache_only_wasteful_strides_count);
 	tcase_add_test(tests, two_bursts_that_each_see_a_column_end_do_not_make_it_short);
-	tcase_add_test(tests, prefetching_is_advised_only_where_misses_do_not_overlap);
+	tcase_add_test(tests, prefetching_is_advised_unless_the_loop_is_tight);
 	tcase_add_test(tests, a_list_a_tree_and_the_chains_of_a_hash_table);
 	tcase_add_test(tests, runs_longer_than_the_first_burst);
 	tcase_add_test(tests, runs_stay_runs_while_their_bursts_are_renewed);

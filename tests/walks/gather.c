@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sums random elements of a table, in a loop so short that its misses overlap.
+ * Sums random elements of a table. Its loop is short and has no branch, yet its misses could overlap more.
  *
- * expect: random huge_pages|move_less
+ * expect: random prefetch
  */
-#include <sys/mman.h>
-
 #include "walk.h"
 
 #define NR_LOOKUPS 1048576
-#define HUGE_PAGE (2 << 20)
+#define AHEAD 16
 
 static uint64_t *table;
 static size_t count;
@@ -17,10 +15,7 @@ static size_t count;
 static void prepare(size_t bytes)
 {
 	count = bytes / sizeof(*table);
-	table = aligned_alloc(HUGE_PAGE, (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE);
-	if (!table || madvise(table, bytes, IS_FIXED ? MADV_HUGEPAGE : MADV_NORMAL))
-		err(1, "no table");
-	memset(table, 1, bytes);
+	table = filled(count, sizeof(*table));
 }
 
 static uint64_t pass(void)
@@ -28,8 +23,11 @@ static uint64_t pass(void)
 	static uint64_t nr_drawn;
 	uint64_t sum = 0, first = nr_drawn;
 
-	for (uint64_t i = first; i < first + NR_LOOKUPS; i++)
+	for (uint64_t i = first; i < first + NR_LOOKUPS; i++) {
+		if (IS_FIXED)
+			__builtin_prefetch(&table[(mix(i + AHEAD) >> 32) * count >> 32]);
 		sum += table[(mix(i) >> 32) * count >> 32]; /* waits */
+	}
 	nr_drawn += NR_LOOKUPS;
 	return sum;
 }

@@ -64,8 +64,8 @@ void mw_step_sums_add(struct mw_step_sums *sums, const struct mw_burst_hit *hits
 		if (distance > max(size, MAX_RESUMING_STEP))
 			nr_places++;
 		else
-			sums->nr_resumed += distance != 0;
-		sums->nr_repeated += !distance;
+			sums->nr_resumed += distance >= size;
+		sums->nr_repeated += distance < size;
 		if (is_like(leap, last_leap)) {
 			sums->nr_even_leaps++;
 			vote(&sums->leap, length_of(leap));

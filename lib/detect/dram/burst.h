@@ -27,7 +27,7 @@ struct mw_majority {
  * @column_jumps: from one return to the next, in the last burst that saw several; else 0
  * @nr_pairs: of a jump and a place that its burst had been at before
  * @nr_resumed: those where the jump goes on from that place
- * @nr_repeated: and where it goes to the very same address, as skewed lookups make them but streams do not
+ * @nr_repeated: and where it goes to some of the same bytes, as skewed lookups make them but streams do not
  * @nr_halved: steps that are half as long as the one before, as in a binary search
  * @nr_chains: how often a chase started anew
  */

@@ -107,6 +107,12 @@ static bool fills_memory(const struct mw_dram_rules *rules, const struct mw_gait
 	       (!loop->is_read || !loop->companion.is_read) && 2 * span >= rules->cache_bytes;
 }
 
+static bool is_tight(const struct mw_loop *loop)
+{
+	return loop->length && loop->length <= MAX_TIGHT_LOOKUP * max(loop->nr_lookups, 1) &&
+	       !loop->chases && !loop->is_long && !loop->decides;
+}
+
 static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_walk *walk)
 {
 	/* Among tens of thousands of streams, a burst seldom sees the same one twice. */
@@ -122,12 +128,15 @@ static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_wa
 		return MW_REMEDY_PREFETCH;
 	if (gait->loop.follows_array)
 		return MW_REMEDY_REORDER_DATA;
-	return walk->overlaps || gait->loop.prefetches ? MW_REMEDY_MOVE_LESS : MW_REMEDY_PREFETCH;
+	return is_tight(&gait->loop) || gait->loop.prefetches ? MW_REMEDY_MOVE_LESS :
+								MW_REMEDY_PREFETCH;
 }
 
 /* Where no burst has shown the length of the chains, much code for each step speaks for a search. */
 static bool is_search(const struct mw_gait *gait, const struct mw_walk *walk)
 {
+	if (gait->loop.is_steered)
+		return true;
 	if (walk->chain_length)
 		return walk->chain_length <= MAX_SEARCH_LENGTH;
 	return !gait->nr_bursts && gait->loop.length > 2 * MAX_OVERLAPPING_LOOP;

@@ -88,6 +88,8 @@
 #define MAX_RESUMING_STEP 32
 /* A core looks some hundred instructions ahead, so it has about ten passes of such a loop under way. */
 #define MAX_OVERLAPPING_LOOP 32
+/* With so few instructions a lookup, it has as many misses under way as it can, and prefetching adds none. */
+#define MAX_TIGHT_LOOKUP 8
 /* In smaller records, little is gained by leaving fields out. */
 #define MIN_RECORD 32
 #define MAX_USUAL_RECORD 512

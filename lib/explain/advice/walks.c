@@ -75,11 +75,16 @@ static void reorder(struct mw_finding *finding, const struct mw_loop *loop, cons
 			loop->follows_array ? "pointers" : "pointers or indexes", place);
 }
 
-static void look_ahead(struct mw_finding *finding, const char *place)
+static void look_ahead(struct mw_finding *finding, const struct mw_loop *loop, const char *place)
 {
 	const char *call = mw_walk_words_of(finding)->prefetch;
 
-	if (finding->dram.walk.pattern == MW_PATTERN_CHASE)
+	if (finding->dram.walk.pattern == MW_PATTERN_CHASE && loop->is_steered)
+		mw_advice_add(
+			finding,
+			"Batch independent inputs: each step at %s waits for the one before, and the input picks where it goes, so no order of the data suits it. Advance about %d inputs in turns. With only one, make the table smaller.",
+			place, BATCH);
+	else if (finding->dram.walk.pattern == MW_PATTERN_CHASE)
 		mw_advice_add(
 			finding,
 			"Batch independent searches: each step at %s waits for the one before, so advance about %d searches in turns%s%s. Or make the search shallower, with nodes that hold several keys side by side, as a B-tree's do.",
@@ -122,7 +127,7 @@ static void stream_stores(struct mw_finding *finding, const char *place)
 {
 	mw_advice_add(
 		finding,
-		"Use non-temporal stores at %s: the loop only writes that array, yet each of its lines is read first. Write it with %s, and fence after the loop. Measure it: this gains most when several cores fill memory, and one alone may gain nothing.",
+		"Use non-temporal stores at %s: the loop only writes the array that it stores to there, yet each of its lines is read first, which delays all of the loop's accesses. Write it with %s, and fence after the loop. Measure it: this gains most when several cores fill memory, and one alone may gain nothing.",
 		place, mw_walk_words_of(finding)->streaming_store);
 }
 
@@ -139,8 +144,9 @@ static void move_less(struct mw_finding *finding, const struct mw_loop *loop, co
 	else if (pattern == MW_PATTERN_RANDOM)
 		mw_advice_add(
 			finding,
-			"Many misses at %s are already under way at once, so %sprefetching will not help. Move less data: use smaller elements, or first sort the lookups into parts of the table that fit in the cache.",
-			place, loop->prefetches ? "more " : "");
+			"Many misses at %s are already under way at once, so %s%s would gain little. Move less data: use smaller elements, or first sort the lookups into parts of the table that fit in the cache.",
+			place, loop->prefetches ? "more " : "",
+			mw_walk_words_of(finding)->prefetch ? "prefetching" : "batching");
 	else
 		mw_advice_add(
 			finding,
@@ -181,7 +187,7 @@ void mw_advise_walk(struct mw_finding *finding, const struct mw_loop *loop, cons
 		reorder(finding, loop, place);
 		break;
 	case MW_REMEDY_PREFETCH:
-		look_ahead(finding, place);
+		look_ahead(finding, loop, place);
 		break;
 	case MW_REMEDY_FEWER_STREAMS:
 		fewer_streams(finding, place);

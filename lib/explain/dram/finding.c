@@ -149,6 +149,18 @@ static const struct mw_label *add_accesses(struct mw_finding *finding, const str
 	return lead;
 }
 
+/* A heap whose blocks are not tracked is one object, so a name from a small part of it may be another block's. */
+static bool speaks_for(const struct mw_piece *piece, const struct mw_usage *usage,
+		       const struct mw_label *lead)
+{
+	const struct mw_label *label = piece->label;
+
+	return label->object_site == lead->object_site &&
+	       (lead->access.object.bounded ||
+		mw_same_source(&label->access.location, &lead->access.location) ||
+		2 * (piece->cell->high - piece->cell->low) >= usage->footprint);
+}
+
 static struct mw_object object_of(const struct mw_usage *usage, const struct mw_label *lead)
 {
 	const struct mw_label *best = lead;
@@ -156,7 +168,8 @@ static struct mw_object object_of(const struct mw_usage *usage, const struct mw_
 	for (size_t i = 0; i < usage->count; i++) {
 		const struct mw_label *label = usage->pieces[i].label;
 
-		if (label->object_site == lead->object_site && detail_of(label) > detail_of(best))
+		if (speaks_for(&usage->pieces[i], usage, lead) &&
+		    detail_of(label) > detail_of(best))
 			best = label;
 	}
 	return mw_object_copy(&best->access.object);

@@ -87,8 +87,10 @@ static bool language_allows(const struct mw_finding *finding)
 	const struct mw_walk_words *words = mw_walk_words_of(finding);
 	const struct mw_dram_facts *facts = &finding->dram;
 
+	/* A batch of plain loads is no substitute where the loop is much like one already. */
 	if (facts->remedy == MW_REMEDY_FEWER_STREAMS ||
-	    (facts->remedy == MW_REMEDY_PREFETCH && facts->walk.nr_streams))
+	    (facts->remedy == MW_REMEDY_PREFETCH &&
+	     (facts->walk.nr_streams || facts->walk.overlaps)))
 		return words->prefetch;
 	return facts->remedy != MW_REMEDY_STREAMING_STORES || words->streaming_store;
 }
@@ -106,19 +108,40 @@ static void choose_remedy(struct mw_finding *finding, const struct mw_verdict *v
 	}
 }
 
+static void defer_to(struct mw_finding *finding, const struct mw_finding *lead)
+{
+	finding->fix.change = lead->fix.change;
+	finding->fix.same_as = lead->id;
+	finding->gain =
+		(struct mw_gain){ .lack = "it is part of that of the finding with the same fix" };
+}
+
 static bool shares_fix(struct mw_finding *finding, const struct mw_findings *findings)
 {
 	for (const struct mw_finding *lead = findings->list.items; lead < finding; lead++) {
 		if (!finding->fix.change || lead->fix.change != finding->fix.change ||
 		    lead->pid != finding->pid || lead->dram.remedy == MW_REMEDY_HUGE_PAGES)
 			continue;
-		finding->fix.same_as = lead->id;
+		defer_to(finding, lead);
 		finding->dram.remedy = lead->dram.remedy;
 		finding->advice = mw_strdup(lead->advice);
-		finding->gain.lack = "it is part of that of the finding with the same fix";
 		return true;
 	}
 	return false;
+}
+
+/* A line that was inlined twice is two loops, and one change to it. */
+static void join_equal_advice(struct mw_finding *finding, const struct mw_findings *findings)
+{
+	for (struct mw_finding *lead = findings->list.items; lead < finding; lead++) {
+		if (lead->pid != finding->pid || finding->dram.remedy == MW_REMEDY_HUGE_PAGES ||
+		    !lead->gain.expected || !finding->gain.expected ||
+		    !mw_text_equal(lead->advice, finding->advice))
+			continue;
+		lead->gain = mw_walk_gain_of_both(lead->gain, finding->gain);
+		defer_to(finding, lead);
+		return;
+	}
 }
 
 void mw_explain_walk(struct mw_finding *finding, const struct mw_verdict *verdict,
@@ -140,4 +163,5 @@ void mw_explain_walk(struct mw_finding *finding, const struct mw_verdict *verdic
 		free(place);
 	}
 	mw_advise(finding);
+	join_equal_advice(finding, findings);
 }

@@ -11,5 +11,7 @@ void mw_explain_walk(struct mw_finding *finding, const struct mw_verdict *verdic
 		     const struct mw_findings *findings);
 /* walk_gain.c: what the remedy of @verdict would gain, if it were @remedy. */
 struct mw_gain mw_walk_gain(const struct mw_verdict *verdict, enum mw_remedy remedy);
+/* Of two changes that shorten different parts of the time. */
+struct mw_gain mw_walk_gain_of_both(struct mw_gain a, struct mw_gain b);
 
 #endif

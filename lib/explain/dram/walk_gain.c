@@ -89,3 +89,14 @@ struct mw_gain mw_walk_gain(const struct mw_verdict *verdict, enum mw_remedy rem
 				 gain_of(fmin(share * HIDDEN_SHARE, fmax(share, MAX_SHARE)),
 					 factors.high) };
 }
+
+static double gain_of_both(double a, double b)
+{
+	return 1 / fmax(1 / a + 1 / b - 1, fmin(1 - MAX_SHARE, 1 / fmax(a, b)));
+}
+
+struct mw_gain mw_walk_gain_of_both(struct mw_gain a, struct mw_gain b)
+{
+	return (struct mw_gain){ gain_of_both(a.expected, b.expected), gain_of_both(a.low, b.low),
+				 gain_of_both(a.high, b.high) };
+}

@@ -72,8 +72,8 @@ static void say_assurance(struct mw_paragraphs *said, const struct mw_report *re
 	bool has_findings = report->findings.list.count;
 
 	if (state == MW_DETECTOR_INCONCLUSIVE)
-		say(said, "", "Inconclusive%s: %s.", has_findings ? " beyond what was found" : "",
-		    doubt);
+		say(said, "", "Inconclusive%s%s: %s.", has_findings ? " beyond what was found" : "",
+		    detector == MW_DETECT_SHARING ? ", as to sharing" : "", doubt);
 	else if (has_findings)
 		return;
 	else if (mw_is_of_controllers(report))

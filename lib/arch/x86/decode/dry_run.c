@@ -16,10 +16,11 @@ static const ZydisRegister scratch_registers[] = {
 	ZYDIS_REGISTER_R10, ZYDIS_REGISTER_R11, ZYDIS_REGISTER_RAX,
 };
 
-/* @is_dependent as in struct x86_use. */
+/* @is_dependent and @is_steered as in struct x86_use. */
 struct value {
 	uint64_t number;
 	bool is_dependent;
+	bool is_steered;
 };
 
 struct slot {
@@ -31,6 +32,7 @@ struct slot {
  * struct machine - the paper that a route is run on
  * @slots: the latest of @nr_stores
  * @elements: the first instruction's address in each pass, once a run has shown them
+ * @goes_in_order: likewise for each use, whether it steps by a constant
  */
 struct machine {
 	struct x86_dry_run *run;
@@ -39,6 +41,7 @@ struct machine {
 	struct slot slots[NR_SLOTS];
 	unsigned int nr_stores;
 	uint64_t elements[X86_NR_PASSES];
+	bool goes_in_order[X86_MAX_USES];
 };
 
 /* One instruction. @inputs has a value for each operand that it reads, and @all mixes them. */
@@ -82,6 +85,7 @@ static struct value load(const struct machine *machine, struct value address)
 		if (machine->slots[i % NR_SLOTS].address == address.number)
 			value = machine->slots[i % NR_SLOTS].value;
 	value.is_dependent |= address.is_dependent || is_in_element(machine, address.number);
+	value.is_steered |= address.is_steered;
 	return value;
 }
 
@@ -102,10 +106,11 @@ static struct value address_of(struct machine *machine, const struct step *step,
 							  operand->mem.disp.value) };
 	return (struct value){ base.number + index.number * operand->mem.scale +
 				       operand->mem.disp.value,
-			       base.is_dependent || index.is_dependent };
+			       base.is_dependent || index.is_dependent,
+			       base.is_steered || index.is_steered };
 }
 
-static void note_use(struct machine *machine, const struct step *step, unsigned int index)
+static void note_use(struct machine *machine, struct step *step, unsigned int index)
 {
 	const ZydisDecodedOperand *operand = &step->view.operands[index];
 	struct x86_dry_run *run = machine->run;
@@ -113,6 +118,7 @@ static void note_use(struct machine *machine, const struct step *step, unsigned 
 
 	if (run->nr_uses == X86_MAX_USES || !x86_moves_data(&step->view, operand))
 		return;
+	step->inputs[index].is_steered |= machine->goes_in_order[run->nr_uses];
 	run->uses[machine->pass][run->nr_uses++] = (struct x86_use){
 		.address = step->addresses[index].number,
 		.base = register_of(machine, operand->mem.base)->number,
@@ -122,6 +128,7 @@ static void note_use(struct machine *machine, const struct step *step, unsigned 
 		.reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
 		.writes = writes,
 		.is_dependent = step->addresses[index].is_dependent,
+		.is_steered = step->addresses[index].is_steered,
 		.bypasses =
 			writes &&
 			strstr(ZydisMnemonicGetString(step->view.instruction.mnemonic), "movnt"),
@@ -149,6 +156,7 @@ static void read_operand(struct machine *machine, struct step *step, unsigned in
 	}
 	step->all.number = mw_hash(step->all.number, input->number);
 	step->all.is_dependent |= input->is_dependent;
+	step->all.is_steered |= input->is_steered;
 }
 
 /* Widths are ignored, since an index seldom overflows. What is not worked out gets an arbitrary number. */
@@ -310,5 +318,8 @@ void x86_dry_run(const struct mw_code *code, const struct x86_route *route, stru
 	run_passes(&machine, code, route);
 	for (unsigned int pass = 0; pass < run->nr_passes; pass++)
 		machine.elements[pass] = run->uses[pass][0].address;
+	for (unsigned int i = 0; i < run->nr_uses; i++)
+		machine.goes_in_order[i] =
+			x86_step_of(run, i) && x86_are_near(x86_step_of(run, i), 0);
 	run_passes(&machine, code, route);
 }

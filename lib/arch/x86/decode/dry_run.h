@@ -18,6 +18,7 @@
  * struct x86_use - an access to memory
  * @base: the value of its base register
  * @is_dependent: its address depends on what was loaded from an element of the route's first instruction
+ * @is_steered: its address depends on what was loaded from an array that the route reads in order
  * @bypasses: it is a non-temporal store
  */
 struct x86_use {
@@ -29,6 +30,7 @@ struct x86_use {
 	bool reads;
 	bool writes;
 	bool is_dependent;
+	bool is_steered;
 	bool bypasses;
 };
 
@@ -59,6 +61,12 @@ void x86_dry_run(const struct mw_code *code, const struct x86_route *route,
 		 struct x86_dry_run *run);
 /* What an enum x86_register holds at the start. */
 uint64_t x86_starting_value(uint8_t reg);
+
+/* From one pass to the next; 0 if the route does not close. */
+static inline uint64_t x86_step_of(const struct x86_dry_run *run, unsigned int use)
+{
+	return run->uses[2][use].address - run->uses[1][use].address;
+}
 
 static inline bool x86_are_near(uint64_t a, uint64_t b)
 {

@@ -15,6 +15,7 @@
 /**
  * struct study - a loop's description in the making
  * @chasing_writes: the registers that are changed by any route on which it chases
+ * @chase_length: of the shortest of those
  * @has_inner_loop: with @back_edge, of its shortest route
  */
 struct study {
@@ -22,14 +23,10 @@ struct study {
 	struct mw_loop *loop;
 	struct x86_dry_run run;
 	uint32_t chasing_writes;
+	unsigned int chase_length;
 	bool has_inner_loop;
 	size_t back_edge;
 };
-
-static uint64_t step_of(const struct x86_dry_run *run, unsigned int use)
-{
-	return run->uses[2][use].address - run->uses[1][use].address;
-}
 
 static bool is_constant(uint64_t number)
 {
@@ -39,7 +36,7 @@ static bool is_constant(uint64_t number)
 /* 0 unless it steps by a constant. */
 static int64_t constant_step_of(const struct x86_dry_run *run, unsigned int use)
 {
-	return is_constant(step_of(run, use)) ? (int64_t)step_of(run, use) : 0;
+	return is_constant(x86_step_of(run, use)) ? (int64_t)x86_step_of(run, use) : 0;
 }
 
 /* Finds how @number of the first pass comes from at most two of the registers that it started with. */
@@ -123,7 +120,7 @@ static bool has_part(const struct x86_dry_run *run, uint64_t part, uint64_t nr_p
 	for (unsigned int pass = 0; pass < X86_NR_PASSES; pass++)
 		for (unsigned int i = 0; i < run->nr_uses; i++)
 			if ((run->uses[pass][i].address - run->uses[1][0].address) * nr_parts ==
-			    part * step_of(run, 0))
+			    part * x86_step_of(run, 0))
 				return true;
 	return false;
 }
@@ -131,7 +128,7 @@ static bool has_part(const struct x86_dry_run *run, uint64_t part, uint64_t nr_p
 static unsigned int unrolling_of(const struct x86_dry_run *run)
 {
 	for (unsigned int nr_parts = min(run->nr_uses, MAX_UNROLLING);
-	     nr_parts > 1 && step_of(run, 0); nr_parts--) {
+	     nr_parts > 1 && x86_step_of(run, 0); nr_parts--) {
 		unsigned int part = 1;
 
 		while (part < nr_parts && has_part(run, part, nr_parts))
@@ -149,7 +146,7 @@ static bool has_cursors(const struct x86_dry_run *run)
 	for (unsigned int store = 1; store < run->nr_uses; store++)
 		for (unsigned int load = 1; load < run->nr_uses; load++)
 			if (uses[store].writes && uses[load].reads &&
-			    !is_constant(step_of(run, store)) &&
+			    !is_constant(x86_step_of(run, store)) &&
 			    (uses[load].address == uses[store].address ||
 			     run->uses[0][load].address == uses[store].address))
 				return true;
@@ -165,7 +162,7 @@ static void add_abreast(struct mw_loop *loop, const struct x86_dry_run *run)
 	for (unsigned int i = 1; i < run->nr_uses; i++) {
 		uint64_t gap = run->uses[0][i].address - run->uses[0][0].address;
 
-		if (step_of(run, i) != step_of(run, 0) || x86_are_near(gap, 0))
+		if (x86_step_of(run, i) != x86_step_of(run, 0) || x86_are_near(gap, 0))
 			continue;
 		loop->nr_abreast++;
 		has_gap = has_gap || trace_back(gap, &loop->gap) || trace_back(-gap, &loop->gap);
@@ -216,6 +213,30 @@ static unsigned int interest_in(bool is_written, bool is_read)
 	return 2 * is_written + (is_written != is_read);
 }
 
+/* HotSpot keeps its heap's start in r12, and no field lies at an object's start, as a C array's element does. */
+static bool points_to(const struct x86_use *use, uint64_t address)
+{
+	uint64_t offset = address - use->loaded * POINTER_COMPRESSION;
+	uint64_t field = offset - x86_starting_value(X86_R12);
+
+	return x86_are_near(address, use->loaded) || x86_are_near(offset, 0) ||
+	       (use->size == sizeof(uint32_t) && field && field < MW_TOUCH_REACH);
+}
+
+static unsigned int count_lookups(const struct x86_dry_run *run)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < run->nr_uses; i++) {
+		unsigned int first = 0;
+
+		while (!x86_are_near(run->uses[1][first].address, run->uses[1][i].address))
+			first++;
+		count += first == i && !is_constant(x86_step_of(run, i));
+	}
+	return count;
+}
+
 static void add_streams(struct mw_loop *loop, const struct x86_dry_run *run)
 {
 	uint64_t next = run->uses[1][0].address;
@@ -225,9 +246,8 @@ static void add_streams(struct mw_loop *loop, const struct x86_dry_run *run)
 		struct stream stream = stream_of(run, i);
 
 		loop->bypasses |= use->bypasses;
-		loop->follows_array |= i && constant_step_of(run, i) && use->reads &&
-				       (x86_are_near(next, use->loaded) ||
-					x86_are_near(next, use->loaded * POINTER_COMPRESSION));
+		loop->follows_array |=
+			i && constant_step_of(run, i) && use->reads && points_to(use, next);
 		if (!stream.is_new)
 			continue;
 		loop->nr_reading += stream.reads;
@@ -254,14 +274,14 @@ static void take_as_shortest(struct study *study, const struct x86_route *route,
 	loop->is_long = run->nr_calls || run->has_inner_loop;
 	loop->has_cursors = has_cursors(run);
 	loop->decides = run->decides;
-	loop->prefetches = run->prefetches;
+	loop->nr_lookups = count_lookups(run);
 	loop->step = constant_step_of(run, 0);
 	loop->unrolling = unrolling_of(run);
 	if (loop->step)
 		loop->stepping = MW_STEPS_BY_CONSTANT;
-	else if (!step_of(run, 0) || run->nr_calls)
+	else if (!x86_step_of(run, 0) || run->nr_calls)
 		loop->stepping = MW_STEPS_UNKNOWN;
-	else if (step_of(run, 0) == run->uses[1][0].address - run->uses[0][0].address)
+	else if (x86_step_of(run, 0) == run->uses[1][0].address - run->uses[0][0].address)
 		loop->stepping = MW_STEPS_EVENLY;
 	else
 		loop->stepping = MW_STEPS_UNEVENLY;
@@ -295,6 +315,16 @@ static bool leaves_loop(const struct study *study, const struct x86_route *route
 	return study->loop->length && !route->closes;
 }
 
+static void add_chase(struct study *study, unsigned int length)
+{
+	if (!study->loop->chases || length < study->chase_length) {
+		study->chase_length = length;
+		study->loop->is_steered = study->run.uses[2][0].is_steered;
+	}
+	study->loop->chases = true;
+	study->chasing_writes |= study->run.written;
+}
+
 static void take_route(void *context, const struct x86_route *route)
 {
 	struct study *study = context;
@@ -314,11 +344,11 @@ static void take_route(void *context, const struct x86_route *route)
 		add_touches(loop, run);
 	if (!route->closes)
 		return;
-	if (run->uses[2][0].is_dependent) {
-		loop->chases = true;
-		study->chasing_writes |= run->written;
-	}
+	/* A prefetch is often on a side branch, so that it stops before the end of the input. */
+	loop->prefetches |= run->prefetches;
 	length = route->count + CALL_LENGTH * run->nr_calls;
+	if (run->uses[2][0].is_dependent)
+		add_chase(study, length);
 	if (loop->length && length >= loop->length)
 		return;
 	take_as_shortest(study, route, length);

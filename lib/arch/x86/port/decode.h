@@ -24,6 +24,7 @@ enum x86_register {
 	X86_IP,
 	X86_FLAGS,
 	X86_R8,
+	X86_R12 = X86_R8 + 4,
 	X86_NR_REGISTERS = X86_R8 + 8,
 	X86_NO_REGISTER = X86_NR_REGISTERS,
 };
