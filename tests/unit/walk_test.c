@@ -5,6 +5,7 @@
 #include "detect/dram/thresholds.h"
 #include "detect/dram/dram.h"
 #include "detect/dram/traffic_memory.h"
+#include "explain/dram/walk.h"
 #include "unit.h"
 
 #define PID 100
@@ -353,10 +354,21 @@ START_TEST(without_bursts_runs_are_not_called_a_stream)
 }
 END_TEST
 
+START_TEST(one_change_to_two_loops_saves_the_time_of_both)
+{
+	struct mw_gain each = { 1.25, 1, 4 }, both = mw_walk_gain_of_both(each, each);
+
+	ck_assert_double_eq_tol(both.expected, 1 / 0.6, 1e-9);
+	ck_assert_double_eq_tol(both.low, 1, 1e-9);
+	ck_assert(both.high >= each.high && isfinite(both.high));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, start, NULL);
 	tcase_add_test(tests, streams_and_fields);
+	tcase_add_test(tests, one_change_to_two_loops_saves_the_time_of_both);
 	tcase_add_test(tests, an_unrolled_stream_is_not_strided);
 	tcase_add_test(tests, columns_and_transpositions);
 	tcase_add_test(tests, within_the_last_cache_only_wasteful_strides_count);
