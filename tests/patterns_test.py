@@ -2,6 +2,8 @@
 """Access patterns of real programs, on this machine. tests/unit/walk_test.c has the logic."""
 
 import json
+import re
+import subprocess
 
 from support import cli, machine, walks
 
@@ -30,3 +32,14 @@ class Patterns(cli.Case):
 
     def test_runs_behind_shuffled_pointers(self):
         self.assertAlmostEqual(self.assert_told("pointer_shuffle")[0]["run_bytes"], 128, delta=32)
+
+    def test_a_load_that_the_compiler_gave_no_line_gets_that_of_its_use(self):
+        walk, program = walks.WALKS["wide_struct"], self.scratch / "unlined"
+        (line,) = walk.lines
+        code = subprocess.check_output(["clang", "-O1", "-g", "-D_GNU_SOURCE", "-S", "-o-", walk.source], text=True)
+        load = rf"(\t\.loc\t\d+) {line} .*\n(\t\w+\t\w*\(%.*\n)"
+        code, count = re.subn(load, rf"\1 0 0\n\2\1 {line} 0\n", code)
+        self.assertTrue(count)
+        subprocess.run(["clang", "-x", "assembler", "-o", program, "-"], input=code, text=True, check=True)
+        report = self.run_report(program, walks.large_kib(), 0.5)
+        self.assertIsNone(walk.fault_in(report), report["findings"])

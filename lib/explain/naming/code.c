@@ -195,7 +195,8 @@ static bool describe(const struct spot *at, bool past_wrappers, struct mw_locati
 	location->column = frames[own].language == MW_LANGUAGE_FORTRAN ? 0 : frames[own].column;
 	location->language = frames[own].language;
 	location->no_lines = location->no_lines ?: mw_text_copy(frames[own].fault);
-	location->has_function_offset = !location->line && code->has_symbol;
+	/* The offset is from the symbol, which an inlined function does not have. */
+	location->has_function_offset = !location->line && code->has_symbol && own == nr_frames - 1;
 	location->function_offset = location->has_function_offset ? code->function_offset : 0;
 	if (own)
 		location->via = mw_text_copy(frames[own - 1].function);

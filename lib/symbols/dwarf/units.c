@@ -10,6 +10,8 @@
 #include "symbols/dwarf/source_paths.h"
 #include "symbols/dwarf/units.h"
 
+#define MAX_BORROWING_BYTES 16
+
 struct function_index {
 	const struct mw_units *units;
 	struct mw_spans *spans;
@@ -171,7 +173,8 @@ static void locate_by_line_table(struct mw_units *units, struct mw_unit *unit, u
 	frame->column = !dwarf_linecol(row, &column) && column > 0 ? column : 0;
 }
 
-int mw_units_frames(struct mw_units *units, uint64_t address, struct mw_source_frame *frames)
+static int frames_at(struct mw_units *units, uint64_t address, struct mw_source_frame *frames,
+		     Dwarf_Die *innermost)
 {
 	struct mw_unit *unit = mw_units_find(units, address);
 	struct inline_chain chain = { .address = address, .count = 1 };
@@ -187,6 +190,7 @@ int mw_units_frames(struct mw_units *units, uint64_t address, struct mw_source_f
 		return frames[0].file ? 1 : 0;
 
 	mw_die_walk(&chain.functions[0], visit_for_chain, &chain);
+	*innermost = chain.functions[chain.count - 1];
 	for (int i = 0; i < chain.count; i++) {
 		Dwarf_Die *die = &chain.functions[chain.count - 1 - i];
 
@@ -201,4 +205,25 @@ int mw_units_frames(struct mw_units *units, uint64_t address, struct mw_source_f
 			};
 	}
 	return chain.count;
+}
+
+int mw_units_frames(struct mw_units *units, uint64_t address, struct mw_source_frame *frames)
+{
+	struct mw_source_frame later[MW_MAX_DIE_DEPTH];
+	Dwarf_Die function = {}, other;
+	int count = frames_at(units, address, frames, &function);
+
+	/* LLVM gives line 0 to an instruction that it merged from several. The code after it uses its result. */
+	for (uint64_t next = address + 1;
+	     function.addr && frames->file && !frames->line &&
+	     next < address + MAX_BORROWING_BYTES && dwarf_haspc(&function, next) > 0;
+	     next++) {
+		int nr_inlined = frames_at(units, next, later, &other) - count;
+
+		if (nr_inlined >= 0 && later[nr_inlined].line) {
+			frames->file = later[nr_inlined].file;
+			frames->line = later[nr_inlined].line;
+		}
+	}
+	return count;
 }
