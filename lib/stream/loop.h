@@ -58,6 +58,7 @@ struct mw_companion {
  * @chases: the next address depends on what is loaded from this element
  * @is_steered: it @chases, but an array that it reads in order picks each link, as an automaton's input does
  * @follows_array: the address is a pointer, from an array that the loop reads in order
+ * @any_follows_array: that holds for it, or for a loop around it
  * @has_cursors: it updates a word of some other table, as it would the end of one of many buckets
  * @decides: a conditional jump waits for what is loaded from the element
  * @is_long: a pass takes more than @length, since it has calls or loops in it
@@ -85,6 +86,7 @@ struct mw_loop {
 	bool chases;
 	bool is_steered;
 	bool follows_array;
+	bool any_follows_array;
 	bool has_cursors;
 	bool decides;
 	bool prefetches;

@@ -128,6 +128,10 @@ START_TEST(lookups_by_pointer_by_index_and_with_a_prefetch)
 		"add $8, %%rsi; cmp %%rsi, %%rdx; jb 1b; prefetcht0 (%%rbx); jmp 1b"));
 	ck_assert(!loop.follows_array && loop.prefetches);
 	ck_assert_uint_eq(loop.nr_lookups, 2);
+	loop = study(ASSEMBLE(
+		"1: mov (%%rsi), %%rdx; xor %%eax, %%eax; 0: add 16(%%rdx,%%rax), %%ecx; add $4, %%rax;"
+		"cmp $12, %%rax; jne 0b; add $8, %%rsi; jmp 1b"));
+	ck_assert(loop.step == 4 && !loop.follows_array && loop.any_follows_array);
 }
 END_TEST
 

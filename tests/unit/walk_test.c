@@ -254,6 +254,10 @@ START_TEST(prefetching_is_advised_unless_the_loop_is_tight)
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH);
 	loop.nr_lookups = 4;
 	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
+	loop.step = SIZE;
+	ck_assert(!expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_PREFETCH).used_bytes);
+	loop.any_follows_array = true;
+	expect(at_random, loop, MW_PATTERN_RANDOM, MW_REMEDY_REORDER_DATA);
 	expect(at_random, (struct mw_loop){ PLAIN_LOOP }, MW_PATTERN_RANDOM, MW_REMEDY_MOVE_LESS);
 	expect(at_random, (struct mw_loop){ PLAIN_LOOP, .decides = true }, MW_PATTERN_RANDOM,
 	       MW_REMEDY_PREFETCH);

@@ -148,8 +148,12 @@ static struct mw_walk scattered(const struct mw_gait *gait)
 		walk.nr_streams = max(sums->nr_pairs / sums->nr_resumed, 2);
 		walk.used_bytes = walk.fetched_bytes = 0;
 	}
-	walk.overlaps = walk.pattern == MW_PATTERN_RANDOM && loop->length && !loop->chases &&
-			loop->length <= MAX_OVERLAPPING_LOOP && !loop->is_long && !loop->decides;
+	/* A loop that steps by a constant stays within one element, and the loop around it does the lookups. */
+	if (walk.pattern == MW_PATTERN_RANDOM && loop->step)
+		walk.used_bytes = walk.fetched_bytes = 0;
+	walk.overlaps = walk.pattern == MW_PATTERN_RANDOM && loop->length && !loop->step &&
+			!loop->chases && loop->length <= MAX_OVERLAPPING_LOOP && !loop->is_long &&
+			!loop->decides;
 	return walk;
 }
 

@@ -110,7 +110,7 @@ static bool fills_memory(const struct mw_dram_rules *rules, const struct mw_gait
 static bool is_tight(const struct mw_loop *loop)
 {
 	return loop->length && loop->length <= MAX_TIGHT_LOOKUP * max(loop->nr_lookups, 1) &&
-	       !loop->chases && !loop->is_long && !loop->decides;
+	       !loop->step && !loop->chases && !loop->is_long && !loop->decides;
 }
 
 static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_walk *walk)
@@ -126,7 +126,7 @@ static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_wa
 		return MW_REMEDY_FEWER_STREAMS;
 	if (walk->nr_streams && !gait->loop.prefetches)
 		return MW_REMEDY_PREFETCH;
-	if (gait->loop.follows_array)
+	if (gait->loop.step ? gait->loop.any_follows_array : gait->loop.follows_array)
 		return MW_REMEDY_REORDER_DATA;
 	return is_tight(&gait->loop) || gait->loop.prefetches ? MW_REMEDY_MOVE_LESS :
 								MW_REMEDY_PREFETCH;

@@ -96,7 +96,7 @@ static void look_ahead(struct mw_finding *finding, const struct mw_loop *loop, c
 			"Prefetch each stream's next line: the CPU's prefetchers cannot follow so many. After the access at %s, pass the address %d bytes further on to %s.%s",
 			place, MW_LINE_SIZE, call,
 			finding->dram.walk.nr_streams <= FEW_STREAMS ?
-				" Measure it: with only a few hundred streams it may gain nothing, and buffering the writes loses." :
+				" Measure it: with only a few hundred streams it may gain nothing or lose a tenth, and buffering the writes loses more." :
 				"");
 	else if (call)
 		mw_advice_add(

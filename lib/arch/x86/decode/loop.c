@@ -223,6 +223,15 @@ static bool points_to(const struct x86_use *use, uint64_t address)
 	       (use->size == sizeof(uint32_t) && field && field < MW_TOUCH_REACH);
 }
 
+static bool follows_array(const struct x86_dry_run *run)
+{
+	for (unsigned int i = 1; i < run->nr_uses; i++)
+		if (constant_step_of(run, i) && run->uses[0][i].reads &&
+		    points_to(&run->uses[0][i], run->uses[1][0].address))
+			return true;
+	return false;
+}
+
 static unsigned int count_lookups(const struct x86_dry_run *run)
 {
 	unsigned int count = 0;
@@ -239,15 +248,11 @@ static unsigned int count_lookups(const struct x86_dry_run *run)
 
 static void add_streams(struct mw_loop *loop, const struct x86_dry_run *run)
 {
-	uint64_t next = run->uses[1][0].address;
-
 	for (unsigned int i = 0; i < run->nr_uses; i++) {
 		const struct x86_use *use = &run->uses[0][i];
 		struct stream stream = stream_of(run, i);
 
 		loop->bypasses |= use->bypasses;
-		loop->follows_array |=
-			i && constant_step_of(run, i) && use->reads && points_to(use, next);
 		if (!stream.is_new)
 			continue;
 		loop->nr_reading += stream.reads;
@@ -289,7 +294,8 @@ static void take_as_shortest(struct study *study, const struct x86_route *route,
 	loop->to_go = (struct mw_register_sum){};
 	loop->counter_step = 0;
 	loop->nr_reading = loop->nr_filling = 0;
-	loop->follows_array = loop->bypasses = false;
+	loop->bypasses = false;
+	loop->follows_array = follows_array(run);
 	add_streams(loop, run);
 	add_abreast(loop, run);
 	if (loop->step)
@@ -346,6 +352,7 @@ static void take_route(void *context, const struct x86_route *route)
 		return;
 	/* A prefetch is often on a side branch, so that it stops before the end of the input. */
 	loop->prefetches |= run->prefetches;
+	loop->any_follows_array |= follows_array(run);
 	length = route->count + CALL_LENGTH * run->nr_calls;
 	if (run->uses[2][0].is_dependent)
 		add_chase(study, length);
