@@ -48,9 +48,10 @@ def fix(process):
 def take_turns(processes, turns):
     """The speed of each of the others against the first, as the median over the turns."""
     gains = [[] for _ in processes]
-    for turn in range(turns):
+    for _ in range(turns):
         rates = {}
-        for process in processes[:: -1 if turn % 2 else 1]:
+        # Always in one order, since a program that ran twice in a row would find the caches warm.
+        for process in processes:
             tables.tell(process, TURN_SECONDS)
             rates[process] = tables.hear(process)
         for own, process in zip(gains, processes):
@@ -69,7 +70,7 @@ def compare(command, report, turns):
         return *take_turns(processes, turns), result["seconds"], result["longest_step_seconds"], extra
 
 
-@benchmark(cannot_sample, tables.cannot_collapse, only=LAYOUTS, mib=512, runs=3, turns=20)
+@benchmark(cannot_sample, tables.cannot_collapse, only=LAYOUTS, mib=512, runs=3, turns=40)
 def huge_pages(args):
     """how much of the gain from madvise() in the source the two repairs get"""
     make_target(tables.PROGRAM.name)
