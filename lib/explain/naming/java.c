@@ -234,7 +234,7 @@ static bool writes_java(const struct mw_finding_access *access)
 uint64_t mw_java_identify(const struct mw_finding *finding, uint64_t id)
 {
 	const struct mw_finding_access *first = NULL;
-	uint64_t class = UINT64_MAX;
+	uint64_t class = UINT64_MAX, site = UINT64_MAX;
 	bool has_two_writers = false;
 
 	mw_vec_for_each(access, &finding->accesses) {
@@ -243,8 +243,13 @@ uint64_t mw_java_identify(const struct mw_finding *finding, uint64_t id)
 		first = first ?: access;
 		has_two_writers |= access->tid != first->tid;
 		class = min(class, mw_hash_text(0, access->datum.type->name));
+		site = min(site, access->location.site);
 	}
-	return first ? mw_hash(mw_hash(id, class), has_two_writers) : id;
+	if (!first)
+		return id;
+	/* Writes without a name come and go between runs, as an object moves, so they must not count. */
+	id = mw_hash_text(site, mw_kind_name(finding->kind));
+	return mw_hash(mw_hash(id, class), has_two_writers);
 }
 
 bool mw_java_writes_differ(const struct mw_finding *a, const struct mw_finding *b)
