@@ -50,6 +50,14 @@ bool mw_gait_is_plain(const struct mw_gait *gait)
 	       gait->nr_passes * llabs(gait->loop.step) > MIN_FAR_JUMP;
 }
 
+bool mw_gait_runs_ahead(const struct mw_gait *gait, unsigned int max_length)
+{
+	const struct mw_loop *loop = &gait->loop;
+
+	return loop->length && loop->length <= max_length && !loop->step && !loop->chases &&
+	       !loop->is_long && !loop->decides;
+}
+
 uint64_t mw_near_cache_bytes(const struct mw_topology *topology, unsigned int level)
 {
 	return topology->caches[level].size ?: level ? USUAL_L2_BYTES : USUAL_L1_BYTES;
@@ -151,9 +159,8 @@ static struct mw_walk scattered(const struct mw_gait *gait)
 	/* A loop that steps by a constant stays within one element, and the loop around it does the lookups. */
 	if (walk.pattern == MW_PATTERN_RANDOM && loop->step)
 		walk.used_bytes = walk.fetched_bytes = 0;
-	walk.overlaps = walk.pattern == MW_PATTERN_RANDOM && loop->length && !loop->step &&
-			!loop->chases && loop->length <= MAX_OVERLAPPING_LOOP && !loop->is_long &&
-			!loop->decides;
+	walk.overlaps =
+		walk.pattern == MW_PATTERN_RANDOM && mw_gait_runs_ahead(gait, MAX_OVERLAPPING_LOOP);
 	return walk;
 }
 

@@ -48,6 +48,8 @@ struct mw_walk mw_gait_walk(const struct mw_gait *gait, const struct mw_topology
 bool mw_gait_covers(const struct mw_gait *gait, uint64_t ip);
 /* Whether its code and registers leave no doubt of its pattern, so that it needs no burst. */
 bool mw_gait_is_plain(const struct mw_gait *gait);
+/* Whether its loop of lookups has at most @max_length instructions, and does not wait for what it loads. */
+bool mw_gait_runs_ahead(const struct mw_gait *gait, unsigned int max_length);
 /* Whether its samples move on in one direction, as they do in a long sweep. */
 bool mw_gait_sweeps(const struct mw_gait *gait);
 /* Whether it uses the same bytes of each @stride every time round, as it would a field and not a column. */

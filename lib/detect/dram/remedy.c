@@ -107,10 +107,9 @@ static bool fills_memory(const struct mw_dram_rules *rules, const struct mw_gait
 	       (!loop->is_read || !loop->companion.is_read) && 2 * span >= rules->cache_bytes;
 }
 
-static bool is_tight(const struct mw_loop *loop)
+static bool is_tight(const struct mw_gait *gait)
 {
-	return loop->length && loop->length <= MAX_TIGHT_LOOKUP * max(loop->nr_lookups, 1) &&
-	       !loop->step && !loop->chases && !loop->is_long && !loop->decides;
+	return mw_gait_runs_ahead(gait, MAX_TIGHT_LOOKUP * max(gait->loop.nr_lookups, 1));
 }
 
 static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_walk *walk)
@@ -128,8 +127,7 @@ static enum mw_remedy for_lookups(const struct mw_gait *gait, const struct mw_wa
 		return MW_REMEDY_PREFETCH;
 	if (gait->loop.step ? gait->loop.any_follows_array : gait->loop.follows_array)
 		return MW_REMEDY_REORDER_DATA;
-	return is_tight(&gait->loop) || gait->loop.prefetches ? MW_REMEDY_MOVE_LESS :
-								MW_REMEDY_PREFETCH;
+	return is_tight(gait) || gait->loop.prefetches ? MW_REMEDY_MOVE_LESS : MW_REMEDY_PREFETCH;
 }
 
 /* Where no burst has shown the length of the chains, much code for each step speaks for a search. */

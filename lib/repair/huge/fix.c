@@ -44,10 +44,12 @@ static void collapse_findings(struct mw_huge_repair *repair, struct mw_collapser
 		}
 	}
 	/* Where findings overlap the first one decides, so those that huge pages may harm go first. */
-	for (int may_harm = true; may_harm >= false; may_harm--)
-		mw_vec_for_each(change, &repair->changes)
-			if (mw_huge_pages_may_harm(&change->finding->dram.walk) == may_harm)
-				collapse_finding(repair, collapser, change);
+	mw_vec_for_each(change, &repair->changes)
+		if (mw_huge_pages_may_harm(&change->finding->dram.walk))
+			collapse_finding(repair, collapser, change);
+	mw_vec_for_each(change, &repair->changes)
+		if (!mw_huge_pages_may_harm(&change->finding->dram.walk))
+			collapse_finding(repair, collapser, change);
 	repair->stop = repair->stop ?: collapser->stop;
 	repair->busy_ns = collapser->busy_ns;
 	repair->longest_step_ns = collapser->longest_step_ns;

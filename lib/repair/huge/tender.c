@@ -105,6 +105,16 @@ static void tend_mappings(struct tender *tender, struct mw_collapser *collapser,
 		tended->obstacle = collapser->stop ?: mw_collapse_main_obstacle(&counts);
 }
 
+static void tend_entry(struct tender *tender, struct mw_collapser *collapser,
+		       struct mw_tended *tended, enum mw_huge_obstacle obstacle)
+{
+	tended->was_seen = true;
+	if (obstacle)
+		tended->obstacle = obstacle;
+	else
+		tend_mappings(tender, collapser, tended);
+}
+
 static bool is_meant(const struct mw_tended *tended, const char *name)
 {
 	return !tended->process_name || !strcmp(tended->process_name, name);
@@ -134,17 +144,12 @@ static void tend_process(struct tender *tender, pid_t pid, pid_t parent)
 	if (obstacle == MW_HUGE_ENDED || !is_child_of(pid, parent))
 		end = first;
 	/* The globals go first, since an entry for all memory would take them too. */
-	for (int only_globals = true; only_globals >= false; only_globals--) {
-		for (struct mw_tended *tended = first; tended < end; tended++) {
-			if (!is_meant(tended, name) || tended->only_globals != only_globals)
-				continue;
-			tended->was_seen = true;
-			if (obstacle)
-				tended->obstacle = obstacle;
-			else
-				tend_mappings(tender, &collapser, tended);
-		}
-	}
+	for (struct mw_tended *tended = first; tended < end; tended++)
+		if (is_meant(tended, name) && tended->only_globals)
+			tend_entry(tender, &collapser, tended, obstacle);
+	for (struct mw_tended *tended = first; tended < end; tended++)
+		if (is_meant(tended, name) && !tended->only_globals)
+			tend_entry(tender, &collapser, tended, obstacle);
 	mw_collapser_close(&collapser);
 }
 
