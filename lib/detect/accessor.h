@@ -22,6 +22,7 @@ struct mw_snapshot {
  * @unit_offset: where the indivisible thing starts that the bytes are part of, such as a mutex
  * @size_unknown: @size is 1 for want of the instruction
  * @regular: it took part in the contention, unlike a monitor that looks now and then
+ * @regular_per_ns: its highest rate in any look whose transfers it kept up with
  * @overlap: as in struct mw_access
  * @nr_stores: its hits that wrote to bytes whose last write the same window has seen
  * @nr_unchanged: those of them that left the value as it was
@@ -51,6 +52,7 @@ struct mw_accessor {
 	bool in_kernel;
 	bool size_unknown;
 	bool regular;
+	double regular_per_ns;
 	uint64_t nr_samples;
 	uint64_t nr_hitm;
 	uint64_t nr_hits;

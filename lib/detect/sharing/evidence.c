@@ -85,6 +85,7 @@ static struct mw_accessor *least_alike(struct evidence *evidence, const struct m
 static void inherit(struct mw_accessor *heir, const struct mw_accessor *gone)
 {
 	heir->regular |= gone->regular;
+	heir->regular_per_ns = max(heir->regular_per_ns, gone->regular_per_ns);
 	heir->nr_samples += gone->nr_samples;
 	heir->nr_hitm += gone->nr_hitm;
 	heir->nr_hits += gone->nr_hits;

@@ -27,6 +27,7 @@ struct closeness {
  * @in_one_slice: those that came so soon after it that both threads most likely still had their CPUs
  * @first_tid: the first thread that was seen on it; @has_two_users once there was another
  * @eager_tid: a thread whose hits came fast enough to contend; @has_two_eager once there was another
+ * @highest_bar: the rate, in accesses a nanosecond, that it took to keep up with the busiest look
  * @walked: bytes that two threads go through in order, all of them each time
  * @stored: by its first byte, what the last write in the window that began at @stored_since has left
  * @pairs: NULL until there is a hardware sample
@@ -45,6 +46,7 @@ struct evidence {
 	bool has_two_users;
 	pid_t eager_tid;
 	bool has_two_eager;
+	double highest_bar;
 	__uint128_t walked;
 	uint32_t stored[MW_MAX_LINE_SIZE];
 	uint64_t stored_since;

@@ -186,6 +186,8 @@
 /* A monitor that looks now and then keeps up with neither this part of the transfers nor this rate. */
 #define REGULAR_ONE_IN 16
 #define ALWAYS_REGULAR_PER_NS (1.0 / (16 * NSEC_PER_USEC))
+/* Looks differ, so an accessor that kept up with one needs only this part of the rate that the busiest asks for. */
+#define NEAR_BAR_ONE_IN 16
 /* A thread that had a CPU for less than this part of a window has not been watched. */
 #define PRESENT_ONE_IN 16
 /* A thread that waited for a CPU for this part of a window may have missed the others because of that. */

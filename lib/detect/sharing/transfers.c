@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+
 #include "detect/sharing/transfers.h"
 
 /* The hits of one breakpoint in one thread. @first_trap and @last_trap count that thread's traps. */
@@ -190,43 +192,67 @@ static bool is_repeated(const struct study *study, const struct accessor_study *
 	return nr_hits > 1;
 }
 
-static bool is_regular(const struct study *study, const struct accessor_study *accessor)
+/* The rate that an accessor needs to keep up with the transfers of this look. */
+static double regular_bar(const struct study *study)
+{
+	/* The more threads queue for a line, the smaller is the part of each. */
+	return min(study->transfers_per_ns / study->nr_pairs / REGULAR_ONE_IN,
+		   ALWAYS_REGULAR_PER_NS);
+}
+
+/* The accessor's rate if it keeps up with this look, else 0. */
+static double regular_rate(const struct study *study, const struct accessor_study *accessor)
 {
 	const struct meter *meter = &study->threads[accessor->thread].meters[accessor->busiest];
-	/* The more threads queue for a line, the smaller is the part of each. */
-	double enough = min(study->transfers_per_ns / study->nr_pairs / REGULAR_ONE_IN,
-			    ALWAYS_REGULAR_PER_NS);
+	double per_ns;
 
-	return is_repeated(study, accessor) &&
-	       (study->window->kind == MW_WINDOW_SWEEP ||
-		meter->per_ns * accessor->nr_alike >= enough * meter->nr_hits);
+	if (!is_repeated(study, accessor))
+		return 0;
+	if (study->window->kind == MW_WINDOW_SWEEP)
+		return INFINITY;
+	per_ns = meter->per_ns * accessor->nr_alike / meter->nr_hits;
+	return per_ns >= regular_bar(study) ? per_ns : 0;
 }
 
 /*
  * A thread may sleep between any two hits on a mutex's lock word, which then looks seldom used. But the C library
- * does not reach the fields behind that word without it.
+ * does not reach the fields behind that word without it, so it has at least their rate.
  */
-static bool leads_to_regular(const struct evidence *evidence, const struct mw_accessor *accessor)
+static double rate_of_fields_behind(const struct evidence *evidence,
+				    const struct mw_accessor *accessor)
 {
+	double per_ns = 0;
+
 	mw_vec_for_each(other, &evidence->accessors)
-		if (other->regular && other->tid == accessor->tid &&
-		    other->unit_offset == accessor->offset && other->offset > accessor->offset)
-			return true;
-	return false;
+		if (other->tid == accessor->tid && other->unit_offset == accessor->offset &&
+		    other->offset > accessor->offset)
+			per_ns = max(per_ns, other->regular_per_ns);
+	return per_ns;
 }
 
-/* A lock's users sleep through some windows, so once regular is enough. */
+/*
+ * A lock's users sleep through some looks, so keeping up with one is enough. But in a look that finds a rival off
+ * its CPU, even a monitor keeps up, so an accessor must also come near the bar of the line's busiest look.
+ */
 static void mark_regular(struct study *study, struct evidence *evidence)
 {
 	struct mw_accessor *accessors = evidence->accessors.items;
 
+	evidence->highest_bar = max(evidence->highest_bar, regular_bar(study));
 	for (size_t i = 0; i < evidence->accessors.count; i++) {
 		count_alike(study, evidence, i);
-		accessors[i].regular |= is_regular(study, &study->accessors[i]);
+		accessors[i].regular_per_ns =
+			max(accessors[i].regular_per_ns, regular_rate(study, &study->accessors[i]));
 	}
-	for (size_t i = 0; i < evidence->accessors.count; i++)
-		if (!accessors[i].regular && is_repeated(study, &study->accessors[i]))
-			accessors[i].regular = leads_to_regular(evidence, &accessors[i]);
+	for (size_t i = 0; i < evidence->accessors.count; i++) {
+		struct mw_accessor *accessor = &accessors[i];
+
+		if (is_repeated(study, &study->accessors[i]))
+			accessor->regular_per_ns = max(accessor->regular_per_ns,
+						       rate_of_fields_behind(evidence, accessor));
+		accessor->regular =
+			accessor->regular_per_ns > evidence->highest_bar / NEAR_BAR_ONE_IN;
+	}
 }
 
 /* Returns the bytes that one regular accessor writes and another uses. */
