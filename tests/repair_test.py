@@ -11,8 +11,10 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from recording_test import FIXTURE
 from support import machine
 from support.cli import CONTENDED, CTL, TARGETS, wait_until
+from support.perf_data import Recording
 from support.programs import TARGET_SOURCES, ProgramCase, marked_line
 from support.repair import report_blaming, sites_in
 from support.workloads import BUILD
@@ -63,16 +65,18 @@ class RepairCase(ProgramCase):
 @machine.needs_contention
 class FromRealReports(RepairCase):
     def assert_repaired(self, program, method, source):
-        finding = self.finding_of(self.start(CTL, "run", *self.to_json, "--", program, 1e5), status=128 + 15)
+        recording = self.scratch / "run.db"
+        finding = self.finding_of(self.start(CTL, "run", *self.to_json, "--record", recording, "--", program, 1e5), status=128 + 15)
         self.assertEqual(finding["repair"]["method"], method)
         self.assertEqual({site["allocated_at"] for site in finding["repair"]["sites"]}, {marked_line(source, "allocates")})
         self.assertIn("`memwatchctl run --fix REPORT.json`", self.ctl("report", self.report_path)[0])
 
-        out, _ = self.repair(self.report(), program, 10)
-        self.assertEqual(out, subprocess.check_output([program, "10"], text=True, stderr=subprocess.DEVNULL, preexec_fn=self.take_one_cpu))
-        (repair,) = self.report()["repairs"]
-        self.assertEqual((repair["id"], repair["blocks"], repair["problem"]), (finding["id"], 8, None))
-        self.assertIsNot(repair["gone"], False)
+        expected = subprocess.check_output([program, "10"], text=True, stderr=subprocess.DEVNULL, preexec_fn=self.take_one_cpu)
+        for blame in (self.save(self.report()), recording):
+            self.assertEqual(self.ctl("run", "--fix", blame, *self.to_json, "--", program, 10)[0], expected)
+            (repair,) = self.report()["repairs"]
+            self.assertEqual((repair["id"], repair["blocks"], repair["problem"]), (finding["id"], 8, None))
+            self.assertIsNot(repair["gone"], False)
 
     @staticmethod
     def take_one_cpu():
@@ -235,7 +239,22 @@ class BadInput(RepairCase):
             with self.subTest(phrase):
                 self.refuses(report, REGRESSION, phrase)
 
+    def test_files_other_than_json(self):
+        cut, perf_data = self.scratch / "cut.db", self.scratch / "perf.data"
+        cut.write_bytes(FIXTURE.read_bytes()[:5000])
+        with open(perf_data, "wb") as out, Recording(out):
+            pass
+        for path, phrase in [
+            (FIXTURE, "its finding 1 has no `repair`"),
+            (cut, "damaged"),
+            (perf_data, "a perf.data does not tell where memory was allocated"),
+            (self.scratch / "absent.db", "No such file"),
+        ]:
+            with self.subTest(phrase):
+                self.assert_one_line(self.ctl("run", "--fix", path, REGRESSION, status=1), str(path), phrase)
+
     def test_usage(self):
+        self.assert_one_line(self.ctl("run", "--fix", "-", "true", status=2), "standard input is the command's")
         path = self.save(self.good)
         self.assert_one_line(self.ctl("run", "--verify", "true", status=2), "goes with --fix")
         self.assert_one_line(self.ctl("run", "--fix", path, "--output", path, "true", status=2), "overwrite")

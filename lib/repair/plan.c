@@ -180,13 +180,12 @@ static int add_findings(struct mw_repair_plan *plan, bool for_huge_pages, struct
 	return 0;
 }
 
-static int read_report(struct mw_repair_plan *plan, const char *path, struct mw_error *why)
+static int plan_repairs(struct mw_repair_plan *plan, struct mw_error *why)
 {
 	const struct mw_findings *findings = &plan->report.findings;
 
 	/* Huge pages come last, so that a site that is blamed twice gets the other repair. */
-	if (mw_report_load(&plan->report, path, why) || add_findings(plan, false, why) ||
-	    add_findings(plan, true, why))
+	if (add_findings(plan, false, why) || add_findings(plan, true, why))
 		return -EINVAL;
 	if (plan->rules.count || plan->tending)
 		return 0;
@@ -217,14 +216,15 @@ static int open_tally(struct mw_repair_plan *plan, struct mw_error *why)
 	return 0;
 }
 
-bool mw_repair_plan_init(struct mw_repair_plan *plan, const char *path, char *const *argv)
+bool mw_repair_plan_init(struct mw_repair_plan *plan, const struct mw_report *report,
+			 const char *path, char *const *argv)
 {
 	struct mw_error why;
 
-	*plan = (struct mw_repair_plan){ .tally_fd = -1 };
+	*plan = (struct mw_repair_plan){ .report = *report, .tally_fd = -1 };
 	plan->library = mw_preload_find(MW_REPAIR_LIBRARY, &why);
-	if (plan->library && !read_report(plan, path, &why) &&
-	    !mw_repair_check_fit(plan, argv, &why) && !open_tally(plan, &why))
+	if (plan->library && !plan_repairs(plan, &why) && !mw_repair_check_fit(plan, argv, &why) &&
+	    !open_tally(plan, &why))
 		return true;
 	mw_log("cannot repair with %s: %s", path, why.text);
 	return false;

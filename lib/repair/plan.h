@@ -39,8 +39,12 @@ struct mw_repair_plan {
 	struct mw_verification verification;
 };
 
-/* Logs why, and returns false, if the report at @path cannot repair @argv. Uninit it either way. */
-bool mw_repair_plan_init(struct mw_repair_plan *plan, const char *path, char *const *argv);
+/*
+ * Takes over @report, which was read from @path. Logs why, and returns false, if it cannot repair
+ * @argv. Uninit @plan either way.
+ */
+bool mw_repair_plan_init(struct mw_repair_plan *plan, const struct mw_report *report,
+			 const char *path, char *const *argv);
 void mw_repair_plan_uninit(struct mw_repair_plan *plan);
 /* Puts the library and its rules into the environment, for the command that is executed next. */
 void mw_repair_plan_apply(const struct mw_repair_plan *plan, bool with_tally);

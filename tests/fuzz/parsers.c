@@ -57,6 +57,15 @@ static void read_recorded(const uint8_t *data, size_t size)
 	fuzz_report(source, judge, !source->ops->read(source, &error));
 }
 
+static int load_report(struct mw_report *report)
+{
+	struct json_object *json;
+	int err = mw_json_load(path, &json, &error) ?: mw_report_from_json(report, json, &error);
+
+	json_object_put(json);
+	return err;
+}
+
 static void read_report(const uint8_t *data, size_t size)
 {
 	const struct mw_printer printer = { nowhere };
@@ -64,7 +73,7 @@ static void read_report(const uint8_t *data, size_t size)
 	struct mw_diff_side side = { "input", &report };
 	struct mw_diff diff;
 
-	if (mw_report_load(&report, path, &error))
+	if (load_report(&report))
 		return;
 	mw_print_report(&printer, &report);
 	if (report.findings.list.count <= MW_DIFF_MAX_FINDINGS) {
@@ -79,8 +88,11 @@ static void read_report(const uint8_t *data, size_t size)
 static void read_fix(const uint8_t *data, size_t size)
 {
 	struct mw_repair_plan plan;
+	struct mw_report report;
 
-	mw_repair_plan_init(&plan, path, (char *const[]){ "true", NULL });
+	if (load_report(&report))
+		return;
+	mw_repair_plan_init(&plan, &report, path, (char *const[]){ "true", NULL });
 	mw_repair_plan_uninit(&plan);
 }
 

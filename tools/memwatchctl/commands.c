@@ -15,7 +15,7 @@ const struct command commands[] = {
 	  "Watches running processes and their descendants, and reports when they end, on\n"
 	  "Ctrl-C, or after --duration. A name stands for all that have it now. They are\n"
 	  "never stopped, and run on.",
-	  { "attach 1234 5678 --duration 10", "attach postgres --format html -o report.html",
+	  { "attach 1234 5678 --duration 10", "attach postgres -o report.html",
 	    "attach --cgroup /system.slice/nginx.service --keep" } },
 
 	{ "run", command_run, TAKES_COMMAND, ABOUT_WATCHING | ABOUT_REPAIR,
@@ -24,14 +24,14 @@ const struct command commands[] = {
 	  "The report goes to standard error, and the exit status is the command's own,\n"
 	  "unless memwatch or --fail-on fails.",
 	  { "run -- ./server --threads 8", "run --record run.db --fail-on false_sharing -- ./bench",
-	    "run --fix run.json --verify -- ./bench" } },
+	    "run --fix run.db --verify -- ./bench" } },
 
 	{ "report", command_report, TAKES_FILE, ABOUT_JUDGING | ABOUT_REJUDGING,
 	  "read a recording, a perf.data or perf stat -x output",
 	  "Reports on a file: a recording, a JSON report, a perf.data from 'perf c2c\n"
 	  "record' or 'perf mem record', or the output of 'perf stat -x' for the memory\n"
 	  "controllers. The FILE - is standard input.",
-	  { "report perf.data", "report run.db --format html -o run.html",
+	  { "report perf.data", "report run.db -o run.html",
 	    "report run.db --rejudge" } },
 
 	{ "profile", command_profile, TAKES_FILE, ABOUT_REPORT | ABOUT_PROFILE,
@@ -57,7 +57,7 @@ const struct command commands[] = {
 	  "measure this machine's memory, and save its profile",
 	  "Measures latency, bandwidth and the cost of sharing a cache line, in 30 s at\n"
 	  "most, and saves them as the machine profile. Run it on an idle machine.",
-	  { "calibrate", "calibrate --machine db1.json --format html -o db1.html" } },
+	  { "calibrate", "calibrate --machine db1.json -o db1.html" } },
 
 	{ "model", command_model, TAKES_FILE, ABOUT_REPORT | ABOUT_MACHINE,
 	  "predict the time of an access pattern, and measure it",

@@ -93,12 +93,16 @@ static const char *formats_of(const struct command *command)
 	return command->groups & ABOUT_HTML ? "text, json or html" : "text or json";
 }
 
+static enum format last_format_of(const struct command *command)
+{
+	return command->groups & ABOUT_HTML ? FORMAT_HTML : FORMAT_JSON;
+}
+
 static int parse_format(struct options *options, const char *value)
 {
 	static const char *const names[] = { "text", "json", "html" };
-	enum format last = current->groups & ABOUT_HTML ? FORMAT_HTML : FORMAT_JSON;
 
-	for (options->format = 0; options->format <= last; options->format++)
+	for (options->format = 0; options->format <= last_format_of(current); options->format++)
 		if (!strcmp(value, names[options->format]))
 			return 0;
 	return usage_error("--format takes %s here, not '%s'", formats_of(current), value);
@@ -108,6 +112,24 @@ static int parse_output(struct options *options, const char *value)
 {
 	options->output = strcmp(value, "-") ? value : NULL;
 	return 0;
+}
+
+/* Without --format, the ending of the output's name picks one. */
+static int infer_format(struct options *options)
+{
+	const char *ending = strrchr(options->output ?: "", '.') ?: "";
+
+	if (options->given & ABOUT_FORMAT)
+		return 0;
+	if (!strcasecmp(ending, ".json"))
+		options->format = FORMAT_JSON;
+	else if (!strcasecmp(ending, ".html") || !strcasecmp(ending, ".htm"))
+		options->format = FORMAT_HTML;
+	if (options->format <= last_format_of(current))
+		return 0;
+	return usage_error(
+		"%s writes no HTML; name a file that does not end in %s, or give --format",
+		current->name, ending);
 }
 
 static int parse_duration(struct options *options, const char *value)
@@ -202,7 +224,7 @@ struct known_option {
 static const struct known_option known_options[] = {
 	{ "cgroup", "PATH", ABOUT_CGROUP, "all processes of a cgroup, in place of PID", KEPT_IN(cgroup) },
 	{ "keep", NULL, ABOUT_KEEPING, "leave memwatchd watching, and return", KEPT_IN(keep) },
-	{ "fix", "REPORT", ABOUT_REPAIR, "repair the memory that a JSON report blames", KEPT_IN(fix) },
+	{ "fix", "REPORT", ABOUT_REPAIR, "repair what a recording or a JSON report blames", KEPT_IN(fix) },
 	{ "verify", NULL, ABOUT_REPAIR, "with --fix, time the command with and without it", KEPT_IN(verify) },
 	{ "numa", NULL, ABOUT_MOVING, "move the pages that are on the wrong node", KEPT_IN(numa) },
 	{ "huge-pages", NULL, ABOUT_MOVING, "put the memory that it waits for in huge pages", KEPT_IN(huge_pages) },
@@ -222,7 +244,8 @@ static const struct known_option known_options[] = {
 	{ "until", "TIME", ABOUT_PERIOD, "in the same forms (default: now)", KEPT_IN(until) },
 	{ "duration", "SECONDS", ABOUT_DURATION, "stop watching after this long", parse_duration },
 	{ "format", "FORM", ABOUT_FORMAT, NULL, parse_format },
-	{ "output", "FILE", ABOUT_OUTPUT, "write the result to FILE; - is standard output", parse_output, .letter = 'o' },
+	{ "output", "FILE", ABOUT_OUTPUT,
+	  "write the result to FILE, by default in the format\nthat its name ends in; - is standard output", parse_output, .letter = 'o' },
 	{ "fail-on", "KIND,...", ABOUT_FINDINGS,
 	  "exit with 3 on such a finding, and with 1 if its\ndetector could not tell", parse_fail_on },
 	{ "record", "FILE", ABOUT_RECORDING, "save a recording, for report, profile and diff", KEPT_IN(record) },
@@ -380,5 +403,5 @@ int options_parse(struct options *options, const struct command *command, int ar
 		return status;
 	if (options->force && !options->record)
 		return usage_error("--force goes with --record");
-	return parse_operands(options, command, argc - optind);
+	return infer_format(options) ?: parse_operands(options, command, argc - optind);
 }

@@ -5,11 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "memwatchctl/machine.h"
 #include "memwatchctl/record.h"
 #include "recording/stream/replay.h"
 #include "report/json/json.h"
 #include "source/file.h"
+#include "source/perf_file/format.h"
 #include "memwatchctl/source.h"
 
 /* The first visible ASCII character decides. */
@@ -59,13 +61,11 @@ static int read_report(struct source *source, const struct mw_input *input, cons
 	struct json_object *json = NULL;
 	int err;
 
-	if (is_json(input))
+	if (!mw_recording_claims(input))
 		mw_json_read(input->fd, input->head, input->size, &json, error);
 	else if (!open_recording(source, path, error))
 		json = mw_recording_report(source->db, error);
 	err = json ? mw_report_from_json(&source->report, json, error) : -EINVAL;
-	if (!err && !mw_json_object(json, "detectors"))
-		err = mw_fail(error, -EINVAL, "it has no `detectors`; " MW_REPORT_REMEDY);
 	json_object_put(json);
 	return err;
 }
@@ -77,6 +77,10 @@ static bool read_saved(struct source *source, const struct mw_input *input, cons
 
 	if (read_report(source, input, path, &error)) {
 		mw_log("%s: %s", name, error.text);
+		return false;
+	}
+	if (!mw_json_object(source->report.saved, "detectors")) {
+		mw_log("%s: it has no `detectors`; " MW_REPORT_REMEDY, name);
 		return false;
 	}
 	add_doubts(source);
@@ -148,20 +152,28 @@ static bool rejudge(struct source *source, const char *path, const char *name,
 	return judge_all(source, replay, name, &chosen.judge, &(struct record){});
 }
 
+/* Says why, and returns false, on failure. */
+static bool open_input(struct mw_input *input, const char *path)
+{
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+
+	if (fd < 0)
+		mw_log("cannot read %s: %s; check its path and permissions", path, strerror(errno));
+	else
+		mw_input_init(input, fd);
+	return fd >= 0;
+}
+
 bool source_open(struct source *source, const char *path, bool wants_samples,
 		 const struct options *options)
 {
 	bool piped = !strcmp(path, "-"), opened = false;
 	const char *name = piped ? "standard input" : path;
-	int fd = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
 	struct mw_input input;
 
 	*source = (struct source){};
-	if (fd < 0) {
-		mw_log("cannot read %s: %s; check its path and permissions", path, strerror(errno));
+	if (!open_input(&input, path))
 		return false;
-	}
-	mw_input_init(&input, fd);
 	if (!mw_recording_claims(&input) && !is_json(&input))
 		opened = judge_file(source, &input, name, wants_samples, options);
 	else if (options->record)
@@ -175,8 +187,31 @@ bool source_open(struct source *source, const char *path, bool wants_samples,
 	else
 		opened = rejudge(source, piped ? NULL : path, name, options);
 	if (!piped)
-		close(fd);
+		close(input.fd);
 	return opened;
+}
+
+bool source_read_repairs(struct mw_report *report, const char *path)
+{
+	struct source source = {};
+	struct mw_error error;
+	struct mw_input input;
+	int err;
+
+	if (!open_input(&input, path))
+		return false;
+	if (mw_text_starts_with(input.head, MW_PERF_MAGIC))
+		err = mw_fail(
+			&error, -EINVAL,
+			"a perf.data does not tell where memory was allocated; " MW_REPORT_REMEDY);
+	else
+		err = read_report(&source, &input, path, &error);
+	if (err)
+		mw_log("cannot repair with %s: %s", path, error.text);
+	*report = source.report;
+	sqlite3_close(source.db);
+	close(input.fd);
+	return !err;
 }
 
 void source_close(struct source *source)

@@ -21,4 +21,10 @@ bool source_open(struct source *source, const char *path, bool wants_samples,
 		 const struct options *options);
 void source_close(struct source *source);
 
+/*
+ * For `run --fix`: the saved report of a recording or a JSON file, which need hold nothing but findings.
+ * @path is not "-". Says why, and returns false with nothing to free, on failure.
+ */
+bool source_read_repairs(struct mw_report *report, const char *path);
+
 #endif

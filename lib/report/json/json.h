@@ -10,8 +10,7 @@
 #include "finding/report.h"
 
 #define MW_JSON_SCHEMA 1
-#define MW_REPORT_REMEDY \
-	"make one with: memwatchctl run --format json --output REPORT.json -- COMMAND"
+#define MW_REPORT_REMEDY "make one with: memwatchctl run --output REPORT.json -- COMMAND"
 
 /* What was read is written back as it was, with any keys of other versions, but for later changes. */
 struct json_object *mw_report_to_json(const struct mw_report *report);
@@ -24,7 +23,6 @@ struct json_object *mw_finding_to_json(const struct mw_finding *finding);
 int mw_report_from_json(struct mw_report *report, struct json_object *json, struct mw_error *why);
 int mw_finding_from_json(struct mw_finding *finding, struct json_object *json,
 			 struct mw_error *why);
-int mw_report_load(struct mw_report *report, const char *path, struct mw_error *why);
 
 /* A copy is what saving and reading would give, so its figures are rounded. */
 void mw_report_copy(struct mw_report *copy, const struct mw_report *report);

@@ -305,17 +305,6 @@ int mw_report_from_json(struct mw_report *report, struct json_object *json, stru
 	return mw_fail(why, -EINVAL, "%s; mend it, or " MW_REPORT_REMEDY, cause.text);
 }
 
-int mw_report_load(struct mw_report *report, const char *path, struct mw_error *why)
-{
-	struct json_object *json;
-	int err;
-
-	*report = (struct mw_report){};
-	err = mw_json_load(path, &json, why) ?: mw_report_from_json(report, json, why);
-	json_object_put(json);
-	return err;
-}
-
 void mw_report_copy(struct mw_report *copy, const struct mw_report *report)
 {
 	struct json_object *json = mw_report_to_json(report);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <sys/wait.h>
 
+#include "base/text.h"
 #include "memwatchctl/descriptors.h"
 #include "preload/preload.h"
 #include "memwatchctl/session.h"
+#include "memwatchctl/source.h"
 #include "memwatchctl/trials.h"
 
 static void prepare_command(const void *context)
@@ -57,10 +59,13 @@ static int run_repaired(const struct options *given, struct child *child)
 	struct options options = *given;
 	int status = EXIT_FAILURE;
 	struct mw_repair_plan plan;
+	struct mw_report report;
 
+	if (!source_read_repairs(&report, options.fix))
+		return EXIT_FAILURE;
 	/* Tracking would slow every allocation, and a repair may be there to stay. */
 	options.engine.source.tracking = MW_TRACKING_NONE;
-	if (mw_repair_plan_init(&plan, options.fix, options.arguments))
+	if (mw_repair_plan_init(&plan, &report, options.fix, options.arguments))
 		status = run(&options, &plan, child);
 	mw_repair_plan_uninit(&plan);
 	return status;
@@ -79,6 +84,8 @@ int command_run(const struct options *options)
 
 	if (options->verify && !options->fix)
 		return usage_error("--verify goes with --fix");
+	if (mw_text_equal(options->fix, "-"))
+		return usage_error("--fix takes a file, since standard input is the command's");
 	status = options->fix ? run_repaired(options, &child) : run(options, NULL, &child);
 	if (died_of_ctrl_c(&child))
 		child_die_of(SIGINT);
