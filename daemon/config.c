@@ -13,6 +13,7 @@
 #include "daemon/endpoints/http.h"
 #include "process/cgroup.h"
 #include "process/model.h"
+#include "process/pod.h"
 
 #define MAX_FILE_MIB 1
 #define MAX_PATTERNS 256
@@ -24,7 +25,8 @@ enum type {
 	NAMES,
 	CGROUPS,
 	CGROUP_PATTERNS,
-	ADDRESS
+	ADDRESS,
+	FOLDER
 };
 
 #define SETTING(name, ...)                                        \
@@ -54,6 +56,7 @@ static const struct setting {
 	SETTING(allow_users, SWITCH),
 	SETTING(history_size, COUNT, "MiB", 0, 1024),
 	SETTING(listen, ADDRESS),
+	SETTING(pod_log_dir, FOLDER),
 };
 
 /* @problem is about @problem_line, the first bad one; @set_on has each setting's line. */
@@ -169,6 +172,18 @@ static int parse_address(char **address, const char *value, struct mw_error *pro
 	return http_check_address(value, problem);
 }
 
+static int parse_folder(char **folder, const struct setting *setting, const char *value,
+			struct mw_error *problem)
+{
+	if (*value != '/' && strcasecmp(value, "off") != 0)
+		return mw_fail(problem, -EINVAL,
+			       "%s takes a path that starts with /, or off, not '%s'",
+			       setting->name, value);
+	free(*folder);
+	*folder = *value == '/' ? mw_strdup(value) : NULL;
+	return 0;
+}
+
 static int apply(struct parser *parser, const char *name, char *value)
 {
 	const struct setting *setting = settings;
@@ -191,6 +206,8 @@ static int apply(struct parser *parser, const char *name, char *value)
 	*set_on = parser->line;
 	if (setting->type == SWITCH)
 		return parse_switch(field, setting, value, problem);
+	if (setting->type == FOLDER)
+		return parse_folder(field, setting, value, problem);
 	return setting->type == ADDRESS ? parse_address(field, value, problem) :
 					  parse_number(field, setting, value, problem);
 }
@@ -271,13 +288,14 @@ int config_read(struct config *config, const char *path, bool required, struct m
 		.resolve_rounds = 2,
 		.allow_users = true,
 		.history_size = 64,
+		.pod_log_dir = mw_strdup(MW_DEFAULT_POD_LOG_DIR),
 	};
 	if (err == -ENOENT && !required)
 		return 0;
 	if (err)
-		return mw_fail(error, err, "cannot read %s: %s", path, why.text);
-
-	err = parse(&(struct parser){ config, text }, path, error);
+		mw_fail(error, err, "cannot read %s: %s", path, why.text);
+	else
+		err = parse(&(struct parser){ config, text }, path, error);
 	free(text);
 	if (err)
 		config_uninit(config);
@@ -297,7 +315,8 @@ void config_uninit(struct config *config)
 		mw_vec_free(&patterns->list);
 	}
 	free(config->listen);
-	config->listen = NULL;
+	free(config->pod_log_dir);
+	config->listen = config->pod_log_dir = NULL;
 }
 
 void config_print(FILE *out, const struct config *config)
@@ -312,7 +331,7 @@ void config_print(FILE *out, const struct config *config)
 		else if (setting->type == SWITCH)
 			fprintf(out, "%s = %s\n", setting->name,
 				*(const bool *)field ? "on" : "off");
-		else if (setting->type == ADDRESS)
+		else if (setting->type == ADDRESS || setting->type == FOLDER)
 			fprintf(out, "%s = %s\n", setting->name, *(char *const *)field ?: "off");
 		else
 			fprintf(out, "%s = %g%s\n", setting->name, *(const double *)field,

@@ -29,6 +29,7 @@ struct config {
 	bool allow_users;
 	double history_size;
 	char *listen;
+	char *pod_log_dir;
 };
 
 /* An absent file gives the defaults unless it is @required. After an error there is nothing to free. */

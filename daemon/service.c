@@ -202,6 +202,7 @@ static int configure(struct service *service, struct mw_error *error)
 	config.scan &= !arguments->no_scan;
 	service->config = config;
 	service->ledgers.rules = config_rules(&config);
+	service->ledgers.pod_log_dir = config.pod_log_dir;
 	return 0;
 }
 
@@ -256,6 +257,16 @@ static void wire_parts(struct service *service)
 	service->tick_timer = loop_add_timer(tick, service);
 }
 
+/* Process 1 is in no container of ours if we have the machine's pids. */
+static void check_view_of_cgroups(void)
+{
+	struct mw_workload first;
+
+	if (!mw_workload_read(&first, 1) && mw_cgroup_contains("/..", first.cgroup ?: "/"))
+		mw_log("only this container's cgroups are mounted, so the paths of all others start with /.., and the settings cannot name them; mount the machine's /sys/fs/cgroup");
+	mw_workload_uninit(&first);
+}
+
 int service_start(struct service *service, struct mw_error *error)
 {
 	struct mw_error why;
@@ -275,6 +286,7 @@ int service_start(struct service *service, struct mw_error *error)
 	wire_parts(service);
 	if (service->watches.paused)
 		mw_log("still paused; run memwatchctl resume");
+	check_view_of_cgroups();
 	ledgers_init(&service->ledgers);
 	history_start(&service->history);
 	machine_init(&service->machine);

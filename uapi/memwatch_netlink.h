@@ -97,7 +97,7 @@ enum memwatch_attribute {
 	MEMWATCH_A_PROCESS, /* word: its name */
 	MEMWATCH_A_CGROUP, /* path: absent if unknown */
 	MEMWATCH_A_TIME_SHARE, /* u32: the cost, in millionths of the process's CPU time */
-	MEMWATCH_A_JSON, /* the finding, as docs/service.md describes it */
+	MEMWATCH_A_JSON, /* the finding with its job and pod; see docs/service.md */
 
 	/* In MEMWATCH_EVENT_RESOLVE: */
 	MEMWATCH_A_REASON, /* word: cleared, exited, exec, unwatched, stopped */

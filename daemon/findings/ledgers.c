@@ -8,11 +8,23 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/findings/ledgers.h"
+#include "process/pod.h"
 #include "process/procfs.h"
 
 struct subject *subject_find(const struct ledgers *ledgers, pid_t pid)
 {
 	return mw_table_get(&ledgers->subjects, pid);
+}
+
+int ledgers_read_workload(const struct ledgers *ledgers, struct mw_workload *workload, pid_t pid)
+{
+	const struct subject *subject = subject_find(ledgers, pid);
+	int err = mw_workload_read(workload, pid);
+
+	/* A name that is known stays, since a deleted pod's logs may go before its processes do. */
+	if (ledgers->pod_log_dir && !(subject && mw_pod_copy_name(workload, &subject->workload)))
+		mw_pod_find_name(workload, ledgers->pod_log_dir);
+	return err;
 }
 
 void subject_refresh(struct subject *subject)
@@ -24,7 +36,7 @@ void subject_refresh(struct subject *subject)
 
 	if (!mw_read_text(name, sizeof(name), "/proc/%d/comm", subject->pid))
 		memcpy(subject->name, mw_text_defuse(name), sizeof(name));
-	if (mw_workload_read(&workload, subject->pid))
+	if (ledgers_read_workload(subject->ledgers, &workload, subject->pid))
 		return;
 	if (!mw_text_equal(workload.cgroup, subject->workload.cgroup)) {
 		mw_cgroup_open(&cgroup, workload.cgroup ?: "/", &error);

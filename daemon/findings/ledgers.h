@@ -37,9 +37,10 @@ struct subject {
 };
 
 /**
- * struct ledgers - the owner sets the callbacks and @rules, and calls ledgers_init()
+ * struct ledgers - the owner sets the callbacks, @rules and @pod_log_dir, and calls ledgers_init()
  * @announce: a finding has opened, changed or resolved
  * @dropped: @subject is about to be freed
+ * @pod_log_dir: NULL if pods are not to be named
  * @subjects: the processes, by pid
  * @overflowed: a process has been left out, since there were MAX_SUBJECTS
  */
@@ -49,6 +50,7 @@ struct ledgers {
 			 const char *reason);
 	void (*dropped)(struct ledgers *ledgers, const struct subject *subject);
 	struct mw_ledger_rules rules;
+	const char *pod_log_dir;
 
 	struct mw_table subjects;
 	struct subject sockets;
@@ -66,6 +68,8 @@ unsigned int ledgers_detectors(const struct ledgers *ledgers, pid_t pid);
 void ledgers_note_exec(struct ledgers *ledgers, pid_t pid);
 /* Call it when a pause begins or ends, since no finding may resolve for not being seen meanwhile. */
 void ledgers_note_pause(struct ledgers *ledgers);
+/* As mw_workload_read(), and with the name of its pod. */
+int ledgers_read_workload(const struct ledgers *ledgers, struct mw_workload *workload, pid_t pid);
 
 struct subject *subject_find(const struct ledgers *ledgers, pid_t pid);
 /* Finds or adds it. Returns NULL if it has exited, or if there are too many. */

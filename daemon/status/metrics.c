@@ -68,6 +68,9 @@ static char *workload_labels(const struct mw_workload *workload)
 	print_label(out, "slurm_job", workload->slurm_job);
 	print_label(out, "pod_uid", workload->pod_uid);
 	print_label(out, "container_id", workload->container_id);
+	/* Prometheus itself gives the labels namespace and pod to a target: those of our own pod. */
+	print_label(out, "pod_namespace", workload->pod_namespace);
+	print_label(out, "pod_name", workload->pod_name);
 	fclose(out);
 	return labels;
 }

@@ -59,7 +59,7 @@ static void add_process(struct mw_overview *overview, const struct status *statu
 	struct mw_process_row row = { pid, mw_text_copy(name), mw_cpu_clock_of(pid),
 				      status_watching(status, pid) };
 
-	mw_workload_read(&row.workload, pid);
+	ledgers_read_workload(status->ledgers, &row.workload, pid);
 	*mw_vec_push(&overview->processes) = row;
 }
 

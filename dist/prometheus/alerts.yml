@@ -9,7 +9,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.kind }} in {{ $labels.cgroup }} on {{ $labels.instance }}"
+          summary: >-
+            {{ $labels.kind }} in {{ if $labels.pod_name }}pod {{ $labels.pod_namespace }}/{{ $labels.pod_name }}{{ else }}{{ $labels.cgroup }}{{ end }}
+            on {{ $labels.instance }}
           description: >-
             A process there spends {{ $value | humanizePercentage }} of its CPU time waiting for a
             cache line. Run memwatchctl stats on the node for the process, source line and fix.
@@ -20,7 +22,9 @@ groups:
         labels:
           severity: info
         annotations:
-          summary: "{{ $labels.kind }} in {{ $labels.cgroup }} on {{ $labels.instance }}"
+          summary: >-
+            {{ $labels.kind }} in {{ if $labels.pod_name }}pod {{ $labels.pod_namespace }}/{{ $labels.pod_name }}{{ else }}{{ $labels.cgroup }}{{ end }}
+            on {{ $labels.instance }}
           description: >-
             For an hour a process there has spent 5% or more of its CPU time waiting for a cache
             line. Run memwatchctl stats on the node for the process, source line and fix.
@@ -32,7 +36,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.kind }} in {{ $labels.cgroup }} on {{ $labels.instance }}"
+          summary: >-
+            {{ $labels.kind }} in {{ if $labels.pod_name }}pod {{ $labels.pod_namespace }}/{{ $labels.pod_name }}{{ else }}{{ $labels.cgroup }}{{ end }}
+            on {{ $labels.instance }}
           description: Run memwatchctl stats on the node for the process, object and fix.
 
       - alert: MemwatchSocketTrouble

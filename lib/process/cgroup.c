@@ -12,11 +12,13 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "process/cgroup.h"
+#include "process/cgroup_namespace.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 #define POD_UID_LENGTH 36
 #define STATIC_POD_UID_LENGTH 32
 #define CONTAINER_ID_LENGTH 64
+#define LISTING_SIZE (4 * PATH_MAX)
 
 /* Where cgroup2 is mounted. systemd uses the second place if version 1 is mounted too. */
 static const char *find_mount(void)
@@ -157,7 +159,8 @@ static void parse_path(struct mw_workload *workload, char *path, bool systemd)
 	char *rest;
 
 	for (char *name = strtok_r(path, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
-		in_kubernetes |= strstr(name, "kubepods") != NULL;
+		/* From a pod that sees only its own cgroups, the way to another may not name kubepods. */
+		in_kubernetes |= strstr(name, "kubepods") || !strcmp(name, "..");
 		/* The outermost match wins, since its owner can give any name to what is below. */
 		if (systemd && !workload->unit &&
 		    (ends_with(name, ".service") || ends_with(name, ".scope")))
@@ -174,7 +177,7 @@ static void parse_path(struct mw_workload *workload, char *path, bool systemd)
 	}
 }
 
-void mw_workload_parse(struct mw_workload *workload, const char *listing)
+static void parse_listing(struct mw_workload *workload, const char *listing, const char *root)
 {
 	char *copy = mw_strdup(listing), *rest;
 
@@ -187,19 +190,45 @@ void mw_workload_parse(struct mw_workload *workload, const char *listing)
 
 		if (!path++)
 			continue;
+		path = mw_cgroup_rebase(unified ? root : "", path);
 		if (unified || (systemd && !workload->cgroup))
 			replace(&workload->cgroup, path, strlen(path));
 		parse_path(workload, path, unified || systemd);
+		free(path);
 	}
 	free(copy);
 }
 
+void mw_workload_parse(struct mw_workload *workload, const char *listing)
+{
+	parse_listing(workload, listing, "");
+}
+
+/* It is looked for once, since a namespace's root never moves. */
+static const char *namespace_root(void)
+{
+	static char *root;
+	char listing[LISTING_SIZE];
+	struct mw_workload own;
+	const char *mount;
+
+	if (root)
+		return root;
+	mount = find_mount();
+	if (!mount || mw_read_text(listing, sizeof(listing), "/proc/self/cgroup"))
+		return "";
+	mw_workload_parse(&own, listing);
+	root = mw_cgroup_namespace_root(mount, getpid(), own.cgroup ?: "/");
+	mw_workload_uninit(&own);
+	return root;
+}
+
 int mw_workload_read(struct mw_workload *workload, pid_t pid)
 {
-	char listing[4 * PATH_MAX];
+	char listing[LISTING_SIZE];
 	int err = mw_read_text(listing, sizeof(listing), "/proc/%d/cgroup", pid);
 
-	mw_workload_parse(workload, listing);
+	parse_listing(workload, listing, namespace_root());
 	return err;
 }
 
@@ -210,5 +239,7 @@ void mw_workload_uninit(struct mw_workload *workload)
 	free(workload->slurm_job);
 	free(workload->pod_uid);
 	free(workload->container_id);
+	free(workload->pod_namespace);
+	free(workload->pod_name);
 	*workload = (struct mw_workload){};
 }

@@ -36,10 +36,14 @@ struct mw_workload {
 	char *slurm_job;
 	char *pod_uid;
 	char *container_id;
+	/* These two are not in the path; see pod.h. */
+	char *pod_namespace;
+	char *pod_name;
 };
 
 /* @listing is the text of a /proc/PID/cgroup. */
 void mw_workload_parse(struct mw_workload *workload, const char *listing);
+/* Its cgroup is a path within the mounted hierarchy, whichever cgroup namespace we are in. */
 int mw_workload_read(struct mw_workload *workload, pid_t pid);
 void mw_workload_uninit(struct mw_workload *workload);
 

@@ -12,6 +12,8 @@ void mw_code_workload(struct mw_codec codec, struct mw_workload *workload)
 	mw_codec_text(codec, "unit", &workload->unit);
 	mw_codec_text(codec, "slurm_job", &workload->slurm_job);
 	mw_codec_text(codec, "pod_uid", &workload->pod_uid);
+	mw_codec_text(codec, "pod_namespace", &workload->pod_namespace);
+	mw_codec_text(codec, "pod_name", &workload->pod_name);
 	mw_codec_text(codec, "container_id", &workload->container_id);
 }
 

@@ -55,3 +55,23 @@ tests:
         exp_samples:
           - { labels: '{alertname="MemwatchScanFailing",instance="b"}', value: 1 }
           - { labels: '{alertname="MemwatchLeftPaused",instance="c"}', value: 1 }
+  - interval: 5m
+    input_series:
+      - series: memwatch_workload_cost_ratio{instance="a",kind="false_sharing",cgroup="/heavy"}
+        values: 0.5x2
+      - series: memwatch_workload_cost_ratio{instance="a",kind="true_sharing",cgroup="/c",pod_namespace="shop",pod_name="cart"}
+        values: 0.5x2
+    alert_rule_test:
+      - alertname: MemwatchCostlySharing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, kind: false_sharing, cgroup: /heavy }
+            exp_annotations:
+              summary: false_sharing in /heavy on a
+              description: &description >-
+                A process there spends 50% of its CPU time waiting for a cache line. Run memwatchctl
+                stats on the node for the process, source line and fix.
+          - exp_labels: { severity: warning, instance: a, kind: true_sharing, cgroup: /c, pod_namespace: shop, pod_name: cart }
+            exp_annotations:
+              summary: true_sharing in pod shop/cart on a
+              description: *description

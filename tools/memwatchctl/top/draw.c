@@ -101,6 +101,9 @@ static void draw_process(int y, const struct row *row, attr_t style)
 	x = cell(y, x, 7, style, process->watching.watched_by);
 	if (process->workload.slurm_job)
 		screen_print(y, x, COLS, style, "job %s", process->workload.slurm_job);
+	else if (process->workload.pod_namespace && process->workload.pod_name)
+		screen_print(y, x, COLS, style, "pod %s/%s", process->workload.pod_namespace,
+			     process->workload.pod_name);
 	else
 		cell(y, x, COLS, style, process->workload.unit ?: process->workload.cgroup);
 }
