@@ -31,6 +31,7 @@ struct request {
 	bool keep;
 	uint64_t since;
 	uint64_t until;
+	const char *jobs;
 	bool has_chosen;
 	pid_t chosen;
 };
@@ -47,6 +48,7 @@ static bool read_request(struct request *request, struct mw_error *why)
 	mw_codec_flag(reader, "keep", &request->keep);
 	mw_codec_count(reader, "since", &request->since);
 	mw_codec_count(reader, "until", &request->until);
+	mw_codec_borrowed(reader, "jobs", &request->jobs);
 	request->has_chosen = mw_codec_count(reader, "chosen", &request->chosen);
 	if (!request->keep) {
 		mw_codec_flag(reader, "from_exec", &request->target.from_exec);
@@ -299,7 +301,7 @@ static int history(struct request *request)
 		return mw_fail(&request->error, -EINVAL,
 			       "the request has a bad period; use memwatchctl");
 	return history_inquire(&request->service->history, request->client, (int64_t)request->since,
-			       (int64_t)request->until, &request->error);
+			       (int64_t)request->until, request->jobs, &request->error);
 }
 
 static int set_paused(struct request *request, bool paused)

@@ -81,7 +81,8 @@ static int look_up(sqlite3 *db, const struct archivist_job *job, struct json_obj
 						job->batch->run,
 						admits,
 						is_admin ? NULL : only_its_own_process,
-						&question->user };
+						&question->user,
+						question->jobs };
 	struct json_object *answer = mw_json_put_object(result, "history");
 	int err = mw_history_read(db, &query, answer, error);
 

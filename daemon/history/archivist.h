@@ -12,11 +12,12 @@
 #include "daemon/user.h"
 #include "service/history/history.h"
 
-/* What @user wants to know of the time from @since to @until. */
+/* What @user wants to know of the time from @since to @until. @jobs is owned, and may be NULL. */
 struct question {
 	struct user user;
 	int64_t since;
 	int64_t until;
+	char *jobs;
 };
 
 /**

@@ -52,6 +52,12 @@ static void forget(struct mw_history_batch *batch, size_t nr_sightings, size_t n
 	drop_first(&batch->tallies, nr_tallies);
 }
 
+static void inquiry_free(struct inquiry *inquiry)
+{
+	free(inquiry->question.jobs);
+	free(inquiry);
+}
+
 static void answer(struct inquiry *inquiry, struct json_object *result, const char *problem)
 {
 	struct json_object *history = mw_json_object(result, "history");
@@ -62,7 +68,7 @@ static void answer(struct inquiry *inquiry, struct json_object *result, const ch
 	} else if (inquiry->client) {
 		client_refuse(inquiry->client, problem);
 	}
-	free(inquiry);
+	inquiry_free(inquiry);
 }
 
 static void schedule(struct history *history)
@@ -238,7 +244,7 @@ static void drop_abandoned(struct history *history)
 		if ((*inquiry)->client)
 			history->inquiries.items[count++] = *inquiry;
 		else
-			free(*inquiry);
+			inquiry_free(*inquiry);
 	}
 	history->inquiries.count = count;
 }
@@ -256,7 +262,7 @@ static void enqueue(struct history *history, struct inquiry *inquiry)
 }
 
 int history_inquire(struct history *history, struct client *client, int64_t since, int64_t until,
-		    struct mw_error *error)
+		    const char *jobs, struct mw_error *error)
 {
 	struct inquiry *inquiry;
 
@@ -267,9 +273,10 @@ int history_inquire(struct history *history, struct client *client, int64_t sinc
 		return mw_fail(error, -ENOENT, "%s", history->problem);
 	drop_abandoned(history);
 	inquiry = mw_zalloc(sizeof(*inquiry));
-	*inquiry = (struct inquiry){ .holder = { .gone = inquirer_gone },
-				     .client = client,
-				     .question = { client->user, since, until } };
+	*inquiry =
+		(struct inquiry){ .holder = { .gone = inquirer_gone },
+				  .client = client,
+				  .question = { client->user, since, until, mw_text_copy(jobs) } };
 	enqueue(history, inquiry);
 	client_hold(client, &inquiry->holder);
 	schedule(history);

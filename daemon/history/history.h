@@ -59,6 +59,6 @@ void history_note(struct history *history, const struct subject *subject,
 		  const struct mw_entry *entry, const char *reason);
 /* On success it holds @client until the answer is ready. */
 int history_inquire(struct history *history, struct client *client, int64_t since, int64_t until,
-		    struct mw_error *error);
+		    const char *jobs, struct mw_error *error);
 
 #endif

@@ -9,7 +9,7 @@
  *	detach	"pid" or "cgroup"
  *	stats	"pid", or nothing
  *	top	"chosen", or nothing; the answer is a struct mw_overview
- *	history	"since" and "until"
+ *	history	"since" and "until", and perhaps "jobs"
  *	pause, resume
  *
  * Its answer is {"error": TEXT}, with "unusable" if only an engine of the client's own can do the

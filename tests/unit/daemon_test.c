@@ -272,7 +272,7 @@ START_TEST(administrators_go_first_in_the_history_queue_and_in_order)
 
 	for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
 		clients[i].user = users[i];
-		ck_assert(!history_inquire(&service.history, &clients[i], 0, 1, &error));
+		ck_assert(!history_inquire(&service.history, &clients[i], 0, 1, NULL, &error));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
 		ck_assert_ptr_eq(service.history.inquiries.items[i]->client, &clients[order[i]]);

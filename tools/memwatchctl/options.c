@@ -242,6 +242,7 @@ static const struct known_option known_options[] = {
 	{ "rows", "COUNT", ABOUT_PROFILE, "the most rows in a table (default: 20; in JSON, all)", KEPT_IN(rows) },
 	{ "since", "TIME", ABOUT_PERIOD, "such as 2h, 3d or '2030-01-31 22:00' (default: 24h)", KEPT_IN(since) },
 	{ "until", "TIME", ABOUT_PERIOD, "in the same forms (default: now)", KEPT_IN(until) },
+	{ "job", "ID,...", ABOUT_PERIOD, "only the findings of these Slurm jobs", KEPT_IN(job) },
 	{ "duration", "SECONDS", ABOUT_DURATION, "stop watching after this long", parse_duration },
 	{ "format", "FORM", ABOUT_FORMAT, NULL, parse_format },
 	{ "output", "FILE", ABOUT_OUTPUT,

@@ -75,6 +75,7 @@ struct options {
 	const char *rows;
 	const char *since;
 	const char *until;
+	const char *job;
 	const char *solve;
 	const char *fix;
 	bool rejudge;

@@ -58,6 +58,7 @@ struct mw_history_batch {
  * @run: the run of the service that is asking
  * @admits: whether the reader may know of the finding of @pid, which was saved for @uid and @gid
  * @restrict_to_reader: writes what the reader may know of a finding; NULL if they may know all
+ * @jobs: Slurm jobs, with commas between them, whose findings alone are wanted; or NULL
  */
 struct mw_history_query {
 	int64_t since;
@@ -66,6 +67,7 @@ struct mw_history_query {
 	bool (*admits)(void *context, pid_t pid, uint64_t start_time, uid_t uid, gid_t gid);
 	struct json_object *(*restrict_to_reader)(const struct mw_bulletin *bulletin);
 	void *context;
+	const char *jobs;
 };
 
 /* Makes the file if need be. The caller closes @db, even after a failure. */

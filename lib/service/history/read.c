@@ -113,6 +113,34 @@ static size_t read_finding(struct reader *reader, struct json_object *list, int6
 	return size;
 }
 
+static bool is_listed(const char *word, const char *list)
+{
+	char *needle = mw_format(",%s,", word), *haystack = mw_format(",%s,", list);
+	bool found = strstr(haystack, needle);
+
+	free(needle);
+	free(haystack);
+	return found;
+}
+
+static bool is_of_jobs(struct reader *reader, int64_t rowid)
+{
+	sqlite3_stmt *rows = select_rows(reader, "SELECT json FROM findings WHERE rowid = ?5");
+	bool found = false;
+
+	sqlite3_bind_int64(rows, 5, rowid);
+	while (next_row(reader, rows)) {
+		struct json_object *finding = mw_json_parse(mw_sql_text(rows, 0) ?: "");
+		const char *job = mw_json_text(finding, "slurm_job");
+
+		if (!finding)
+			reader->result = SQLITE_CORRUPT;
+		found = job && is_listed(job, reader->query->jobs);
+		json_object_put(finding);
+	}
+	return found;
+}
+
 static int by_opening(const void *a, const void *b)
 {
 	return mw_compare(mw_json_count(*(struct json_object *const *)a, "opened_at"),
@@ -132,6 +160,8 @@ static void read_findings(struct reader *reader, struct json_object *answer)
 		if (!query->admits(query->context, sqlite3_column_int(rows, 1),
 				   sqlite3_column_int64(rows, 2), sqlite3_column_int64(rows, 3),
 				   sqlite3_column_int64(rows, 4)))
+			continue;
+		if (query->jobs && !is_of_jobs(reader, sqlite3_column_int64(rows, 0)))
 			continue;
 		if (size > MW_HISTORY_MAX_ANSWER ||
 		    json_object_array_length(list) == MW_HISTORY_MAX_FINDINGS)
@@ -203,6 +233,7 @@ int mw_history_read(sqlite3 *db, const struct mw_history_query *query, struct js
 	mw_json_put_count(answer, "schema", MW_JSON_SCHEMA);
 	mw_json_put_count(answer, "since", query->since);
 	mw_json_put_count(answer, "until", query->until);
+	mw_json_put_text(answer, "jobs", query->jobs);
 	read_runs(&reader, answer);
 	read_findings(&reader, answer);
 	read_counters(&reader, answer);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <regex.h>
+
 #include "memwatchctl/client.h"
 #include "memwatchctl/history/history.h"
 #include "memwatchctl/output.h"
 
 #define DEFAULT_PERIOD (24 * 3600)
+#define JOB "([1-9][0-9]*|s[0-9A-Z]+)"
 
 static int parse_time(const char *option, const char *text, time_t now, time_t *time)
 {
@@ -29,12 +32,26 @@ static int parse_period(const struct options *options, time_t *since, time_t *un
 			   options->until ?: "now");
 }
 
+/* A cgroup never has an id such as 42_1 or 42.0, so those would only seem to have no findings. */
+static bool is_list_of_jobs(const char *text)
+{
+	bool fits;
+	regex_t list;
+
+	if (regcomp(&list, "^" JOB "(," JOB ")*$", REG_EXTENDED | REG_NOSUB))
+		abort();
+	fits = !regexec(&list, text, 0, NULL, 0);
+	regfree(&list);
+	return fits;
+}
+
 static struct json_object *ask(const struct options *options, time_t since, time_t until)
 {
 	struct json_object *request = client_request("history", options);
 
 	mw_json_put_count(request, "since", since);
 	mw_json_put_count(request, "until", until);
+	mw_json_put_text(request, "jobs", options->job);
 	return client_ask(request);
 }
 
@@ -47,6 +64,10 @@ int command_history(const struct options *options)
 
 	if (parse_period(options, &since, &until))
 		return EXIT_USAGE;
+	if (options->job && !is_list_of_jobs(options->job))
+		return usage_error(
+			"--job takes Slurm's job ids or SLUIDs, as in 42,43, not '%s'; for a task of an array, give the JobIDRaw that sacct shows",
+			options->job);
 	answer = ask(options, since, until);
 	history = mw_json_object(answer, "history");
 	mw_json_defuse(history);

@@ -9,6 +9,7 @@
 
 #define CLOCK_SIZE 48
 #define GIGA 1e9
+#define MAX_ROUNDING_SECONDS 2
 
 /* docs/service.md describes the fields of these. A time that is null there is 0 here. */
 struct episode {
@@ -43,6 +44,7 @@ struct loss {
 struct history {
 	uint64_t since;
 	uint64_t until;
+	const char *jobs;
 	bool all_users;
 	const char *problem;
 	uint64_t nr_omitted;
@@ -88,6 +90,7 @@ static void read_history(struct mw_codec reader, struct history *history)
 {
 	mw_codec_count(reader, "since", &history->since);
 	mw_codec_count(reader, "until", &history->until);
+	mw_codec_borrowed(reader, "jobs", &history->jobs);
 	mw_codec_flag(reader, "all_users", &history->all_users);
 	mw_codec_borrowed(reader, "problem", &history->problem);
 	mw_codec_count(reader, "findings_omitted", &history->nr_omitted);
@@ -127,6 +130,8 @@ static void print_verdict(const struct mw_printer *printer, const struct history
 
 	mw_print_styled(printer, STYLE_BOLD, "From %s to %s", clock_of(since, history->since),
 			clock_of(until, history->until));
+	if (history->jobs)
+		mw_print_styled(printer, STYLE_BOLD, ", job %s", history->jobs);
 	fputc('\n', printer->out);
 	history_duration(ran, llround(history->seconds));
 	history_duration(watched, llround(history->watched_seconds));
@@ -160,18 +165,28 @@ static const char *explain_end(const char *reason)
 	return "or longer: its end was not recorded";
 }
 
+/* Returns what follows the pid, for the caller to free. */
+static char *describe_workload(const struct mw_workload *workload)
+{
+	if (workload->slurm_job)
+		return mw_format(", job %s", workload->slurm_job);
+	if (workload->pod_namespace && workload->pod_name)
+		return mw_format(", pod %s/%s", workload->pod_namespace, workload->pod_name);
+	return workload->unit ? mw_format(", %s", workload->unit) : mw_strdup("");
+}
+
 static void print_owner(const struct mw_printer *printer, const struct mw_bulletin *bulletin)
 {
 	const struct mw_finding *finding = &bulletin->finding;
-	const char *label = bulletin->workload.slurm_job ?: bulletin->workload.unit;
+	char *label = describe_workload(&bulletin->workload);
 
 	if (finding->pid)
-		mw_print_styled(printer, STYLE_RED, "%s (pid %d%s%s%s)",
-				finding->process_name ?: "", finding->pid, label ? ", " : "",
-				bulletin->workload.slurm_job ? "job " : "", label ?: "");
+		mw_print_styled(printer, STYLE_RED, "%s (pid %d%s)", finding->process_name ?: "",
+				finding->pid, label);
 	else
 		mw_print_styled(printer, STYLE_RED, "Socket %u", finding->dram.socket);
 	fputc('\n', printer->out);
+	free(label);
 }
 
 static bool was_advised(const struct history *history, const struct episode *episode)
@@ -308,6 +323,25 @@ static void print_warnings(const struct mw_printer *printer, const struct histor
 			history->nr_omitted);
 }
 
+/* Whoever asks about a job takes silence for a verdict, which the history cannot give. */
+static void print_job_warnings(const struct mw_printer *printer, const struct history *history)
+{
+	/* The counters begin with a whole minute, so they can cover more than the period. */
+	double period = fmax(history->seconds, (double)mw_since(history->until, history->since));
+	double gap = period - history->watched_seconds;
+	char duration[MW_SHORT_TEXT];
+
+	if (gap > MAX_ROUNDING_SECONDS)
+		mw_print_paragraph(
+			printer, "Warning: ",
+			"nothing was watched for %s of this period, or of the minute in which it began.",
+			history_duration(duration, llround(gap)));
+	if (!history->episodes.count)
+		mw_print_paragraph(
+			printer, "Warning: ",
+			"having no findings does not show that a job is free of problems. The history does not say whether its processes could be judged; memwatchctl run does.");
+}
+
 bool history_print(FILE *out, struct json_object *json, bool colour)
 {
 	const struct mw_printer printer = { out, colour };
@@ -322,6 +356,8 @@ bool history_print(FILE *out, struct json_object *json, bool colour)
 	} else {
 		print_verdict(&printer, &history);
 		print_warnings(&printer, &history);
+		if (history.jobs)
+			print_job_warnings(&printer, &history);
 		print_events(&printer, &history);
 		print_counters(&printer, &history);
 	}
