@@ -34,6 +34,9 @@ define each_file
 	$(call $(1),644,uapi/memwatch_netlink.h,$(INCLUDEDIR))
 	$(call $(1),644,dist/prometheus/alerts.yml,$(DATADIR)/memwatch/prometheus)
 	$(call $(1),644,dist/grafana/memwatch.json,$(DATADIR)/memwatch/grafana)
+	$(call $(1),644,dist/kubernetes/memwatch.yaml,$(DATADIR)/memwatch/kubernetes)
+	$(call $(1),755,dist/slurm/prolog,$(DATADIR)/memwatch/slurm)
+	$(call $(1),755,dist/slurm/epilog,$(DATADIR)/memwatch/slurm)
 	$(foreach example,$(wildcard examples/*.model),$(call $(1),644,$(example),$(DATADIR)/memwatch/examples) &&) true
 endef
 
@@ -55,7 +58,7 @@ uninstall:
 	$(RM) -r "$(DESTDIR)$(library_dir)/platform"
 	! cmp -s daemon/memwatchd.conf "$(DESTDIR)$(installed_config)" || \
 		$(RM) "$(DESTDIR)$(installed_config)"
-	for directory in $(addprefix $(DATADIR)/memwatch/,prometheus grafana examples) $(DATADIR)/memwatch \
+	for directory in $(addprefix $(DATADIR)/memwatch/,prometheus grafana kubernetes slurm examples) $(DATADIR)/memwatch \
 			$(library_dir) $(SYSCONFDIR)/memwatch; do \
 		rmdir "$(DESTDIR)$$directory" 2>/dev/null || true; \
 	done

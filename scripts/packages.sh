@@ -11,11 +11,11 @@
 		libcap-dev libcsv-dev liblzma-dev libnuma-dev libunistring-dev zlib1g-dev)
 	TEST_PACKAGES=(check chromium dwz g++ gfortran libjemalloc2 libomp-dev libpfm4-dev libtcmalloc-minimal4
 		gcc-multilib golang-go linux-perf lld musl-tools patch procps python3 sqlite3 time tmux util-linux
-		default-jdk-headless zstd)
+		default-jdk-headless python3-yaml zstd)
 	LINT_PACKAGES=(clang-format clang-tidy eslint flake8 git linux-source-6.12 perl shellcheck
 		sparse xz-utils)
 	PACKAGING=(bash-completion build-essential debhelper dh-dkms man-db systemd)
-	VM_PACKAGES=(bc bison busybox-static dkms e2fsprogs fakeroot flex kmod libelf-dev linux-perf
+	VM_PACKAGES=(bc bison busybox-static crun dkms e2fsprogs fakeroot flex kmod libelf-dev linux-perf
 		linux-source-6.12 mmdebstrap python3 qemu-system-x86 sparse uidmap xz-utils zstd
 		"${PACKAGING[@]}")
 }

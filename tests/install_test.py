@@ -35,7 +35,10 @@ DATA = {
     "share/man/man8/memwatchd.8",
     *(f"share/memwatch/examples/{path.name}" for path in (ROOT / "examples").iterdir()),
     "share/memwatch/grafana/memwatch.json",
+    "share/memwatch/kubernetes/memwatch.yaml",
     "share/memwatch/prometheus/alerts.yml",
+    "share/memwatch/slurm/epilog",
+    "share/memwatch/slurm/prolog",
 }
 
 
