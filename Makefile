@@ -3,34 +3,50 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+WITH_BPF ?= yes
+# scripts/test sets it to -Werror. A user's newer compiler may warn of more.
+WERROR ?=
 
 # The folder of lib/arch/ with the code for the compiler's instruction set.
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 ARCH := $(patsubst x86_64,x86,$(MACHINE))
 ifeq ($(wildcard lib/arch/$(ARCH)),)
 $(error memwatch has not been ported to $(MACHINE))
 endif
 
-PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0 libbpf libcap liblzma libseccomp numa sqlite3 zlib
+# In silence, since scripts/requirements names all that is missing.
+pkg_config = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
+PACKAGES := libdw libelf json-c hwloc libnl-genl-3.0 libbpf libcap liblzma libseccomp numa sqlite3 zlib libzstd
 DAEMON_PACKAGES := libsystemd inih libmicrohttpd libacl
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
-	    -Wno-unused-parameter -Wno-missing-field-initializers -Werror
+	    -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 MW_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -Ilib/arch/$(ARCH) -Itools -Iuapi -I. \
-	       $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) $(DAEMON_PACKAGES)))
+	       $(patsubst -I%,-isystem %,$(call pkg_config,--cflags $(PACKAGES) $(DAEMON_PACKAGES)))
 MW_CFLAGS = $(MW_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fstack-protector-strong $(CFLAGS)
-MW_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lZydis -lcsv -lunistring -lzstd -liberty -lm -pthread
-CTL_LIBS := $(shell pkg-config --libs ncursesw)
-DAEMON_LIBS := $(shell pkg-config --libs $(DAEMON_PACKAGES))
-BPF_CPPFLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Ilib -isystem /usr/include/$(shell $(CC) -print-multiarch)
+MW_LIBS := $(call pkg_config,--libs $(PACKAGES)) -lZydis -lcsv -lunistring -liberty -lm -ldl -pthread
+CTL_LIBS := $(call pkg_config,--libs ncursesw)
+DAEMON_LIBS := $(call pkg_config,--libs $(DAEMON_PACKAGES))
+# For BPF, clang does not know where this system keeps asm/, but the compiler for the machine does.
+asm_parent = $(patsubst %/asm/types.h,%,$(filter %/asm/types.h, \
+		$(shell $(CC) $(CPPFLAGS) -M -include asm/types.h -x c /dev/null 2>/dev/null)))
+BPF_CPPFLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Ilib $(filter-out -D%,$(CPPFLAGS)) \
+	       $(patsubst -I%,-isystem %,$(call pkg_config,--cflags libbpf)) -isystem $(asm_parent)
 # With the sanitizers, -O2 takes a third longer to compile.
 SANITIZE := -O1 -U_FORTIFY_SOURCE -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 sources_in = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c'))
 PRELOAD_PORT := $(wildcard lib/arch/$(ARCH)/preload/*.c)
-LIB_SOURCES := $(filter-out lib/arch/%,$(call sources_in,lib)) \
+ifeq ($(WITH_BPF),no)
+LEFT_OUT := lib/source/bpf/% lib/source/alloc/links.c lib/source/alloc/probes.c
+MW_CPPFLAGS += -DMW_WITHOUT_BPF
+else
+LEFT_OUT := lib/source/without_bpf/%
+endif
+LIB_SOURCES := $(filter-out lib/arch/% $(LEFT_OUT),$(call sources_in,lib)) \
 	       $(filter-out $(PRELOAD_PORT),$(call sources_in,lib/arch/$(ARCH)))
 ALLOC_SOURCES := $(wildcard tools/alloc/*.c) $(PRELOAD_PORT)
-REPAIR_SOURCES := $(addprefix tools/alloc/,next.c reach.c restrictions.c sanitizers.c stack.c) \
+REPAIR_SOURCES := $(addprefix tools/alloc/,next.c objects.c reach.c restrictions.c sanitizers.c stack.c) \
 		  $(wildcard tools/alloc/repair/*.c lib/process/headroom.c) $(PRELOAD_PORT)
 PRELOADED := libmemwatch-alloc.so libmemwatch-repair.so
 # What glibc's loader may put for $PLATFORM in LD_PRELOAD.
@@ -49,18 +65,26 @@ objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
 
 all: $(BUILD)/memwatchctl $(BUILD)/memwatchd $(addprefix $(BUILD)/,$(PRELOADED) libmemwatch-32.so)
 
-$(BUILD)/obj/%.o: %.c
+REQUIREMENTS := $(BUILD)/obj/requirements-met
+check_requirements = CC='$(CC)' CLANG='$(CLANG)' PKG_CONFIG='$(PKG_CONFIG)' CPPFLAGS='$(CPPFLAGS)' \
+		     LDFLAGS='$(LDFLAGS)' WITH_BPF='$(WITH_BPF)' scripts/requirements
+$(REQUIREMENTS):
+	@$(check_requirements)
+	@mkdir -p $(@D)
+	@touch $@
+
+$(BUILD)/obj/%.o: %.c | $(REQUIREMENTS)
 	@mkdir -p $(@D)
 	$(CC) $(MW_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/sanitized/%.o: %.c
+$(BUILD)/sanitized/%.o: %.c | $(REQUIREMENTS)
 	@mkdir -p $(@D)
 	$(CC) $(MW_CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
 
 vpath %.bpf.c lib/source/alloc lib/source/bpf
-$(BUILD)/bpf/%.bpf.o: %.bpf.c
+$(BUILD)/bpf/%.bpf.o: %.bpf.c | $(REQUIREMENTS)
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_CPPFLAGS) -Wall -Werror -O2 -g -ffile-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+	$(CLANG) $(BPF_CPPFLAGS) -Wall $(WERROR) -O2 -g -ffile-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
 
 PROBE_OBJECTS := $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/source/alloc/probes.c))
 $(PROBE_OBJECTS): $(BUILD)/bpf/probes.bpf.o
@@ -75,7 +99,7 @@ $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/report/html/html.c
 
 # It stands in for libc, whose symbol versions would keep a program with an older glibc from starting.
 ANY_LIBC := $(BUILD)/obj/any-libc.so
-$(ANY_LIBC):
+$(ANY_LIBC): | $(REQUIREMENTS)
 	@mkdir -p $(@D)
 	$(CC) -shared -nostdlib -Wl,-soname,libc.so.6 -o $@ -x c /dev/null
 
@@ -88,7 +112,7 @@ $(addprefix $(BUILD)/,$(PRELOADED)): $(wildcard tools/alloc/*.h lib/arch/$(ARCH)
 		-fasynchronous-unwind-tables -shared -Wl,-z,now $(HOOK_FLAGS) $(LDFLAGS) \
 		-o $@ $(filter %.c,$^) -nodefaultlibs -Wl,--no-as-needed $(ANY_LIBC) -l:libc_nonshared.a
 
-$(BUILD)/libmemwatch-32.so: tools/alloc/sanitizers.c
+$(BUILD)/libmemwatch-32.so: tools/alloc/sanitizers.c | $(REQUIREMENTS)
 	@mkdir -p $(@D)
 	$(CC) $(WARNINGS) -m32 -O2 -fPIC -shared -nostdlib -o $@ $<
 
@@ -132,7 +156,7 @@ $(BUILD)/unit/%: $(call objects,sanitized,tests/unit/%.c tests/unit/main.c) \
 		 $(BUILD)/sanitized/libmemwatch.a
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(MW_LIBS) \
-		$(shell pkg-config --libs check)
+		$(call pkg_config,--libs check)
 
 $(filter $(BUILD)/unit/perf_file_%,$(UNIT_TESTS)): \
 	$(call objects,sanitized,tests/unit/perf_file_reader.c tests/unit/perf_file_writer.c)

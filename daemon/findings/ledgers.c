@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/findings/ledgers.h"
@@ -111,7 +111,7 @@ struct subject *subject_get(struct ledgers *ledgers, pid_t pid)
 		ledgers->overflowed = true;
 		return NULL;
 	}
-	pidfd = pidfd_open(pid, 0);
+	pidfd = mw_pidfd_open(pid);
 	if (pidfd < 0)
 		return NULL;
 	if (mw_procfs_status(pid, &status)) {

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/compat.h"
 #include "base/errand.h"
 
 #define CHUNK_SIZE 4096
@@ -22,11 +23,11 @@ static void close_others(struct mw_descriptors *kept)
 
 	mw_vec_sort(&kept->list, ascending);
 	mw_vec_for_each(fd, &kept->list) {
-		if ((unsigned int)*fd > next && close_range(next, *fd - 1, 0))
+		if ((unsigned int)*fd > next && mw_close_range(next, *fd - 1))
 			_exit(EXIT_FAILURE);
 		next = *fd + 1;
 	}
-	if (close_range(next, ~0U, 0))
+	if (mw_close_range(next, ~0U))
 		_exit(EXIT_FAILURE);
 }
 

@@ -7,6 +7,11 @@
 #include "base/alloc.h"
 #include "machine/topology.h"
 
+/* Before 2.5, as in RHEL 9, hwloc visits each CPU as it loads, and then restores our binding. */
+#if HWLOC_API_VERSION < 0x00020500
+#define HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING 0
+#endif
+
 void mw_topology_init_empty(struct mw_topology *topology, unsigned int nr_cpu_ids)
 {
 	*topology = (struct mw_topology){

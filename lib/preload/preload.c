@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/compat.h"
 #include "base/text.h"
 #include "preload/preload.h"
 #include "process/procfs.h"

@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Debian keeps it in a folder, and binutils' own packages do not. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 /* It has one of its own. */
 #undef ARRAY_SIZE
 

@@ -6,7 +6,7 @@
 RUSTC ?= rustc
 
 WL_DIR := tests/workloads
-WL_FLAGS := -g -pthread -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wno-unused-parameter -Werror
+WL_FLAGS := -g -pthread -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wno-unused-parameter $(WERROR)
 WL_CFLAGS := -std=gnu11 $(WL_FLAGS) -Wstrict-prototypes -Wmissing-prototypes
 WL_CXXFLAGS := -std=gnu++17 $(WL_FLAGS)
 WL_RUSTFLAGS := --edition 2021 -g -D warnings

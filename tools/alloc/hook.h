@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 #include "base/util.h"
+#include "objects.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -28,10 +29,8 @@ void *__builtin_thread_pointer(void);
 extern void *__libc_stack_end;
 /* Every sanitizer that replaces malloc() has it. */
 size_t __sanitizer_get_allocated_size(const void *block) __attribute__((weak));
-/* Weak, since glibc lacks the first before 2.35, and has the others in libdl before 2.34. */
-__typeof__(_dl_find_object) _dl_find_object __attribute__((weak));
+/* Weak, since glibc has these in libdl before 2.34. */
 __typeof__(dlsym) dlsym __attribute__((weak));
-__typeof__(dladdr) dladdr __attribute__((weak));
 __typeof__(dladdr1) dladdr1 __attribute__((weak));
 __typeof__(dlopen) dlopen __attribute__((weak));
 __typeof__(dlclose) dlclose __attribute__((weak));
@@ -75,18 +74,14 @@ static inline bool is_sanitized(void)
 	return __sanitizer_get_allocated_size;
 }
 
-/* Without _dl_find_object() no stack can be unwound, and the libraries only pass calls on. */
-static inline bool can_find_objects(void)
-{
-	return _dl_find_object;
-}
-
 #pragma GCC visibility push(hidden)
 
 extern struct originals next;
 
 /* Others call malloc before our constructor, and dlsym() may call it too; it copes with a failure. */
 void find_next(void);
+/* Whether the program's calls of @name go to a function of another file, ahead of ours. */
+bool is_overridden(const char *name);
 /* Calls the next mmap(), or makes the system call while find_next() is still looking for it. */
 void *next_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
+#include "base/compat.h"
 #include "tracking.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

@@ -4,16 +4,35 @@
 
 #include "hook.h"
 
-#define FIND(name) (next.name = find(#name))
+#define FIND(name) (next.name = find(RTLD_NEXT, #name))
 
-/* What dlsym() calls. libc exported it for as long as dlsym() was in libdl, which a program may lack. */
+/* What dlsym() and dladdr1() call. libc exported them for as long as those were in libdl, which a program may lack. */
 void *_dl_sym(void *handle, const char *name, void *caller) __attribute__((weak));
+int _dl_addr(const void *address, Dl_info *info, struct link_map **map, const Elf64_Sym **symbol)
+	__attribute__((weak));
 
 struct originals next;
 
-static void *find(const char *name)
+static void *find(void *scope, const char *name)
 {
-	return _dl_sym ? _dl_sym(RTLD_NEXT, name, &next) : dlsym(RTLD_NEXT, name);
+	return _dl_sym ? _dl_sym(scope, name, &next) : dlsym(scope, name);
+}
+
+static bool describe(const void *address, Dl_info *info, const Elf64_Sym **symbol)
+{
+	return _dl_addr ? _dl_addr(address, info, NULL, symbol) :
+			  dladdr1(address, info, (void **)symbol, RTLD_DL_SYMENT);
+}
+
+/* A program that only takes a function's address has a stub, and a symbol that is undefined. */
+bool is_overridden(const char *name)
+{
+	const Elf64_Sym *symbol = NULL;
+	Dl_info first, own;
+
+	return describe(find(RTLD_DEFAULT, name), &first, &symbol) && symbol &&
+	       symbol->st_shndx != SHN_UNDEF && describe(&next, &own, &symbol) &&
+	       first.dli_fbase != own.dli_fbase;
 }
 
 void find_next(void)
@@ -23,6 +42,9 @@ void find_next(void)
 	if (started)
 		return;
 	started = true;
+	/* dlopen() and pthread_create() both allocate first, so neither has happened yet. */
+	if (!is_sanitized())
+		objects_init();
 	FIND(syscall);
 	FIND(malloc);
 	FIND(free);

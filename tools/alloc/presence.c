@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <dlfcn.h>
-#include <elf.h>
 #include <pthread.h>
 
 #include "restrictions.h"
@@ -61,9 +59,7 @@ bool start_tracking(void)
 
 	has_started = true;
 	find_next();
-	if (!can_find_objects())
-		step_aside(MW_ABSENT_OLD_LIBC);
-	else if (is_sanitized())
+	if (is_sanitized())
 		step_aside(MW_ABSENT_SANITIZED);
 	else if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA))
 		step_aside(MW_ABSENT_LIMITED);
@@ -80,17 +76,6 @@ bool start_tracking(void)
 	return true;
 }
 
-/* A program that only takes malloc's address has a stub, and a symbol that is undefined. */
-static bool is_bypassed(void)
-{
-	const Elf64_Sym *symbol = NULL;
-	Dl_info first, own;
-
-	return dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT) &&
-	       symbol && symbol->st_shndx != SHN_UNDEF && dladdr(&next, &own) &&
-	       first.dli_fbase != own.dli_fbase;
-}
-
 /* The threads that were in the midst of something do not exist in the child. */
 static void after_fork(void)
 {
@@ -103,7 +88,7 @@ static __attribute__((constructor)) void start(void)
 {
 	if (!is_tracking())
 		return;
-	if (is_bypassed())
+	if (is_overridden("malloc"))
 		step_aside(MW_ABSENT_BYPASSED);
 	else
 		pthread_atfork(NULL, NULL, after_fork);

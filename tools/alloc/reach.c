@@ -40,13 +40,13 @@ static void leave_environment(const char *name)
  */
 static long check_reach(long result)
 {
-	struct dl_find_object library;
+	struct found_object library;
 	const char *path, *name;
 	long fd;
 
-	if (result || has_set_filter || !can_find_objects() || _dl_find_object(&next, &library))
+	if (result || has_set_filter || !find_object(&next, &library))
 		return result;
-	path = library.dlfo_link_map->l_name;
+	path = library.link_map->l_name;
 	fd = system_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
 	name = strrchr(path, '/');
 	if (fd >= 0)

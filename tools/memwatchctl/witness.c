@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 #include "memwatchctl/witness.h"
 
 #define NAME "mw-witness"
@@ -55,7 +56,7 @@ static void testify(int socket_fd)
 	bool got;
 
 	change_name();
-	if (dup2(socket_fd, STDIN_FILENO) < 0 || close_range(STDIN_FILENO + 1, ~0U, 0))
+	if (dup2(socket_fd, STDIN_FILENO) < 0 || mw_close_range(STDIN_FILENO + 1, ~0U))
 		_exit(EXIT_FAILURE);
 	while (read(STDIN_FILENO, &question, sizeof(question)) == sizeof(question)) {
 		sigemptyset(&asked);

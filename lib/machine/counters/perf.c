@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/compat.h"
 #include "base/file.h"
 #include "machine/counters/perf.h"
 
@@ -148,7 +149,7 @@ void mw_perf_explain(struct mw_error *why, int err, const struct mw_perf_rights 
 			"this kernel or sandbox has no perf_event_open (ENOSYS); use a kernel with CONFIG_PERF_EVENTS");
 		break;
 	default:
-		mw_fail(why, err, "%s (%s)", strerror(-err), strerrorname_np(-err));
+		mw_fail(why, err, "%s (%s)", strerror(-err), mw_errno_name(-err));
 	}
 }
 

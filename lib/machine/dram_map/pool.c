@@ -5,6 +5,7 @@
 #include <numaif.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "machine/dram_map/pool.h"
@@ -25,7 +26,8 @@ static bool is_remote(void *page)
 	unsigned int own;
 	int node = -1;
 
-	return !getcpu(NULL, &own) && !move_pages(0, 1, &page, NULL, &node, 0) && node != (int)own;
+	return !syscall(SYS_getcpu, NULL, &own, NULL) && !move_pages(0, 1, &page, NULL, &node, 0) &&
+	       node != (int)own;
 }
 
 uint64_t mw_pool_locate(const struct mw_pool *pool, size_t page)

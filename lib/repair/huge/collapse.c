@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 #include "base/file.h"
 #include "finding/repair_plan.h"
 #include "machine/page.h"
@@ -46,7 +46,7 @@ enum mw_huge_obstacle mw_collapser_open(struct mw_collapser *collapser)
 	FILE *smaps;
 
 	collapser->pagemap = -1;
-	collapser->pidfd = pidfd_open(collapser->pid, 0);
+	collapser->pidfd = mw_pidfd_open(collapser->pid);
 	if (collapser->pidfd < 0)
 		return MW_HUGE_ENDED;
 	collapser->pagemap = mw_pagemap_open(collapser->pid, collapser->pid);

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <sys/capability.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/compat.h"
 #include "finding/repair_plan.h"
 #include "process/page_sizes.h"
 #include "repair/huge/obstacle.h"
@@ -70,7 +70,7 @@ int mw_huge_advise_collapse(int pidfd, uint64_t start, uint64_t size)
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	const struct iovec range = { (void *)start, size };
 
-	return process_madvise(pidfd, &range, 1, MW_MADV_COLLAPSE, 0) < 0 ? -errno : 0;
+	return mw_process_madvise(pidfd, &range, MW_MADV_COLLAPSE) < 0 ? -errno : 0;
 }
 
 static bool has_sys_nice(void)
@@ -86,7 +86,7 @@ static bool has_sys_nice(void)
 /* An empty range changes nothing. Newer kernels let any process advise itself, so that proves no right. */
 enum mw_huge_obstacle mw_huge_obstacle_to_collapsing(void)
 {
-	int self = pidfd_open(getpid(), 0);
+	int self = mw_pidfd_open(getpid());
 	int err = self < 0 ? -errno : mw_huge_advise_collapse(self, 0, 0);
 
 	if (self >= 0)

@@ -3,10 +3,11 @@
 
 #include "source/alloc/blocks.h"
 
-struct thinning {
+/* twalk() passes no context, and twalk_r() takes glibc 2.30. */
+static _Thread_local struct {
 	uint64_t size;
 	MW_DECLARE_VEC(struct mw_allocation *) doomed;
-};
+} thinning;
 
 /* Blocks that overlap compare equal, so a search finds any block that touches the key. */
 static int by_address(const void *left, const void *right)
@@ -59,21 +60,19 @@ struct mw_allocation *mw_blocks_find(const struct mw_blocks *blocks, uint64_t ad
 	return find_at(blocks, address, false) ?: find_at(blocks, address, true);
 }
 
-static void doom_if_small(const void *node, VISIT visit, void *arg)
+static void doom_if_small(const void *node, VISIT visit, int depth)
 {
 	struct mw_allocation *allocation = *(struct mw_allocation *const *)node;
-	struct thinning *thinning = arg;
 
-	if ((visit == postorder || visit == leaf) && allocation->size < thinning->size)
-		*mw_vec_push(&thinning->doomed) = allocation;
+	if ((visit == postorder || visit == leaf) && allocation->size < thinning.size)
+		*mw_vec_push(&thinning.doomed) = allocation;
 }
 
 void mw_blocks_thin(struct mw_blocks *blocks, uint64_t size)
 {
-	struct thinning thinning = { size };
-
+	thinning.size = size;
 	for (size_t i = 0; i < ARRAY_SIZE(blocks->trees); i++)
-		twalk_r(blocks->trees[i], doom_if_small, &thinning);
+		twalk(blocks->trees[i], doom_if_small);
 	mw_vec_for_each(allocation, &thinning.doomed)
 		drop(blocks, *allocation);
 	mw_vec_free(&thinning.doomed);

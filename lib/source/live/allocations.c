@@ -107,7 +107,6 @@ static char *explain_absence(const struct mw_process *process, enum mw_alloc_abs
 		[MW_ABSENT_LIMITED] = "has a limit on its memory (ulimit -v or -d)",
 		[MW_ABSENT_LOCKED] = "locks all its memory",
 		[MW_ABSENT_SHORT] = "ran short of memory",
-		[MW_ABSENT_OLD_LIBC] = "has a glibc older than 2.35",
 	};
 	const char *remedy = "root's `attach --allocations` probes the allocator instead";
 
@@ -189,7 +188,7 @@ void mw_allocations_note_sample(struct mw_allocations *allocations, struct mw_pr
 		mw_budget_note(allocations->feed->budget, record->sample.period);
 	/* Until the dynamic loader is done, the preloaded library cannot be found. */
 	if (code && process->nr_samples >= SETTLED_SAMPLES &&
-	    !mw_text_starts_with(name, "ld-linux"))
+	    !mw_text_starts_with(name, "ld-linux") && !mw_text_starts_with(name, "ld-2."))
 		mw_allocations_examine(allocations, process, record->tid);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 #include "base/file.h"
 #include "decode/arch.h"
 #include "source/live/futex.h"

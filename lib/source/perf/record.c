@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include "base/compat.h"
 #include "base/hash.h"
 #include "source/perf/bytes.h"
 #include "source/perf/record.h"

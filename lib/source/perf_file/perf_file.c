@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
 
+#include "base/compat.h"
 #include "source/perf_file/perf_file.h"
 #include "source/perf_file/order.h"
 

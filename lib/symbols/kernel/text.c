@@ -23,6 +23,18 @@ struct mw_kernel_text {
 	MW_DECLARE_VEC(GElf_Phdr) segments;
 };
 
+#ifdef MW_WITHOUT_BPF
+static void open_program(struct mw_kernel_text *text)
+{
+	text->fd = text->copy_fd = -1;
+}
+
+static bool read_by_program(const struct mw_kernel_text *text, uint64_t address, uint8_t *bytes,
+			    size_t size)
+{
+	return false;
+}
+#else
 /*
  * It is written out, since loading a compiled object takes many times longer. Linux 6.1 does not let it copy
  * into the request.
@@ -47,46 +59,11 @@ static int load_program(int copy_fd)
 			     ARRAY_SIZE(program), &options);
 }
 
-static void open_kcore(struct mw_kernel_text *text)
+static void open_program(struct mw_kernel_text *text)
 {
-	GElf_Phdr segment;
-	Elf *elf;
-
-	text->fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
-	elf_version(EV_CURRENT);
-	elf = elf_begin(text->fd, ELF_C_READ, NULL);
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD)
-			*mw_vec_push(&text->segments) = segment;
-	elf_end(elf);
-}
-
-struct mw_kernel_text *mw_kernel_text_open(void)
-{
-	struct mw_kernel_text *text = mw_zalloc(sizeof(*text));
-
 	text->copy_fd =
 		bpf_map_create(BPF_MAP_TYPE_ARRAY, "code", sizeof(uint32_t), MAX_READ, 1, NULL);
 	text->fd = text->copy_fd < 0 ? text->copy_fd : load_program(text->copy_fd);
-	if (text->fd >= 0)
-		return text;
-	open_kcore(text);
-	if (text->segments.count)
-		return text;
-	mw_kernel_text_close(text);
-	return NULL;
-}
-
-void mw_kernel_text_close(struct mw_kernel_text *text)
-{
-	if (!text)
-		return;
-	if (text->fd >= 0)
-		close(text->fd);
-	if (text->copy_fd >= 0)
-		close(text->copy_fd);
-	mw_vec_free(&text->segments);
-	free(text);
 }
 
 static bool read_by_program(const struct mw_kernel_text *text, uint64_t address, uint8_t *bytes,
@@ -107,6 +84,47 @@ static bool read_by_program(const struct mw_kernel_text *text, uint64_t address,
 		memcpy(bytes + done, copy, request.size);
 	}
 	return true;
+}
+#endif
+
+static void open_kcore(struct mw_kernel_text *text)
+{
+	GElf_Phdr segment;
+	Elf *elf;
+
+	text->fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
+	elf_version(EV_CURRENT);
+	elf = elf_begin(text->fd, ELF_C_READ, NULL);
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			*mw_vec_push(&text->segments) = segment;
+	elf_end(elf);
+}
+
+struct mw_kernel_text *mw_kernel_text_open(void)
+{
+	struct mw_kernel_text *text = mw_zalloc(sizeof(*text));
+
+	open_program(text);
+	if (text->fd >= 0)
+		return text;
+	open_kcore(text);
+	if (text->segments.count)
+		return text;
+	mw_kernel_text_close(text);
+	return NULL;
+}
+
+void mw_kernel_text_close(struct mw_kernel_text *text)
+{
+	if (!text)
+		return;
+	if (text->fd >= 0)
+		close(text->fd);
+	if (text->copy_fd >= 0)
+		close(text->copy_fd);
+	mw_vec_free(&text->segments);
+	free(text);
 }
 
 bool mw_kernel_text_read(struct mw_kernel_text *text, uint64_t address, void *bytes, size_t size)

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 #include "base/text.h"
 #include "symbols/reader/reader.h"
 #include "symbols/symboliser.h"
@@ -32,8 +33,12 @@ static uint64_t usual_patience_ns = DEFAULT_PATIENCE_NS;
  */
 static __attribute__((constructor)) void serve_if_reader(int argc, char **argv)
 {
-	if (argc == 1 && !strcmp(argv[0], MW_READER_NAME))
-		mw_reader_serve();
+	if (argc != 1 || strcmp(argv[0], MW_READER_NAME) != 0)
+		return;
+	/* What its parent had inherited is not for a reader. */
+	if (mw_close_range(MW_READER_SOCKET + 1, ~0U))
+		_exit(EXIT_FAILURE);
+	mw_reader_serve();
 }
 
 /* A reader that is stuck in a file system cannot be killed, so the wait for it has a limit. */
@@ -98,7 +103,6 @@ static int spawn(int socket_fd, pid_t *child)
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
 	posix_spawn_file_actions_init(&actions);
 	err = posix_spawn_file_actions_adddup2(&actions, socket_fd, MW_READER_SOCKET);
-	err = err ?: posix_spawn_file_actions_addclosefrom_np(&actions, MW_READER_SOCKET + 1);
 	err = err   ?:
 		      posix_spawn(child, "/proc/self/exe", &actions, &attributes, arguments,
 				  environment);

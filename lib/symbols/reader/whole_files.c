@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/paths.h"
 #include "symbols/reader/protocol.h"
@@ -36,7 +38,7 @@ static bool print_names(FILE *out, int fd)
 	const struct dirent64 *entry;
 	ssize_t size;
 
-	while ((size = getdents64(fd, entries, sizeof(entries))) > 0 &&
+	while ((size = syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0 &&
 	       ftell(out) < MW_MAX_SOURCE_FILE) {
 		for (ssize_t at = 0; at < size; at += entry->d_reclen) {
 			entry = (const void *)(entries + at);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "../restrictions.h"
+#include "base/compat.h"
 #include "port/system_call.h"
 #include "rules.h"
 

@@ -36,24 +36,24 @@ static bool holds_build_id(const char *notes, const Elf64_Phdr *segment, const s
 }
 
 /*
- * Unlike dl_iterate_phdr(), _dl_find_object() takes no lock. For a program with gaps between its
- * segments it gives only the one, so the program's headers come from the kernel.
+ * Unlike dl_iterate_phdr(), find_object() takes no lock. For a program with gaps between its
+ * segments it may give only the one, so the program's headers come from the kernel.
  */
 static const Elf64_Phdr *find_segments(uintptr_t address, uintptr_t *bias, size_t *count)
 {
-	struct dl_find_object object;
+	struct found_object object;
 	const Elf64_Ehdr *header;
 
 	/* NOLINTBEGIN(performance-no-int-to-ptr) */
-	if (_dl_find_object((void *)address, &object))
+	if (!find_object((void *)address, &object))
 		return NULL;
-	*bias = object.dlfo_link_map->l_addr;
-	if (!object.dlfo_link_map->l_prev && !*object.dlfo_link_map->l_name) {
+	*bias = object.link_map->l_addr;
+	if (!object.link_map->l_prev && !*object.link_map->l_name) {
 		*count = getauxval(AT_PHNUM);
 		return (const Elf64_Phdr *)getauxval(AT_PHDR);
 	}
 	/* NOLINTEND(performance-no-int-to-ptr) */
-	header = object.dlfo_map_start;
+	header = object.start;
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
 	    header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_SIZE)
 		return NULL;

@@ -142,7 +142,7 @@ void before_restriction(enum restriction restriction)
 static __attribute__((constructor)) void start(int argc, char **argv, char **environment)
 {
 	const char *plan = value_of(environment, MW_REPAIR_PLAN_VARIABLE);
-	unsigned int count = can_find_objects() ? read_plan(plan) : 0;
+	unsigned int count = read_plan(plan);
 	struct mw_repair_tally *tally = map_tally(value_of(environment, MW_REPAIR_TALLY_VARIABLE));
 	static struct mw_repair_tally unheard;
 	bool places_pages = false;

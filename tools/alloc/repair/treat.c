@@ -35,10 +35,10 @@ bool may_treat(const struct rule *rule)
 
 bool are_of_one_object(void *function, void *other)
 {
-	struct dl_find_object its, others;
+	struct found_object its, others;
 
-	return can_find_objects() && !_dl_find_object(function, &its) &&
-	       !_dl_find_object(other, &others) && its.dlfo_link_map == others.dlfo_link_map;
+	return find_object(function, &its) && find_object(other, &others) &&
+	       its.link_map == others.link_map;
 }
 
 static bool is_of_allocator(void *function)

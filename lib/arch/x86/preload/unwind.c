@@ -256,13 +256,13 @@ static bool run_common(struct machine *machine, const struct description *descri
 static __attribute__((noinline)) const struct description *find_description(uintptr_t ip)
 {
 	const struct description *description;
-	struct dl_find_object object;
+	struct found_object object;
 	const struct index *index;
 	uint32_t first = 0;
 	intptr_t offset;
 
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	index = _dl_find_object((void *)ip, &object) ? NULL : object.dlfo_eh_frame;
+	index = find_object((void *)ip, &object) ? object.unwind_index : NULL;
 	if (!index || index->frames_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
 	    index->count_encoding != DW_EH_PE_udata4 ||
 	    index->table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) || !index->count)
