@@ -107,8 +107,10 @@ class Runs(GateCase):
     @service.needs_root
     def test_setuid(self):
         program = service.setuid_copy(self, CONTENDED)
-        # It has to be alive when the record of its loss is read, which can take half a second.
-        self.assert_inconclusive("sh", "-c", f"{CLEAN} 0.5; {program} 1; true", phrase="setuid", options=PER_THREAD)
+        self.assert_inconclusive("sh", "-c", f"{CLEAN} 0.5; {program} 0.3; true", phrase="setuid", options=PER_THREAD)
+        # With memwatch stopped, the process has gone before the record of its loss is read.
+        unheard = f"{CLEAN} 0.5; kill -STOP $PPID; {program} 0.3; kill -CONT $PPID"
+        self.assert_inconclusive("sh", "-c", unheard, phrase="setuid", options=PER_THREAD)
         self.assert_inconclusive(program, 0.3, phrase="setuid", options=PER_THREAD)
 
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/usage.h"
 #include "daemon/watch/namer.h"
 #include "process/files.h"
 #include "report/json/json.h"
@@ -191,11 +192,6 @@ static struct json_object *read_result(int fd)
 	return result;
 }
 
-static uint64_t to_ns(struct timeval time)
-{
-	return time.tv_sec * NSEC_PER_SEC + time.tv_usec * NSEC_PER_USEC;
-}
-
 void namers_reap(void)
 {
 	struct rusage usage;
@@ -210,7 +206,8 @@ void namers_reap(void)
 			continue;
 		result = status ? NULL : read_result(namer->result_fd);
 		forget(namer);
-		namer->done(namer, result, to_ns(usage.ru_utime) + to_ns(usage.ru_stime));
+		namer->done(namer, result,
+			    mw_timeval_ns(usage.ru_utime) + mw_timeval_ns(usage.ru_stime));
 		json_object_put(result);
 	}
 }

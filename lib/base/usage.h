@@ -1,22 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* memwatch's own CPU time, in user and kernel mode together. */
+/* CPU time, as getrusage() and wait4() give it. */
 #ifndef MW_BASE_USAGE_H
 #define MW_BASE_USAGE_H
 
 #include <sys/resource.h>
-#include <sys/time.h>
 
 #include "base/util.h"
 
-/* @who is as for getrusage(). */
+static inline uint64_t mw_timeval_ns(struct timeval time)
+{
+	return time.tv_sec * NSEC_PER_SEC + time.tv_usec * NSEC_PER_USEC;
+}
+
+/* In user and kernel mode together. @who is as for getrusage(). */
 static inline uint64_t mw_used_ns(int who)
 {
 	struct rusage usage;
-	struct timeval sum;
 
 	getrusage(who, &usage);
-	timeradd(&usage.ru_utime, &usage.ru_stime, &sum);
-	return sum.tv_sec * NSEC_PER_SEC + sum.tv_usec * NSEC_PER_USEC;
+	return mw_timeval_ns(usage.ru_utime) + mw_timeval_ns(usage.ru_stime);
 }
 
 /* Of this process, and the children that it has waited for. */

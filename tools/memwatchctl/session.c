@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/usage.h"
 #include "memwatchctl/live.h"
 #include "memwatchctl/machine.h"
 #include "machine/counters/perf.h"
@@ -153,6 +154,9 @@ static int watch_by_engine(struct session *session, struct live *live, uint64_t 
 		wait_ns = mw_engine_step(session->engine);
 	} while (has_targets(session) && goes_on(session, deadline, wait_ns));
 	mw_engine_stop(session->engine);
+	if (session->child && !session->child->pid)
+		mw_engine_source(session->engine)->command_user_ns =
+			mw_timeval_ns(session->child->usage.ru_utime);
 	live_uninit(live);
 	mw_judge_report(mw_engine_judge(session->engine), 0, &report);
 	mw_repair_add_outcomes(session->plan, &report);

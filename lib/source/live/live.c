@@ -10,6 +10,9 @@
 #include "source/live/live.h"
 #include "source/live/pages.h"
 #include "source/live/threads.h"
+#include "source/live/unwatched.h"
+
+#define LONGEST_TICK_NS (10 * NSEC_PER_MSEC)
 
 /* In samples of a process. The first check spares the many that are brief. */
 #define FIRST_AFFINITY_CHECK 16
@@ -208,6 +211,26 @@ static double overhead_of(const struct mw_live *live, uint64_t duration_ns)
 	       paid_ns / (double)(budget->target_ns + live->bystanders_ns + open_ns);
 }
 
+/*
+ * A process that the kernel took our events off may have ended before we heard of it, and then only its parent's
+ * account has its time. The ticks that split that account into user and kernel time are one off for each process.
+ */
+static void add_uncounted_time(const struct mw_live *live, struct mw_health *health)
+{
+	uint64_t slack_ns = live->feed.source.model.nr_processes_seen * LONGEST_TICK_NS;
+	uint64_t missed_ns = mw_since(live->command_user_ns, health->all_cpu_ns + slack_ns);
+
+	/* Other transports lose no command of ours, and closed events count nothing. */
+	if (!missed_ns || live->transport != MW_TRANSPORT_PERF || live->gap.total_ns)
+		return;
+	health->all_cpu_ns += missed_ns;
+	health->unwatched_ns += missed_ns;
+	if (health->unwatched)
+		return;
+	health->unwatched = mw_strdup("a process could not be watched: " MW_LOST_AT_EXEC);
+	mw_health_warn(health, "%s", health->unwatched);
+}
+
 static void describe(struct mw_source *source, const struct mw_counts *counts,
 		     struct mw_health *health)
 {
@@ -244,6 +267,7 @@ static void describe(struct mw_source *source, const struct mw_counts *counts,
 		live->scope->ops->health(live->scope, health);
 	health->all_cpu_ns =
 		max(budget->target_ns, live->counted_ns) + health->unwatched_ns + pause->cpu_ns;
+	add_uncounted_time(live, health);
 	if (counts->nr_lost)
 		mw_health_warn(health,
 			       "%" PRIu64 " records were lost because memwatch could not keep up",

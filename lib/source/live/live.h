@@ -19,6 +19,7 @@
  * @clocked_ns: the target's CPU time by its processes' clocks
  * @counted_ns: and by the events that have been closed, which also know of brief processes
  * @bystanders_ns: the CPU time of other programs under those events, which took @bystanders_paid_ns of it
+ * @command_user_ns: of a command that has ended and all that it waited for, which whoever reaped it fills in
  * @page_error: as in struct mw_health
  * @early_end: why watching ended before it should have, or NULL
  */
@@ -45,6 +46,7 @@ struct mw_live {
 	uint64_t counted_ns;
 	uint64_t bystanders_ns;
 	double bystanders_paid_ns;
+	uint64_t command_user_ns;
 	int page_error;
 	char *early_end;
 };

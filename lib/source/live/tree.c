@@ -15,9 +15,6 @@
 /* Each process whose files are held takes up to four descriptors. */
 #define MAX_HOLDING 32
 
-#define PRIVILEGED \
-	"the kernel stops following a process that runs a setuid or otherwise privileged program; attach to that as root"
-
 /* @nr_gaps counts the times when its events were closed, and mappings could change unseen. */
 struct tree {
 	struct mw_live_scope scope;
@@ -276,14 +273,14 @@ static void describe(const struct mw_live_scope *scope, struct mw_health *health
 	const struct mw_unwatched *unwatched = &tree_of(scope)->unwatched;
 
 	if (tree_of(scope)->awaiting_exec)
-		health->gap = mw_strdup("the command could not be watched: " PRIVILEGED);
+		health->gap = mw_strdup("the command could not be watched: " MW_LOST_AT_EXEC);
 	if (!unwatched->count)
 		return;
 	health->unwatched_ns = unwatched->cpu_ns;
-	health->unwatched =
-		mw_format("%u process%s could not be watched: %s", unwatched->count,
-			  unwatched->count == 1 ? "" : "es",
-			  unwatched->error == -ENOEXEC ? PRIVILEGED : strerror(-unwatched->error));
+	health->unwatched = mw_format("%u process%s could not be watched: %s", unwatched->count,
+				      unwatched->count == 1 ? "" : "es",
+				      unwatched->error == -ENOEXEC ? MW_LOST_AT_EXEC :
+								     strerror(-unwatched->error));
 	mw_health_warn(health, "%s", health->unwatched);
 }
 

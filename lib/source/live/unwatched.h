@@ -10,6 +10,9 @@
 
 #include "base/vec.h"
 
+#define MW_LOST_AT_EXEC \
+	"the kernel stops following a process that runs a setuid or otherwise privileged program; attach to that as root"
+
 /* @cpu_ns is the process's own and its descendants', when last read. */
 struct mw_unwatched_tree {
 	pid_t pid;
