@@ -101,6 +101,36 @@ class PerfStat(cli.Case):
             fields += [[*fields[0][:3], "1000", "", f"unc_m_pre_count.{part} [uncore_imc_0]", *fields[0][6:]] for part in parts]
             self.assertEqual(self.read(text_of(fields))["detectors"]["row_buffers"]["state"], state)
 
+    def read_events(self, counts, status=0):
+        """One channel for a second. The counts are in millions."""
+        fields = [["1.000000000", "S0", "1", f"{count}000000", "", f"uncore_imc_0/{event}/", "1000000000", "100.00", "", ""] for event, count in counts.items()]
+        return self.read(text_of(fields), status=status)
+
+    def test_sub_channels_and_half_lines_add_up_to_the_whole(self):
+        for counts in (
+            {"unc_m_cas_count.rd": 30},
+            {"event=0x4,umask=0x3": 30},
+            {"unc_m_cas_count_sch0.rd": 10, "unc_m_cas_count_sch1.rd": 20},
+            {"event=0x5,umask=0xcf": 10, "event=0x6,umask=0xcf": 20},
+            {"cas_count_read": 10, "event=0x6,umask=0xcf": 20},
+            {"cas_count_read": 10, "unc_m_cas_count_sch0.rd": 10, "unc_m_cas_count_sch1.rd": 20},
+            {"unc_m_rd_data": 60},
+            {"event=0x3a": 60, "unc_m_cas_count_rd": 45},
+        ):
+            report = self.read_events(counts)
+            self.assertEqual((report["controllers"][0]["read_bytes_per_second"], report["warnings"]), (30e6 * 64, []), counts)
+
+    def test_events_that_mislead_on_some_cpus_get_a_warning(self):
+        cpus = {"cas_count_read": "Granite Rapids", "event=0x5,umask=0xcf": "Granite Rapids", "unc_m_cas_count_rd": "Meteor Lake", "event=0x22": "Meteor Lake"}
+        for event, cpu in cpus.items():
+            (warning,) = self.read_events({event: 30})["warnings"]
+            self.assertIn(cpu, warning)
+
+    def test_one_sub_channel_is_refused(self):
+        both = {"cas_count_read_sch0": 10, "cas_count_read_sch1": 20}
+        for counts in {"cas_count_read_sch0": 10}, {"event=0x6,umask=0xcf": 20}, both | {"cas_count_write": 5}:
+            self.assert_one_line(self.read_events(counts, status=1), "half of its traffic")
+
     def test_utilisation_takes_a_profile(self):
         profile, text = self.scratch / "machine.json", text_of(rows([BALANCED]))
         profile.write_text(json.dumps({"machine_profile": 1, "sockets": [{"socket": 0, "read": int(3 * sum(BALANCED) * MIB)}]}))

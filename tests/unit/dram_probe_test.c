@@ -233,8 +233,7 @@ START_TEST(bank_events_agree_with_libpfm)
 			check_event(rank, bank);
 	pfm_terminate();
 	for (const struct mw_controller_kind *kind = mw_controller_kinds; kind->name; kind++)
-		ck_assert_int_eq(mw_controllers_count_banks(kind),
-				 !strncmp(kind->name, "Haswell", 7));
+		ck_assert_int_eq(kind->counts_banks, !strncmp(kind->name, "Haswell", 7));
 }
 END_TEST
 

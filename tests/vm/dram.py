@@ -2,6 +2,7 @@
 """The DRAM detectors in a guest with two sockets. Its nodes are real; its counters follow a script."""
 
 import collections
+import contextlib
 import itertools
 import json
 
@@ -45,9 +46,20 @@ STALLS = {
 # The sweeper's arrays, and samples enough of each for every node that reads it to count.
 ARRAYS = {"touched_by_one": 120, "touched_by_both": 120, "far_away": 40}
 
-PERF_STAT = "perf stat -a -x, -o stat.csv --per-socket --no-merge"
-PERF_STAT += " -e uncore_imc/cas_count_read/,uncore_imc/cas_count_write/"
+# Where the kernel says which CPU this is. Covering it spares a boot for each model.
+MODALIAS = "/sys/devices/system/cpu/modalias"
+SKYLAKE_SP, SAPPHIRE_RAPIDS, GRANITE_RAPIDS, CLEARWATER_FOREST, METEOR_LAKE, UNKNOWN_MODEL = 0x55, 0x8F, 0xAD, 0xDD, 0xAA, 0xFE
+# Thirds of these are whole, for the sub-channels.
+ONE_SOCKET_RATES = [Rates(30, 12, 21, 9), Rates(33, 9, 21, 9), Rates(27, 15, 21, 9), EMPTY]
+
+PERF_STAT_OF = "perf stat -a -x, -o stat.csv --per-socket --no-merge -e"
+ALIASES = "uncore_imc/cas_count_read/,uncore_imc/cas_count_write/"
+PERF_STAT = f"{PERF_STAT_OF} {ALIASES}"
 PerfRow = collections.namedtuple("PerfRow", "time channel bytes running_ns running_share")
+
+
+def pretend_intel_model(guest, model):
+    guest.run(f"echo cpu:type:x86,ven0000fam0006mod{model:04X}:feature:,0000 >modalias; mount --bind modalias {MODALIAS}")
 
 
 def bandwidths_in(report):
@@ -205,6 +217,64 @@ class ControllerTests:
         report = self.take_report()
         self.assertIn("1 impossible count", " ".join(report["warnings"]))
         self.assert_near(bandwidths_in(report), BANDWIDTHS)
+
+
+class GenerationTests:
+    """Controllers whose aliases in sysfs are missing or misleading."""
+
+    @contextlib.contextmanager
+    def hardware(self, boxes, model):
+        pretend_intel_model(self.guest, model)
+        self.guest.run(f"insmod /modules/emulated_imc.ko model={boxes} cpumask=0 rates={self.rates([ONE_SOCKET_RATES])}")
+        try:
+            yield
+        finally:
+            if self.guest.alive:
+                self.guest.run(f"umount {MODALIAS}; rmmod emulated_imc")
+
+    def report_of_perf_stat(self, model, events):
+        """perf takes its table of events from the variable."""
+        self.guest.run(f"PERF_CPUID=GenuineIntel-6-{model:X}-0 {PERF_STAT_OF} {events} sleep 0.1")
+        self.guest.run("memwatchctl report stat.csv --format json -o report.json")
+        return self.take_report()
+
+    def assert_all_traffic(self, report):
+        (socket,) = report["controllers"]
+        got = {direction: socket[f"{direction}_bytes_per_second"] for direction in ("read", "write")}
+        self.assert_near(got, {"read": 90 * LINE * 1e6, "write": 36 * LINE * 1e6})
+
+    def test_each_generation_shows_all_its_traffic(self):
+        def has_row_buffers(report):
+            """Granite Rapids' six events take turns with four counters."""
+            self.assertNotEqual(report["detectors"]["channels"]["state"], "unavailable", report["detectors"])
+            return any(socket["row_conflict_ratio"] for socket in report["controllers"] or [])
+
+        target = self.start("sleep 1000")
+        for boxes, model in (("sapphire", SAPPHIRE_RAPIDS), ("early_granite", CLEARWATER_FOREST),
+                             ("granite", GRANITE_RAPIDS), ("meteor", METEOR_LAKE)):
+            with self.subTest(boxes), self.hardware(boxes, model):
+                report = self.watch(target, 0.3, has_row_buffers)
+                self.assert_all_traffic(report)
+                self.assertAlmostEqual(report["controllers"][0]["row_conflict_ratio"], 9 / 42, delta=0.005)
+
+    def test_an_unknown_cpu_is_not_counted_by_its_aliases(self):
+        with self.hardware("early_granite", UNKNOWN_MODEL):
+            report = self.watch(self.start("sleep 1000"), 0.3, lambda report: True)
+        self.assertFalse(report["controllers"])
+        self.assertEqual(report["detectors"]["channels"]["state"], "unavailable")
+        self.assertIn("GenuineIntel-6-FE", report["detectors"]["channels"]["reason"])
+
+    def test_the_advised_perf_stat_needs_no_aliases(self):
+        _, _, advice = self.guest.attempt("echo text >stat.csv; memwatchctl report stat.csv")
+        with self.hardware("sapphire", SAPPHIRE_RAPIDS):
+            report = self.report_of_perf_stat(SAPPHIRE_RAPIDS, advice.partition(" -e ")[2].split()[0])
+        self.assertEqual([len(socket["channels"]) for socket in report["controllers"]], [3])
+        self.assertEqual(report["warnings"], [])
+
+    def test_perf_stat_of_one_sub_channel_gets_a_warning(self):
+        with self.hardware("early_granite", GRANITE_RAPIDS):
+            report = self.report_of_perf_stat(GRANITE_RAPIDS, ALIASES)
+        self.assertIn("half", " ".join(report["warnings"]))
 
 
 class SubNumaTests:

@@ -3,7 +3,7 @@
 
 import qemu
 from device import DeviceTests, EmulationTests, ProbeTests
-from dram import ControllerTests, DramCase, DramServiceTests, LoadTests, SubNumaTests
+from dram import ControllerTests, DramCase, DramServiceTests, GenerationTests, LoadTests, SubNumaTests
 from findings import FindingCase, PebsTests, TimerTests, Zen3Tests, Zen4Tests
 from kernel import DebugInfoTests, KernelSharingTests, KernelTests
 from kunit import KUnitTests
@@ -32,7 +32,7 @@ class TwoSockets(ControllerTests, LoadTests, DramServiceTests, RepairTests, Self
     pass
 
 
-class SubNuma(SubNumaTests, DramCase):
+class SubNuma(SubNumaTests, GenerationTests, DramCase):
     machine = qemu.SUB_NUMA
 
 

@@ -291,6 +291,6 @@ enum mw_detector_state mw_channels_state(const struct mw_channels *channels,
 			"there is one count for all channels of a socket; with perf stat, add --no-merge";
 	else
 		*reason =
-			"precharges were not counted, which AMD and older client CPUs cannot; with perf stat, add unc_m_pre_count.page_miss, or from Sapphire Rapids on unc_m_pre_count.rd and .wr";
+			"precharges were not counted, which AMD and older client CPUs cannot; with perf stat, add unc_m_pre_count.page_miss, from Sapphire Rapids on unc_m_pre_count.rd and unc_m_pre_count.wr, or on a client CPU unc_m_pre_count_page_miss";
 	return measured && !possible ? MW_DETECTOR_UNAVAILABLE : MW_DETECTOR_TOO_FEW_SAMPLES;
 }

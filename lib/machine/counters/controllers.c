@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <math.h>
+#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,24 +15,25 @@
 #include "machine/counters/sysfs_pmu.h"
 
 #define MIN_INTERVAL_NS (100 * NSEC_PER_MSEC)
+/* A driver that is older than the CPU finds its units in a table, but cannot tell what they are. */
+#define UNNAMED_PMUS "uncore_type_*"
 
-static bool has_its_cores(const char *sysfs, const struct mw_controller_kind *kind)
+const struct mw_controller_kind *mw_controller_kind_of(const char *cpu_model)
 {
-	char *directory = mw_format("%s/cpu", sysfs);
-	bool found = false;
+	for (const struct mw_controller_kind *kind = mw_controller_kinds; kind->name; kind++) {
+		char *whole = mw_format("^(%s)$", kind->cpus);
+		bool matches = false;
+		regex_t expression;
 
-	for (size_t i = 0; i < ARRAY_SIZE(kind->core_names) && kind->core_names[i]; i++)
-		found |= mw_sysfs_pmu_is_named(directory, kind->core_names[i]);
-	free(directory);
-	return found;
-}
-
-static bool has_its_mark(const char *directory, const struct mw_controller_kind *kind)
-{
-	char text[128];
-
-	return !mw_read_text(text, sizeof(text), "%s/%s", directory, kind->mark) &&
-	       (!kind->mark_terms || !strcmp(text, kind->mark_terms));
+		if (!regcomp(&expression, whole, REG_EXTENDED | REG_NOSUB)) {
+			matches = !regexec(&expression, cpu_model, 0, NULL, 0);
+			regfree(&expression);
+		}
+		free(whole);
+		if (matches)
+			return kind;
+	}
+	return NULL;
 }
 
 static bool encode(const char *directory, const struct mw_controller_kind *kind,
@@ -72,24 +74,71 @@ static int in_natural_order(const void *left, const void *right)
 	return mw_compare(a->cpu, b->cpu) ?: strverscmp(a->name, b->name);
 }
 
-void mw_controllers_find(struct mw_controller_list *found, const char *sysfs)
+/* Returns whether there are any. Free @matches either way. */
+static bool list_pmus(glob_t *matches, const char *sysfs, const char *pattern)
 {
-	for (*found = (struct mw_controller_list){ mw_controller_kinds }; found->kind->name;
-	     found->kind++) {
-		char *pattern = mw_format("%s/%s", sysfs, found->kind->pattern);
-		bool by_cores = has_its_cores(sysfs, found->kind);
-		glob_t matches = {};
+	char *path = mw_format("%s/%s", sysfs, pattern);
 
-		glob(pattern, GLOB_NOSORT, NULL, &matches);
+	*matches = (glob_t){};
+	glob(path, GLOB_NOSORT, NULL, matches);
+	free(path);
+	return matches->gl_pathc;
+}
+
+static bool has_pmus(const char *sysfs, const char *pattern)
+{
+	glob_t matches;
+	bool any = list_pmus(&matches, sysfs, pattern);
+
+	globfree(&matches);
+	return any;
+}
+
+static void explain_absence(const char *sysfs, const char *cpu_model, bool is_known,
+			    struct mw_error *why)
+{
+	bool has_unnamed = has_pmus(sysfs, UNNAMED_PMUS), has_named = false;
+
+	for (const struct mw_controller_kind *kind = mw_controller_kinds; kind->name; kind++)
+		has_named |= has_pmus(sysfs, kind->pattern);
+	if (!is_known && (has_named || has_unnamed))
+		mw_fail(why, -ENODEV,
+			"this version of memwatch does not know the memory controllers of this CPU (%s), and an older one's events could miss traffic; upgrade memwatch",
+			cpu_model);
+	else if (has_unnamed)
+		mw_fail(why, -ENODEV,
+			"the kernel does not know the memory controllers of this CPU (%s); use a kernel that is newer than the CPU",
+			cpu_model);
+	else
+		mw_explain_no_controllers(why);
+}
+
+int mw_controllers_find(struct mw_controller_list *found, const char *sysfs, const char *cpu_model,
+			struct mw_error *why)
+{
+	*found = (struct mw_controller_list){ mw_controller_kind_of(cpu_model) };
+	if (found->kind) {
+		glob_t matches;
+
+		list_pmus(&matches, sysfs, found->kind->pattern);
 		for (size_t i = 0; i < matches.gl_pathc; i++)
-			if (by_cores || has_its_mark(matches.gl_pathv[i], found->kind))
-				add_pmu(found, matches.gl_pathv[i]);
+			add_pmu(found, matches.gl_pathv[i]);
 		globfree(&matches);
-		free(pattern);
-		if (found->list.count)
-			break;
+	}
+	if (!found->list.count) {
+		explain_absence(sysfs, cpu_model, found->kind, why);
+		return -ENODEV;
 	}
 	mw_vec_sort(&found->list, in_natural_order);
+	return 0;
+}
+
+int mw_controllers_find_own(struct mw_controller_list *found, struct mw_error *why)
+{
+	char cpu_model[MW_CPU_MODEL_SIZE];
+
+	mw_own_cpu_model(cpu_model);
+	return mw_controllers_find(found, MW_SYSFS_PMUS, cpu_model, why);
 }
 
 static void close_group(struct controller_group *group)
@@ -178,9 +227,12 @@ static void read_group(struct controller_group *group, uint64_t duration_ns,
 	for (unsigned int i = 0; i < group->nr_events; i++)
 		counts[group->events[i].command] = 0;
 	/* A counter that went backwards leaves a huge count, for the detector to refuse. */
-	for (unsigned int i = 0; i < group->nr_events; i++)
-		counts[group->events[i].command] +=
-			valid ? scale * (double)(group->last.values[i] - before.values[i]) : NAN;
+	for (unsigned int i = 0; i < group->nr_events; i++) {
+		const struct mw_controller_event *event = &group->events[i];
+		double count = scale * (double)(group->last.values[i] - before.values[i]);
+
+		counts[event->command] += valid ? count / (event->counts_half_lines ? 2 : 1) : NAN;
+	}
 }
 
 static void read_all(struct mw_controllers *controllers)
@@ -200,9 +252,7 @@ static void read_all(struct mw_controllers *controllers)
 
 static void explain(struct mw_error *why, int err)
 {
-	if (!err)
-		mw_explain_no_controllers(why);
-	else if (err == -EACCES || err == -EPERM)
+	if (err == -EACCES || err == -EPERM)
 		mw_fail(why, err,
 			"the memory controllers' counters take CAP_PERFMON; use sudo, or memwatchd");
 	else
@@ -216,9 +266,10 @@ bool mw_controllers_open(struct mw_controllers *controllers, const struct mw_top
 	struct mw_controller_list found;
 	int err = 0;
 
-	mw_controllers_find(&found, MW_SYSFS_PMUS);
+	if (mw_controllers_find_own(&found, &controllers->problem))
+		return false;
 	controllers->kind = found.kind;
-	if (found.list.count && topology->too_many_sockets) {
+	if (topology->too_many_sockets) {
 		mw_vec_free(&found.list);
 		mw_fail(&controllers->problem, -E2BIG,
 			"the machine has more sockets than the %d that can be told apart",

@@ -3,37 +3,44 @@
 #ifndef MW_MACHINE_COUNTERS_CONTROLLERS_H
 #define MW_MACHINE_COUNTERS_CONTROLLERS_H
 
+#include "base/error.h"
 #include "machine/counters/reading.h"
 #include "machine/topology.h"
 
 #define MW_POLL_INTERVAL_NS (500 * NSEC_PER_MSEC)
 #define MW_MAX_CONTROLLER_EVENTS 6
+#define MW_CPU_MODEL_SIZE 32
 
 /* @terms are in perf's syntax. Events with the same @command are added up. */
 struct mw_controller_event {
 	enum mw_dram_command command;
 	const char *terms;
+	bool counts_half_lines;
 };
 
 /**
  * struct mw_controller_kind - one generation of memory controllers
+ * @cpus: a regular expression for the whole of its CPUs' models, as mw_own_cpu_model() gives them
  * @pattern: a glob for the names of its PMUs
- * @mark: a sysfs file that identifies the generation; it must hold @mark_terms, if those are given
  * @events: reads and writes first; they end with one that has no terms
- * @core_names: core PMUs whose presence identifies the generation even without @mark
+ * @counts_banks: it can count the reads of one rank or bank
  */
 struct mw_controller_kind {
 	const char *name;
+	const char *cpus;
 	const char *pattern;
-	const char *mark;
-	const char *mark_terms;
 	struct mw_controller_event events[MW_MAX_CONTROLLER_EVENTS + 1];
 	enum mw_channel_order order;
-	const char *core_names[2];
+	bool counts_banks;
 };
 
-/* In order of preference. The last entry has no name. */
+/* The last entry has no name. */
 extern const struct mw_controller_kind mw_controller_kinds[];
+
+/* Vendor, family and model as in perf's tables, such as "GenuineIntel-6-8F". */
+void mw_own_cpu_model(char model[MW_CPU_MODEL_SIZE]);
+/* NULL if the model is not known. */
+const struct mw_controller_kind *mw_controller_kind_of(const char *cpu_model);
 
 /* A channel on one socket: PMU @type, counted on @cpu, with a config for each event of its kind. */
 struct mw_controller {
@@ -48,8 +55,10 @@ struct mw_controller_list {
 	MW_DECLARE_VEC(struct mw_controller) list;
 };
 
-/* Reads @sysfs, normally MW_SYSFS_PMUS, and opens nothing. Free the list. */
-void mw_controllers_find(struct mw_controller_list *found, const char *sysfs);
+/* Reads @sysfs, normally MW_SYSFS_PMUS, and opens nothing. Free the list; it is empty on failure. */
+int mw_controllers_find(struct mw_controller_list *found, const char *sysfs, const char *cpu_model,
+			struct mw_error *why);
+int mw_controllers_find_own(struct mw_controller_list *found, struct mw_error *why);
 
 /**
  * struct mw_controllers - the open counters of all channels; all zeroes means closed

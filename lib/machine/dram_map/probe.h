@@ -51,7 +51,6 @@ int mw_dram_map_measure(struct mw_dram_map *map, const struct mw_topology *topol
 
 /* lib/arch/ supplies these: the event that counts the reads of a rank, or of one of its banks. */
 #define MW_ALL_BANKS MW_NR_BANKS
-bool mw_controllers_count_banks(const struct mw_controller_kind *kind);
 uint64_t mw_bank_event(unsigned int rank, unsigned int bank);
 
 #endif

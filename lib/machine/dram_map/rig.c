@@ -199,7 +199,7 @@ static int measure_node(struct mw_dram_map *map, const struct mw_controller_list
 	unsigned int socket = mw_place_of(topology, cpu).socket;
 	struct node_rig node = {
 		.rig = { .nr_pages = size / MW_HUGE_PAGE_SIZE,
-			 .has_banks = mw_controllers_count_banks(found->kind),
+			 .has_banks = found->kind->counts_banks,
 			 .locate = locate,
 			 .watch = watch,
 			 .read = read_totals,
@@ -229,13 +229,10 @@ int mw_dram_map_measure(struct mw_dram_map *map, const struct mw_topology *topol
 	bool done[MW_NO_NODE + 1] = {};
 	struct mw_controller_list found;
 	struct mw_cpus cpus;
-	int err = 0;
+	int err = mw_controllers_find_own(&found, error);
 
-	mw_controllers_find(&found, MW_SYSFS_PMUS);
-	if (!found.list.count) {
-		mw_explain_no_controllers(error);
-		return -ENODEV;
-	}
+	if (err)
+		return err;
 	if (topology->too_many_sockets || topology->too_many_nodes) {
 		mw_vec_free(&found.list);
 		return mw_fail(error, -E2BIG,

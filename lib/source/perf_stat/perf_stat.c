@@ -22,6 +22,7 @@
 #define MAX_LINE 1024
 #define MAX_SECONDS 1e9
 #define RECORD_ONE "record with: " MW_STAT_EXAMPLE
+#define PART(name) (1U << MW_STAT_##name)
 
 /**
  * struct stat_source - the file, and what the report must say about it
@@ -34,6 +35,8 @@ struct stat_source {
 	bool sockets_summed;
 	uint64_t nr_uncounted;
 	bool cut;
+	bool may_lack_sub_channel;
+	bool may_count_half_lines;
 };
 
 /**
@@ -147,15 +150,51 @@ static void start_reading(struct reader *reader)
 	reading->joins_sockets = is_amd && reader->stat->sockets_summed;
 }
 
-/* The count of one command: the event for the whole if the file has it, or the sum of its parts. */
+/* One bit for each part that goes into a command's count: the whole, if the file has it. */
+static unsigned int parts_of(const struct channel *channel, enum mw_dram_command command)
+{
+	unsigned int seen = channel->commands[command].seen;
+
+	if (seen & PART(WHOLE))
+		return PART(WHOLE);
+	/* Row commands are compared with all transfers, so those for reads alone are not enough. */
+	if (command > MW_DRAM_WRITE)
+		return seen | PART(FOR_READS) | PART(FOR_WRITES);
+	if (seen & PART(SUB_CHANNEL_0))
+		return seen & (PART(SUB_CHANNEL_0) | PART(SUB_CHANNEL_1));
+	return seen;
+}
+
+/* Refuses a file that surely lacks a sub-channel, and notes what is in doubt about any other. */
+static int check_transfers(struct reader *reader, struct mw_error *error)
+{
+	const unsigned int first = PART(SUB_CHANNEL_0) | PART(WHOLE_OR_SUB_CHANNEL_0);
+	unsigned int all_parts = 0;
+	bool has_only_one = false;
+	struct channel *channel;
+
+	mw_table_for_each(channel, &reader->channels) {
+		for (enum mw_dram_command command = 0; command <= MW_DRAM_WRITE; command++) {
+			unsigned int parts = parts_of(channel, command);
+
+			all_parts |= parts;
+			has_only_one |= !(parts & first) != !(parts & PART(SUB_CHANNEL_1));
+		}
+	}
+	if (has_only_one && all_parts & (PART(SUB_CHANNEL_0) | PART(SUB_CHANNEL_1)))
+		return mw_fail(
+			error, -EINVAL,
+			"only one of a channel's two sub-channels was counted, which is half of its traffic; give perf stat -e " MW_STAT_SUB_CHANNEL_EVENTS);
+	reader->stat->may_lack_sub_channel = has_only_one;
+	reader->stat->may_count_half_lines = all_parts & PART(LINES_OR_HALF_LINES);
+	return 0;
+}
+
 static double total_of(const struct channel *channel, enum mw_dram_command command)
 {
-	unsigned int seen = channel->commands[command].seen, needed = seen & 1 ?: seen;
+	unsigned int needed = parts_of(channel, command);
 	double total = 0;
 
-	/* Row commands are compared with all transfers, so those for reads alone are not enough. */
-	if (command > MW_DRAM_WRITE && !(seen & 1))
-		needed |= 1U << MW_STAT_FOR_READS | 1U << MW_STAT_FOR_WRITES;
 	if (!needed || needed & ~channel->commands[command].now)
 		return NAN;
 	mw_for_each_bit(part, needed)
@@ -334,6 +373,7 @@ static int read_all(struct mw_source *source, struct mw_error *error)
 	err = take_lines(&reader, text, error);
 	if (!err && !reader.channels.count)
 		err = refuse(text, error);
+	err = err ?: check_transfers(&reader, error);
 	if (!err) {
 		reader.in_second_pass = true;
 		start_reading(&reader);
@@ -369,6 +409,14 @@ static void describe(struct mw_source *source, const struct mw_counts *counts,
 		mw_health_warn(
 			health,
 			"the file does not tell sockets apart, which can hide an imbalance; give perf stat --per-socket");
+	if (stat->may_lack_sub_channel)
+		mw_health_warn(
+			health,
+			"if the file is from Granite Rapids, Sierra Forest or later, its events count only half of the traffic; there, give perf stat -e " MW_STAT_SUB_CHANNEL_EVENTS);
+	if (stat->may_count_half_lines)
+		mw_health_warn(
+			health,
+			"if the file is from Meteor Lake or later, its events can overstate the traffic up to twice; there, give perf stat -e unc_m_rd_data,unc_m_wr_data");
 }
 
 const struct mw_file_format mw_perf_stat_format = {

@@ -22,44 +22,49 @@
 static const char *const event_starts[] = { "uncore_imc", "amd_umc", "unc_m_", "umc_" };
 
 /* clang-format off */
-static const struct {
+/* @terms are those of an Intel event that is less than the whole on some CPU. */
+static const struct alias {
 	const char *name;
 	enum mw_dram_command command;
 	unsigned int part;
+	const char *terms;
+	bool counts_half_lines;
 } aliases[] = {
-	{ "cas_count_read", MW_DRAM_READ },
-	{ "cas_count_read_sch0", MW_DRAM_READ, 1 },
-	{ "cas_count_read_sch1", MW_DRAM_READ, 2 },
-	{ "data_read", MW_DRAM_READ },
+	{ "cas_count_read", MW_DRAM_READ, MW_STAT_WHOLE_OR_SUB_CHANNEL_0, "event=0x05,umask=0xcf" },
+	{ "cas_count_read_sch0", MW_DRAM_READ, MW_STAT_SUB_CHANNEL_0 },
+	{ "cas_count_read_sch1", MW_DRAM_READ, MW_STAT_SUB_CHANNEL_1, "event=0x06,umask=0xcf" },
+	{ "data_read", MW_DRAM_READ, MW_STAT_LINES_OR_HALF_LINES, "event=0xff,umask=0x20" },
 	{ "data_reads", MW_DRAM_READ },
 	{ "unc_m_cas_count.rd", MW_DRAM_READ },
-	{ "unc_m_cas_count_rd", MW_DRAM_READ },
-	{ "unc_m_cas_count_sch0.rd", MW_DRAM_READ, 1 },
-	{ "unc_m_cas_count_sch1.rd", MW_DRAM_READ, 2 },
+	{ "unc_m_cas_count_rd", MW_DRAM_READ, MW_STAT_LINES_OR_HALF_LINES, "event=0x22" },
+	{ "unc_m_cas_count_sch0.rd", MW_DRAM_READ, MW_STAT_SUB_CHANNEL_0 },
+	{ "unc_m_cas_count_sch1.rd", MW_DRAM_READ, MW_STAT_SUB_CHANNEL_1 },
+	{ "unc_m_rd_data", MW_DRAM_READ, .counts_half_lines = true },
 	{ "umc_cas_cmd.rd", MW_DRAM_READ },
-	{ "cas_count_write", MW_DRAM_WRITE },
-	{ "cas_count_write_sch0", MW_DRAM_WRITE, 1 },
-	{ "cas_count_write_sch1", MW_DRAM_WRITE, 2 },
-	{ "data_write", MW_DRAM_WRITE },
+	{ "cas_count_write", MW_DRAM_WRITE, MW_STAT_WHOLE_OR_SUB_CHANNEL_0, "event=0x05,umask=0xf0" },
+	{ "cas_count_write_sch0", MW_DRAM_WRITE, MW_STAT_SUB_CHANNEL_0 },
+	{ "cas_count_write_sch1", MW_DRAM_WRITE, MW_STAT_SUB_CHANNEL_1, "event=0x06,umask=0xf0" },
+	{ "data_write", MW_DRAM_WRITE, MW_STAT_LINES_OR_HALF_LINES, "event=0xff,umask=0x30" },
 	{ "data_writes", MW_DRAM_WRITE },
 	{ "unc_m_cas_count.wr", MW_DRAM_WRITE },
-	{ "unc_m_cas_count_wr", MW_DRAM_WRITE },
-	{ "unc_m_cas_count_sch0.wr", MW_DRAM_WRITE, 1 },
-	{ "unc_m_cas_count_sch1.wr", MW_DRAM_WRITE, 2 },
+	{ "unc_m_cas_count_wr", MW_DRAM_WRITE, MW_STAT_LINES_OR_HALF_LINES, "event=0x23" },
+	{ "unc_m_cas_count_sch0.wr", MW_DRAM_WRITE, MW_STAT_SUB_CHANNEL_0 },
+	{ "unc_m_cas_count_sch1.wr", MW_DRAM_WRITE, MW_STAT_SUB_CHANNEL_1 },
+	{ "unc_m_wr_data", MW_DRAM_WRITE, .counts_half_lines = true },
 	{ "umc_cas_cmd.wr", MW_DRAM_WRITE },
 	{ "unc_m_act_count", MW_DRAM_ACTIVATE },
 	{ "unc_m_act_count.all", MW_DRAM_ACTIVATE },
 	{ "unc_m_act_count_total", MW_DRAM_ACTIVATE },
 	{ "unc_m_act_count.rd", MW_DRAM_ACTIVATE, MW_STAT_FOR_READS },
 	{ "unc_m_act_count.wr", MW_DRAM_ACTIVATE, MW_STAT_FOR_WRITES },
-	{ "unc_m_act_count.byp", MW_DRAM_ACTIVATE, 3 },
-	{ "unc_m_act_count.ufill", MW_DRAM_ACTIVATE, 3 },
+	{ "unc_m_act_count.byp", MW_DRAM_ACTIVATE, MW_STAT_FOR_OTHERS },
+	{ "unc_m_act_count.ufill", MW_DRAM_ACTIVATE, MW_STAT_FOR_OTHERS },
 	{ "umc_act_cmd.all", MW_DRAM_ACTIVATE },
 	{ "unc_m_pre_count.page_miss", MW_DRAM_PRECHARGE },
 	{ "unc_m_pre_count_page_miss", MW_DRAM_PRECHARGE },
 	{ "unc_m_pre_count.rd", MW_DRAM_PRECHARGE, MW_STAT_FOR_READS },
 	{ "unc_m_pre_count.wr", MW_DRAM_PRECHARGE, MW_STAT_FOR_WRITES },
-	{ "unc_m_pre_count.ufill", MW_DRAM_PRECHARGE, 3 },
+	{ "unc_m_pre_count.ufill", MW_DRAM_PRECHARGE, MW_STAT_FOR_OTHERS },
 };
 
 static const struct {
@@ -98,35 +103,34 @@ static bool same_terms(const char *a, const char *b)
 	       term_of(a, "rdwrmask=") == term_of(b, "rdwrmask=");
 }
 
-static bool identify_by_terms(const char *terms, struct mw_stat_row *row)
+static bool identify_by_terms(const char *terms, const char *pmu, struct alias *found)
 {
 	for (const struct mw_controller_kind *kind = mw_controller_kinds; kind->name; kind++) {
-		unsigned int parts[MW_NR_DRAM_COMMANDS] = {};
-
 		for (const struct mw_controller_event *event = kind->events; event->terms;
 		     event++) {
-			row->command = event->command;
-			row->part = event->command <= MW_DRAM_WRITE ? ++parts[event->command] : 0;
-			if (!fnmatch(kind->pattern, row->pmu, 0) && same_terms(terms, event->terms))
+			*found = (struct alias){ .command = event->command,
+						 .counts_half_lines = event->counts_half_lines };
+			if (!fnmatch(kind->pattern, pmu, 0) && same_terms(terms, event->terms))
 				return true;
 		}
 	}
 	return false;
 }
 
-static bool identify(const char *name, struct mw_stat_row *row)
+static bool identify(const char *name, const char *pmu, struct alias *found)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
-		row->command = aliases[i].command;
-		row->part = aliases[i].part;
-		if (!strcmp(name, aliases[i].name))
+		*found = aliases[i];
+		if (!strcmp(name, found->name) ||
+		    (found->terms && mw_text_starts_with(pmu, "uncore_imc") &&
+		     same_terms(name, found->terms)))
 			return true;
 	}
-	return identify_by_terms(name, row);
+	return identify_by_terms(name, pmu, found);
 }
 
 /* Parses PMU/NAME/, NAME [PMU] or NAME. Returns the rest of the line, or NULL for another event. */
-static char *take_event(char *event, char separator, struct mw_stat_row *row)
+static char *take_event(char *event, char separator, struct mw_stat_row *row, struct alias *alias)
 {
 	size_t length = strspn(event, "abcdefghijklmnopqrstuvwxyz0123456789_.");
 	char *end = event + length, *next = strchrnul(end, separator), name[96];
@@ -141,7 +145,7 @@ static char *take_event(char *event, char separator, struct mw_stat_row *row)
 		snprintf(row->pmu, sizeof(row->pmu), "%.*s", (int)strcspn(pmu + 1, "]"), pmu + 1);
 	}
 	snprintf(name, sizeof(name), "%.*s", (int)(end - event), event);
-	return identify(name, row) ? next + (*next != '\0') : NULL;
+	return identify(name, row->pmu, alias) ? next + (*next != '\0') : NULL;
 }
 
 /* Whether @mark, the last point or comma in @text, may separate thousands, as in 1,234 or 1.234.567. */
@@ -272,6 +276,7 @@ int mw_stat_row_parse(char *line, struct mw_stat_row *row, struct mw_error *why)
 {
 	struct mw_csv_row before, after;
 	char *event, *end, *rest, separator;
+	struct alias alias;
 	double nr_cpus = 1;
 	int result;
 
@@ -285,9 +290,11 @@ int mw_stat_row_parse(char *line, struct mw_stat_row *row, struct mw_error *why)
 	separator = (char)(end > line ? end[-1] : ' ');
 
 	*row = (struct mw_stat_row){ .seconds = NAN };
-	rest = take_event(event, separator, row);
+	rest = take_event(event, separator, row, &alias);
 	if (!rest)
 		return 0;
+	row->command = alias.command;
+	row->part = alias.part;
 	if (strstr(line, "\"counter-value\""))
 		return mw_fail(why, -EINVAL, "perf stat was run with -j, not -x");
 	if (!strchr(SEPARATORS, separator))
@@ -298,6 +305,9 @@ int mw_stat_row_parse(char *line, struct mw_stat_row *row, struct mw_error *why)
 	if (!before.count)
 		return mw_fail(why, -EINVAL, "it has no count");
 	result = read_before(&before, separator, row, &nr_cpus, why);
+	/* A count with a unit is in bytes already. */
+	if (alias.counts_half_lines && !*before.fields[before.count - 1])
+		row->count /= 2;
 	row->enabled_ns = read_enabled_ns(&after) / fmax(nr_cpus, 1);
 	return result;
 }

@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/text.h"
 #include "machine/dram_map/probe.h"
 
 /* RD_CAS_RANK0, which the other ranks' events follow. The unit mask is the bank, or 16 for all. */
 #define RANK_0_READS 0xb0
 #define UMASK_SHIFT 8
-
-/* Haswell-EP to Cascade Lake. Ice Lake dropped these events. */
-bool mw_controllers_count_banks(const struct mw_controller_kind *kind)
-{
-	return mw_text_equal(kind->mark_terms, "event=0x04,umask=0x03");
-}
 
 uint64_t mw_bank_event(unsigned int rank, unsigned int bank)
 {
