@@ -7,6 +7,9 @@
 
 /* A part of the target that is known to be able to hide a problem matters from this share on. */
 #define NOTABLE_ONE_IN 20
+/* A lock costs several times its spinning. With little time in the kernel, a few samples there are chance. */
+#define NOTABLE_KERNEL_SPINS 0.02
+#define NOTABLE_KERNEL_SHARE 0.1
 /* A few dozen of the kernel's ticks. */
 #define MIN_TICKED_NS (100 * NSEC_PER_MSEC)
 
@@ -164,6 +167,20 @@ bool mw_hardly_ran_together(const struct mw_grounds *grounds, const struct mw_pr
 	if (process)
 		return process->turns.nr_confined || (process->maps_shared_data && nr_of_sharers);
 	return nr_confined && NOTABLE_ONE_IN * nr_confined >= nr_samples;
+}
+
+char *mw_explain_kernel_spins(const struct mw_grounds *grounds, const struct mw_health *health,
+			      const struct mw_process *process)
+{
+	const struct mw_sample_totals *totals = mw_totals_of(grounds, process);
+	double share = (double)totals->kernel_spin_ns /
+		       (double)max(cpu_time_of(grounds, health, process), 1);
+
+	if (share < NOTABLE_KERNEL_SPINS || !(mw_kernel_share(totals) >= NOTABLE_KERNEL_SHARE))
+		return NULL;
+	return mw_format(
+		"threads spin in the kernel for %.0f%% of the CPU time, as they do for a contended lock, and no such lock was found",
+		100 * share);
 }
 
 char *mw_explain_unreadable(const struct mw_grounds *grounds)

@@ -17,6 +17,9 @@ double mw_undecided_limit(const struct mw_grounds *grounds, const struct mw_proc
 char *mw_explain_missed(const struct mw_grounds *grounds, const struct mw_health *health,
 			const struct mw_process *process);
 bool mw_hardly_ran_together(const struct mw_grounds *grounds, const struct mw_process *process);
+/* Why sharing cannot be ruled out, if threads wait for each other in the kernel. */
+char *mw_explain_kernel_spins(const struct mw_grounds *grounds, const struct mw_health *health,
+			      const struct mw_process *process);
 /* Fills in what a detector that rests on decoded samples lacks, and whether they are too few. */
 void mw_assess_samples(const struct mw_grounds *grounds, const struct mw_health *health,
 		       const struct mw_process *process, struct mw_assessment *assessment);

@@ -25,6 +25,13 @@ void mw_books_add_decoding(struct mw_books *books, struct mw_process *process,
 	books->round_ns += period_ns;
 }
 
+void mw_books_add_kernel_spin(struct mw_books *books, struct mw_process *process,
+			      uint64_t period_ns)
+{
+	process->totals.kernel_spin_ns += period_ns;
+	books->totals.kernel_spin_ns += period_ns;
+}
+
 /* A process may have run before it was watched, so its first reading only sets the start. */
 void mw_books_add_modes(struct mw_books *books, struct mw_process *process, struct mw_modes reading)
 {
@@ -91,6 +98,7 @@ static void age_times(struct mw_sample_totals *totals, uint64_t period_ns)
 	totals->examined_ns /= 2;
 	totals->addressless_ns /= 2;
 	totals->unshared_ns /= 2;
+	totals->kernel_spin_ns /= 2;
 	totals->modes.user_ns /= 2;
 	totals->modes.kernel_ns /= 2;
 }

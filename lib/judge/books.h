@@ -15,6 +15,8 @@ void mw_books_set_affinity(struct mw_books *books, struct mw_process *process, b
 /* For each of the timer's samples. @is_unshared if no other thread can be writing to what it uses. */
 void mw_books_add_decoding(struct mw_books *books, struct mw_process *process,
 			   enum mw_decoding decoding, bool is_unshared, uint64_t period_ns);
+void mw_books_add_kernel_spin(struct mw_books *books, struct mw_process *process,
+			      uint64_t period_ns);
 void mw_books_add_modes(struct mw_books *books, struct mw_process *process,
 			struct mw_modes reading);
 /* For each round, so that a process is judged by its recent work. */

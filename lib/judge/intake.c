@@ -200,6 +200,8 @@ static void take_kernel_sample(struct mw_grounds *grounds, const struct mw_panel
 	mw_books_add_decoding(&grounds->books, process,
 			      sample->futex.op ? MW_DECODED_NO_ACCESS : stall->decoding, false,
 			      sample->period);
+	if (stall->pauses)
+		mw_books_add_kernel_spin(&grounds->books, process, sample->period);
 	mw_kernel_tally_add(&grounds->kernel_time, process, &access,
 			    mw_arch_system_call(sample->regs, arguments));
 	hand_out_delay(panel, process, sample, &access);

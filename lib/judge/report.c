@@ -81,7 +81,6 @@ void mw_report_make(struct mw_report *report, const struct mw_grounds *grounds,
 	const struct mw_model *model = &grounds->source->model;
 	struct mw_health health = mw_ask_health(grounds);
 	struct mw_conclusion conclusion = { pid, &health, report };
-	struct mw_assessment *sharing = &conclusion.assessments[MW_DETECT_SHARING];
 
 	*report = (struct mw_report){
 		.sampler = health.sampler,
@@ -122,8 +121,6 @@ void mw_report_make(struct mw_report *report, const struct mw_grounds *grounds,
 	mw_kernel_names_free(conclusion.kernel);
 	mw_vec_for_each(finding, &report->findings.list)
 		conclusion.assessments[mw_detector_of(finding->kind)].has_judged = true;
-	if (!sharing->has_judged && !sharing->doubt)
-		sharing->doubt = mw_explain_kernel_lock_waits(&report->kernel);
 	for (enum mw_detector detector = 0; detector < MW_NR_DETECTORS; detector++)
 		report->detectors[detector] = mw_status_decide(
 			grounds, panel, &health, NULL, detector, conclusion.assessments[detector]);

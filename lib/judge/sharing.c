@@ -387,6 +387,8 @@ static void assess(const void *state, enum mw_detector detector, const struct mw
 	else if (isnan(share) ? conflicts.nr_undecided :
 				is_too_much(seat->grounds, process, &conflicts, share))
 		assessment->doubt = explain_undecided(seat->grounds, conflicts.nr_undecided, share);
+	else if (!assessment->has_judged)
+		assessment->doubt = mw_explain_kernel_spins(seat->grounds, health, process);
 	mw_conflicts_uninit(&conflicts);
 }
 

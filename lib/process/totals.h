@@ -68,6 +68,7 @@ struct mw_modes {
  * @examined_ns: the time that the samples stand for, except for @addressless_ns
  * @addressless_ns: the time of samples whose data address could not be worked out
  * @unshared_ns: the part of @examined_ns at memory that no other thread can be writing to
+ * @kernel_spin_ns: the time of the samples in the kernel's spin loops
  * @modes: what the kernel's ticks have found
  */
 struct mw_sample_totals {
@@ -78,6 +79,7 @@ struct mw_sample_totals {
 	uint64_t examined_ns;
 	uint64_t addressless_ns;
 	uint64_t unshared_ns;
+	uint64_t kernel_spin_ns;
 	struct mw_modes modes;
 };
 

@@ -111,10 +111,37 @@ START_TEST(a_problem_that_awaits_its_names_is_no_clean_verdict)
 	ck_assert_int_eq(state_of_sharing(MW_FOUND_SOME), MW_DETECTOR_OK);
 }
 
+/* All of its time is in the kernel, and one sample in @one_in finds it spinning. */
+static void work_in_the_kernel(unsigned int one_in)
+{
+	static const struct mw_regs regs;
+
+	for (unsigned int i = 0; i < NR_SAMPLES; i++) {
+		mw_source_send(&source, MW_RECORD_SAMPLE, .pid = PID, .tid = PID,
+			       .sample = { MW_EVENT_TIMER, .period = PERIOD_NS, .regs = &regs,
+					   .kernel = true,
+					   .kernel_stall = { MW_DECODED_NO_ACCESS,
+							     .pauses = !(i % one_in) } });
+		pass_time(PERIOD_NS);
+		mw_source_send(&source, MW_RECORD_MODES, .pid = PID,
+			       .modes = { .kernel_ns = clock_ns });
+	}
+}
+
+START_TEST(spinning_in_the_kernel_is_no_clean_verdict)
+{
+	work_in_the_kernel(100);
+	ck_assert_int_eq(state_of_sharing(MW_FOUND_NOTHING), MW_DETECTOR_OK);
+	work_in_the_kernel(10);
+	ck_assert_int_eq(state_of_sharing(MW_FOUND_NOTHING), MW_DETECTOR_INCONCLUSIVE);
+	ck_assert_int_eq(state_of_sharing(MW_FOUND_SOME), MW_DETECTOR_OK);
+}
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, start, stop);
 	tcase_add_test(tests, an_idle_process_keeps_its_state_and_a_busy_one_changes_it);
 	tcase_add_test(tests, too_few_samples_are_inconclusive_beside_a_finding);
 	tcase_add_test(tests, a_problem_that_awaits_its_names_is_no_clean_verdict);
+	tcase_add_test(tests, spinning_in_the_kernel_is_no_clean_verdict);
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -12,11 +11,6 @@
 #define MIN_LISTED_SHARE 0.01
 #define MAX_LISTED 8
 #define MAX_NAMED_DOORS 32
-#define NOTABLE_LOCK_WAITS 0.02
-
-/* The kernel runs these only while another thread has the lock. */
-static const char *const lock_waits[] = { "*queued_*_lock_slowpath*", "rwsem_down_*_slowpath*",
-					  "*_spin_on_owner*", "osq_lock*" };
 
 static int costliest_door_first(const void *left, const void *right)
 {
@@ -137,24 +131,4 @@ void mw_explain_kernel_time(struct mw_kernel_time *time, const struct mw_kernel_
 		return;
 	list_entries(time, tally, whole_ns, names);
 	list_functions(time, tally, whole_ns, names);
-}
-
-char *mw_explain_kernel_lock_waits(const struct mw_kernel_time *time)
-{
-	const char *costliest = NULL;
-	double share = 0;
-
-	mw_vec_for_each(function, &time->functions) {
-		for (size_t i = 0; i < ARRAY_SIZE(lock_waits); i++) {
-			if (fnmatch(lock_waits[i], function->name, 0))
-				continue;
-			share += function->share;
-			costliest = costliest ?: function->name;
-		}
-	}
-	if (share < NOTABLE_LOCK_WAITS)
-		return NULL;
-	return mw_format(
-		"threads wait for locks in the kernel for at least %.0f%% of the CPU time, as in %s, and the lock was not found",
-		100 * share, costliest);
 }

@@ -9,7 +9,5 @@
 /* Names the costliest entries and functions, if the kernel has much of @whole_ns. */
 void mw_explain_kernel_time(struct mw_kernel_time *time, const struct mw_kernel_tally *tally,
 			    uint64_t whole_ns, struct mw_kernel_names *names);
-/* Why sharing cannot be ruled out, if its functions show contended locks; or else NULL. */
-char *mw_explain_kernel_lock_waits(const struct mw_kernel_time *time);
 
 #endif
