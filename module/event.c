@@ -35,12 +35,26 @@ static void deliver(struct mw_event *event, const void *record, u32 size, u64 ti
 		count(&event->lost);
 }
 
+/*
+ * Up to about Linux 6.13, Intel's driver rearms before it calls the handler, so data->period is that
+ * of the next sample. Later ones rearm afterwards. Distributions backport perf, so the version does
+ * not tell. The count does: it includes the first interval only once the driver has rearmed.
+ */
+static u32 take_pebs_period(struct mw_event *event, struct perf_event *counter, u32 driver_period)
+{
+	u32 armed_before = READ_ONCE(event->armed_period);
+
+	if (event->rearming == MW_REARMING_UNKNOWN)
+		event->rearming = local64_read(&counter->count) < driver_period ? MW_REARMS_LATE :
+										  MW_REARMS_EARLY;
+	WRITE_ONCE(event->armed_period, driver_period);
+	return event->rearming == MW_REARMS_LATE ? driver_period : armed_before;
+}
+
 /* The length of the interval that has just ended. */
-static u32 take_period(struct mw_event *event, const struct perf_event *counter,
+static u32 take_period(struct mw_event *event, struct perf_event *counter,
 		       const struct perf_sample_data *data)
 {
-	u32 ended;
-
 	switch (event->config.role) {
 	case MEMWATCH_ROLE_TIMER:
 		/* Here data->period stays at the first period for ever. */
@@ -48,10 +62,7 @@ static u32 take_period(struct mw_event *event, const struct perf_event *counter,
 	case MEMWATCH_ROLE_IBS_OP:
 		return data->period;
 	default:
-		/* Intel's driver rearms first, so data->period is that of the next sample. */
-		ended = READ_ONCE(event->armed_period);
-		WRITE_ONCE(event->armed_period, data->period);
-		return ended;
+		return take_pebs_period(event, counter, data->period);
 	}
 }
 
@@ -189,6 +200,7 @@ static struct perf_event *create_counter(struct mw_event *event)
 		return ERR_PTR(-EOPNOTSUPP);
 
 	reset_pacer(event);
+	event->rearming = MW_REARMING_UNKNOWN;
 	return perf_event_create_kernel_counter(&attr, event->config.cpu, NULL, on_sample, event);
 }
 

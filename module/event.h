@@ -8,6 +8,13 @@
 #include "pacer.h"
 #include "ring.h"
 
+/* When the PEBS driver begins the next interval: before the handler runs, or after. */
+enum mw_rearming {
+	MW_REARMING_UNKNOWN,
+	MW_REARMS_EARLY,
+	MW_REARMS_LATE,
+};
+
 /**
  * struct mw_event - one role on one CPU; it outlives the counters that hotplug takes away
  * @config: what user space asked for
@@ -24,6 +31,7 @@
  * @lost: samples that @ring refused
  * @throttles: interrupts after which perf paused @counter
  * @armed_period: what a PEBS counter is counting down; also set with each restart
+ * @rearming: known from the first sample of @counter on
  * @pacer: may be reset while @counter is disabled
  *
  * All functions need the session's lock.
@@ -43,6 +51,7 @@ struct mw_event {
 	u64 lost;
 	u64 throttles;
 	u32 armed_period;
+	enum mw_rearming rearming;
 	struct mw_pacer pacer;
 };
 
