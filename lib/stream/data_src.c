@@ -45,6 +45,9 @@ static enum mw_level level_by_number(union perf_mem_data_src source)
 	case PERF_MEM_LVLNUM_ANY_CACHE:
 		return other_cache(source);
 	case PERF_MEM_LVLNUM_RAM:
+		/* So Crestmont describes a clean line from another socket's cache. */
+		if (source.mem_snoopx & PERF_MEM_SNOOPX_FWD)
+			return other_cache(source);
 		return is_other_node(source) ? MW_LEVEL_REMOTE_DRAM : MW_LEVEL_LOCAL_DRAM;
 	case PERF_MEM_LVLNUM_PMEM:
 		return MW_LEVEL_PMEM;
@@ -91,6 +94,7 @@ struct mw_data_src mw_data_src_decode(uint64_t word)
 	struct mw_data_src decoded = {
 		.hitm = source.mem_snoop & PERF_MEM_SNOOP_HITM,
 		.locked = source.mem_lock & PERF_MEM_LOCK_LOCKED,
+		.missed = source.mem_lvl & PERF_MEM_LVL_MISS,
 	};
 
 	if (source.mem_op & PERF_MEM_OP_STORE)

@@ -34,12 +34,14 @@ enum mw_tlb {
 	MW_TLB_MISS,
 };
 
+/* @missed: the access missed the cache that the word names. */
 struct mw_data_src {
 	enum mw_memory_op op;
 	enum mw_level level;
 	enum mw_tlb tlb;
 	bool hitm;
 	bool locked;
+	bool missed;
 };
 
 struct mw_data_src mw_data_src_decode(uint64_t word);

@@ -49,7 +49,7 @@ static const struct {
 	{ "Skylake 0x0d", P(LVL, HIT) | NUMBER(ANY_CACHE) | REMOTE | HITM, MW_LEVEL_REMOTE_CACHE,
 	  true },
 	{ "Gracemont 0x08", BOTH(L3) | FORWARD, MW_LEVEL_L3 },
-	{ "Crestmont 0x0c", P(LVL, HIT) | NUMBER(RAM) | REMOTE | FORWARD, MW_LEVEL_REMOTE_DRAM },
+	{ "Crestmont 0x0c", P(LVL, HIT) | NUMBER(RAM) | REMOTE | FORWARD, MW_LEVEL_REMOTE_CACHE },
 	{ "Crestmont 0x0d", P(LVL, HIT) | NUMBER(RAM) | REMOTE | HITM, MW_LEVEL_REMOTE_CACHE,
 	  true },
 	{ "Lion Cove 0x04", NUMBER(NA) | P(SNOOP, NA), MW_LEVEL_UNKNOWN },
