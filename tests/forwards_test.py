@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""From Ice Lake on, a load says HITM of a clean line too."""
+"""From Ice Lake to Redwood Cove, a load says HITM of a clean line too."""
 
 import json
 
@@ -7,8 +7,8 @@ from report_test import CODE, PID, exchange
 from support import cli
 from support.perf_data import LOAD, REMOTE, Recording
 
-# Haswell-EP, Skylake-SP, Coffee Lake and Comet Lake.
-EXACT = [f"GenuineIntel,6,{model},1" for model in (63, 85, 158, 165)]
+# Haswell-EP, Skylake-SP, Coffee and Comet Lake, Sierra Forest, and Lunar, Arrow and Panther Lake.
+EXACT = [f"GenuineIntel,6,{model},1" for model in (63, 85, 158, 165, 175, 189, 198, 204)]
 # Ice Lake-SP, Tiger Lake, Sapphire Rapids, Rocket Lake, Granite Rapids, a later family, and a file that does not tell.
 INEXACT = [f"GenuineIntel,6,{model},1" for model in (106, 140, 143, 167, 173)] + ["GenuineIntel,19,1,0", ""]
 LOADS = [sample for sample in exchange((0, 8)) if sample.op == LOAD]
@@ -24,7 +24,7 @@ class Forwards(cli.Case):
         report = json.loads(self.ctl("report", "--format", "json", path)[0])
         return [finding["kind"] for finding in report["findings"]] or report["detectors"]["sharing"]["state"]
 
-    def test_the_flag_alone_proves_a_write_only_before_ice_lake(self):
+    def test_the_flag_alone_proves_a_write_only_where_clean_lines_lack_it(self):
         for cpuid in EXACT + INEXACT:
             with self.subTest(cpuid):
                 self.assertEqual(self.verdict(LOADS, cpuid), ["false_sharing"] if cpuid in EXACT else "inconclusive")

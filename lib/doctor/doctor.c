@@ -97,7 +97,7 @@ static void check_hardware(struct mw_check *check)
 	struct mw_error why;
 	struct mw_pmu pmu;
 
-	mw_pmu_init(&pmu, MW_SYSFS_PMUS, 1, &why);
+	mw_pmu_init(&pmu, MW_SYSFS_PMUS, 1, 1, &why);
 	options.source.sampler = pmu.sampler;
 	if (pmu.sampler != MW_SAMPLER_TIMER)
 		engine = mw_engine_new(&options, &why);

@@ -409,7 +409,7 @@ static void test_samplers(struct mw_checkup *checkup, struct mw_bench *bench)
 		     &options);
 
 	/* A CPU that reports HITM must find the sharing without the help of breakpoints. */
-	mw_pmu_init(&pmu, MW_SYSFS_PMUS, 1, &why);
+	mw_pmu_init(&pmu, MW_SYSFS_PMUS, 1, 1, &why);
 	options.source.sampler = pmu.sampler == MW_SAMPLER_IBS ? MW_SAMPLER_IBS : MW_SAMPLER_PEBS;
 	options.breakpoints = !pmu.reports_hitm;
 	mw_pmu_uninit(&pmu);

@@ -312,6 +312,7 @@ void mw_engine_begin_round(struct mw_engine *engine)
 	mw_funnel_close(&engine->funnel);
 	mw_live_read_clocks(&engine->live);
 	mw_source_send(&engine->live.feed.source, MW_RECORD_ROUND, .time = now);
+	engine->live.sampling.starvation = (struct mw_starvation){};
 
 	/* A round that ends without a late review would pass for a healthy one. */
 	engine->longest_rest_ns = min(mw_since(now, engine->round_began_at) / MIN_REVIEWS_A_ROUND,

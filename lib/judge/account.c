@@ -148,7 +148,7 @@ static char *explain_missed_latency(const struct mw_sample_totals *totals)
 char *mw_explain_missed(const struct mw_grounds *grounds, const struct mw_health *health,
 			const struct mw_process *process)
 {
-	if (!process && health->gap)
+	if (health->gap)
 		return mw_strdup(health->gap);
 	if (!process && health->unwatched_ns &&
 	    NOTABLE_ONE_IN * health->unwatched_ns >= cpu_time_of(grounds, health, NULL))

@@ -13,13 +13,25 @@ static bool is_hitm_event(enum mw_event_role role)
 	return role == MW_EVENT_LOCAL_HITM || role == MW_EVENT_REMOTE_HITM;
 }
 
-static bool has_hitm_event(const struct mw_setup *setup, const struct mw_sample *sample,
-			   enum mw_level level)
+static bool is_sampled(const struct mw_setup *setup, const struct mw_sample *sample,
+		       enum mw_event_role role)
 {
-	enum mw_event_role role =
-		level == MW_LEVEL_REMOTE_CACHE ? MW_EVENT_REMOTE_HITM : MW_EVENT_LOCAL_HITM;
-
 	return (setup->roles & ~sample->absent_roles) >> role & 1;
+}
+
+/*
+ * Whether a precise event counts the transfer that this load's flag tells of. Intel's cores count a
+ * locked load as an L1 hit wherever its line came from, and the local event needs an L3 that both
+ * cores share, which Lunar Lake's two clusters lack.
+ */
+static bool has_hitm_event(const struct mw_setup *setup, const struct mw_sample *sample,
+			   const struct mw_data_src *source)
+{
+	if (source->locked || source->missed)
+		return false;
+	return is_sampled(setup, sample,
+			  source->level == MW_LEVEL_REMOTE_CACHE ? MW_EVENT_REMOTE_HITM :
+								   MW_EVENT_LOCAL_HITM);
 }
 
 static struct mw_data_src describe(const struct mw_sample *sample)
@@ -43,7 +55,7 @@ static struct mw_data_src describe(const struct mw_sample *sample)
 }
 
 /*
- * From Ice Lake on, Intel gives one data source to a modified line and to a clean one that a core of
+ * From Ice Lake to Redwood Cove, Intel gives one data source to a modified line and to a clean one that a core of
  * the same socket forwards, and the kernel calls both HITM. The local event counts both on Skylake
  * servers already. Another socket's clean lines have a source of their own.
  */
@@ -104,7 +116,7 @@ bool mw_hardware_access(struct mw_grounds *grounds, const struct mw_record *reco
 
 	/* The HITM events count these loads already, but no stores. */
 	if (source.hitm && sample->role == MW_EVENT_LOADS &&
-	    has_hitm_event(&grounds->setup, sample, source.level))
+	    has_hitm_event(&grounds->setup, sample, &source))
 		source.hitm = false;
 
 	count(&grounds->counts, sample->role, &source);
@@ -135,4 +147,19 @@ bool mw_hardware_access(struct mw_grounds *grounds, const struct mw_record *reco
 	access->latency = min(sample->latency, MAX_LATENCY_CYCLES);
 	access->duplicate = is_hitm_event(sample->role);
 	return true;
+}
+
+void mw_hardware_count_once(struct mw_grounds *grounds, const struct mw_process *process,
+			    const struct mw_sample *sample, struct mw_access *access)
+{
+	struct mw_access decoded;
+
+	if (!is_hitm_event(sample->role) || !is_sampled(&grounds->setup, sample, MW_EVENT_LOADS))
+		return;
+	decoded = *access;
+	mw_decode_precise(grounds->decoder, process, &decoded);
+	if (decoded.atomic) {
+		access->hitm = false;
+		grounds->counts.nr_hitm--;
+	}
 }

@@ -11,5 +11,11 @@
  */
 bool mw_hardware_access(struct mw_grounds *grounds, const struct mw_record *record,
 			struct mw_access *access);
+/*
+ * The flags of sampled loads count the transfers of locked instructions. If a HITM event has seen one
+ * as well, which only the code in @process tells, this takes it back from @access and from the counts.
+ */
+void mw_hardware_count_once(struct mw_grounds *grounds, const struct mw_process *process,
+			    const struct mw_sample *sample, struct mw_access *access);
 
 #endif

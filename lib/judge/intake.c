@@ -74,6 +74,7 @@ static void take_hardware_sample(struct mw_grounds *grounds, const struct mw_pan
 		hand_out_delay(panel, process, &record->sample, access);
 		return;
 	}
+	mw_hardware_count_once(grounds, process, &record->sample, access);
 	if (access->source.op == MW_OP_LOAD && !access->duplicate) {
 		process->totals.nr_loads++;
 		grounds->books.totals.nr_loads++;

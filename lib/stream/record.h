@@ -71,7 +71,8 @@ enum mw_record_type {
  * @ip: of a hardware sample's instruction
  * @address: of its data, or of the data breakpoint that was hit; 0 if there is none
  * @cell_size: that breakpoint's length
- * @absent_roles: those of the set-up's roles that this CPU has no event for, as on a hybrid machine
+ * @absent_roles: those of the set-up's roles that this CPU has no event for, as on a hybrid machine,
+ *		  or no counter at present
  * @data_src: in perf's encoding; 0 if there is none
  * @latency: in cycles; 0 if there is none
  * @kernel: the thread was not in user mode. Then @ip, @address and @kernel_calls are as in stream/kernel.h, and a

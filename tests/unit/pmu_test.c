@@ -62,7 +62,7 @@ START_TEST(events_and_transport_differ_by_generation)
 		  "event=0xd0,umask=0x82");
 	if (generations[_i].aux)
 		put("cpu", "events/mem-loads-aux", "event=0x03,umask=0x82");
-	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
+	mw_pmu_init(&pmu, sysfs, CPU_COUNT, 2, &why);
 	ck_assert_int_eq(pmu.sampler, MW_SAMPLER_PEBS);
 	ck_assert_int_eq(!pmu.perf_only, generations[_i].through_module);
 	ck_assert_uint_eq(event_of(7, MW_EVENT_LOADS)->config, 0x1cd);
@@ -81,7 +81,7 @@ START_TEST(hybrid_cores_get_their_own_events)
 	put_intel("cpu_atom", "10", "alderlake_hybrid", "event=0xd0,umask=0x5,ldlat=3",
 		  "event=0xd0,umask=0x6");
 	put("cpu_atom", "cpus", "3-4,6-63");
-	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
+	mw_pmu_init(&pmu, sysfs, CPU_COUNT, 2, &why);
 
 	ck_assert_ptr_nonnull(pmu.perf_only);
 	ck_assert_uint_eq(event_of(5, MW_EVENT_LOADS)->type, 4);
@@ -91,8 +91,8 @@ START_TEST(hybrid_cores_get_their_own_events)
 	ck_assert_uint_eq(event_of(6, MW_EVENT_LOADS)->type, 10);
 	ck_assert_uint_eq(event_of(6, MW_EVENT_LOADS)->config, 0x5d0);
 	ck_assert_uint_eq(event_of(6, MW_EVENT_LOADS)->leader_config, 0);
-	ck_assert(mw_pmu_has_event(&pmu, 5, MW_EVENT_LOCAL_HITM));
-	ck_assert(!mw_pmu_has_event(&pmu, 6, MW_EVENT_LOCAL_HITM));
+	ck_assert_uint_eq(event_of(5, MW_EVENT_LOCAL_HITM)->config, 0x4d2);
+	ck_assert_uint_eq(event_of(6, MW_EVENT_LOCAL_HITM)->config, 0x20d1);
 }
 
 START_TEST(ibs_counts_operations_and_excludes_nothing)
@@ -102,7 +102,7 @@ START_TEST(ibs_counts_operations_and_excludes_nothing)
 	put("cpu", "type", "4");
 	put("ibs_op", "type", "11");
 	put("ibs_op", "format/cnt_ctl", "config:19");
-	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
+	mw_pmu_init(&pmu, sysfs, CPU_COUNT, 2, &why);
 	ck_assert_int_eq(pmu.sampler, MW_SAMPLER_IBS);
 	mw_perf_hardware_attr(&attr, event_of(0, MW_EVENT_IBS), 100);
 	ck_assert_uint_eq(attr.type, 11);
@@ -114,7 +114,7 @@ START_TEST(a_pmu_without_pebs_is_explained)
 {
 	put("cpu", "type", "4");
 	put("cpu", "caps/pmu_name", "skylake");
-	mw_pmu_init(&pmu, sysfs, CPU_COUNT, &why);
+	mw_pmu_init(&pmu, sysfs, CPU_COUNT, 2, &why);
 	ck_assert_int_eq(pmu.sampler, MW_SAMPLER_TIMER);
 	ck_assert_ptr_nonnull(strstr(why.text, "no memory-sampling PMU"));
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/compat.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "machine/counters/perf.h"
 
@@ -160,14 +161,23 @@ double mw_perf_scale(uint64_t enabled_ns, uint64_t running_ns)
 	return running_ns > enabled_ns / most ? (double)enabled_ns / (double)running_ns : NAN;
 }
 
-bool mw_perf_is_starved(int fd)
+void mw_perf_add_times(int fd, struct mw_perf_times *seen, struct mw_perf_times *sum)
 {
 	struct {
-		uint64_t value, enabled_ns, running_ns;
+		uint64_t value;
+		struct mw_perf_times times;
 	} result;
 
-	return read(fd, &result, sizeof(result)) == sizeof(result) && result.enabled_ns &&
-	       isnan(mw_perf_scale(result.enabled_ns, result.running_ns));
+	if (read(fd, &result, sizeof(result)) == sizeof(result))
+		mw_perf_times_advance(seen, result.times, sum);
+}
+
+void mw_perf_times_advance(struct mw_perf_times *seen, struct mw_perf_times now,
+			   struct mw_perf_times *sum)
+{
+	sum->enabled_ns += mw_since(now.enabled_ns, seen->enabled_ns);
+	sum->running_ns += mw_since(now.running_ns, seen->running_ns);
+	*seen = now;
 }
 
 int mw_perf_fail(struct mw_error *why, int err, bool own_process)

@@ -20,8 +20,18 @@ uint64_t mw_perf_nr_opened(void);
 
 /* The factor that corrects a count for multiplexing. NAN if the event ran too briefly to tell. */
 double mw_perf_scale(uint64_t enabled_ns, uint64_t running_ns);
-/* Whether an event that is read in MW_PERF_FORMAT_TIMES has hardly ever got a counter. */
-bool mw_perf_is_starved(int fd);
+
+/* For how long an event has wanted a counter, and had one. */
+struct mw_perf_times {
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+};
+
+/* Adds what has passed between @seen and @now to @sum, and moves @seen on. */
+void mw_perf_times_advance(struct mw_perf_times *seen, struct mw_perf_times now,
+			   struct mw_perf_times *sum);
+/* The same, up to the present times of an event in MW_PERF_FORMAT_TIMES. */
+void mw_perf_add_times(int fd, struct mw_perf_times *seen, struct mw_perf_times *sum);
 
 /* Needed because each watched thread takes one descriptor for each CPU. */
 void mw_perf_raise_file_limit(void);

@@ -37,6 +37,7 @@ enum mw_sampler {
 /**
  * struct mw_pmu_event - a hardware sampling event
  * @leader_config: of an event that must lead its group, or 0
+ * @spare_config: of a plainer event for the same role that can use other counters, or 0
  */
 struct mw_pmu_event {
 	enum mw_event_role role;
@@ -44,6 +45,7 @@ struct mw_pmu_event {
 	uint64_t config;
 	uint64_t config1;
 	uint64_t leader_config;
+	uint64_t spare_config;
 };
 
 /* How one CPU samples memory accesses; hybrid CPUs differ. */
@@ -70,7 +72,7 @@ struct mw_pmu {
 
 /* Reads @sysfs, normally MW_SYSFS_PMUS. If there is no sampler, @why says so, and what would help. */
 void mw_pmu_init(struct mw_pmu *pmu, const char *sysfs, unsigned int nr_cpu_ids,
-		 struct mw_error *why);
+		 unsigned int nr_sockets, struct mw_error *why);
 /* Afterwards @pmu describes a machine with no hardware sampler. */
 void mw_pmu_uninit(struct mw_pmu *pmu);
 bool mw_pmu_has_event(const struct mw_pmu *pmu, unsigned int cpu, enum mw_event_role role);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-#define MW_MAX_STALL_EVENTS 7
+#define MW_MAX_STALL_EVENTS 9
 
 /* Each is counted in cycles. */
 enum mw_stall {

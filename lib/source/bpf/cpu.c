@@ -47,7 +47,7 @@ int mw_cpu_open_ring(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
 }
 
 /* The filter is in place before the event is switched on. */
-static int start_event(const struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
+static int start_event(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
 		       const struct perf_event_attr *attr, const struct mw_pmu_event *event,
 		       struct mw_descriptors *descriptors)
 {
@@ -64,6 +64,8 @@ static int start_event(const struct mw_sampled_cpu *cpu, const struct mw_filter 
 	link = fd < 0 ? fd : keep(descriptors, mw_filter_attach(filter, fd, event->role));
 	if (link < 0)
 		return link;
+	if (event->role != MW_EVENT_TIMER)
+		*mw_vec_push(&cpu->timed) = (struct mw_timed_event){ fd, event->role };
 	return ioctl(fd, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP) ? -errno : 0;
 }
 
@@ -87,13 +89,17 @@ static int set_timer(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
 	return err;
 }
 
-unsigned int mw_cpu_count_starved(const struct mw_sampled_cpu *cpu)
+void mw_cpu_time_events(struct mw_sampled_cpu *cpu)
 {
-	unsigned int count = cpu->nr_starved;
+	mw_vec_for_each(event, &cpu->timed)
+		mw_perf_add_times(event->fd, &event->seen, &cpu->times[event->role]);
+}
 
-	mw_vec_for_each(fd, &cpu->hardware.list)
-		count += mw_perf_is_starved(*fd);
-	return count;
+static void close_hardware(struct mw_sampled_cpu *cpu)
+{
+	mw_cpu_time_events(cpu);
+	mw_vec_free(&cpu->timed);
+	close_all(&cpu->hardware);
 }
 
 static int set_hardware(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
@@ -104,8 +110,7 @@ static int set_hardware(struct mw_sampled_cpu *cpu, const struct mw_filter *filt
 						     NULL;
 	int err = 0;
 
-	cpu->nr_starved = mw_cpu_count_starved(cpu);
-	close_all(&cpu->hardware);
+	close_hardware(cpu);
 	for (unsigned int i = 0; !err && events && i < events->nr_events; i++) {
 		struct perf_event_attr attr;
 
@@ -115,7 +120,7 @@ static int set_hardware(struct mw_sampled_cpu *cpu, const struct mw_filter *filt
 		err = start_event(cpu, filter, &attr, &events->events[i], &cpu->hardware);
 	}
 	if (err)
-		close_all(&cpu->hardware);
+		close_hardware(cpu);
 	cpu->rate = err ? 0 : demand->rate;
 	return err;
 }
@@ -137,8 +142,7 @@ int mw_cpu_meet(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
 
 void mw_cpu_close(struct mw_sampled_cpu *cpu)
 {
-	cpu->nr_starved = mw_cpu_count_starved(cpu);
-	close_all(&cpu->hardware);
+	close_hardware(cpu);
 	close_all(&cpu->timer);
 	mw_ring_unmap(&cpu->perf.ring);
 	close_all(&cpu->ring);

@@ -14,10 +14,17 @@ struct mw_demand {
 	const struct mw_pmu *pmu;
 };
 
+struct mw_timed_event {
+	int fd;
+	enum mw_event_role role;
+	struct mw_perf_times seen;
+};
+
 /**
  * struct mw_sampled_cpu - all zeroes, but for @number, is one with nothing open
  * @period_ns: with @rate, what it samples at; 0 while those events are closed
- * @nr_starved: the hardware events that hardly ever got a counter, and have since been closed
+ * @timed: the events among @hardware that sample
+ * @times: by role, of all such events that it has had, as last read
  */
 struct mw_sampled_cpu {
 	unsigned int number;
@@ -25,7 +32,8 @@ struct mw_sampled_cpu {
 	struct mw_descriptors ring, timer, hardware;
 	uint64_t period_ns;
 	unsigned int rate;
-	unsigned int nr_starved;
+	MW_DECLARE_VEC(struct mw_timed_event) timed;
+	struct mw_perf_times times[MW_NR_EVENT_ROLES];
 };
 
 /* These return 0 or a negative errno, which is -ENODEV for a CPU that is offline. */
@@ -34,8 +42,8 @@ int mw_cpu_open_ring(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
 /* Starts, changes or stops the sampling. A small change is not worth making, and is left out. */
 int mw_cpu_meet(struct mw_sampled_cpu *cpu, const struct mw_filter *filter,
 		const struct mw_demand *demand);
-/* With those that are open now. */
-unsigned int mw_cpu_count_starved(const struct mw_sampled_cpu *cpu);
+/* Brings @times up to date. */
+void mw_cpu_time_events(struct mw_sampled_cpu *cpu);
 void mw_cpu_close(struct mw_sampled_cpu *cpu);
 
 #endif

@@ -260,11 +260,8 @@ struct mw_filter *mw_samplers_filter(void)
 	return set->filter;
 }
 
-unsigned int mw_samplers_count_starved(void)
+const struct mw_sampled_cpu *mw_samplers_time_events(unsigned int cpu)
 {
-	unsigned int count = 0;
-
-	for_each_sampled_cpu(cpu)
-		count += mw_cpu_count_starved(cpu);
-	return count;
+	mw_cpu_time_events(&set->cpus[cpu]);
+	return &set->cpus[cpu];
 }

@@ -22,7 +22,7 @@ void mw_samplers_leave(struct mw_recipient *recipient);
 struct mw_filter *mw_samplers_filter(void);
 /* Hands out what the CPUs have written. Now and then, or if @at_once, it adjusts which of them sample. */
 void mw_samplers_collect(bool at_once);
-/* How many hardware events have hardly ever got a counter. */
-unsigned int mw_samplers_count_starved(void);
+/* Gives that CPU, with its @times up to date. */
+const struct mw_sampled_cpu *mw_samplers_time_events(unsigned int cpu);
 
 #endif

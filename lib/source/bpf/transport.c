@@ -2,6 +2,7 @@
 /* The bpf transport: timers and hardware events on the CPUs, and nothing on the target's tasks. */
 #include <hwloc.h>
 #include <sched.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -12,7 +13,7 @@
  * struct transport - one engine's use of the samplers
  * @tickless: the CPUs that run a lone task without the scheduler's tick, so that it goes unnoticed there
  * @has_threads: the target is a tree of processes
- * @nr_starved: of the shared hardware events, when it joined
+ * @seen: by CPU and role, the times of the shared hardware events that it has told of, or joined after
  */
 struct transport {
 	struct mw_recipient *recipient;
@@ -20,7 +21,7 @@ struct transport {
 	uint64_t tickless_checked_at;
 	bool has_threads;
 	bool has_left;
-	unsigned int nr_starved;
+	struct mw_perf_times (*seen)[MW_NR_EVENT_ROLES];
 };
 
 /* Starts sampling on the CPUs that @tid may use, or for 0 on all. @only, if given, narrows those down. */
@@ -85,7 +86,10 @@ static int open_transport(struct mw_sampling *sampling, unsigned int rate, struc
 		return -ENODEV;
 	transport = sampling->state = mw_zalloc(sizeof(*transport));
 	transport->recipient = recipient;
-	transport->nr_starved = mw_samplers_count_starved();
+	transport->seen = mw_zalloc(recipient->nr_cpus * sizeof(*transport->seen));
+	for (unsigned int cpu = 0; rate && cpu < recipient->nr_cpus; cpu++)
+		memcpy(transport->seen[cpu], mw_samplers_time_events(cpu)->times,
+		       sizeof(*transport->seen));
 	transport->tickless = hwloc_bitmap_alloc();
 	if (!mw_read_text(list, sizeof(list), "/sys/devices/system/cpu/nohz_full"))
 		hwloc_bitmap_list_sscanf(transport->tickless, list);
@@ -130,15 +134,27 @@ static bool is_unchanged(const struct mw_sampling *sampling, pid_t pid, uint64_t
 	       mw_filter_is_unchanged(mw_samplers_filter(), transport->recipient->slot, pid, time);
 }
 
+static unsigned int time_events(struct mw_sampling *sampling, unsigned int cpu,
+				struct mw_perf_times times[MW_NR_EVENT_ROLES])
+{
+	struct transport *transport = sampling->state;
+	const struct mw_sampled_cpu *sampled;
+
+	if (transport->has_left || cpu >= transport->recipient->nr_cpus)
+		return 0;
+	sampled = mw_samplers_time_events(cpu);
+	for (unsigned int role = 0; role < MW_NR_EVENT_ROLES; role++)
+		mw_perf_times_advance(&transport->seen[cpu][role], sampled->times[role],
+				      &times[role]);
+	return sampled->timed.count;
+}
+
 static void stop(struct mw_sampling *sampling)
 {
 	struct transport *transport = sampling->state;
 
 	if (transport->has_left)
 		return;
-	if (transport->recipient->demand.rate)
-		sampling->nr_without_counter +=
-			mw_since(mw_samplers_count_starved(), transport->nr_starved);
 	mw_samplers_leave(transport->recipient);
 	transport->has_left = true;
 }
@@ -150,6 +166,7 @@ static void close_transport(struct mw_sampling *sampling)
 	stop(sampling);
 	mw_recipient_free(transport->recipient);
 	hwloc_bitmap_free(transport->tickless);
+	free(transport->seen);
 	free(transport);
 }
 
@@ -162,6 +179,7 @@ const struct mw_transport_ops mw_bpf_transport = {
 	.start = start,
 	.collect = collect,
 	.is_unchanged = is_unchanged,
+	.time_events = time_events,
 	.stop = stop,
 	.close = close_transport,
 };

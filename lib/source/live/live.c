@@ -107,6 +107,7 @@ static void take_sample(struct mw_live *live, struct mw_record record)
 	bool is_hardware = mw_sample_is_hardware(sample);
 	struct mw_process *process;
 
+	mw_sampling_account_for_counters(&live->sampling, &record);
 	if (sample->kernel && sample->role == MW_EVENT_TIMER) {
 		if (take_kernel_sample(live, &record))
 			mw_source_deliver(&live->feed.source, &record);
@@ -120,7 +121,7 @@ static void take_sample(struct mw_live *live, struct mw_record record)
 	else
 		process = mw_model_process(&live->feed.source.model, record.pid);
 	if (is_hardware) {
-		sample->absent_roles =
+		sample->absent_roles |=
 			live->roles & ~mw_sampling_roles(&live->sampling, sample->cpu);
 	} else if (process && process->study != MW_STUDY_NOTHING) {
 		check_name(&live->feed, &record);

@@ -7,6 +7,10 @@
 #include "base/clock.h"
 #include "memwatch.h"
 #include "source/live/sampling.h"
+#include "source/perf/rivals.h"
+
+/* Reading an event's times may interrupt its CPU, so each reading is followed by a rest of this much a call. */
+#define TIMING_REST_NS (10 * NSEC_PER_MSEC)
 
 /* The best comes first. */
 static const struct mw_transport_ops *const transports[] = { &mw_module_transport,
@@ -39,6 +43,18 @@ static int try_transports(struct mw_sampling *sampling, unsigned int rate, struc
 	return err;
 }
 
+static int try_hardware(struct mw_sampling *sampling, struct mw_error *why)
+{
+	int err;
+
+	mw_rivals_avoid(&sampling->pmu);
+	err = try_transports(sampling, hardware_rate(sampling), why);
+	if (!err)
+		sampling->coverage =
+			mw_zalloc(sampling->pmu.nr_cpu_ids * sizeof(*sampling->coverage));
+	return err;
+}
+
 bool mw_sampling_may_use_bpf(const struct mw_live_options *options)
 {
 	if (options->transport != MW_TRANSPORT_AUTO)
@@ -58,11 +74,15 @@ int mw_sampling_open(struct mw_sampling *sampling, struct mw_feed *feed, bool wh
 	sampling->counted_ns = sampling->bystanders_ns = 0;
 	sampling->follower = (struct mw_follower){ whole_cpus, feed->options.max_descriptors,
 						   &feed->rings, &feed->topology };
-	mw_pmu_init(pmu, MW_SYSFS_PMUS, feed->topology.nr_cpu_ids, &why);
+	mw_pmu_init(pmu, MW_SYSFS_PMUS, feed->topology.nr_cpu_ids, feed->topology.sockets, &why);
+	if (wanted == MW_SAMPLER_AUTO && mw_rivals_hold_ibs(pmu)) {
+		sampling->is_ibs_held = true;
+		wanted = MW_SAMPLER_TIMER;
+	}
 
 	if (pmu->sampler != MW_SAMPLER_TIMER &&
 	    (wanted == MW_SAMPLER_AUTO || wanted == pmu->sampler))
-		err = try_transports(sampling, hardware_rate(sampling), &why);
+		err = try_hardware(sampling, &why);
 	else if (pmu->sampler != MW_SAMPLER_TIMER)
 		mw_fail(&why, err, "this CPU has %s instead; leave out --sampler",
 			mw_sampler_name(pmu->sampler));
@@ -121,11 +141,43 @@ double mw_sampling_cost(const struct mw_sampling *sampling)
 	return (double)budget->sample_ns * (1 / (double)budget->period_ns + rate / NSEC_PER_SEC);
 }
 
+static void read_coverage(struct mw_sampling *sampling, unsigned int cpu)
+{
+	struct mw_cpu_coverage *coverage = &sampling->coverage[cpu];
+	struct mw_perf_times times[MW_NR_EVENT_ROLES] = {};
+
+	coverage->read_at = mw_now();
+	coverage->due_at = coverage->read_at +
+			   TIMING_REST_NS * sampling->transport->time_events(sampling, cpu, times);
+	mw_coverage_update(coverage, times);
+}
+
+/* Samples prompt the readings, so a CPU that the target does not use is left alone. */
+void mw_sampling_account_for_counters(struct mw_sampling *sampling, struct mw_record *record)
+{
+	struct mw_sample *sample = &record->sample;
+	const struct mw_cpu_coverage *coverage;
+
+	if (!sampling->coverage || sample->cpu >= sampling->pmu.nr_cpu_ids)
+		return;
+	coverage = &sampling->coverage[sample->cpu];
+	if (record->time > coverage->read_at && mw_now() >= coverage->due_at)
+		read_coverage(sampling, sample->cpu);
+	if (mw_sample_is_hardware(sample))
+		mw_coverage_correct(coverage, sample);
+	else if (sample->role == MW_EVENT_TIMER)
+		mw_starvation_add(&sampling->starvation, coverage, sample->period);
+}
+
 void mw_sampling_stop(struct mw_sampling *sampling)
 {
+	/* For the samples that are still in the rings. Afterwards the events may be gone. */
+	for (unsigned int cpu = 0; sampling->coverage && cpu < sampling->pmu.nr_cpu_ids; cpu++) {
+		read_coverage(sampling, cpu);
+		sampling->coverage[cpu].due_at = UINT64_MAX;
+	}
 	if (sampling->transport && sampling->transport->stop)
 		sampling->transport->stop(sampling);
-	sampling->nr_without_counter += mw_follower_count_starved(&sampling->follower);
 }
 
 void mw_sampling_close(struct mw_sampling *sampling)
@@ -133,6 +185,8 @@ void mw_sampling_close(struct mw_sampling *sampling)
 	if (sampling->transport && sampling->transport->close)
 		sampling->transport->close(sampling);
 	sampling->transport = NULL;
+	free(sampling->coverage);
+	sampling->coverage = NULL;
 	mw_follower_uninit(&sampling->follower);
 	mw_pmu_uninit(&sampling->pmu);
 }
@@ -148,11 +202,11 @@ unsigned int mw_sampling_roles(const struct mw_sampling *sampling, unsigned int 
 
 void mw_sampling_health(const struct mw_sampling *sampling, struct mw_health *health)
 {
-	if (sampling->nr_without_counter)
+	if (sampling->is_ibs_held)
 		mw_health_warn(
 			health,
-			"%u hardware events went without a counter for a time; stop other profilers, or run memwatchctl pause",
-			sampling->nr_without_counter);
+			"another profiler holds the IBS counter, so only the timer samples; stop it, or run memwatchctl pause");
+	mw_starvation_health(&sampling->starvation, health);
 	if (sampling->nr_failed)
 		mw_health_warn(health, "%u events could not be created on CPUs that came online",
 			       sampling->nr_failed);

@@ -29,6 +29,8 @@ uint64_t mw_sampling_cpu_ns(const struct mw_sampling *sampling);
 double mw_sampling_cost(const struct mw_sampling *sampling);
 /* One bit for each enum mw_event_role that @cpu samples with. */
 unsigned int mw_sampling_roles(const struct mw_sampling *sampling, unsigned int cpu);
+/* Takes each of the target's samples, and corrects the hardware's for the time that its events had no counter. */
+void mw_sampling_account_for_counters(struct mw_sampling *sampling, struct mw_record *record);
 void mw_sampling_health(const struct mw_sampling *sampling, struct mw_health *health);
 
 #endif

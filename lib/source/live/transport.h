@@ -4,6 +4,7 @@
 #define MW_SOURCE_LIVE_TRANSPORT_H
 
 #include "process/cgroup.h"
+#include "source/live/coverage.h"
 #include "source/live/feed.h"
 #include "source/perf/follow.h"
 
@@ -13,6 +14,7 @@
  * @state: the transport's own
  * @counted_ns: the target's CPU time since the transport was opened, if that counts it by itself
  * @bystanders_ns: likewise, the CPU time of the other programs that its events interrupt
+ * @coverage: by CPU, while hardware samples
  * @nr_throttles: with the members after it, what kept events from sampling as asked
  */
 struct mw_sampling {
@@ -23,14 +25,16 @@ struct mw_sampling {
 	void *state;
 	uint64_t counted_ns;
 	uint64_t bystanders_ns;
+	struct mw_cpu_coverage *coverage;
 	uint64_t nr_throttles;
-	unsigned int nr_without_counter;
+	struct mw_starvation starvation;
+	bool is_ibs_held;
 	unsigned int nr_failed;
 	int error;
 };
 
 /**
- * struct mw_transport_ops - one way for samples to reach us; all but @open and @scan may be left out
+ * struct mw_transport_ops - one way for samples to reach us; all but @open, @scan and @time_events may be left out
  * @is_per_thread: its events are on the threads, so they cost something at each context switch
  * @tells_of_strangers: its births, execs, exits and mappings are those of all processes
  * @open: sets up the timer and, if @rate is above 0, the hardware's events at so many samples a second
@@ -41,6 +45,8 @@ struct mw_sampling {
  * @collect: comes before each drain of the rings, and returns true if more is coming fast
  * @is_unchanged: whether the process is still a target, and has run the same program since @time. A
  *		  transport that has this reports no mappings but of new code, so they are read from /proc.
+ * @time_events: adds to @times, by role, what has passed for a CPU's hardware events since the last call. It
+ *		 returns how many system calls that took.
  * @stop: afterwards the rings hold every sample and every loss
  */
 struct mw_transport_ops {
@@ -54,6 +60,8 @@ struct mw_transport_ops {
 	int (*start)(struct mw_sampling *sampling);
 	bool (*collect)(struct mw_sampling *sampling);
 	bool (*is_unchanged)(const struct mw_sampling *sampling, pid_t pid, uint64_t time);
+	unsigned int (*time_events)(struct mw_sampling *sampling, unsigned int cpu,
+				    struct mw_perf_times times[MW_NR_EVENT_ROLES]);
 	void (*stop)(struct mw_sampling *sampling);
 	void (*close)(struct mw_sampling *sampling);
 };

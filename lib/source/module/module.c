@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "memwatch.h"
 #include "source/live/transport.h"
 #include "source/module/module.h"
@@ -19,11 +20,12 @@
 _Static_assert(sizeof(struct mw_regs) == MEMWATCH_NR_REGS * sizeof(__u64),
 	       "the module samples the same registers");
 
-/* @user_regs are those of the last sample in the kernel. */
+/* @user_regs are those of the last sample in the kernel. The events were last looked at at @timed_at. */
 struct mw_module_ring {
 	struct mw_ring ring;
 	unsigned int cpu;
 	struct mw_regs user_regs;
+	uint64_t timed_at;
 };
 
 /* @cpus has a ring for each CPU that could come online. */
@@ -149,6 +151,7 @@ static int add_cpu(struct mw_module *module, struct mw_ring_set *rings, unsigned
 	ring->kernel_head = &page->head;
 	ring->kernel_tail = &page->tail;
 	module->cpus[cpu].cpu = cpu;
+	module->cpus[cpu].timed_at = mw_now();
 	return 0;
 }
 
@@ -303,6 +306,30 @@ static int scan(struct mw_sampling *sampling, const struct mw_cgroup *cgroup)
 			start_with_target(sampling->state, MEMWATCH_TARGET_ALL, 0);
 }
 
+/* The events are pinned, so they take no turns. One that loses its counter has none for a second or more. */
+static unsigned int time_events(struct mw_sampling *sampling, unsigned int cpu,
+				struct mw_perf_times times[MW_NR_EVENT_ROLES])
+{
+	struct mw_module *module = sampling->state;
+	uint64_t passed_ns;
+
+	if (cpu >= module->nr_cpu_ids)
+		return 0;
+	passed_ns = mw_now() - module->cpus[cpu].timed_at;
+	module->cpus[cpu].timed_at += passed_ns;
+	for (unsigned int role = 0; role < MEMWATCH_ROLE_TIMER; role++) {
+		struct memwatch_stats stats = { .size = sizeof(stats), .cpu = cpu, .role = role };
+
+		if (control(module, MEMWATCH_IOC_GET_STATS, &stats) ||
+		    stats.state == MEMWATCH_STATE_STOPPED || stats.state == MEMWATCH_STATE_OFFLINE)
+			continue;
+		times[roles[role]].enabled_ns += passed_ns;
+		if (stats.state == MEMWATCH_STATE_RUNNING)
+			times[roles[role]].running_ns += passed_ns;
+	}
+	return MEMWATCH_ROLE_TIMER;
+}
+
 static void stop(struct mw_sampling *sampling)
 {
 	const struct mw_module *module = sampling->state;
@@ -317,7 +344,6 @@ static void stop(struct mw_sampling *sampling)
 			if (control(module, MEMWATCH_IOC_GET_STATS, &stats))
 				continue;
 			sampling->nr_throttles += stats.throttles;
-			sampling->nr_without_counter += stats.no_counter > 0;
 			sampling->nr_failed += stats.state == MEMWATCH_STATE_FAILED;
 		}
 	}
@@ -334,6 +360,7 @@ const struct mw_transport_ops mw_module_transport = {
 	.open = open_transport,
 	.follow = follow,
 	.scan = scan,
+	.time_events = time_events,
 	.stop = stop,
 	.close = close_transport,
 };

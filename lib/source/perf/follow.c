@@ -58,16 +58,16 @@ void mw_follower_keep_first(struct mw_follower *follower, size_t count)
 		close(follower->events.items[--follower->events.count].fd);
 }
 
-static int keep(struct mw_follower *follower, int fd, bool is_timer)
+static int keep(struct mw_follower *follower, int fd, const struct mw_cpu_event *of)
 {
 	if (fd >= 0)
-		*mw_vec_push(&follower->events) = (struct mw_follower_event){ fd, is_timer };
+		*mw_vec_push(&follower->events) = (struct mw_follower_event){ fd, of };
 	return fd;
 }
 
 static bool is_timer(const struct mw_cpu_event *cpu_event)
 {
-	return cpu_event->role == MW_EVENT_TIMER && cpu_event->attr.sample_period;
+	return cpu_event && cpu_event->role == MW_EVENT_TIMER && cpu_event->attr.sample_period;
 }
 
 static struct target target_for(const struct mw_cpu_event *cpu_event, struct target target)
@@ -87,13 +87,13 @@ static int open_event(struct mw_follower *follower, const struct mw_cpu_event *c
 	attr.enable_on_exec = target.from_exec;
 	if (cpu_event->leader_config) {
 		mw_perf_leader_attr(&leader, &attr, cpu_event->leader_config);
-		leader_fd = keep(follower, open_for(&leader, target.id, (int)cpu_event->cpu, -1),
-				 false);
+		leader_fd =
+			keep(follower, open_for(&leader, target.id, (int)cpu_event->cpu, -1), NULL);
 		if (leader_fd < 0)
 			return leader_fd;
 	}
 	return keep(follower, open_for(&attr, target.id, (int)cpu_event->cpu, leader_fd),
-		    is_timer(cpu_event));
+		    cpu_event);
 }
 
 int mw_follower_add_hardware(struct mw_follower *follower, const struct mw_pmu *pmu,
@@ -194,24 +194,50 @@ int mw_follower_scan(struct mw_follower *follower, int cgroup_fd)
 	return follow(follower, (struct target){ .id = cgroup_fd, .wide = true });
 }
 
-unsigned int mw_follower_count_starved(const struct mw_follower *follower)
+static uint64_t count_of(const struct mw_follower_event *timer)
 {
-	unsigned int count = 0;
+	uint64_t count;
 
-	/* Skip a thread's events, which also stand still while it runs on other CPUs. */
+	return read(timer->fd, &count, sizeof(count)) == sizeof(count) ? count : 0;
+}
+
+/*
+ * A thread's event also counts as enabled while the thread runs on other CPUs. The time for which it could have
+ * run is that which the thread's timer on the same CPU has counted.
+ */
+unsigned int mw_follower_time_events(struct mw_follower *follower, unsigned int cpu,
+				     struct mw_perf_times times[MW_NR_EVENT_ROLES])
+{
+	struct mw_perf_times on_cpu = {};
+	unsigned int nr_read = 0, on_threads = 0;
+
 	mw_vec_for_each(cpu_event, &follower->cpu_events)
-		if ((cpu_event->whole_cpu || follower->whole_cpus) && cpu_event->perf.ring.mapping)
-			count += mw_perf_is_starved(cpu_event->owner_fd);
-	return count;
+		if (cpu_event->cpu == cpu && cpu_event->role != MW_EVENT_TIMER &&
+		    !cpu_event->whole_cpu && !follower->whole_cpus)
+			on_threads |= 1U << cpu_event->role;
+	mw_vec_for_each(event, &follower->events) {
+		if (!event->of || event->of->cpu != cpu || (is_timer(event->of) && !on_threads))
+			continue;
+		if (is_timer(event->of))
+			mw_perf_times_advance(&event->seen,
+					      (struct mw_perf_times){ count_of(event) }, &on_cpu);
+		else
+			mw_perf_add_times(event->fd, &event->seen, &times[event->of->role]);
+		nr_read++;
+	}
+	for (unsigned int role = 0; role < MW_NR_EVENT_ROLES; role++)
+		if (on_threads >> role & 1)
+			times[role].enabled_ns = on_cpu.enabled_ns;
+	return nr_read;
 }
 
 uint64_t mw_follower_cpu_ns(const struct mw_follower *follower)
 {
-	uint64_t total_ns = 0, count;
+	uint64_t total_ns = 0;
 
 	mw_vec_for_each(event, &follower->events)
-		if (event->is_timer && read(event->fd, &count, sizeof(count)) == sizeof(count))
-			total_ns += count;
+		if (is_timer(event->of))
+			total_ns += count_of(event);
 	return total_ns;
 }
 

@@ -25,9 +25,11 @@ struct mw_cpu_event {
 	struct mw_perf_ring perf;
 };
 
+/* @of is NULL for a group's leader. @seen is what mw_follower_time_events() has told so far. */
 struct mw_follower_event {
 	int fd;
-	bool is_timer;
+	const struct mw_cpu_event *of;
+	struct mw_perf_times seen;
 };
 
 /**
@@ -63,8 +65,9 @@ void mw_follower_keep_first(struct mw_follower *follower, size_t count);
 void mw_follower_set_period(struct mw_follower *follower, uint64_t period_ns);
 /* @cgroup_fd is -1 for all tasks. */
 int mw_follower_scan(struct mw_follower *follower, int cgroup_fd);
-/* Counts the events on whole CPUs that hardly ever got a counter. IBS has only one to share. */
-unsigned int mw_follower_count_starved(const struct mw_follower *follower);
+/* As @time_events in struct mw_transport_ops. */
+unsigned int mw_follower_time_events(struct mw_follower *follower, unsigned int cpu,
+				     struct mw_perf_times times[MW_NR_EVENT_ROLES]);
 /* The user and kernel time for which the targets have run under the timers that are open. */
 uint64_t mw_follower_cpu_ns(const struct mw_follower *follower);
 void mw_follower_uninit(struct mw_follower *follower);

@@ -28,10 +28,17 @@ static int scan(struct mw_sampling *sampling, const struct mw_cgroup *cgroup)
 	return mw_follower_scan(&sampling->follower, cgroup ? cgroup->fd : -1);
 }
 
+static unsigned int time_events(struct mw_sampling *sampling, unsigned int cpu,
+				struct mw_perf_times times[MW_NR_EVENT_ROLES])
+{
+	return mw_follower_time_events(&sampling->follower, cpu, times);
+}
+
 const struct mw_transport_ops mw_perf_transport = {
 	.id = MW_TRANSPORT_PERF,
 	.is_per_thread = true,
 	.open = open_events,
 	.follow_thread = follow_thread,
 	.scan = scan,
+	.time_events = time_events,
 };

@@ -18,9 +18,13 @@
 #define BROADWELL_SERVER 0x4f
 #define BROADWELL_D 0x56
 
-/* Models below this one are older. Of those above it, only Kaby Lake and Comet Lake are. */
 #define FIRST_ICE_LAKE 0x6a
-static const unsigned int late_skylakes[] = { 0x8e, 0x9e, 0xa5, 0xa6 };
+/* From that model number on, only these tell a clean line that a nearby core forwards from a modified one. */
+static const unsigned int telling_models[] = {
+	0x8e, 0x9e, 0xa5, 0xa6, /* Kaby and Comet Lake, which are older */
+	0xbe, 0xaf, 0xb6, 0xdd, /* Alder Lake-N, Sierra Forest, Grand Ridge, Clearwater Forest */
+	0xbd, 0xc5, 0xc6, 0xcc, 0xd5, 0xe5, /* Lunar, Arrow, Panther and Wildcat Lake */
+};
 
 /* In both tables, the first match counts. */
 static const struct {
@@ -154,8 +158,8 @@ bool mw_arch_flags_clean_forwards(const char *cpuid)
 	if (!mw_text_starts_with(cpuid, INTEL_FAMILY_6))
 		return !*cpuid || mw_text_starts_with(cpuid, "GenuineIntel");
 	model = strtoul(cpuid + strlen(INTEL_FAMILY_6), NULL, 10);
-	for (size_t i = 0; i < ARRAY_SIZE(late_skylakes); i++)
-		if (model == late_skylakes[i])
+	for (size_t i = 0; i < ARRAY_SIZE(telling_models); i++)
+		if (model == telling_models[i])
 			return false;
 	return model >= FIRST_ICE_LAKE;
 }

@@ -16,6 +16,12 @@
 #define SQ_FULL			{ MW_STALL_QUEUES_FULL, EVENT(0xb2, 0x01, 0) }
 #define L2_STALLS		{ MW_STALL_QUEUES_FULL, EVENT(0x48, 0x04, 0) }
 #define XQ_FULL_CYCLES		{ MW_STALL_QUEUES_FULL, EVENT(0x2d, 0x01, 1) }
+/* Lion Cove splits the stalls after an L1 miss by the level that they wait for. */
+#define STALLS_FOR_L2		{ MW_STALL_LOAD_PENDING, EVENT(0x46, 0x02, 0) }
+#define STALLS_FOR_L3		{ MW_STALL_LOAD_PENDING, EVENT(0x46, 0x04, 0) }
+#define STALLS_FOR_MEMORY	{ MW_STALL_LOAD_PENDING, EVENT(0x46, 0x08, 0) }
+#define L1D_MISS_FB_FULL	{ MW_STALL_QUEUES_FULL, EVENT(0x49, 0x02, 0) }
+#define L1D_MISS_L2_STALLS	{ MW_STALL_QUEUES_FULL, EVENT(0x49, 0x04, 0) }
 
 static const struct mw_stall_event haswell[] = {
 	UNHALTED_CYCLES, STALLS_TOTAL, STALLS_L1D_MISS,
@@ -29,6 +35,9 @@ static const struct mw_stall_event haswell[] = {
 }, redwood_cove[] = {
 	UNHALTED_CYCLES, STALLS_TOTAL, STALLS_L1D_MISS,
 	BOUND_ON_STORES, FB_FULL(0), L2_STALLS, XQ_FULL_CYCLES, {}
+}, lion_cove[] = {
+	UNHALTED_CYCLES, STALLS_TOTAL, STALLS_FOR_L2, STALLS_FOR_L3, STALLS_FOR_MEMORY,
+	BOUND_ON_STORES, L1D_MISS_FB_FULL, L1D_MISS_L2_STALLS, XQ_FULL_CYCLES, {}
 };
 /* clang-format on */
 
@@ -45,6 +54,10 @@ static const struct {
 	{ "cpu", "granite_rapids", redwood_cove },
 	{ "cpu_core", "alderlake_hybrid", golden_cove },
 	{ "cpu_core", "meteorlake_hybrid", redwood_cove },
+	{ "cpu_core", "lunarlake_hybrid", lion_cove },
+	{ "cpu_core", "arrowlake_hybrid", lion_cove },
+	{ "cpu_core", "arrowlake_h_hybrid", lion_cove },
+	{ "cpu_core", "pantherlake_hybrid", lion_cove },
 };
 
 void mw_stall_pmu_init(struct mw_stall_pmu *pmu, const char *sysfs)
