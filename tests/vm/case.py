@@ -28,8 +28,8 @@ class Script:
     def __init__(self, output):
         facts = json.loads(output)
         self.pid, self.line, self.threads = facts["pid"], facts["line"], facts["threads"]
-        self.hitm = self.count("local_hitm", "remote_hitm")
-        self.loads = self.hitm + self.count("l3")
+        self.hitm = self.count("local_hitm", "remote_hitm", "locked_hitm", "cluster_hitm")
+        self.loads = self.hitm + self.count("l3", "local_forward", "remote_forward")
         self.stores = self.count("stores")
 
     def count(self, *kinds):
@@ -117,6 +117,10 @@ class GuestCase(unittest.TestCase):
 
     def pmu_count(self, name):
         return int(self.guest.run(f"cat {PARAMETERS}/{name}"))
+
+    def hold_counters(self, mask=0x3FF):
+        """As the pinned events of another profiler would."""
+        self.guest.run(f"echo {mask} >{PARAMETERS}/held_counters")
 
     def live_events(self):
         return self.pmu_count("live_events")

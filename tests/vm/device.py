@@ -102,7 +102,14 @@ class DeviceTests:
         self.assertEqual([record.period for record in client.read()], [1000])
 
     def test_pebs_period_is_that_of_the_interval_before(self):
+        self.assert_true_pebs_periods(self.client())
+
+    def test_pebs_period_where_the_driver_rearms_after_the_handler(self):
         client = self.client()
+        self.guest.run(f"echo 1 >{PARAMETERS}/rearms_late")
+        self.assert_true_pebs_periods(client)
+
+    def assert_true_pebs_periods(self, client):
         client.record_all([STORES], cpus=[0])
         self.play(4, "0")
         client("stop")
@@ -442,11 +449,11 @@ class DeviceTests:
 
     def test_no_counter(self):
         client = self.client()
-        self.guest.run(f"echo 1 >{PARAMETERS}/counters_taken")
+        self.hold_counters()
         client.record_all([STORES], cpus=[0])
         wait_until(lambda: client.stats(0, STORES)["state"] == NO_COUNTER, "the state")
         self.assertGreater(client.stats(0, STORES)["no_counter"], 0)
-        self.guest.run(f"echo 0 >{PARAMETERS}/counters_taken")
+        self.hold_counters(0)
         wait_until(lambda: client.stats(0, STORES)["state"] == RUNNING, "another try")
         self.assert_stores_arrive(client, "0")
 
@@ -467,11 +474,11 @@ class DeviceTests:
         client = self.client()
         client.record_all([STORES], cpus=[0])
         for losses, role in enumerate((LOCAL_HITM, REMOTE_HITM), 1):
-            self.guest.run(f"echo 1 >{PARAMETERS}/counters_taken")
+            self.hold_counters()
             # A new event makes perf place the old ones again.
             client("add_event", role=role, **EVENTS[role])
             client("stop")
-            self.guest.run(f"echo 0 >{PARAMETERS}/counters_taken")
+            self.hold_counters(0)
             client("start")
             stats = client.stats(0, STORES)
             self.assertEqual((stats["state"], stats["no_counter"]), (RUNNING, losses))

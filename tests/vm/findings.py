@@ -8,11 +8,13 @@ import tempfile
 from pathlib import Path
 
 import build
-from case import PARAMETERS, GuestCase, Script
+from case import GuestCase, Script
 
 # A guest's timing means nothing, so neither the budget nor the time to a breakpoint's hit may count.
 OPTIONS = "--format json --output report.json --budget 100 --no-breakpoints"
 PLAYER = "player 60 0 1"
+# The timer is sure to find it.
+LONG_PLAYER = "player 400 0 1"
 
 
 class FindingCase(GuestCase):
@@ -28,8 +30,8 @@ class FindingCase(GuestCase):
         self.assertEqual([finding["kind"] for finding in report["findings"]], ["false_sharing"], report)
         return report["findings"][0]
 
-    def watch_player(self, options=""):
-        script = Script(self.guest.run(f"memwatchctl run {OPTIONS} {options} -- {PLAYER}"))
+    def watch_player(self, options="", player=PLAYER):
+        script = Script(self.guest.run(f"memwatchctl run {OPTIONS} {options} -- {player}"))
         return script, self.take_report()
 
     def assert_hitm_finding(self, script, report, sampler, transport):
@@ -39,6 +41,11 @@ class FindingCase(GuestCase):
         self.assertNotIn("without a counter", " ".join(report["warnings"]))
         self.assertIn("hitm", finding["evidence"])
         self.assert_player_accesses(script, finding)
+
+    def assert_went_without_counter(self, report, event):
+        sharing = report["detectors"]["sharing"]
+        self.assertEqual(sharing["state"], "inconclusive", report)
+        self.assertIn(f"the sampling of {event} went without a counter for 100% of the time", sharing["reason"])
 
     def assert_player_accesses(self, script, finding):
         self.assertEqual(
@@ -137,9 +144,8 @@ class PebsTests:
         self.load("icelake")
         self.assert_hitm_finding(*self.watch_player(), "pebs", "module")
         for transport in ("module", "perf"):
-            script = Script(self.guest.run(f"memwatchctl run {OPTIONS} --transport {transport} -- player -r 60 0 1"))
-            report = self.take_report()
-            self.assertEqual((report["samples"]["hitm"], report["findings"]), (script.hitm, []), transport)
+            script, report = self.watch_player(f"--transport {transport}", "player -r 60 0 1")
+            self.assertEqual((report["samples"]["hitm"], report["findings"]), (script.count("local_forward"), []), transport)
 
     def test_sapphire_rapids_perf_c2c(self):
         self.assert_agrees_with_perf_c2c("sapphire_rapids")
@@ -166,12 +172,19 @@ class Zen4Tests:
         self.load("zen4", module=False)
         self.assert_hitm_finding(*self.watch_player(), "ibs", "bpf")
 
-    def test_ibs_without_a_counter_is_reported(self):
+    def test_ibs_without_a_counter_is_no_clean_result(self):
         self.load("zen4")
-        self.guest.run(f"echo 1 >{PARAMETERS}/counters_taken")
+        self.hold_counters()
         for transport in ("module", "bpf", "perf"):
-            _, report = self.watch_player(f"--transport {transport}")
-            self.assertIn("2 hardware events went without a counter", " ".join(report["warnings"]), transport)
+            _, report = self.watch_player(f"--sampler ibs --transport {transport}", LONG_PLAYER)
+            self.assert_went_without_counter(report, "IBS")
+
+    def test_ibs_that_is_held_from_the_start_leaves_the_timer(self):
+        self.load("zen4")
+        self.hold_counters()
+        _, report = self.watch_player()
+        self.assertEqual((report["sampler"], report["samples"]["hitm"]), ("timer", None), report)
+        self.assertIn("another profiler holds the IBS counter", " ".join(report["warnings"]))
 
 
 class Zen3Tests:

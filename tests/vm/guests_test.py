@@ -8,6 +8,7 @@ from findings import FindingCase, PebsTests, TimerTests, Zen3Tests, Zen4Tests
 from kernel import DebugInfoTests, KernelSharingTests, KernelTests
 from kunit import KUnitTests
 from preload import PreloadTests
+from quirks import ShortageTests, SourceTests
 from relay import RelayTests
 from repair import RepairTests
 from robustness import RobustnessTests
@@ -24,7 +25,7 @@ class Debian61(DeviceTests, ProbeTests, TimerTests, KernelSharingTests, PebsTest
     kernel = "6.1"
 
 
-class Debian612(EmulationTests, TimerTests, PebsTests, FindingCase):
+class Debian612(EmulationTests, TimerTests, PebsTests, SourceTests, ShortageTests, FindingCase):
     kernel = "6.12"
 
 

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Usage: player [-r] ROUNDS CPU [CPU]
+ * Usage: player [-r|-l|-c] ROUNDS CPU [CPU]
  *
  * Plays a script to the emulated PMU, with a thread on each CPU, and prints what it played as
- * JSON. The threads share one line falsely, and make every access that they report. With -r
- * they only read it, and their loads still say HITM, as clean forwards do from Ice Lake on.
+ * JSON. The threads share one line falsely, and make every access that they report.
+ *
+ * -r  They only read the line, and other cores forward it clean.
+ * -l  They only add to it atomically.
+ * -c  Their cores share no L3.
  */
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +24,7 @@
 #define LINE_ALIGNED __attribute__((aligned(64)))
 /* Keeps the threads close in time, however the host schedules the virtual CPUs. */
 #define ROUNDS_PER_MEETING 4
-#define ROUNDS_PER_REMOTE_HITM 4
+#define ROUNDS_PER_REMOTE_LOAD 4
 
 struct thread {
 	pthread_t handle;
@@ -36,8 +38,15 @@ struct thread {
 };
 
 static const uint32_t latencies[NR_STEP_KINDS] = {
-	[STEP_LOAD_L3] = 70, [STEP_LOAD_LOCAL_HITM] = 250, [STEP_LOAD_REMOTE_HITM] = 400,
-	[STEP_STORE] = 12,   [STEP_KERNEL_LOAD] = 90,
+	[STEP_LOAD_L3] = 70,
+	[STEP_LOAD_LOCAL_HITM] = 250,
+	[STEP_LOAD_REMOTE_HITM] = 400,
+	[STEP_LOAD_LOCKED_HITM] = 250,
+	[STEP_LOAD_CLUSTER_HITM] = 400,
+	[STEP_LOAD_LOCAL_FORWARD] = 250,
+	[STEP_LOAD_REMOTE_FORWARD] = 400,
+	[STEP_STORE] = 12,
+	[STEP_KERNEL_LOAD] = 90,
 };
 
 /* Four bytes apart: a reader that assumed 8-byte accesses would see true sharing. */
@@ -47,10 +56,10 @@ static struct {
 
 static pthread_barrier_t meeting;
 static long rounds;
-static bool reads_only;
+static int variant;
 static int device;
 
-/* Both return the address of the instruction that made the access. */
+/* These return the address of the instruction that made the access. */
 static __attribute__((noinline)) uint64_t load(const uint32_t *from)
 {
 	uint64_t ip;
@@ -67,6 +76,14 @@ static __attribute__((noinline)) uint64_t store(uint32_t *to)
 	return ip;
 }
 
+static __attribute__((noinline)) uint64_t add(uint32_t *to)
+{
+	uint64_t ip;
+
+	__asm__ volatile("1: lock addl $1, %1; lea 1b(%%rip), %0" : "=r"(ip), "+m"(*to));
+	return ip;
+}
+
 static void play(struct thread *thread, enum step_kind kind, uint64_t ip, const void *addr)
 {
 	struct step step = { kind, latencies[kind], ip, (uintptr_t)addr };
@@ -74,6 +91,25 @@ static void play(struct thread *thread, enum step_kind kind, uint64_t ip, const 
 	if (write(device, &step, sizeof(step)) < 0)
 		err(1, STEP_DEVICE);
 	thread->played[kind]++;
+}
+
+static void share(struct thread *thread, uint32_t *count, long round)
+{
+	if (variant == 'l') {
+		play(thread, STEP_LOAD_LOCKED_HITM, add(count), count);
+		play(thread, STEP_STORE, add(count), count);
+	} else if (variant == 'r') {
+		play(thread, STEP_LOAD_LOCAL_FORWARD, load(count), count);
+		if (round % ROUNDS_PER_REMOTE_LOAD == 0)
+			play(thread, STEP_LOAD_REMOTE_FORWARD, load(count), count);
+	} else {
+		play(thread, STEP_LOAD_LOCAL_HITM, load(count), count);
+		play(thread, STEP_STORE, store(count), count);
+		if (round % ROUNDS_PER_REMOTE_LOAD == 0)
+			play(thread,
+			     variant == 'c' ? STEP_LOAD_CLUSTER_HITM : STEP_LOAD_REMOTE_HITM,
+			     load(count), count);
+	}
 }
 
 static void *perform(void *argument)
@@ -92,11 +128,7 @@ static void *perform(void *argument)
 	for (long round = 0; round < rounds; round++) {
 		if (round % ROUNDS_PER_MEETING == 0)
 			pthread_barrier_wait(&meeting);
-		play(thread, STEP_LOAD_LOCAL_HITM, load(count), count);
-		if (!reads_only)
-			play(thread, STEP_STORE, store(count), count);
-		if (!reads_only && round % ROUNDS_PER_REMOTE_HITM == 0)
-			play(thread, STEP_LOAD_REMOTE_HITM, load(count), count);
+		share(thread, count, round);
 		play(thread, STEP_LOAD_L3, load(&thread->own), &thread->own);
 		play(thread, STEP_ARITHMETIC, (uintptr_t)perform, NULL);
 		play(thread, STEP_KERNEL_LOAD, 0, NULL);
@@ -109,6 +141,10 @@ static void print_thread(const struct thread *thread)
 	printf("{\"tid\": %d, \"cpu\": %d, \"load_ip\": %lu, \"l3\": %lu, \"local_hitm\": %lu, ",
 	       thread->tid, thread->cpu, thread->load_ip, thread->played[STEP_LOAD_L3],
 	       thread->played[STEP_LOAD_LOCAL_HITM]);
+	printf("\"locked_hitm\": %lu, \"cluster_hitm\": %lu, ",
+	       thread->played[STEP_LOAD_LOCKED_HITM], thread->played[STEP_LOAD_CLUSTER_HITM]);
+	printf("\"local_forward\": %lu, \"remote_forward\": %lu, ",
+	       thread->played[STEP_LOAD_LOCAL_FORWARD], thread->played[STEP_LOAD_REMOTE_FORWARD]);
 	printf("\"remote_hitm\": %lu, \"stores\": %lu, \"arithmetic\": %lu, \"kernel\": %lu}",
 	       thread->played[STEP_LOAD_REMOTE_HITM], thread->played[STEP_STORE],
 	       thread->played[STEP_ARITHMETIC], thread->played[STEP_KERNEL_LOAD]);
@@ -119,10 +155,10 @@ int main(int argc, char **argv)
 	static struct thread threads[MAX_THREADS];
 	int count;
 
-	reads_only = getopt(argc, argv, "r") == 'r';
+	variant = getopt(argc, argv, "rlc");
 	count = argc - optind - 1;
-	if (count < 1 || count > MAX_THREADS)
-		errx(2, "usage: player [-r] ROUNDS CPU [CPU]");
+	if (variant == '?' || count < 1 || count > MAX_THREADS)
+		errx(2, "usage: player [-r|-l|-c] ROUNDS CPU [CPU]");
 	rounds = strtol(argv[optind], NULL, 10);
 	device = open(STEP_DEVICE, O_WRONLY);
 	if (device < 0)

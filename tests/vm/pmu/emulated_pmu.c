@@ -2,7 +2,7 @@
 /*
  * PEBS and IBS for a guest that has neither. For tests only.
  *
- * It has the real drivers' sysfs files, refusals, sample flags and data_src encodings, and calls
+ * It has the real drivers' sysfs files, refusals, constraints, sample flags and data_src encodings, and calls
  * the overflow handler from a real NMI. Each step that a program writes is one sample, whatever the
  * period, so it shows nothing about rates, throttling or skid. It counts only Skylake's stall
  * events, at scripted rates.
@@ -15,18 +15,22 @@
 /* One unit, since the kernel's headers take most of the time to compile, for each of three kernels. */
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "pmu_checks.c"
+#include "pmu_constraints.c"
 #include "pmu_counters.c"
 #include "pmu_data_src.c"
 #include "pmu_samples.c"
 #include "pmu_sysfs.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
-static const char *const model_names[] = { "skylake", "icelake", "sapphire_rapids", "zen3",
-					   "zen4" };
+static const char *const model_names[] = { "skylake",	     "icelake",	   "sapphire_rapids",
+					   "granite_rapids", "lunar_lake", "sierra_forest",
+					   "zen3",	     "zen4" };
 
 static char *model_name = "skylake";
 module_param_named(model, model_name, charp, 0444);
-MODULE_PARM_DESC(model, "skylake, icelake, sapphire_rapids, zen3 or zen4");
+MODULE_PARM_DESC(
+	model,
+	"skylake, icelake, sapphire_rapids, granite_rapids, lunar_lake, sierra_forest, zen3 or zen4");
 
 static ssize_t write_step(struct file *file, const char __user *from, size_t size, loff_t *offset)
 {
@@ -80,7 +84,8 @@ static int register_pmu(void)
 	pmu.capabilities |= PERF_PMU_CAP_HETEROGENEOUS_CPUS;
 #endif
 	if (!is_ibs())
-		return perf_pmu_register(&pmu, "cpu", PERF_TYPE_RAW);
+		return perf_pmu_register(&pmu, model == LUNAR_LAKE ? "cpu_core" : "cpu",
+					 PERF_TYPE_RAW);
 
 	pmu.capabilities |= PERF_PMU_CAP_NO_EXCLUDE;
 	/* There, IBS cannot follow a task. */

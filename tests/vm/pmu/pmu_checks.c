@@ -45,6 +45,13 @@ static bool follows_aux(struct perf_event *event)
 	return code_of(leader) == EVENT_LOADS_AUX;
 }
 
+static bool is_hitm_code(u64 code)
+{
+	if (code == EVENT_REMOTE_HITM)
+		return model != LUNAR_LAKE && model != SIERRA_FOREST;
+	return code == EVENT_LOCAL_HITM && model != SIERRA_FOREST;
+}
+
 static int check_pebs(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -53,8 +60,7 @@ static int check_pebs(struct perf_event *event)
 	if (code == EVENT_LOADS_AUX && model == SAPPHIRE_RAPIDS)
 		return 0;
 	/* Hardware would take any code, and count something else. */
-	if (code != EVENT_LOADS && code != stores_code() && code != EVENT_LOCAL_HITM &&
-	    code != EVENT_REMOTE_HITM)
+	if (code != loads_code() && !samples_stores(event) && !is_hitm_code(code))
 		return -EINVAL;
 
 	/* The real driver accepts this, and then drops nearly every sample without a word. */

@@ -2,16 +2,10 @@
 /* Events come and go, and compete for a CPU's counters. */
 #include "pmu_model.h"
 
-/* With SMT. */
-#define SKYLAKE_COUNTERS 4
 /* Where frequency mode is taken to have settled. */
 #define SETTLED_PERIOD 10000
 
 static atomic_t live_events, refusals, restarts;
-
-static bool counters_taken;
-module_param(counters_taken, bool, 0644);
-MODULE_PARM_DESC(counters_taken, "Give no event a counter from now on");
 
 module_param_named(live_events, live_events.counter, int, 0444);
 MODULE_PARM_DESC(live_events, "Events created and not yet destroyed");
@@ -93,36 +87,16 @@ static void event_stop(struct perf_event *event, int flags)
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 }
 
-/* A CPU has one register for the latency threshold. */
-static bool ldlat_is_taken(const struct perf_event *event, struct perf_event **events)
-{
-	for (int i = 0; i < MAX_COUNTERS && code_of(event) == EVENT_LOADS; i++) {
-		if (events[i] && code_of(events[i]) == EVENT_LOADS &&
-		    events[i]->attr.config1 != event->attr.config1)
-			return true;
-	}
-	return false;
-}
-
 static int event_add(struct perf_event *event, int flags)
 {
-	struct perf_event **events = this_cpu_ptr(&counters)->events;
-	int available = is_ibs() ? 1 : model == SKYLAKE ? SKYLAKE_COUNTERS : MAX_COUNTERS;
-
-	if (READ_ONCE(counters_taken) || ldlat_is_taken(event, events))
-		available = 0;
-	for (int i = 0; i < available; i++) {
-		if (events[i])
-			continue;
-		events[i] = event;
-		event->hw.idx = i;
-		event_stop(event, 0);
-		if (flags & PERF_EF_START)
-			event_start(event, PERF_EF_RELOAD);
-		return 0;
+	if (!place(event, this_cpu_ptr(&counters)->events)) {
+		atomic_inc(&refusals);
+		return -EAGAIN;
 	}
-	atomic_inc(&refusals);
-	return -EAGAIN;
+	event_stop(event, 0);
+	if (flags & PERF_EF_START)
+		event_start(event, PERF_EF_RELOAD);
+	return 0;
 }
 
 static void event_read(struct perf_event *event)

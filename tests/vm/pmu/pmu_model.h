@@ -17,15 +17,21 @@
 #define EVENT_LOADS_AUX 0x8203
 #define EVENT_SKYLAKE_STORES 0x82d0
 #define EVENT_SAPPHIRE_STORES 0x02cd
+#define EVENT_ATOM_LOADS 0x05d0
+#define EVENT_ATOM_STORES 0x06d0
 #define EVENT_LOCAL_HITM 0x04d2
 #define EVENT_REMOTE_HITM 0x04d3
 
-#define MAX_COUNTERS 8
+#define MAX_COUNTERS 10
 
 enum model {
 	SKYLAKE,
 	ICELAKE,
 	SAPPHIRE_RAPIDS,
+	GRANITE_RAPIDS,
+	/* Its performance cores. */
+	LUNAR_LAKE,
+	SIERRA_FOREST,
 	ZEN3,
 	ZEN4
 };
@@ -49,14 +55,34 @@ static u64 code_of(const struct perf_event *event)
 	return event->attr.config & EVENT_MASK;
 }
 
+static u64 loads_code(void)
+{
+	return model == SIERRA_FOREST ? EVENT_ATOM_LOADS : EVENT_LOADS;
+}
+
+/* The event that sysfs calls mem-stores. */
 static u64 stores_code(void)
 {
-	return model == SAPPHIRE_RAPIDS ? EVENT_SAPPHIRE_STORES : EVENT_SKYLAKE_STORES;
+	if (model == SKYLAKE || model == ICELAKE)
+		return EVENT_SKYLAKE_STORES;
+	return model == SIERRA_FOREST ? EVENT_ATOM_STORES : EVENT_SAPPHIRE_STORES;
+}
+
+/* Later cores still have Skylake's event, beside their own. */
+static bool samples_stores(const struct perf_event *event)
+{
+	return code_of(event) == stores_code() || code_of(event) == EVENT_SKYLAKE_STORES;
 }
 
 static bool is_load(const struct step *step)
 {
 	return step->kind != STEP_STORE && step->kind != STEP_ARITHMETIC;
+}
+
+static bool is_hitm(const struct step *step)
+{
+	return step->kind == STEP_LOAD_LOCAL_HITM || step->kind == STEP_LOAD_REMOTE_HITM ||
+	       step->kind == STEP_LOAD_LOCKED_HITM || step->kind == STEP_LOAD_CLUSTER_HITM;
 }
 
 #endif

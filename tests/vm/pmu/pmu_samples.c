@@ -21,9 +21,27 @@ static bool collide;
 module_param(collide, bool, 0644);
 MODULE_PARM_DESC(collide, "Drop the next sample and leave its counter unarmed, as Haswell may");
 
+static bool rearms_late;
+module_param(rearms_late, bool, 0644);
+MODULE_PARM_DESC(rearms_late, "Rearm PEBS after the handler, as newer kernels do");
+
+/* Intel's tables say that locked loads count as L1 hits, but not whether only as those. */
+static bool snoops_count_locked;
+module_param(snoops_count_locked, bool, 0644);
+MODULE_PARM_DESC(snoops_count_locked, "The precise HITM event sees locked loads too");
+
 static unsigned int store_periods[32], nr_store_periods;
 module_param_array(store_periods, uint, &nr_store_periods, 0444);
 MODULE_PARM_DESC(store_periods, "The true periods of the first store samples on CPU 0");
+
+static bool is_local_snoop(const struct step *step)
+{
+	if (step->kind == STEP_LOAD_LOCAL_FORWARD)
+		return model != LUNAR_LAKE;
+	if (step->kind == STEP_LOAD_LOCKED_HITM)
+		return READ_ONCE(snoops_count_locked);
+	return step->kind == STEP_LOAD_LOCAL_HITM;
+}
 
 static bool sees(struct perf_event *event, const struct step *step)
 {
@@ -36,13 +54,14 @@ static bool sees(struct perf_event *event, const struct step *step)
 
 	switch (code_of(event)) {
 	case EVENT_LOADS:
+	case EVENT_ATOM_LOADS:
 		return is_load(step) && step->latency > (event->attr.config1 & LDLAT_MASK);
 	case EVENT_LOCAL_HITM:
-		return step->kind == STEP_LOAD_LOCAL_HITM;
+		return is_local_snoop(step);
 	case EVENT_REMOTE_HITM:
 		return step->kind == STEP_LOAD_REMOTE_HITM;
 	default:
-		return code_of(event) == stores_code() && step->kind == STEP_STORE;
+		return samples_stores(event) && step->kind == STEP_STORE;
 	}
 }
 
@@ -59,9 +78,18 @@ static bool passes_filter(struct perf_event *event, struct perf_sample_data *dat
 	return true;
 }
 
+static void count_and_rearm(struct perf_event *event)
+{
+	/* In frequency mode perf would answer a count by changing the period, which steps ignore. */
+	if (!event->attr.freq)
+		local64_add(event->hw.last_period, &event->count);
+	arm(event);
+}
+
 static void take_sample(struct perf_event *event, const struct step *step, struct pt_regs *nmi)
 {
 	struct pt_regs regs = step->kind == STEP_KERNEL_LOAD ? *nmi : *task_pt_regs(current);
+	bool is_late = !is_ibs() && READ_ONCE(rearms_late);
 	u64 ended = event->hw.last_period;
 	struct perf_sample_data data;
 
@@ -80,8 +108,9 @@ static void take_sample(struct perf_event *event, const struct step *step, struc
 
 	/* On hardware, a field without its flag is stale stack. */
 	memset(&data, 0x5a, sizeof(data));
-	arm(event);
-	/* Intel's driver rearms before it fills in the period, and AMD's after. */
+	if (!is_late)
+		count_and_rearm(event);
+	/* Intel's driver fills in the period that is armed by now, and AMD's the one that has ended. */
 	perf_sample_data_init(&data, 0, is_ibs() ? ended : event->hw.last_period);
 	describe(&data, event, step);
 
@@ -91,12 +120,14 @@ static void take_sample(struct perf_event *event, const struct step *step, struc
 		regs.flags |= PERF_EFLAGS_EXACT;
 	if (passes_filter(event, &data, &regs))
 		event->overflow_handler(event, &data, &regs);
+	if (is_late)
+		count_and_rearm(event);
 }
 
 /* What hardware with that fault makes of a step. False if it misses it. */
 static bool distort(struct step *step, const char *fault)
 {
-	bool hitm = step->kind == STEP_LOAD_LOCAL_HITM || step->kind == STEP_LOAD_REMOTE_HITM;
+	bool hitm = is_hitm(step);
 	bool dram = step->kind == STEP_LOAD_LOCAL_DRAM || step->kind == STEP_LOAD_REMOTE_DRAM;
 
 	if (sysfs_streq(fault, "address"))

@@ -17,6 +17,10 @@ enum step_kind {
 	STEP_LOAD_REMOTE_HITM,
 	STEP_LOAD_LOCAL_DRAM,
 	STEP_LOAD_REMOTE_DRAM,
+	STEP_LOAD_LOCKED_HITM, /* by an atomic instruction, from a core of this socket */
+	STEP_LOAD_LOCAL_FORWARD, /* of a clean line, from a core of this socket */
+	STEP_LOAD_REMOTE_FORWARD, /* and from another socket's */
+	STEP_LOAD_CLUSTER_HITM, /* from a core that shares no L3 with this one, as on Lunar Lake */
 	STEP_STORE,
 	STEP_ARITHMETIC, /* only IBS samples it */
 	STEP_KERNEL_LOAD, /* the emulator chooses the addresses */
