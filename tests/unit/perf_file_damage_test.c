@@ -29,6 +29,43 @@ START_TEST(a_zstd_bomb_is_stopped)
 }
 END_TEST
 
+static void add_simpleperf_record(uint32_t type, uint32_t size)
+{
+	put(&recording.data, &(struct perf_event_header){ type, size >> 16, size & UINT16_MAX },
+	    sizeof(struct perf_event_header));
+	put(&recording.data, NULL, size - sizeof(struct perf_event_header));
+}
+
+/* Its list of the kernel's symbols comes whole, or in pieces of an odd size with an empty record after them. */
+START_TEST(simpleperfs_records_are_passed_over)
+{
+	add_loads();
+	add_simpleperf_record(32769, 5 << 16);
+	add_samples(3, 1, 1);
+	add_simpleperf_record(32772, UINT16_MAX);
+	add_simpleperf_record(32773, 8);
+	add_samples(4, 4, 1);
+	add_simpleperf_record(32775, 200);
+	if (_i / NR_FORMS)
+		compress_data(MW_PERF_RECORD_COMPRESSED, 30);
+	read_as(_i % NR_FORMS);
+	expect_whole(7);
+}
+END_TEST
+
+START_TEST(a_cut_in_simpleperfs_record_is_noticed)
+{
+	add_loads();
+	add_samples(3, 1, 1);
+	add_simpleperf_record(32769, 5 << 16);
+	recording.data.size -= 8;
+	if (_i)
+		compress_data(MW_PERF_RECORD_COMPRESSED, 30);
+	read_as(PIPE_FORM_IN_PIPE);
+	expect_damage(3, "cut short");
+}
+END_TEST
+
 START_TEST(a_killed_writer_leaves_its_samples)
 {
 	recording.killed = true;
@@ -68,6 +105,8 @@ START_TEST(damage_is_located)
 		{ PERF_RECORD_SAMPLE, 0, 0 },
 		{ PERF_RECORD_SAMPLE, 0, 16 },
 		{ 1 << 20, 0, 8 },
+		{ MW_PERF_RECORD_FIRST_SIMPLEPERF - 1, 0, 8 },
+		{ MW_PERF_RECORD_FIRST_SIMPLEPERF, 0, 4 },
 		{ MW_PERF_RECORD_COMPRESSED, 0, 24 },
 		{ MW_PERF_RECORD_COMPRESSED2, 0, 16 },
 		{ MW_PERF_RECORD_ATTR, 0, 16 },
@@ -149,9 +188,11 @@ void unit_add_tests(TCase *tests)
 	tcase_add_checked_fixture(tests, NULL, tear_down);
 	tcase_add_loop_test(tests, a_compressed_stream_must_end_with_a_record, 0, NR_FORMS);
 	tcase_add_test(tests, a_zstd_bomb_is_stopped);
+	tcase_add_loop_test(tests, simpleperfs_records_are_passed_over, 0, 2 * NR_FORMS);
+	tcase_add_loop_test(tests, a_cut_in_simpleperfs_record_is_noticed, 0, 2);
 	tcase_add_loop_test(tests, a_killed_writer_leaves_its_samples, 0, 2);
 	tcase_add_test(tests, foreign_files_are_refused);
-	tcase_add_loop_test(tests, damage_is_located, 0, 6 * NR_FORMS);
+	tcase_add_loop_test(tests, damage_is_located, 0, 8 * NR_FORMS);
 	tcase_add_loop_test(tests, a_cut_anywhere_gives_what_precedes_it, 0, 2);
 	tcase_add_loop_test(tests, random_corruption_is_survived, 0, 4);
 }

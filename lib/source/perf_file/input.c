@@ -36,6 +36,7 @@ struct buffer {
  * @record_offset: of the last record, or of the compressed record that completed it
  * @end: of the records
  * @payload_size: bytes to pass over before the next record
+ * @unpacked_to_skip: the same, for the records that come out of zstd
  * @packed: the rest of the last compressed record, which is still in @raw
  * @unpacking: zstd may have more to give without another compressed record
  * @read_errno: why reading stopped, if not for the end of the file
@@ -48,6 +49,7 @@ struct mw_perf_input {
 	uint64_t record_offset;
 	uint64_t end;
 	uint64_t payload_size;
+	uint64_t unpacked_to_skip;
 	struct buffer raw;
 	struct buffer unpacked;
 	ZSTD_DStream *zstd;
@@ -222,14 +224,32 @@ static void note_cut(struct mw_perf_input *input)
 			input->record_offset);
 }
 
-/* The size of the record at the start of @buffer. If there is none, rejects it and gives 0. */
-static size_t record_size(struct mw_perf_input *input, const struct buffer *buffer)
+static struct perf_event_header header_of(const struct buffer *buffer)
 {
 	struct perf_event_header header;
 
 	memcpy(&header, buffer->bytes + buffer->at, sizeof(header));
-	if (header.size >= sizeof(header) && header.type && header.type <= MW_PERF_RECORD_LAST)
-		return header.size;
+	return header;
+}
+
+/* These records hold symbols and call chains, which are of no use here. One may fit into no buffer. */
+static bool is_simpleperfs(struct perf_event_header header)
+{
+	return header.type >= MW_PERF_RECORD_FIRST_SIMPLEPERF &&
+	       header.type <= MW_PERF_RECORD_LAST_SIMPLEPERF;
+}
+
+/* The size of the record at the start of @buffer. If there is none, rejects it and gives 0. */
+static size_t record_size(struct mw_perf_input *input, const struct buffer *buffer)
+{
+	struct perf_event_header header = header_of(buffer);
+	/* simpleperf keeps the upper half of the size in the place of the flags. */
+	size_t size =
+		is_simpleperfs(header) ? (size_t)header.misc << 16 | header.size : header.size;
+
+	if (size >= sizeof(header) && header.type &&
+	    (header.type <= MW_PERF_RECORD_LAST || is_simpleperfs(header)))
+		return size;
 	mw_perf_input_reject(input, "no record starts there");
 	return 0;
 }
@@ -242,33 +262,43 @@ static const struct perf_event_header *align(struct mw_perf_input *input,
 	return buffer->at % sizeof(uint64_t) ? memcpy(input->aligned, record, size) : record;
 }
 
+/* Moves on to the next record, and gives its size, or 0 if there is none. */
+static size_t find_raw(struct mw_perf_input *input)
+{
+	size_t size;
+
+	if (input->payload_size && !skip(input, input->payload_size)) {
+		note_cut(input);
+		return 0;
+	}
+	input->payload_size = 0;
+	input->record_offset = input->offset;
+
+	if (input->offset >= input->end || !fill(input, sizeof(struct perf_event_header))) {
+		bool at_end = input->offset >= input->end ||
+			      (input->end == MW_PERF_UNTIL_EOF && !unread(&input->raw));
+
+		if (!at_end || input->read_errno || unread(&input->unpacked) ||
+		    input->unpacked_to_skip)
+			note_cut(input);
+		return 0;
+	}
+	size = record_size(input, &input->raw);
+	if (size <= input->end - input->offset)
+		return size;
+	mw_perf_input_reject(input, "a record reaches past the end of the data");
+	return 0;
+}
+
 static const struct perf_event_header *next_raw(struct mw_perf_input *input)
 {
 	const struct perf_event_header *header;
 	size_t size;
 
-	if (input->payload_size && !skip(input, input->payload_size)) {
-		note_cut(input);
-		return NULL;
-	}
-	input->payload_size = 0;
-	input->record_offset = input->offset;
-
-	if (input->offset >= input->end || !fill(input, sizeof(*header))) {
-		bool at_end = input->offset >= input->end ||
-			      (input->end == MW_PERF_UNTIL_EOF && !unread(&input->raw));
-
-		if (!at_end || input->read_errno || unread(&input->unpacked))
-			note_cut(input);
-		return NULL;
-	}
-	size = record_size(input, &input->raw);
+	while ((size = find_raw(input)) && is_simpleperfs(header_of(&input->raw)))
+		input->payload_size = size;
 	if (!size)
 		return NULL;
-	if (size > input->end - input->offset) {
-		mw_perf_input_reject(input, "a record reaches past the end of the data");
-		return NULL;
-	}
 	if (!fill(input, size)) {
 		note_cut(input);
 		return NULL;
@@ -312,6 +342,35 @@ static void unpack_more(struct mw_perf_input *input)
 	input->unpacking = input->packed.pos < input->packed.size || out.pos == out.size;
 }
 
+static bool pay_for_unpacked(struct mw_perf_input *input, size_t size)
+{
+	if (input->credit < max(size, MIN_RECORD_CHARGE)) {
+		mw_perf_input_reject(input, "compressed data expands more than a recording can");
+		return false;
+	}
+	input->credit -= max(size, MIN_RECORD_CHARGE);
+	return true;
+}
+
+/* The size of the next unpacked record, or SIZE_MAX if its header has yet to come. */
+static size_t find_unpacked(struct mw_perf_input *input)
+{
+	struct buffer *unpacked = &input->unpacked;
+
+	for (;;) {
+		size_t size = min(input->unpacked_to_skip, unread(unpacked));
+
+		unpacked->at += size;
+		input->unpacked_to_skip -= size;
+		if (unread(unpacked) < sizeof(struct perf_event_header))
+			return SIZE_MAX;
+		size = record_size(input, unpacked);
+		if (!size || !is_simpleperfs(header_of(unpacked)) || !pay_for_unpacked(input, size))
+			return size;
+		input->unpacked_to_skip = size;
+	}
+}
+
 static const struct perf_event_header *next_unpacked(struct mw_perf_input *input)
 {
 	struct buffer *unpacked = &input->unpacked;
@@ -319,7 +378,7 @@ static const struct perf_event_header *next_unpacked(struct mw_perf_input *input
 	size_t size;
 
 	for (;;) {
-		size = unread(unpacked) < sizeof(*header) ? SIZE_MAX : record_size(input, unpacked);
+		size = find_unpacked(input);
 		if (input->damaged)
 			return NULL;
 		if (size <= unread(unpacked))
@@ -328,11 +387,8 @@ static const struct perf_event_header *next_unpacked(struct mw_perf_input *input
 			return NULL;
 		unpack_more(input);
 	}
-	if (input->credit < max(size, MIN_RECORD_CHARGE)) {
-		mw_perf_input_reject(input, "compressed data expands more than a recording can");
+	if (!pay_for_unpacked(input, size))
 		return NULL;
-	}
-	input->credit -= max(size, MIN_RECORD_CHARGE);
 	header = align(input, unpacked, size);
 	unpacked->at += size;
 	return header;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Cuts a file or a pipe into records: decompressed, aligned, and without trace payloads. */
+/* Cuts a file or a pipe into records: decompressed, aligned, and without trace payloads or simpleperf's own. */
 #ifndef MW_SOURCE_PERF_FILE_INPUT_H
 #define MW_SOURCE_PERF_FILE_INPUT_H
 
