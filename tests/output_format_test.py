@@ -44,10 +44,12 @@ class OutputFormat(Case):
         self.assertEqual(self.format_written("r.html", "run", "true"), "html")
 
     def test_a_command_without_html_writes_nothing_else_under_that_name(self):
-        helps = {command: self.ctl("help", command)[0] for command in re.findall(r"(?m)^  ([a-z-]+) ", self.ctl("--help")[0])}
+        names = re.findall(r"(?m)^  ([a-z-]+) ", self.ctl("--help")[0])
+        helps = {command: self.ctl("help", command)[0] for command in names}
         commands = [command for command, text in helps.items() if "--output" in text and "json or html" not in text]
         self.assertIn("diff", commands)
         for command in commands:
             with self.subTest(command):
-                self.assert_one_line(self.ctl(command, "-o", self.scratch / "r.html", status=2), f"{command} writes no HTML")
+                outputs = self.ctl(command, "-o", self.scratch / "r.html", status=2)
+                self.assert_one_line(outputs, f"{command} writes no HTML")
         self.assertEqual(list(self.scratch.iterdir()), [])

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import unittest
+from pathlib import Path
 
 from support import machine
 from support.cli import CONTENDED, CTL, Case
@@ -161,7 +162,40 @@ class Synthetic(Case):
         self.assertEqual(report["samples"]["total"], len(script.splitlines()))
         self.assertIsNone(report["samples"]["hitm"])
         self.assertEqual(report["detectors"]["sharing"]["state"], "unavailable")
-        self.assertIn("perf c2c record", report["detectors"]["sharing"]["reason"])
+        pmus = Path("/sys/bus/event_source/devices")
+        if not [*pmus.glob("cpu*"), *pmus.glob("ibs_op")]:
+            self.assertIn("has no PMU that takes them; use: memwatchctl run", report["detectors"]["sharing"]["reason"])
+
+    def test_the_advice_for_a_plain_file_suits_its_machine(self):
+        amd, with_perf, with_us = "AuthenticAMD,25,17,1", "perf c2c record", "memwatchctl run"
+        for name, options, capabilities, advice in [
+            ("Intel", {}, {"max_precise": 3}, with_perf),
+            ("hybrid Intel", {"pmus": {"cpu_core": 4, "cpu_atom": 8}}, {}, with_perf),
+            ("AMD", {"cpuid": amd, "pmus": {"cpu": 4, "ibs_op": 11}}, {"max_precise": 0}, with_perf),
+            ("a guest with no PMU", {"pmus": {"software": 1, "msr": 9}}, {}, with_us),
+            ("an Intel guest that only counts", {}, {"max_precise": 0}, with_us),
+            ("an AMD guest that only counts", {"cpuid": amd}, {}, with_us),
+            ("unknown", {"pmus": {}}, {}, with_us),
+            ("Arm", {"arch": "aarch64", "cpuid": "0x410fd0c0", "pmus": {"software": 1}}, {}, "as Arm's do with SPE"),
+        ]:
+            with self.subTest(name):
+                path = self.record([], lambda file: file.capabilities(**capabilities), **options)
+                self.assertIn(advice, self.read(path)["detectors"]["sharing"]["reason"])
+                text = " ".join(self.ctl("report", path)[0].split())
+                self.assertEqual(bool(re.search("perf (c2c|mem) record", text)), advice != with_us, text)
+
+    def test_code_of_another_architecture_is_not_decoded(self):
+        listing = subprocess.check_output(["objdump", "-d", CONTENDED], text=True)
+        ip = CODE + int(re.search(r"([0-9a-f]+):.*lock addq", listing).group(1), 16)
+        program = self.scratch / "program"
+
+        def map_program(recording):
+            recording.mmap(PID, CODE, 0x10000, str(program), prot="r-x")
+
+        for elf_machine, sizes in [(b"\x3e", {8}), (b"\x15", {None})]:
+            program.write_bytes(CONTENDED.read_bytes()[:18] + elf_machine + CONTENDED.read_bytes()[19:])
+            path = self.record(exchange((0, 8), ip=ip), map_program)
+            self.assertEqual({access["size"] for access in self.the_finding(self.read(path))["accesses"]}, sizes)
 
 
 @unittest.skipUnless(PUBLIC.is_dir(), "the public recordings are not beside the checkout")

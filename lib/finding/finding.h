@@ -318,6 +318,7 @@ struct mw_lock_facts {
  * @unexplained: likewise, the stall at its lines that is not in its cost, as a part of that cost
  * @reason: of a suspect: why it was neither confirmed nor cleared
  * @knows_hitm: the sampler can report HITM, so @nr_hitm is a measurement even if it is 0
+ * @hitm_is_peer_snoop: they are Arm's, which do not tell whether the line was modified.
  * @stalled: timer samples bear it out
  * @watched: the bytes that breakpoints covered
  * @role: of the bytes that are truly shared
@@ -349,6 +350,7 @@ struct mw_finding {
 	char *reason;
 	struct mw_gain gain;
 	bool knows_hitm;
+	bool hitm_is_peer_snoop;
 	uint64_t nr_hitm;
 	bool stalled;
 	__uint128_t watched;

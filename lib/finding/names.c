@@ -75,7 +75,7 @@ const char *mw_metric_name(enum mw_metric metric)
 bool mw_sampler_by_name(const char *name, enum mw_sampler *sampler)
 {
 	for (*sampler = 0; *sampler < MW_NR_SAMPLERS; ++*sampler)
-		if (mw_text_equal(name, mw_sampler_name(*sampler)))
+		if (*sampler != MW_SAMPLER_SPE && mw_text_equal(name, mw_sampler_name(*sampler)))
 			return true;
 	return false;
 }

@@ -21,6 +21,7 @@ static void add_context(struct mw_findings *findings, const struct mw_report *re
 {
 	mw_vec_for_each(finding, &findings->list) {
 		finding->knows_hitm = report->knows_hitm;
+		finding->hitm_is_peer_snoop = report->sampler == MW_SAMPLER_SPE;
 		finding->of_load_latency = report->transport == MW_TRANSPORT_FILE &&
 					   !mw_kind_is_of_socket(finding->kind);
 		finding->dram.sockets_summed = report->sockets_summed;

@@ -34,11 +34,17 @@ static bool has_hitm_event(const struct mw_setup *setup, const struct mw_sample 
 								   MW_EVENT_LOCAL_HITM);
 }
 
+static struct mw_data_src decode(const struct mw_sample *sample)
+{
+	if (sample->role == MW_EVENT_SPE)
+		return mw_data_src_decode_spe(sample->data_src);
+	return sample->role == MW_EVENT_IBS ? mw_data_src_decode_ibs(sample->data_src) :
+					      mw_data_src_decode(sample->data_src);
+}
+
 static struct mw_data_src describe(const struct mw_sample *sample)
 {
-	struct mw_data_src source = sample->role == MW_EVENT_IBS ?
-					    mw_data_src_decode_ibs(sample->data_src) :
-					    mw_data_src_decode(sample->data_src);
+	struct mw_data_src source = decode(sample);
 
 	if (is_hitm_event(sample->role))
 		return (struct mw_data_src){ .op = MW_OP_LOAD,
@@ -62,7 +68,7 @@ static struct mw_data_src describe(const struct mw_sample *sample)
 static bool proves_write(const struct mw_setup *setup, enum mw_event_role role,
 			 const struct mw_data_src *source)
 {
-	if (!source->hitm || role == MW_EVENT_LOCAL_HITM)
+	if (!source->hitm || source->may_be_clean || role == MW_EVENT_LOCAL_HITM)
 		return false;
 	if (role != MW_EVENT_LOADS || source->level == MW_LEVEL_REMOTE_CACHE)
 		return true;

@@ -24,6 +24,9 @@ struct mw_mapping {
 	bool executable;
 };
 
+/* No file has this for a build id, so no names come from an image that is given it. */
+#define MW_NO_SUCH_BUILD_ID "-"
+
 /**
  * struct mw_map_event - a new mapping, as the kernel reports it
  * @build_id: of the file, if a perf.data or a recording gives it

@@ -302,7 +302,7 @@ static void describe_hardware(struct sample_row *row, const struct mw_sample *sa
 	set(row, LATENCY, access->latency, access->latency);
 	set(row, LEVEL, source->level, source->level);
 	set(row, TLB_MISS, source->tlb, source->tlb == MW_TLB_MISS);
-	set(row, LOCKED, true, source->locked);
+	set(row, LOCKED, sample->role != MW_EVENT_SPE, source->locked);
 	set(row, HITM, true, source->hitm);
 }
 

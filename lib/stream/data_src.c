@@ -7,6 +7,7 @@
 #define LVLNUM_L2_MISS_BUFFER 0x05
 #define LVLNUM_MEMORY_SIDE_CACHE 0x06
 #define LVLNUM_UNCACHED 0x08
+#define SNOOPX_PEER 0x02
 
 #define LVL_REMOTE_CACHE (PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2)
 #define LVL_REMOTE_RAM (PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2)
@@ -121,5 +122,18 @@ struct mw_data_src mw_data_src_decode_ibs(uint64_t word)
 	if (decoded.level == MW_LEVEL_REMOTE_CACHE && !source.mem_remote &&
 	    !(source.mem_lvl & PERF_MEM_LVL_REM_CCE2) && source.mem_lvl & PERF_MEM_LVL_REM_CCE1)
 		decoded.level = MW_LEVEL_LOCAL_CACHE;
+	return decoded;
+}
+
+struct mw_data_src mw_data_src_decode_spe(uint64_t word)
+{
+	union perf_mem_data_src source = { .val = word };
+	struct mw_data_src decoded = mw_data_src_decode(word);
+
+	decoded.may_be_clean = !decoded.hitm && source.mem_snoopx & SNOOPX_PEER;
+	decoded.hitm |= decoded.may_be_clean;
+	/* HiSilicon's cores give another cluster of the same chip the level of a remote cache. */
+	if (decoded.hitm)
+		decoded.level = source.mem_remote ? MW_LEVEL_REMOTE_CACHE : MW_LEVEL_LOCAL_CACHE;
 	return decoded;
 }

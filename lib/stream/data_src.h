@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What perf's data_src word says, on every generation of PEBS and IBS. */
+/* What perf's data_src word says, on every generation of PEBS, IBS and SPE. */
 #ifndef MW_STREAM_DATA_SRC_H
 #define MW_STREAM_DATA_SRC_H
 
@@ -34,12 +34,17 @@ enum mw_tlb {
 	MW_TLB_MISS,
 };
 
-/* @missed: the access missed the cache that the word names. */
+/**
+ * struct mw_data_src - what the word says
+ * @may_be_clean: @hitm only means that another core's cache had the line, which it need not have written
+ * @missed: the access missed the cache that the word names
+ */
 struct mw_data_src {
 	enum mw_memory_op op;
 	enum mw_level level;
 	enum mw_tlb tlb;
 	bool hitm;
+	bool may_be_clean;
 	bool locked;
 	bool missed;
 };
@@ -47,5 +52,7 @@ struct mw_data_src {
 struct mw_data_src mw_data_src_decode(uint64_t word);
 /* The same, but for the one word that AMD and Intel use differently. */
 struct mw_data_src mw_data_src_decode_ibs(uint64_t word);
+/* For Arm SPE, whose peer snoops take the place of HITM. */
+struct mw_data_src mw_data_src_decode_spe(uint64_t word);
 
 #endif

@@ -51,10 +51,17 @@ class Sample(NamedTuple):
     source: int = 0
 
 
+class Event(NamedTuple):
+    name: str
+    attr: bytes
+    id: int
+
+
 _MMAP2, _LOST, _COMM, _EXIT, _FORK, _SAMPLE = 10, 2, 3, 4, 7, 9
 _ATTR, _BUILD_ID, _FINISHED_ROUND, _FEATURE = 64, 67, 68, 80
 _KERNEL, _USER, _MISC_DATA, _MISC_EXEC, _MISC_BUILD_ID_SIZE = 1, 2, 1 << 13, 1 << 13, 1 << 15
-_FEATURE_BUILD_ID = 2
+_FEATURE_BUILD_ID, _FEATURE_CAPABILITIES = 2, 28
+_RAW = 4
 
 # IP, TID, TIME, ADDR, ID, CPU, PERIOD, WEIGHT and DATA_SRC.
 _SAMPLE_TYPE = 0x1 | 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x4000 | 0x8000
@@ -97,18 +104,22 @@ def _data_src(op, hitm, source=0):
     return source | _OPS[op] | (0 if source & TLB_MISS else _TLB_HIT)
 
 
-def _attr(op):
-    _, config, config1 = _EVENTS[op]
-    raw, read_id, precise_and_sample_id_all = 4, 4, 3 << 15 | 1 << 18
-    fields = (raw, _ATTR_SIZE, config, PERIOD, _SAMPLE_TYPE, read_id, precise_and_sample_id_all)
+def attr(pmu, config, *, config1=0, period=PERIOD, precise=0, sample_type=_SAMPLE_TYPE):
+    read_id, sample_id_all = 4, 1 << 18
+    fields = (pmu, _ATTR_SIZE, config, period, sample_type, read_id, precise << 15 | sample_id_all)
     return struct.pack("<IIQQQQQ8xQ", *fields, config1).ljust(_ATTR_SIZE, b"\0")
+
+
+def _pebs_event(op):
+    name, config, config1 = _EVENTS[op]
+    return Event(name, attr(_RAW, config, config1=config1, precise=3), op + 1)
 
 
 def _id(op):
     return struct.pack("<Q", op + 1)
 
 
-def _features(cpus, threads_per_core, nodes, ops, cpuid):
+def _features(cpus, threads_per_core, nodes, events, cpuid, arch, pmus):
     """By feature number: architecture, CPU count and id, event names, cores, nodes and PMUs."""
     of_nodes = [f"{node * cpus // nodes}-{(node + 1) * cpus // nodes - 1}" for node in range(nodes)]
     cores = [
@@ -118,16 +129,16 @@ def _features(cpus, threads_per_core, nodes, ops, cpuid):
     sockets = dies = _strings(of_nodes)
     places = b"".join(struct.pack("<II", cpu // threads_per_core, cpu * nodes // cpus) for cpu in range(cpus))
     names = b"".join(
-        _attr(op) + struct.pack("<I", 1) + _string(_EVENTS[op][0]) + _id(op) for op in ops
+        event.attr + struct.pack("<I", 1) + _string(event.name) + struct.pack("<Q", event.id) for event in events
     )
     return {
-        6: _string("x86_64"),
+        6: _string(arch),
         7: struct.pack("<II", cpus, cpus),
         9: _string(cpuid),
-        12: struct.pack("<II", len(ops), _ATTR_SIZE) + names,
+        12: struct.pack("<II", len(events), _ATTR_SIZE) + names,
         13: sockets + _strings(cores) + places + dies + bytes(4 * cpus),
         14: struct.pack("<I", nodes) + b"".join(struct.pack("<IQQ", n, 1 << 24, 1 << 23) + _string(text) for n, text in enumerate(of_nodes)),
-        16: struct.pack("<II", 1, 4) + _string("cpu"),
+        16: struct.pack("<I", len(pmus)) + b"".join(struct.pack("<I", number) + _string(name) for name, number in pmus.items()),
     }
 
 
@@ -135,28 +146,28 @@ class Recording:
     """Writes to the binary file `out`, which must be able to seek unless `pipe` is set.
 
     CPUs are numbered core by core, and each node is a socket. Leaving the `with` block finishes the file; without that, it
-    is what a killed perf leaves behind.
+    is what a killed perf leaves behind. `events` take the place of the loads and stores, and `pmus` has the type of each name.
     """
 
     def __init__(self, out, *, pipe=False, cpus=4, threads_per_core=1, snoop_event=False, nodes=1, period=PERIOD,
-                 cpuid="GenuineIntel,6,85,4"):
-        ops = (LOAD, STORE, SNOOP) if snoop_event else (LOAD, STORE)
+                 cpuid="GenuineIntel,6,85,4", arch="x86_64", events=None, pmus={"cpu": _RAW}):
+        events = events or [_pebs_event(op) for op in ((LOAD, STORE, SNOOP) if snoop_event else (LOAD, STORE))]
         self._out = out
         self._pipe = pipe
-        self._features = _features(cpus, threads_per_core, nodes, ops, cpuid)
+        self._features = _features(cpus, threads_per_core, nodes, events, cpuid, arch, pmus)
         self._period = period
         self._inodes = {}
         if pipe:
             out.write(struct.pack("<8sQ", b"PERFILE2", 16))
-            for op in ops:
-                out.write(_record(_ATTR, 0, _attr(op) + _id(op)))
+            for event in events:
+                out.write(_record(_ATTR, 0, event.attr + struct.pack("<Q", event.id)))
             for number, data in self._features.items():
                 body = struct.pack("<Q", number) + data + bytes(-len(data) % 8)
                 out.write(_record(_FEATURE, 0, body))
             return
-        ids = b"".join(map(_id, ops))
+        ids = b"".join(struct.pack("<Q", event.id) for event in events)
         attrs = b"".join(
-            _attr(op) + struct.pack("<QQ", _FILE_HEADER.size + 8 * op, 8) for op in ops
+            event.attr + struct.pack("<QQ", _FILE_HEADER.size + 8 * i, 8) for i, event in enumerate(events)
         )
         self._attrs = (_FILE_HEADER.size + len(ids), len(attrs))
         self._data_start = sum(self._attrs)
@@ -221,13 +232,24 @@ class Recording:
         while batch := b"".join(islice(records, 4096)):
             self._out.write(batch)
 
+    def record(self, kind, body, *, misc=0, payload=b""):
+        """Any other record. A payload follows it, and does not count in its size."""
+        self._out.write(_record(kind, misc, body) + payload)
+
+    def capabilities(self, **values):
+        """Of the cores' PMU, in the file form."""
+        pairs = b"".join(_string(name) + _string(str(value)) for name, value in values.items())
+        self._features[_FEATURE_CAPABILITIES] = struct.pack("<I", len(values)) + pairs
+
     def round(self):
         """Promises that nothing to come is older than what preceded the round before."""
         self._out.write(_record(_FINISHED_ROUND, 0, b""))
 
     def _write(self, kind, misc, body, pid, tid, time):
-        trailer = struct.pack("<iiQ", pid, tid, time) + _id(LOAD) + bytes(8)
-        self._out.write(_record(kind, misc, body + trailer))
+        self._out.write(_record(kind, misc, body + self._trailer(pid, tid, time)))
+
+    def _trailer(self, pid, tid, time):
+        return struct.pack("<iiQ", pid, tid, time) + _id(LOAD) + bytes(8)
 
     def _header(self, data_size, feature_bits):
         sections = (*self._attrs, self._data_start, data_size, 0, 0)

@@ -217,6 +217,9 @@ static void assess(const void *state, enum mw_detector detector, const struct mw
 		assess_sockets(seat, detector, assessment);
 		return;
 	}
+	/* Local loads alone always look well placed, and a source may be blind to the others. */
+	if (detector == MW_DETECT_NUMA && health->lacks[detector])
+		assessment->has_judged = false;
 	/* These detectors judge only what has enough samples of its own. */
 	if (assessment->has_judged || assessment->lack)
 		return;

@@ -20,10 +20,9 @@ bool mw_pmu_has_event(const struct mw_pmu *pmu, unsigned int cpu, enum mw_event_
 const char *mw_sampler_name(enum mw_sampler sampler)
 {
 	static const char *const names[MW_NR_SAMPLERS] = {
-		[MW_SAMPLER_AUTO] = "auto",
-		[MW_SAMPLER_TIMER] = "timer",
-		[MW_SAMPLER_PEBS] = "pebs",
-		[MW_SAMPLER_IBS] = "ibs",
+		[MW_SAMPLER_AUTO] = "auto", [MW_SAMPLER_TIMER] = "timer",
+		[MW_SAMPLER_PEBS] = "pebs", [MW_SAMPLER_IBS] = "ibs",
+		[MW_SAMPLER_SPE] = "spe",
 	};
 
 	return names[sampler];

@@ -21,6 +21,8 @@ enum mw_event_role {
 	MW_EVENT_IBS,
 	/* An event whose samples say nothing about memory, even if they have those fields. */
 	MW_EVENT_OTHER,
+	/* Arm's, and only in a perf.data. Like IBS, it samples every kind of operation. */
+	MW_EVENT_SPE,
 	MW_NR_EVENT_ROLES,
 };
 
@@ -29,6 +31,8 @@ enum mw_sampler {
 	MW_SAMPLER_TIMER,
 	MW_SAMPLER_PEBS,
 	MW_SAMPLER_IBS,
+	/* Only in a perf.data. */
+	MW_SAMPLER_SPE,
 	MW_NR_SAMPLERS,
 };
 

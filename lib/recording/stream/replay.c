@@ -15,8 +15,6 @@
 #define MAX_ANSWERS_A_SAMPLE (6 * (MW_MAX_ACCESSES + 1))
 /* Far more mapped files than any target has at one time; it bounds the memory for their paths. */
 #define MAX_IMAGES 262144
-/* No file has this for a build id, so no names come from an image that is given it. */
-#define NO_SUCH_BUILD_ID "-"
 
 struct kept_code {
 	struct mw_code_answer answer;
@@ -142,13 +140,13 @@ static const char *build_id_for(const struct replay *replay, const struct mw_map
 
 	mw_sql_bind(row, "i", map->image_id);
 	if (!mw_sql_next(row))
-		return NO_SUCH_BUILD_ID;
+		return MW_NO_SUCH_BUILD_ID;
 	if (!mw_sql_is_null(row, 0))
 		return mw_sql_text(row, 0);
 	return !stat(map->path, &status) && status.st_size == sqlite3_column_int64(row, 1) &&
 			       status.st_mtime == sqlite3_column_int64(row, 2) ?
 		       NULL :
-		       NO_SUCH_BUILD_ID;
+		       MW_NO_SUCH_BUILD_ID;
 }
 
 /* Returns false for a record that no source would send at this point. */

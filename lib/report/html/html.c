@@ -43,10 +43,11 @@ static const char *const scripts[] = {
 static int add_recording(struct json_object *data, const struct mw_report *report, sqlite3 *db,
 			 struct mw_error *error)
 {
-	static const struct mw_profile_query query = {
+	const struct mw_profile_query query = {
 		.views = 1U << MW_VIEW_FUNCTION | 1U << MW_VIEW_OBJECT | 1U << MW_VIEW_USE |
 			 1U << MW_VIEW_COMMUNICATION,
 		.max_rows = MAX_TABLE_ROWS,
+		.report = report,
 	};
 	struct mw_profile *profile = mw_profile_read(db, &query, error);
 

@@ -62,6 +62,7 @@ static void code_dropped(struct mw_codec codec, uint64_t by_decoding[MW_NR_DECOD
 static void code_samples(struct mw_codec codec, struct mw_report *report)
 {
 	struct mw_counts *counts = &report->counts;
+	bool is_spe = report->sampler == MW_SAMPLER_SPE;
 
 	mw_codec_count(codec, "total", &counts->nr_samples);
 	mw_codec_count(codec, "memory", &(uint64_t){ counts->nr_loads + counts->nr_stores });
@@ -69,8 +70,9 @@ static void code_samples(struct mw_codec codec, struct mw_report *report)
 	mw_codec_count(codec, "stores", &counts->nr_stores);
 	report->knows_hitm = mw_codec_count_if(codec, "hitm", &counts->nr_hitm, report->knows_hitm);
 	mw_codec_count(codec, "lost", &counts->nr_lost);
-	counts->nr_hardware =
-		mw_codec_count_if(codec, "locked_loads", &counts->nr_locked, counts->nr_hardware);
+	counts->nr_hardware = mw_codec_count_if(codec, "locked_loads", &counts->nr_locked,
+						counts->nr_hardware && !is_spe) ||
+			      is_spe;
 	code_levels(mw_codec_object_if(codec, "load_levels", counts->nr_hardware), counts);
 	mw_codec_count(codec, "needed_probe", &counts->by_decoding[MW_DECODED_NEEDS_PROBE]);
 	code_dropped(mw_codec_object(codec, "dropped"), counts->by_decoding);
@@ -249,6 +251,8 @@ static void code_report(struct mw_codec codec, struct mw_report *report)
 		report->warnings.count -= !*warning;
 	}
 	code_findings(codec, &report->findings);
+	mw_vec_for_each(finding, &report->findings.list)
+		finding->hitm_is_peer_snoop = report->sampler == MW_SAMPLER_SPE;
 	mw_codec_for_each(in, suspect, codec, "suspects", &report->suspects.list) {
 		suspect->knows_hitm = report->knows_hitm;
 		mw_code_suspect(in, suspect);

@@ -30,6 +30,19 @@ const char *profile_why_no_levels(const struct mw_profile *profile)
 	return total->nr_hardware ? "no load sample says where its data came from" : NO_HARDWARE;
 }
 
+/* Without it, Arm's samples still name the caches that hit, but never DRAM or another core. */
+static bool lacks_data_source(const struct mw_report *report)
+{
+	return report && report->sampler == MW_SAMPLER_SPE && !report->knows_hitm;
+}
+
+static const char *why_no_sources(const struct mw_profile *profile)
+{
+	return lacks_data_source(profile->query->report) ?
+		       "no load sample says where a line came from that missed the caches" :
+		       profile_why_no_levels(profile);
+}
+
 const char *profile_why_no_figure(const struct mw_profile *profile, enum profile_figure figure)
 {
 	const struct profile_sums *total = &profile->total;
@@ -50,14 +63,16 @@ const char *profile_why_no_figure(const struct mw_profile *profile, enum profile
 		return total->loads.nr_samples ? NULL : "no loads were sampled";
 	case FIGURE_LOCAL_WRITE_MISSES:
 	case FIGURE_REMOTE_WRITE_MISSES:
+		if (lacks_data_source(profile->query->report))
+			return why_no_sources(profile);
 		return profile->knows_store_levels ? NULL :
 						     "no store sample names a level beyond L1";
 	case FIGURE_TLB_MISSES:
 		return profile->knows_tlb ? NULL : "no sample says how the TLB fared";
 	case FIGURE_TRANSFERS:
-		return total->hitm || total->nr_snoops ? NULL : profile_why_no_levels(profile);
+		return total->hitm || total->nr_snoops ? NULL : why_no_sources(profile);
 	default:
-		return profile_why_no_levels(profile);
+		return why_no_sources(profile);
 	}
 }
 

@@ -24,6 +24,7 @@ enum mw_view {
  * @views: one bit per enum mw_view
  * @function: with @object, a shell pattern
  * @max_rows: for each view
+ * @report: of the same recording, which tells what its sampler could not see; may be NULL
  */
 struct mw_profile_query {
 	unsigned int views;
@@ -31,6 +32,7 @@ struct mw_profile_query {
 	const char *object;
 	pid_t tid;
 	size_t max_rows;
+	const struct mw_report *report;
 };
 
 struct mw_profile;

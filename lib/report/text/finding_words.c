@@ -173,9 +173,10 @@ char *mw_words_story(const struct mw_finding *finding)
 char *mw_words_evidence(const struct mw_finding *finding)
 {
 	if (finding->knows_hitm && finding->nr_hitm)
-		return mw_format("%" PRIu64
-				 " sampled loads found the line modified by another core (HITM).",
-				 finding->nr_hitm);
+		return mw_format("%" PRIu64 " sampled loads found the line %s.", finding->nr_hitm,
+				 finding->hitm_is_peer_snoop ?
+					 "in another core's cache (peer snoops)" :
+					 "modified by another core (HITM)");
 	if (mw_finding_is_in_kernel(finding))
 		return mw_strdup(
 			"stalls of threads that ran at once, so one that never stalls may be missing.");

@@ -193,7 +193,8 @@ static void say_samples(struct mw_paragraphs *said, const struct mw_report *repo
 	    counts->nr_samples, counts->nr_loads, plural(counts->nr_loads, "s"), counts->nr_stores,
 	    plural(counts->nr_stores, "s"));
 	if (report->knows_hitm)
-		add(said, ", %" PRIu64 " HITM", counts->nr_hitm);
+		add(said, ", %" PRIu64 " %s", counts->nr_hitm,
+		    report->sampler == MW_SAMPLER_SPE ? "peer snoops" : "HITM");
 	if (nr_dropped)
 		add(said, ", %" PRIu64 " with no address", nr_dropped);
 	if (report->sampler != MW_SAMPLER_AUTO)

@@ -4,6 +4,9 @@
 #include "source/perf_file/role.h"
 
 #define MAX_ID_RANGES 65536
+/* perf numbers the events that it makes of a trace from the trace's own id plus this. */
+#define MADE_UP_ID_OFFSET 1000000000
+#define MAX_MADE_UP_EVENTS 16
 
 /* The fields before the id in a sample, and after it in other records. Each is one word. */
 #define BEFORE_SAMPLE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
@@ -65,6 +68,7 @@ bool mw_perf_events_add_ids(struct mw_perf_events *events, struct mw_perf_bytes 
 			events->ids.count ? &events->ids.items[events->ids.count - 1] : NULL;
 		uint64_t id = mw_perf_take_u64(&ids);
 
+		events->list.items[event].first_id = events->list.items[event].first_id ?: id;
 		if (range && range->event == event && id && range->last == id - 1) {
 			range->last = id;
 			continue;
@@ -98,6 +102,26 @@ struct mw_perf_event *mw_perf_events_find(struct mw_perf_events *events, uint64_
 	return range->first <= id && id <= range->last ? &events->list.items[range->event] : NULL;
 }
 
+/*
+ * An event that perf has made of Arm SPE's trace looks like one that counts cycles, and in a pipe it has
+ * no name. But its id leads to the trace's event, and no other trace gives data sources in this way.
+ */
+static uint64_t find_spe_period(struct mw_perf_events *events, const struct mw_perf_event *event)
+{
+	if (event->attr.type != PERF_TYPE_HARDWARE || event->attr.precise_ip ||
+	    !(event->attr.sample_type & PERF_SAMPLE_DATA_SRC) ||
+	    event->first_id < MADE_UP_ID_OFFSET)
+		return 0;
+	for (uint64_t i = 0; i < MAX_MADE_UP_EVENTS; i++) {
+		const struct mw_perf_event *trace =
+			mw_perf_events_find(events, event->first_id - MADE_UP_ID_OFFSET - i);
+
+		if (trace && trace->attr.type >= PERF_TYPE_MAX)
+			return max(trace->attr.sample_period, 1);
+	}
+	return 0;
+}
+
 void mw_perf_events_settle(struct mw_perf_events *events)
 {
 	for (; events->nr_settled < events->list.count; events->nr_settled++) {
@@ -106,6 +130,9 @@ void mw_perf_events_settle(struct mw_perf_events *events)
 			mw_arch_event_meaning(&(struct mw_perf_event_facts){
 				&event->attr, event->name, event->pmu, events->cpuid });
 
+		event->spe_period = find_spe_period(events, event);
+		if (event->spe_period)
+			meaning = (struct mw_perf_meaning){ MW_EVENT_SPE };
 		event->layout.role = meaning.role;
 		event->by_sample = meaning.by_sample;
 		events->roles |= 1U << meaning.role;
@@ -168,6 +195,8 @@ const struct mw_perf_event *mw_perf_events_parse(struct mw_perf_events *events,
 
 	if (!(event->layout.sample_type & PERF_SAMPLE_PERIOD) && !event->attr.freq)
 		sample->period = event->attr.sample_period;
+	/* perf gives these the period 1, or in newer versions 0. */
+	sample->period = event->spe_period ?: sample->period;
 	if (event->by_sample) {
 		sample->role = role_by_data_src(sample);
 		events->roles |= 1U << sample->role;

@@ -9,13 +9,20 @@
 
 #define MW_PERF_MAX_EVENTS 4096
 
-/* @by_sample: a sample's data_src may overrule the role in @layout. */
+/**
+ * struct mw_perf_event - one event
+ * @by_sample: a sample's data_src may overrule the role in @layout
+ * @first_id: or 0 if it has none
+ * @spe_period: if perf has made it of Arm SPE's trace, how many operations a sample stands for; otherwise 0
+ */
 struct mw_perf_event {
 	struct perf_event_attr attr;
 	char name[128];
 	char pmu[32];
 	struct mw_perf_layout layout;
 	bool by_sample;
+	uint64_t first_id;
+	uint64_t spe_period;
 };
 
 /* An event has an id for each CPU and thread, and the kernel hands them out in sequence. */

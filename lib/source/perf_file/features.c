@@ -38,6 +38,7 @@ void mw_perf_features_uninit(struct mw_perf_features *features)
 	mw_table_for_each(build_id, &features->build_ids)
 		free(build_id);
 	mw_table_free(&features->build_ids);
+	mw_vec_free(&features->pmus);
 	mw_topology_uninit(&features->topology);
 }
 
@@ -234,19 +235,35 @@ static bool read_event_names(struct mw_perf_events *events, struct mw_perf_bytes
 	return !bytes->overrun;
 }
 
-static bool read_pmu_names(struct mw_perf_events *events, struct mw_perf_bytes *bytes)
+static bool read_pmu_names(struct mw_perf_features *features, struct mw_perf_events *events,
+			   struct mw_perf_bytes *bytes)
 {
 	uint32_t count = mw_perf_take_u32(bytes);
 
 	if (count > MAX_PMUS)
 		return false;
+	features->pmus.count = 0;
 	while (count-- && !bytes->overrun) {
 		uint32_t type = mw_perf_take_u32(bytes);
 		const char *name = take_string(bytes);
+		struct mw_perf_pmu *pmu = mw_vec_push(&features->pmus);
 
+		snprintf(pmu->name, sizeof(pmu->name), "%s", name);
 		mw_vec_for_each(event, &events->list)
 			if (event->attr.type == type && !*event->pmu)
 				snprintf(event->pmu, sizeof(event->pmu), "%s", name);
+	}
+	return !bytes->overrun;
+}
+
+static bool read_capabilities(struct mw_perf_features *features, struct mw_perf_bytes *bytes)
+{
+	for (uint32_t count = mw_perf_take_u32(bytes); count && !bytes->overrun; count--) {
+		const char *name = take_string(bytes);
+		const char *value = take_string(bytes);
+
+		if (!strcmp(name, "max_precise"))
+			features->lacks_precision = *value == '0';
 	}
 	return !bytes->overrun;
 }
@@ -256,7 +273,8 @@ bool mw_perf_feature_is_used(uint64_t feature)
 	return feature == MW_PERF_FEATURE_BUILD_ID || feature == MW_PERF_FEATURE_CPUID ||
 	       feature == MW_PERF_FEATURE_EVENT_DESC || feature == MW_PERF_FEATURE_CPU_TOPOLOGY ||
 	       feature == MW_PERF_FEATURE_NUMA_TOPOLOGY || feature == MW_PERF_FEATURE_CPU_DESC ||
-	       feature == MW_PERF_FEATURE_PMU_MAPPINGS;
+	       feature == MW_PERF_FEATURE_PMU_MAPPINGS || feature == MW_PERF_FEATURE_ARCH ||
+	       feature == MW_PERF_FEATURE_CPU_PMU_CAPS;
 }
 
 bool mw_perf_features_read(struct mw_perf_features *features, struct mw_perf_events *events,
@@ -282,7 +300,12 @@ bool mw_perf_features_read(struct mw_perf_features *features, struct mw_perf_eve
 			 take_string(&bytes));
 		return !bytes.overrun;
 	case MW_PERF_FEATURE_PMU_MAPPINGS:
-		return read_pmu_names(events, &bytes);
+		return read_pmu_names(features, events, &bytes);
+	case MW_PERF_FEATURE_ARCH:
+		snprintf(features->arch, sizeof(features->arch), "%s", take_string(&bytes));
+		return !bytes.overrun;
+	case MW_PERF_FEATURE_CPU_PMU_CAPS:
+		return read_capabilities(features, &bytes);
 	default:
 		return true;
 	}

@@ -7,10 +7,23 @@
 #include "machine/topology.h"
 #include "source/perf_file/events.h"
 
-/* All zeroes is empty. If the file names no CPUs, @topology has none and each counts as a core. */
+struct mw_perf_pmu {
+	char name[32];
+};
+
+/**
+ * struct mw_perf_features - all zeroes is empty
+ * @topology: if the file names no CPUs, it has none and each counts as a core
+ * @arch: as from `uname -m`, or empty
+ * @pmus: all that the machine has, or none if the file does not tell
+ * @lacks_precision: the file says that the cores' PMU takes no precise samples
+ */
 struct mw_perf_features {
 	struct mw_topology topology;
 	struct mw_table build_ids;
+	char arch[32];
+	MW_DECLARE_VEC(struct mw_perf_pmu) pmus;
+	bool lacks_precision;
 };
 
 void mw_perf_features_uninit(struct mw_perf_features *features);

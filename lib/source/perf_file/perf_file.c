@@ -76,6 +76,9 @@ static bool take_kernel_record(struct mw_perf_file *file, const struct perf_even
 		return false;
 	if (record.type == MW_RECORD_LOSS && !count_loss(file, event, header, &record))
 		return true;
+	if (record.type == MW_RECORD_SAMPLE && record.sample.role == MW_EVENT_SPE &&
+	    !mw_perf_spe_take(&file->spe, event, &record))
+		return true;
 	if (record.type == MW_RECORD_THREAD_START && is_made_up_fork(event, header, &record))
 		record.parent_pid = 0;
 	if (header->type == PERF_RECORD_MMAP2 && header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
@@ -116,6 +119,12 @@ static bool take_feature(struct mw_perf_contents *contents, struct mw_perf_bytes
 	       mw_perf_features_read(&contents->features, &contents->events, feature, body);
 }
 
+static bool take_trace_info(struct mw_perf_spe *spe, struct mw_perf_bytes body)
+{
+	spe->is_raw |= mw_perf_take_u32(&body) == MW_PERF_AUXTRACE_ARM_SPE;
+	return !body.overrun;
+}
+
 /* Returns false for a malformed record. */
 static bool take_record(struct mw_perf_file *file, const struct perf_event_header *header)
 {
@@ -140,6 +149,8 @@ static bool take_record(struct mw_perf_file *file, const struct perf_event_heade
 		return take_event_update(&contents->events, mw_perf_body(header));
 	case MW_PERF_RECORD_FEATURE:
 		return take_feature(contents, mw_perf_body(header));
+	case MW_PERF_RECORD_AUXTRACE_INFO:
+		return take_trace_info(&file->spe, mw_perf_body(header));
 	case MW_PERF_RECORD_BUILD_ID:
 		return mw_perf_features_read_build_ids(
 			&contents->features,

@@ -4,6 +4,7 @@
 #define MW_SOURCE_PERF_FILE_PERF_FILE_H
 
 #include "source/perf_file/header.h"
+#include "source/perf_file/spe.h"
 
 /**
  * struct mw_perf_file - a perf.data that is being read
@@ -15,6 +16,7 @@
 struct mw_perf_file {
 	struct mw_perf_input *input;
 	struct mw_perf_contents contents;
+	struct mw_perf_spe spe;
 	struct mw_perf_order *order;
 	uint64_t nr_lost_in_rings;
 	uint64_t nr_lost_in_summaries;

@@ -6,6 +6,7 @@
 
 #include "source/disguise.h"
 #include "source/file.h"
+#include "source/perf_file/machine.h"
 #include "source/perf_file/perf_file.h"
 #include "source/perf_file/role.h"
 
@@ -37,6 +38,14 @@ static void send_setup(struct perf_source *perf, uint64_t time)
 	mw_source_send(&perf->file.source, MW_RECORD_SETUP, .time = time, .setup = setup);
 }
 
+/* What lies here at a path of another architecture's machine is hardly ever the same file. */
+static const char *build_id_for(const struct mw_perf_contents *contents, const char *path)
+{
+	return mw_perf_features_build_id(&contents->features, path) ?:
+		       mw_perf_machine_is_foreign(contents)	    ? MW_NO_SUCH_BUILD_ID :
+								      NULL;
+}
+
 static void take_other(struct perf_source *perf, struct mw_record record)
 {
 	const struct mw_source *source = &perf->file.source;
@@ -54,8 +63,7 @@ static void take_other(struct perf_source *perf, struct mw_record record)
 				       .pid = record.pid, .tid = record.pid);
 	}
 	if (record.type == MW_RECORD_MAP && record.map.inode && !record.map.build_id)
-		record.map.build_id = mw_perf_features_build_id(&perf->reader->contents.features,
-								record.map.path);
+		record.map.build_id = build_id_for(&perf->reader->contents, record.map.path);
 	mw_source_deliver(source, &record);
 }
 
@@ -80,6 +88,11 @@ static void take(void *context, const struct mw_record *record)
 	}
 }
 
+static bool has_path(const struct mw_file_source *file)
+{
+	return file->input->fd != STDIN_FILENO && lseek(file->input->fd, 0, SEEK_CUR) >= 0;
+}
+
 static int read_all(struct mw_source *source, struct mw_error *error)
 {
 	struct perf_source *perf = container_of(source, struct perf_source, file.source);
@@ -89,6 +102,9 @@ static int read_all(struct mw_source *source, struct mw_error *error)
 	if (!perf->reader)
 		return -EINVAL;
 	mw_perf_file_read(perf->reader, &(struct mw_record_sink){ take, perf }, &perf->outcome);
+	if (perf->reader->spe.is_raw)
+		return mw_perf_spe_refuse_raw(has_path(&perf->file) ? perf->file.name : NULL,
+					      error);
 	if (!perf->has_samples)
 		mw_file_source_send_bare_setup(&perf->file);
 	return 0;
@@ -97,8 +113,11 @@ static int read_all(struct mw_source *source, struct mw_error *error)
 static int read_code(struct mw_source *source, const struct mw_code_request *request,
 		     struct mw_code *code)
 {
-	return mw_code_read(&container_of(source, struct mw_file_source, source)->code, request,
-			    code);
+	int err = mw_code_read(&container_of(source, struct mw_file_source, source)->code, request,
+			       code);
+
+	/* A recorded process has no memory to read, so the code has come from the mapped file. */
+	return !err && mw_perf_code_is_foreign(request->mapping->image->fd) ? -ENOEXEC : err;
 }
 
 static void describe_sampler(const struct perf_source *perf, const struct mw_counts *counts,
@@ -119,17 +138,27 @@ static void describe(struct mw_source *source, const struct mw_counts *counts,
 		     struct mw_health *health)
 {
 	const struct perf_source *perf = container_of(source, struct perf_source, file.source);
+	const struct mw_perf_contents *contents = &perf->reader->contents;
+	const char **lacks = health->lacks;
 
 	mw_file_source_health(&perf->file, counts, health);
 	health->kernel_layout = perf->disguise.layout;
-	if (counts->nr_hardware)
+	if (!counts->nr_hardware)
+		lacks[MW_DETECT_SHARING] = lacks[MW_DETECT_CONTENTION] = lacks[MW_DETECT_NUMA] =
+			lacks[MW_DETECT_SPLIT_LOCKS] = mw_perf_explain_no_samples(contents);
+	else if (contents->events.roles & 1U << MW_EVENT_SPE)
+		mw_perf_spe_describe(&perf->reader->spe, &contents->events, counts, health);
+	else
 		describe_sampler(perf, counts, health);
-	health->lacks[MW_DETECT_CHANNELS] = health->lacks[MW_DETECT_ROW_BUFFERS] =
+	if (mw_perf_machine_is_foreign(contents))
+		lacks[MW_DETECT_MEMORY_BOUND] = "the file has no stalls";
+	lacks[MW_DETECT_CHANNELS] = lacks[MW_DETECT_ROW_BUFFERS] =
 		"a perf.data has no memory-controller counts; report the output of perf stat";
 	if (perf->outcome.damaged) {
+		free(health->gap);
 		health->gap = mw_strdup("the file is cut or damaged, so its end is missing");
 		mw_health_warn(health, "%s", perf->outcome.damage.text);
-	} else if (counts->nr_lost >= max(counts->nr_samples, 1)) {
+	} else if (!health->gap && counts->nr_lost >= max(counts->nr_samples, 1)) {
 		health->gap = mw_strdup(
 			"perf lost half of the samples or more; record with a longer period, or a larger --mmap-pages");
 	}

@@ -54,7 +54,7 @@ static int parse_query(struct mw_profile_query *query, const struct options *opt
 
 /* Says why, and gives NULL, on failure. */
 static struct mw_profile *profile_of(const struct source *source, const char *path,
-				     const struct mw_profile_query *query)
+				     struct mw_profile_query *query)
 {
 	struct mw_profile *profile;
 	struct mw_error error;
@@ -65,10 +65,11 @@ static struct mw_profile *profile_of(const struct source *source, const char *pa
 		return NULL;
 	}
 	if (source->report.sampler == MW_SAMPLER_AUTO) {
-		mw_log("%s has no memory samples; record with: perf mem record, or memwatchctl run --record FILE.db",
+		mw_log("%s has no memory samples; record with: memwatchctl run --record FILE.db, or where a PMU takes them, perf mem record",
 		       path);
 		return NULL;
 	}
+	query->report = &source->report;
 	profile = mw_profile_read(source->db, query, &error);
 	if (!profile)
 		mw_log("%s: %s", path, error.text);
