@@ -11,8 +11,8 @@
 #include <linux/perf_event.h>
 #include <linux/ptrace.h>
 #include <asm/cpufeature.h>
-#include <asm/msr.h>
 
+#include "compat.h"
 #include "uapi/memwatch.h"
 
 /* IBS ignores the low four bits of its period. */
@@ -29,11 +29,11 @@ static inline bool mw_arch_pebs_format_is_inexact(u32 capabilities)
 
 static inline bool mw_arch_pebs_is_inexact(void)
 {
-	u32 low, high;
+	u64 capabilities;
 
 	return boot_cpu_has(X86_FEATURE_PDCM) &&
-	       !rdmsr_safe(MSR_IA32_PERF_CAPABILITIES, &low, &high) &&
-	       mw_arch_pebs_format_is_inexact(low);
+	       !rdmsrq_safe(MSR_IA32_PERF_CAPABILITIES, &capabilities) &&
+	       mw_arch_pebs_format_is_inexact(capabilities);
 }
 
 static inline bool mw_arch_ip_is_exact(const struct pt_regs *regs)

@@ -9,7 +9,9 @@
 #include <linux/sched/signal.h>
 #include <linux/tracepoint.h>
 #include <linux/vmalloc.h>
+#include <trace/events/sched.h>
 
+#include "compat.h"
 #include "filter.h"
 
 static bool has_exited(const struct task_struct *task)
@@ -26,7 +28,7 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 		set_bit(child->tgid, filter->processes);
 }
 
-static void on_exit(void *data, struct task_struct *task)
+static void on_exit(void *data, MW_EXIT_PROBE_ARGUMENTS(task))
 {
 	struct mw_filter *filter = data;
 
@@ -72,6 +74,10 @@ static void detach_probe(const char *name, void *probe, struct mw_filter *filter
 int mw_filter_init(struct mw_filter *filter)
 {
 	int err;
+
+	/* Registering takes any pointer, so only these make a probe of the wrong type fail to build. */
+	check_trace_callback_type_sched_process_exit(on_exit);
+	check_trace_callback_type_sched_process_fork(on_fork);
 
 	*filter = (struct mw_filter){ .processes = vzalloc(PID_MAX_LIMIT / BITS_PER_BYTE) };
 	if (!filter->processes)

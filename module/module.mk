@@ -25,5 +25,5 @@ module-sparse:
 	$(call kbuild,Kbuild,C=2 CF=-Wsparse-error)
 
 kunit-module:
-	$(call kbuild,tests/kunit/Kbuild)
+	$(call kbuild,tests/kunit/Kbuild,MW_SOURCE=$(CURDIR))
 	cp $(kbuild_tree)/memwatch_kunit.ko $(BUILD)

@@ -31,16 +31,17 @@ static void pack_period(struct memwatch_sample *sample, u32 period)
 
 /*
  * Returns false if the sample is not a user-mode access to user memory. A field of @data that is
- * not in its sample_flags is stale stack, and must not reach user space.
+ * not in mw_sample_fields() is stale stack, and must not reach user space.
  */
 bool mw_record_hardware(struct memwatch_sample *sample, enum memwatch_role role,
 			const struct mw_origin *origin, const struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
-	bool has_data_src = data->sample_flags & PERF_SAMPLE_DATA_SRC;
+	u64 fields = mw_sample_fields(data);
+	bool has_data_src = fields & PERF_SAMPLE_DATA_SRC;
 	u64 data_src = has_data_src ? data->data_src.val : 0;
-	u64 addr = data->sample_flags & PERF_SAMPLE_ADDR ? data->addr : 0;
-	u64 latency = data->sample_flags & PERF_SAMPLE_WEIGHT_TYPE ? data->weight.full : 0;
+	u64 addr = fields & PERF_SAMPLE_ADDR ? data->addr : 0;
+	u64 latency = fields & PERF_SAMPLE_WEIGHT_TYPE ? mw_sample_weight(data) : 0;
 	u64 ip = instruction_pointer(regs);
 	u64 flags = 0;
 

@@ -64,24 +64,35 @@ def make_for_kernel(name, *arguments):
     return directory
 
 
+def copy_for_dkms(directory):
+    """Puts the module's source where DKMS looks for it, and returns its version."""
+    version = re.search(r'PACKAGE_VERSION="(.*)"', (ROOT / "dkms.conf").read_text()).group(1)
+    source = directory / f"memwatch-{version}"
+    shutil.rmtree(source, ignore_errors=True)
+    for folder in ("module", "uapi"):
+        shutil.copytree(ROOT / folder, source / folder)
+    for file in ("Kbuild", "dkms.conf"):
+        shutil.copy(ROOT / file, source)
+    return version
+
+
+def dkms_build_command(scratch, release, headers):
+    """One that keeps all of DKMS's state in `scratch`."""
+    version = copy_for_dkms(scratch / "src")
+    (scratch / "tree").mkdir(exist_ok=True)
+    trees = ["--dkmstree", scratch / "tree", "--sourcetree", scratch / "src", "--installtree", scratch / "modules"]
+    # Under its real name, dkms might find this machine's sign-file, and make itself a key for it.
+    alias = f"{release}-guest"
+    return ["/usr/sbin/dkms", "build", f"memwatch/{version}", "-k", alias, "--kernelsourcedir", headers, *trees]
+
+
 @once
 def dkms_module(name):
     headers = (kernel(name) / "build").resolve()
-    version = re.search(r'PACKAGE_VERSION="(.*)"', (ROOT / "dkms.conf").read_text()).group(1)
     scratch = BUILD / "vm" / "dkms"
     shutil.rmtree(scratch, ignore_errors=True)
-    source = scratch / "src" / f"memwatch-{version}"
-    for directory in ("module", "uapi"):
-        shutil.copytree(ROOT / directory, source / directory)
-    for file in ("Kbuild", "dkms.conf"):
-        shutil.copy(ROOT / file, source)
-    (scratch / "tree").mkdir()
-
-    trees = ["--dkmstree", scratch / "tree", "--sourcetree", source.parent, "--installtree", scratch / "modules"]
-    # Under its real name, dkms might find this machine's sign-file, and make itself a key for it.
-    alias = f"guest-{headers.name.removeprefix('linux-headers-')}"
-    call("nice", "/usr/sbin/dkms", "build", f"memwatch/{version}", "-k", alias, "--kernelsourcedir", headers, *trees)
-    (built,) = scratch.glob(f"tree/memwatch/{version}/{alias}/*/module/memwatch.ko")
+    call("nice", *dkms_build_command(scratch, headers.name.removeprefix("linux-headers-"), headers))
+    (built,) = scratch.glob("tree/memwatch/*/*-guest/*/module/memwatch.ko")
     return built
 
 

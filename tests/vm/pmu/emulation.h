@@ -33,7 +33,9 @@ static inline ssize_t show_text(struct device *device, struct device_attribute *
  */
 static inline void count_at_rate(struct perf_event *event, unsigned int per_us)
 {
-	u64 us = (event->total_time_running + event->ctx->time - event->tstamp) / NSEC_PER_USEC;
+	/* In newer kernels the time is the first member of a struct. */
+	const u64 *now = (const u64 *)&event->ctx->time;
+	u64 us = (event->total_time_running + *now - event->tstamp) / NSEC_PER_USEC;
 
 	local64_add((us - local64_xchg(&event->hw.prev_count, us)) * per_us, &event->count);
 }
