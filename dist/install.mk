@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# make install, uninstall and deb. docs/install.md describes the variables.
+# make install, uninstall, deb and rpm. docs/install.md describes the variables.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -43,7 +43,7 @@ endef
 install_file = install -D -m $(1) -t "$(DESTDIR)$(3)" $(2)
 remove_file = $(RM) "$(DESTDIR)$(3)/$(notdir $(2))"
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb rpm
 
 install: all
 	$(call each_file,install_file)
@@ -65,3 +65,6 @@ uninstall:
 
 deb:
 	dist/build-debs $(BUILD)/deb
+
+rpm:
+	WITH_BPF=$(WITH_BPF) dist/build-rpms $(BUILD)/rpm
