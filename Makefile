@@ -192,11 +192,11 @@ test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sim $(BUILD)/sanitized/mem
 
 # One file a run: it loses count of the headers of many.
 sparse:
-	printf '%s\n' $(sort $(LIB_SOURCES) $(CTL_SOURCES) $(DAEMON_SOURCES) $(ALLOC_SOURCES) $(REPAIR_SOURCES)) | \
+	printf '%s\n' $(sort $(LIB_SOURCES) $(CTL_SOURCES) $(DAEMON_SOURCES) $(ALLOC_SOURCES) $(REPAIR_SOURCES) $(SINGLE_SOURCES)) | \
 		xargs -n 1 sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ $(MW_CPPFLAGS)
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk tests/fuzz/fuzz.mk
-include dist/install.mk
+include dist/install.mk dist/single.mk
 
 print-cppflags:
 	@echo $(MW_CPPFLAGS)

@@ -9,7 +9,9 @@
 		libacl1-dev libmicrohttpd-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
 		libbpf-dev libdebuginfod-dev libncurses-dev libseccomp-dev libsqlite3-dev
 		libcap-dev libcsv-dev liblzma-dev libnuma-dev libunistring-dev zlib1g-dev)
-	TEST_PACKAGES=(check chromium dwz g++ gfortran libjemalloc2 libomp-dev libpfm4-dev libtcmalloc-minimal4
+	SINGLE_PACKAGES=(dpkg-dev libbz2-dev)
+	TEST_PACKAGES=("${SINGLE_PACKAGES[@]}" rpm
+		check chromium dwz g++ gfortran libjemalloc2 libomp-dev libpfm4-dev libtcmalloc-minimal4
 		gcc-multilib golang-go linux-perf lld musl-tools patch procps python3 sqlite3 time tmux util-linux
 		default-jdk-headless python3-yaml zstd)
 	LINT_PACKAGES=(clang-format clang-tidy eslint flake8 git linux-source-6.12 perl shellcheck

@@ -35,7 +35,9 @@ class Requirements(unittest.TestCase):
     def test_one_message_names_all_that_is_missing(self):
         modules = self.scratch / "modules"
         modules.mkdir()
-        for folder in subprocess.check_output(["pkg-config", "--variable=pc_path", "pkg-config"], text=True).strip().split(":"):
+        for folder in (
+            subprocess.check_output(["pkg-config", "--variable=pc_path", "pkg-config"], text=True).strip().split(":")
+        ):
             for path in Path(folder).glob("*.pc"):
                 shutil.copy(path, modules)
         (modules / "hwloc.pc").unlink()
@@ -44,7 +46,9 @@ class Requirements(unittest.TestCase):
         (self.scratch / "csv.h").write_text("#error\n")
         common = {"hwloc 2.1", "inih", "libcsv"}
         arguments = ("CLANG=no-clang", f"CPPFLAGS=-I{self.scratch}")
-        self.assertEqual(self.missing(*arguments, PKG_CONFIG_LIBDIR=modules), common | {"for BPF: clang 12", "for BPF: libbpf 1.0"})
+        self.assertEqual(
+            self.missing(*arguments, PKG_CONFIG_LIBDIR=modules), common | {"for BPF: clang 12", "for BPF: libbpf 1.0"}
+        )
         self.assertEqual(self.missing(*arguments, "WITH_BPF=no", PKG_CONFIG_LIBDIR=modules), common)
 
     def test_missing_tools(self):
@@ -68,11 +72,24 @@ class Requirements(unittest.TestCase):
     def test_all_compiles_against_the_oldest_headers(self):
         root, libraries = toolchains.sysroot("2.28"), toolchains.libraries()
         flags = shlex.split(self.make("print-cppflags", "WITH_BPF=no").stdout)
-        sources = sorted(set(re.findall(r"\b(?:lib|tools|daemon)/\S+\.c\b", self.make("-n", "all", "WITH_BPF=no").stdout)))
+        sources = sorted(
+            set(re.findall(r"\b(?:lib|tools|daemon)/\S+\.c\b", self.make("-n", "all", "WITH_BPF=no").stdout))
+        )
         self.assertGreater(len(sources), 500)
-        command = ["gcc", f"--sysroot={root}", *flags, "-isystem", libraries / "include", "-Werror", "-fsyntax-only", *sources]
+        command = [
+            "gcc",
+            f"--sysroot={root}",
+            *flags,
+            "-isystem",
+            libraries / "include",
+            "-Werror",
+            "-fsyntax-only",
+            *sources,
+        ]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-        self.assertEqual((done.returncode, done.stderr), (0, ""), "lib/base/compat.h is the place for what older systems lack")
+        self.assertEqual(
+            (done.returncode, done.stderr), (0, ""), "lib/base/compat.h is the place for what older systems lack"
+        )
 
     def test_the_preloaded_libraries_need_only_glibc_2_17(self):
         def symbols(path, kinds):
@@ -80,6 +97,10 @@ class Requirements(unittest.TestCase):
             return {line.split()[-1] for line in lines if line.split()[-2] in kinds}
 
         folder = toolchains.sysroot("2.17") / "lib64"
-        offered = {name.partition("@")[0] for file in ("libc.so.6", "ld-linux-x86-64.so.2") for name in symbols(folder / file, "BDTWi")}
+        offered = {
+            name.partition("@")[0]
+            for file in ("libc.so.6", "ld-linux-x86-64.so.2")
+            for name in symbols(folder / file, "BDTWi")
+        }
         for name in ("alloc", "repair"):
             self.assertEqual(symbols(BUILD / f"libmemwatch-{name}.so", "U") - offered, set())

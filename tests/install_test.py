@@ -10,14 +10,15 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import marks
+from support import machine, marks
+from support.demo import DemoCase
 from support.workloads import ROOT
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 CONFIG = "etc/memwatch/memwatchd.conf"
 UNIT = "lib/systemd/system/memwatchd.service"
 PLATFORMS = ("x86_64", "haswell", "xeon_phi", "i586", "i686")
-PROGRAMS = {"bin/memwatchctl", "sbin/memwatchd"}
+PROGRAMS = {"bin/memwatchctl", "sbin/memwatchd", "share/memwatch/slurm/epilog", "share/memwatch/slurm/prolog"}
 DATA = {
     UNIT,
     "include/memwatch.h",
@@ -37,8 +38,6 @@ DATA = {
     "share/memwatch/grafana/memwatch.json",
     "share/memwatch/kubernetes/memwatch.yaml",
     "share/memwatch/prometheus/alerts.yml",
-    "share/memwatch/slurm/epilog",
-    "share/memwatch/slurm/prolog",
 }
 
 
@@ -200,3 +199,25 @@ class Installed(unittest.TestCase):
         version = output_of(self.ctl, "--version").split()[1]
         self.assertIn(f'PACKAGE_VERSION="{version}"', (ROOT / "dkms.conf").read_text())
         self.assertTrue((ROOT / "debian/changelog").read_text().startswith(f"memwatch ({version}) "))
+
+
+@machine.needs_contention
+class Running(DemoCase):
+    """tests/builds does the same from a clone."""
+
+    def setUp(self):
+        super().setUp()
+        self.prefix = self.scratch / "prefix"
+        make("install", PREFIX=self.prefix, SYSCONFDIR=self.prefix / "etc")
+
+    def test_it_finds_the_demos_bug(self):
+        self.assert_works(self.prefix)
+
+    @unittest.skipIf(os.geteuid(), "giving a file away takes root")
+    def test_another_users_library_is_not_preloaded(self):
+        for name in ("libmemwatch-alloc.so", "platform"):
+            os.chown(self.prefix / "lib/memwatch" / name, 4321, 4321)
+            done = attempt(self.prefix / "bin/memwatchctl", "run", "--", "cat", "/proc/self/maps")
+            self.assertIn("being another user's", done.stderr)
+            self.assertNotIn("libmemwatch", done.stdout)
+            os.chown(self.prefix / "lib/memwatch" / name, 0, 0)

@@ -10,27 +10,11 @@
 #include "base/alloc.h"
 #include "base/compat.h"
 #include "base/text.h"
+#include "preload/locate.h"
 #include "preload/preload.h"
 #include "process/procfs.h"
 #include "preload/program.h"
 #include "source/alloc/table.h"
-
-/* Beside us in the build directory, or where `make install` puts it. */
-static char *find_library(const char *name)
-{
-	static const char *const places[] = { "", "/../lib/memwatch" };
-	char *self = realpath("/proc/self/exe", NULL), *library = NULL;
-
-	for (size_t i = 0; self && !library && i < ARRAY_SIZE(places); i++) {
-		char *path = mw_format("%.*s%s/%s", (int)(strrchr(self, '/') - self), self,
-				       places[i], name);
-
-		library = realpath(path, NULL);
-		free(path);
-	}
-	free(self);
-	return library;
-}
 
 static void put_first(const char *variable, const char *item)
 {
@@ -43,12 +27,13 @@ static void put_first(const char *variable, const char *item)
 
 char *mw_preload_find(const char *name, struct mw_error *why)
 {
-	char *library = find_library(name);
+	char *library = mw_preload_locate(name, why);
 
-	if (library && !strpbrk(library, " :"))
+	if (!library || !strpbrk(library, " :"))
 		return library;
-	mw_fail(why, -ENOENT, "%s %s cannot be preloaded; install memwatch",
-		library ? "from a path with a space or colon," : "being missing,", name);
+	mw_fail(why, -ENOENT,
+		"from a path with a space or colon, %s cannot be preloaded; install memwatch",
+		name);
 	free(library);
 	return NULL;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <gelf.h>
+#include <gnu/lib-names.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "symbols/symboliser.h"
 #include "preload/program.h"
 
@@ -66,17 +68,14 @@ static bool read_loader(int fd, char loader[PATH_MAX])
 
 static enum mw_linkage linkage_of(int fd)
 {
-	int self = mw_open_regular("/proc/self/exe");
-	char ours[PATH_MAX], theirs[PATH_MAX];
+	char loader[PATH_MAX];
 
-	read_loader(self, ours);
-	if (self >= 0)
-		close(self);
-	if (!read_loader(fd, theirs))
+	if (!read_loader(fd, loader))
 		return MW_LINKED_SCRIPT;
-	if (!*theirs)
+	if (!*loader)
 		return MW_LINKED_STATIC;
-	return strcmp(ours, theirs) ? MW_LINKED_FOREIGN : MW_LINKED_LIKE_US;
+	/* glibc's, wherever it lies. */
+	return strcmp(mw_path_name(loader), LD_SO) ? MW_LINKED_FOREIGN : MW_LINKED_LIKE_US;
 }
 
 void mw_program_find(struct mw_program *program, const char *command)

@@ -4,8 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Debian keeps it in a folder, and binutils' own packages do not. */
-#if __has_include(<libiberty/demangle.h>)
+/* sparse lacks this test. */
+#ifndef __has_include
+#define __has_include(...) 1
+#endif
+/* Debian keeps the header in a folder, and binutils' own packages do not. */
+#if __has_include("libiberty/demangle.h")
 #include <libiberty/demangle.h>
 #else
 #include <demangle.h>

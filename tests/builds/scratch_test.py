@@ -11,37 +11,52 @@ from support.workloads import ROOT
 
 class FromScratch(DemoCase):
     def make(self, tree, *arguments):
-        done = subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "-C", tree, *arguments], capture_output=True, text=True)
+        done = subprocess.run(
+            ["make", "-s", f"-j{os.cpu_count()}", "-C", tree, *arguments], capture_output=True, text=True
+        )
         self.assertEqual(done.returncode, 0, done.stderr)
 
     def install_with(self, compiler, *arguments):
         """This machine's libraries need its own glibc, so only memwatch's use of the other one is checked."""
         prefix, libraries = self.scratch / "prefix", toolchains.libraries()
         self.make(
-            ROOT, "install", f"BUILD={self.scratch}/build", f"PREFIX={prefix}", f"SYSCONFDIR={prefix}/etc", f"CC={compiler}",
-            f"CPPFLAGS=-isystem {libraries}/include", f"LDFLAGS=-L{libraries}/lib -Wl,--allow-shlib-undefined", *arguments,
+            ROOT,
+            "install",
+            f"BUILD={self.scratch}/build",
+            f"PREFIX={prefix}",
+            f"SYSCONFDIR={prefix}/etc",
+            f"CC={compiler}",
+            f"CPPFLAGS=-isystem {libraries}/include",
+            f"LDFLAGS=-L{libraries}/lib -Wl,--allow-shlib-undefined",
+            *arguments,
         )
         return prefix
 
-    def install_against(self, glibc, *arguments):
-        root = toolchains.sysroot(glibc)
-        return self.install_with(f"gcc --sysroot={root} -B{root}/usr/lib64 -L{root}/lib64", "CFLAGS=-O0", *arguments)
-
     def test_install_from_a_git_url(self):
         clone, prefix = self.scratch / "clone", self.scratch / "prefix"
-        subprocess.run(["git", "clone", "-q", "--depth=1", ROOT.as_uri(), clone], check=True)
+        subprocess.run(
+            ["git", "-c", "advice.detachedHead=false", "clone", "-q", "--depth=1", ROOT.as_uri(), clone], check=True
+        )
         self.make(clone, "install", f"PREFIX={prefix}", f"SYSCONFDIR={prefix}/etc")
         subprocess.run(["rm", "-rf", clone], check=True)
         self.assert_works(prefix)
 
     def test_glibc_2_28_and_linux_4_18_without_bpf(self):
-        prefix = self.install_against("2.28", "WITH_BPF=no", "CLANG=false")
+        root = toolchains.sysroot("2.28")
+        prefix = self.install_with(
+            f"gcc --sysroot={root} -B{root}/usr/lib64 -L{root}/lib64", "CFLAGS=-O0", "WITH_BPF=no", "CLANG=false"
+        )
         self.assert_works(prefix)
-        refused = subprocess.run([prefix / "bin/memwatchctl", "run", "--transport=bpf", "--", "true"], capture_output=True, text=True)
+        refused = subprocess.run(
+            [prefix / "bin/memwatchctl", "run", "--transport=bpf", "--", "true"], capture_output=True, text=True
+        )
         self.assertIn("built without BPF", refused.stderr)
 
-    def test_glibc_2_34_and_linux_5_14_of_rhel_9(self):
-        self.assert_works(self.install_against("2.34"))
+    def test_gcc_11_glibc_2_34_and_linux_5_14_of_rhel_9(self):
+        self.assert_works(self.install_with(toolchains.rhel_9_gcc(), "CFLAGS=-O0"))
+
+    def test_clang(self):
+        self.assert_works(self.install_with("clang", "CFLAGS=-O0"))
 
     def test_newest_gcc(self):
         self.assert_works(self.install_with(toolchains.newest_gcc()))

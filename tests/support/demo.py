@@ -14,7 +14,9 @@ class DemoCase(cli.Case):
     def build_demo(self, program, *flags):
         """It runs until it is stopped, so that a slow machine only takes longer."""
         source = self.scratch / "server_stats.c"
-        source.write_text((ROOT / "tools/demo" / source.name).read_text().replace("RUN_SECONDS 2", f"RUN_SECONDS {cli.PATIENCE}"))
+        source.write_text(
+            (ROOT / "tools/demo" / source.name).read_text().replace("RUN_SECONDS 2", f"RUN_SECONDS {cli.PATIENCE}")
+        )
         subprocess.run(["gcc", "-O2", "-g", "-pthread", *flags, source, "-o", program], check=True)
         return program
 
@@ -33,6 +35,10 @@ class DemoCase(cli.Case):
     def assert_works(self, prefix):
         """What is installed under the prefix finds the bug, and preloads its own library."""
         ctl = prefix / "bin/memwatchctl"
-        self.assert_is_the_demos(self.finding_from(ctl, "run", *self.to_json, "--", self.build_demo(self.scratch / "demo")))
-        maps = subprocess.run([ctl, "run", "--", "cat", "/proc/self/maps"], cwd=self.scratch, capture_output=True, text=True)
+        self.assert_is_the_demos(
+            self.finding_from(ctl, "run", *self.to_json, "--", self.build_demo(self.scratch / "demo"))
+        )
+        maps = subprocess.run(
+            [ctl, "run", "--", "cat", "/proc/self/maps"], cwd=self.scratch, capture_output=True, text=True
+        )
         self.assertIn(f"{prefix}/lib/memwatch/libmemwatch-alloc.so", maps.stdout)

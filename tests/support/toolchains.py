@@ -26,8 +26,13 @@ def environment(name, *packages):
 
 
 def sysroot(glibc):
-    """2.17 is that of CentOS 7. 2.28 comes with the headers of Linux 4.18, and 2.34 with RHEL 9's 5.14."""
+    """2.17 is that of CentOS 7. 2.28 comes with the headers of Linux 4.18."""
     return environment(f"glibc-{glibc}", f"sysroot_linux-64={glibc}") / TRIPLE / "sysroot"
+
+
+def rhel_9_gcc():
+    """With RHEL 9's glibc and the headers of its 5.14."""
+    return environment("gcc-11", "gcc_impl_linux-64=11", "sysroot_linux-64=2.34") / "bin" / f"{TRIPLE}-gcc"
 
 
 def newest_gcc():

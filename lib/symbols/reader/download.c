@@ -3,14 +3,26 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 
+#include "base/error.h"
 #include "symbols/reader/protocol.h"
 
 #define FROM_LIBRARY(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
+static void *load_library(void)
+{
+	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
+	static bool has_told;
+
+	if (!library && !has_told)
+		mw_log("DEBUGINFOD_URLS is ignored: libdebuginfod is not installed, or this is the single file, which cannot load it");
+	has_told = true;
+	return library;
+}
+
 int mw_debuginfod_open(const char *build_id)
 {
 	const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
-	void *library = servers && *servers ? dlopen("libdebuginfod.so.1", RTLD_NOW) : NULL;
+	void *library = servers && *servers ? load_library() : NULL;
 	debuginfod_client *client = library ? FROM_LIBRARY(library, debuginfod_begin)() : NULL;
 	int fd;
 
