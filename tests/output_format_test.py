@@ -35,6 +35,10 @@ class OutputFormat(Case):
     def test_only_the_last_output_counts(self):
         self.assertEqual(self.ctl("report", FIXTURE, "-o", self.report_path, "-o", "-"), self.ctl("report", FIXTURE))
 
+    def test_a_page_is_no_input(self):
+        self.format_written("r.html", "report", FIXTURE)
+        self.assert_one_line(self.ctl("report", self.scratch / "r.html", status=1), "a page for a browser")
+
     def test_other_commands(self):
         self.assertEqual(self.format_written("r.json", "profile", FIXTURE), "json")
         self.assertEqual(self.format_written("r.json", "diff", FIXTURE, FIXTURE), "json")

@@ -222,6 +222,7 @@ class BadInput(RepairCase):
         text = json.dumps(self.good)
         for report, phrase in [
             (text[:-9], "cannot repair with"),
+            ("// baseline\n" + text, "JSON has no comments"),
             ("{}", "not a memwatch report"),
             (self.good | {"schema": 2}, "newer memwatch"),
             (self.good | {"findings": []}, "no findings"),
@@ -248,10 +249,16 @@ class BadInput(RepairCase):
             (FIXTURE, "its finding 1 has no `repair`"),
             (cut, "damaged"),
             (perf_data, "a perf.data does not tell where memory was allocated"),
+            (self.save("<!DOCTYPE html>"), "neither as a recording nor as a JSON report"),
             (self.scratch / "absent.db", "No such file"),
         ]:
             with self.subTest(phrase):
                 self.assert_one_line(self.ctl("run", "--fix", path, REGRESSION, status=1), str(path), phrase)
+
+    def test_a_recording_in_a_pipe(self):
+        for command in ('run --fix <(cat "$1") true', 'report <(cat "$1")', 'report --rejudge <(cat "$1")'):
+            shell = self.start("bash", "-c", f'"$0" {command}', CTL, FIXTURE)
+            self.assert_one_line(self.finish(shell, 1), "cannot be read through a pipe")
 
     def test_usage(self):
         self.assert_one_line(self.ctl("run", "--fix", "-", "true", status=2), "standard input is the command's")

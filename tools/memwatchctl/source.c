@@ -164,6 +164,12 @@ static bool open_input(struct mw_input *input, const char *path)
 	return fd >= 0;
 }
 
+/* SQLite opens a file by its path. NULL for standard input, and for a pipe that has a name. */
+static const char *reopenable(const struct mw_input *input, const char *path)
+{
+	return !strcmp(path, "-") || lseek(input->fd, 0, SEEK_CUR) < 0 ? NULL : path;
+}
+
 bool source_open(struct source *source, const char *path, bool wants_samples,
 		 const struct options *options)
 {
@@ -180,15 +186,26 @@ bool source_open(struct source *source, const char *path, bool wants_samples,
 		mw_log("%s is a recording or a report already; copy it, or leave out --record",
 		       name);
 	else if (!options->rejudge)
-		opened = read_saved(source, &input, piped ? NULL : path, name, options);
+		opened = read_saved(source, &input, reopenable(&input, path), name, options);
 	else if (is_json(&input))
 		mw_log("%s is a report, which holds no samples to judge again; give a recording made with --record",
 		       name);
 	else
-		opened = rejudge(source, piped ? NULL : path, name, options);
+		opened = rejudge(source, reopenable(&input, path), name, options);
 	if (!piped)
 		close(input.fd);
 	return opened;
+}
+
+/* Plain text may be JSON with something before it, and then the parser's message says more. */
+static bool is_of_another_kind(const struct mw_input *input)
+{
+	if (is_json(input) || mw_recording_claims(input))
+		return false;
+	for (size_t at = 0; at < input->size; at++)
+		if (iscntrl((unsigned char)input->head[at]) && !isspace((unsigned char)input->head[at]))
+			return true;
+	return *input->head == '<';
 }
 
 bool source_read_repairs(struct mw_report *report, const char *path)
@@ -200,12 +217,12 @@ bool source_read_repairs(struct mw_report *report, const char *path)
 
 	if (!open_input(&input, path))
 		return false;
-	if (mw_text_starts_with(input.head, MW_PERF_MAGIC))
-		err = mw_fail(
-			&error, -EINVAL,
-			"a perf.data does not tell where memory was allocated; " MW_REPORT_REMEDY);
-	else
-		err = read_report(&source, &input, path, &error);
+	err = read_report(&source, &input, reopenable(&input, path), &error);
+	if (err && is_of_another_kind(&input))
+		mw_fail(&error, err, "%s; " MW_REPORT_REMEDY,
+			mw_text_starts_with(input.head, MW_PERF_MAGIC) ?
+				"a perf.data does not tell where memory was allocated" :
+				"it starts neither as a recording nor as a JSON report does");
 	if (err)
 		mw_log("cannot repair with %s: %s", path, error.text);
 	*report = source.report;

@@ -64,6 +64,8 @@ static const char *why_foreign(const struct mw_perf_header *header)
 		return "this recording has the format of perf before Linux 3.4; record it again with a newer perf";
 	if (starts_with(header, ELFMAG))
 		return "this is an ELF file, not a perf.data file; to watch a program, use 'memwatchctl run'";
+	if (!strncasecmp(header->magic, "<!doctyp", sizeof(header->magic)))
+		return "this is a page for a browser; give a recording or a JSON report instead";
 	if (starts_with(header, "\x1f\x8b") || starts_with(header, "\x28\xb5\x2f\xfd") ||
 	    starts_with(header, "\xfd\x37\x7a\x58\x5a") || starts_with(header, "BZh"))
 		return "this is a compressed file, not a perf.data file; unpack it first";
