@@ -203,7 +203,8 @@ static bool is_of_another_kind(const struct mw_input *input)
 	if (is_json(input) || mw_recording_claims(input))
 		return false;
 	for (size_t at = 0; at < input->size; at++)
-		if (iscntrl((unsigned char)input->head[at]) && !isspace((unsigned char)input->head[at]))
+		if (iscntrl((unsigned char)input->head[at]) &&
+		    !isspace((unsigned char)input->head[at]))
 			return true;
 	return *input->head == '<';
 }
