@@ -56,7 +56,13 @@ class FromScratch(DemoCase):
         self.assert_works(self.install_with(toolchains.rhel_9_gcc(), "CFLAGS=-O0"))
 
     def test_clang(self):
-        self.assert_works(self.install_with("clang", "CFLAGS=-O0"))
+        """As a user would, since it warns of more than gcc."""
+        self.assert_works(self.install_with("clang", "CFLAGS=-O0", "WERROR="))
 
     def test_newest_gcc(self):
-        self.assert_works(self.install_with(toolchains.newest_gcc()))
+        """Its glibc is newer than this machine's, so the programs run with that one."""
+        gcc = toolchains.newest_gcc()
+        glibc = gcc.parents[1] / toolchains.TRIPLE / "sysroot/lib64"
+        paths = f"--dynamic-linker={glibc}/ld-linux-x86-64.so.2,--disable-new-dtags"
+        paths += f",-rpath={glibc}:/usr/lib/x86_64-linux-gnu"
+        self.assert_works(self.install_with(f"{gcc} -Wl,{paths}"))

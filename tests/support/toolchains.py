@@ -41,7 +41,7 @@ def newest_gcc():
 
 @functools.cache
 def _libraries():
-    script = '. scripts/packages.sh && dpkg -L "${BUILD_PACKAGES[@]/libc6-dev/make}"'
+    script = '. scripts/packages.sh && dpkg -L "${BUILD_PACKAGES[@]/libc6-dev/libncursesw6}"'
     if not shutil.which("dpkg"):
         raise unittest.SkipTest("this is not Debian, so the libraries' headers cannot be told from glibc's")
     folder = tempfile.TemporaryDirectory()
@@ -49,7 +49,8 @@ def _libraries():
         if name.startswith("/usr/include/") and name.endswith(".h"):
             place = name.removeprefix("/usr/include/").removeprefix("x86_64-linux-gnu/").removeprefix("libiberty/")
             link = Path(folder.name, "include", place)
-        elif name.endswith((".so", "/libiberty.a")):
+        # libncursesw.so is a linker script, which names the real file.
+        elif name.endswith((".so", "/libiberty.a", "/libncursesw.so.6")):
             link = Path(folder.name, "lib", Path(name).name)
         else:
             continue
