@@ -89,7 +89,8 @@ class Findings(SlurmCase):
         self.hook("prolog")
         now = int(time.time())
         rows = [("mine", "42", USER, now), ("by_sluid", "s5K1KKYAYG5D00", USER, now), ("other_job", "421", USER, now),
-                ("no_job", None, USER, now), ("other_user", "42", OTHER, now), ("roots", "42", 0, now), ("earlier_run", "42", USER, before)]
+                ("no_job", None, USER, now), ("other_user", "42", OTHER, now), ("roots", "42", 0, now),
+                ("earlier_run", "42", USER, before)]
         with contextlib.closing(sqlite3.connect(self.state_dir / "history.db")) as db, db:
             for serial, (name, job, uid, at) in enumerate(rows):
                 finding = socket_finding() | {"kind": "memory_bound", "pid": 2**30, "process": name, "slurm_job": job}
@@ -97,7 +98,8 @@ class Findings(SlurmCase):
                            (serial, finding["id"], finding["pid"], uid, uid, at, at, json.dumps(finding)))
         self.hook("epilog", SLURM_JOB_SLUID="s5K1KKYAYG5D00")
         self.assertEqual([name for name, *_ in rows if f"{name} (pid" in self.result()], ["mine", "by_sluid"])
-        self.assert_one_line(self.ctl("history", "--job", "42_1", status=2), "JobIDRaw")
+        for jobs in "42_1", "42.0", "42,", "042", "s":
+            self.assert_one_line(self.ctl("history", "--job", jobs, status=2), "JobIDRaw")
 
     def test_no_job_reads_as_clean(self):
         def run_job(node, *phrases, meanwhile=lambda: None, **variables):
@@ -119,6 +121,18 @@ class Findings(SlurmCase):
         self.assertIn("the prolog did not run", self.result("no-prolog.txt"))
         self.assertIn("nothing was watched for", self.result("no-prolog.txt"))
 
+    def test_a_gap_in_the_watching_is_told(self):
+        self.serve()
+        self.ctl("history")
+        for minute, watched in enumerate([60, 60, 15]):
+            with contextlib.closing(sqlite3.connect(self.state_dir / "history.db")) as db, db:
+                db.execute("INSERT INTO counters VALUES (?, 1, 60, ?, 100, 0, 0, 7)", (6000 + 60 * minute, watched))
+        whole, paused = (self.ctl("history", "--job", 42, "--since", "@6030", "--until", until)[0]
+                         for until in ("@6119", "@6179"))
+        self.assertNotIn("nothing was watched", whole)
+        self.assertNotIn("Findings", whole)
+        self.assertIn("nothing was watched for 45s", paused)
+
     def test_without_a_cgroup_the_scan_is_all_there_is(self):
         self.serve(config=f"include_cgroup = {self.group.top}")
         self.hook("prolog", MEMWATCH_SLURM_CGROUP=f"{self.group.path}/none")
@@ -138,19 +152,22 @@ class Harmlessness(SlurmCase):
         os.mkfifo(self.results / "n1.4.txt")
         self.hook("epilog")
         self.assertIn("job 42 on n1", self.result("n1.5.txt"))
-        self.assertEqual((precious.read_text(), self.result(), (self.work / "absent").exists()), ("mine", "mine", False))
+        self.assertEqual((precious.read_text(), self.result()), ("mine", "mine"))
+        self.assertFalse((self.work / "absent").exists())
 
     def test_an_unfit_folder_gives_way_to_the_home(self):
         home = self.folder_of(USER, self.scratch / "home")
         self.stand_in("getent", f"echo user:x:{USER}:{USER}::{home}:")
         linked = self.folder_of(USER, self.work / "linked")
         (self.work / "memwatch-1").symlink_to(linked)
-        folders = [linked, self.folder_of(OTHER, self.work / "memwatch-2", 0o777), self.folder_of(USER, self.work / "memwatch-3", 0o750)]
+        folders = [linked, self.folder_of(OTHER, self.work / "memwatch-2", 0o777),
+                   self.folder_of(USER, self.work / "memwatch-3", 0o750)]
         for job in 1, 2, 3:
             self.hook("epilog", SLURM_JOB_ID=job)
         self.hook("epilog", SLURM_JOB_ID=4, SLURM_JOB_WORK_DIR=self.scratch)
         self.assertEqual([os.listdir(folder) for folder in folders], [[], [], []])
-        self.assertEqual(sorted(path.parent.name for path in home.glob("*/n1.txt")), [f"memwatch-{job}" for job in (1, 2, 3, 4)])
+        self.assertEqual(sorted(path.parent.name for path in home.glob("*/n1.txt")),
+                         [f"memwatch-{job}" for job in (1, 2, 3, 4)])
 
     def test_with_no_place_to_write_the_log_says_so(self):
         self.hook("epilog", SLURM_JOB_WORK_DIR=self.scratch / "absent")

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <regex.h>
+#include <string.h>
 
 #include "memwatchctl/client.h"
 #include "memwatchctl/history/history.h"
 #include "memwatchctl/output.h"
 
 #define DEFAULT_PERIOD (24 * 3600)
-#define JOB "([1-9][0-9]*|s[0-9A-Z]+)"
+#define DIGITS "0123456789"
+#define SLUID_DIGITS DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 static int parse_time(const char *option, const char *text, time_t now, time_t *time)
 {
@@ -35,14 +36,15 @@ static int parse_period(const struct options *options, time_t *since, time_t *un
 /* A cgroup never has an id such as 42_1 or 42.0, so those would only seem to have no findings. */
 static bool is_list_of_jobs(const char *text)
 {
-	bool fits;
-	regex_t list;
+	do {
+		bool is_sluid = *text == 's';
+		size_t length = strspn(text + is_sluid, is_sluid ? SLUID_DIGITS : DIGITS);
 
-	if (regcomp(&list, "^" JOB "(," JOB ")*$", REG_EXTENDED | REG_NOSUB))
-		abort();
-	fits = !regexec(&list, text, 0, NULL, 0);
-	regfree(&list);
-	return fits;
+		if (!length || *text == '0')
+			return false;
+		text += is_sluid + length;
+	} while (*text++ == ',');
+	return !text[-1];
 }
 
 static struct json_object *ask(const struct options *options, time_t since, time_t until)

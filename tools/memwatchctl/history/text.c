@@ -6,6 +6,7 @@
 #include "report/text/printer.h"
 #include "report/text/words.h"
 #include "service/bulletin.h"
+#include "service/history/tally.h"
 
 #define CLOCK_SIZE 48
 #define GIGA 1e9
@@ -137,6 +138,10 @@ static void print_verdict(const struct mw_printer *printer, const struct history
 	history_duration(watched, llround(history->watched_seconds));
 	if (!count && !history->intervals.count)
 		fputs("Nothing was recorded in this period.\n", printer->out);
+	else if (history->jobs)
+		mw_print_paragraph(printer, "", "%" PRIu64 " finding%s%s.", count,
+				   count == 1 ? "" : "s",
+				   history->all_users ? "" : " that you may see");
 	else if (!count && !history->watched_seconds)
 		mw_print_paragraph(printer, "", "The service ran for %s, but watched no process.",
 				   ran);
@@ -326,8 +331,9 @@ static void print_warnings(const struct mw_printer *printer, const struct histor
 /* Whoever asks about a job takes silence for a verdict, which the history cannot give. */
 static void print_job_warnings(const struct mw_printer *printer, const struct history *history)
 {
-	/* The counters begin with a whole minute, so they can cover more than the period. */
-	double period = fmax(history->seconds, (double)mw_since(history->until, history->since));
+	/* The counters are by the minute, so they can cover more than the period. */
+	uint64_t start = history->since - history->since % MW_TALLY_SECONDS;
+	double period = fmax(history->seconds, (double)mw_since(history->until, start));
 	double gap = period - history->watched_seconds;
 	char duration[MW_SHORT_TEXT];
 
@@ -359,7 +365,9 @@ bool history_print(FILE *out, struct json_object *json, bool colour)
 		if (history.jobs)
 			print_job_warnings(&printer, &history);
 		print_events(&printer, &history);
-		print_counters(&printer, &history);
+		/* They are the whole machine's, and would be taken for the job's. */
+		if (!history.jobs)
+			print_counters(&printer, &history);
 	}
 	mw_vec_for_each(episode, &history.episodes)
 		mw_bulletin_uninit(&episode->bulletin);
