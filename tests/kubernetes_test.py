@@ -30,9 +30,14 @@ def violations(models, value, kind, place):
         source = re.sub(r"\{\n\s*(\[key: string\]: \w+);\n\s*\}", r"{ \1 }", (models / f"{kind}.d.ts").read_text())
         # A field that has the name of a keyword begins with an underscore there.
         fields = {name: rest for name, *rest in re.findall(r"(?m)^    '_?(\w+)'(\??): (.*);$", source)}
-        yield from (f"{place}.{name} is missing" for name, (optional, _) in fields.items() if not optional and name not in value)
+        for name, (optional, _) in fields.items():
+            if not optional and name not in value:
+                yield f"{place}.{name} is missing"
         for name, item in value.items():
-            yield from violations(models, item, fields[name][1], f"{place}.{name}") if name in fields else [f"{place}.{name} is unknown"]
+            if name in fields:
+                yield from violations(models, item, fields[name][1], f"{place}.{name}")
+            else:
+                yield f"{place}.{name} is unknown"
 
 
 class Manifest(unittest.TestCase):
@@ -53,7 +58,8 @@ class Manifest(unittest.TestCase):
         del self.container["name"]
         self.assertEqual(
             sorted(found.removeprefix("DaemonSet.spec.template.") for found in self.violations()),
-            ["metadata.annotations.prometheus.io/port is no string", "spec.containers.0.name is missing", "spec.hostPid is unknown"],
+            ["metadata.annotations.prometheus.io/port is no string", "spec.containers.0.name is missing",
+             "spec.hostPid is unknown"],
         )
 
     def test_its_parts_agree(self):

@@ -82,6 +82,7 @@ class Config(ServiceCase):
             (b"just words", "name = value"),
             (b"include_cgroup = system.slice", "start with /"),
             (b"listen = 9847", "HOST:PORT"),
+            (b"pod_log_dir = pods", "starts with /, or off"),
             (b"exclude_name = " + b"x" * 1000, "characters"),
             ("budget = 1".encode("utf-16"), "UTF-8"),
         ]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 # Debian's python3-yaml serves only Debian's Python, which need not be the one that runs the tests.
-YAML_TO_JSON = ["/usr/bin/python3", "-c", "import json, sys, yaml; print(json.dumps(list(yaml.safe_load_all(sys.stdin))))"]
+YAML_TO_JSON = ["/usr/bin/python3", "-c",
+                "import json, sys, yaml; print(json.dumps(list(yaml.safe_load_all(sys.stdin))))"]
 
 
 def manifest():

@@ -59,6 +59,8 @@ class Node:
     def __init__(self, guest):
         self.guest = guest
         self.running = []
+        # The name of the runtime's profile, if a test has loaded it.
+        self.apparmor_default = None
         objects = kubernetes.manifest()
         self.spec = objects["DaemonSet"]["spec"]["template"]["spec"]
         self.settings = objects["ConfigMap"]["data"]
@@ -80,7 +82,8 @@ class Node:
 
     def make_volume(self, volume, bundle):
         if host_path := volume.get("hostPath"):
-            self.guest.run(f"{'mkdir -p' if host_path['type'] == 'DirectoryOrCreate' else 'test -d'} {host_path['path']}")
+            command = {"DirectoryOrCreate": "mkdir -p", "Directory": "test -d"}[host_path["type"]]
+            self.guest.run(f"{command} {host_path['path']}")
             return host_path["path"]
         path = f"{bundle}/{volume['name']}"
         self.guest.run(f"mkdir -m 777 {path}")
@@ -121,6 +124,8 @@ class Node:
             "noNewPrivileges": security.get("allowPrivilegeEscalation") is False,
             "capabilities": dict.fromkeys(("bounding", "effective", "permitted"), capabilities),
         }
+        if security.get("appArmorProfile") != {"type": "Unconfined"} and self.apparmor_default:
+            process["apparmorProfile"] = self.apparmor_default
         root = {"path": f"/images/{container['image']}", "readonly": security.get("readOnlyRootFilesystem", False)}
         config = {"ociVersion": "1.0.2", "root": root, "process": process, "linux": linux}
         self.write(f"{bundle}/config.json", json.dumps(config | {"mounts": self.mounts_of(spec, bundle)}, indent=0))
@@ -133,9 +138,12 @@ class Node:
         ))
 
     def start_service(self):
+        def has_started():
+            self.guest.run(f"kill -0 {self.service} || {{ cat /run/pods/memwatch/log; false; }}")
+            return self.stats()
+
         self.service = self.start("memwatch", self.spec, OWN_CGROUP)
-        wait_until(lambda: self.stats() or not self.guest.run(f"kill -0 {self.service} || {{ cat /run/pods/*/log; false; }}; echo"),
-                   "the service's stats")
+        wait_until(has_started, "the service's stats")
 
     def start_target(self):
         self.guest.run(f"mkdir -p /var/log/pods/shop_cart-0_{POD_UID}")
