@@ -172,6 +172,9 @@ $(BUILD)/unit/counters_test $(BUILD)/unit/dram_probe_test: private MW_LIBS += -l
 $(BUILD)/sim: $(call objects,obj,$(wildcard tests/sim/*.c)) $(BUILD)/obj/libmemwatch.a
 	$(CC) $(LDFLAGS) -o $@ $^ $(MW_LIBS)
 
+$(BUILD)/list-events: $(call objects,obj,tests/events/list_events.c) $(BUILD)/obj/libmemwatch.a
+	$(CC) $(LDFLAGS) -o $@ $^ $(MW_LIBS)
+
 $(BUILD)/demo/%: tools/demo/%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(WARNINGS) -O2 -g -pthread -o $@ $<
@@ -186,7 +189,7 @@ $(BUILD)/targets/%: tests/targets/%.c $(BUILD)/workloads/harness.o
 
 demo: $(BUILD)/demo/server_stats $(BUILD)/demo/server_stats-fixed
 
-test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sim $(BUILD)/sanitized/memwatchctl \
+test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sim $(BUILD)/list-events $(BUILD)/sanitized/memwatchctl \
 	       $(BUILD)/sanitized/memwatchd $(addprefix $(BUILD)/sanitized/,$(PRELOADED)) \
 	       demo workloads workloads-O0
 

@@ -17,6 +17,10 @@
 #define HASWELL_SERVER 0x3f
 #define BROADWELL_SERVER 0x4f
 #define BROADWELL_D 0x56
+#define ALDER_LAKE_N 0xbe
+
+/* Alder and Raptor Lake, whose efficiency cores are Gracemont. */
+static const unsigned int alder_lakes[] = { 0x97, 0x9a, 0xb7, 0xba, 0xbf };
 
 #define FIRST_ICE_LAKE 0x6a
 /* From that model number on, only these tell a clean line that a nearby core forwards from a modified one. */
@@ -72,12 +76,26 @@ static bool may_be_pebs(const struct mw_perf_event_facts *event)
 	       (!*event->cpuid || mw_text_starts_with(event->cpuid, "GenuineIntel"));
 }
 
+/* 0 for any CPU outside Intel's family 6. */
+static unsigned long intel_model(const char *cpuid)
+{
+	return mw_text_starts_with(cpuid, INTEL_FAMILY_6) ?
+		       strtoul(cpuid + strlen(INTEL_FAMILY_6), NULL, 10) :
+		       0;
+}
+
+static bool is_gracemont(const struct mw_perf_event_facts *event)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(alder_lakes); i++)
+		if (intel_model(event->cpuid) == alder_lakes[i])
+			return event->attr->type != PERF_TYPE_RAW;
+	return intel_model(event->cpuid) == ALDER_LAKE_N;
+}
+
 /* Each of the two codes means something else on the other's models. */
 static unsigned int remote_hitm_code(const char *cpuid)
 {
-	if (!mw_text_starts_with(cpuid, INTEL_FAMILY_6))
-		return CODE(0xd3, 0x04);
-	switch (strtoul(cpuid + strlen(INTEL_FAMILY_6), NULL, 10)) {
+	switch (intel_model(cpuid)) {
 	case IVY_BRIDGE_SERVER:
 	case HASWELL_SERVER:
 	case BROADWELL_SERVER:
@@ -96,9 +114,12 @@ static enum mw_event_role snoop_role(const struct mw_perf_event_facts *event)
 		return UNDECIDED;
 	if (strcasestr(event->name, "remote_hitm"))
 		return MW_EVENT_REMOTE_HITM;
-	if (strcasestr(event->name, "xsnp_hitm"))
+	if (strcasestr(event->name, "xsnp_hitm") ||
+	    strcasestr(event->name, "mem_load_uops_retired.hitm"))
 		return MW_EVENT_LOCAL_HITM;
-	/* E-cores have neither event. */
+	if (is_gracemont(event))
+		return code == CODE(0xd1, 0x20) ? MW_EVENT_LOCAL_HITM : UNDECIDED;
+	/* Later E-cores have no such event that gives an address. */
 	if (event->attr->type != PERF_TYPE_RAW)
 		return UNDECIDED;
 	if (code == CODE(0xd2, 0x04))
@@ -153,11 +174,10 @@ struct mw_perf_meaning mw_arch_event_meaning(const struct mw_perf_event_facts *e
 
 bool mw_arch_flags_clean_forwards(const char *cpuid)
 {
-	unsigned long model;
+	unsigned long model = intel_model(cpuid);
 
-	if (!mw_text_starts_with(cpuid, INTEL_FAMILY_6))
+	if (!model)
 		return !*cpuid || mw_text_starts_with(cpuid, "GenuineIntel");
-	model = strtoul(cpuid + strlen(INTEL_FAMILY_6), NULL, 10);
 	for (size_t i = 0; i < ARRAY_SIZE(telling_models); i++)
 		if (model == telling_models[i])
 			return false;
