@@ -145,7 +145,8 @@ class PebsTests:
         self.assert_hitm_finding(*self.watch_player(), "pebs", "module")
         for transport in ("module", "perf"):
             script, report = self.watch_player(f"--transport {transport}", "player -r 60 0 1")
-            self.assertEqual((report["samples"]["hitm"], report["findings"]), (script.count("local_forward"), []), transport)
+            forwards = script.count("local_forward")
+            self.assertEqual((report["samples"]["hitm"], report["findings"]), (forwards, []), transport)
 
     def test_sapphire_rapids_perf_c2c(self):
         self.assert_agrees_with_perf_c2c("sapphire_rapids")

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from case import PARAMETERS
-from findings import LONG_PLAYER
+from findings import LONG_PLAYER, PLAYER
 
 # That of every sample in frequency mode: see pmu/pmu_counters.c.
 PERIOD = 10000
@@ -61,8 +61,8 @@ class ShortageTests:
         self.hold_counters()
         self.assert_went_without_counter(self.watch_player("--transport perf", LONG_PLAYER)[1], "loads")
 
-    def recorded_periods(self, transport):
-        self.watch_player(f"--transport {transport} --record run.db", "player 800 0 1")
+    def recorded_periods(self, transport, player):
+        self.watch_player(f"--transport {transport} --record run.db", player)
         path = Path(self.enterContext(tempfile.TemporaryDirectory()), "run.db")
         path.write_bytes(self.guest.fetch("run.db"))
         self.guest.run("rm run.db")
@@ -70,9 +70,11 @@ class ShortageTests:
             return [period for (period,) in recording.execute("SELECT period FROM samples WHERE period")]
 
     def test_samples_of_multiplexed_events_stand_for_more(self):
-        """Three events take turns on one counter. However uneven those are, a sample stands for three periods on average."""
+        """Three events take turns on one counter, so a sample stands for about three periods."""
         self.load("skylake", module=False)
+        # A thread's event on one CPU is idle while the thread is on another, and that is no multiplexing.
+        self.assertLess(min(self.recorded_periods("perf", PLAYER)), 1.2 * PERIOD)
         self.hold_counters(0b1110)
         for transport in ("bpf", "perf"):
-            periods = self.recorded_periods(transport)
+            periods = self.recorded_periods(transport, "player 800 0 1")
             self.assertGreater(sum(periods) / len(periods), 1.5 * PERIOD, transport)

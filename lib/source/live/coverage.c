@@ -49,8 +49,10 @@ static void judge(struct mw_cpu_coverage *cpu, enum mw_event_role role)
 	/* At the start a short interval is the best that there is. */
 	if (!enabled_ns || (event->is_judged && !is_long))
 		return;
-	cpu->starved_roles = (cpu->starved_roles & ~(1U << role)) | (unsigned int)is_starved
-									    << role;
+	if (is_starved)
+		cpu->starved_roles |= 1U << role;
+	else
+		cpu->starved_roles &= ~(1U << role);
 	event->extra = is_starved ? 0 : max(scale - 1, 0.0);
 	if (!is_long)
 		return;

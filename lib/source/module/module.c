@@ -20,7 +20,7 @@
 _Static_assert(sizeof(struct mw_regs) == MEMWATCH_NR_REGS * sizeof(__u64),
 	       "the module samples the same registers");
 
-/* @user_regs are those of the last sample in the kernel. The events were last looked at at @timed_at. */
+/* @user_regs are those of the last sample in the kernel. @timed_at is when the events' states were last read. */
 struct mw_module_ring {
 	struct mw_ring ring;
 	unsigned int cpu;
