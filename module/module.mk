@@ -12,7 +12,7 @@ define kbuild
 		{ echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
 	@mkdir -p $(kbuild_tree)
 	@cp -rsf $(abspath uapi module tests/kunit $(1)) $(kbuild_tree)
-	+$(MAKE) -C $(KDIR) M=$(kbuild_tree) W=1 KCFLAGS="-Werror $(KCFLAGS)" $(2) modules
+	+$(MAKE) -C $(KDIR) M=$(kbuild_tree) W=1 KCFLAGS="$(WERROR) $(KCFLAGS)" $(2) modules
 endef
 
 .PHONY: module module-sparse kunit-module
