@@ -42,6 +42,48 @@ __attribute__((constructor)) void blamed(void)
 int main(void) { return 0; }
 """
 
+# Like some libraries, it frees with sdallocx() wherever that exists.
+FORKS_UNDER_THE_LOADERS_LOCK = r"""
+#define _GNU_SOURCE
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+void sdallocx(void *block, size_t size, int flags) __attribute__((weak));
+static void *volatile block;
+static volatile int is_held, is_forked;
+static int hold(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	for (is_held = 1; !is_forked;)
+		usleep(1000);
+	return 1;
+}
+static void *list(void *unused) { return dl_iterate_phdr(hold, NULL), NULL; }
+__attribute__((noinline)) void blamed(void) { block = malloc(40); }
+int main(void)
+{
+	pthread_t thread;
+	int status;
+
+	pthread_create(&thread, NULL, list, NULL);
+	while (!is_held)
+		usleep(1000);
+	if (!fork()) {
+		alarm(30);
+		mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		blamed();
+		sdallocx(block, 40, 0);
+		_exit(0);
+	}
+	is_forked = 1;
+	wait(&status);
+	printf("status %d\n", status);
+}
+"""
+
 
 class RepairCase(ProgramCase):
     def save(self, report):
@@ -141,6 +183,10 @@ class Stress(RepairCase):
         tunable = "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536"
         report = report_blaming(self.sites, "isolate")
         self.assertLess(int(self.repair(report, "sh", "-c", f'{tunable} "$0" -c "$1"', sys.executable, script, self.program)[0]), 100)
+
+    def test_a_child_frees_although_the_fork_caught_the_loaders_lock_held(self):
+        program = self.build(FORKS_UNDER_THE_LOADERS_LOCK, "-pthread")
+        self.assertEqual(self.repair(self.blame(program), program)[0], "status 0\n")
 
     @unittest.skipUnless(HAS_NUMA, "the kernel has no NUMA")
     def test_interleaving(self):

@@ -79,6 +79,10 @@ static inline bool is_innocent(struct call call)
 /* Reads the start of a file as a string, or returns false. It needs no C library, and leaves errno alone. */
 bool read_text(const char *path, char *text, size_t size);
 
+/* sized.c */
+/* For each call of mmap(), so that an allocator which is loaded later is known. */
+void note_mapper(uintptr_t return_address);
+
 /* huge.c */
 /* Returns 0, an errno, or one of the reasons in finding/repair_plan.h. */
 int ask_for_huge_pages(uintptr_t start, size_t size);

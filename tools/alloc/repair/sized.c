@@ -1,74 +1,70 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The ways to free a block that take its size. */
 #include <dlfcn.h>
-#include <limits.h>
 #include <link.h>
-#include <string.h>
 
 #include "rules.h"
 
+#define MAX_MAPPERS 1024
+
 typedef void (*sdallocx_fn)(void *block, size_t size, int flags);
 
-struct loaded_object {
-	unsigned int nr_to_skip;
-	char path[PATH_MAX];
-};
+/*
+ * The places that have called mmap(), as any jemalloc does before it has a block. Listing the loaded
+ * objects instead would take a lock that stays held in the child of a fork.
+ */
+static uintptr_t mappers[MAX_MAPPERS];
 
-static __typeof__(sdallocx) own_sdallocx __attribute__((alias("sdallocx")));
-
-static int take_object(struct dl_phdr_info *info, size_t size, void *context)
+void note_mapper(uintptr_t return_address)
 {
-	struct loaded_object *object = context;
+	for (size_t i = 0; i < MAX_MAPPERS; i++) {
+		uintptr_t known = __atomic_load_n(&mappers[i], __ATOMIC_RELAXED);
 
-	if (object->nr_to_skip--)
-		return 0;
-	*(char *)mempcpy(object->path, info->dlpi_name, strnlen(info->dlpi_name, PATH_MAX - 1)) =
-		'\0';
-	return 1;
-}
-
-/* RTLD_NEXT would miss one that came with dlopen(). The object that has it stays loaded. */
-static __attribute__((noinline)) sdallocx_fn search_objects(void)
-{
-	struct loaded_object object;
-
-	for (unsigned int i = 1; object.nr_to_skip = i, dl_iterate_phdr(take_object, &object);
-	     i++) {
-		void *handle = dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD);
-		void *function = handle ? dlsym(handle, "sdallocx") : NULL;
-
-		if (function && function != own_sdallocx)
-			return function;
-		if (handle)
-			dlclose(handle);
+		if (!known &&
+		    __atomic_compare_exchange_n(&mappers[i], &known, return_address, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return;
+		if (known == return_address)
+			return;
 	}
-	return NULL;
 }
 
-/* How many objects the process has ever loaded. */
-static int count_loads(struct dl_phdr_info *info, size_t size, void *nr_loads)
+/* RTLD_NEXT would miss one that came with dlopen(). The library that has it stays loaded. */
+static __attribute__((noinline)) sdallocx_fn sdallocx_of(uintptr_t code)
 {
-	*(unsigned long long *)nr_loads = info->dlpi_adds;
-	return 1;
+	struct link_map *object;
+	void *handle, *function;
+	Dl_info info;
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	if (!dladdr1((void *)code, &info, (void **)&object, RTLD_DL_LINKMAP) || !*object->l_name)
+		return NULL;
+	handle = dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
+	function = handle ? dlsym(handle, "sdallocx") : NULL;
+	if (handle && !function)
+		dlclose(handle);
+	return function;
 }
 
 static sdallocx_fn find_sdallocx(void)
 {
-	static unsigned long long searched_at;
+	static size_t nr_searched;
 	static sdallocx_fn found;
+	size_t i = __atomic_load_n(&nr_searched, __ATOMIC_RELAXED);
 	sdallocx_fn function = __atomic_load_n(&found, __ATOMIC_RELAXED);
-	unsigned long long nr_loads = 0;
 
-	if (function || !dlopen)
-		return function;
-	dl_iterate_phdr(count_loads, &nr_loads);
-	if (nr_loads != __atomic_load_n(&searched_at, __ATOMIC_ACQUIRE)) {
-		function = search_objects();
+	for (; !function && dlopen && i < MAX_MAPPERS; i++) {
+		uintptr_t code = __atomic_load_n(&mappers[i], __ATOMIC_RELAXED);
+
+		if (!code)
+			break;
+		function = sdallocx_of(code);
 		if (function)
 			__atomic_store_n(&found, function, __ATOMIC_RELAXED);
-		__atomic_store_n(&searched_at, nr_loads, __ATOMIC_RELEASE);
+		else
+			__atomic_store_n(&nr_searched, i + 1, __ATOMIC_RELAXED);
 	}
-	return __atomic_load_n(&found, __ATOMIC_RELAXED);
+	return function;
 }
 
 /*
