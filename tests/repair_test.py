@@ -42,6 +42,31 @@ __attribute__((constructor)) void blamed(void)
 int main(void) { return 0; }
 """
 
+USES_JEMALLOC = r"""
+#include <stdio.h>
+void *mallocx(size_t size, int flags);
+void sdallocx(void *block, size_t size, int flags);
+void work(void) { sdallocx(mallocx(100, 0), 100, 0); puts("freed"); }
+"""
+
+HAS_ITS_OWN_MMAP = r"""
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+static void *volatile block;
+long mmap(long at, long size, int protection, int flags, int fd, long offset)
+{
+	return syscall(SYS_mmap, at, size, protection, flags, fd, offset);
+}
+__attribute__((noinline)) void blamed(void) { block = malloc(40); }
+int main(int argc, char **argv)
+{
+	blamed();
+	((void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "work"))();
+}
+"""
+
 # Like some libraries, it frees with sdallocx() wherever that exists.
 FORKS_UNDER_THE_LOADERS_LOCK = r"""
 #define _GNU_SOURCE
@@ -183,6 +208,16 @@ class Stress(RepairCase):
         tunable = "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536"
         report = report_blaming(self.sites, "isolate")
         self.assertLess(int(self.repair(report, "sh", "-c", f'{tunable} "$0" -c "$1"', sys.executable, script, self.program)[0]), 100)
+
+    def test_a_jemalloc_whose_mmap_is_the_programs_own(self):
+        jemalloc = ctypes.util.find_library("jemalloc") or self.skipTest("jemalloc is not installed")
+        library = self.build(USES_JEMALLOC, "-shared", "-fPIC", f"-l:{jemalloc}", name="library.so")
+        program = self.build(HAS_ITS_OWN_MMAP, "-rdynamic")
+        tunable = "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536"
+        for setting in (tunable, f'LD_PRELOAD="$LD_PRELOAD:libc.so.6:{library}"'):
+            with self.subTest(setting):
+                command = ("sh", "-c", f'{setting} "$0" "$1"', program, library)
+                self.assertEqual(self.repair(self.blame(program), *command)[0], "freed\n")
 
     def test_a_child_frees_although_the_fork_caught_the_loaders_lock_held(self):
         program = self.build(FORKS_UNDER_THE_LOADERS_LOCK, "-pthread")

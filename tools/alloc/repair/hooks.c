@@ -134,7 +134,7 @@ HOOK void *mmap(void *address, size_t size, int protection, int flags, int fd, o
 	int deferred = 0;
 	void *block;
 
-	note_mapper(THIS_CALL.return_address);
+	note_lead(THIS_CALL.return_address);
 	if (!rule || (rule->wants_huge_pages &&
 		      (flags & (MAP_TYPE | MAP_ANONYMOUS)) != (MAP_PRIVATE | MAP_ANONYMOUS)))
 		return next_mmap(address, size, protection, flags, fd, offset);

@@ -81,7 +81,7 @@ bool read_text(const char *path, char *text, size_t size);
 
 /* sized.c */
 /* For each call of mmap(), so that an allocator which is loaded later is known. */
-void note_mapper(uintptr_t return_address);
+void note_lead(uintptr_t return_address);
 
 /* huge.c */
 /* Returns 0, an errno, or one of the reasons in finding/repair_plan.h. */

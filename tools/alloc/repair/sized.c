@@ -5,24 +5,23 @@
 
 #include "rules.h"
 
-#define MAX_MAPPERS 1024
+#define MAX_LEADS 1024
 
 typedef void (*sdallocx_fn)(void *block, size_t size, int flags);
 
 /*
- * The places that have called mmap(), as any jemalloc does before it has a block. Listing the loaded
- * objects instead would take a lock that stays held in the child of a fork.
+ * Code whose library may have a jemalloc: it has called sdallocx(), or mmap() as jemalloc does before it has a
+ * block. Listing the loaded objects instead would take a lock that stays held in the child of a fork.
  */
-static uintptr_t mappers[MAX_MAPPERS];
+static uintptr_t leads[MAX_LEADS];
 
-void note_mapper(uintptr_t return_address)
+void note_lead(uintptr_t return_address)
 {
-	for (size_t i = 0; i < MAX_MAPPERS; i++) {
-		uintptr_t known = __atomic_load_n(&mappers[i], __ATOMIC_RELAXED);
+	for (size_t i = 0; i < MAX_LEADS; i++) {
+		uintptr_t known = __atomic_load_n(&leads[i], __ATOMIC_RELAXED);
 
-		if (!known &&
-		    __atomic_compare_exchange_n(&mappers[i], &known, return_address, false,
-						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		if (!known && __atomic_compare_exchange_n(&leads[i], &known, return_address, false,
+							  __ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			return;
 		if (known == return_address)
 			return;
@@ -46,19 +45,22 @@ static __attribute__((noinline)) sdallocx_fn sdallocx_of(uintptr_t code)
 	return function;
 }
 
-static sdallocx_fn find_sdallocx(void)
+static sdallocx_fn find_sdallocx(uintptr_t caller)
 {
 	static size_t nr_searched;
 	static sdallocx_fn found;
 	size_t i = __atomic_load_n(&nr_searched, __ATOMIC_RELAXED);
 	sdallocx_fn function = __atomic_load_n(&found, __ATOMIC_RELAXED);
 
-	for (; !function && dlopen && i < MAX_MAPPERS; i++) {
-		uintptr_t code = __atomic_load_n(&mappers[i], __ATOMIC_RELAXED);
+	if (function || !dlopen)
+		return function;
+	note_lead(caller);
+	for (; !function && i < MAX_LEADS; i++) {
+		uintptr_t code = __atomic_load_n(&leads[i], __ATOMIC_RELAXED);
 
 		if (!code)
 			break;
-		function = sdallocx_of(code);
+		function = dlsym(RTLD_NEXT, "sdallocx") ?: sdallocx_of(code);
 		if (function)
 			__atomic_store_n(&found, function, __ATOMIC_RELAXED);
 		else
@@ -84,7 +86,7 @@ void free_aligned_sized(void *block, size_t alignment, size_t size)
 /* A jemalloc that serves some library, and not malloc(), has blocks that free() does not know. */
 void sdallocx(void *block, size_t size, int flags)
 {
-	sdallocx_fn function = find_sdallocx();
+	sdallocx_fn function = find_sdallocx(THIS_CALL.return_address);
 
 	if (function && HAS_NEXT(free) && !are_of_one_object(function, next.free))
 		function(block, size, flags);
