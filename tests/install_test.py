@@ -215,9 +215,19 @@ class Running(DemoCase):
 
     @unittest.skipIf(os.geteuid(), "giving a file away takes root")
     def test_another_users_library_is_not_preloaded(self):
-        for name in ("libmemwatch-alloc.so", "platform"):
-            os.chown(self.prefix / "lib/memwatch" / name, 4321, 4321)
+        def assert_refused():
             done = attempt(self.prefix / "bin/memwatchctl", "run", "--", "cat", "/proc/self/maps")
             self.assertIn("being another user's", done.stderr)
             self.assertNotIn("libmemwatch", done.stdout)
-            os.chown(self.prefix / "lib/memwatch" / name, 0, 0)
+
+        folder = self.prefix / "lib/memwatch"
+        library = folder / "libmemwatch-alloc.so"
+        library.symlink_to(library.rename(folder / "libmemwatch-real.so"))
+        for path in (library, library.resolve(), folder / "platform", folder):
+            os.lchown(path, 4321, 4321)
+            assert_refused()
+            os.lchown(path, 0, 0)
+        folder.chmod(0o1777)
+        assert_refused()
+        folder.chmod(0o755)
+        library.resolve().rename(library)

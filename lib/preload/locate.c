@@ -21,11 +21,15 @@ static bool is_a_strangers(const char *folder, const char *name)
 	       (stat("/proc/self/exe", &self) || file.st_uid != self.st_uid);
 }
 
+/* In a sticky folder, others can add what is still missing when the loader looks. */
 static bool is_trusted(const char *library)
 {
 	const char *name = mw_path_name(library);
 	char *folder = mw_format("%.*s", (int)(name - library), library);
-	bool trusted = !is_a_strangers(folder, name) && !is_a_strangers(folder, "platform");
+	struct stat status;
+	bool trusted = !stat(folder, &status) && !(status.st_mode & S_ISVTX) &&
+		       !is_a_strangers(folder, ".") && !is_a_strangers(folder, name) &&
+		       !is_a_strangers(folder, "platform");
 
 	free(folder);
 	return trusted;
@@ -42,14 +46,14 @@ char *mw_preload_locate(const char *name, struct mw_error *why)
 				       places[i], name);
 
 		library = realpath(path, NULL);
-		free(path);
-		if (library && !is_trusted(library)) {
+		if (library && !(is_trusted(path) && is_trusted(library))) {
 			mw_fail(why, -EPERM,
-				"being another user's, %s cannot be preloaded; install memwatch",
+				"being another user's or in a shared folder, %s cannot be preloaded; install memwatch",
 				name);
 			free(library);
 			library = NULL;
 		}
+		free(path);
 	}
 	free(self);
 	return library;
