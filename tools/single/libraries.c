@@ -91,17 +91,25 @@ static int verify(const char *path, const struct library *library)
 	return err;
 }
 
-/* By a rename, so that another memwatchctl never sees half of it. */
-static int write_out(const char *path, const struct library *library)
+/* Over NFS, replacing a file that another node has just mapped would give its program SIGBUS. */
+static int publish(const char *draft, const char *path, bool replaces)
+{
+	if (replaces)
+		return rename(draft, path);
+	return link(draft, path) && errno != EEXIST ? -1 : 0;
+}
+
+/* By way of a draft, so that another memwatchctl never sees half of it. */
+static int write_out(const char *path, const struct library *library, bool replaces)
 {
 	char *draft = mw_format("%s.XXXXXX", path);
 	int fd = mkostemp(draft, O_CLOEXEC), err = 0;
 	FILE *out = fd < 0 ? NULL : mw_must(fdopen(fd, "w"));
 
 	if (!out || !fwrite(library->start, size_of(library), 1, out) || fflush(out) ||
-	    fchmod(fd, 0644) || rename(draft, path))
+	    fchmod(fd, 0644) || publish(draft, path, replaces))
 		err = -errno;
-	if (out && err)
+	if (out && (err || !replaces))
 		unlink(draft);
 	if (out)
 		fclose(out);
@@ -115,7 +123,7 @@ static int unpack_library(const char *folder, const struct library *library, str
 	int err = verify(path, library);
 
 	if (err && err != -ENOEXEC)
-		err = write_out(path, library) ?: verify(path, library);
+		err = write_out(path, library, err != -ENOENT) ?: verify(path, library);
 	if (err)
 		mw_fail(why, err, "%s: %s", folder,
 			err == -ENOEXEC ? "nothing there may be executed" : strerror(-err));
