@@ -66,16 +66,25 @@ START_TEST(loads_stand_in_for_a_starved_hitm_event)
 /* One sample every 100 ms, as from the module's events, which have a counter or do not. */
 START_TEST(later_samples_make_up_for_a_short_outage)
 {
-	const uint64_t outage_ms[] = { 1000, 60000 }, made_up[] = { 10, 20 };
+	const uint64_t busy_ms[] = { 0, 1000, 60000 }, made_up[] = { 0, 10, 20 };
 	uint64_t total = 0;
 
-	pass(outage_ms[_i], 0, 0);
+	pass(60000, 0, 0);
+	mw_starvation_add(&(struct mw_starvation){}, &cpu, busy_ms[_i] * NSEC_PER_MSEC);
 	for (int i = 0; i < 30; i++) {
 		pass(100, 100, 100);
 		ck_assert_uint_le(corrected(MW_EVENT_LOCAL_HITM).period, 2000);
 		total += corrected(MW_EVENT_LOCAL_HITM).period;
 	}
 	ck_assert_uint_eq(total, (30 + made_up[_i]) * PERIOD);
+}
+
+START_TEST(a_short_first_interval_is_soon_followed_by_another)
+{
+	pass(9, 1, 9);
+	ck_assert_uint_le(mw_coverage_rest(&cpu, 10 * NSEC_PER_SEC), 20 * NSEC_PER_MSEC);
+	pass(20, 20, 20);
+	ck_assert_uint_eq(mw_coverage_rest(&cpu, 10 * NSEC_PER_SEC), 10 * NSEC_PER_SEC);
 }
 
 START_TEST(starving_warns_and_then_leaves_a_gap)
@@ -101,6 +110,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, each_interval_has_its_own_scale);
 	tcase_add_test(tests, waiting_for_a_turn_is_not_starving);
 	tcase_add_test(tests, loads_stand_in_for_a_starved_hitm_event);
-	tcase_add_loop_test(tests, later_samples_make_up_for_a_short_outage, 0, 2);
+	tcase_add_loop_test(tests, later_samples_make_up_for_a_short_outage, 0, 3);
+	tcase_add_test(tests, a_short_first_interval_is_soon_followed_by_another);
 	tcase_add_loop_test(tests, starving_warns_and_then_leaves_a_gap, 0, 3);
 }

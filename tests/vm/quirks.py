@@ -46,6 +46,7 @@ class ShortageTests:
         for transport in ("module", "bpf", "perf"):
             script, report = self.watch_player(f"--transport {transport}")
             self.assertEqual(report["samples"]["stores"], script.stores, transport)
+            self.assertIn("holds counter 0", " ".join(report["warnings"]))
             self.assert_hitm_finding(script, report, "pebs", transport)
 
     def test_flags_of_loads_stand_in_for_a_hitm_event_without_a_counter(self):

@@ -62,6 +62,7 @@ struct mw_cpu_events {
  * struct mw_pmu - how the machine samples memory accesses
  * @sampler: MW_SAMPLER_TIMER if it cannot
  * @flags_clean_forwards: a load's HITM flag is also set for an unmodified line from a nearby core
+ * @uses_spare: the events that have a spare have been changed to that
  * @perf_only: why the module cannot drive these events, or NULL
  * @cpus: by CPU number
  */
@@ -69,6 +70,7 @@ struct mw_pmu {
 	enum mw_sampler sampler;
 	bool reports_hitm;
 	bool flags_clean_forwards;
+	bool uses_spare;
 	const char *perf_only;
 	struct mw_cpu_events *cpus;
 	unsigned int nr_cpu_ids;

@@ -120,6 +120,14 @@ void mw_samplers_close_if_unused(void)
 		close_set();
 }
 
+const struct mw_pmu *mw_samplers_pmu(void)
+{
+	for (size_t i = 0; set && i < set->recipients.count; i++)
+		if (set->recipients.items[i]->demand.rate)
+			return set->recipients.items[i]->demand.pmu;
+	return NULL;
+}
+
 /* The fastest of what the recipients with a target on @cpu want. */
 static struct mw_demand demand_on(const struct mw_sampled_cpu *cpu, uint64_t now)
 {

@@ -17,6 +17,8 @@ struct mw_recipient *mw_samplers_join(struct mw_ring_set *rings, const struct mw
 				      bool is_unprivileged, struct mw_error *why);
 /* The recipient's queue gets all that is left, and then no more. The last to leave closes the set. */
 void mw_samplers_leave(struct mw_recipient *recipient);
+/* The hardware's events that the set samples, or NULL. */
+const struct mw_pmu *mw_samplers_pmu(void);
 
 /* Only while there is a recipient. */
 struct mw_filter *mw_samplers_filter(void);

@@ -59,8 +59,6 @@ static void judge(struct mw_cpu_coverage *cpu, enum mw_event_role role)
 
 	if (!is_starved)
 		make_up(event);
-	else if (!has_stand_in(cpu, role))
-		event->owed_ns = min(event->owed_ns + enabled_ns, MAX_OWED_NS);
 	event->pending = (struct mw_perf_times){};
 	event->is_judged = true;
 }
@@ -82,13 +80,27 @@ void mw_coverage_correct(const struct mw_cpu_coverage *cpu, struct mw_sample *sa
 	sample->absent_roles |= cpu->starved_roles;
 }
 
-void mw_starvation_add(struct mw_starvation *starvation, const struct mw_cpu_coverage *cpu,
+uint64_t mw_coverage_rest(const struct mw_cpu_coverage *cpu, uint64_t wanted_ns)
+{
+	for (enum mw_event_role role = MW_EVENT_LOADS; role < MW_NR_EVENT_ROLES; role++)
+		if (cpu->events[role].pending.enabled_ns && !cpu->events[role].is_judged)
+			return min(wanted_ns, MIN_SCALED_NS);
+	return wanted_ns;
+}
+
+void mw_starvation_add(struct mw_starvation *starvation, struct mw_cpu_coverage *cpu,
 		       uint64_t period_ns)
 {
 	starvation->sampled_ns += period_ns;
-	for (enum mw_event_role role = MW_EVENT_LOADS; role < MW_NR_EVENT_ROLES; role++)
-		if (cpu->starved_roles >> role & 1)
-			starvation->starved_ns[role] += period_ns;
+	for (enum mw_event_role role = MW_EVENT_LOADS; role < MW_NR_EVENT_ROLES; role++) {
+		struct mw_event_coverage *event = &cpu->events[role];
+
+		if (!(cpu->starved_roles >> role & 1))
+			continue;
+		starvation->starved_ns[role] += period_ns;
+		if (!has_stand_in(cpu, role))
+			event->owed_ns = min(event->owed_ns + period_ns, MAX_OWED_NS);
+	}
 }
 
 void mw_starvation_health(const struct mw_starvation *starvation, struct mw_health *health)

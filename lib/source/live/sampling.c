@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "memwatch.h"
+#include "source/bpf/samplers.h"
 #include "source/live/sampling.h"
 #include "source/perf/rivals.h"
 
@@ -45,10 +46,12 @@ static int try_transports(struct mw_sampling *sampling, unsigned int rate, struc
 
 static int try_hardware(struct mw_sampling *sampling, struct mw_error *why)
 {
+	bool may_share = mw_sampling_may_use_bpf(&sampling->feed->options);
 	int err;
 
-	mw_rivals_avoid(&sampling->pmu);
+	mw_rivals_avoid(&sampling->pmu, may_share ? mw_samplers_pmu() : NULL);
 	err = try_transports(sampling, hardware_rate(sampling), why);
+	sampling->has_plain_stores = !err && sampling->pmu.uses_spare;
 	if (!err)
 		sampling->coverage =
 			mw_zalloc(sampling->pmu.nr_cpu_ids * sizeof(*sampling->coverage));
@@ -145,18 +148,22 @@ static void read_coverage(struct mw_sampling *sampling, unsigned int cpu)
 {
 	struct mw_cpu_coverage *coverage = &sampling->coverage[cpu];
 	struct mw_perf_times times[MW_NR_EVENT_ROLES] = {};
+	unsigned int nr_calls;
 
 	coverage->read_at = mw_now();
-	coverage->due_at = coverage->read_at +
-			   TIMING_REST_NS * sampling->transport->time_events(sampling, cpu, times);
+	nr_calls = sampling->transport->time_events(sampling, cpu, times);
 	mw_coverage_update(coverage, times);
+	coverage->due_at =
+		coverage->read_at + mw_coverage_rest(coverage, nr_calls * TIMING_REST_NS);
+	mw_starvation_add(&sampling->starvation, coverage, coverage->unread_ns);
+	coverage->unread_ns = 0;
 }
 
 /* Samples prompt the readings, so a CPU that the target does not use is left alone. */
 void mw_sampling_account_for_counters(struct mw_sampling *sampling, struct mw_record *record)
 {
 	struct mw_sample *sample = &record->sample;
-	const struct mw_cpu_coverage *coverage;
+	struct mw_cpu_coverage *coverage;
 
 	if (!sampling->coverage || sample->cpu >= sampling->pmu.nr_cpu_ids)
 		return;
@@ -165,6 +172,9 @@ void mw_sampling_account_for_counters(struct mw_sampling *sampling, struct mw_re
 		read_coverage(sampling, sample->cpu);
 	if (mw_sample_is_hardware(sample))
 		mw_coverage_correct(coverage, sample);
+	else if (sample->role == MW_EVENT_TIMER && record->time > coverage->read_at &&
+		 coverage->due_at != UINT64_MAX)
+		coverage->unread_ns += sample->period;
 	else if (sample->role == MW_EVENT_TIMER)
 		mw_starvation_add(&sampling->starvation, coverage, sample->period);
 }
@@ -206,6 +216,10 @@ void mw_sampling_health(const struct mw_sampling *sampling, struct mw_health *he
 		mw_health_warn(
 			health,
 			"another profiler holds the IBS counter, so only the timer samples; stop it, or run memwatchctl pause");
+	if (sampling->has_plain_stores)
+		mw_health_warn(
+			health,
+			"another profiler holds counter 0, so sampled stores have no latency or HITM; stop it, or run memwatchctl pause");
 	mw_starvation_health(&sampling->starvation, health);
 	if (sampling->nr_failed)
 		mw_health_warn(health, "%u events could not be created on CPUs that came online",

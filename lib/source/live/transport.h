@@ -29,6 +29,7 @@ struct mw_sampling {
 	uint64_t nr_throttles;
 	struct mw_starvation starvation;
 	bool is_ibs_held;
+	bool has_plain_stores;
 	unsigned int nr_failed;
 	int error;
 };

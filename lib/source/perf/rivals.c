@@ -56,7 +56,7 @@ static struct mw_pmu_event *event_with_spare(struct mw_cpu_events *cpu)
 	return NULL;
 }
 
-void mw_rivals_avoid(struct mw_pmu *pmu)
+void mw_rivals_avoid(struct mw_pmu *pmu, const struct mw_pmu *shared)
 {
 	struct mw_pmu_event *event = NULL;
 	struct cpus able = {};
@@ -67,9 +67,8 @@ void mw_rivals_avoid(struct mw_pmu *pmu)
 			CPU_SET_S(cpu, sizeof(able), able.set);
 		}
 	}
-	if (!event || !is_crowded_out(event, &able))
-		return;
-	for (unsigned int cpu = 0; cpu < pmu->nr_cpu_ids; cpu++) {
+	pmu->uses_spare = event && (shared ? shared->uses_spare : is_crowded_out(event, &able));
+	for (unsigned int cpu = 0; pmu->uses_spare && cpu < pmu->nr_cpu_ids; cpu++) {
 		event = event_with_spare(&pmu->cpus[cpu]);
 		if (event)
 			event->config = event->spare_config;

@@ -22,6 +22,11 @@ void mw_samplers_close_if_unused(void)
 {
 }
 
+const struct mw_pmu *mw_samplers_pmu(void)
+{
+	return NULL;
+}
+
 struct mw_alloc_probes *mw_alloc_probes_new(struct mw_error *error)
 {
 	mw_fail(error, -EOPNOTSUPP,
