@@ -44,6 +44,11 @@ class Records(PatchCase):
                   "stats.hits", "stats.misses")
         self.assertIn("long a, hits, misses __attribute__((aligned(64)));", *self.assert_patched(files))
 
+    def test_no_edit_goes_into_a_branch_that_the_build_leaves_out(self):
+        members = "long hits;\n#ifdef TUNED\n_Alignas(64)\n#endif\nlong misses;"
+        files = c(f"static struct {{ {members} }} stats __attribute__((aligned(64)));", "stats.hits", "stats.misses")
+        self.assertIn("long misses __attribute__((aligned(64)));", *self.assert_patched(files))
+
     def test_calloc_of_a_holder_in_another_file_keeps_its_zeroes(self):
         header = "typedef struct {\n\tlong in;\n\tlong out;\n} flow_t;\n"
         header += "struct link { flow_t flow; long errors; };\nstruct link *link_new(void);\n"

@@ -27,11 +27,17 @@ const char *c_alignment(const struct c_program *program, const struct mw_source 
 		       mw_patch_format(program->patch, "_Alignas(%u)", program->patch->line_size);
 }
 
+static bool refuse_conditional(struct mw_patch *patch, const struct mw_token *name)
+{
+	return mw_patch_refuse_at(patch, name, "an #if runs through the declaration");
+}
+
 bool c_align_declaration(struct c_program *program, const struct mw_token *name)
 {
 	struct mw_patch *patch = program->patch;
 	struct c_declaration declaration;
 	const struct mw_token *end = name->parent;
+	bool takes_attribute;
 
 	/* A pointer to a function has its name in brackets. */
 	if (mw_tokens_match(end, "( * $ ) (")) {
@@ -43,13 +49,17 @@ bool c_align_declaration(struct c_program *program, const struct mw_token *name)
 	end = mw_token_is(declaration.end, ":") ? mw_token_find(declaration.end, ", ; = {") :
 						  declaration.end;
 	/* alignas would apply to all of the names, or would have to be repeated at the definition. */
-	if (declaration.has_siblings || end != declaration.end || declaration.is_reference ||
-	    c_is_declared(&declaration, "extern") ||
-	    (c_record_keyword(name->parent) && c_is_declared(&declaration, "static")))
-		mw_patch_after(patch, end - 1, " %s", attribute(program));
-	else
+	takes_attribute = declaration.has_siblings || end != declaration.end ||
+			  declaration.is_reference || c_is_declared(&declaration, "extern") ||
+			  (c_record_keyword(name->parent) && c_is_declared(&declaration, "static"));
+	/* Only the name is known to be in the build. An edit beyond an #if might be left out. */
+	if (!takes_attribute && !c_has_directive_between(declaration.start, name))
 		mw_patch_before(patch, declaration.start, "%s ",
 				c_alignment(program, name->source));
+	else if (!c_has_directive_between(name, end - 1))
+		mw_patch_after(patch, end - 1, " %s", attribute(program));
+	else
+		return refuse_conditional(patch, name);
 	return true;
 }
 
@@ -139,6 +149,8 @@ static bool pad_member(const struct c_family *family, const struct mw_token *nam
 	    mw_token_is(mw_token_find(declaration.type_end + 1, ", ;"), ",") !=
 		    declaration.has_siblings)
 		return mw_patch_refuse_at(patch, name, "memwatch cannot make out the declaration");
+	if (c_has_directive_between(declaration.start, name))
+		return refuse_conditional(patch, name);
 	if (c_argument_end(declaration.type_end + 1) > name) {
 		mw_patch_line_before(patch, declaration.start, "char before_%.*s[%u];",
 				     MW_TOKEN_TEXT(name), patch->line_size);

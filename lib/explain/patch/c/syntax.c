@@ -189,6 +189,17 @@ bool c_is_pure(const struct mw_token *first, const struct mw_token *end)
 	return true;
 }
 
+bool c_has_directive_between(const struct mw_token *first, const struct mw_token *last)
+{
+	const struct mw_source *source = first->source;
+
+	for (const struct mw_token *token = source->directives;
+	     token < source->tokens.items + source->tokens.count; token++)
+		if (token->in_directive && token->line > first->line && token->line < last->line)
+			return true;
+	return false;
+}
+
 bool c_exclude_each_other(const struct mw_token *a, const struct mw_token *b)
 {
 	const struct mw_source *source = a->source;

@@ -54,6 +54,8 @@ const struct mw_token *c_expression_start(const struct mw_token *name);
 const struct mw_token *c_sizeof_around(const struct mw_token *token);
 /* Whether the tokens from @first up to @end can be evaluated twice, or in another order. */
 bool c_is_pure(const struct mw_token *first, const struct mw_token *end);
+/* Whether a line for the preprocessor lies between them, so that a build may have one and not the other. */
+bool c_has_directive_between(const struct mw_token *first, const struct mw_token *last);
 /* Whether they lie in different branches of one #if. */
 bool c_exclude_each_other(const struct mw_token *a, const struct mw_token *b);
 
