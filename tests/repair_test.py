@@ -304,6 +304,7 @@ class BadInput(RepairCase):
         for report, phrase in [
             (text[:-9], "cannot repair with"),
             ("// baseline\n" + text, "JSON has no comments"),
+            (self.ctl("report", FIXTURE)[0], "not as text but with --output REPORT.json"),
             ("{}", "not a memwatch report"),
             (self.good | {"schema": 2}, "newer memwatch"),
             (self.good | {"findings": []}, "no findings"),

@@ -209,6 +209,12 @@ static bool is_of_another_kind(const struct mw_input *input)
 	return *input->head == '<';
 }
 
+static bool may_be_text_report(const struct mw_input *input)
+{
+	return isalnum((unsigned char)*input->head) && !mw_recording_claims(input) &&
+	       !is_of_another_kind(input);
+}
+
 bool source_read_repairs(struct mw_report *report, const char *path)
 {
 	struct source source = {};
@@ -225,7 +231,9 @@ bool source_read_repairs(struct mw_report *report, const char *path)
 				"a perf.data does not tell where memory was allocated" :
 				"it starts neither as a recording nor as a JSON report does");
 	if (err)
-		mw_log("cannot repair with %s: %s", path, error.text);
+		mw_log("cannot repair with %s: %s%s", path, error.text,
+		       may_be_text_report(&input) ? ", not as text but with --output REPORT.json" :
+						    "");
 	*report = source.report;
 	sqlite3_close(source.db);
 	close(input.fd);

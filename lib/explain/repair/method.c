@@ -67,7 +67,7 @@ static const char *obstacle_in_sites(const struct mw_finding *finding)
 	    finding->object.storage != MW_STORAGE_UNKNOWN)
 		return "only what an allocator hands out can be placed differently";
 	if (!repair->sites.count)
-		return "its allocation was not seen; make the report with memwatchctl run";
+		return "its allocation was not seen, which takes memwatchctl run and a program that is linked dynamically";
 	mw_vec_for_each(site, &repair->sites)
 		if (site->obstacle)
 			return site->obstacle;
