@@ -77,9 +77,9 @@ class InRoot(DemoCase):
         for program in Path(old_programs().name).iterdir():
             shutil.copy(program, self.root)
 
-    def inside(self, *command, user=0, mounts=None, **variables):
+    def inside(self, *command, user=0, mounts=None, system=("proc", "sys"), **variables):
         """`mounts` gives folders their options. The mounts end with the command's namespace."""
-        steps = ["mount --rbind /proc proc", "mount --rbind /sys sys"]
+        steps = [f"mount --rbind /{folder} {folder}" for folder in system]
         steps += [
             f"mount --bind {folder} {folder} && mount -o remount,bind,{how} {folder}"
             for folder, how in (mounts or {}).items()
@@ -108,6 +108,16 @@ class Finding(InRoot):
             )
         )
         self.assertIn("stats.replies_sent", self.call("/memwatchctl", "report", "/out/run.db")[0])
+
+    def test_without_sys(self):
+        self.build_demo(self.root / "demo", "-static")
+        command = self.inside("/memwatchctl", "run", *self.to_json, "--", "/demo", system=["proc"])
+        self.assert_is_the_demos(self.finding_from(*command))
+
+    def test_it_says_that_proc_is_missing(self):
+        for command in (["doctor"], ["run", "--", "/memwatchctl", "--version"]):
+            said = self.finish(self.start(*self.inside("/memwatchctl", *command, system=["sys"])), 1)
+            self.assertIn("/proc is not mounted", "".join(said))
 
     def test_it_says_that_it_cannot_download_debug_info(self):
         self.build_demo(self.root / "demo", "-static", "-s", "-Wl,--build-id")

@@ -11,6 +11,7 @@
 #include "machine/topology.h"
 #include "source/perf/costs.h"
 #include "source/module/module.h"
+#include "process/procfs.h"
 
 struct mw_check *mw_checkup_add(struct mw_checkup *checkup, const char *name, const char *title)
 {
@@ -196,8 +197,11 @@ void mw_checkup_init(struct mw_checkup *checkup, const struct mw_calibration *ca
 
 	timer = mw_checkup_add(checkup, "timer", "Timer samples");
 	timer->required = true;
-	try_event(timer, mw_measure_sample_cost, "they find the cache lines that threads wait for",
-		  &rights);
+	if (mw_procfs_require(&why))
+		mw_check_explain(timer, &why);
+	else
+		try_event(timer, mw_measure_sample_cost,
+			  "they find the cache lines that threads wait for", &rights);
 	try_event(mw_checkup_add(checkup, "breakpoints", "Breakpoint hits"), mw_measure_trap_cost,
 		  "they show who reads and writes which bytes", &rights);
 	if (mw_topology_init(&topology, &why))

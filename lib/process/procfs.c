@@ -17,6 +17,13 @@
 /* A tree that forks faster than we can read must not keep us here. */
 #define MAX_TREE_SIZE 4096
 
+int mw_procfs_require(struct mw_error *why)
+{
+	if (access("/proc/self/maps", F_OK))
+		return mw_fail(why, -ENOENT, "/proc is not mounted; run: mount -t proc proc /proc");
+	return 0;
+}
+
 /* @path is that of a process's or a thread's "stat" file. */
 static int read_stat(const char *path, struct mw_task_status *status)
 {

@@ -3,6 +3,7 @@
 #ifndef MW_PROCESS_PROCFS_H
 #define MW_PROCESS_PROCFS_H
 
+#include "base/error.h"
 #include "process/space.h"
 #include "process/totals.h"
 
@@ -49,6 +50,8 @@ int mw_procfs_mappings(pid_t pid, pid_t tid,
 /* The last number on the line of /proc/PID/status that starts with @key, or @otherwise. */
 long mw_procfs_status_number(pid_t pid, const char *key, long otherwise);
 
+/* Fails if there is no /proc, as in a bare chroot. Nothing can be watched then. */
+int mw_procfs_require(struct mw_error *why);
 /* Whether the thread is alive, and we may trace it. */
 bool mw_procfs_can_inspect(pid_t pid, pid_t tid);
 /* A thread that can be inspected, or 0. If the main one has ended, /proc/PID shows no files. */

@@ -28,7 +28,13 @@ static void block_signals(struct session *session)
 
 bool session_init(struct session *session, const struct options *options)
 {
+	struct mw_error error;
+
 	*session = (struct session){ .options = options };
+	if (mw_procfs_require(&error)) {
+		mw_log("%s", error.text);
+		return false;
+	}
 	if (!machine_options(options, &session->calibration, &session->engine_options))
 		return false;
 	session->engine_options.judge.dram_map = &session->dram_map;

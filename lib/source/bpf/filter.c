@@ -135,12 +135,19 @@ static int command(const struct mw_filter *filter, enum mw_bpf_command what, uns
 
 struct mw_filter *mw_filter_new(struct mw_error *why)
 {
-	struct mw_filter *filter = mw_zalloc(sizeof(*filter));
+	struct mw_filter *filter;
 	struct bpf_object *object;
-	int err;
+	int err, nr_cpus;
 
 	libbpf_set_print(NULL);
-	filter->nr_cpus = max(libbpf_num_possible_cpus(), 1);
+	/* The kernel writes a value for each of them, so a guess could overrun a buffer. */
+	nr_cpus = libbpf_num_possible_cpus();
+	if (nr_cpus < 0) {
+		mw_fail(why, nr_cpus, "BPF takes the list of possible CPUs; mount /sys");
+		return NULL;
+	}
+	filter = mw_zalloc(sizeof(*filter));
+	filter->nr_cpus = nr_cpus;
 	object = bpf_object__open_mem(mw_filter_object,
 				      (uintptr_t)mw_filter_object_end - (uintptr_t)mw_filter_object,
 				      NULL);
