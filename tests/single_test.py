@@ -146,9 +146,9 @@ class Finding(InRoot):
         self.assertEqual(f"old_libc/{finding['object']['allocated_at']}", marked_line("old_libc/pair.c", "allocates"))
 
         self.assertEqual(self.call("/pair", 0)[0], "one line\n")
-        self.assertEqual(
-            self.call("/memwatchctl", "run", "--fix", "/out/report.json", "--", "/pair", 0, **how)[0], "two lines\n"
-        )
+        # In about one layout in seven, our library lies between the segments of this loader.
+        repaired = ("/memwatchctl", "run", "--fix", "/out/report.json", "--", "/pair", 0)
+        self.assertEqual({self.call(*repaired, **how)[0] for _ in range(25)}, {"two lines\n"})
 
 
 @machine.needs_sampling

@@ -46,23 +46,35 @@ void objects_init(void)
 		dl_iterate_phdr(note_object, NULL);
 }
 
-bool find_object(const void *address, struct found_object *found)
+/* The kernel leaves gaps between the segments of the program and of the loader, and a library may lie in one. */
+static const struct first_object *innermost_object(uintptr_t address)
 {
-	if (glibc_find_object)
-		return !glibc_find_object(address, found);
-	/* Backwards, since the program comes first, and a library may lie between its segments. */
-	for (unsigned int i = nr_first_objects; i--;) {
+	const struct first_object *best = NULL;
+
+	for (unsigned int i = 0; i < nr_first_objects; i++) {
 		const struct first_object *object = &first_objects[i];
 
-		if ((uintptr_t)address < object->start || (uintptr_t)address >= object->end)
-			continue;
-		/* NOLINTBEGIN(performance-no-int-to-ptr) */
-		found->start = (const void *)object->start;
-		found->end = (const void *)object->end;
-		found->unwind_index = (const void *)object->unwind_index;
-		/* NOLINTEND(performance-no-int-to-ptr) */
-		found->link_map = object->link_map;
-		return true;
+		if (object->start <= address && address < object->end &&
+		    (!best || object->start > best->start))
+			best = object;
 	}
-	return false;
+	return best;
+}
+
+bool find_object(const void *address, struct found_object *found)
+{
+	const struct first_object *object;
+
+	if (glibc_find_object)
+		return !glibc_find_object(address, found);
+	object = innermost_object((uintptr_t)address);
+	if (!object)
+		return false;
+	/* NOLINTBEGIN(performance-no-int-to-ptr) */
+	found->start = (const void *)object->start;
+	found->end = (const void *)object->end;
+	found->unwind_index = (const void *)object->unwind_index;
+	/* NOLINTEND(performance-no-int-to-ptr) */
+	found->link_map = object->link_map;
+	return true;
 }
