@@ -35,11 +35,24 @@ bool thread_was_present(const struct mw_window *window, const struct mw_window_t
 	       mw_since(length, thread->absent_ns) > MW_SHORT_WINDOW_NS;
 }
 
+static unsigned int all_words(unsigned int line_size)
+{
+	return (1U << line_size / MW_BREAKPOINT_MAX_SIZE) - 1;
+}
+
 unsigned int census_lacks(const struct census *census, pid_t tid, unsigned int line_size)
 {
-	unsigned int all = (1U << line_size / MW_BREAKPOINT_MAX_SIZE) - 1;
+	return all_words(line_size) & ~(uintptr_t)mw_table_get(&census->watched, tid);
+}
 
-	return all & ~(uintptr_t)mw_table_get(&census->watched, tid);
+static unsigned int words_of(const struct mw_window *window, const struct mw_window_thread *thread)
+{
+	unsigned int words = 0;
+
+	for (unsigned int i = 0; i < thread->nr_breakpoints; i++)
+		words |= 1U << thread->breakpoints[i].address % window->line_size /
+				       MW_BREAKPOINT_MAX_SIZE;
+	return words;
 }
 
 bool census_record(struct census *census, const struct mw_window *window)
@@ -48,12 +61,9 @@ bool census_record(struct census *census, const struct mw_window *window)
 
 	for (unsigned int i = 0; i < window->nr_threads; i++) {
 		const struct mw_window_thread *thread = &window->threads[i];
-		uintptr_t before = (uintptr_t)mw_table_get(&census->watched, thread->tid),
-			  words = before;
+		uintptr_t before = (uintptr_t)mw_table_get(&census->watched, thread->tid);
+		uintptr_t words = before | words_of(window, thread);
 
-		for (unsigned int k = 0; k < thread->nr_breakpoints; k++)
-			words |= 1U << thread->breakpoints[k].address % window->line_size /
-					       MW_BREAKPOINT_MAX_SIZE;
 		if (words == before || !thread_was_present(window, thread))
 			continue;
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -74,6 +84,42 @@ static unsigned int wanted_of(const struct census *census, const struct roll *ro
 	return census_lacks(census, thread->tid, window->line_size);
 }
 
+void census_record_generation(struct census *census, const struct roll *roll,
+			      const struct mw_window *window)
+{
+	unsigned int words = all_words(window->line_size), nr_present = 0;
+	const struct mw_thread *thread;
+
+	for (unsigned int i = 0; i < window->nr_threads; i++) {
+		const struct mw_window_thread *member = &window->threads[i];
+		bool was_present = thread_was_present(window, member);
+
+		nr_present += was_present;
+		if (was_present || !mw_model_thread(roll->model, member->tid))
+			words &= ~census_lacks(census, member->tid, window->line_size);
+	}
+	mw_table_for_each(thread, &roll->model->threads)
+		if (thread->born_at < window->begin)
+			words &= ~wanted_of(census, roll, window, thread, 0);
+	if (nr_present > 1)
+		census->of_generations |= words;
+}
+
+/* Threads that live for a few milliseconds are gone before windows have covered the line in any of them. */
+static bool generations_cover(const struct census *census, const struct roll *roll,
+			      unsigned int line_size)
+{
+	const struct mw_table *watched = &census->watched;
+	unsigned int nr_ended = 0;
+
+	if (all_words(line_size) & ~census->of_generations)
+		return false;
+	for (size_t i = 0; i < watched->nr_slots; i++)
+		nr_ended += watched->slots[i].value &&
+			    !mw_model_thread(roll->model, (pid_t)watched->slots[i].key);
+	return nr_ended >= MIN_SUCCEEDED_THREADS;
+}
+
 static bool is_peer(struct exemption exemption, const struct mw_thread *thread)
 {
 	return exemption.peers && mw_table_get(exemption.peers, thread->tid);
@@ -85,6 +131,8 @@ bool census_is_complete(const struct census *census, const struct roll *roll,
 	const struct mw_thread *thread;
 	unsigned int nr_done = 0;
 
+	if (generations_cover(census, roll, window->line_size))
+		return true;
 	mw_table_for_each(thread, &roll->model->threads)
 		if (!is_peer(exemption, thread) &&
 		    wanted_of(census, roll, window, thread, exemption.owner))

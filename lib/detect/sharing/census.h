@@ -9,9 +9,14 @@
 #include "detect/sharing/coverage.h"
 #include "stream/window.h"
 
-/* @watched has for each thread one bit for each word of the line. All zeroes is an empty census. */
+/**
+ * struct census - all zeroes is an empty one
+ * @watched: for each thread, one bit for each word of the line
+ * @of_generations: the words that had at some time been watched in all the threads that were busy then
+ */
 struct census {
 	struct mw_table watched;
+	unsigned int of_generations;
 };
 
 /* What tells which threads are busy. A thread that has been running all the time has @full_heat. */
@@ -34,6 +39,9 @@ struct exemption {
 
 /* Returns true if the window has watched anything new. */
 bool census_record(struct census *census, const struct mw_window *window);
+/* After that, for a line whose threads may come and go. Later ones are then taken to do as those before them did. */
+void census_record_generation(struct census *census, const struct roll *roll,
+			      const struct mw_window *window);
 /* The words that have yet to be watched in a thread. */
 unsigned int census_lacks(const struct census *census, pid_t tid, unsigned int line_size);
 /* Whether all of the window's line has been watched in each busy thread that can reach it. */

@@ -204,8 +204,10 @@ static bool survey(const struct mw_sharing *sharing, struct suspect *suspect,
 	/* Whoever makes a line stall may come in bursts, so a window without a stall may have missed it. */
 	line->nr_quiet += !nr_stalls;
 	if (nr_stalls || line->nr_quiet >= MAX_QUIET_WINDOWS || suspect->is_on_own_stack ||
-	    !suspect_is_costly(suspect, window->end))
+	    !suspect_is_costly(suspect, window->end)) {
 		has_advanced = census_record(&line->evidence->census, window);
+		census_record_generation(&line->evidence->census, &roll, window);
+	}
 	if (!line_is_surveyed(line)) {
 		line->surveyed_owner = evidence_owner(line->evidence);
 		line->surveyed = census_is_complete(&line->evidence->census, &roll, window,

@@ -229,6 +229,8 @@
 #define CLEARING_STALLS 2
 /* Where the timer is paced, no window may ever do so. After so many they count all the same. */
 #define MAX_QUIET_WINDOWS 8
+/* Once so many watched threads have ended, a program is taken to keep replacing them with their like. */
+#define MIN_SUCCEEDED_THREADS 6
 /* So many specimens clear a sweep; one more or one less if samples show its lines to have two threads or one. */
 #define CLEARING_SPECIMENS 2
 /* One such line may lie at the edge of two threads' ranges. */
