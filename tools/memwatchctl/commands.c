@@ -31,7 +31,7 @@ const struct command commands[] = {
 	  "Reports on a file: a recording, a JSON report, a perf.data from 'perf c2c\n"
 	  "record' or 'perf mem record', or the output of 'perf stat -x' for the memory\n"
 	  "controllers. The FILE - is standard input. A trace of Arm SPE must first be\n"
-	  "converted with 'perf inject --itrace=M'.",
+	  "converted, with the 'perf inject' command that the report gives for it.",
 	  { "report perf.data", "report run.db -o run.html",
 	    "report run.db --rejudge" } },
 
