@@ -61,6 +61,7 @@ class DebugInfoTests:
         vmlinux, shift = build.kernel("debug") / "build" / "vmlinux", 16 << 20
         text = int(re.search(r"^(\w+) T _text$", build.call("nm", vmlinux), re.M)[1], 16)
         ip = int(re.search(r"^(\w+):.*lock dec", build.call("objdump", "--disassemble=fput", vmlinux), re.M)[1], 16)
+        path.parent.mkdir(parents=True, exist_ok=True)
         with open(path, "wb") as out, Recording(out) as recording:
             notes = build.call("readelf", "-n", vmlinux)
             recording.build_id("[kernel.kallsyms]", re.search(r"Build ID: (\w+)", notes)[1])
