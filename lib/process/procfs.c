@@ -20,7 +20,7 @@
 int mw_procfs_require(struct mw_error *why)
 {
 	if (access("/proc/self/maps", F_OK))
-		return mw_fail(why, -ENOENT, "/proc is not mounted; run: mount -t proc proc /proc");
+		return mw_fail(why, -ENOENT, "/proc is not mounted; run: mount -t proc none /proc");
 	return 0;
 }
 

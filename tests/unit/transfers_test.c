@@ -15,7 +15,7 @@ enum {
 
 /* From @first_ns on, @thread has @count hits that are @gap_ns apart. */
 struct run {
-	unsigned int thread;
+	int thread;
 	uint64_t first_ns;
 	uint64_t gap_ns;
 	unsigned int count;
@@ -55,7 +55,7 @@ static void look(struct evidence *evidence, const struct run *runs)
 				    .end = 2 * NSEC_PER_MSEC,
 				    .nr_threads = NR_THREADS };
 
-	for (unsigned int i = 0; i < NR_THREADS; i++)
+	for (int i = 0; i < NR_THREADS; i++)
 		window.threads[i] = (struct mw_window_thread){
 			.tid = 1 + i, .nr_breakpoints = 2, .breakpoints = { { 0, 8 }, { 8, 8 } }
 		};

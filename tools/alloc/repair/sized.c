@@ -29,7 +29,7 @@ void note_lead(uintptr_t return_address)
 }
 
 /* RTLD_NEXT would miss one that came with dlopen(). The library that has it stays loaded. */
-static __attribute__((noinline)) sdallocx_fn sdallocx_of(uintptr_t code)
+static __attribute__((noinline)) void *sdallocx_of(uintptr_t code)
 {
 	struct link_map *object;
 	void *handle, *function;
