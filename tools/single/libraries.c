@@ -14,19 +14,19 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
+#include "base/embed.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "finding/repair_plan.h"
 #include "preload/locate.h"
-#include "single/carry.h"
 #include "single/folder.h"
 #include "source/alloc/table.h"
 
 #define STAND_IN "libmemwatch-32.so"
 
-CARRY(carried_alloc, MW_ALLOC_LIBRARY);
-CARRY(carried_repair, MW_REPAIR_LIBRARY);
-CARRY(carried_stand_in, STAND_IN);
+MW_EMBED_BYTES(carried_alloc, MW_ALLOC_LIBRARY);
+MW_EMBED_BYTES(carried_repair, MW_REPAIR_LIBRARY);
+MW_EMBED_BYTES(carried_stand_in, STAND_IN);
 
 static const struct library {
 	const char *name;

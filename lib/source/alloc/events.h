@@ -46,8 +46,4 @@ struct mw_probe_event {
 	__u8 stack[MW_PROBE_STACK_SIZE];
 };
 
-/* The compiled programs. */
-extern const char mw_bpf_object[] __attribute__((visibility("hidden")));
-extern const char mw_bpf_object_end[] __attribute__((visibility("hidden")));
-
 #endif

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/embed.h"
 #include "base/hash.h"
 #include "source/alloc/blocks.h"
 #include "source/alloc/links.h"
@@ -16,9 +17,7 @@
 #define MIN_CALL_NS 1200
 #define MAX_CALL_NS 20000
 
-/* The build puts the compiled probes.bpf.c on the assembler's search path. */
-__asm__(".pushsection .rodata; .balign 8; mw_bpf_object: .incbin \"probes.bpf.o\";"
-	"mw_bpf_object_end: .popsection");
+MW_EMBED_BYTES(mw_bpf_object, "probes.bpf.o");
 
 /* A probed process, to which we hold a reference. */
 struct target {

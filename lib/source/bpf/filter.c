@@ -6,15 +6,14 @@
 
 #include <bpf/skel_internal.h>
 
+#include "base/embed.h"
 #include "base/vec.h"
 #include "source/bpf/filter.h"
 
 #define NR_MAPS 6
 #define NR_PROGRAMS 6
 
-/* The build puts the compiled filter.bpf.c on the assembler's search path. */
-__asm__(".pushsection .rodata; .balign 8; mw_filter_object: .incbin \"filter.bpf.o\";"
-	"mw_filter_object_end: .popsection");
+MW_EMBED_BYTES(mw_filter_object, "filter.bpf.o");
 
 /* The loader fills in the descriptors, in the order that the object lists its maps and programs. */
 struct loaded {

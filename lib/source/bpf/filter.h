@@ -10,9 +10,6 @@
 
 struct mw_filter;
 
-extern const char mw_filter_object[] __attribute__((visibility("hidden")));
-extern const char mw_filter_object_end[] __attribute__((visibility("hidden")));
-
 #define mw_audience_has(audience, slot) ((audience)->words[(slot) / 64] >> (slot) % 64 & 1)
 
 /* Loads it and hooks it to births, execs and exits. NULL on failure. */
