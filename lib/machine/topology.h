@@ -5,6 +5,8 @@
 #include "base/error.h"
 
 #define MW_CPU_OFFLINE (-1)
+/* The kernel's most, for which a mask of affinity must have room. */
+#define MW_MAX_AFFINITY_CPUS 8192
 
 /* A set of nodes or of sockets is one integer, with a bit for each. */
 #define MW_MAX_NODES 64

@@ -13,8 +13,6 @@
 #include "machine/calibration/team.h"
 #include "machine/page.h"
 
-#define MAX_CPUS 8192
-
 /* Each waits at @gate until all are created, since one that is missing would hang the barrier. */
 struct member {
 	pthread_t thread;
@@ -27,7 +25,7 @@ struct member {
 
 void mw_cpus_init(struct mw_cpus *cpus, const struct mw_topology *topology)
 {
-	cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE] = {};
+	cpu_set_t allowed[MW_MAX_AFFINITY_CPUS / CPU_SETSIZE] = {};
 	struct mw_table cores = {};
 
 	*cpus = (struct mw_cpus){};
@@ -55,7 +53,7 @@ static void *take_part(void *argument)
 
 bool mw_may_run_on(unsigned int cpu)
 {
-	cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE] = {};
+	cpu_set_t allowed[MW_MAX_AFFINITY_CPUS / CPU_SETSIZE] = {};
 
 	sched_getaffinity(0, sizeof(allowed), allowed);
 	return CPU_ISSET_S(cpu, sizeof(allowed), allowed);
@@ -63,7 +61,7 @@ bool mw_may_run_on(unsigned int cpu)
 
 int mw_thread_start_on(pthread_t *thread, unsigned int cpu, void *(*run)(void *), void *argument)
 {
-	cpu_set_t only[MAX_CPUS / CPU_SETSIZE] = {};
+	cpu_set_t only[MW_MAX_AFFINITY_CPUS / CPU_SETSIZE] = {};
 	pthread_attr_t attributes;
 	int err;
 

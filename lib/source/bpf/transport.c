@@ -28,8 +28,7 @@ struct transport {
 static void expect(const struct transport *transport, pid_t tid, hwloc_const_bitmap_t only)
 {
 	uint64_t now = mw_now();
-	/* Room for the kernel's most, 8192 CPUs. */
-	cpu_set_t allowed[8];
+	cpu_set_t allowed[MW_MAX_AFFINITY_CPUS / CPU_SETSIZE];
 
 	if (tid && sched_getaffinity(tid, sizeof(allowed), allowed))
 		return;

@@ -32,8 +32,7 @@ static void check_affinity(const struct mw_feed *feed, const struct mw_process *
 {
 	const struct mw_topology *topology = &feed->topology;
 	bool bound = process->nr_threads > 1;
-	/* Room for the kernel's most, 8192 CPUs. */
-	cpu_set_t allowed[8];
+	cpu_set_t allowed[MW_MAX_AFFINITY_CPUS / CPU_SETSIZE];
 
 	if (sched_getaffinity(process->pid, sizeof(allowed), allowed))
 		return;

@@ -2,12 +2,12 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "machine/topology.h"
 #include "source/perf/attr.h"
 #include "source/perf/rivals.h"
 
-/* Room for the kernel's most, 8192 CPUs. */
 struct cpus {
-	cpu_set_t set[8];
+	cpu_set_t set[MW_MAX_AFFINITY_CPUS / CPU_SETSIZE];
 };
 
 /* Closes @fd. If that is an error, the event's real opening will tell of it. */
