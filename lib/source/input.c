@@ -15,3 +15,8 @@ void mw_input_init(struct mw_input *input, int fd)
 		input->size += got;
 	}
 }
+
+bool mw_input_has_path(const struct mw_input *input)
+{
+	return input->fd != STDIN_FILENO && lseek(input->fd, 0, SEEK_CUR) >= 0;
+}

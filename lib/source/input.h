@@ -14,5 +14,7 @@ struct mw_input {
 
 /* Reads the first bytes. It ignores an error, which the next reader of @fd will meet again. */
 void mw_input_init(struct mw_input *input, int fd);
+/* Whether it can be opened again by its name, unlike standard input or a pipe. */
+bool mw_input_has_path(const struct mw_input *input);
 
 #endif

@@ -164,34 +164,29 @@ static bool open_input(struct mw_input *input, const char *path)
 	return fd >= 0;
 }
 
-/* SQLite opens a file by its path. NULL for standard input, and for a pipe that has a name. */
-static const char *reopenable(const struct mw_input *input, const char *path)
-{
-	return !strcmp(path, "-") || lseek(input->fd, 0, SEEK_CUR) < 0 ? NULL : path;
-}
-
 bool source_open(struct source *source, const char *path, bool wants_samples,
 		 const struct options *options)
 {
 	bool piped = !strcmp(path, "-"), opened = false;
-	const char *name = piped ? "standard input" : path;
+	const char *name = piped ? "standard input" : path, *reopenable;
 	struct mw_input input;
 
 	*source = (struct source){};
 	if (!open_input(&input, path))
 		return false;
+	reopenable = mw_input_has_path(&input) ? path : NULL;
 	if (!mw_recording_claims(&input) && !is_json(&input))
 		opened = judge_file(source, &input, name, wants_samples, options);
 	else if (options->record)
 		mw_log("%s is a recording or a report already; copy it, or leave out --record",
 		       name);
 	else if (!options->rejudge)
-		opened = read_saved(source, &input, reopenable(&input, path), name, options);
+		opened = read_saved(source, &input, reopenable, name, options);
 	else if (is_json(&input))
 		mw_log("%s is a report, which holds no samples to judge again; give a recording made with --record",
 		       name);
 	else
-		opened = rejudge(source, reopenable(&input, path), name, options);
+		opened = rejudge(source, reopenable, name, options);
 	if (!piped)
 		close(input.fd);
 	return opened;
@@ -224,7 +219,7 @@ bool source_read_repairs(struct mw_report *report, const char *path)
 
 	if (!open_input(&input, path))
 		return false;
-	err = read_report(&source, &input, reopenable(&input, path), &error);
+	err = read_report(&source, &input, mw_input_has_path(&input) ? path : NULL, &error);
 	if (err && is_of_another_kind(&input))
 		mw_fail(&error, err, "%s; " MW_REPORT_REMEDY,
 			mw_text_starts_with(input.head, MW_PERF_MAGIC) ?

@@ -88,11 +88,6 @@ static void take(void *context, const struct mw_record *record)
 	}
 }
 
-static bool has_path(const struct mw_file_source *file)
-{
-	return file->input->fd != STDIN_FILENO && lseek(file->input->fd, 0, SEEK_CUR) >= 0;
-}
-
 static int read_all(struct mw_source *source, struct mw_error *error)
 {
 	struct perf_source *perf = container_of(source, struct perf_source, file.source);
@@ -103,8 +98,8 @@ static int read_all(struct mw_source *source, struct mw_error *error)
 		return -EINVAL;
 	mw_perf_file_read(perf->reader, &(struct mw_record_sink){ take, perf }, &perf->outcome);
 	if (perf->reader->spe.is_raw)
-		return mw_perf_spe_refuse_raw(has_path(&perf->file) ? perf->file.name : NULL,
-					      error);
+		return mw_perf_spe_refuse_raw(
+			mw_input_has_path(perf->file.input) ? perf->file.name : NULL, error);
 	if (!perf->has_samples)
 		mw_file_source_send_bare_setup(&perf->file);
 	return 0;
