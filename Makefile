@@ -193,10 +193,10 @@ test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sim $(BUILD)/list-events $
 	       $(BUILD)/sanitized/memwatchd $(addprefix $(BUILD)/sanitized/,$(PRELOADED)) \
 	       demo workloads workloads-O0
 
-# One file a run: it loses count of the headers of many. It cannot read the array parameters of regex.h.
+# One file a run: it loses count of the headers of many.
 sparse:
 	printf '%s\n' $(sort $(LIB_SOURCES) $(CTL_SOURCES) $(DAEMON_SOURCES) $(ALLOC_SOURCES) $(REPAIR_SOURCES) $(SINGLE_SOURCES)) | \
-		xargs -n 1 sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ -D__STDC_NO_VLA__ $(MW_CPPFLAGS)
+		xargs -n 1 sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ $(MW_CPPFLAGS)
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk tests/fuzz/fuzz.mk
 include dist/install.mk dist/single.mk

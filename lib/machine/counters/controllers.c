@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <math.h>
-#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,19 +20,9 @@
 
 const struct mw_controller_kind *mw_controller_kind_of(const char *cpu_model)
 {
-	for (const struct mw_controller_kind *kind = mw_controller_kinds; kind->name; kind++) {
-		char *whole = mw_format("^(%s)$", kind->cpus);
-		bool matches = false;
-		regex_t expression;
-
-		if (!regcomp(&expression, whole, REG_EXTENDED | REG_NOSUB)) {
-			matches = !regexec(&expression, cpu_model, 0, NULL, 0);
-			regfree(&expression);
-		}
-		free(whole);
-		if (matches)
+	for (const struct mw_controller_kind *kind = mw_controller_kinds; kind->name; kind++)
+		if (!fnmatch(kind->cpus, cpu_model, FNM_EXTMATCH))
 			return kind;
-	}
 	return NULL;
 }
 

@@ -20,7 +20,7 @@ struct mw_controller_event {
 
 /**
  * struct mw_controller_kind - one generation of memory controllers
- * @cpus: a regular expression for the whole of its CPUs' models, as mw_own_cpu_model() gives them
+ * @cpus: an extended glob for its CPUs' models, as mw_own_cpu_model() gives them
  * @pattern: a glob for the names of its PMUs
  * @events: reads and writes first; they end with one that has no terms
  * @counts_banks: it can count the reads of one rank or bank

@@ -14,7 +14,7 @@
 #define VENDOR_AMD 2
 
 /* clang-format off */
-#define INTEL(models)		"GenuineIntel-6-(" models ")"
+#define INTEL(models)		"GenuineIntel-6-@(" models ")"
 #define READ(terms)		{ MW_DRAM_READ, terms }
 #define WRITE(terms)		{ MW_DRAM_WRITE, terms }
 #define ACTIVATE(terms)		{ MW_DRAM_ACTIVATE, terms }
@@ -49,7 +49,7 @@ const struct mw_controller_kind mw_controller_kinds[] = {
 	{ "Meteor Lake to Panther Lake", INTEL("AA|AC|B5|BD|C5|C6|CC|D5|E5"), INTEL_BOXES,
 	  { READ_HALF("event=0x3a"), WRITE_HALF("event=0x3b"),
 	    ACTIVATE("event=0x26"), PRECHARGE("event=0x27") } },
-	{ "Nova Lake", "GenuineIntel-18-(1|3)", INTEL_BOXES,
+	{ "Nova Lake", "GenuineIntel-18-[13]", INTEL_BOXES,
 	  { READ_HALF("event=0x3a"), WRITE_HALF("event=0x3b") } },
 	{ "Tiger Lake", INTEL("8C|8D"), "uncore_imc_free_running*",
 	  { READ("event=0xff,umask=0x20"), WRITE("event=0xff,umask=0x30") } },
@@ -57,7 +57,7 @@ const struct mw_controller_kind mw_controller_kinds[] = {
 	  INTEL("2A|3A|3C|3D|45|46|47|4E|5E|7D|7E|8E|9D|9E|A5|A6|A7"), "uncore_imc",
 	  { READ("event=0x01"), WRITE("event=0x02") } },
 	/* Its precharge event has no filter for conflicts. Zen 3 is in family 25, without these PMUs. */
-	{ "AMD, Zen 4 to Zen 6", "AuthenticAMD-(25|26)-.*", "amd_umc_[0-9]*",
+	{ "AMD, Zen 4 to Zen 6", "AuthenticAMD-2[56]-*", "amd_umc_[0-9]*",
 	  { READ("event=0x0a,rdwrmask=1"), WRITE("event=0x0a,rdwrmask=2"),
 	    ACTIVATE("event=0x05") },
 	  MW_ORDER_UNKNOWN },
