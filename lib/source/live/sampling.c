@@ -172,8 +172,7 @@ void mw_sampling_account_for_counters(struct mw_sampling *sampling, struct mw_re
 		read_coverage(sampling, sample->cpu);
 	if (mw_sample_is_hardware(sample))
 		mw_coverage_correct(coverage, sample);
-	else if (sample->role == MW_EVENT_TIMER && record->time > coverage->read_at &&
-		 coverage->due_at != UINT64_MAX)
+	else if (sample->role == MW_EVENT_TIMER && record->time > coverage->read_at)
 		coverage->unread_ns += sample->period;
 	else if (sample->role == MW_EVENT_TIMER)
 		mw_starvation_add(&sampling->starvation, coverage, sample->period);
@@ -181,10 +180,10 @@ void mw_sampling_account_for_counters(struct mw_sampling *sampling, struct mw_re
 
 void mw_sampling_stop(struct mw_sampling *sampling)
 {
-	/* For the samples that are still in the rings. Afterwards the events may be gone. */
+	/* This reading stands for all samples that are still to come, since the events may then be gone. */
 	for (unsigned int cpu = 0; sampling->coverage && cpu < sampling->pmu.nr_cpu_ids; cpu++) {
 		read_coverage(sampling, cpu);
-		sampling->coverage[cpu].due_at = UINT64_MAX;
+		sampling->coverage[cpu].read_at = UINT64_MAX;
 	}
 	if (sampling->transport && sampling->transport->stop)
 		sampling->transport->stop(sampling);
