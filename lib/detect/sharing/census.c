@@ -98,11 +98,12 @@ void census_record_generation(struct census *census, const struct roll *roll,
 		if (was_present || !mw_model_thread(roll->model, member->tid))
 			words &= ~census_lacks(census, member->tid, window->line_size);
 	}
+	if (nr_present < 2 || !(words & ~census->of_generations))
+		return;
 	mw_table_for_each(thread, &roll->model->threads)
 		if (thread->born_at < window->begin)
 			words &= ~wanted_of(census, roll, window, thread, 0);
-	if (nr_present > 1)
-		census->of_generations |= words;
+	census->of_generations |= words;
 }
 
 /* Threads that live for a few milliseconds are gone before windows have covered the line in any of them. */
