@@ -4,11 +4,12 @@
  * others. A multi-link removes all of its probes at once, so it is used where there is one.
  */
 #include <errno.h>
-#include <pthread.h>
+#include <fcntl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/background.h"
 #include "source/alloc/links.h"
 
 #define VERSION(major, minor, patch) (((major) << 24) + ((minor) << 16) + (patch))
@@ -145,28 +146,22 @@ int mw_links_attach(struct mw_links *links, const struct bpf_object *object,
 		       attach_program(links, &returns, process->id, points, count);
 }
 
-static void *destroy(void *arg)
+/* It is the last close of a link that takes long, so a copy of its descriptor outlives libbpf's. */
+static int take_descriptor(struct bpf_link *link)
 {
-	struct mw_link *link = arg;
+	int fd = fcntl(bpf_link__fd(link), F_DUPFD_CLOEXEC, 0);
 
-	if (link->single)
-		bpf_link__destroy(link->single);
-	else
-		close(link->fd);
-	free(link);
-	return NULL;
+	bpf_link__destroy(link);
+	return fd;
 }
 
 void mw_links_detach(struct mw_links *links)
 {
 	mw_vec_for_each(link, &links->list) {
-		struct mw_link *own = mw_memdup(link, sizeof(*link));
-		pthread_t thread;
+		int fd = link->single ? take_descriptor(link->single) : link->fd;
 
-		if (pthread_create(&thread, NULL, destroy, own))
-			destroy(own);
-		else
-			pthread_detach(thread);
+		if (fd >= 0)
+			mw_call_in_background(close, fd);
 	}
 	mw_vec_free(&links->list);
 }
