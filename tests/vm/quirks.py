@@ -44,8 +44,11 @@ class ShortageTests:
         self.load("granite_rapids")
         self.hold_counters(0b1)
         for transport in ("module", "bpf", "perf"):
-            script, report = self.watch_player(f"--transport {transport}")
-            self.assertEqual(report["samples"]["stores"], script.stores, transport)
+            script, report = self.watch_player(f"--transport {transport} --record run.db")
+            # The report's count also has the stores that the timer happens to find.
+            stores = self.take_recorded("SELECT count(*) FROM accesses WHERE origin = 'hardware' AND op = 'write'")
+            self.assertEqual(stores, [script.stores], transport)
+            self.assertGreaterEqual(report["samples"]["stores"], script.stores, transport)
             self.assertIn("holds counter 0", " ".join(report["warnings"]))
             self.assert_hitm_finding(script, report, "pebs", transport)
 
@@ -62,13 +65,16 @@ class ShortageTests:
         self.hold_counters()
         self.assert_went_without_counter(self.watch_player("--transport perf", LONG_PLAYER)[1], "loads")
 
-    def recorded_periods(self, transport, player):
-        self.watch_player(f"--transport {transport} --record run.db", player)
+    def take_recorded(self, query):
         path = Path(self.enterContext(tempfile.TemporaryDirectory()), "run.db")
         path.write_bytes(self.guest.fetch("run.db"))
         self.guest.run("rm run.db")
         with contextlib.closing(sqlite3.connect(path)) as recording:
-            return [period for (period,) in recording.execute("SELECT period FROM samples WHERE period")]
+            return [value for (value,) in recording.execute(query)]
+
+    def recorded_periods(self, transport, player):
+        self.watch_player(f"--transport {transport} --record run.db", player)
+        return self.take_recorded("SELECT period FROM samples WHERE period")
 
     def test_samples_of_multiplexed_events_stand_for_more(self):
         """Three events take turns on one counter, so a sample stands for about three periods."""
