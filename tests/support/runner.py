@@ -7,6 +7,8 @@ import time
 import unittest
 
 NR_SLOWEST = 10
+# A failure's message can hold a whole report.
+GIST_LINES, GIST_WIDTH = 8, 300
 
 # `verdict` is "ok", "FAILED" or "skipped". `detail` is the tracebacks, or the reasons for skipping.
 Outcome = collections.namedtuple("Outcome", "name seconds verdict detail")
@@ -72,15 +74,22 @@ def run(tests):
     return result.outcomes
 
 
+def gist(detail):
+    """The last frame of a traceback, and the start of the message that follows it."""
+    lines = [line for line in detail.splitlines() if line.strip(" ^~")]
+    last_frame = max((at for at, line in enumerate(lines) if line.startswith('  File "')), default=0)
+    return "".join(f"    {line[:GIST_WIDTH]}\n" for line in lines[last_frame:][:GIST_LINES])
+
+
 def summarise(outcomes, began):
-    """Prints the slowest tests, the failures and the counts. Returns the exit status."""
+    """Prints the slowest tests, each failure in short and the counts. Returns the exit status."""
     if len(outcomes) > NR_SLOWEST:
         print("\nThe slowest:")
         for outcome in sorted(outcomes, key=lambda outcome: -outcome.seconds)[:NR_SLOWEST]:
             print(f"{outcome.seconds:6.1f} s  {outcome.name}")
     for outcome in outcomes:
         if outcome.verdict == "FAILED":
-            print(f"FAILED: {outcome.name}")
+            print(f"FAILED: {outcome.name}\n{gist(outcome.detail)}", end="")
     counts = collections.Counter(outcome.verdict for outcome in outcomes)
     print(f"{time.monotonic() - began:6.1f} s  in all")
     print(f"{counts['ok']} passed, {counts['FAILED']} failed, {counts['skipped']} skipped")
