@@ -8,6 +8,7 @@
 
 #include <linux/futex.h>
 #include <linux/perf_event.h>
+#include <linux/userfaultfd.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -37,6 +38,9 @@
 #ifndef SYS_process_madvise
 #define SYS_process_madvise 440
 #endif
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
 
 #ifndef FUTEX_LOCK_PI2
 #define FUTEX_LOCK_PI2 13
@@ -47,9 +51,20 @@
 #ifndef MREMAP_DONTUNMAP
 #define MREMAP_DONTUNMAP 4
 #endif
+#ifndef PIDFD_THREAD
+#define PIDFD_THREAD O_EXCL
+#endif
+#ifndef UFFD_USER_MODE_ONLY
+#define UFFD_USER_MODE_ONLY 1
+#endif
+#ifndef UFFD_FEATURE_MOVE
+#define UFFD_FEATURE_MOVE (1 << 16)
+#endif
 
 /* The headers have these in enums, which the preprocessor cannot test for. */
 #define PERF_FORMAT_LOST (1U << 4)
+#define MW_PTRACE_GET_RSEQ 0x420f
+#define MW_PTRACE_GET_DISPATCH 0x4211
 
 static inline int mw_pidfd_open(pid_t pid)
 {

@@ -24,7 +24,8 @@ struct mw_injection {
 
 /*
  * Borrows one running thread for a moment, and returns when that is about to call the function. The
- * thread finds its own way back, so it comes to no harm if we are killed on the way.
+ * thread finds its own way back, so it comes to no harm if we are killed on the way. The function runs
+ * with all signals blocked, and may use 1 KiB of stack. This refreshes the mappings of @patient.
  */
 bool mw_inject(struct mw_patient *patient, struct mw_injection *injection,
 	       struct mw_refusal *refusal);
