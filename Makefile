@@ -164,6 +164,8 @@ $(filter $(BUILD)/unit/perf_file_%,$(UNIT_TESTS)): \
 $(BUILD)/unit/help_test: $(call objects,sanitized,$(filter-out %/main.c,$(CTL_SOURCES)))
 $(BUILD)/unit/help_test: private MW_LIBS += $(CTL_LIBS)
 
+$(BUILD)/unit/fitness_test: | $(BUILD)/targets/unfit
+
 # It includes namer.c.
 $(BUILD)/unit/daemon_test: $(call objects,sanitized,$(filter-out %/main.c %/namer.c,$(DAEMON_SOURCES)))
 $(BUILD)/unit/daemon_test: private MW_LIBS += $(BUILD)/sanitized/libmemwatch.a $(DAEMON_LIBS)

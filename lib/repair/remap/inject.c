@@ -288,7 +288,7 @@ static enum outcome try_threads(struct attempt *attempt)
 	return outcome;
 }
 
-static bool is_unchanged(const struct attempt *attempt)
+static bool has_same_program(const struct attempt *attempt)
 {
 	char byte;
 
@@ -303,14 +303,16 @@ bool mw_inject(struct mw_patient *patient, struct mw_injection *injection,
 	enum outcome outcome = REFUSED;
 
 	if (find_stub_place(patient, &attempt.thread.stub, refusal)) {
-		while ((outcome = try_threads(&attempt)) == TRY_AGAIN && is_unchanged(&attempt) &&
-		       mw_now() < deadline)
+		while ((outcome = try_threads(&attempt)) == TRY_AGAIN &&
+		       has_same_program(&attempt) && mw_now() < deadline)
 			usleep(PAUSE_US);
 	}
 	if (outcome == TRY_AGAIN)
 		mw_refuse(
 			refusal, MW_REMAP_IDLE,
 			"none of its threads was found running its own code; try again while it is busy");
+	if (outcome != INJECTED && has_same_program(&attempt))
+		return false;
 	/* If it has ended, that is the cause of whatever went wrong. */
 	return mw_patient_refresh(patient, refusal) && outcome == INJECTED;
 }
