@@ -10,6 +10,7 @@
  * struct mw_text - a copy of one executable mapping of a file
  * @offset: of @start in the file
  * @functions: in order, from the unwind tables. All that they cover is code, and each starts at an instruction.
+ * @data_before: so many bytes at its start are known not to be code, and @data_after at its end
  */
 struct mw_text {
 	uint64_t start;
@@ -18,6 +19,8 @@ struct mw_text {
 	uint64_t offset;
 	char *path;
 	MW_DECLARE_VEC(struct mw_range) functions;
+	size_t data_before;
+	size_t data_after;
 };
 
 struct mw_texts {
@@ -32,5 +35,7 @@ void mw_texts_uninit(struct mw_texts *texts);
 /* These give NULL if there is none at @address. */
 struct mw_text *mw_texts_find(const struct mw_texts *texts, uint64_t address);
 const struct mw_range *mw_text_function(const struct mw_text *text, uint64_t address);
+/* How many of its functions start at or before @address. */
+size_t mw_text_functions_up_to(const struct mw_text *text, uint64_t address);
 
 #endif
