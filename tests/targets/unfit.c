@@ -239,6 +239,6 @@ int main(int argc, char **argv)
 	else if (strstr(trait, "text"))
 		report(choose_code());
 	else
-		report(is("main-stack") ? &byte : choose_page(page));
+		report(is("first-stack") ? &byte : choose_page(page));
 	return (int)read(STDIN_FILENO, &byte, 1);
 }

@@ -71,7 +71,7 @@ static const struct example pages[] = {
 	{ "droppable", MW_REMAP_MAPPING, "droppable" },
 	{ "dontfork", MW_REMAP_MAPPING, "DONTFORK" },
 	{ "wipeonfork", MW_REMAP_MAPPING, "WIPEONFORK" },
-	{ "main-stack", MW_REMAP_STACK, "stack" },
+	{ "first-stack", MW_REMAP_STACK, "stack" },
 	{ "thread-stack", MW_REMAP_STACK, "stack" },
 	{ "busy-thread-stack", MW_REMAP_STACK, "stack" },
 	{ "unguarded-thread-stack", MW_REMAP_STACK, "stack" },

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -34,15 +35,17 @@
 	} while (0)
 
 /* Shared with all children. The assembly knows where the first two are. */
-static volatile struct {
+struct board {
 	uint64_t nr_passes;
 	uint64_t nr_calls;
 	int nr_sent;
 	int nr_received;
-	bool is_calm;
-	bool is_ready;
-} * board;
+	/* Not plain bools: with UBSan, GCC 12 reads even a volatile one only once. */
+	atomic_bool is_calm;
+	atomic_bool is_ready;
+};
 
+static volatile struct board *board;
 static struct mw_injection injection;
 static struct mw_patient patient;
 static struct mw_refusal refusal;
@@ -63,8 +66,8 @@ __asm__(".pushsection .text\n"
 	".macro fill place\n movq $value, \\place\n .endm\n"
 	".macro expect place\n cmpq $value, \\place\n jne 9f\n .endm\n"
 
-	".globl check_registers, check_sequences, payload, payload_board, payload_end\n"
-	"check_registers:\n"
+	".globl check_registers_forever, check_sequences_forever, payload, payload_end\n"
+	"check_registers_forever:\n"
 	"	each_register fill\n"
 	"	std\n"
 	"1:	stc; pause; jnc 9f\n"
@@ -75,7 +78,7 @@ __asm__(".pushsection .text\n"
 	"	jmp 1b\n"
 
 	/* Half of its time is spent in a restartable sequence, during which the payload must not run. */
-	"check_sequences:\n"
+	"check_sequences_forever:\n"
 	"1:	mov $1000, %ecx; loop .\n"
 	"	incq (%rdi)\n"
 	"	lea 4f(%rip), %rax; mov %rax, 8(%rsi)\n"
@@ -104,15 +107,25 @@ __asm__(".pushsection .text\n"
 	"payload_board: .quad 0\n"
 	"payload_end:\n"
 	".popsection");
-void check_registers(volatile void *counters);
-void check_sequences(volatile void *counters, void *rseq_area);
-extern const char payload[], payload_board[], payload_end[];
+
+static void check_registers(void)
+{
+	__asm__ volatile("jmp check_registers_forever" : : "D"(board) : "memory");
+}
+
+static void check_sequences(void *rseq_area)
+{
+	__asm__ volatile("jmp check_sequences_forever" : : "D"(board), "S"(rseq_area) : "memory");
+}
 
 static void set_up(void)
 {
 	static char code[MW_SMALL_PAGE_SIZE];
-	size_t size = (uintptr_t)payload_end - (uintptr_t)payload;
+	const char *payload, *end;
+	size_t size;
 
+	__asm__("lea payload(%%rip), %0; lea payload_end(%%rip), %1" : "=r"(payload), "=r"(end));
+	size = end - payload;
 	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
 	memcpy(code, payload, size);
@@ -217,7 +230,7 @@ static void be_busy(void)
 	sigaddset(&blocked, SIGUSR2);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	sigaction(SIGRTMIN, &action, NULL);
-	check_registers(board);
+	check_registers();
 }
 
 static void send_signals(void)
@@ -301,7 +314,7 @@ static int run_sequences(void *area)
 {
 	if (syscall(SYS_rseq, area, 32, 0, SIGNATURE))
 		_exit(0);
-	check_sequences(board, area);
+	check_sequences(area);
 	return 0;
 }
 
@@ -424,7 +437,7 @@ static void be_busy_until_the_end(void)
 	while (!board->is_ready)
 		board->nr_passes++;
 	pthread_create(&thread, NULL, end_soon, ends_by_exec ? &thread : NULL);
-	check_registers(board);
+	check_registers();
 }
 
 START_TEST(the_parent_gets_the_exit_status)

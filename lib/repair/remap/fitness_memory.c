@@ -29,7 +29,7 @@ struct details {
 	uint64_t start;
 	uint64_t end;
 	char flags[256];
-	int protection_key;
+	long protection_key;
 	uint64_t guard_size;
 };
 
@@ -73,8 +73,8 @@ static bool read_details(const struct mw_patient *patient, uint64_t address,
 		} else if (mw_text_starts_with(line, "VmFlags:")) {
 			snprintf(details->flags, sizeof(details->flags), "%s", line);
 			found = details->start <= address && address < details->end;
-		} else {
-			sscanf(line, "ProtectionKey: %d", &details->protection_key);
+		} else if (mw_text_starts_with(line, "ProtectionKey:")) {
+			details->protection_key = strtol(strchr(line, ':') + 1, NULL, 10);
 		}
 	}
 	free(line);

@@ -140,8 +140,11 @@ static long call(struct attempt *attempt, long number,
 	return result;
 }
 
-#define CALL(attempt, name, ...) \
-	call(attempt, SYS_##name, (const uint64_t[MW_NR_CALL_ARGUMENTS]){ __VA_ARGS__ })
+#define CALL(attempt, name, ...)                                                  \
+	({                                                                        \
+		const uint64_t arguments[MW_NR_CALL_ARGUMENTS] = { __VA_ARGS__ }; \
+		call(attempt, SYS_##name, arguments);                             \
+	})
 
 static enum outcome refuse_suspended(const struct attempt *attempt)
 {

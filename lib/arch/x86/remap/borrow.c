@@ -25,47 +25,52 @@ struct frame {
 	uint64_t ip;
 };
 
-_Static_assert(SYS_rt_sigprocmask == 14 && SIG_SETMASK == 2, "the stub has these numbers");
+/* The way to a function is at its start. */
+struct stub {
+	const uint8_t *start;
+	const uint8_t *system_call;
+	const uint8_t *end;
+};
 
-/* The labels are global because link-time optimisation may put their users in another object. */
-__asm__(".pushsection .rodata\n"
-	".globl mw_stub_function, mw_stub_system_call, mw_stub_end\n"
-	".balign 8\n"
-	"mw_stub_function:\n"
-	"	mov %rsp, %rbx\n"
-	"	and $-16, %rsp\n"
-	"	call *%rax\n"
-	"	mov %rbx, %rsp\n"
-	"	jmp 1f\n"
-	"mw_stub_system_call:\n"
-	"	syscall\n"
-	"1:	mov $14, %eax\n"
-	"	mov $2, %edi\n"
-	"	mov %rsp, %rsi\n"
-	"	xor %edx, %edx\n"
-	"	mov $8, %r10d\n"
-	"	syscall\n"
-	"	pop %rax\n"
-	".irp name, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15\n"
-	"	pop %\\name\n"
-	".endr\n"
-	"	popfq\n"
-	"	ret $128\n"
-	".balign 8, 0xcc\n"
-	"mw_stub_end:\n"
-	".popsection");
-extern __attribute__((visibility("hidden"))) const uint8_t mw_stub_function[],
-	mw_stub_system_call[], mw_stub_end[];
-
-static size_t offset_in_stub(const uint8_t *label)
+static struct stub assemble_stub(void)
 {
-	return (uintptr_t)label - (uintptr_t)mw_stub_function;
+	struct stub stub;
+
+	__asm__(".pushsection .rodata\n"
+		".balign 8\n"
+		"1:	mov %%rsp, %%rbx\n"
+		"	and $-16, %%rsp\n"
+		"	call *%%rax\n"
+		"	mov %%rbx, %%rsp\n"
+		"	jmp 3f\n"
+		"2:	syscall\n"
+		"3:	mov %[sigprocmask], %%eax\n"
+		"	mov %[set_mask], %%edi\n"
+		"	mov %%rsp, %%rsi\n"
+		"	xor %%edx, %%edx\n"
+		"	mov $8, %%r10d\n"
+		"	syscall\n"
+		"	pop %%rax\n"
+		".irp name, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15\n"
+		"	pop %%\\name\n"
+		".endr\n"
+		"	popfq\n"
+		"	ret %[red_zone]\n"
+		".balign 8, 0xcc\n"
+		"4: .popsection\n"
+		"lea 1b(%%rip), %0; lea 2b(%%rip), %1; lea 4b(%%rip), %2"
+		: "=r"(stub.start), "=r"(stub.system_call), "=r"(stub.end)
+		: [sigprocmask] "i"(SYS_rt_sigprocmask), [set_mask] "i"(SIG_SETMASK),
+		  [red_zone] "i"(RED_ZONE));
+	return stub;
 }
 
 const void *mw_arch_stub(size_t *size)
 {
-	*size = offset_in_stub(mw_stub_end);
-	return mw_stub_function;
+	struct stub stub = assemble_stub();
+
+	*size = stub.end - stub.start;
+	return stub.start;
 }
 
 static bool get_registers(pid_t tid, struct user_regs_struct *regs)
@@ -147,14 +152,14 @@ bool mw_arch_save_thread(const struct mw_patient *patient, struct mw_borrowed *t
 	       mw_patient_write(patient, thread->frame, &frame, sizeof(frame));
 }
 
-static bool aim(const struct mw_borrowed *thread, const uint8_t *label, uint64_t rax,
+static bool aim(const struct mw_borrowed *thread, size_t offset, uint64_t rax,
 		const uint64_t arguments[MW_NR_CALL_ARGUMENTS])
 {
 	struct user_regs_struct regs;
 
 	if (!get_registers(thread->tid, &regs))
 		return false;
-	regs.rip = thread->stub + offset_in_stub(label);
+	regs.rip = thread->stub + offset;
 	regs.rsp = thread->frame;
 	regs.eflags &= ~(X86_EFLAGS_DF | X86_EFLAGS_AC);
 	regs.orig_rax = NO_CALL;
@@ -171,14 +176,16 @@ static bool aim(const struct mw_borrowed *thread, const uint8_t *label, uint64_t
 bool mw_arch_aim_at_system_call(const struct mw_borrowed *thread, long number,
 				const uint64_t arguments[MW_NR_CALL_ARGUMENTS])
 {
-	return aim(thread, mw_stub_system_call, number, arguments);
+	struct stub stub = assemble_stub();
+
+	return aim(thread, stub.system_call - stub.start, number, arguments);
 }
 
 bool mw_arch_aim_at_function(const struct mw_borrowed *thread, uint64_t function)
 {
 	static const uint64_t none[MW_NR_CALL_ARGUMENTS];
 
-	return aim(thread, mw_stub_function, function, none);
+	return aim(thread, 0, function, none);
 }
 
 bool mw_arch_call_result(const struct mw_borrowed *thread, long *result)
