@@ -14,6 +14,8 @@
  *	     @address itself at the head. None of them is a call, a branch or a landing mark for indirect
  *	     jumps, and nothing jumps into the middle of one. A jump in the place of any one will do.
  * @call: for a system call, its number or MW_UNKNOWN_CALL
+ * @last_resorts: for a system call, the ways in that lie farther back than those. What follows one may
+ *		  do anything but branch, and so must not be run twice.
  */
 struct mw_site {
 	uint64_t address;
@@ -23,6 +25,8 @@ struct mw_site {
 	} ways_in[MW_MAX_WAYS_IN];
 	unsigned int nr_ways_in;
 	int call;
+	struct mw_way_in last_resorts[MW_MAX_WAYS_IN];
+	unsigned int nr_last_resorts;
 };
 
 struct mw_sites {
@@ -31,7 +35,8 @@ struct mw_sites {
 
 /*
  * Fills in @site, which may get no ways in. Returns false if no instruction is known to start at
- * @address. One that @has_run is known to, even outside of the functions.
+ * @address. One that @has_run is known to, even outside of the functions. A PLT's jump is its own
+ * only way in, and other jumps and calls have none.
  */
 bool mw_arch_site_at(const struct mw_text *text, uint64_t address, bool has_run,
 		     struct mw_site *site);
@@ -40,7 +45,7 @@ bool mw_arch_site_at(const struct mw_text *text, uint64_t address, bool has_run,
  * Appends, in order, each system call instruction that might make one of the calls in gated.h. All that
  * reaches such a call passes each of its ways in. The instructions from a way in up to the call can
  * be broken off anywhere and run again from the start, with the same result, and they touch no
- * memory but to read the stack. Refuses code that could make such a call unseen.
+ * memory but to read the stack, and work at any address. Refuses code that could make such a call unseen.
  */
 bool mw_arch_find_gates(const struct mw_text *text, struct mw_sites *sites,
 			struct mw_refusal *refusal);

@@ -7,6 +7,7 @@
 static bool read_text(struct mw_text *text, const struct mw_patient *patient,
 		      const struct mw_vma *vma, struct mw_refusal *refusal)
 {
+	text->patient = patient;
 	text->start = vma->start;
 	text->size = vma->end - vma->start;
 	text->offset = vma->offset;

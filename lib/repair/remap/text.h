@@ -11,6 +11,7 @@
  * @offset: of @start in the file
  * @functions: in order, from the unwind tables. All that they cover is code, and each starts at an instruction.
  * @data_before: so many bytes at its start are known not to be code, and @data_after at its end
+ * @patient: to read the tables of switches from, or NULL. It must be open while sites are looked for.
  */
 struct mw_text {
 	uint64_t start;
@@ -21,6 +22,7 @@ struct mw_text {
 	MW_DECLARE_VEC(struct mw_range) functions;
 	size_t data_before;
 	size_t data_after;
+	const struct mw_patient *patient;
 };
 
 struct mw_texts {

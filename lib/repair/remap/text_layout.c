@@ -35,24 +35,33 @@ static bool is_of_module(const struct module *module, const struct mw_vma *vma)
 	return vma && vma->inode == module->vma->inode && vma->device == module->vma->device;
 }
 
-static bool read_headers(struct module *module)
+/* Reads from any mapping of that part of the file. Tools that rewrite a file move its headers far back. */
+static bool read_mapped(const struct module *module, uint64_t offset, void *data, size_t size)
 {
 	const struct mw_patient *patient = module->patient;
-	const struct mw_vma *first = module->vma;
+	size_t index = module->vma - patient->vmas.items;
+	size_t end = min(index + MAX_SEGMENTS, patient->vmas.count);
+
+	for (size_t i = mw_since(index, MAX_SEGMENTS); i < end; i++) {
+		const struct mw_vma *vma = &patient->vmas.items[i];
+		uint64_t within = offset - vma->offset, length = vma->end - vma->start;
+
+		if (is_of_module(module, vma) && within < length && size <= length - within)
+			return mw_patient_read(patient, vma->start + within, data, size);
+	}
+	return false;
+}
+
+static bool read_headers(struct module *module)
+{
 	Elf64_Ehdr *header = &module->header;
 
-	while (!is_of_module(module, first) || first->offset) {
-		if (first == patient->vmas.items)
-			return false;
-		first--;
-	}
-	return mw_patient_read(patient, first->start, header, sizeof(*header)) &&
+	return read_mapped(module, 0, header, sizeof(*header)) &&
 	       !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
 	       header->e_ident[EI_CLASS] == ELFCLASS64 &&
 	       header->e_phentsize == sizeof(Elf64_Phdr) && header->e_phnum <= MAX_SEGMENTS &&
-	       header->e_phoff < first->end - first->start &&
-	       mw_patient_read(patient, first->start + header->e_phoff, module->segments,
-			       header->e_phnum * sizeof(Elf64_Phdr));
+	       read_mapped(module, header->e_phoff, module->segments,
+			   header->e_phnum * sizeof(Elf64_Phdr));
 }
 
 /* Segments can share a page of the file, and then only an executable one can be meant. */
@@ -139,7 +148,8 @@ static void read_sections(struct module *module, int fd)
 
 		if (!(section->sh_flags & SHF_ALLOC))
 			continue;
-		if (section->sh_flags & SHF_EXECINSTR)
+		if (section->sh_flags & SHF_EXECINSTR && range.start < module->code.end &&
+		    range.end > module->code.start)
 			code = (struct mw_range){ min(code.start, range.start),
 						  max(code.end, range.end) };
 		else if (is_eh_frame(fd, &sections[header->e_shstrndx], section))

@@ -1,41 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Decides which system calls get a gate, and finds the ways into each. */
 #include <inttypes.h>
+#include <sys/syscall.h>
 
 #include "arch/x86/remap/sites/entries.h"
+#include "arch/x86/remap/sites/indirect.h"
 #include "arch/x86/remap/sites/numbers.h"
 #include "arch/x86/remap/sites/suspects.h"
 
-#define MAX_REPEATED_STEPS 16
-
-static bool keeps_rax(const struct mw_text *text, const struct x86_step *step)
-{
-	struct zydis_view view;
-
-	return (step->kind == X86_STEP_PLAIN || step->kind == X86_STEP_NOP) &&
-	       x86_step_view(text, step, &view) &&
-	       !(x86_general_writes(&view) & x86_general_bit(ZYDIS_REGISTER_RAX));
-}
-
-/*
- * An indirect jump may land anywhere. But one by rax leaves an address there, so it does not land where
- * rax goes on unchanged to be the number of a call.
- */
-static void enter_by_indirect_jumps(struct x86_sweep *sweep)
-{
-	bool all_use_rax = true, holds_number = false;
-
-	mw_vec_for_each(step, &sweep->steps)
-		all_use_rax &= step->kind != X86_STEP_JUMP_ANYWHERE;
-	for (size_t i = sweep->steps.count; i--;) {
-		const struct x86_step *step = &sweep->steps.items[i];
-
-		holds_number = step->kind == X86_STEP_SYSCALL ||
-			       (holds_number && keeps_rax(sweep->text, step));
-		if (!holds_number || !all_use_rax)
-			x86_sweep_enter(sweep, step->at);
-	}
-}
+#define MAX_STEPS_BACK 16
 
 /* Adds the registers that @view reads to @read. Returns false if it does more than set general registers and flags. */
 static bool only_sets_registers(const struct zydis_view *view, uint32_t *read)
@@ -84,7 +57,9 @@ static bool can_be_repeated(const struct mw_text *text, const struct x86_step *s
 	struct zydis_view view;
 	uint32_t read = 0;
 
-	if (!x86_step_view(text, step, &view) || !only_sets_registers(&view, &read))
+	if (!x86_step_view(text, step, &view) ||
+	    view.instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE ||
+	    !only_sets_registers(&view, &read))
 		return false;
 	*written |= x86_general_writes(&view);
 	return !(*written & (read | x86_general_bit(ZYDIS_REGISTER_RSP)));
@@ -95,17 +70,22 @@ static void add_gate(struct mw_sites *sites, const struct x86_sweep *sweep,
 {
 	const struct mw_text *text = sweep->text;
 	struct mw_site *site = mw_vec_push(&sites->list);
+	bool is_repeatable = true;
 	uint32_t written = 0;
 
 	*site = (struct mw_site){ .address = text->start + step->at, .call = number };
-	x86_site_add_way_in(site, text, step);
+	x86_add_way_in(site->ways_in, &site->nr_ways_in, text, step);
 	/* The first step of a sweep is a join. */
-	for (int i = 0; i < MAX_REPEATED_STEPS && !step->is_join; i++) {
+	for (int i = 0; i < MAX_STEPS_BACK && !step->is_join; i++) {
 		step--;
-		if (step->is_cut || step->is_torn || step->is_padding ||
-		    !can_be_repeated(text, step, &written))
+		if (!x86_step_is_straight(step) || step->is_cut || step->is_torn ||
+		    step->is_padding)
 			return;
-		x86_site_add_way_in(site, text, step);
+		is_repeatable = is_repeatable && can_be_repeated(text, step, &written);
+		if (is_repeatable)
+			x86_add_way_in(site->ways_in, &site->nr_ways_in, text, step);
+		else
+			x86_add_way_in(site->last_resorts, &site->nr_last_resorts, text, step);
 	}
 }
 
@@ -141,10 +121,15 @@ static bool judge(struct x86_suspect *suspect, struct mw_sites *sites, struct mw
 			if (step != suspect->stray)
 				x86_sweep_enter(sweep, step->at);
 	} else if (sweep->has_indirect_jumps) {
-		enter_by_indirect_jumps(sweep);
+		x86_enter_by_indirect_jumps(sweep);
 	}
 	x86_sweep_trace(sweep);
 	calls = x86_find_numbers(sweep);
+	/* glibc calls these in a loop, whose jump back would leave the gate only short ways in. */
+	for (size_t i = 0; i < sweep->steps.count; i++)
+		sweep->steps.items[i].never_returns =
+			calls[i].number == SYS_exit || calls[i].number == SYS_exit_group;
+	x86_sweep_drop_dead_code(sweep);
 	for (size_t i = 0; is_fine && i < sweep->steps.count; i++)
 		if (!suspect->stray || suspect->stray == &sweep->steps.items[i])
 			is_fine = judge_call(suspect, &sweep->steps.items[i], calls[i], sites,

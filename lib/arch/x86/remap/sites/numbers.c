@@ -9,13 +9,9 @@
 enum {
 	AX = 0,
 	CX = 1,
-	BX = 3,
-	BP = 5,
 	SI = 6,
 	R11 = 11
 };
-
-#define CALLEE_SAVED (1U << BX | 1U << BP | 0xf000U)
 
 /**
  * struct value - what holds for the low half of a register on every path; the kernel looks at no more
@@ -90,7 +86,7 @@ uint32_t x86_general_writes(const struct zydis_view *view)
 	return written;
 }
 
-/* Its index, or -1 unless it is a general register of at least 32 bits or the lowest bits of one. */
+/* Its index, or -1 unless it is a general register or the lowest bits of one. */
 static int register_of(const ZydisDecodedOperand *operand)
 {
 	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
@@ -108,11 +104,18 @@ static struct value read_operand(const struct state *state, const ZydisDecodedOp
 	return index < 0 ? (struct value){} : state->registers[index];
 }
 
-/* What an instruction with two operands leaves in its first. */
+static uint32_t low_bits(const ZydisDecodedOperand *operand)
+{
+	return operand->size < 32 ? (1U << operand->size) - 1 : UINT32_MAX;
+}
+
+/* What an instruction leaves in its first operand. */
 static struct value compute(const struct state *state, const struct zydis_view *view)
 {
 	struct value a = read_operand(state, &view->operands[0]);
-	struct value b = read_operand(state, &view->operands[1]);
+	struct value b = view->instruction.operand_count_visible > 1 ?
+				 read_operand(state, &view->operands[1]) :
+				 (struct value){};
 	uint32_t both = a.known & b.known;
 
 	switch (view->instruction.mnemonic) {
@@ -126,9 +129,24 @@ static struct value compute(const struct state *state, const struct zydis_view *
 		return value_of(both | a.bits | b.bits, a.bits | b.bits);
 	case ZYDIS_MNEMONIC_AND:
 		return value_of(both | (a.known & ~a.bits) | (b.known & ~b.bits), a.bits & b.bits);
+	case ZYDIS_MNEMONIC_ADD:
+		/* A carry is known where it is the same for the least values and for the greatest. */
+		return value_of(
+			both & ~((a.bits + b.bits) ^ ((a.bits | ~a.known) + (b.bits | ~b.known))),
+			a.bits + b.bits);
+	case ZYDIS_MNEMONIC_MOVZX:
+		return value_of(b.known | ~low_bits(&view->operands[1]),
+				b.bits & low_bits(&view->operands[1]));
+	case ZYDIS_MNEMONIC_SHL:
+		if (b.known != UINT32_MAX || b.bits >= 32)
+			return (struct value){};
+		return value_of(~(~a.known << b.bits), a.bits << b.bits);
 	default:
-		return view->instruction.meta.category == ZYDIS_CATEGORY_CMOV ? either(a, b) :
-										(struct value){};
+		if (view->instruction.meta.category == ZYDIS_CATEGORY_SETCC)
+			return value_of(~1U, 0);
+		if (view->instruction.meta.category == ZYDIS_CATEGORY_CMOV)
+			return either(a, b);
+		return (struct value){};
 	}
 }
 
@@ -151,7 +169,7 @@ static void execute(struct state *state, const struct mw_text *text, const struc
 		return;
 	}
 	if (step->kind == X86_STEP_CALL || step->kind == X86_STEP_OLD_SYSCALL) {
-		forget(state, ~CALLEE_SAVED);
+		forget(state, ~X86_CALLEE_SAVED);
 		return;
 	}
 	if (step->is_torn || !x86_step_view(text, step, &view)) {
@@ -159,7 +177,7 @@ static void execute(struct state *state, const struct mw_text *text, const struc
 		return;
 	}
 	written = x86_general_writes(&view);
-	index = view.instruction.operand_count_visible == 2 ? register_of(&view.operands[0]) : -1;
+	index = view.instruction.operand_count_visible ? register_of(&view.operands[0]) : -1;
 	if (index < 0 || written != 1U << index) {
 		forget(state, written);
 		return;
@@ -167,7 +185,7 @@ static void execute(struct state *state, const struct mw_text *text, const struc
 	result = compute(state, &view);
 	if (view.operands[0].size < 32) {
 		struct value old = state->registers[index];
-		uint32_t low = (1U << view.operands[0].size) - 1;
+		uint32_t low = low_bits(&view.operands[0]);
 
 		result = value_of((result.known & low) | (old.known & ~low),
 				  (result.bits & low) | (old.bits & ~low));

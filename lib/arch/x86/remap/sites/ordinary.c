@@ -5,21 +5,16 @@
 #define MAX_STEPS_BACK 32
 #define SHORT_JUMP_REACH 130
 
-static bool is_straight(const struct x86_step *step)
-{
-	return step->kind == X86_STEP_PLAIN || step->kind == X86_STEP_NOP;
-}
-
 static bool can_be_site(const struct x86_step *step)
 {
-	return is_straight(step) || step->kind == X86_STEP_JUMP_BY_SLOT;
+	return x86_step_is_straight(step) || step->kind == X86_STEP_JUMP_BY_SLOT;
 }
 
 static void add_if_whole(struct mw_site *site, const struct mw_text *text,
 			 const struct x86_step *step)
 {
 	if (!step->is_cut && !step->is_torn)
-		x86_site_add_way_in(site, text, step);
+		x86_add_way_in(site->ways_in, &site->nr_ways_in, text, step);
 }
 
 static void add_ways_in(struct mw_site *site, const struct x86_sweep *sweep,
@@ -27,12 +22,12 @@ static void add_ways_in(struct mw_site *site, const struct x86_sweep *sweep,
 {
 	if (can_be_site(step))
 		add_if_whole(site, sweep->text, step);
-	if (!is_straight(step))
+	if (!x86_step_is_straight(step))
 		return;
 	for (int i = 0; i < MAX_STEPS_BACK && step > sweep->steps.items; i++) {
 		step--;
 		/* What nothing leads to may be data. */
-		if (!is_straight(step) || step->is_padding ||
+		if (!x86_step_is_straight(step) || step->is_padding ||
 		    !(step->is_reached || sweep->has_indirect_jumps))
 			return;
 		add_if_whole(site, sweep->text, step);
@@ -91,6 +86,6 @@ bool mw_arch_site_at(const struct mw_text *text, uint64_t address, bool has_run,
 		return false;
 	alone = x86_step_at(text, at);
 	if (can_be_site(&alone) && !may_overlap(text, &alone))
-		x86_site_add_way_in(site, text, &alone);
+		x86_add_way_in(site->ways_in, &site->nr_ways_in, text, &alone);
 	return true;
 }

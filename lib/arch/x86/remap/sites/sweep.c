@@ -153,8 +153,7 @@ static void link_steps(struct x86_sweep *sweep)
 		join(sweep, step->target, step->kind == X86_STEP_CALL);
 		if (step->kind == X86_STEP_LANDING_MARK)
 			x86_sweep_enter(sweep, step->at);
-		if (step->kind == X86_STEP_JUMP_BY_RAX || step->kind == X86_STEP_JUMP_ANYWHERE)
-			sweep->has_indirect_jumps = true;
+		sweep->has_indirect_jumps |= x86_step_jumps_indirectly(step);
 	}
 }
 
@@ -233,44 +232,79 @@ void x86_sweep_uninit(struct x86_sweep *sweep)
 	sweep->end = sweep->start;
 }
 
-void x86_sweep_trace(struct x86_sweep *sweep)
+/* Spreads @marks, one for each step, to all that the marked ones lead to. */
+static void spread(const struct x86_sweep *sweep, bool *marks)
 {
-	struct x86_step *steps = sweep->steps.items;
-	MW_DECLARE_VEC(size_t) pending = {};
+	const struct x86_step *steps = sweep->steps.items;
+	MW_DECLARE_VEC(const struct x86_step *) pending = {};
 
-	for (size_t i = 0; i < sweep->steps.count; i++) {
-		if (steps[i].is_entry)
-			*mw_vec_push(&pending) = i;
-		steps[i].is_padding =
-			i && steps[i].kind == X86_STEP_NOP && !steps[i].is_join &&
-			(steps[i - 1].is_padding || !x86_step_falls_through(&steps[i - 1]));
-	}
+	for (size_t i = 0; i < sweep->steps.count; i++)
+		if (marks[i])
+			*mw_vec_push(&pending) = &steps[i];
 	while (pending.count) {
-		for (size_t i = pending.items[--pending.count];
-		     i < sweep->steps.count && !steps[i].is_reached; i++) {
-			const struct x86_step *target = x86_sweep_find(sweep, steps[i].target);
+		const struct x86_step *step = pending.items[--pending.count];
+		const struct x86_step *next[2] = { x86_sweep_find(sweep, step->target) };
 
-			steps[i].is_reached = true;
-			if (target)
-				*mw_vec_push(&pending) = target - steps;
-			if (!x86_step_falls_through(&steps[i]))
-				break;
+		if (x86_step_falls_through(step) && !step->never_returns)
+			next[1] = x86_sweep_find(sweep, step->at + step->length);
+		for (size_t i = 0; i < ARRAY_SIZE(next); i++) {
+			if (next[i] && !marks[next[i] - steps]) {
+				marks[next[i] - steps] = true;
+				*mw_vec_push(&pending) = next[i];
+			}
 		}
 	}
 	mw_vec_free(&pending);
 }
 
-void x86_site_add_way_in(struct mw_site *site, const struct mw_text *text,
-			 const struct x86_step *step)
+void x86_sweep_trace(struct x86_sweep *sweep)
 {
-	if (site->nr_ways_in == MW_MAX_WAYS_IN) {
+	struct x86_step *steps = sweep->steps.items;
+	bool *is_reached = mw_zalloc(sweep->steps.count);
+
+	for (size_t i = 0; i < sweep->steps.count; i++)
+		is_reached[i] = steps[i].is_entry;
+	spread(sweep, is_reached);
+	for (size_t i = 0; i < sweep->steps.count; i++) {
+		steps[i].is_reached = is_reached[i];
+		steps[i].is_padding =
+			i && steps[i].kind == X86_STEP_NOP && !steps[i].is_join &&
+			(steps[i - 1].is_padding || !x86_step_falls_through(&steps[i - 1]));
+	}
+	free(is_reached);
+}
+
+void x86_sweep_drop_dead_code(struct x86_sweep *sweep)
+{
+	struct x86_step *steps = sweep->steps.items;
+	bool *is_live = mw_zalloc(sweep->steps.count);
+
+	/* What was not reached before is reached in some unknown way. */
+	for (size_t i = 0; i < sweep->steps.count; i++)
+		is_live[i] = steps[i].is_entry || (!steps[i].is_reached && !steps[i].is_padding);
+	spread(sweep, is_live);
+	for (size_t i = 0; i < sweep->steps.count; i++) {
+		steps[i].is_join = steps[i].is_entry;
+		if (!is_live[i]) {
+			steps[i].kind = X86_STEP_END;
+			steps[i].target = X86_NOWHERE;
+		}
+	}
+	mw_vec_for_each(step, &sweep->steps)
+		join(sweep, step->target, false);
+	free(is_live);
+}
+
+void x86_add_way_in(struct mw_way_in ways[MW_MAX_WAYS_IN], unsigned int *count,
+		    const struct mw_text *text, const struct x86_step *step)
+{
+	if (*count == MW_MAX_WAYS_IN) {
 		for (unsigned int i = 0; i < MW_MAX_WAYS_IN; i++)
-			if (site->ways_in[i].length >= X86_LONG_JUMP_SIZE)
+			if (ways[i].length >= X86_LONG_JUMP_SIZE)
 				return;
 		if (step->length < X86_LONG_JUMP_SIZE)
 			return;
-		site->nr_ways_in--;
+		(*count)--;
 	}
-	site->ways_in[site->nr_ways_in++] =
-		(struct mw_way_in){ text->start + step->at, step->length };
+	ways[(*count)++] = (struct mw_way_in){ text->start + step->at, step->length };
 }

@@ -38,6 +38,7 @@ enum x86_step_kind {
  * @is_torn: something jumps to any other place within it
  * @is_padding: a nop that nothing leads to
  * @is_reached: direct jumps and falling through lead to it from an entry
+ * @never_returns: a system call that ends the thread
  */
 struct x86_step {
 	size_t at;
@@ -51,6 +52,7 @@ struct x86_step {
 	bool is_torn;
 	bool is_padding;
 	bool is_reached;
+	bool never_returns;
 };
 
 /* @has_indirect_jumps: which may stay within it */
@@ -65,6 +67,16 @@ struct x86_sweep {
 static inline bool x86_step_falls_through(const struct x86_step *step)
 {
 	return step->kind < X86_STEP_JUMP;
+}
+
+static inline bool x86_step_is_straight(const struct x86_step *step)
+{
+	return step->kind == X86_STEP_PLAIN || step->kind == X86_STEP_NOP;
+}
+
+static inline bool x86_step_jumps_indirectly(const struct x86_step *step)
+{
+	return step->kind == X86_STEP_JUMP_BY_RAX || step->kind == X86_STEP_JUMP_ANYWHERE;
 }
 
 static inline struct mw_code x86_text_code(const struct mw_text *text)
@@ -99,9 +111,11 @@ struct x86_step *x86_sweep_find(const struct x86_sweep *sweep, size_t at);
 void x86_sweep_enter(struct x86_sweep *sweep, size_t at);
 /* Works out what is reached and what is padding, once all entries are noted. */
 void x86_sweep_trace(struct x86_sweep *sweep);
+/* After that: what only comes after a step that never returns is made X86_STEP_END, and leads nowhere. */
+void x86_sweep_drop_dead_code(struct x86_sweep *sweep);
 
-/* Adds @step to the ways in, in the place of the farthest if it is the first that has room for a whole jump. */
-void x86_site_add_way_in(struct mw_site *site, const struct mw_text *text,
-			 const struct x86_step *step);
+/* Adds @step to @ways. If those are full and all shorter than a jump, a long one displaces the last. */
+void x86_add_way_in(struct mw_way_in ways[MW_MAX_WAYS_IN], unsigned int *count,
+		    const struct mw_text *text, const struct x86_step *step);
 
 #endif
