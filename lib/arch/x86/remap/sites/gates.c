@@ -95,6 +95,8 @@ static bool judge_call(const struct x86_suspect *suspect, const struct x86_step 
 {
 	const struct mw_text *text = suspect->sweep.text;
 
+	if (step->kind == X86_STEP_OLD_SYSCALL && (suspect->stray || !step->is_reached))
+		return x86_refuse_unclear_call(text, step->at, refusal);
 	if (step->kind == X86_STEP_OLD_SYSCALL)
 		return mw_refuse(refusal, MW_REMAP_CODE,
 				 "%s makes a 32-bit system call at offset %#" PRIx64, text->path,
