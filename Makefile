@@ -37,6 +37,7 @@ SANITIZE := -O1 -U_FORTIFY_SOURCE -fsanitize=address,undefined -fno-sanitize-rec
 
 sources_in = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c'))
 PRELOAD_PORT := $(wildcard lib/arch/$(ARCH)/preload/*.c)
+AGENT_SOURCES := $(wildcard tools/agent/*.c lib/arch/$(ARCH)/agent/*.c)
 ifeq ($(WITH_BPF),no)
 LEFT_OUT := lib/source/bpf/% lib/source/alloc/links.c lib/source/alloc/probes.c
 MW_CPPFLAGS += -DMW_WITHOUT_BPF
@@ -44,7 +45,7 @@ else
 LEFT_OUT := lib/source/without_bpf/%
 endif
 LIB_SOURCES := $(filter-out lib/arch/% $(LEFT_OUT),$(call sources_in,lib)) \
-	       $(filter-out $(PRELOAD_PORT),$(call sources_in,lib/arch/$(ARCH)))
+	       $(filter-out $(PRELOAD_PORT) $(AGENT_SOURCES),$(call sources_in,lib/arch/$(ARCH)))
 ALLOC_SOURCES := $(wildcard tools/alloc/*.c) $(PRELOAD_PORT)
 REPAIR_SOURCES := $(addprefix tools/alloc/,next.c objects.c reach.c restrictions.c sanitizers.c stack.c) \
 		  $(wildcard tools/alloc/repair/*.c lib/process/headroom.c) $(PRELOAD_PORT)
@@ -91,6 +92,22 @@ $(PROBE_OBJECTS): $(BUILD)/bpf/probes.bpf.o
 FILTER_OBJECTS := $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/source/bpf/filter.c))
 $(FILTER_OBJECTS): $(BUILD)/bpf/filter.bpf.o
 $(PROBE_OBJECTS) $(FILTER_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/bpf -fno-lto
+
+# The agent runs in any process, without a C library, and must leave its threads' vector registers alone.
+# So none of the user's flags apply.
+$(BUILD)/agent/agent.elf: $(AGENT_SOURCES) tools/agent/agent.lds tools/agent/agent.h $(wildcard lib/arch/$(ARCH)/port/*.h) \
+			  $(addprefix lib/repair/remap/,protocol.h gated.h) | $(REQUIREMENTS)
+	@mkdir -p $(@D)
+	$(CC) $(MW_CPPFLAGS) $(filter-out -D% -Wp%,$(CPPFLAGS)) $(WARNINGS) -U_FORTIFY_SOURCE -O2 -ffreestanding -fPIE \
+		-fvisibility=hidden -mgeneral-regs-only -fno-stack-protector -fno-asynchronous-unwind-tables -nostdlib \
+		-static -Wl,-T,tools/agent/agent.lds,--build-id=none -o $@ $(filter %.c,$^)
+
+$(BUILD)/agent/agent.bin: $(BUILD)/agent/agent.elf
+	objcopy -O binary -j .text $< $@
+
+LINK_OBJECTS := $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/repair/remap/link.c))
+$(LINK_OBJECTS): $(BUILD)/agent/agent.bin
+$(LINK_OBJECTS): private MW_CFLAGS += -Wa,-I$(BUILD)/agent -fno-lto
 
 # The assembler includes these, which the compiler's dependencies do not show.
 $(foreach flavour,obj sanitized,$(call objects,$(flavour),lib/recording/database.c)): lib/recording/schema.sql
@@ -197,7 +214,7 @@ test-programs: $(UNIT_TESTS) $(TEST_TARGETS) $(BUILD)/sim $(BUILD)/list-events $
 
 # One file a run: it loses count of the headers of many.
 sparse:
-	printf '%s\n' $(sort $(LIB_SOURCES) $(CTL_SOURCES) $(DAEMON_SOURCES) $(ALLOC_SOURCES) $(REPAIR_SOURCES) $(SINGLE_SOURCES)) | \
+	printf '%s\n' $(sort $(LIB_SOURCES) $(CTL_SOURCES) $(DAEMON_SOURCES) $(ALLOC_SOURCES) $(REPAIR_SOURCES) $(SINGLE_SOURCES) $(AGENT_SOURCES)) | \
 		xargs -n 1 sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ $(MW_CPPFLAGS)
 
 -include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk tests/fuzz/fuzz.mk

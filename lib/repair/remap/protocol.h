@@ -12,9 +12,10 @@
 
 #include "machine/page.h"
 
-/* All code that we put into a process starts with the first, and the agent's with the second. */
+/* All code that we put into a process starts with the first. The others tell two kinds of it. */
 #define MW_CODE_MARK "memwatch"
 #define MW_AGENT_MARK MW_CODE_MARK " agent"
+#define MW_HOPS_MARK MW_CODE_MARK " hops"
 #define MW_MARK_SIZE 16
 
 #define MW_AGENT_NAME "memwatch-agent"
@@ -89,6 +90,7 @@ enum mw_agent_ending {
 /**
  * struct mw_agent_status - an answer; it also stays in the agent's memory after its end
  * @serial: of the request
+ * @tid: the agent's own, as the process knows it
  * @error: a negative errno, or 0
  * @address: what MW_AGENT_RESERVE has mapped
  * @nr_switches: on and off each count as one
@@ -101,7 +103,8 @@ struct mw_agent_status {
 	uint64_t nr_switches;
 	uint64_t nr_rollbacks;
 	uint32_t is_kept;
-	int32_t error;
+	uint32_t tid;
+	int64_t error;
 	uint64_t address;
 	uint64_t nr_faults;
 	struct mw_agent_fault {
@@ -156,8 +159,10 @@ struct mw_agent_page {
 	uint64_t groups;
 };
 
+/* @original has the eight bytes that the file has at @address. */
 struct mw_agent_patch {
 	uint64_t address;
+	uint64_t original;
 	uint64_t size;
 	uint8_t bytes[MW_MAX_PATCH_SIZE];
 };
