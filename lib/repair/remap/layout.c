@@ -11,8 +11,6 @@
 #define FREQUENT_READ 3
 /* A page with less of the busiest one's touches is not worth its roll-backs. */
 #define MIN_WEIGHT_ONE_IN 16
-/* An instruction's registers are a thread's routine if no more of its touches differ. */
-#define MAX_STRAYS_ONE_IN 5
 
 /**
  * struct page_use - what is known of one page. Threads and groups are 0 for none, or SEVERAL.
@@ -161,7 +159,8 @@ static struct mw_touch *sorted(const struct mw_touches *touches,
 
 static int compare_addresses(const void *a, const void *b)
 {
-	return mw_compare(((const struct mw_touch *)a)->address, ((const struct mw_touch *)b)->address);
+	return mw_compare(((const struct mw_touch *)a)->address,
+			  ((const struct mw_touch *)b)->address);
 }
 
 struct candidate {
@@ -171,7 +170,8 @@ struct candidate {
 
 static int compare_weights(const void *a, const void *b)
 {
-	return mw_compare(((const struct candidate *)b)->weight, ((const struct candidate *)a)->weight);
+	return mw_compare(((const struct candidate *)b)->weight,
+			  ((const struct candidate *)a)->weight);
 }
 
 /* Returns whether a blamed instruction uses a contended line there. */
@@ -229,7 +229,8 @@ struct mw_hot_access *mw_layout_access(struct mw_remap_layout *layout, uint64_t 
 	return &layout->accesses.items[layout->accesses.count - 1];
 }
 
-static void add_page(struct mw_remap_layout *layout, const struct mw_touches *touches, uint64_t home)
+static void add_page(struct mw_remap_layout *layout, const struct mw_touches *touches,
+		     uint64_t home)
 {
 	const struct mw_touch *first = touches->list.items;
 	uint32_t bit = 1U << layout->pages.count;
@@ -248,43 +249,12 @@ static void add_page(struct mw_remap_layout *layout, const struct mw_touches *to
 	free(use);
 }
 
-/* The most frequent touch of each thread and instruction comes first. */
-static int compare_routines(const void *left, const void *right)
-{
-	const struct mw_touch *a = left, *b = right;
-
-	return mw_compare(a->thread, b->thread) ?:
-	       mw_compare(a->routine.instruction, b->routine.instruction) ?:
-									    mw_compare(b->count, a->count);
-}
-
-static void find_routines(struct mw_remap_layout *layout, const struct mw_touches *touches)
-{
-	struct mw_touch *all = sorted(touches, compare_routines), *end;
-	struct mw_routines *routines = NULL;
-
-	for (struct mw_touch *first = all; first < all + touches->list.count; first = end) {
-		uint64_t total = 0;
-
-		for (end = first; end < all + touches->list.count && end->thread == first->thread &&
-				  end->routine.instruction == first->routine.instruction;
-		     end++)
-			total += end->count;
-		if (!routines || first->thread != first[-1].thread)
-			routines = mw_vec_push(&layout->threads);
-		if (total - first->count <= total / MAX_STRAYS_ONE_IN)
-			*mw_vec_push(&routines->list) = first->routine;
-	}
-	free(all);
-}
-
 void mw_layout_init(struct mw_remap_layout *layout, const struct mw_touches *touches,
 		    const struct mw_addresses *pages)
 {
 	*layout = (struct mw_remap_layout){};
 	mw_vec_for_each(home, &pages->list)
 		add_page(layout, touches, *home);
-	find_routines(layout, touches);
 }
 
 void mw_layout_uninit(struct mw_remap_layout *layout)

@@ -28,7 +28,7 @@ struct mw_touches {
  * whether they use any line that several threads contend for.
  */
 bool mw_layout_find_pages(const struct mw_touches *touches, struct mw_addresses *pages);
-/* Fills in @layout for those @pages, but for the addresses of the shadows and maps. */
+/* Fills in @layout for those @pages, but for its routines and the addresses of the shadows and maps. */
 void mw_layout_init(struct mw_remap_layout *layout, const struct mw_touches *touches,
 		    const struct mw_addresses *pages);
 /* Gives the entry for @instruction, which it adds if need be. */

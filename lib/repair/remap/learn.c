@@ -11,6 +11,7 @@
 #include "base/compat.h"
 #include "process/procfs.h"
 #include "repair/remap/operation.h"
+#include "repair/remap/routines.h"
 
 #define MAX_ROUNDS 8
 #define TRIAL_NS (20 * NSEC_PER_MSEC)
@@ -64,8 +65,9 @@ static bool find_homes(struct mw_operation *operation)
 			return mw_refuse(operation->refusal, MW_REMAP_SAME_BYTES,
 					 "its threads use the same bytes, wherever those lie");
 		if (mw_now() >= deadline)
-			return mw_refuse(operation->refusal, MW_REMAP_IDLE,
-					 "its threads did not contend while memwatch waited for that");
+			return mw_refuse(
+				operation->refusal, MW_REMAP_IDLE,
+				"its threads did not contend while memwatch waited for that");
 		/* Threads that came one after the other would look as if they had met. */
 		mw_vec_free(&operation->touches.list);
 		mw_table_free(&operation->touch_numbers);
@@ -84,8 +86,9 @@ static bool is_moved(const struct mw_remap_layout *layout, uint64_t address)
 static bool is_no_futex_word(struct mw_operation *operation, const struct mw_thread_wait *wait)
 {
 	return wait->call != SYS_futex || !is_moved(&operation->layout, wait->arguments[0]) ||
-	       mw_refuse(operation->refusal, MW_REMAP_FUTEX,
-			 "its threads sleep on a lock among the contended bytes, which the kernel must find in its place");
+	       mw_refuse(
+		       operation->refusal, MW_REMAP_FUTEX,
+		       "its threads sleep on a lock among the contended bytes, which the kernel must find in its place");
 }
 
 static bool has_no_sleepers(struct mw_operation *operation)
@@ -111,6 +114,7 @@ static bool install_repair(struct mw_operation *operation)
 	mw_layout_init(layout, &operation->touches, &operation->homes);
 	mw_vec_for_each(stray, &operation->strays)
 		mw_layout_access(layout, stray->instruction)->pages |= stray->pages;
+	mw_routines_find(layout, &operation->touches);
 	result->nr_pages = layout->pages.count;
 	result->nr_instructions = layout->accesses.count;
 	result->nr_groups = 0;
@@ -164,7 +168,8 @@ static bool examine(struct mw_operation *operation, const struct mw_agent_fault 
 
 	if (!page)
 		mw_fail(&operation->culprit, 0, "it forks");
-	else if (!mw_patient_thread_wait(&operation->patient, our_id_of(operation, fault->tid), &wait))
+	else if (!mw_patient_thread_wait(&operation->patient, our_id_of(operation, fault->tid),
+					 &wait))
 		return true;
 	else if (wait.call >= 0)
 		mw_fail(&operation->culprit, 0, "the kernel uses the page for %s",
@@ -195,7 +200,8 @@ static void convict(struct mw_operation *operation, const struct suspect *suspec
 		*mw_vec_push(&operation->strays) = suspect->access;
 }
 
-static bool try_once(struct mw_operation *operation, uint64_t duration_ns, struct suspects *suspects)
+static bool try_once(struct mw_operation *operation, uint64_t duration_ns,
+		     struct suspects *suspects)
 {
 	struct mw_agent_request request = { .verb = MW_AGENT_TRY, .duration_ns = duration_ns };
 	const struct mw_agent_status *status = &operation->agent.status;

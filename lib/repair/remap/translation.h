@@ -12,6 +12,7 @@
 /* Threads are told apart by their stack pointers, without these low bits. */
 #define MW_THREAD_SHIFT 14
 #define MW_MARK_SHIFT 33
+#define MW_MAX_ZONES 3
 
 /*
  * One run of an instruction, as recording code leaves it in a table. Threads overwrite each other's, so
@@ -68,11 +69,22 @@ struct mw_hot_access {
 	bool is_pass;
 };
 
-/* The registers that one thread has had each time at @instruction. They decide only how fast the code is. */
+/**
+ * struct mw_routine - the registers that one thread has at @instruction. They decide only how fast the code is.
+ * @moving: the one that varies, if any; its field has no meaning then
+ * @samples: values of that one, each from another zone, the commonest first
+ */
 struct mw_routine {
 	uint64_t instruction;
 	uint64_t base;
 	uint64_t index;
+	enum mw_moving {
+		MW_NOTHING_MOVES,
+		MW_BASE_MOVES,
+		MW_INDEX_MOVES,
+	} moving;
+	unsigned int nr_samples;
+	uint64_t samples[MW_MAX_ZONES];
 };
 
 struct mw_routines {
@@ -85,6 +97,16 @@ struct mw_remap_layout {
 	MW_DECLARE_VEC(struct mw_hot_access) accesses;
 	MW_DECLARE_VEC(struct mw_routines) threads;
 };
+
+/* The addresses from @first to @last, which the repair moves by one @shift. */
+struct mw_zone {
+	uint64_t first;
+	uint64_t last;
+	uint64_t shift;
+};
+
+/* The whole group's run that @address lies in, or all between two split pages. */
+struct mw_zone mw_zone_at(const struct mw_remap_layout *layout, uint64_t address);
 
 struct mw_addresses {
 	MW_DECLARE_VEC(uint64_t) list;

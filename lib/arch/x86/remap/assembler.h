@@ -18,6 +18,8 @@ enum x86_condition_code {
 	X86_IF_NOT_EQUAL,
 	X86_IF_NOT_ABOVE,
 	X86_IF_ABOVE,
+	X86_IF_LESS = 12,
+	X86_IF_GREATER = 15,
 };
 
 /* A 32-bit distance at @offset, which counts from @end. */

@@ -15,12 +15,26 @@
 /* The copy of the first variant, through which a thread finds its own. */
 #define COMMON 1
 
-#define MAX_LAPS 64
-/* All laps of a loop should fit the CPU's cache of decoded instructions. */
-#define MAX_UNROLLED_NODES 1024
+#define MAX_LAPS 32
+/* With more, the CPU no longer predicts which load follows which store, and the loop slows down. */
+#define MAX_UNROLLED_NODES 384
 #define MAX_VARIANTS 256
 #define LOOP_ALIGNMENT 64
 #define LAP_ALIGNMENT 16
+
+/* One of the places at which a node is written out. */
+struct place {
+	size_t copy;
+	unsigned int lap;
+	const struct x86_node *node;
+};
+
+/* The rarer zones of a shortcut, which are kept out of the loop's way. */
+struct detour {
+	struct place place;
+	size_t label;
+	size_t back;
+};
 
 /* A way out of a piece that first counts the passes of its lap. */
 struct exit {
@@ -42,17 +56,11 @@ struct writer {
 	struct x86_variants variants;
 	unsigned int nr_laps;
 	size_t first_label;
+	MW_DECLARE_VEC(struct detour) detours;
 	MW_DECLARE_VEC(struct exit) exits;
 	bool goes_on;
 	size_t next_label;
 	uint64_t next_address;
-};
-
-/* One of the places at which a node is written out. */
-struct place {
-	size_t copy;
-	unsigned int lap;
-	const struct x86_node *node;
 };
 
 static size_t label_of(const struct writer *writer, size_t copy, struct place place)
@@ -116,20 +124,30 @@ static void switch_to_other(struct writer *writer, struct place place)
 	x86_switch(as, MW_CODE_LEAVING, x86_label_at(as, place.node->step.address));
 }
 
-static void check_register(struct x86_assembler *as, ZydisRegister name, uint64_t value,
-			   size_t otherwise)
+static void compare(struct x86_assembler *as, ZydisRegister name, uint64_t value,
+		    unsigned int condition, size_t label)
 {
-	if (!name)
-		return;
-	x86_emit(as, CMP, x86_register(name), x86_value(as, value));
-	x86_jump_if(as, X86_IF_NOT_EQUAL, otherwise);
+	x86_emit(as, CMP, x86_register(name),
+		 x86_fits_32(value) ? x86_number((int64_t)value) : x86_value(as, value));
+	x86_jump_if(as, condition, label);
 }
 
-static void check_registers(struct x86_assembler *as, const struct x86_movable *step,
-			    const struct x86_shortcut *shortcut, size_t otherwise)
+static void check_fixed(struct x86_assembler *as, const struct x86_shortcut *shortcut,
+			size_t otherwise)
 {
-	check_register(as, step->index, shortcut->index, otherwise);
-	check_register(as, step->base, shortcut->base, otherwise);
+	for (size_t i = 0; i < ARRAY_SIZE(shortcut->fixed); i++)
+		if (shortcut->fixed[i].name)
+			compare(as, shortcut->fixed[i].name, shortcut->fixed[i].value,
+				X86_IF_NOT_EQUAL, otherwise);
+}
+
+static void check_moving(struct x86_assembler *as, const struct x86_shortcut *shortcut,
+			 const struct x86_direct *direct, size_t otherwise)
+{
+	if (shortcut->moving && direct->low != INT64_MIN)
+		compare(as, shortcut->moving, direct->low, X86_IF_LESS, otherwise);
+	if (shortcut->moving && direct->high != INT64_MAX)
+		compare(as, shortcut->moving, direct->high, X86_IF_GREATER, otherwise);
 }
 
 static void write_ways_in(struct writer *writer, struct place place)
@@ -141,29 +159,68 @@ static void write_ways_in(struct writer *writer, struct place place)
 		if (!shortcut->is_way_in)
 			continue;
 		next = x86_labels(writer->as, 1);
-		check_registers(writer->as, &place.node->step, shortcut, next);
+		check_fixed(writer->as, shortcut, next);
+		check_moving(writer->as, shortcut, shortcut->directs, next);
 		x86_jump(writer->as, shortcut_label_of(writer, copy, place));
 		x86_bind(writer->as, next);
 	}
+}
+
+static void write_direct(struct writer *writer, struct place place, unsigned int index,
+			 size_t otherwise)
+{
+	const struct x86_shortcut *shortcut = shortcut_of(writer, place.copy, place.node);
+	const struct x86_direct *direct = &shortcut->directs[index];
+
+	check_moving(writer->as, shortcut, direct,
+		     index + 1 < shortcut->nr_directs ? otherwise :
+							label_of(writer, COMMON, place));
+	if (!index)
+		x86_bind(writer->as, shortcut_label_of(writer, place.copy, place));
+	switch_to_other(writer, place);
+	x86_move(writer->as, direct->bytes, direct->length, direct->from, X86_JUMP_SIZE);
+}
+
+static void write_detours(struct writer *writer)
+{
+	mw_vec_for_each(detour, &writer->detours) {
+		const struct x86_movable *step = &detour->place.node->step;
+		size_t label = detour->label;
+
+		for (unsigned int i = 1;
+		     i < shortcut_of(writer, detour->place.copy, detour->place.node)->nr_directs;
+		     i++) {
+			x86_bind(writer->as, label);
+			label = x86_labels(writer->as, 1);
+			x86_way_back(writer->as, step->address, 0);
+			write_direct(writer, detour->place, i, label);
+			x86_way_back(writer->as, x86_end_of(step), 0);
+			x86_jump(writer->as, detour->back);
+		}
+	}
+	mw_vec_free(&writer->detours);
 }
 
 static void write_redirected(struct writer *writer, struct place place)
 {
 	const struct x86_shortcut *shortcut = shortcut_of(writer, place.copy, place.node);
 	struct x86_assembler *as = writer->as;
+	struct detour detour;
 
 	if (place.copy == COMMON)
 		write_ways_in(writer, place);
-	if (shortcut->length && shortcut->needs_check)
-		check_registers(as, &place.node->step, shortcut, label_of(writer, COMMON, place));
-	x86_bind(as, shortcut_label_of(writer, place.copy, place));
-	switch_to_other(writer, place);
-	if (shortcut->length)
-		x86_move(as, shortcut->bytes, shortcut->length, shortcut->from, X86_JUMP_SIZE);
-	else if (place.node->step.flow == X86_FALLS_THROUGH)
+	if (!shortcut->nr_directs) {
+		as->failed |= place.node->step.flow != X86_FALLS_THROUGH;
+		switch_to_other(writer, place);
 		x86_look_up_and_access(as, place.node, writer->job->layout);
-	else
-		as->failed = true;
+		return;
+	}
+	if (shortcut->needs_check)
+		check_fixed(as, shortcut, label_of(writer, COMMON, place));
+	detour = (struct detour){ place, x86_labels(as, 1), x86_labels(as, 1) };
+	write_direct(writer, place, 0, detour.label);
+	x86_bind(as, detour.back);
+	*mw_vec_push(&writer->detours) = detour;
 }
 
 static void write_instruction(struct writer *writer, struct place place)
@@ -276,6 +333,7 @@ static void write_piece(struct writer *writer, const struct x86_region *region,
 		x86_labels(as, 2 * nr_copies * writer->nr_laps * writer->piece->nodes.count);
 	for (size_t copy = 0; copy < nr_copies && as->code.count <= writer->job->room; copy++)
 		write_copy(writer, copy);
+	write_detours(writer);
 	write_exits(writer);
 	x86_variants_uninit(&writer->variants);
 

@@ -12,38 +12,73 @@ struct facts {
 	uint64_t values[NR_REGISTERS];
 };
 
-/* By how much an access is shifted while the repair is on. It stays if it is not all in one group. */
-static uint64_t shift_of(const struct mw_remap_layout *layout, uint64_t address, unsigned int size)
+static bool shift_access(struct x86_direct *direct, const struct x86_movable *step, uint64_t shift,
+			 const struct mw_translation_job *job)
 {
-	mw_vec_for_each(page, &layout->pages) {
-		uint64_t offset = address - page->home;
-
-		if (offset < MW_SMALL_PAGE_SIZE && page->map.room[offset] >= size)
-			return page->shadows + page->map.group[offset] * MW_SMALL_PAGE_SIZE -
-			       page->home;
-	}
-	return 0;
-}
-
-static void make_shortcut(struct x86_shortcut *shortcut, const struct x86_movable *step,
-			  const struct mw_translation_job *job)
-{
-	const struct mw_access_form *form = &step->form;
-	uint64_t address = shortcut->base + shortcut->index * form->scale + form->displacement;
-	uint64_t shift = shift_of(job->layout, address, form->size);
+	uint64_t displacement = step->form.displacement + shift;
 	ZydisEncoderOperand operand = x86_operand_of(step);
 
 	if (!step->is_relative) {
-		operand.mem.displacement = (int64_t)(form->displacement + shift);
-		if (x86_fits_32(operand.mem.displacement))
-			shortcut->length = x86_readdress(step, operand, shortcut->bytes);
-	} else if (x86_fits_32(address + shift - job->start) &&
-		   x86_fits_32(address + shift - job->start - job->room)) {
-		/* The instruction refers to its target from wherever it is said to come from. */
-		memcpy(shortcut->bytes, step->bytes, step->length);
-		shortcut->length = step->length;
-		shortcut->from = step->address + shift;
+		operand.mem.displacement = (int64_t)displacement;
+		direct->length =
+			x86_fits_32(displacement) ? x86_readdress(step, operand, direct->bytes) : 0;
+		return direct->length;
 	}
+	/* The instruction refers to its target from wherever it is said to come from. */
+	memcpy(direct->bytes, step->bytes, step->length);
+	direct->length = step->length;
+	direct->from = step->address + shift;
+	return x86_fits_32(displacement - job->start) &&
+	       x86_fits_32(displacement - job->start - job->room);
+}
+
+/* @value is the moving register's for the access at @address. An access that spans zones is left to fault. */
+static void add_direct(struct x86_shortcut *shortcut, const struct x86_movable *step,
+		       uint64_t address, int64_t value, const struct mw_translation_job *job)
+{
+	struct x86_direct *direct = &shortcut->directs[shortcut->nr_directs];
+	uint64_t scale = shortcut->moving && shortcut->moving == step->index ? step->form.scale : 1;
+	struct mw_zone zone = mw_zone_at(job->layout, address);
+	bool spans = zone.last - address < step->form.size - 1;
+
+	if (shortcut->moving && spans)
+		return;
+	/* Where the zone is open, an address that has wrapped around is not shifted either. */
+	if (!zone.first ||
+	    __builtin_sub_overflow(value, (address - zone.first) / scale, &direct->low))
+		direct->low = INT64_MIN;
+	if (zone.last == UINT64_MAX ||
+	    __builtin_add_overflow(value, (zone.last - address - (step->form.size - 1)) / scale,
+				   &direct->high))
+		direct->high = INT64_MAX;
+	shortcut->nr_directs += shift_access(direct, step, spans ? 0 : zone.shift, job);
+}
+
+static struct x86_shortcut shortcut_for(const struct x86_movable *step, struct mw_routine routine,
+					const struct mw_translation_job *job)
+{
+	bool base_moves = routine.moving == MW_BASE_MOVES;
+	uint64_t *value = base_moves ? &routine.base : &routine.index;
+	struct x86_shortcut shortcut = { { { step->index, routine.index },
+					   { step->base, routine.base } } };
+
+	/* Such a register would have to be fixed and moving, or have two values. */
+	if (step->base && step->base == step->index &&
+	    (routine.moving || routine.base != routine.index))
+		return shortcut;
+	if (routine.moving) {
+		shortcut.moving = shortcut.fixed[base_moves].name;
+		shortcut.fixed[base_moves].name = ZYDIS_REGISTER_NONE;
+	}
+	for (unsigned int i = 0; i < (shortcut.moving ? routine.nr_samples : 1); i++) {
+		if (shortcut.moving)
+			*value = routine.samples[i];
+		add_direct(&shortcut, step,
+			   (step->base ? routine.base : 0) + routine.index * step->form.scale +
+				   step->form.displacement,
+			   (int64_t)*value, job);
+	}
+	return shortcut;
 }
 
 static struct x86_shortcut *common_shortcuts(const struct x86_piece *piece,
@@ -53,21 +88,18 @@ static struct x86_shortcut *common_shortcuts(const struct x86_piece *piece,
 
 	mw_vec_for_each(node, &piece->nodes)
 		if ((*node)->hot && x86_has_fixed_address(&(*node)->step))
-			make_shortcut(&shortcuts[(*node)->position], &(*node)->step, job);
+			shortcuts[(*node)->position] =
+				shortcut_for(&(*node)->step, (struct mw_routine){}, job);
 	return shortcuts;
 }
 
-static bool is_taken(const struct x86_variants *variants, size_t position,
-		     const struct x86_shortcut *wanted)
+static bool take_same_threads(const struct x86_shortcut *a, const struct x86_shortcut *b)
 {
-	mw_vec_for_each(variant, &variants->list) {
-		const struct x86_shortcut *other = &(*variant)[position];
-
-		if (other->is_way_in && other->base == wanted->base &&
-		    other->index == wanted->index)
-			return true;
-	}
-	return false;
+	for (size_t i = 0; i < ARRAY_SIZE(a->fixed); i++)
+		if (a->fixed[i].name != b->fixed[i].name ||
+		    (a->fixed[i].name && a->fixed[i].value != b->fixed[i].value))
+			return false;
+	return !a->moving || a->directs->low == b->directs->low;
 }
 
 /* Returns whether the variant has a way in there. A comparison would destroy flags that are live. */
@@ -77,36 +109,39 @@ static bool follow_routine(const struct x86_variants *variants, struct x86_short
 {
 	struct x86_shortcut *shortcut = &shortcuts[node->position];
 
-	*shortcut = (struct x86_shortcut){ node->step.base ? routine->base : 0,
-					   node->step.index ? routine->index : 0 };
-	/* One register may be both, and a torn sighting may have two values for it. */
-	if (node->step.base == node->step.index)
-		shortcut->index = shortcut->base;
-	make_shortcut(shortcut, &node->step, job);
-	shortcut->is_way_in = shortcut->length && !node->live_flags &&
-			      !is_taken(variants, node->position, shortcut);
+	*shortcut = shortcut_for(&node->step, *routine, job);
+	if (shortcut->moving && node->live_flags)
+		shortcut->nr_directs = 0;
+	shortcut->is_way_in = shortcut->nr_directs && !node->live_flags;
+	mw_vec_for_each(variant, &variants->list)
+		if ((*variant)[node->position].is_way_in &&
+		    take_same_threads(&(*variant)[node->position], shortcut))
+			shortcut->is_way_in = false;
 	return shortcut->is_way_in;
 }
 
-static bool knows(const struct facts *facts, ZydisRegister name, uint64_t value)
+static bool knows_fixed(const struct facts *facts, const struct x86_shortcut *shortcut)
 {
-	return !name || (facts->known >> x86_number_of(name) & 1 &&
-			 facts->values[x86_number_of(name)] == value);
+	for (size_t i = 0; i < ARRAY_SIZE(shortcut->fixed); i++) {
+		const struct x86_fixed *fixed = &shortcut->fixed[i];
+
+		if (fixed->name && (!(facts->known >> x86_number_of(fixed->name) & 1) ||
+				    facts->values[x86_number_of(fixed->name)] != fixed->value))
+			return false;
+	}
+	return true;
 }
 
-static void learn(struct facts *facts, ZydisRegister name, uint64_t value)
+static void learn_fixed(struct facts *facts, const struct x86_shortcut *shortcut)
 {
-	if (!name)
-		return;
-	facts->known |= 1U << x86_number_of(name);
-	facts->values[x86_number_of(name)] = value;
-}
+	for (size_t i = 0; i < ARRAY_SIZE(shortcut->fixed); i++) {
+		const struct x86_fixed *fixed = &shortcut->fixed[i];
 
-static void learn_from(struct facts *facts, const struct x86_movable *step,
-		       const struct x86_shortcut *shortcut)
-{
-	learn(facts, step->base, shortcut->base);
-	learn(facts, step->index, shortcut->index);
+		if (!fixed->name)
+			continue;
+		facts->known |= 1U << x86_number_of(fixed->name);
+		facts->values[x86_number_of(fixed->name)] = fixed->value;
+	}
 }
 
 /* Keeps in @facts what holds on the way of @other too. Returns whether that has changed them. */
@@ -134,9 +169,9 @@ static struct facts facts_after(const struct x86_node *node, const struct x86_sh
 {
 	struct facts entering = { shortcut->is_way_in };
 
-	if (shortcut->length && !node->live_flags) {
-		learn_from(&facts, &node->step, shortcut);
-		learn_from(&entering, &node->step, shortcut);
+	if (shortcut->nr_directs && !node->live_flags) {
+		learn_fixed(&facts, shortcut);
+		learn_fixed(&entering, shortcut);
 		meet(&facts, &entering);
 	}
 	facts.known &= ~node->step.written;
@@ -166,10 +201,9 @@ static void choose_checks(const struct x86_piece *piece, struct x86_shortcut *sh
 		const struct x86_node *node = piece->nodes.items[i];
 		struct x86_shortcut *shortcut = &shortcuts[i];
 
-		shortcut->needs_check = !knows(&before[i], node->step.base, shortcut->base) ||
-					!knows(&before[i], node->step.index, shortcut->index);
+		shortcut->needs_check = !knows_fixed(&before[i], shortcut);
 		if (shortcut->needs_check && node->live_flags)
-			shortcut->length = 0;
+			shortcut->nr_directs = 0;
 	}
 	free(before);
 }

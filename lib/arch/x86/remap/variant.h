@@ -9,18 +9,34 @@
 #include "arch/x86/remap/region.h"
 
 /**
- * struct x86_shortcut - a hot access whose address is known
- * @length: of @bytes, which make the access where it belongs; 0 if there is no shortcut
+ * struct x86_direct - an access with a shift built in
+ * @low: with @high, the signed values of the moving register for which that is right
  * @from: the address that @bytes were made for
- * @needs_check: the registers are not known to be @base and @index already
- * @is_way_in: a thread that has those registers is sent to this variant
  */
-struct x86_shortcut {
-	uint64_t base;
-	uint64_t index;
+struct x86_direct {
+	int64_t low;
+	int64_t high;
 	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	size_t length;
 	uint64_t from;
+};
+
+/**
+ * struct x86_shortcut - a hot access whose address is known, or is known to be in one of a few zones
+ * @fixed: the registers that must have these values; ZYDIS_REGISTER_NONE for no condition
+ * @moving: the register that chooses among the @directs, if any
+ * @nr_directs: 0 if there is no shortcut
+ * @needs_check: the fixed registers are not known to have their values already
+ * @is_way_in: a thread that would take the first of the @directs is sent to this variant
+ */
+struct x86_shortcut {
+	struct x86_fixed {
+		ZydisRegister name;
+		uint64_t value;
+	} fixed[2];
+	ZydisRegister moving;
+	struct x86_direct directs[MW_MAX_ZONES];
+	unsigned int nr_directs;
 	bool needs_check;
 	bool is_way_in;
 };
