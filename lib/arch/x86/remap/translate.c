@@ -15,7 +15,7 @@
 /* The copy of the first variant, through which a thread finds its own. */
 #define COMMON 1
 
-#define MAX_LAPS 32
+#define MAX_LAPS 16
 /* With more, the CPU no longer predicts which load follows which store, and the loop slows down. */
 #define MAX_UNROLLED_NODES 384
 #define MAX_VARIANTS 256
