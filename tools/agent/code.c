@@ -2,6 +2,9 @@
 /*
  * Code is never written where a thread could be running it. A changed copy is made elsewhere, and
  * mremap() puts that in its place in one step, so each thread sees all of a change or none.
+ *
+ * Patched pages of a file's code are anonymous. In a mapping of the file, the kernel would write each
+ * uprobe into our jumps, and later the file's own byte.
  */
 #include "agent.h"
 
@@ -91,24 +94,13 @@ static long map_again(uint64_t start, uint64_t size)
 }
 
 /* Until the gates are in, the program can unload a library that memwatchctl has read. */
-static bool is_as_expected(const struct mw_agent_text *text)
-{
-	const struct mw_agent_patch *patches = at(text->patches);
-	uint64_t found = 0;
-
-	for (uint64_t i = 0; i < text->nr_patches; i++)
-		if (!copy_in(&found, patches[i].address, sizeof(found)) ||
-		    found != patches[i].original)
-			return false;
-	return text->nr_patches;
-}
-
 static int add_text(const struct mw_agent_text *text)
 {
 	int err = nr_texts == MAX_TEXTS ? -ENOSPC : guard_range(text->start, text->size);
+	uint64_t word = 0;
 	long pristine;
 
-	if (err || !is_as_expected(text))
+	if (err || !copy_in(&word, text->start, sizeof(word)) || word != text->first_word)
 		return err ?: -ESTALE;
 	pristine = map_again(text->start, text->size);
 	if (pristine < 0)
@@ -119,31 +111,20 @@ static int add_text(const struct mw_agent_text *text)
 	return 0;
 }
 
-static int rebuild(const struct text *text, const struct mw_agent_patch *patches, uint64_t count)
-{
-	long copy = map_again(text->pristine, text->size);
-	long err =
-		copy < 0 || !count ? 0 : call(mprotect, copy, text->size, PROT_READ | PROT_WRITE);
-
-	if (err)
-		call(munmap, copy, text->size);
-	if (copy < 0 || err)
-		return (int)(err ?: copy);
-	for (uint64_t i = 0; i < count; i++)
-		memcpy(at(copy + patches[i].address - text->start), patches[i].bytes,
-		       patches[i].size);
-	return put_in_place(text->start, text->size, copy);
-}
-
 int patch_text(const struct mw_agent_text *text)
 {
+	const struct mw_agent_area *patches = at(text->patches);
 	unsigned int index = 0;
 	int err;
 
 	while (index < nr_texts && texts[index].start != text->start)
 		index++;
 	err = index == nr_texts ? add_text(text) : 0;
-	return err ?: rebuild(&texts[index], at(text->patches), text->nr_patches);
+	for (uint64_t i = 0; !err && i < text->nr_patches; i++) {
+		err = place_version(&patches[i], MW_CODE_OFF);
+		drop_pages(patches[i].versions[MW_CODE_OFF], patches[i].size);
+	}
+	return err;
 }
 
 /* The child of a fork calls this too, with a copy of whatever state the agent was in. */
@@ -153,8 +134,9 @@ bool restore_texts(void)
 
 	while (nr_texts) {
 		const struct text *text = &texts[nr_texts - 1];
+		long copy = map_again(text->pristine, text->size);
 
-		is_complete &= !rebuild(text, NULL, 0);
+		is_complete &= copy >= 0 && !put_in_place(text->start, text->size, copy);
 		store(nr_texts, nr_texts - 1);
 		call(munmap, text->pristine, text->size);
 	}

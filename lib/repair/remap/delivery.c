@@ -28,7 +28,8 @@ static uint64_t pack(struct parcel *parcel, const void *data, size_t size, size_
 /* The versions get pages of their own, which the agent frees when it has no more use for them. */
 static struct mw_agent_area pack_area(struct parcel *parcel, const struct mw_translation *code)
 {
-	struct mw_agent_area area = { code->start, code->size, .nr_ways_back = code->ways_back.count };
+	struct mw_agent_area area = { code->start, code->size,
+				      .nr_ways_back = code->ways_back.count };
 
 	for (size_t i = 0; i < MW_NR_CODE_VERSIONS && code->versions[i]; i++)
 		area.versions[i] = pack(parcel, code->versions[i], code->size, MW_SMALL_PAGE_SIZE);
@@ -36,15 +37,36 @@ static struct mw_agent_area pack_area(struct parcel *parcel, const struct mw_tra
 	return area;
 }
 
-static struct mw_agent_text pack_text(struct parcel *parcel, const struct mw_jumps *jumps)
+/* Neighbouring pages go in together, since a jump may lie across them. */
+void mw_delivery_add_text(struct mw_delivery *delivery, const struct mw_text *text,
+			  const bool *is_patched)
 {
-	struct mw_agent_text text = { jumps->text->start, jumps->text->size,
-				      pack_vec(parcel, &jumps->patches), jumps->patches.count };
+	struct mw_patched_text *patched = mw_vec_push(&delivery->texts);
 
-	if (jumps->earlier) {
-		pack_vec(parcel, &jumps->earlier->patches);
-		text.nr_patches += jumps->earlier->patches.count;
+	patched->text = text;
+	for (size_t start = 0, end; start < text->size; start = end + MW_SMALL_PAGE_SIZE) {
+		for (end = start; end < text->size && is_patched[end / MW_SMALL_PAGE_SIZE];)
+			end += MW_SMALL_PAGE_SIZE;
+		if (end > start)
+			*mw_vec_push(&patched->runs) = (struct mw_translation){
+				text->start + start,
+				end - start,
+				{ mw_memdup(text->bytes + start, end - start) }
+			};
 	}
+}
+
+static struct mw_agent_text pack_text(struct parcel *parcel, const struct mw_patched_text *patched)
+{
+	struct mw_agent_text text = { patched->text->start, patched->text->size,
+				      .nr_patches = patched->runs.count };
+	MW_DECLARE_VEC(struct mw_agent_area) areas = {};
+
+	memcpy(&text.first_word, patched->text->bytes, sizeof(text.first_word));
+	mw_vec_for_each(run, &patched->runs)
+		*mw_vec_push(&areas) = pack_area(parcel, run);
+	text.patches = pack_vec(parcel, &areas);
+	mw_vec_free(&areas);
 	return text;
 }
 
@@ -61,8 +83,8 @@ static uint64_t pack_plan(struct parcel *parcel, const struct mw_delivery *deliv
 	mw_vec_for_each(page, &hops->pages)
 		if (page->is_changed)
 			*mw_vec_push(&areas) = pack_area(parcel, &page->code);
-	mw_vec_for_each(jumps, &delivery->jumps)
-		*mw_vec_push(&texts) = pack_text(parcel, jumps);
+	mw_vec_for_each(patched, &delivery->texts)
+		*mw_vec_push(&texts) = pack_text(parcel, patched);
 	plan.areas = pack_vec(parcel, &areas);
 	plan.nr_areas = areas.count;
 	plan.texts = pack_vec(parcel, &texts);
@@ -96,9 +118,12 @@ void mw_delivery_uninit(struct mw_delivery *delivery)
 {
 	mw_vec_for_each(code, &delivery->code)
 		mw_translation_uninit(code);
-	mw_vec_for_each(jumps, &delivery->jumps)
-		mw_jumps_uninit(jumps);
+	mw_vec_for_each(patched, &delivery->texts) {
+		mw_vec_for_each(run, &patched->runs)
+			mw_translation_uninit(run);
+		mw_vec_free(&patched->runs);
+	}
 	mw_vec_free(&delivery->code);
-	mw_vec_free(&delivery->jumps);
+	mw_vec_free(&delivery->texts);
 	mw_vec_free(&delivery->pages);
 }

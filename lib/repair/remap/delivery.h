@@ -3,15 +3,24 @@
 #ifndef MW_REPAIR_REMAP_DELIVERY_H
 #define MW_REPAIR_REMAP_DELIVERY_H
 
-#include "repair/remap/jumps.h"
+#include "repair/remap/hops.h"
 
-/* It owns @code and @jumps. Each of those replaces all that its text has had, together with its earlier ones. */
+/* Runs of pages, each with one version, that take the place of those in @text. */
+struct mw_patched_text {
+	const struct mw_text *text;
+	MW_DECLARE_VEC(struct mw_translation) runs;
+};
+
+/* It owns all of its code. */
 struct mw_delivery {
 	MW_DECLARE_VEC(struct mw_translation) code;
-	MW_DECLARE_VEC(struct mw_jumps) jumps;
+	MW_DECLARE_VEC(struct mw_patched_text) texts;
 	MW_DECLARE_VEC(struct mw_agent_page) pages;
 };
 
+/* Adds @text as our copy is now. @is_patched has an entry for each of its pages. */
+void mw_delivery_add_text(struct mw_delivery *delivery, const struct mw_text *text,
+			  const bool *is_patched);
 /* The changed pages of @hops go with it. */
 bool mw_deliver(const struct mw_delivery *delivery, struct mw_hops *hops);
 void mw_delivery_uninit(struct mw_delivery *delivery);

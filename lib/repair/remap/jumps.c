@@ -22,7 +22,7 @@ static bool try_form(struct mw_jumps *jumps, const struct mw_jump_form *form, ui
 		     bool may_hem_heap)
 {
 	uint64_t address = form->way_in.address;
-	struct mw_agent_patch *patch;
+	struct mw_jump_patch *patch;
 
 	if (target < form->first_target || target > form->last_target)
 		target = mw_hops_add(jumps->hops, form, target, may_hem_heap);
@@ -63,9 +63,6 @@ void mw_jumps_lift(struct mw_jumps *jumps)
 {
 	mw_vec_for_each(patch, &jumps->patches)
 		memcpy(bytes_at(jumps, patch->address), &patch->original, patch->size);
-	/* Each was noted with the jumps after it in place. */
-	mw_vec_for_each(patch, &jumps->patches)
-		memcpy(&patch->original, bytes_at(jumps, patch->address), sizeof(patch->original));
 }
 
 void mw_jumps_lay(const struct mw_jumps *jumps)

@@ -15,7 +15,7 @@ struct mw_jumps {
 	struct mw_text *text;
 	struct mw_hops *hops;
 	const struct mw_jumps *earlier;
-	MW_DECLARE_VEC(struct mw_agent_patch) patches;
+	MW_DECLARE_VEC(struct mw_jump_patch) patches;
 	MW_DECLARE_VEC(struct mw_range) fixed;
 };
 

@@ -31,7 +31,8 @@ bool mw_operation_read_code(struct mw_operation *operation)
 	mw_vec_for_each(text, &operation->texts.list) {
 		struct mw_module *module = mw_vec_push(&operation->modules);
 
-		*module = (struct mw_module){ text, .gates = { text, &operation->hops } };
+		*module = (struct mw_module){ text, .gates = { text, &operation->hops },
+					      .is_patched = mw_zalloc(text->size / PAGE + 1) };
 		if (!mw_arch_find_gates(text, &module->gate_sites, operation->refusal) ||
 		    (module->gate_sites.list.count &&
 		     !is_pristine(operation, text, operation->refusal)))
@@ -45,6 +46,7 @@ void mw_operation_forget_code(struct mw_operation *operation)
 	mw_vec_for_each(module, &operation->modules) {
 		mw_vec_free(&module->gate_sites.list);
 		mw_jumps_uninit(&module->gates);
+		free(module->is_patched);
 	}
 	mw_vec_free(&operation->modules);
 	mw_texts_uninit(&operation->texts);
@@ -97,6 +99,25 @@ static bool refuse_translation(struct mw_operation *operation, const struct mw_t
 {
 	return mw_refuse(operation->refusal, MW_REMAP_CODE,
 			 "the new code for %s is too large, or finds no room near it", text->path);
+}
+
+/* Delivers the text with its gates and with @jumps, which may be those. */
+static void add_text(struct mw_operation *operation, struct mw_module *module,
+		     struct mw_jumps *jumps, struct mw_delivery *delivery)
+{
+	const struct mw_text *text = module->text;
+
+	mw_vec_for_each(range, &jumps->fixed) {
+		module->is_patched[(range->start - text->start) / PAGE] = true;
+		module->is_patched[(range->end - 1 - text->start) / PAGE] = true;
+	}
+	*mw_vec_push(&operation->patient.patched) =
+		(struct mw_range){ text->start, text->start + text->size };
+	mw_jumps_lay(&module->gates);
+	mw_jumps_lay(jumps);
+	mw_delivery_add_text(delivery, text, module->is_patched);
+	mw_jumps_lift(jumps);
+	mw_jumps_lift(&module->gates);
 }
 
 /* Long ones first, since the others take a hop. The call itself is last, since threads would sleep in our code. */
@@ -156,8 +177,7 @@ static bool add_gates(struct mw_operation *operation, struct mw_module *module,
 					   mw_vec_push(&delivery->code)) ||
 			refuse_translation(operation, module->text));
 	mw_vec_free(&gates.list);
-	*mw_vec_push(&delivery->jumps) =
-		(struct mw_jumps){ module->text, .earlier = &module->gates };
+	add_text(operation, module, &module->gates, delivery);
 	return done;
 }
 
@@ -242,7 +262,8 @@ static bool add_translation(struct mw_operation *operation, struct mw_module *mo
 		mw_jumps_lift(&module->gates);
 	}
 	if (sites.list.count || module->is_translated)
-		*mw_vec_push(&delivery->jumps) = jumps;
+		add_text(operation, module, &jumps, delivery);
+	mw_jumps_uninit(&jumps);
 	module->is_translated = sites.list.count;
 	mw_vec_free(&sites.list);
 	return done;

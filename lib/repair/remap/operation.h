@@ -15,6 +15,7 @@
 
 /**
  * struct mw_module - one of the patient's texts
+ * @is_patched: for each of its pages, whether a jump has ever been there
  * @is_checked: for whether its code can be translated; if not, @obstacle says why
  * @is_translated: in the plan that is installed
  */
@@ -22,6 +23,7 @@ struct mw_module {
 	struct mw_text *text;
 	struct mw_sites gate_sites;
 	struct mw_jumps gates;
+	bool *is_patched;
 	bool is_checked;
 	struct mw_refusal obstacle;
 	bool is_translated;

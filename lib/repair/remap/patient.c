@@ -51,6 +51,7 @@ static void forget_vmas(struct mw_patient *patient)
 void mw_patient_close(struct mw_patient *patient)
 {
 	forget_vmas(patient);
+	mw_vec_free(&patient->patched);
 	if (patient->memory >= 0)
 		close(patient->memory);
 	if (patient->lock >= 0)
@@ -119,6 +120,9 @@ bool mw_patient_has_our_code(const struct mw_patient *patient, uint64_t address)
 	const struct mw_vma *vma = mw_patient_vma(patient, address);
 	char mark[sizeof(MW_CODE_MARK) - 1];
 
+	mw_vec_for_each(range, &patient->patched)
+		if (address >= range->start && address < range->end)
+			return true;
 	return vma && vma->executable && !vma->writable && !vma->inode &&
 	       mw_patient_read(patient, address, mark, sizeof(mark)) &&
 	       !memcmp(mark, MW_CODE_MARK, sizeof(mark));

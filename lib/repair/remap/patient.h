@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "base/vec.h"
+#include "finding/finding.h"
 #include "repair/remap/refusal.h"
 
 /* One line of /proc/PID/maps. @path is empty for memory without a name. */
@@ -26,6 +26,7 @@ struct mw_vma {
  * @tid: a thread that was alive when it was opened, for /proc/TID; the main one may have ended
  * @memory: /proc/PID/mem, which stays with this program even if the process executes another
  * @vmas: in order, as of the last mw_patient_refresh()
+ * @patched: the mappings of code in which we have replaced pages
  */
 struct mw_patient {
 	pid_t pid;
@@ -33,6 +34,7 @@ struct mw_patient {
 	int lock;
 	int memory;
 	MW_DECLARE_VEC(struct mw_vma) vmas;
+	MW_DECLARE_VEC(struct mw_range) patched;
 };
 
 /* Close @patient either way. */

@@ -27,7 +27,6 @@
 
 #define MW_MAX_SPLIT_PAGES 16
 #define MW_MAX_FAULTS 32
-#define MW_MAX_PATCH_SIZE 8
 
 /*
  * The start of the agent's code. All but the first two are offsets from there.
@@ -159,18 +158,15 @@ struct mw_agent_page {
 	uint64_t groups;
 };
 
-/* @original has the eight bytes that the file has at @address. */
-struct mw_agent_patch {
-	uint64_t address;
-	uint64_t original;
-	uint64_t size;
-	uint8_t bytes[MW_MAX_PATCH_SIZE];
-};
-
-/* An executable mapping of a file, and all the patches that it is to have from now on. */
+/**
+ * struct mw_agent_text - an executable mapping of a file
+ * @first_word: what it starts with
+ * @patches: areas with one version, which take the place of some of its pages
+ */
 struct mw_agent_text {
 	uint64_t start;
 	uint64_t size;
+	uint64_t first_word;
 	uint64_t patches;
 	uint64_t nr_patches;
 };

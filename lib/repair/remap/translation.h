@@ -184,10 +184,20 @@ struct mw_jump_form {
 	uint64_t last_target;
 };
 
+#define MW_MAX_PATCH_SIZE 8
+
+/* @original has the bytes that it replaces. */
+struct mw_jump_patch {
+	uint64_t address;
+	uint64_t original;
+	uint64_t size;
+	uint8_t bytes[MW_MAX_PATCH_SIZE];
+};
+
 /* Fills in the rest from the first two fields. False if @number is beyond the last form. */
 bool mw_arch_jump_form(const struct mw_text *text, struct mw_jump_form *form);
 void mw_arch_spell_jump(const struct mw_jump_form *form, uint64_t target,
-			struct mw_agent_patch *patch);
+			struct mw_jump_patch *patch);
 
 /* A hop is a jump to anywhere. It does not start with MW_NO_CODE, which fills unused room. */
 #define MW_HOP_SIZE 16

@@ -40,11 +40,11 @@ bool mw_arch_jump_form(const struct mw_text *text, struct mw_jump_form *form)
 }
 
 void mw_arch_spell_jump(const struct mw_jump_form *form, uint64_t target,
-			struct mw_agent_patch *patch)
+			struct mw_jump_patch *patch)
 {
 	uint64_t distance = target - (form->way_in.address + form->span);
 
-	*patch = (struct mw_agent_patch){ form->way_in.address, .size = own_size(form) };
+	*patch = (struct mw_jump_patch){ form->way_in.address, .size = own_size(form) };
 	memset(patch->bytes, IDLE_PREFIX, form->number);
 	patch->bytes[form->number] = X86_JUMP_OPCODE;
 	memcpy(patch->bytes + form->number + 1, &distance, sizeof(int32_t));
