@@ -175,7 +175,7 @@ static bool examine(struct mw_operation *operation, const struct mw_agent_fault 
 		mw_fail(&operation->culprit, 0, "the kernel uses the page for %s",
 			wait.call == SYS_futex ? "a lock that threads sleep on" : "a system call");
 	else
-		suspect(suspects, wait.ip, page);
+		suspect(suspects, mw_operation_original_of(operation, wait.ip), page);
 	return !page || is_no_futex_word(operation, &wait);
 }
 

@@ -49,6 +49,7 @@ void mw_operation_forget_code(struct mw_operation *operation)
 		free(module->is_patched);
 	}
 	mw_vec_free(&operation->modules);
+	mw_delivery_uninit(&operation->installed);
 	mw_texts_uninit(&operation->texts);
 }
 
@@ -297,14 +298,25 @@ bool mw_operation_install(struct mw_operation *operation, struct mw_remap_layout
 					  .layout = layout,
 					  .sightings = sightings,
 					  .counters = counters };
-	struct mw_delivery delivery = {};
+	struct mw_delivery *delivery = &operation->installed;
 	bool done = mw_operation_goes_on(operation);
 
+	mw_delivery_uninit(delivery);
 	mw_vec_for_each(page, &layout->pages)
-		done = done && add_page(operation, page, &delivery);
+		done = done && add_page(operation, page, delivery);
 	mw_vec_for_each(module, &operation->modules)
-		done = done && add_translation(operation, module, job, &delivery);
-	done = done && mw_deliver(&delivery, &operation->hops);
-	mw_delivery_uninit(&delivery);
-	return done;
+		done = done && add_translation(operation, module, job, delivery);
+	return done && mw_deliver(delivery, &operation->hops);
+}
+
+uint64_t mw_operation_original_of(const struct mw_operation *operation, uint64_t address)
+{
+	uint64_t original = 0;
+
+	mw_vec_for_each(code, &operation->installed.code)
+		mw_vec_for_each(way, &code->ways_back)
+			if (address - code->start < code->size &&
+			    code->start + way->offset <= address)
+				original = way->original;
+	return original ?: address;
 }

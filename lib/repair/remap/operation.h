@@ -4,6 +4,7 @@
 #define MW_REPAIR_REMAP_OPERATION_H
 
 #include "base/table.h"
+#include "repair/remap/delivery.h"
 #include "repair/remap/jumps.h"
 #include "repair/remap/layout.h"
 #include "repair/remap/remap.h"
@@ -31,6 +32,7 @@ struct mw_module {
 
 /**
  * struct mw_operation - it must not be moved
+ * @installed: the last translation
  * @sightings: with @counters, the tables in the patient
  * @touch_numbers: one more than each touch's index, by a hash of what makes it the same
  * @homes: the pages that are split
@@ -46,6 +48,7 @@ struct mw_operation {
 	struct mw_texts texts;
 	MW_DECLARE_VEC(struct mw_module) modules;
 	struct mw_hops hops;
+	struct mw_delivery installed;
 	uint64_t sightings;
 	uint64_t counters;
 	struct mw_touches touches;
@@ -75,6 +78,8 @@ bool mw_operation_install_gates(struct mw_operation *operation);
 /* Installs @layout, switched off. It records in, or counts in, those of the two tables that are not 0. */
 bool mw_operation_install(struct mw_operation *operation, struct mw_remap_layout *layout,
 			  uint64_t sightings, uint64_t counters);
+/* The program's instruction that the installed code at @address stands for, or else @address. */
+uint64_t mw_operation_original_of(const struct mw_operation *operation, uint64_t address);
 
 /* settle.c */
 /* Loads the agent, and returns when the gates are known to see every system call. */
