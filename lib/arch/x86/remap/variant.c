@@ -208,6 +208,22 @@ static void choose_checks(const struct x86_piece *piece, struct x86_shortcut *sh
 	free(before);
 }
 
+static bool has_fixed(const struct x86_shortcut *shortcut)
+{
+	return shortcut->fixed[0].name || shortcut->fixed[1].name;
+}
+
+/* Nothing is known of a thread that comes in without a fixed register, so the loop would need more checks. */
+static void prefer_fixed_ways_in(struct x86_shortcut *shortcuts, size_t count)
+{
+	bool has_better = false;
+
+	for (size_t i = 0; i < count; i++)
+		has_better |= shortcuts[i].is_way_in && has_fixed(&shortcuts[i]);
+	for (size_t i = 0; has_better && i < count; i++)
+		shortcuts[i].is_way_in &= has_fixed(&shortcuts[i]);
+}
+
 static void add_variant(struct x86_variants *variants, const struct x86_piece *piece,
 			const struct mw_routines *routines, const struct mw_translation_job *job)
 {
@@ -224,6 +240,7 @@ static void add_variant(struct x86_variants *variants, const struct x86_piece *p
 					follow_routine(variants, shortcuts, *node, routine, job);
 	}
 	if (has_way_in) {
+		prefer_fixed_ways_in(shortcuts, piece->nodes.count);
 		choose_checks(piece, shortcuts);
 		*mw_vec_push(&variants->list) = shortcuts;
 	} else {
