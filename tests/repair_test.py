@@ -134,9 +134,9 @@ class FromRealReports(RepairCase):
     def assert_repaired(self, program, method, source):
         recording = self.scratch / "run.db"
         finding = self.finding_of(self.start(CTL, "run", *self.to_json, "--record", recording, "--", program, 1e5), status=128 + 15)
-        self.assertEqual(finding["repair"]["method"], method)
+        self.assertEqual((finding["repair"]["method"], finding["repair"]["live"]), (method, "remap"))
         self.assertEqual({site["allocated_at"] for site in finding["repair"]["sites"]}, {marked_line(source, "allocates")})
-        self.assertIn("`memwatchctl run --fix REPORT.json`", self.ctl("report", self.report_path)[0])
+        self.assertIn("`memwatchctl run --fix REPORT.json`", " ".join(self.ctl("report", self.report_path)[0].split()))
 
         expected = subprocess.check_output([program, "10"], text=True, stderr=subprocess.DEVNULL, preexec_fn=self.take_one_cpu)
         for blame in (self.save(self.report()), recording):
@@ -155,12 +155,11 @@ class FromRealReports(RepairCase):
     def test_objects_from_new(self):
         self.assert_repaired(self.compile(TARGET_SOURCES / "new_counters.cpp", compiler="g++"), "isolate", "new_counters.cpp")
 
-    def test_what_cannot_be_repaired_says_why(self):
-        cases = [(TARGETS / "queue", "fields of one struct"), (BUILD / "workloads/linear_regression", "odd place")]
-        for program, reason in cases:
-            with self.subTest(reason):
-                self.assertIsNone(self.find(program)["repair"]["method"])
-                self.assert_one_line(self.repair(self.report(), program, status=1), "nothing that can be repaired", reason)
+    def test_parts_of_one_block_are_left_to_remapping(self):
+        for program in TARGETS / "queue", BUILD / "workloads/linear_regression":
+            with self.subTest(program.name):
+                repair = self.find(program)["repair"]
+                self.assertEqual((repair["method"], repair["live"], repair["sites"]), ("remap", "remap", []))
 
     def test_a_finding_that_stays(self):
         finding = self.find(TARGETS / "queue")
@@ -315,6 +314,8 @@ class BadInput(RepairCase):
             (text.replace('"0x', '"0x;'), "in hexadecimal"),
             (text.replace('"offset"', '"place"'), "an `offset`"),
             (text.replace('"build_id": "', '"build_id": ";0'), "a `build_id`"),
+            (report_blaming([], "remap"), "1 to 32 `repair.instructions`"),
+            (self.good | {"findings": [{"kind": "false_sharing", "repair": {"method": "remap", "instructions": [{"offset": "0x1"}]}}]}, "a `build_id`"),
             (report_blaming([]), "no `repair.sites`"),
             (report_blaming([[]]), "1 to 16 `calls`"),
             (report_blaming([sites_in(REGRESSION, "main")[0] * 17]), "1 to 16 `calls`"),
@@ -348,6 +349,7 @@ class BadInput(RepairCase):
         self.assert_one_line(self.ctl("run", "--verify", "true", status=2), "goes with --fix")
         self.assert_one_line(self.ctl("run", "--fix", path, "--output", path, "true", status=2), "overwrite")
         self.assert_one_line(self.ctl("fix", 1, status=2), "needs --numa")
+        self.assert_one_line(self.ctl("fix", 1, "--sharing", "--undo", status=2), "one at a time")
 
 
 @machine.needs_contention

@@ -36,11 +36,11 @@ class Shapes(ProgramCase):
                 self.assertEqual(finding["fix"]["shape"], "thread_slots")
                 self.assertIn("Put the thread index first", finding["advice"])
                 self.assertNotIn("OpenMP", finding["advice"])
-                self.assertIsNone(finding["repair"]["method"])
+                self.assertEqual(finding["repair"]["method"], "remap")
 
     def test_parting_two_blocks_is_no_fix_for_two_slots_of_one(self):
         finding = self.the_finding(self.watch("neighbour"))
-        self.assertEqual((finding["fix"]["shape"], finding["repair"]["method"]), ("thread_slots", None))
+        self.assertEqual((finding["fix"]["shape"], finding["repair"]["method"]), ("thread_slots", "remap"))
 
     def test_a_store_of_an_unchanged_value_is_told_without_recording_it(self):
         recording = self.scratch / "run.db"

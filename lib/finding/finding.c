@@ -57,21 +57,38 @@ void mw_fix_uninit(struct mw_fix *fix)
 	free(fix->no_patch);
 }
 
+void mw_repair_call_uninit(struct mw_repair_call *call)
+{
+	free(call->path);
+	free(call->build_id);
+}
+
 void mw_repair_site_uninit(struct mw_repair_site *site)
 {
-	mw_vec_for_each(call, &site->calls) {
-		free(call->path);
-		free(call->build_id);
-	}
+	mw_vec_for_each(call, &site->calls)
+		mw_repair_call_uninit(call);
 	mw_vec_free(&site->calls);
 	free(site->allocated_at);
 }
 
-void mw_repair_uninit(struct mw_repair *repair)
+void mw_repair_drop_sites(struct mw_repair *repair)
 {
 	mw_vec_for_each(site, &repair->sites)
 		mw_repair_site_uninit(site);
 	mw_vec_free(&repair->sites);
+}
+
+void mw_repair_drop_instructions(struct mw_repair *repair)
+{
+	mw_vec_for_each(instruction, &repair->instructions)
+		mw_repair_call_uninit(&instruction->code);
+	mw_vec_free(&repair->instructions);
+}
+
+void mw_repair_uninit(struct mw_repair *repair)
+{
+	mw_repair_drop_sites(repair);
+	mw_repair_drop_instructions(repair);
 }
 
 static void keep_loaders(struct mw_loaders *loaders, size_t count)
@@ -172,12 +189,17 @@ const struct mw_finding_access *mw_busiest_access(const struct mw_finding *findi
 	return busiest;
 }
 
+bool mw_location_is_in_repair(const struct mw_location *location)
+{
+	return !location->module && mw_text_equal(location->function, MW_REPAIRED_CODE);
+}
+
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b)
 {
 	if (a->line)
 		return a->line == b->line && mw_text_equal(a->file, b->file);
 	/* A method is compiled several times over. */
-	if (a->language == MW_LANGUAGE_JAVA && a->function)
+	if ((a->language == MW_LANGUAGE_JAVA && a->function) || mw_location_is_in_repair(a))
 		return !b->line && mw_text_equal(a->function, b->function);
 	return a->module_offset == b->module_offset && mw_text_equal(a->module, b->module);
 }

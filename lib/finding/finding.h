@@ -14,6 +14,9 @@
 /* Well above what the detectors keep. Grouping them for the text takes quadratic time. */
 #define MW_MAX_FINDING_ACCESSES 512
 
+/* Stands in the place of a function for the copies of a program's loops that the method `remap` has it run. */
+#define MW_REPAIRED_CODE "memwatch's repaired code"
+
 struct json_object;
 struct mw_process;
 
@@ -398,6 +401,7 @@ void mw_loaders_rank(struct mw_loaders *loaders);
 
 /* The one with the most samples, or NULL. */
 const struct mw_finding_access *mw_busiest_access(const struct mw_finding *finding);
+bool mw_location_is_in_repair(const struct mw_location *location);
 /* The same source line or, without debug info, the same instruction. */
 bool mw_same_source(const struct mw_location *a, const struct mw_location *b);
 /* The same and, in the kernel, on behalf of the same source. */

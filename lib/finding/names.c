@@ -30,7 +30,7 @@ const char *const mw_transport_names[MW_NR_TRANSPORTS] = {
 const char *const mw_repair_method_names[MW_NR_REPAIR_METHODS] = {
 	[MW_REPAIR_ISOLATE] = "isolate",       [MW_REPAIR_ALIGN] = "align",
 	[MW_REPAIR_INTERLEAVE] = "interleave", [MW_REPAIR_BIND] = "bind",
-	[MW_REPAIR_HUGE_PAGES] = "huge_pages",
+	[MW_REPAIR_HUGE_PAGES] = "huge_pages", [MW_REPAIR_REMAP] = "remap",
 };
 
 const char *mw_detector_state_name(enum mw_detector_state state)

@@ -78,6 +78,7 @@ void mw_report_uninit(struct mw_report *report)
 	mw_vec_for_each(repair, &report->repairs) {
 		free(repair->headline);
 		free(repair->problem);
+		free(repair->remapping.reason);
 	}
 	mw_vec_free(&report->repairs);
 	json_object_put(report->saved);

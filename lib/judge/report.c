@@ -55,6 +55,18 @@ static struct mw_account settle(const struct mw_report *report, const struct mw_
 	return mw_account_of(grounds, health, process, &claims);
 }
 
+static void warn_of_repairs(struct mw_report *report, const struct mw_model *model)
+{
+	const struct mw_process *process;
+
+	mw_table_for_each(process, &model->processes)
+		if (process->has_repair_thread && process->study != MW_STUDY_NOTHING)
+			mw_report_warn(
+				report,
+				"memwatch has remapped bytes in process %d, so sharing that its source has may not show; `memwatchctl fix %d --undo` ends that",
+				process->pid, process->pid);
+}
+
 static void warn(struct mw_report *report, const struct mw_grounds *grounds,
 		 const struct mw_health *health)
 {
@@ -70,6 +82,7 @@ static void warn(struct mw_report *report, const struct mw_grounds *grounds,
 		mw_report_warn(report, "the code of %" PRIu64 " samples cannot be read: %s",
 			       totals->nr_unreadable, why);
 	free(why);
+	warn_of_repairs(report, &grounds->source->model);
 	mw_vec_for_each(warning, &health->warnings)
 		mw_report_warn(report, "%s", *warning);
 	drop_repeated_warning(report);

@@ -164,6 +164,19 @@ void mw_model_rename(struct mw_model *model, pid_t pid, pid_t tid, const char *n
 		snprintf(thread->name, sizeof(thread->name), "%s", name);
 	if (process && tid == pid)
 		snprintf(process->name, sizeof(process->name), "%s", name);
+	else if (process && !strcmp(name, MW_REPAIR_THREAD_NAME))
+		process->has_repair_thread = true;
+}
+
+/* A repair swaps pages of a file's code for anonymous ones with a few jumps in them. The file still has their names. */
+static bool is_patched_code(const struct mw_process *process, const struct mw_map_event *event)
+{
+	const struct mw_mapping *known;
+
+	if (!process->has_repair_thread || event->inode || !event->executable)
+		return false;
+	known = mw_space_find(&process->space, event->start);
+	return known && known->image && known->executable && event->end <= known->end;
 }
 
 void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *event)
@@ -181,7 +194,7 @@ void mw_model_map(struct mw_model *model, pid_t pid, const struct mw_map_event *
 		.stack = !strcmp(event->path, "[stack]"),
 	};
 
-	if (!process || event->start >= event->end)
+	if (!process || event->start >= event->end || is_patched_code(process, event))
 		return;
 	if (event->inode || system_v) {
 		mapping.image =

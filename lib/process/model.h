@@ -8,6 +8,8 @@
 #include "process/space.h"
 
 #define MW_NAME_SIZE 16
+/* Of the thread that a process gets when its bytes are remapped. */
+#define MW_REPAIR_THREAD_NAME "memwatch-agent"
 
 /* How closely the detectors may look at a process. Recordings store these numbers. */
 enum mw_study {
@@ -26,6 +28,7 @@ enum mw_study {
  * @heat: the recent part of @sampled_ns
  * @busiest: the heat of its busiest thread
  * @maps_shared_data: it has, or once had, memory that another process can write to
+ * @has_repair_thread: or once had, and so its code outside of any file is ours
  * @cpu_ns: user and kernel time since it was first seen or the round began, by the process's clock
  * @cpu_clock_ns: that clock's last reading
  * @modes: the last reading of its time by mode; zeroes before the first
@@ -49,6 +52,7 @@ struct mw_process {
 	struct mw_turns turns;
 	bool maps_shared_data;
 	bool has_goroutines;
+	bool has_repair_thread;
 	enum mw_study study;
 	struct mw_sample_totals totals;
 	char name[MW_NAME_SIZE];

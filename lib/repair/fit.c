@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Checks that a report fits the command. Safety does not rest on this, since the library itself leaves
- * the sites of any other build alone. It spares the user a run in which nothing would be repaired.
+ * Checks that a report fits the command. Safety does not rest on this, since the library and the tender leave
+ * the code of any other build alone. It spares the user a run in which nothing would be repaired.
  */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/table.h"
@@ -15,10 +16,19 @@
 
 #define MAKE_ANOTHER "make a new report"
 
-/* Keeps one call for each build id. */
+static bool only_remaps(const struct mw_repair_plan *plan)
+{
+	return !plan->rules.count && !plan->tending;
+}
+
+/* Keeps one call or instruction for each build id. A remapping that fails must not stop the other repairs. */
 static void list_files(const struct mw_repair_plan *plan, struct mw_table *calls)
 {
 	mw_vec_for_each(planned, &plan->findings) {
+		if (planned->remapped && only_remaps(plan))
+			mw_vec_for_each(instruction, &planned->finding->repair.instructions)
+				mw_table_set(calls, mw_hash_text(0, instruction->code.build_id),
+					     &instruction->code);
 		if (!planned->rules)
 			continue;
 		mw_vec_for_each(site, &planned->finding->repair.sites)
@@ -47,6 +57,16 @@ static int check_loadable(const struct mw_program *program, const char *name, st
 	return 0;
 }
 
+static int check_traceable(const struct mw_program *program, const char *name, struct mw_error *why)
+{
+	if (program->privileged && program->linkage != MW_LINKED_SCRIPT && geteuid())
+		return mw_fail(
+			why, -EPERM,
+			"%s is setuid or setgid or has capabilities, so only root may trace it; run a plain copy of it",
+			name);
+	return 0;
+}
+
 /* The word of the command line that names @call's file, by build id or else by file name; or NULL. */
 static const char *word_for(const struct mw_repair_call *call, char *const *argv,
 			    struct mw_program *program)
@@ -67,8 +87,8 @@ static const char *word_for(const struct mw_repair_call *call, char *const *argv
 }
 
 /* Sets @named if the file is on the command line. */
-static int check_call(const struct mw_repair_call *call, char *const *argv, bool *named,
-		      struct mw_error *why)
+static int check_call(const struct mw_repair_call *call, char *const *argv, bool preloads,
+		      bool *named, struct mw_error *why)
 {
 	const char *build_id = call->build_id, *word, *file;
 	struct mw_program program;
@@ -82,6 +102,8 @@ static int check_call(const struct mw_repair_call *call, char *const *argv, bool
 		return mw_fail(why, -ESTALE,
 			       "%s has been rebuilt: its build id is %s, not %s; " MAKE_ANOTHER,
 			       file, *program.build_id ? program.build_id : "missing", build_id);
+	if (word && !preloads)
+		return check_traceable(&program, word, why);
 	/* A shared library names no loader, and so would be mistaken for a static program. */
 	return word && program.linkage != MW_LINKED_STATIC ? check_loadable(&program, word, why) :
 							     0;
@@ -121,7 +143,7 @@ int mw_repair_check_fit(const struct mw_repair_plan *plan, char *const *argv, st
 	err = plan->rules.count ? check_loadable(&command, *argv, why) : 0;
 	list_files(plan, &calls);
 	mw_table_for_each(call, &calls)
-		err = err ?: check_call(call, argv, &named, why);
+		err = err ?: check_call(call, argv, plan->rules.count, &named, why);
 	mw_table_free(&calls);
 	if (err || named || command.linkage <= MW_LINKED_SCRIPT || may_reach_sites(plan, argv))
 		return err;

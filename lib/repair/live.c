@@ -7,6 +7,10 @@
 #include "repair/live.h"
 #include "report/json/json.h"
 
+#define LOOK_NS (50 * NSEC_PER_MSEC)
+/* After the first verdict, this brings in the lesser instructions and lines, and a steadier cost. */
+#define DETAILS_NS (400 * NSEC_PER_MSEC)
+
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP };
 
 void mw_live_repair_hold_signals(void)
@@ -40,15 +44,48 @@ bool mw_live_repair_has_target(const struct mw_live_repair *repair)
 	       !status.dead;
 }
 
-static void follow(struct mw_engine *engine, uint64_t duration_ns)
+static bool has_sharing(const struct mw_judge *judge, pid_t pid)
 {
-	uint64_t deadline = mw_now() + duration_ns, wait_ns;
+	struct mw_troubles troubles;
+	bool found = false;
+
+	mw_judge_troubles(judge, &troubles);
+	mw_vec_for_each(trouble, &troubles.list)
+		found |= trouble->pid == pid && trouble->detectors & 1U << MW_DETECT_SHARING;
+	mw_vec_free(&troubles.list);
+	return found;
+}
+
+/* Both are 0 at first. */
+struct lookout {
+	uint64_t looked_at;
+	uint64_t found_at;
+};
+
+static bool has_seen_enough(struct lookout *lookout, const struct mw_engine *engine, pid_t pid)
+{
+	const struct mw_judge *judge = mw_engine_judge(engine);
+	uint64_t now = mw_now();
+
+	if (now < lookout->looked_at + LOOK_NS || !mw_engine_can_wait(engine))
+		return false;
+	lookout->looked_at = now;
+	lookout->found_at = has_sharing(judge, pid) ? lookout->found_at ?: now : 0;
+	return lookout->found_at && now >= lookout->found_at + DETAILS_NS &&
+	       !mw_judge_undecided(judge, pid);
+}
+
+static void follow(const struct mw_live_repair *repair, struct mw_engine *engine)
+{
+	uint64_t deadline = mw_now() + repair->watch_ns, wait_ns;
+	struct lookout lookout = {};
 
 	do {
 		wait_ns = mw_engine_step(engine);
-		usleep(min(wait_ns, duration_ns) / NSEC_PER_USEC);
+		usleep(min(wait_ns, repair->watch_ns) / NSEC_PER_USEC);
 	} while (mw_live_has_targets(mw_engine_source(engine)) && mw_now() < deadline &&
-		 !mw_live_repair_is_interrupted());
+		 !mw_live_repair_is_interrupted() &&
+		 !(repair->stops_at_sharing && has_seen_enough(&lookout, engine, repair->pid)));
 	mw_engine_stop(engine);
 }
 
@@ -65,7 +102,7 @@ static bool watch(const struct mw_live_repair *repair, struct mw_report *report)
 	} else if (!repair->suits_machine ||
 		   repair->suits_machine(
 			   mw_judge_grounds(mw_engine_judge(engine))->setup.topology)) {
-		follow(engine, repair->watch_ns);
+		follow(repair, engine);
 		mw_judge_report(mw_engine_judge(engine), 0, report);
 		watched = true;
 	}

@@ -10,6 +10,7 @@
  * struct mw_live_repair - one repair of a running process; the caller sets the first four fields
  * @watch_ns: how long to watch, each time
  * @suits_machine: logs why, and returns false, if the repair makes no sense there; may be NULL
+ * @stops_at_sharing: it watches no longer than it takes to confirm that
  * @start_time: of the process, to tell it from a later one with the same pid
  * @failed: something should have been changed, and was not
  */
@@ -19,6 +20,7 @@ struct mw_live_repair {
 	uint64_t watch_ns;
 	const struct mw_engine_options *options;
 	bool (*suits_machine)(const struct mw_topology *topology);
+	bool stops_at_sharing;
 	uint64_t start_time;
 	struct mw_report before;
 	struct mw_report after;

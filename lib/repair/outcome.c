@@ -4,7 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "repair/plan.h"
+#include "repair/remap/call.h"
 #include "report/text/words.h"
 #include "finding/identity.h"
 #include "finding/repair_plan.h"
@@ -63,6 +65,38 @@ static char *problem_in_tending(const struct mw_tended *tended)
 				       "memory was");
 }
 
+/* For the caller to free; NULL if all went well. */
+static char *problem_in_remapping(const struct mw_remap_tally *tally)
+{
+	const struct mw_refusal *refusal = &tally->result.refusal;
+
+	if (tally->nr_processes)
+		return refusal->obstacle ?
+			       mw_format("the repair ended later: %s", refusal->why.text) :
+			       NULL;
+	if (refusal->obstacle && refusal->obstacle != MW_REMAP_ENDED)
+		return mw_format("it was not repaired: %s", refusal->why.text);
+	if (tally->was_tried)
+		return mw_strdup(
+			"its process or the watch ended before the repair was in place and measured");
+	return mw_strdup(
+		"no process was seen to have that build of the code and two busy threads; check that this is the same build and workload");
+}
+
+static void note_remapping(struct mw_repair_outcome *outcome, const struct mw_remapped *remapped)
+{
+	struct mw_remap_tally tally = mw_remapped_tally(remapped);
+
+	outcome->remapping = mw_remapping_of(&tally.result,
+					     tally.nr_processes && !tally.result.refusal.obstacle);
+	outcome->nr_processes = tally.nr_processes;
+	outcome->after_ns = tally.after_ns;
+	outcome->problem = problem_in_remapping(&tally);
+	/* The detector has seen the time before the repair too, and cannot tell that from the rest. */
+	if (tally.nr_processes && !outcome->gone)
+		outcome->is_known = false;
+}
+
 static void note_treatment(struct mw_repair_outcome *outcome,
 			   const struct mw_planned_repair *planned,
 			   const struct mw_repair_tally *tally)
@@ -71,6 +105,8 @@ static void note_treatment(struct mw_repair_outcome *outcome,
 
 	if (planned->obstacle) {
 		outcome->problem = mw_format("it was not repaired: %s", planned->obstacle);
+	} else if (planned->remapped) {
+		note_remapping(outcome, planned->remapped);
 	} else if (planned->tended) {
 		outcome->collapsed_bytes = planned->tended->collapsed_bytes;
 		outcome->extra_bytes = planned->tended->extra_bytes;
@@ -81,11 +117,23 @@ static void note_treatment(struct mw_repair_outcome *outcome,
 	}
 }
 
+/* Repaired code has no source lines to tell which finding it belongs to. */
+static bool may_be_remapped(const struct mw_finding *finding, const struct mw_finding *other)
+{
+	mw_vec_for_each(access, &other->accesses)
+		if (mw_location_is_in_repair(&access->location))
+			return finding->repair.method == MW_REPAIR_REMAP &&
+			       mw_text_equal(finding->process_name, other->process_name);
+	return false;
+}
+
 /* Ids are not compared, since one can change with the write that happened to be sampled. */
 static bool recurs(const struct mw_finding *finding, const struct mw_report *report)
 {
 	mw_vec_for_each(other, &report->findings.list)
-		if (other->kind == finding->kind && mw_findings_same(finding, other, MW_ONE_BUILD))
+		if (other->kind == finding->kind &&
+		    (mw_findings_same(finding, other, MW_ONE_BUILD) ||
+		     may_be_remapped(finding, other)))
 			return true;
 	return false;
 }

@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "repair/plan.h"
+#include "repair/remap/fitness.h"
 #include "preload/preload.h"
 #include "report/json/json.h"
 #include "explain/repair/repair.h"
@@ -116,7 +118,7 @@ static bool tending_may_harm(const struct mw_findings *findings, const struct mw
 	return false;
 }
 
-/* This and the next give what is malformed about the finding, or NULL. */
+/* This, add_remapping() and add_finding() give what is malformed about the finding, or NULL. */
 static const char *add_huge_pages(struct mw_repair_plan *plan, const struct mw_finding *finding)
 {
 	/* The command inherits our own setting. */
@@ -141,6 +143,44 @@ static const char *add_huge_pages(struct mw_repair_plan *plan, const struct mw_f
 	return NULL;
 }
 
+/* The command inherits our seccomp filter and our rights. What else would hinder us need not hinder it. */
+static bool may_remap(struct mw_refusal *refusal)
+{
+	struct mw_refusal ours = {};
+	struct mw_patient self;
+
+	if (!mw_remap_suits_kernel(refusal))
+		return false;
+	if (mw_patient_open(&self, getpid(), &ours))
+		mw_remap_suits_process(&self, 0, &ours);
+	mw_patient_close(&self);
+	if (ours.obstacle == MW_REMAP_SECCOMP || ours.obstacle == MW_REMAP_NO_USERFAULTFD)
+		*refusal = ours;
+	return !refusal->obstacle;
+}
+
+static const char *add_remapping(struct mw_repair_plan *plan, const struct mw_finding *finding)
+{
+	const struct mw_repair *repair = &finding->repair;
+	struct mw_planned_repair planned = { finding };
+
+	if (!repair->instructions.count || repair->instructions.count > MW_REMAP_MAX_INSTRUCTIONS)
+		return "not 1 to 32 `repair.instructions`";
+	mw_vec_for_each(instruction, &repair->instructions)
+		if (!is_sound(&instruction->code))
+			return "an instruction that lacks a `path`, a `build_id` or an `offset` in hexadecimal";
+	if (plan->no_remapping.obstacle || (!plan->remappings && !may_remap(&plan->no_remapping))) {
+		planned.obstacle = plan->no_remapping.why.text;
+	} else {
+		plan->remappings = plan->remappings ?: mw_remappings_new();
+		planned.remapped = mw_remappings_add(plan->remappings, finding);
+		if (!planned.remapped)
+			planned.obstacle = "too many findings are to be remapped";
+	}
+	*mw_vec_push(&plan->findings) = planned;
+	return NULL;
+}
+
 static const char *add_finding(struct mw_repair_plan *plan, const struct mw_finding *finding)
 {
 	const struct mw_repair *repair = &finding->repair;
@@ -152,6 +192,8 @@ static const char *add_finding(struct mw_repair_plan *plan, const struct mw_find
 		return NULL;
 	if (repair->method == MW_REPAIR_HUGE_PAGES)
 		return add_huge_pages(plan, finding);
+	if (repair->method == MW_REPAIR_REMAP)
+		return add_remapping(plan, finding);
 	if (repair->method == MW_REPAIR_INTERLEAVE)
 		return add_sites(plan, finding, "0");
 	if (repair->method != MW_REPAIR_ISOLATE && repair->method != MW_REPAIR_ALIGN)
@@ -187,10 +229,17 @@ static int plan_repairs(struct mw_repair_plan *plan, struct mw_error *why)
 	/* Huge pages come last, so that a site that is blamed twice gets the other repair. */
 	if (add_findings(plan, false, why) || add_findings(plan, true, why))
 		return -EINVAL;
-	if (plan->rules.count || plan->tending)
+	if (plan->rules.count) {
+		plan->library = mw_preload_find(MW_REPAIR_LIBRARY, why);
+		return plan->library ? 0 : -ENOENT;
+	}
+	if (plan->tending || plan->remappings)
 		return 0;
 	if (plan->findings.count)
-		return mw_fail(why, -EPERM, "its repair is huge pages, but %s",
+		return mw_fail(why, -EPERM, "its repair is %s, but %s",
+			       plan->findings.items->finding->repair.method == MW_REPAIR_REMAP ?
+				       "to remap bytes" :
+				       "huge pages",
 			       plan->findings.items->obstacle);
 	if (!findings->list.count)
 		return mw_fail(
@@ -222,8 +271,7 @@ bool mw_repair_plan_init(struct mw_repair_plan *plan, const struct mw_report *re
 	struct mw_error why;
 
 	*plan = (struct mw_repair_plan){ .report = *report, .tally_fd = -1 };
-	plan->library = mw_preload_find(MW_REPAIR_LIBRARY, &why);
-	if (plan->library && !plan_repairs(plan, &why) && !mw_repair_check_fit(plan, argv, &why) &&
+	if (!plan_repairs(plan, &why) && !mw_repair_check_fit(plan, argv, &why) &&
 	    !open_tally(plan, &why))
 		return true;
 	mw_log("cannot repair with %s: %s", path, why.text);
@@ -238,6 +286,7 @@ void mw_repair_plan_uninit(struct mw_repair_plan *plan)
 		free(*rule);
 	mw_vec_free(&plan->rules);
 	mw_tending_free(plan->tending);
+	mw_remappings_free(plan->remappings);
 	free(plan->library);
 	free(plan->tally_path);
 	if (plan->tally_fd >= 0)
@@ -250,6 +299,9 @@ void mw_repair_plan_apply(const struct mw_repair_plan *plan, bool with_tally)
 	size_t length;
 	FILE *out;
 
+	/* Under Yama only an ancestor may trace the command, and the tender is its sibling. Without Yama this fails. */
+	if (plan->remappings)
+		prctl(PR_SET_PTRACER, getppid());
 	if (!plan->rules.count)
 		return;
 	out = mw_must(open_memstream(&text, &length));
@@ -267,8 +319,16 @@ void mw_repair_plan_apply(const struct mw_repair_plan *plan, bool with_tally)
 	mw_preload(plan->library);
 }
 
-void mw_repair_plan_tend(const struct mw_repair_plan *plan, pid_t pid, struct mw_errand *tender)
+void mw_repair_plan_tend(const struct mw_repair_plan *plan, pid_t pid, struct mw_tenders *tenders)
 {
 	if (plan && plan->tending)
-		mw_tender_start(tender, plan->tending, pid);
+		mw_tender_start(&tenders->huge_pages, plan->tending, pid);
+	if (plan && plan->remappings)
+		mw_remap_tender_start(&tenders->remap, plan->remappings, pid);
+}
+
+void mw_tenders_end(struct mw_tenders *tenders)
+{
+	mw_errand_end(&tenders->huge_pages);
+	mw_errand_end(&tenders->remap);
 }

@@ -70,6 +70,10 @@ static void shorten(struct mw_bulletin *bulletin)
 			"it is too long for the service's messages; use memwatchctl attach";
 		return;
 	}
+	if (finding->repair.instructions.count) {
+		finding->repair.instructions.count = 0;
+		return;
+	}
 	if (thin_out_callers(finding))
 		return;
 	if (finding->accesses.count) {

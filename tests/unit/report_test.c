@@ -94,6 +94,9 @@ static struct mw_finding finding_of(enum mw_kind kind)
 	site->allocated_at = mw_strdup("queue.c:64");
 	*mw_vec_push(&site->calls) =
 		(struct mw_repair_call){ mw_strdup("/bin/server"), mw_strdup("ab12"), 0x99 };
+	finding.repair.live_reason = "it is a stack";
+	mw_vec_push(&finding.repair.instructions)->code =
+		(struct mw_repair_call){ mw_strdup("/bin/server"), mw_strdup("ab12"), 0x77 };
 	*mw_vec_push(&finding.fix.field_order) =
 		(struct mw_proposed_field){ mw_strdup("head"), true };
 	add_access(&finding, 1, 40);
@@ -195,6 +198,20 @@ static struct mw_report full_report(void)
 								    mw_strdup("late"),
 								    true,
 								    true };
+	*mw_vec_push(&report.repairs) = (struct mw_repair_outcome){
+		2,
+		.method = MW_REPAIR_REMAP,
+		.remapping = { false,
+			       "rollbacks",
+			       mw_strdup("too many"),
+			       1,
+			       2,
+			       3,
+			       4,
+			       { MW_FASTER, 8, .speedup = 3, 2, 4 } },
+		.nr_processes = 1,
+		.after_ns = NSEC_PER_SEC,
+	};
 	mw_report_complete(&report);
 	return report;
 }

@@ -76,10 +76,11 @@ const struct command commands[] = {
 	{ "fix", command_fix, TAKES_PID,
 	  ABOUT_REPORT | ABOUT_DURATION | ABOUT_ENGINE | ABOUT_PROBES | ABOUT_MACHINE | ABOUT_MOVING,
 	  "repair a running process",
-	  "Watches a process for --duration, 5 s by default, gives the memory that it\n"
-	  "waits for huge pages or moves it to the right NUMA node, and watches again to\n"
-	  "show the effect. The other repairs take a restart, with the command run.",
-	  { "fix 1234 --huge-pages --dry-run", "fix 1234 --huge-pages", "fix 1234 --numa" } },
+	  "Watches a process for up to 5 s, or for --duration, and then parts its falsely\n"
+	  "shared bytes, gives the memory that it waits for huge pages, or moves that to\n"
+	  "the right NUMA node. It measures the effect, and keeps a repair of sharing only\n"
+	  "if that helps. The other repairs take a restart, with the command run.",
+	  { "fix 1234 --sharing", "fix 1234 --undo", "fix 1234 --huge-pages --dry-run" } },
 
 	{ "stats", command_stats, TAKES_OPTIONAL_PID, ABOUT_REPORT,
 	  "show what memwatchd has found, in all or in one process",

@@ -226,6 +226,8 @@ static const struct known_option known_options[] = {
 	{ "keep", NULL, ABOUT_KEEPING, "leave memwatchd watching, and return", KEPT_IN(keep) },
 	{ "fix", "REPORT", ABOUT_REPAIR, "repair what a recording or a JSON report blames", KEPT_IN(fix) },
 	{ "verify", NULL, ABOUT_REPAIR, "with --fix, time the command with and without it", KEPT_IN(verify) },
+	{ "sharing", NULL, ABOUT_MOVING, "part falsely shared bytes, and measure the gain", KEPT_IN(sharing) },
+	{ "undo", NULL, ABOUT_MOVING, "end the repair that --sharing has made", KEPT_IN(undo) },
 	{ "numa", NULL, ABOUT_MOVING, "move the pages that are on the wrong node", KEPT_IN(numa) },
 	{ "huge-pages", NULL, ABOUT_MOVING, "put the memory that it waits for in huge pages", KEPT_IN(huge_pages) },
 	{ "dry-run", NULL, ABOUT_MOVING, "only say what would be done", KEPT_IN(dry_run) },

@@ -80,6 +80,8 @@ struct options {
 	const char *fix;
 	bool rejudge;
 	bool verify;
+	bool sharing;
+	bool undo;
 	bool numa;
 	bool huge_pages;
 	bool dry_run;

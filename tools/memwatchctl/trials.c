@@ -107,7 +107,7 @@ static bool run_trial(const struct verifier *verifier, bool repaired, struct mw_
 		      struct child *child)
 {
 	struct setup setup = { repaired ? verifier->plan : NULL, verifier->input_at >= 0 };
-	struct mw_errand tender = {};
+	struct mw_tenders tenders = {};
 	uint64_t start;
 	bool started;
 	int ends[2];
@@ -120,7 +120,7 @@ static bool run_trial(const struct verifier *verifier, bool repaired, struct mw_
 	started = child_fork(child, verifier->argv, prepare_trial, &setup);
 	close(ends[1]);
 	if (started) {
-		mw_repair_plan_tend(setup.plan, child->pid, &tender);
+		mw_repair_plan_tend(setup.plan, child->pid, &tenders);
 		start = mw_now();
 		started = child_exec(child, *verifier->argv);
 		trial->output_hash = hash_output(child, ends[0]);
@@ -129,7 +129,7 @@ static bool run_trial(const struct verifier *verifier, bool repaired, struct mw_
 		trial->seconds = (double)(mw_now() - start) / NSEC_PER_SEC;
 		trial->peak_bytes = (double)child->usage.ru_maxrss * 1024;
 		child_end(child);
-		mw_errand_end(&tender);
+		mw_tenders_end(&tenders);
 	}
 	close(ends[0]);
 	if (setup.has_input)

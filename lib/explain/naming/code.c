@@ -180,6 +180,8 @@ static bool describe(const struct spot *at, bool past_wrappers, struct mw_locati
 	location->function = mw_text_defuse(jit_function_at(at));
 	if (location->function)
 		location->language = MW_LANGUAGE_JIT;
+	else if (!at->mapping && at->process->has_repair_thread)
+		location->function = mw_strdup(MW_REPAIRED_CODE);
 	if (at->mapping && !location->function && (!nr_frames || !frames[nr_frames - 1].line))
 		location->no_lines = mw_text_defuse(explain_missing_lines(at));
 	if (!nr_frames)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Whether another placement of whole blocks, or of their pages, would help with a finding. */
+/* Whether another placement of whole blocks, of their pages, or of single bytes would help with a finding. */
 #include <math.h>
 
 #include "base/text.h"
@@ -74,49 +74,79 @@ static const char *obstacle_in_sites(const struct mw_finding *finding)
 	return NULL;
 }
 
-static const char *obstacle_in_shape(enum mw_shape shape)
+static bool lies_within_objects(enum mw_shape shape)
 {
 	switch (shape) {
 	case MW_SHAPE_INDEPENDENT_FIELDS:
 	case MW_SHAPE_READ_MOSTLY_BESIDE_HOT:
 	case MW_SHAPE_LOCK_BESIDE_DATA:
 	case MW_SHAPE_READERS_WRITE_LOCK:
-		return "the fields of one struct can only be parted in the source";
 	case MW_SHAPE_THREAD_SLOTS:
 	case MW_SHAPE_INTERLEAVED_ELEMENTS:
 	case MW_SHAPE_SHORT_ROWS:
-		return "the elements of one array can only be parted in the source";
+		return true;
 	default:
-		return NULL;
+		return false;
 	}
 }
 
-/* This and the next set the method, or return what prevents one. */
-static const char *try_moving_blocks(struct mw_finding *finding)
+static const char *obstacle_to_any_parting(const struct mw_finding *finding)
 {
-	const char *in_shape = obstacle_in_shape(finding->fix.shape);
-	struct clashes clashes = count_clashes(finding);
-
 	if (mw_finding_is_in_kernel(finding))
 		return "the memory is the kernel's";
 	if (finding->kind == MW_TRUE_SHARING ||
 	    (finding->kind == MW_MIXED_SHARING && !finding->fix.keeps_true_sharing))
 		return "the threads use the same bytes, wherever those lie";
-	if (obstacle_in_sites(finding))
-		return in_shape && finding->scope == MW_SCOPE_INTRA_OBJECT ?
-			       in_shape :
-			       obstacle_in_sites(finding);
+	return NULL;
+}
 
+static enum mw_repair_method method_for_blocks(const struct mw_finding *finding)
+{
+	struct clashes clashes = count_clashes(finding);
+
+	if (obstacle_in_sites(finding))
+		return MW_REPAIR_NONE;
 	/* Moving the blocks apart gains nothing while threads still clash within each. */
-	if (clashes.between_blocks && !in_shape)
-		finding->repair.method = MW_REPAIR_ISOLATE;
-	else if (clashes.parted_by_aligning && !clashes.inseparable &&
-		 may_have_whole_lines(finding))
-		finding->repair.method = MW_REPAIR_ALIGN;
-	else if (finding->fix.shape == MW_SHAPE_MISALIGNED_ARRAY)
-		return "the program itself puts the array at an odd place within its block";
-	else
-		return in_shape ?: "the parts of one block can only be parted in the source";
+	if (clashes.between_blocks && !lies_within_objects(finding->fix.shape))
+		return MW_REPAIR_ISOLATE;
+	if (clashes.parted_by_aligning && !clashes.inseparable && may_have_whole_lines(finding))
+		return MW_REPAIR_ALIGN;
+	return MW_REPAIR_NONE;
+}
+
+/* Why blocks are not moved, if that might have helped; else NULL. */
+static const char *obstacle_to_moving_blocks(const struct mw_finding *finding)
+{
+	enum mw_language language =
+		finding->accesses.count ? finding->accesses.items->location.language : 0;
+
+	if (finding->object.storage != MW_STORAGE_HEAP || lies_within_objects(finding->fix.shape) ||
+	    language == MW_LANGUAGE_GO || language == MW_LANGUAGE_JAVA ||
+	    (finding->process && finding->process->has_repair_thread))
+		return NULL;
+	return obstacle_in_sites(finding);
+}
+
+/* This and the next two set the method, or return what prevents one. */
+static const char *try_parting(struct mw_finding *finding)
+{
+	struct mw_repair *repair = &finding->repair;
+
+	repair->live_reason = obstacle_to_any_parting(finding);
+	if (repair->live_reason)
+		return repair->live_reason;
+	repair->live_reason = mw_repair_obstacle_to_remapping(finding);
+	repair->live = repair->live_reason ? MW_REPAIR_NONE : MW_REPAIR_REMAP;
+	/* Moving blocks comes first: it holds from the start, and changes no code. */
+	repair->method = method_for_blocks(finding);
+	if (repair->method)
+		return NULL;
+	if (repair->live_reason)
+		return obstacle_to_moving_blocks(finding) ?: repair->live_reason;
+	mw_vec_for_each(instruction, &repair->instructions)
+		if (!instruction->code.build_id)
+			return "its code has no build id to know it by in another run; link with -Wl,--build-id";
+	repair->method = MW_REPAIR_REMAP;
 	return NULL;
 }
 
@@ -191,7 +221,7 @@ static const char *try_huge_pages(struct mw_finding *finding)
 	if (obstacle)
 		return obstacle;
 	if (!suits_library(finding))
-		mw_repair_uninit(&finding->repair);
+		mw_repair_drop_sites(&finding->repair);
 	finding->repair.method = finding->repair.live = MW_REPAIR_HUGE_PAGES;
 	return NULL;
 }
@@ -199,13 +229,15 @@ static const char *try_huge_pages(struct mw_finding *finding)
 static void conclude(struct mw_repair *repair, const char *obstacle)
 {
 	repair->reason = obstacle;
-	if (!repair->method)
-		mw_repair_uninit(repair);
+	if (!repair->method || repair->method == MW_REPAIR_REMAP)
+		mw_repair_drop_sites(repair);
+	if (repair->live != MW_REPAIR_REMAP)
+		mw_repair_drop_instructions(repair);
 }
 
 void mw_repair_choose_for_sharing(struct mw_finding *finding)
 {
-	conclude(&finding->repair, try_moving_blocks(finding));
+	conclude(&finding->repair, try_parting(finding));
 }
 
 void mw_repair_choose_for_dram(struct mw_finding *finding)

@@ -185,6 +185,7 @@ static size_t add_accessor(struct draft *draft, const struct mw_accessor *access
 		add_variant(draft, &variants.list.items[i].accessor, false, kernel);
 	mw_vec_free(&variants.list);
 	mw_repair_note(&draft->finding.repair, accessor);
+	mw_repair_note_instruction(&draft->finding.repair, accessor);
 	add_process(draft, accessor->process);
 	return index;
 }
@@ -310,6 +311,7 @@ static void absorb(struct draft *into, struct draft *from)
 		add_process(into, *process);
 	mw_vec_free(&from->processes);
 	mw_repair_merge(&into->finding.repair, &from->finding.repair);
+	mw_repair_merge_instructions(&into->finding.repair, &from->finding.repair);
 	mw_finding_uninit(&from->finding);
 }
 

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "machine/page.h"
 #include "process/model.h"
-#include "process/procfs.h"
+#include "repair/family.h"
 #include "repair/huge/tender.h"
 
 #define MIN_REST_NS (50 * NSEC_PER_MSEC)
@@ -18,7 +18,6 @@
 #define MAX_REST_NS (30 * NSEC_PER_SEC)
 /* Memory that has been collapsed so many times over is short-lived, and copying it again hardly pays. */
 #define MAX_TURNOVER 2
-#define MAX_PROCESSES 4096
 
 /**
  * struct tender - the child's own state
@@ -120,14 +119,9 @@ static bool is_meant(const struct mw_tended *tended, const char *name)
 	return !tended->process_name || !strcmp(tended->process_name, name);
 }
 
-/* Whether @pid is still the child of @parent, and not a later process with its id. */
-static bool is_child_of(pid_t pid, pid_t parent)
+static void tend_process(void *context, pid_t pid, pid_t parent)
 {
-	return mw_procfs_status_number(pid, "PPid:", 0) == parent;
-}
-
-static void tend_process(struct tender *tender, pid_t pid, pid_t parent)
-{
+	struct tender *tender = context;
 	struct mw_tended *first = tender->tending->of, *end = first + tender->tending->count;
 	struct mw_collapser collapser = { pid, .takes_turns = true };
 	enum mw_huge_obstacle obstacle;
@@ -141,7 +135,7 @@ static void tend_process(struct tender *tender, pid_t pid, pid_t parent)
 	if (first == end)
 		return;
 	obstacle = mw_collapser_open(&collapser);
-	if (obstacle == MW_HUGE_ENDED || !is_child_of(pid, parent))
+	if (obstacle == MW_HUGE_ENDED || !mw_is_child_of(pid, parent))
 		end = first;
 	/* The globals go first, since an entry for all memory would take them too. */
 	for (struct mw_tended *tended = first; tended < end; tended++)
@@ -153,28 +147,6 @@ static void tend_process(struct tender *tender, pid_t pid, pid_t parent)
 	mw_collapser_close(&collapser);
 }
 
-static void tend_tree(struct tender *tender)
-{
-	struct mw_pids family = {}, parents = {};
-
-	*mw_vec_push(&family.list) = tender->root;
-	*mw_vec_push(&parents.list) = getppid();
-	for (size_t i = 0; i < min(family.list.count, MAX_PROCESSES); i++) {
-		pid_t pid = family.list.items[i];
-		struct mw_pids threads = {};
-
-		mw_procfs_threads(pid, &threads);
-		mw_vec_for_each(tid, &threads.list)
-			mw_procfs_children(pid, *tid, &family);
-		mw_vec_free(&threads.list);
-		while (parents.list.count < family.list.count)
-			*mw_vec_push(&parents.list) = pid;
-		tend_process(tender, pid, parents.list.items[i]);
-	}
-	mw_vec_free(&family.list);
-	mw_vec_free(&parents.list);
-}
-
 static void tend(void *context, FILE *out)
 {
 	struct tender *tender = context;
@@ -183,7 +155,7 @@ static void tend(void *context, FILE *out)
 		uint64_t began = mw_now(), spent_ns, rest_ns;
 
 		tender->resident_bytes = tender->busy_ns = 0;
-		tend_tree(tender);
+		mw_family_walk(tender->root, tend_process, tender);
 		tender->peak_bytes = max(tender->peak_bytes, tender->resident_bytes);
 		spent_ns = mw_now() - began;
 		if (tender->collapsed_bytes <= MAX_TURNOVER * tender->peak_bytes)

@@ -202,6 +202,13 @@ static void code_fix(struct mw_codec codec, struct mw_finding *finding)
 	}
 }
 
+static void code_place_in_file(struct mw_codec codec, struct mw_repair_call *place)
+{
+	mw_codec_text(codec, "path", &place->path);
+	mw_codec_text(codec, "build_id", &place->build_id);
+	mw_codec_address(codec, "offset", &place->offset);
+}
+
 static void code_repair(struct mw_codec codec, struct mw_repair *repair)
 {
 	repair->is_missing = !codec.json;
@@ -209,14 +216,14 @@ static void code_repair(struct mw_codec codec, struct mw_repair *repair)
 		repair->is_foreign = true;
 	mw_codec_borrowed(codec, "reason", &repair->reason);
 	mw_codec_choice(codec, "live", &repair->live, mw_repair_method_names);
+	mw_codec_borrowed(codec, "live_reason", &repair->live_reason);
 	mw_codec_for_each(in_site, site, codec, "sites", &repair->sites) {
 		mw_codec_text(in_site, "allocated_at", &site->allocated_at);
-		mw_codec_for_each(in, call, in_site, "calls", &site->calls) {
-			mw_codec_text(in, "path", &call->path);
-			mw_codec_text(in, "build_id", &call->build_id);
-			mw_codec_address(in, "offset", &call->offset);
-		}
+		mw_codec_for_each(in, call, in_site, "calls", &site->calls)
+			code_place_in_file(in, call);
 	}
+	mw_codec_for_each(in, instruction, codec, "instructions", &repair->instructions)
+		code_place_in_file(in, &instruction->code);
 }
 
 /* A word without a @bit repeats what other keys say, so the reader has no use for it. */

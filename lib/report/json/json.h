@@ -34,6 +34,7 @@ void mw_code_location(struct mw_codec codec, struct mw_location *location);
 void mw_code_finding(struct mw_codec codec, struct mw_finding *finding);
 void mw_code_measurement(struct mw_codec codec, struct mw_finding *measurement);
 void mw_code_suspect(struct mw_codec codec, struct mw_finding *suspect);
+void mw_code_remapping(struct mw_codec codec, struct mw_remapping *remapping);
 /* The members of an account, in the object at @codec. */
 void mw_code_account(struct mw_codec codec, struct mw_account *account);
 void mw_code_metric(struct mw_codec codec, struct mw_metrics *metrics, enum mw_metric metric);

@@ -199,7 +199,7 @@ void mw_code_gate(struct mw_codec codec, struct mw_gate *gate)
 	mw_codec_choice(in, "result", &gate->result, mw_gate_result_names);
 }
 
-static void code_verification(struct mw_codec codec, struct mw_verification *timing)
+static void code_speedup(struct mw_codec codec, struct mw_verification *timing)
 {
 	static const char *const verdicts[] = {
 		[MW_NO_DIFFERENCE] = "no_difference",
@@ -209,15 +209,42 @@ static void code_verification(struct mw_codec codec, struct mw_verification *tim
 
 	mw_codec_choice(codec, "verdict", &timing->verdict, verdicts);
 	mw_codec_count(codec, "pairs", &timing->nr_pairs);
-	mw_codec_number(codec, "seconds_without", &timing->seconds_without);
-	mw_codec_number(codec, "seconds_with", &timing->seconds_with);
 	mw_codec_number(codec, "speedup", &timing->speedup);
 	mw_codec_number(codec, "speedup_low", &timing->speedup_low);
 	mw_codec_number(codec, "speedup_high", &timing->speedup_high);
+}
+
+static void code_verification(struct mw_codec codec, struct mw_verification *timing)
+{
+	code_speedup(codec, timing);
+	mw_codec_number(codec, "seconds_without", &timing->seconds_without);
+	mw_codec_number(codec, "seconds_with", &timing->seconds_with);
 	mw_codec_signed(codec, "extra_bytes", &timing->extra_bytes);
 	if (codec.json)
 		timing->output_is_steady = mw_codec_flag_if(
 			codec, "same_output", &timing->same_output, timing->output_is_steady);
+}
+
+void mw_code_remapping(struct mw_codec codec, struct mw_remapping *remapping)
+{
+	bool is_made = remapping->nr_pages;
+
+	mw_codec_flag(codec, "kept", &remapping->kept);
+	mw_codec_borrowed(codec, "refusal", &remapping->refusal);
+	mw_codec_text(codec, "reason", &remapping->reason);
+	mw_codec_count_if(codec, "pages", &remapping->nr_pages, is_made);
+	mw_codec_count_if(codec, "groups", &remapping->nr_groups, is_made);
+	mw_codec_count_if(codec, "instructions", &remapping->nr_instructions, is_made);
+	mw_codec_count_if(codec, "rollbacks", &remapping->nr_rollbacks,
+			  is_made || remapping->kept || remapping->nr_rollbacks);
+	code_speedup(mw_codec_object_if(codec, "gain", remapping->gain.nr_pairs), &remapping->gain);
+}
+
+static void code_remapped(struct mw_codec codec, struct mw_repair_outcome *repair)
+{
+	mw_code_remapping(codec, &repair->remapping);
+	mw_codec_count(codec, "processes", &repair->nr_processes);
+	mw_codec_seconds_if(codec, "after_seconds", &repair->after_ns, repair->nr_processes);
 }
 
 static void code_repairs(struct mw_codec codec, struct mw_report *report)
@@ -229,6 +256,8 @@ static void code_repairs(struct mw_codec codec, struct mw_report *report)
 		mw_codec_count(in, "blocks", &repair->nr_blocks);
 		mw_codec_count(in, "collapsed_bytes", &repair->collapsed_bytes);
 		mw_codec_count_if(in, "extra_bytes", &repair->extra_bytes, repair->collapsed_bytes);
+		code_remapped(mw_codec_object_if(in, "remap", repair->method == MW_REPAIR_REMAP),
+			      repair);
 		mw_codec_text(in, "problem", &repair->problem);
 		repair->is_known = mw_codec_flag_if(in, "gone", &repair->gone, repair->is_known);
 	}

@@ -200,27 +200,83 @@ const char *mw_words_effect(enum mw_repair_method method)
 		[MW_REPAIR_INTERLEAVE] = "interleaves its pages",
 		[MW_REPAIR_BIND] = "moves its pages to the threads",
 		[MW_REPAIR_HUGE_PAGES] = "puts it in huge pages",
+		[MW_REPAIR_REMAP] = "gives each thread's bytes a line of their own",
 	};
 
 	return effects[method];
 }
 
+static void say_live_repair(FILE *out, const struct mw_finding *finding)
+{
+	static const char *const options[MW_NR_REPAIR_METHODS] = {
+		[MW_REPAIR_HUGE_PAGES] = "--huge-pages",
+		[MW_REPAIR_REMAP] = "--sharing",
+	};
+	const struct mw_repair *repair = &finding->repair;
+	bool is_remap = repair->live == MW_REPAIR_REMAP;
+
+	fprintf(out, "`memwatchctl fix %d %s` %s", finding->pid, options[repair->live] ?: "--numa",
+		mw_words_effect(repair->live));
+	if (repair->method == repair->live)
+		fprintf(out, " now, and `run --fix REPORT.json` %s",
+			is_remap ? "in a new run" : "from the start");
+	fputc('.', out);
+	if (is_remap)
+		fputs(" With `--dry-run` it checks that the process itself allows that.", out);
+	if (repair->method && repair->method != repair->live)
+		fprintf(out, " From the start, `memwatchctl run --fix REPORT.json` %s.",
+			mw_words_effect(repair->method));
+	else if (!repair->method && repair->reason)
+		fprintf(out, " Not with `run --fix`: %s.", repair->reason);
+}
+
 char *mw_words_repair(const struct mw_finding *finding)
 {
 	const struct mw_repair *repair = &finding->repair;
+	char *text = NULL;
+	size_t length;
+	FILE *out;
 
+	if (!repair->live && !repair->method) {
+		if (repair->reason && repair->live_reason &&
+		    !mw_text_equal(repair->reason, repair->live_reason))
+			return mw_format("no, %s; and %s.", repair->live_reason, repair->reason);
+		return repair->reason ? mw_format("no, %s.", repair->reason) : NULL;
+	}
+	out = mw_must(open_memstream(&text, &length));
 	if (repair->live)
-		return mw_format(
-			"`memwatchctl fix %d %s` %s%s.", finding->pid,
-			repair->live == MW_REPAIR_HUGE_PAGES ? "--huge-pages" : "--numa",
-			mw_words_effect(repair->live),
-			repair->method ? " now, and `run --fix REPORT.json` from the start" : "");
-	if (repair->method)
-		return mw_format(
-			"`memwatchctl run --fix REPORT.json` %s.%s",
-			mw_words_effect(repair->method),
-			finding->kind == MW_MIXED_SHARING ? " What is truly shared remains." : "");
-	return repair->reason ? mw_format("no, %s.", repair->reason) : NULL;
+		say_live_repair(out, finding);
+	else
+		fprintf(out, "`memwatchctl run --fix REPORT.json` %s.",
+			mw_words_effect(repair->method));
+	if (!repair->live && repair->live_reason)
+		fprintf(out, " Not while it runs: %s.", repair->live_reason);
+	if (finding->kind == MW_MIXED_SHARING)
+		fputs(" What is truly shared remains.", out);
+	fclose(out);
+	return mw_must(text);
+}
+
+char *mw_words_remapped(const struct mw_remapping *remapping)
+{
+	if (!remapping->nr_pages)
+		return NULL;
+	return mw_format(
+		"%u groups of bytes in %u page%s, for %u instruction%s; %" PRIu64 " roll-back%s",
+		remapping->nr_groups, remapping->nr_pages, remapping->nr_pages == 1 ? "" : "s",
+		remapping->nr_instructions, remapping->nr_instructions == 1 ? "" : "s",
+		remapping->nr_rollbacks, remapping->nr_rollbacks == 1 ? "" : "s");
+}
+
+char *mw_words_measured_gain(const struct mw_remapping *remapping)
+{
+	const struct mw_verification *gain = &remapping->gain;
+
+	if (!gain->nr_pairs)
+		return NULL;
+	return mw_format(
+		"%.2f times the rate of passes through the repaired code (95%%: %.2f to %.2f), over %u pairs of turns with and without the repair",
+		gain->speedup, gain->speedup_low, gain->speedup_high, gain->nr_pairs);
 }
 
 char *mw_words_gain(const struct mw_finding *finding)

@@ -247,6 +247,23 @@ struct mw_paragraphs mw_words_method(const struct mw_report *report)
 	return said;
 }
 
+static void say_remapping(struct mw_paragraphs *said, const struct mw_repair_outcome *repair)
+{
+	char *moved = mw_words_remapped(&repair->remapping);
+	char *gain = mw_words_measured_gain(&repair->remapping);
+
+	if (moved)
+		say(said, repair->nr_processes ? "  Remapped:  " : "  Tried:     ", "%s", moved);
+	if (gain)
+		say(said, "  Measured:  ", "%s", gain);
+	if (repair->nr_processes)
+		say(said, "  Kept:      ", "in %u process%s, from %.2f s after the start",
+		    repair->nr_processes, plural(repair->nr_processes, "es"),
+		    (double)repair->after_ns / NSEC_PER_SEC);
+	free(moved);
+	free(gain);
+}
+
 static void say_repair(struct mw_paragraphs *said, const struct mw_repair_outcome *repair)
 {
 	const char *fate = repair->gone ? "gone" : "still there";
@@ -269,10 +286,14 @@ static void say_repair(struct mw_paragraphs *said, const struct mw_repair_outcom
 		    "%s collapsed into huge pages in its process, for %s more memory",
 		    mw_text_of_bytes(collapsed, repair->collapsed_bytes),
 		    mw_text_of_bytes(extra, repair->extra_bytes));
+	say_remapping(said, repair);
 	if (repair->problem)
 		say(said, "  Problem:   ", "%s", repair->problem);
-	say(said, "  Finding:   ", "%s",
-	    repair->is_known ? fate : "unknown; this run showed too little to tell");
+	if (!repair->is_known)
+		fate = repair->nr_processes ?
+			       "this run cannot tell, since it began without the repair and measured in turns without it; any sharing there that is listed above includes that time" :
+			       "unknown; this run showed too little to tell";
+	say(said, "  Finding:   ", "%s", fate);
 }
 
 static void say_verification(struct mw_paragraphs *said, const struct mw_verification *timing)

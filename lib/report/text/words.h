@@ -21,6 +21,9 @@ char *mw_words_evidence(const struct mw_finding *finding);
 /* What can be done without a recompile. */
 char *mw_words_repair(const struct mw_finding *finding);
 char *mw_words_gain(const struct mw_finding *finding);
+/* What was moved, and what that was measured to gain. These two are not whole sentences. */
+char *mw_words_remapped(const struct mw_remapping *remapping);
+char *mw_words_measured_gain(const struct mw_remapping *remapping);
 
 /* @field may be NULL. */
 char *mw_words_object(const struct mw_object *object, const char *field);

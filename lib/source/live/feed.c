@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/file.h"
+#include "base/text.h"
 #include "source/live/feed.h"
 
 #define ADMISSION_LIFE_NS NSEC_PER_SEC
@@ -9,9 +10,17 @@ struct admission {
 	bool granted;
 };
 
-static void send_mapping(void *source, pid_t pid, const struct mw_map_event *event)
+struct description {
+	struct mw_source *source;
+	bool has_nameless_code;
+};
+
+static void send_mapping(void *context, pid_t pid, const struct mw_map_event *event)
 {
-	mw_source_send(source, MW_RECORD_MAP, .pid = pid, .map = *event);
+	struct description *description = context;
+
+	description->has_nameless_code |= mw_may_be_repaired_code(event);
+	mw_source_send(description->source, MW_RECORD_MAP, .pid = pid, .map = *event);
 }
 
 void mw_feed_name(const struct mw_feed *feed, pid_t pid, pid_t tid)
@@ -22,10 +31,30 @@ void mw_feed_name(const struct mw_feed *feed, pid_t pid, pid_t tid)
 		mw_source_send(&feed->source, MW_RECORD_NAME, .pid = pid, .tid = tid, .name = name);
 }
 
+void mw_feed_name_repair_thread(const struct mw_feed *feed, pid_t pid)
+{
+	struct mw_pids threads = {};
+	char name[MW_NAME_SIZE];
+
+	mw_procfs_threads(pid, &threads);
+	mw_vec_for_each(tid, &threads.list)
+		if (!mw_read_text(name, sizeof(name), "/proc/%d/task/%d/comm", pid, *tid) &&
+		    mw_text_equal(name, MW_REPAIR_THREAD_NAME))
+			mw_source_send(&feed->source, MW_RECORD_NAME, .pid = pid, .tid = *tid,
+				       .name = name);
+	mw_vec_free(&threads.list);
+}
+
 int mw_feed_describe(struct mw_feed *feed, pid_t pid, pid_t tid)
 {
+	struct description description = { &feed->source };
+	int err;
+
 	mw_feed_name(feed, pid, pid);
-	return mw_procfs_mappings(pid, tid, send_mapping, &feed->source);
+	err = mw_procfs_mappings(pid, tid, send_mapping, &description);
+	if (description.has_nameless_code)
+		mw_feed_name_repair_thread(feed, pid);
+	return err;
 }
 
 void mw_feed_end_threads(const struct mw_feed *feed, struct mw_pids *tids)

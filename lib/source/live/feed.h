@@ -64,6 +64,14 @@ struct mw_feed {
 
 /* Sends the name that /proc shows for a thread, which for the first one is that of its process. */
 void mw_feed_name(const struct mw_feed *feed, pid_t pid, pid_t tid);
+/* The same for the thread that a repair has added, if any. It sleeps, so no sample would have it named. */
+void mw_feed_name_repair_thread(const struct mw_feed *feed, pid_t pid);
+
+static inline bool mw_may_be_repaired_code(const struct mw_map_event *event)
+{
+	return event->executable && !event->writable && !*event->path;
+}
+
 /* Sends the name and the mappings that /proc shows for @pid, read through its live thread @tid. */
 int mw_feed_describe(struct mw_feed *feed, pid_t pid, pid_t tid);
 /* Sends the end of each of these threads, and frees the list. */

@@ -24,6 +24,7 @@ struct reading {
 	uint64_t sampled_at;
 	bool has_begun;
 	bool is_valid;
+	bool has_sought_repair;
 };
 
 static bool is_known(const struct mw_process *process, const struct mw_map_event *event)
@@ -51,8 +52,13 @@ static void take_mapping(void *context, pid_t pid, const struct mw_map_event *ev
 			(!sampling->transport->is_unchanged ||
 			 sampling->transport->is_unchanged(sampling, pid, reading->sampled_at));
 	reading->has_begun = true;
-	if (reading->is_valid && !is_known(reading->process, event))
-		mw_source_send(&sampling->feed->source, MW_RECORD_MAP, .pid = pid, .map = *event);
+	if (!reading->is_valid || is_known(reading->process, event))
+		return;
+	if (mw_may_be_repaired_code(event) && !reading->has_sought_repair) {
+		reading->has_sought_repair = true;
+		mw_feed_name_repair_thread(sampling->feed, pid);
+	}
+	mw_source_send(&sampling->feed->source, MW_RECORD_MAP, .pid = pid, .map = *event);
 }
 
 static bool is_due(struct last_reading *last, const struct mw_process *process,

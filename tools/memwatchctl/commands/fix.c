@@ -4,6 +4,7 @@
 #include "memwatchctl/output.h"
 #include "repair/huge/fix.h"
 #include "repair/numa.h"
+#include "repair/remap/fix.h"
 
 #define DEFAULT_WATCH_NS (5 * NSEC_PER_SEC)
 
@@ -37,11 +38,39 @@ static bool collapse_pages(struct mw_live_repair *live, struct output *output, e
 	return done;
 }
 
+static bool part_bytes(struct mw_live_repair *live, struct output *output, enum format format)
+{
+	struct mw_sharing_repair repair = { live };
+	bool done = mw_sharing_repair_run(&repair);
+
+	if (done && format == FORMAT_JSON)
+		output_json(output, mw_sharing_repair_json(&repair));
+	else if (done)
+		mw_sharing_repair_text(output_begin(output), &repair);
+	mw_sharing_repair_uninit(&repair);
+	return done;
+}
+
+static bool undo_parting(struct mw_live_repair *live, struct output *output, enum format format)
+{
+	struct mw_sharing_repair repair = { live };
+	bool done = mw_sharing_repair_undo(&repair);
+
+	if (done && format == FORMAT_JSON)
+		output_json(output, mw_sharing_undo_json(&repair));
+	else if (done)
+		mw_sharing_undo_text(output_begin(output), &repair);
+	mw_sharing_repair_uninit(&repair);
+	return done;
+}
+
 /* NULL unless the options name exactly one. */
 static repair_fn *chosen_repair(const struct options *options)
 {
-	if (options->numa + options->huge_pages != 1)
+	if (options->sharing + options->undo + options->numa + options->huge_pages != 1)
 		return NULL;
+	if (options->sharing || options->undo)
+		return options->sharing ? part_bytes : undo_parting;
 	return options->numa ? move_pages_to_nodes : collapse_pages;
 }
 
@@ -57,7 +86,8 @@ int command_fix(const struct options *options)
 
 	if (!repair)
 		return usage_error(
-			"fix needs --numa or --huge-pages, one at a time; the other repairs take a restart, with run --fix");
+			"fix needs --numa, --huge-pages, --sharing or --undo, one at a time; the other repairs take a restart, with run --fix");
+	live.stops_at_sharing = options->sharing && !options->duration_ns;
 	if (!machine_options(options, &calibration, &engine_options) ||
 	    !output_open(&output, options->output))
 		return EXIT_FAILURE;

@@ -22,7 +22,7 @@ static int watch_command(struct session *session, struct child *child)
 {
 	struct mw_target target = { .from_exec = true };
 	char *const *argv = session->options->arguments;
-	struct mw_errand tender = {};
+	struct mw_tenders tenders = {};
 	int status = EXIT_FAILURE;
 
 	/* Before the session starts, so that the command gets our limits as they came. */
@@ -31,13 +31,13 @@ static int watch_command(struct session *session, struct child *child)
 	descriptors_release();
 	session->child = child;
 	target.pid = child->pid;
-	mw_repair_plan_tend(session->plan, child->pid, &tender);
+	mw_repair_plan_tend(session->plan, child->pid, &tenders);
 	if (session_start(session, target) && child_exec(child, *argv))
 		status = session_watch(session);
 	/* First, since after --duration the command may run on for long. */
 	session_uninit(session);
 	child_end(child);
-	mw_errand_end(&tender);
+	mw_tenders_end(&tenders);
 	return status;
 }
 
