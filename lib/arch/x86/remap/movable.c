@@ -85,7 +85,10 @@ static void find_flags(const ZydisDecodedInstruction *instruction, struct x86_mo
 	if (instruction->meta.category == ZYDIS_CATEGORY_BINARY ||
 	    instruction->meta.category == ZYDIS_CATEGORY_LOGICAL ||
 	    instruction->meta.category == ZYDIS_CATEGORY_SEMAPHORE)
-		step->flags_set = flags->modified | flags->set_0 | flags->set_1 | flags->undefined;
+		step->flags_set = flags->modified | flags->set_0 | flags->set_1;
+	/* Logic clears the flag that it leaves undefined, but AMD's multiplications keep theirs. */
+	if (instruction->meta.category == ZYDIS_CATEGORY_LOGICAL)
+		step->flags_set |= flags->undefined;
 }
 
 /* With a register for the number of the bit, these reach far beyond their operand. */
@@ -100,6 +103,16 @@ static bool takes_bit_string(const struct zydis_view *view)
 	default:
 		return false;
 	}
+}
+
+/* A segment changes what addresses mean, and the kernel may emulate what reads their tables. */
+static bool deals_with_segments(const struct zydis_view *view)
+{
+	for (unsigned int i = 0; i < view->instruction.operand_count; i++)
+		if (view->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    ZydisRegisterGetClass(view->operands[i].reg.value) == ZYDIS_REGCLASS_SEGMENT)
+			return true;
+	return view->instruction.meta.category == ZYDIS_CATEGORY_SYSTEM;
 }
 
 /* NULL unless it has exactly one, which is all the memory that it uses. */
@@ -118,7 +131,8 @@ static const ZydisDecodedOperand *plain_memory_operand(const struct zydis_view *
 	    found->mem.type != ZYDIS_MEMOP_TYPE_MEM || !x86_moves_data(view, found) ||
 	    found->mem.segment == ZYDIS_REGISTER_FS || found->mem.segment == ZYDIS_REGISTER_GS ||
 	    view->instruction.address_width != 64 || !x86_fits_32(found->mem.disp.value) ||
-	    !found->size || found->size > 8 * MAX_ACCESS_SIZE || takes_bit_string(view))
+	    !found->size || found->size > 8 * MAX_ACCESS_SIZE || takes_bit_string(view) ||
+	    deals_with_segments(view))
 		return NULL;
 	return found;
 }
