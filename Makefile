@@ -178,6 +178,9 @@ $(BUILD)/unit/%: $(call objects,sanitized,tests/unit/%.c tests/unit/main.c) \
 $(filter $(BUILD)/unit/perf_file_%,$(UNIT_TESTS)): \
 	$(call objects,sanitized,tests/unit/perf_file_reader.c tests/unit/perf_file_writer.c)
 
+$(addprefix $(BUILD)/unit/,translate_test switch_test jump_test): \
+	$(call objects,sanitized,tests/unit/rig.c lib/arch/$(ARCH)/agent/context.c)
+
 $(BUILD)/unit/help_test: $(call objects,sanitized,$(filter-out %/main.c,$(CTL_SOURCES)))
 $(BUILD)/unit/help_test: private MW_LIBS += $(CTL_LIBS)
 
