@@ -129,6 +129,7 @@ static const ZydisDecodedOperand *plain_memory_operand(const struct zydis_view *
 	}
 	if (!found || found->visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT ||
 	    found->mem.type != ZYDIS_MEMOP_TYPE_MEM || !x86_moves_data(view, found) ||
+	    view->instruction.meta.category == ZYDIS_CATEGORY_MPX ||
 	    found->mem.segment == ZYDIS_REGISTER_FS || found->mem.segment == ZYDIS_REGISTER_GS ||
 	    view->instruction.address_width != 64 || !x86_fits_32(found->mem.disp.value) ||
 	    !found->size || found->size > 8 * MAX_ACCESS_SIZE || takes_bit_string(view) ||
