@@ -10,7 +10,7 @@
 _Static_assert(MW_REMAP_MAX_PAGES == MW_MAX_SPLIT_PAGES,
 	       "findings must know what the agent can do");
 
-static bool cannot(const struct mw_live_repair *live, const char *action,
+static bool refuse(const struct mw_live_repair *live, const char *action,
 		   const struct mw_refusal *refusal)
 {
 	mw_log("cannot %s process %d: %s", action, live->pid, refusal->why.text);
@@ -81,14 +81,14 @@ bool mw_sharing_repair_run(struct mw_sharing_repair *repair)
 
 	repair->state = mw_remap_inspect(live->pid, &result);
 	if (repair->state == MW_REMAP_UNKNOWN)
-		return cannot(live, "repair", &result.refusal);
+		return refuse(live, "repair", &result.refusal);
 	if (repair->state == MW_REMAP_WAS_IN_PLACE) {
 		take_result(repair, &result, true);
 		return true;
 	}
 	/* A dry run goes on, and gives this as the refusal. */
 	if (!live->dry_run && !mw_remap_suits_kernel(&result.refusal))
-		return cannot(live, "repair", &result.refusal);
+		return refuse(live, "repair", &result.refusal);
 	if (!mw_live_repair_watch(live))
 		return false;
 	doubt = mw_live_repair_doubt(live, MW_DETECT_SHARING);
@@ -109,7 +109,7 @@ bool mw_sharing_repair_undo(struct mw_sharing_repair *repair)
 	mw_live_repair_hold_signals();
 	repair->state = (live->dry_run ? mw_remap_inspect : mw_remap_undo)(live->pid, &result);
 	if (repair->state == MW_REMAP_UNKNOWN)
-		return cannot(live, "undo a repair of", &result.refusal);
+		return refuse(live, "undo a repair of", &result.refusal);
 	if (repair->state != MW_REMAP_NEVER_MADE)
 		take_result(repair, &result,
 			    live->dry_run && repair->state == MW_REMAP_WAS_IN_PLACE);
