@@ -2,7 +2,7 @@
 /* The agent is copied into a process as it is, so it can have no data but constants and zeroes. */
 SECTIONS
 {
-	.text 0 : { KEEP(*(.header)) *(.text .text.*) *(.rodata .rodata.*) }
+	.text 0 : { KEEP(*(.header)) *(.text .text.*) *(.thunks) *(.thunk_code) end_of_thunk_code = .; *(.rodata .rodata.*) }
 	.data : { *(.data .data.* .got .got.*) }
 	.bss ALIGN(4096) : { *(.bss .bss.* COMMON) }
 	end_of_agent = ALIGN(4096);

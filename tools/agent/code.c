@@ -63,7 +63,8 @@ void retire_area(const struct mw_agent_area *area)
 		drop_pages(area->versions[version], area->size);
 }
 
-static const struct mw_way_back *way_back_in(const struct mw_agent_area *area, uint64_t offset)
+static THUNK_CODE const struct mw_way_back *way_back_in(const struct mw_agent_area *area,
+							uint64_t offset)
 {
 	const struct mw_way_back *ways = at(area->ways_back);
 	uint64_t low = 0, high = area->nr_ways_back;
@@ -79,7 +80,7 @@ static const struct mw_way_back *way_back_in(const struct mw_agent_area *area, u
 	return low && ways[low - 1].original ? &ways[low - 1] : NULL;
 }
 
-const struct mw_way_back *find_way_back(uint64_t address)
+THUNK_CODE const struct mw_way_back *find_way_back(uint64_t address)
 {
 	for (unsigned int i = load(nr_areas); i--;)
 		if (address - areas[i]->start < areas[i]->size)

@@ -23,17 +23,19 @@ struct action {
 static uint64_t handlers[MW_NR_THUNKS];
 static bool is_wrapping;
 
-uint64_t before_handler(unsigned int index, void *information, void *context)
+THUNK_CODE uint64_t before_handler(unsigned int index, void *information, void *context)
 {
 	uint64_t address = interrupted_at(context);
 	const struct mw_way_back *way = find_way_back(address);
 	siginfo_t *info = information;
 
 	if (way) {
-		send_back(context, way->undo, way->original);
 		/* That is so for a division by zero, say. The kernel leaves room for it even without SA_SIGINFO. */
 		if (info->si_addr == at(address))
 			info->si_addr = at(way->original);
+		send_back(context, way->undo, way->original);
+	} else {
+		finish_thunk(context);
 	}
 	return handlers[index];
 }

@@ -213,7 +213,9 @@ static void serve_request(void)
 		status.nr_faults = 0;
 		switch_off();
 	}
-	course.lease_end = now() + MW_AGENT_LEASE_NS;
+	/* Anyone may ask, such as a user who keeps trying a new repair until this one has gone. */
+	if (request.verb != MW_AGENT_TELL)
+		course.lease_end = now() + MW_AGENT_LEASE_NS;
 }
 
 static uint64_t time_to_wait(void)

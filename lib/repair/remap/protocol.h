@@ -22,7 +22,7 @@
 #define MW_AGENT_VERSION 1
 /* In the agent's own table of descriptors: the end of the socket that memwatchctl takes a copy of. */
 #define MW_AGENT_SOCKET 1
-/* A repair that is not to be kept is undone after so long without a request. */
+/* A repair that is not to be kept is undone after so long without a request other than MW_AGENT_TELL. */
 #define MW_AGENT_LEASE_NS (3 * NSEC_PER_SEC)
 
 #define MW_MAX_SPLIT_PAGES 16

@@ -46,30 +46,39 @@ __asm__(".macro gate_entry name, function\n"
 	"gate_entry enter_before_call, before_call\n"
 	"gate_entry enter_after_call, after_call\n");
 
-/* The program's handler is jumped to, so that an unwinder finds no frame of ours. */
-__asm__(".balign " TEXT(MW_THUNK_SIZE) "\n"
-	".globl thunks\n"
-	".hidden thunks\n"
+/*
+ * The program's handler is jumped to, so that an unwinder finds no frame of ours. What it is to start with
+ * waits in vector registers, which the agent's C code leaves alone. There finish_thunk() finds it too.
+ */
+__asm__(".section .thunks, \"ax\"\n"
+	".balign " TEXT(MW_THUNK_SIZE) "\n"
+	".globl thunks, thunk_has_saved\n"
+	".hidden thunks, thunk_has_saved\n"
 	"thunks:\n"
 	"	.set index, 0\n"
 	"	.rept " TEXT(MW_NR_THUNKS) "\n"
-	"	mov $index, %eax\n"
+	"	mov $index, %ecx\n"
 	"	jmp enter_handler\n"
 	"	.balign " TEXT(MW_THUNK_SIZE) "\n"
 	"	.set index, index + 1\n"
 	"	.endr\n"
 	"enter_handler:\n"
-	"	push %rdi\n"
-	"	push %rsi\n"
-	"	push %rdx\n"
-	"	mov %eax, %edi\n"
+	"	movq %rdi, %xmm0\n"
+	"	movq %rsi, %xmm1\n"
+	"	movq %rdx, %xmm2\n"
+	"	movq %rcx, %xmm3\n"
+	"	movq %rsp, %xmm4\n"
+	"thunk_has_saved:\n"
+	"	push %rax\n"
+	"	mov %ecx, %edi\n"
 	"	call before_handler\n"
 	"	mov %rax, %r11\n"
-	"	pop %rdx\n"
-	"	pop %rsi\n"
-	"	pop %rdi\n"
-	"	xor %eax, %eax\n"
-	"	jmp *%r11\n");
+	"	pop %rax\n"
+	"	movq %xmm0, %rdi\n"
+	"	movq %xmm1, %rsi\n"
+	"	movq %xmm2, %rdx\n"
+	"	jmp *%r11\n"
+	".text\n");
 
 __asm__(".globl clone_thread\n"
 	".hidden clone_thread\n"

@@ -23,6 +23,8 @@
 
 #define MW_NR_THUNKS 128
 #define MW_THUNK_SIZE 16
+/* Marks all that a thunk calls. It may be abandoned at any point, and run again from its start. */
+#define THUNK_CODE __attribute__((section(".thunk_code")))
 
 /* A system call that is about to be made or, for after_call(), has been: then @number is its result. */
 struct gated_call {
@@ -57,6 +59,8 @@ long clone_thread(unsigned long flags, void *stack_top, void (*run)(void), uint3
 uint64_t interrupted_at(const void *context);
 /* Has the thread of a signal's @context go on at @address. */
 void send_back(void *context, uint32_t undo, uint64_t address);
+/* If the signal has interrupted the thunk of another, does that one's work, and has the thread go on in its handler. */
+void finish_thunk(void *context);
 
 #pragma GCC visibility pop
 
