@@ -69,6 +69,7 @@ extern int faults_fd;
 int open_faults(int device);
 /* From now on, an access to a page that is away from there waits for the agent. */
 int catch_faults(uint64_t start, uint64_t size);
+void let_faults_pass(uint64_t start, uint64_t size);
 int move_page(uint64_t to, uint64_t from);
 void drop_pages(uint64_t start, uint64_t size);
 /* Gives new pages to a range that has none. It does not give up for want of memory. */
@@ -88,6 +89,8 @@ bool close_turnstile(struct turnstile *turnstile, uint64_t patience_ns);
 void open_turnstile(struct turnstile *turnstile);
 /* Whether a fault at @address comes from a thread that wants to fork. */
 bool is_bell(uint64_t address);
+/* read_faults(), but a program that comes to the exit by reading all of its memory dismisses the agent too. */
+unsigned int take_faults(struct mw_agent_fault *faults, unsigned int room);
 /* For the program's threads: returns once the agent has undone everything and is gone. */
 void dismiss_agent(long system_call);
 /* The call for which it has been dismissed, or -1. */
@@ -106,8 +109,9 @@ int add_area(const struct mw_agent_area *area);
 void retire_area(const struct mw_agent_area *area);
 const struct mw_way_back *find_way_back(uint64_t address);
 int patch_text(const struct mw_agent_text *text);
-/* Returns false if some patch had to stay. */
-bool restore_texts(void);
+/* Returns false if some jump to translated code had to stay. */
+bool keep_only_gates(void);
+void restore_texts(void);
 
 static inline bool is_switched(const struct mw_agent_area *area)
 {

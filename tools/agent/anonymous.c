@@ -59,7 +59,7 @@ static int move_mapping(uint64_t to, uint64_t from)
 	while (load(mover.is_running)) {
 		wait_for(faults_fd, -1, 50 * NSEC_PER_USEC);
 		/* Those threads go on when their pages are filled. */
-		read_faults(faults, ARRAY_SIZE(faults));
+		take_faults(faults, ARRAY_SIZE(faults));
 	}
 	return (int)min(mover.result, 0);
 }

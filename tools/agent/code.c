@@ -15,11 +15,12 @@
 static const struct mw_agent_area *areas[MAX_AREAS];
 static unsigned int nr_areas;
 
-/* @pristine is a second mapping of the same part of the file. */
+/* @pristine is a second mapping of the same part of the file. @latest has all of its patched pages. */
 static struct text {
 	uint64_t start;
 	uint64_t size;
 	uint64_t pristine;
+	const struct mw_agent_text *latest;
 } texts[MAX_TEXTS];
 static unsigned int nr_texts;
 
@@ -121,6 +122,8 @@ int patch_text(const struct mw_agent_text *text)
 	while (index < nr_texts && texts[index].start != text->start)
 		index++;
 	err = index == nr_texts ? add_text(text) : 0;
+	if (!err)
+		texts[index].latest = text;
 	for (uint64_t i = 0; !err && i < text->nr_patches; i++) {
 		err = place_version(&patches[i], MW_CODE_OFF);
 		drop_pages(patches[i].versions[MW_CODE_OFF], patches[i].size);
@@ -128,18 +131,30 @@ int patch_text(const struct mw_agent_text *text)
 	return err;
 }
 
-/* The child of a fork calls this too, with a copy of whatever state the agent was in. */
-bool restore_texts(void)
+bool keep_only_gates(void)
 {
 	bool is_complete = true;
 
+	for (const struct text *text = texts; text < texts + nr_texts; text++) {
+		const struct mw_agent_area *patches = at(text->latest->patches);
+
+		for (uint64_t i = 0; i < text->latest->nr_patches; i++)
+			if (patches[i].versions[MW_CODE_LEAVING])
+				is_complete &= !place_version(&patches[i], MW_CODE_LEAVING);
+	}
+	return is_complete;
+}
+
+/* The child of a fork calls this too, with a copy of whatever state the agent was in. */
+void restore_texts(void)
+{
 	while (nr_texts) {
 		const struct text *text = &texts[nr_texts - 1];
 		long copy = map_again(text->pristine, text->size);
 
-		is_complete &= copy >= 0 && !put_in_place(text->start, text->size, copy);
+		if (copy >= 0)
+			put_in_place(text->start, text->size, copy);
 		store(nr_texts, nr_texts - 1);
 		call(munmap, text->pristine, text->size);
 	}
-	return is_complete;
 }

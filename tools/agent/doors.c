@@ -6,6 +6,8 @@
 #include "agent.h"
 
 #define MAX_GUARDED 1024
+/* A later thread may get the agent's id. */
+#define MAX_EXIT_POLLS 10000
 #define TURNSTILE_POLL_NS (100 * NSEC_PER_USEC)
 
 struct unshared unshared;
@@ -93,14 +95,34 @@ bool is_bell(uint64_t address)
 	return address - (uintptr_t)doors.bell < PAGE;
 }
 
-/* The kernel lets the fault through when it closes the agent's userfaultfd, as that thread ends. */
-void dismiss_agent(long system_call)
+static void note_dismissal(long system_call)
 {
 	long none = 0;
 
 	__atomic_compare_exchange_n(&dismissed_for, &none, system_call + 1, false, __ATOMIC_SEQ_CST,
 				    __ATOMIC_SEQ_CST);
+}
+
+unsigned int take_faults(struct mw_agent_fault *faults, unsigned int room)
+{
+	unsigned int count = read_faults(faults, room);
+
+	for (unsigned int i = 0; i < count; i++)
+		if (faults[i].address - (uintptr_t)doors.exit < PAGE)
+			note_dismissal(MW_AGENT_NO_CALL);
+	return count;
+}
+
+/*
+ * The kernel lets the fault through when it closes the agent's userfaultfd, as that thread ends. It
+ * leaves the process a moment later, and some calls fail until then.
+ */
+void dismiss_agent(long system_call)
+{
+	note_dismissal(system_call);
 	knock(doors.exit);
+	for (int i = 0; i < MAX_EXIT_POLLS && !call(tgkill, call(getpid, 0), status.tid, 0); i++)
+		sleep_for(TURNSTILE_POLL_NS);
 }
 
 long dismissal(void)

@@ -51,6 +51,13 @@ int catch_faults(uint64_t start, uint64_t size)
 	return (int)call(ioctl, faults_fd, UFFDIO_REGISTER, (long)&range);
 }
 
+void let_faults_pass(uint64_t start, uint64_t size)
+{
+	struct uffdio_range range = { start, size };
+
+	call(ioctl, faults_fd, UFFDIO_UNREGISTER, (long)&range);
+}
+
 int move_page(uint64_t to, uint64_t from)
 {
 	long err = -EAGAIN;

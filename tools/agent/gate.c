@@ -47,6 +47,8 @@ static bool mapping_call_matters(long number, const uint64_t *arguments)
 
 static bool ends_repair(long number, const uint64_t *arguments)
 {
+	int policy = 0;
+
 	switch (number) {
 	case SYS_mmap:
 	case SYS_mprotect:
@@ -68,14 +70,21 @@ static bool ends_repair(long number, const uint64_t *arguments)
 	case SYS_futex:
 		return mw_futex_is_gated(arguments[1]) &&
 		       (is_guarded(arguments[0], 1) || is_guarded(arguments[4], 1));
+	/* Once the main thread is gone, the process ends with its last thread, which must not be the agent. */
 	case SYS_exit:
-		return exit_may_write_to_guarded();
+		return call(gettid, 0) == call(getpid, 0) || exit_may_write_to_guarded();
 	/* A program that signals each of its threads may wait for them all to answer. */
 	case SYS_tkill:
 		return (uint32_t)arguments[0] == status.tid;
 	case SYS_tgkill:
 	case SYS_rt_tgsigqueueinfo:
 		return (uint32_t)arguments[1] == status.tid;
+	/* Real-time threads could keep the agent from the CPU while others wait for it. */
+	case SYS_sched_setscheduler:
+		return mw_policy_is_real_time((int)arguments[1]);
+	case SYS_sched_setattr:
+		return !copy_in(&policy, arguments[1] + sizeof(uint32_t), sizeof(policy)) ||
+		       mw_policy_is_real_time(policy);
 	case SYS_prctl:
 		return (int)arguments[0] == PR_SET_SECCOMP ||
 		       (int)arguments[0] == PR_SET_DISPATCH ||

@@ -6,6 +6,9 @@
  */
 #include "agent.h"
 
+/* A thread that has a CPU leaves retired code at its next hot access. */
+#define LEAVING_NS (5 * NSEC_PER_MSEC)
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
 #define for_each_switched(area, plan)                                            \
 	for (const struct mw_agent_area *area = at((plan)->areas),               \
@@ -147,8 +150,10 @@ static int prepare_page(const struct mw_agent_page *page)
 static void retire_plan(void)
 {
 	for_each_switched(area, &plan) retire_area(area);
-	for (uint64_t index = 0; index < plan.nr_pages; index++)
+	for (uint64_t index = 0; index < plan.nr_pages; index++) {
+		let_faults_pass(page_at(index)->shadows, PAGE);
 		drop_pages(page_at(index)->shadows, page_at(index)->nr_groups * PAGE);
+	}
 	sync_cores();
 	plan = (struct mw_agent_plan){};
 }
@@ -175,11 +180,17 @@ int install_plan(const struct mw_agent_plan *next)
 	return 0;
 }
 
+/* The thunks are needed for as long as threads are in translated code, and the gates for as long as the thunks. */
 void undo_everything(void)
 {
+	bool has_translation = false;
+
 	switch_off();
-	/* First, since without the gates the program could see a thunk. */
-	unwrap_handlers();
-	if (restore_texts())
+	for_each_switched(area, &plan) has_translation = true;
+	if (keep_only_gates())
 		retire_plan();
+	if (has_translation)
+		sleep_for(LEAVING_NS);
+	unwrap_handlers();
+	restore_texts();
 }

@@ -66,7 +66,7 @@ static void count_rollback(enum mw_agent_ending if_frequent)
 static void collect_faults(void)
 {
 	struct mw_agent_fault faults[MW_MAX_FAULTS];
-	unsigned int count = read_faults(faults, MW_MAX_FAULTS - status.nr_faults);
+	unsigned int count = take_faults(faults, MW_MAX_FAULTS - status.nr_faults);
 
 	for (unsigned int i = 0; i < count; i++)
 		if (needs_rollback(faults[i].address))

@@ -31,8 +31,10 @@ static struct mw_agent_area pack_area(struct parcel *parcel, const struct mw_tra
 	struct mw_agent_area area = { code->start, code->size,
 				      .nr_ways_back = code->ways_back.count };
 
-	for (size_t i = 0; i < MW_NR_CODE_VERSIONS && code->versions[i]; i++)
-		area.versions[i] = pack(parcel, code->versions[i], code->size, MW_SMALL_PAGE_SIZE);
+	for (size_t i = 0; i < MW_NR_CODE_VERSIONS; i++)
+		if (code->versions[i])
+			area.versions[i] =
+				pack(parcel, code->versions[i], code->size, MW_SMALL_PAGE_SIZE);
 	area.ways_back = pack_vec(parcel, &code->ways_back);
 	return area;
 }
@@ -53,6 +55,18 @@ void mw_delivery_add_text(struct mw_delivery *delivery, const struct mw_text *te
 				end - start,
 				{ mw_memdup(text->bytes + start, end - start) }
 			};
+	}
+}
+
+void mw_delivery_note_gates(struct mw_delivery *delivery)
+{
+	struct mw_patched_text *patched = &delivery->texts.items[delivery->texts.count - 1];
+
+	mw_vec_for_each(run, &patched->runs) {
+		const uint8_t *bytes = patched->text->bytes + (run->start - patched->text->start);
+
+		if (memcmp(bytes, run->versions[MW_CODE_OFF], run->size) != 0)
+			run->versions[MW_CODE_LEAVING] = mw_memdup(bytes, run->size);
 	}
 }
 

@@ -5,7 +5,7 @@
 
 #include "repair/remap/hops.h"
 
-/* Runs of pages, each with one version, that take the place of those in @text. */
+/* Runs of pages that take the place of those in @text. */
 struct mw_patched_text {
 	const struct mw_text *text;
 	MW_DECLARE_VEC(struct mw_translation) runs;
@@ -21,6 +21,8 @@ struct mw_delivery {
 /* Adds @text as our copy is now. @is_patched has an entry for each of its pages. */
 void mw_delivery_add_text(struct mw_delivery *delivery, const struct mw_text *text,
 			  const bool *is_patched);
+/* Adds how that text is now, with only its gates, for when the repair ends. */
+void mw_delivery_note_gates(struct mw_delivery *delivery);
 /* The changed pages of @hops go with it. */
 bool mw_deliver(const struct mw_delivery *delivery, struct mw_hops *hops);
 void mw_delivery_uninit(struct mw_delivery *delivery);

@@ -31,7 +31,7 @@ static const char *effect_of(long number)
 	case SYS_futex:
 		return " on the repaired memory or code";
 	case SYS_exit:
-		return " in a thread that held a robust mutex, or had its id in the repaired page";
+		return " in its main thread, or in one that held a robust mutex, or had its id in the repaired page";
 	default:
 		return ", after which the repair could not stay exact";
 	}
@@ -57,11 +57,16 @@ void mw_explain_ending(const struct mw_agent_status *status, struct mw_refusal *
 		mw_refuse(refusal, MW_REMAP_PINNED, "the page stays pinned, as for a device");
 		break;
 	case MW_AGENT_MET_CALL:
-		mw_refuse(refusal, detail == SYS_futex ? MW_REMAP_FUTEX : MW_REMAP_SYSTEM_CALL,
-			  "it called %s%s", name_of(detail), effect_of(detail));
+		if (detail == MW_AGENT_NO_CALL)
+			mw_refuse(refusal, MW_REMAP_RUNTIME,
+				  "it read all of its memory, the agent's too");
+		else
+			mw_refuse(refusal,
+				  detail == SYS_futex ? MW_REMAP_FUTEX : MW_REMAP_SYSTEM_CALL,
+				  "it called %s%s", name_of(detail), effect_of(detail));
 		break;
 	default:
-		mw_refuse(refusal, MW_REMAP_FAILED,
-			  "its code or memory could not be changed: %s", strerror((int)detail));
+		mw_refuse(refusal, MW_REMAP_FAILED, "its code or memory could not be changed: %s",
+			  strerror((int)detail));
 	}
 }

@@ -17,6 +17,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "repair/remap/fitness.h"
+#include "repair/remap/gated.h"
 #include "repair/remap/runtimes.h"
 #include "repair/remap/threads.h"
 
@@ -277,6 +278,16 @@ static bool can_get_userfaultfd(const struct status *status, pid_t tid, struct m
 	return true;
 }
 
+static bool has_no_real_time_thread(const struct mw_pids *tids, struct mw_refusal *refusal)
+{
+	mw_vec_for_each(tid, &tids->list)
+		if (mw_policy_is_real_time(sched_getscheduler(*tid)))
+			return mw_refuse(
+				refusal, MW_REMAP_RUNTIME,
+				"it has real-time threads, which must not wait for an ordinary one");
+	return true;
+}
+
 bool mw_remap_suits_process(const struct mw_patient *patient, pid_t agent,
 			    struct mw_refusal *refusal)
 {
@@ -294,7 +305,8 @@ bool mw_remap_suits_process(const struct mw_patient *patient, pid_t agent,
 	/* What sudo would cure comes last, so that nobody is sent for it in vain. */
 	if (tids.list.count)
 		suits = mw_remap_suits_runtime(patient, refusal) &&
-			suits_status(&status, refusal) && suits_files(patient, &tids, refusal) &&
+			has_no_real_time_thread(&tids, refusal) && suits_status(&status, refusal) &&
+			suits_files(patient, &tids, refusal) &&
 			can_get_userfaultfd(&status, tids.list.items[0], refusal);
 	else
 		suits = mw_refuse(refusal, MW_REMAP_ENDED, "it has ended");

@@ -118,10 +118,12 @@ static void add_text(struct mw_operation *operation, struct mw_module *module,
 	mw_jumps_lay(jumps);
 	mw_delivery_add_text(delivery, text, module->is_patched);
 	mw_jumps_lift(jumps);
+	mw_jumps_lay(&module->gates);
+	mw_delivery_note_gates(delivery);
 	mw_jumps_lift(&module->gates);
 }
 
-/* Long ones first, since the others take a hop. The call itself is last, since threads would sleep in our code. */
+/* Long ones first, since the others take a hop. */
 static uint64_t add_at_best(struct mw_jumps *jumps, const struct mw_way_in *ways_in, size_t count,
 			    uint64_t target)
 {
@@ -137,19 +139,30 @@ static uint64_t add_at_best(struct mw_jumps *jumps, const struct mw_way_in *ways
 	return mw_jumps_add(jumps, sorted, nr_sorted, target);
 }
 
+/* The call itself comes last, since threads would then sleep in our code, even after the repair's end. */
+static struct mw_gate choose_gate(struct mw_jumps *jumps, const struct mw_site *site,
+				  uint64_t entry)
+{
+	size_t nr_own = site->nr_ways_in && site->ways_in->address == site->address;
+	uint64_t start =
+		add_at_best(jumps, site->ways_in + nr_own, site->nr_ways_in - nr_own, entry);
+
+	if (start)
+		return (struct mw_gate){ site, start, true };
+	start = add_at_best(jumps, site->last_resorts, site->nr_last_resorts, entry);
+	if (start)
+		return (struct mw_gate){ site, start, false };
+	return (struct mw_gate){ site, mw_jumps_add(jumps, site->ways_in, nr_own, entry), true };
+}
+
 static bool choose_gates(struct mw_operation *operation, struct mw_module *module, uint64_t start,
 			 struct mw_gates *gates)
 {
 	for (size_t i = module->gate_sites.list.count; i--;) {
 		const struct mw_site *site = &module->gate_sites.list.items[i];
-		uint64_t entry = mw_arch_entry(start, gates->list.count);
-		struct mw_gate gate = { site, add_at_best(&module->gates, site->ways_in,
-							  site->nr_ways_in, entry) };
+		struct mw_gate gate =
+			choose_gate(&module->gates, site, mw_arch_entry(start, gates->list.count));
 
-		gate.can_restart = gate.start;
-		if (!gate.start)
-			gate.start = add_at_best(&module->gates, site->last_resorts,
-						 site->nr_last_resorts, entry);
 		if (!gate.start)
 			return mw_refuse(operation->refusal, MW_REMAP_CODE,
 					 "no jump fits before the system call at %#" PRIx64

@@ -74,13 +74,16 @@ struct mw_agent_request {
 	uint64_t duration_ns;
 };
 
+/* The program has read the agent's own memory. */
+#define MW_AGENT_NO_CALL 0xffff
+
 enum mw_agent_ending {
 	MW_AGENT_RUNS,
 	MW_AGENT_WAS_TOLD,
 	MW_AGENT_WAS_LEFT,
 	MW_AGENT_ROLLED_BACK_TOO_OFTEN,
 	MW_AGENT_MET_PINNED_PAGE,
-	/* The detail is the number of the system call. */
+	/* The detail is the number of the system call, or MW_AGENT_NO_CALL. */
 	MW_AGENT_MET_CALL,
 	/* The detail is an errno. */
 	MW_AGENT_FAILED,
@@ -161,7 +164,7 @@ struct mw_agent_page {
 /**
  * struct mw_agent_text - an executable mapping of a file
  * @first_word: what it starts with
- * @patches: areas with one version, which take the place of some of its pages
+ * @patches: areas that take the place of some of its pages. Their leaving version has only the gates.
  */
 struct mw_agent_text {
 	uint64_t start;

@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "arch/x86/remap/movable.h"
+#include "arch/x86/remap/sites/numbers.h"
 
 #define MAX_ACCESS_SIZE 64
 
-static uint32_t bit_of(ZydisRegister name)
-{
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(MODE, name);
-
-	return ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR64 ? 1U << x86_number_of(whole) :
-								      0;
-}
-
-/* @actions is a mask of what it does with them. */
-static uint32_t register_operands(const struct zydis_view *view, unsigned int actions)
+static uint32_t register_operands(const struct zydis_view *view)
 {
 	uint32_t registers = 0;
 
 	for (unsigned int i = 0; i < view->instruction.operand_count; i++)
-		if (view->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    view->operands[i].actions & actions)
-			registers |= bit_of(view->operands[i].reg.value);
+		if (view->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER)
+			registers |= x86_general_bit(view->operands[i].reg.value);
 	return registers;
+}
+
+/* A hypervisor or an enclave answers these, in any registers that it likes. */
+static bool calls_outside(const ZydisDecodedInstruction *instruction)
+{
+	return instruction->meta.category == ZYDIS_CATEGORY_VTX ||
+	       instruction->meta.category == ZYDIS_CATEGORY_SGX ||
+	       instruction->meta.category == ZYDIS_CATEGORY_IO ||
+	       instruction->mnemonic == ZYDIS_MNEMONIC_VMMCALL;
 }
 
 /* It would show its own address to the kernel or the program, or leave for an unknown one. */
@@ -28,7 +28,7 @@ static bool is_tied_to_its_place(const struct zydis_view *view)
 {
 	const ZydisDecodedInstruction *instruction = &view->instruction;
 
-	if (instruction->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED ||
+	if (instruction->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED || calls_outside(instruction) ||
 	    instruction->mnemonic == ZYDIS_MNEMONIC_UD0 ||
 	    instruction->mnemonic == ZYDIS_MNEMONIC_UD1 ||
 	    instruction->mnemonic == ZYDIS_MNEMONIC_UD2 ||
@@ -142,7 +142,7 @@ static const ZydisDecodedOperand *plain_memory_operand(const struct zydis_view *
 static ZydisRegister scratch_beside(uint32_t used)
 {
 	for (ZydisRegister name = ZYDIS_REGISTER_RCX; name <= ZYDIS_REGISTER_RDI; name++)
-		if (name != ZYDIS_REGISTER_RSP && !(used & bit_of(name)))
+		if (name != ZYDIS_REGISTER_RSP && !(used & x86_general_bit(name)))
 			return name;
 	return ZYDIS_REGISTER_NONE;
 }
@@ -150,11 +150,12 @@ static ZydisRegister scratch_beside(uint32_t used)
 static void find_access(const struct zydis_view *view, struct x86_movable *step)
 {
 	const ZydisDecodedOperand *memory = plain_memory_operand(view);
-	uint32_t used = register_operands(view, ~0U);
+	uint32_t used = register_operands(view);
 	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 
 	/* A frame moves the stack pointer. */
-	if (!memory || (used | bit_of(memory->mem.base)) & bit_of(ZYDIS_REGISTER_RSP))
+	if (!memory ||
+	    (used | x86_general_bit(memory->mem.base)) & x86_general_bit(ZYDIS_REGISTER_RSP))
 		return;
 	step->operand = memory - view->operands;
 	step->is_relative = memory->mem.base == ZYDIS_REGISTER_RIP;
@@ -182,7 +183,7 @@ bool x86_movable_at(const struct mw_text *text, uint64_t address, struct x86_mov
 	if (!find_flow(&view, step))
 		return false;
 	step->pauses = view.instruction.mnemonic == ZYDIS_MNEMONIC_PAUSE;
-	step->written = register_operands(&view, ZYDIS_OPERAND_ACTION_MASK_WRITE);
+	step->written = x86_general_writes(&view);
 	find_flags(&view.instruction, step);
 	find_access(&view, step);
 	return true;
