@@ -29,10 +29,6 @@ static sigjmp_buf faulted;
 static uint64_t components;
 static uint8_t noise[16 * PAGE], poison[PAGE];
 
-/* @cpu has the registers, the flags and the instruction pointer, as struct state has. */
-void rig_enter(void *cpu, void *vectors);
-void rig_leave(void);
-
 /* clang-format off */
 __asm__(".lcomm own_stack, 8\n"
 	".lcomm their_stack, 8\n"

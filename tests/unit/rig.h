@@ -87,4 +87,8 @@ const char *rig_difference(const struct state *a, const struct state *b, uint64_
 /* Since the last call. */
 uint64_t rig_take_passes(void);
 
+/* The two ends of a run, in assembly. They rely on the order of the first fields of @state. */
+void rig_enter(struct state *state, void *vectors);
+void rig_leave(void);
+
 #endif
