@@ -82,6 +82,12 @@ __asm__(".lcomm own_stack, 8\n"
 	"	cld\n"
 	"	ret\n"
 	".popsection\n");
+
+/* context.c refers to these parts of the agent, but not on its ways back. */
+__asm__(".irp name, thunks, thunk_has_saved, end_of_thunk_code, before_handler\n"
+	".weak \\name\n"
+	".set \\name, rig_leave\n"
+	".endr\n");
 /* clang-format on */
 
 uint64_t rig_random(void)

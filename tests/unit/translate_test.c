@@ -8,7 +8,7 @@
 #define NONE (-1)
 #define RELATIVE (-2)
 #define MAX_DRAWS 64
-#define NR_ROUNDS 2
+#define NR_ROUNDS 1
 
 enum encoding {
 	LEGACY,
