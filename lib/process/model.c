@@ -164,7 +164,7 @@ void mw_model_rename(struct mw_model *model, pid_t pid, pid_t tid, const char *n
 		snprintf(thread->name, sizeof(thread->name), "%s", name);
 	if (process && tid == pid)
 		snprintf(process->name, sizeof(process->name), "%s", name);
-	else if (process && !strcmp(name, MW_REPAIR_THREAD_NAME))
+	else if (process && !strcmp(name, MW_AGENT_NAME))
 		process->has_repair_thread = true;
 }
 

@@ -5,11 +5,10 @@
 
 #include "base/heat.h"
 #include "process/totals.h"
+#include "process/agent.h"
 #include "process/space.h"
 
 #define MW_NAME_SIZE 16
-/* Of the thread that a process gets when its bytes are remapped. */
-#define MW_REPAIR_THREAD_NAME "memwatch-agent"
 
 /* How closely the detectors may look at a process. Recordings store these numbers. */
 enum mw_study {

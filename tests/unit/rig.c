@@ -328,7 +328,8 @@ uint64_t rig_translate(bool records, bool counts)
 					  &entries,
 					  &rig.layout,
 					  records ? (uintptr_t)arena->sightings : 0,
-					  counts ? (uintptr_t)arena->counters : 0 };
+					  counts ? (uintptr_t)arena->counters : 0,
+					  counts ? (uintptr_t)&arena->ballast : 0 };
 
 	*mw_vec_push(&entries.list) = rig.text.start;
 	rig.layout.pages.items->map = arena->map;

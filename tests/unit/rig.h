@@ -35,6 +35,7 @@ struct arena {
 	struct mw_pass_counter counters[1 << MW_COUNTER_BITS];
 	struct mw_sighting sightings[1 << MW_SIGHTING_BITS];
 	uint8_t code[64 * PAGE];
+	bool ballast;
 };
 
 /* @stack has room for a frame, then the red zone and more, and @data is as the program would see it. */

@@ -192,6 +192,7 @@ static uint64_t prepare(unsigned int max_laps)
 	make_program();
 	for (size_t at = 0; at < USED_SIZE; at += 4 + 4 * rig_below(8))
 		rig_group_from(at, rig_below(RIG_NR_GROUPS));
+	rig.arena->ballast = rig_below(2);
 	rig_randomise(&start);
 	start.registers[RBX] = rig.home + 4L * rig_below(16);
 	start.registers[RSI] = rig.home + 4L * rig_below(16);
@@ -310,8 +311,35 @@ START_TEST(any_boundary_will_do_for_a_way_back_or_a_switch)
 }
 END_TEST
 
+/* The decoder does not list its pointer as written. */
+START_TEST(a_string_instruction_moves_a_base_into_another_group)
+{
+	/* add %eax, 0x1000(%rdi); scasq; sub $1, %r15; and back */
+	static const char loop[] = "\x01\x87\x00\x10\x00\x00\x48\xaf\x49\x83\xef\x01\x75\xf2";
+	struct mw_routines *routines;
+
+	rig_init();
+	rig_load(loop, sizeof(loop) - 1);
+	*mw_vec_push(&rig.layout.accesses) = (struct mw_hot_access){ rig.text.start, 1 };
+	routines = mw_vec_push(&rig.layout.threads);
+	*mw_vec_push(&routines->list) = (struct mw_routine){ rig.text.start, rig.home - PAGE };
+	for (unsigned int group = 0; group < RIG_NR_GROUPS; group++)
+		rig_group_from(8UL * group, group);
+	rig_randomise(&start);
+	start.registers[RDI] = rig.home - PAGE;
+	start.registers[R15] = RIG_NR_GROUPS;
+	wanted = start;
+	rig_run(&wanted, MW_CODE_OFF);
+	got = start;
+	got.at = rig_translate(false, false);
+	rig_run(&got, MW_CODE_ON);
+	expect_end(0, "on");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, programs_end_alike_and_count_their_passes);
+	tcase_add_test(tests, a_string_instruction_moves_a_base_into_another_group);
 	tcase_add_test(tests, any_boundary_will_do_for_a_way_back_or_a_switch);
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The little that the agent needs of a C library. */
+/* The little that the agent needs of a C library, and its status. */
 #include <linux/membarrier.h>
 #include <poll.h>
 #include <time.h>
 
 #include "agent.h"
+
+struct mw_agent_status status;
 
 static struct timespec timespec_of(uint64_t ns)
 {

@@ -18,8 +18,6 @@
 /* A burst of roll-backs is borne for less than so many seconds. */
 #define MAX_BAD_SECONDS 2
 
-struct mw_agent_status status;
-
 /**
  * struct course - what the agent does between requests
  * @wants_on: at @resume_at, which is @pause_ns after a roll-back

@@ -5,7 +5,7 @@
 #include "repair/remap/protocol.h"
 
 #define PATIENCE_NS (2 * NSEC_PER_SEC)
-#define TURN_NS (50 * NSEC_PER_MSEC)
+#define TURN_NS (20 * NSEC_PER_MSEC)
 
 _Static_assert(MW_REMAP_MAX_PAGES == MW_MAX_SPLIT_PAGES,
 	       "findings must know what the agent can do");

@@ -310,7 +310,8 @@ bool mw_operation_install(struct mw_operation *operation, struct mw_remap_layout
 	struct mw_translation_job job = { .room = TRANSLATION_ROOM,
 					  .layout = layout,
 					  .sightings = sightings,
-					  .counters = counters };
+					  .counters = counters,
+					  .ballast = counters ? operation->ballast : 0 };
 	struct mw_delivery *delivery = &operation->installed;
 	bool done = mw_operation_goes_on(operation);
 

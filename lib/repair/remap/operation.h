@@ -33,7 +33,7 @@ struct mw_module {
 /**
  * struct mw_operation - it must not be moved
  * @installed: the last translation
- * @sightings: with @counters, the tables in the patient
+ * @sightings: with @counters and @ballast, as in struct mw_translation_job
  * @touch_numbers: one more than each touch's index, by a hash of what makes it the same
  * @homes: the pages that are split
  * @strays: instructions that faults have shown to use them
@@ -51,6 +51,7 @@ struct mw_operation {
 	struct mw_delivery installed;
 	uint64_t sightings;
 	uint64_t counters;
+	uint64_t ballast;
 	struct mw_touches touches;
 	struct mw_table touch_numbers;
 	struct mw_addresses homes;
@@ -101,10 +102,7 @@ bool mw_operation_measure(struct mw_operation *operation);
 /* Switches on for good, without the counting. */
 bool mw_operation_keep(struct mw_operation *operation, uint64_t pause_ns, uint64_t max_rollbacks);
 
-static inline bool mw_operation_goes_on(struct mw_operation *operation)
-{
-	return !operation->request->is_interrupted || !operation->request->is_interrupted() ||
-	       mw_refuse(operation->refusal, MW_REMAP_INTERRUPTED, "memwatchctl was interrupted");
-}
+#define mw_operation_goes_on(operation) \
+	mw_may_go_on((operation)->request->is_interrupted, (operation)->refusal)
 
 #endif

@@ -11,6 +11,7 @@
 #define MW_REPAIR_REMAP_PROTOCOL_H
 
 #include "machine/page.h"
+#include "process/agent.h"
 
 /* All code that we put into a process starts with the first. The others tell two kinds of it. */
 #define MW_CODE_MARK "memwatch"
@@ -18,7 +19,6 @@
 #define MW_HOPS_MARK MW_CODE_MARK " hops"
 #define MW_MARK_SIZE 16
 
-#define MW_AGENT_NAME "memwatch-agent"
 #define MW_AGENT_VERSION 1
 /* In the agent's own table of descriptors: the end of the socket that memwatchctl takes a copy of. */
 #define MW_AGENT_SOCKET 1

@@ -41,3 +41,9 @@ bool mw_refuse(struct mw_refusal *refusal, enum mw_remap_obstacle obstacle, cons
 	refusal->obstacle = obstacle;
 	return false;
 }
+
+bool mw_may_go_on(bool (*is_interrupted)(void), struct mw_refusal *refusal)
+{
+	return !is_interrupted || !is_interrupted() ||
+	       mw_refuse(refusal, MW_REMAP_INTERRUPTED, "memwatchctl was interrupted");
+}

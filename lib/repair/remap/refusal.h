@@ -42,6 +42,9 @@ struct mw_refusal {
 __printf(3, 4) bool mw_refuse(struct mw_refusal *refusal, enum mw_remap_obstacle obstacle,
 			      const char *format, ...);
 
+/* Refuses if @is_interrupted, which may be NULL, says so. */
+bool mw_may_go_on(bool (*is_interrupted)(void), struct mw_refusal *refusal);
+
 /* As in JSON; NULL for MW_REMAP_UNHINDERED. */
 extern const char *const mw_remap_obstacle_names[MW_NR_REMAP_OBSTACLES];
 

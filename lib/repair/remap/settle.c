@@ -65,8 +65,9 @@ static bool wait_for_calls(struct mw_operation *operation)
 	if (!mw_patient_refresh(&operation->patient, operation->refusal))
 		return false;
 	return !nr_left ||
-	       mw_refuse(operation->refusal, MW_REMAP_SYSTEM_CALL,
-			 "a thread stayed in a system call that could change its memory; try again");
+	       mw_refuse(
+		       operation->refusal, MW_REMAP_SYSTEM_CALL,
+		       "a thread stayed in a system call that could change its memory; try again");
 }
 
 static bool has_same_code(struct mw_operation *operation)
@@ -101,15 +102,16 @@ bool mw_operation_open(struct mw_operation *operation)
 {
 	struct mw_agent *agent = &operation->agent;
 	size_t sightings_size = sizeof(struct mw_sighting) << MW_SIGHTING_BITS;
+	size_t counters_size = sizeof(struct mw_pass_counter) << MW_COUNTER_BITS;
 
 	if (!mw_operation_goes_on(operation) || !mw_agent_load(agent) ||
 	    !has_usual_signature(operation) || !mw_operation_install_gates(operation) ||
 	    !wait_for_calls(operation) || !has_same_code(operation) ||
 	    !mw_remap_suits_process(&operation->patient, agent->tid, operation->refusal))
 		return false;
-	operation->sightings = mw_room_anywhere(
-		agent, sightings_size + (sizeof(struct mw_pass_counter) << MW_COUNTER_BITS));
+	operation->sightings = mw_room_anywhere(agent, sightings_size + counters_size + 1);
 	operation->counters = operation->sightings + sightings_size;
+	operation->ballast = operation->counters + counters_size;
 	return operation->sightings;
 }
 
@@ -132,12 +134,14 @@ static bool keep_fit_homes(struct mw_operation *operation)
 /* They are checked beforehand too, since a call on a guarded page that is not split would end the repair. */
 bool mw_operation_guard_homes(struct mw_operation *operation)
 {
-	if (!mw_patient_refresh(&operation->patient, operation->refusal) || !keep_fit_homes(operation))
+	if (!mw_patient_refresh(&operation->patient, operation->refusal) ||
+	    !keep_fit_homes(operation))
 		return false;
 	mw_vec_for_each(home, &operation->homes.list)
-		if (!mw_agent_order(&operation->agent,
-				    (struct mw_agent_request){ .verb = MW_AGENT_GUARD, .address = *home },
-				    "guard the page"))
+		if (!mw_agent_order(
+			    &operation->agent,
+			    (struct mw_agent_request){ .verb = MW_AGENT_GUARD, .address = *home },
+			    "guard the page"))
 			return false;
 	return wait_for_calls(operation) && keep_fit_homes(operation);
 }

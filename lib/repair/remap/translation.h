@@ -26,9 +26,10 @@ struct mw_sighting {
 	uint64_t mark_again;
 } __attribute__((aligned(MW_LINE_SIZE)));
 
-/* One of a table's, which sum up to the number of passes. */
+/* One of a table's, which sum up to the number of passes, and of the times that a ballast was carried. */
 struct mw_pass_counter {
 	uint64_t count;
+	uint64_t nr_ballasted;
 } __attribute__((aligned(MW_LINE_SIZE)));
 
 /* An instruction that can be redirected. It uses the address base + index * @scale + @displacement. */
@@ -119,6 +120,8 @@ struct mw_addresses {
  * @entries: the instructions whose places jumps take; each leads to mw_arch_entry() of its index
  * @sightings: if not 0, the code redirects nothing, and while it is on records in that table
  * @counters: if not 0, it counts its passes in that table, both on and off
+ * @ballast: if not 0, the address of a byte. While that is set, the code counts and jumps a second time,
+ *	     which shows what doing so once costs.
  */
 struct mw_translation_job {
 	const struct mw_text *text;
@@ -128,6 +131,7 @@ struct mw_translation_job {
 	const struct mw_remap_layout *layout;
 	uint64_t sightings;
 	uint64_t counters;
+	uint64_t ballast;
 };
 
 /* A jump at @start leads to it. @can_restart: that is one of the site's ways in, and no last resort. */

@@ -39,7 +39,7 @@ void mw_feed_name_repair_thread(const struct mw_feed *feed, pid_t pid)
 	mw_procfs_threads(pid, &threads);
 	mw_vec_for_each(tid, &threads.list)
 		if (!mw_read_text(name, sizeof(name), "/proc/%d/task/%d/comm", pid, *tid) &&
-		    mw_text_equal(name, MW_REPAIR_THREAD_NAME))
+		    mw_text_equal(name, MW_AGENT_NAME))
 			mw_source_send(&feed->source, MW_RECORD_NAME, .pid = pid, .tid = *tid,
 				       .name = name);
 	mw_vec_free(&threads.list);

@@ -6,6 +6,8 @@
 #define SP ZYDIS_REGISTER_RSP
 #define PAGE_SHIFT 12
 #define LINE_SHIFT 6
+#define JUMPS_A_VISIT 3
+#define JUMP_SPACING 16
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* It always holds rax, and @scratch unless that is 0. @undo is what a way back to @original must restore now. */
@@ -86,18 +88,64 @@ static void load_thread(struct x86_assembler *as, ZydisRegister to)
 	x86_emit(as, SHR, x86_register(to), x86_number(MW_THREAD_SHIFT));
 }
 
-void x86_count(struct x86_assembler *as, uint64_t counters, unsigned int nr_passes, uint64_t next,
-	       bool are_flags_live)
+/* It ends with the flags of a test of the ballast's byte. */
+static void begin_count(struct frame *frame, const struct mw_translation_job *job, size_t field,
+			unsigned int amount)
 {
-	struct frame frame = { as, next, .has_flags = are_flags_live };
+	struct x86_assembler *as = frame->as;
 
-	open_frame(&frame);
-	save_flags(&frame);
+	open_frame(frame);
+	save_flags(frame);
 	load_thread(as, AX);
-	hash_to_slot(as, counters, MW_COUNTER_BITS);
-	x86_emit(as, ADD, x86_at(AX, 0), x86_number(nr_passes));
+	hash_to_slot(as, job->counters, MW_COUNTER_BITS);
+	x86_emit(as, ADD, x86_at(AX, (int64_t)field), x86_number(amount));
+	if (!job->ballast)
+		return;
+	x86_emit(as, MOV, X86(RAX), x86_value(as, job->ballast));
+	x86_emit(as, CMP, x86_sized_at(AX, 0, 1), x86_number(0));
+}
+
+/* It takes a copy, since one frame may have several ends. */
+static void end_count(struct frame frame)
+{
+	set_undo(&frame, frame.undo);
 	restore_flags_and_ax(&frame);
 	close_frame(&frame);
+}
+
+/* The jump that has led here stands for that to the count, and the others for those into and out of the translation. */
+static void write_ballast(struct frame first, const struct mw_translation_job *job, size_t label)
+{
+	struct x86_assembler *as = first.as;
+	struct frame second = first;
+
+	end_count(first);
+	for (int i = 0; i < JUMPS_A_VISIT; i++) {
+		size_t next = x86_labels(as, 1);
+
+		x86_jump(as, next);
+		x86_align(as, JUMP_SPACING);
+		x86_bind(as, next);
+	}
+	begin_count(&second, job, offsetof(struct mw_pass_counter, nr_ballasted), 1);
+	end_count(second);
+	x86_jump(as, label);
+}
+
+void x86_count(struct x86_assembler *as, const struct mw_translation_job *job,
+	       unsigned int nr_passes, uint64_t next, bool are_flags_live, size_t label)
+{
+	struct frame frame = { as, next, .has_flags = are_flags_live };
+	size_t ballast = x86_labels(as, 1);
+
+	begin_count(&frame, job, offsetof(struct mw_pass_counter, count), nr_passes);
+	if (job->ballast)
+		x86_jump_if(as, X86_IF_NOT_EQUAL, ballast);
+	end_count(frame);
+	x86_jump(as, label);
+	x86_bind(as, ballast);
+	if (job->ballast)
+		write_ballast(frame, job, label);
 }
 
 /* What the program has in the register @name, or 0 for no register. */

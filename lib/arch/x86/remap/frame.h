@@ -13,8 +13,8 @@ void x86_look_up_and_access(struct x86_assembler *as, const struct x86_node *nod
 			    const struct mw_remap_layout *layout);
 /* Leaves a sighting of the access of @node, which is to follow. */
 void x86_record(struct x86_assembler *as, const struct x86_node *node, uint64_t sightings);
-/* Adds to a counter, on the way to the instruction at @next. */
-void x86_count(struct x86_assembler *as, uint64_t counters, unsigned int nr_passes, uint64_t next,
-	       bool are_flags_live);
+/* Adds to a counter, and jumps to @label, which stands for the instruction at @next. */
+void x86_count(struct x86_assembler *as, const struct mw_translation_job *job,
+	       unsigned int nr_passes, uint64_t next, bool are_flags_live, size_t label);
 
 #endif

@@ -86,7 +86,7 @@ static size_t label_for(struct writer *writer, struct place place, uint64_t addr
 {
 	if (place.node && place.node->piece)
 		return label_of(writer, place.copy, place);
-	if (!place.lap)
+	if (!writer->job->counters)
 		return x86_label_at(writer->as, address);
 	mw_vec_for_each(exit, &writer->exits)
 		if (exit->lap == place.lap && exit->address == address)
@@ -242,6 +242,16 @@ static void write_instruction(struct writer *writer, struct place place)
 	x86_move(writer->as, step->bytes, step->length, step->address, min_length);
 }
 
+static void count_here(struct writer *writer, unsigned int nr_passes, uint64_t next,
+		       bool are_flags_live)
+{
+	size_t after = x86_labels(writer->as, 1);
+
+	x86_count(writer->as, writer->job, nr_passes, next, are_flags_live, after);
+	x86_bind(writer->as, after);
+	x86_way_back(writer->as, next, 0);
+}
+
 static void write_node(struct writer *writer, struct place place)
 {
 	const struct x86_node *node = place.node;
@@ -264,13 +274,16 @@ static void write_node(struct writer *writer, struct place place)
 		go_on(writer, taken, step->target);
 		return;
 	}
+	/* That is a way out too, and must carry the ballast. */
+	if (step->flow == X86_JUMPS_AWAY && writer->job->counters)
+		count_here(writer, 0, step->address, true);
 	if (step->flow == X86_BRANCHES)
 		x86_jump_if(as, step->condition, label_for(writer, taken, step->target));
 	else
 		write_instruction(writer, place);
 	if (node->is_pass && !next.lap)
-		x86_count(as, writer->job->counters, writer->nr_laps, x86_end_of(step),
-			  x86_are_flags_live(node->next));
+		count_here(writer, writer->nr_laps, x86_end_of(step),
+			   x86_are_flags_live(node->next));
 	if (step->flow != X86_JUMPS_AWAY)
 		go_on(writer, next, x86_end_of(step));
 }
@@ -293,21 +306,21 @@ static void write_exits(struct writer *writer)
 {
 	mw_vec_for_each(exit, &writer->exits) {
 		x86_bind(writer->as, exit->label);
-		x86_count(writer->as, writer->job->counters, exit->lap, exit->address,
-			  exit->are_flags_live);
-		x86_jump(writer->as, x86_label_at(writer->as, exit->address));
+		x86_count(writer->as, writer->job, exit->lap, exit->address, exit->are_flags_live,
+			  x86_label_at(writer->as, exit->address));
 	}
 	mw_vec_free(&writer->exits);
 }
 
+/* Without a loop, a lap for each pass leaves all counting to the way out. */
 static unsigned int laps_for(const struct x86_piece *piece, unsigned int max_laps)
 {
-	bool counts = false;
+	size_t nr_passes = 0;
 
 	mw_vec_for_each(node, &piece->nodes)
-		counts |= (*node)->is_pass;
-	if (!counts || !piece->loops)
-		return 1;
+		nr_passes += (*node)->is_pass;
+	if (!nr_passes || !piece->loops)
+		return min(nr_passes + 1, max_laps);
 	return max(min(MAX_UNROLLED_NODES / piece->nodes.count, max_laps), 1);
 }
 
