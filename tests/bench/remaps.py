@@ -10,7 +10,7 @@ from typing import NamedTuple
 from support import workloads
 from support.machine import cannot_contend
 
-from .common import benchmark, make
+from .common import benchmark, ctl, make
 
 MIN_SHARE_OF_GAIN = 0.7
 # The others are shown, and have no target.
@@ -46,14 +46,16 @@ def start(command):
 
 def fixed_live(command):
     process = start(command)
-    done = subprocess.run([workloads.CTL, "fix", str(process.pid), "--sharing", "--format", "json"], capture_output=True, text=True)
+    fix = [workloads.CTL, "fix", str(process.pid), "--sharing", "--format", "json"]
+    done = subprocess.run(fix, capture_output=True, text=True)
     return finish(process, json.loads(done.stdout or "{}").get("remap"))
 
 
 def run_fixed(command, report, scratch):
     result = scratch / "result.json"
     run = finish(start([workloads.CTL, "run", "--fix", report, "--format", "json", "--output", result, "--", *command]))
-    return run._replace(remap=next(filter(None, (each.get("remap") for each in json.loads(result.read_text())["repairs"])), {}))
+    repairs = json.loads(result.read_text())["repairs"]
+    return run._replace(remap=next((each["remap"] for each in repairs if each["remap"]), {}))
 
 
 def ways_to_run(program, args):
@@ -86,7 +88,8 @@ def compare(program, args):
         remaps = [run.remap for run in runs[name]]
         gains = [remap["gain"]["speedup"] for remap in remaps if remap.get("gain")]
         shares.append((rate[name] - rate["plain"]) / (rate["twin"] - rate["plain"]))
-        row.append(f"{name} {rate[name] / rate['plain']:5.2f} ({shares[-1]:4.0%}), kept {sum(bool(remap.get('kept')) for remap in remaps)}")
+        nr_kept = sum(bool(remap.get("kept")) for remap in remaps)
+        row.append(f"{name} {rate[name] / rate['plain']:5.2f} ({shares[-1]:4.0%}), kept {nr_kept}")
         row += [f"measured {statistics.median(gains):5.2f}"] if gains else []
         row += sorted({remap.get("refusal", "not tried") for remap in remaps if not remap.get("kept")})
     print(*row, sep="; ")
@@ -94,8 +97,12 @@ def compare(program, args):
 
 
 def is_refused(program):
-    refused = not fixed_live(command_of(program, 2)).remap.get("kept")
-    print(f"{program.name:22}", "refused" if refused else "REPAIRED")
+    process = start(command_of(program, 3))
+    result = json.loads(ctl("fix", process.pid, "--sharing", "--format", "json"))
+    finish(process)
+    reasons = {finding["repair"]["live_reason"] for finding in result["findings"]}
+    refused = bool(reasons) and None not in reasons and not result["remap"]
+    print(f"{program.name:22}", "refused:" if refused else "NOT REFUSED:", *reasons)
     return refused
 
 

@@ -10,17 +10,25 @@
 #define LEAVING_NS (5 * NSEC_PER_MSEC)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
-#define for_each_switched(area, plan)                                            \
-	for (const struct mw_agent_area *area = at((plan)->areas),               \
-					*end_of_areas = area + (plan)->nr_areas; \
-	     area < end_of_areas; area++)                                        \
-		if (is_switched(area))
+#define for_each_switched(area, plan) \
+	for (const struct mw_agent_area *area = NULL; ((area) = next_switched(plan, area));)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct mw_agent_plan plan;
 static bool on;
 /* Each page as it was when it was taken. */
 static uint8_t taken[MW_MAX_SPLIT_PAGES][PAGE];
+
+static const struct mw_agent_area *next_switched(const struct mw_agent_plan *of,
+						 const struct mw_agent_area *last)
+{
+	const struct mw_agent_area *areas = at(of->areas);
+
+	for (uint64_t i = last ? last - areas + 1 : 0; i < of->nr_areas; i++)
+		if (is_switched(&areas[i]))
+			return &areas[i];
+	return NULL;
+}
 
 static const struct mw_agent_page *page_at(uint64_t index)
 {
@@ -68,7 +76,8 @@ static void return_page(uint64_t index)
 
 static void take_code(void)
 {
-	for_each_switched(area, &plan) drop_pages(area->start, area->size);
+	for_each_switched(area, &plan)
+		drop_pages(area->start, area->size);
 	sync_cores();
 }
 
@@ -149,7 +158,8 @@ static int prepare_page(const struct mw_agent_page *page)
 /* The program's code must no longer lead to it, or a thread would go back and forth for ever. */
 static void retire_plan(void)
 {
-	for_each_switched(area, &plan) retire_area(area);
+	for_each_switched(area, &plan)
+		retire_area(area);
 	for (uint64_t index = 0; index < plan.nr_pages; index++) {
 		let_faults_pass(page_at(index)->shadows, PAGE);
 		drop_pages(page_at(index)->shadows, page_at(index)->nr_groups * PAGE);
@@ -166,7 +176,8 @@ int install_plan(const struct mw_agent_plan *next)
 	int err = next->nr_pages > MW_MAX_SPLIT_PAGES ? -E2BIG : 0;
 
 	switch_off();
-	for_each_switched(area, next) err = err ?: wrap_handlers();
+	for_each_switched(area, next)
+		err = err ?: wrap_handlers();
 	for (uint64_t i = 0; i < next->nr_pages; i++)
 		err = err ?: prepare_page(&pages[i]);
 	for (uint64_t i = 0; i < next->nr_areas; i++)
@@ -183,10 +194,9 @@ int install_plan(const struct mw_agent_plan *next)
 /* The thunks are needed for as long as threads are in translated code, and the gates for as long as the thunks. */
 void undo_everything(void)
 {
-	bool has_translation = false;
+	bool has_translation = next_switched(&plan, NULL);
 
 	switch_off();
-	for_each_switched(area, &plan) has_translation = true;
 	if (keep_only_gates())
 		retire_plan();
 	if (has_translation)

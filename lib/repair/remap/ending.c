@@ -4,13 +4,6 @@
 #include "repair/remap/ending.h"
 #include "repair/remap/gated.h"
 
-static const char *name_of(long number)
-{
-#define NAME_IF_CALL(name) number == SYS_##name ? #name:
-	return MW_GATED_CALLS(NAME_IF_CALL) "a system call";
-#undef NAME_IF_CALL
-}
-
 static const char *effect_of(long number)
 {
 	switch (number) {
@@ -63,7 +56,8 @@ void mw_explain_ending(const struct mw_agent_status *status, struct mw_refusal *
 		else
 			mw_refuse(refusal,
 				  detail == SYS_futex ? MW_REMAP_FUTEX : MW_REMAP_SYSTEM_CALL,
-				  "it called %s%s", name_of(detail), effect_of(detail));
+				  "it called %s%s", mw_gated_call_name(detail) ?: "the kernel",
+				  effect_of(detail));
 		break;
 	default:
 		mw_refuse(refusal, MW_REMAP_FAILED, "its code or memory could not be changed: %s",

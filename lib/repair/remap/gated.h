@@ -14,22 +14,75 @@
 /* All of their numbers are below this, and so are futex()'s operations with their flags. */
 #define MW_NR_CALLS 512
 
-/* clang-format off */
-#define MW_GATED_CALLS(X) \
-	X(fork) X(vfork) X(clone) X(clone3) X(exit) X(futex) X(rt_sigaction) \
-	X(tkill) X(tgkill) X(rt_tgsigqueueinfo) X(sched_setscheduler) X(sched_setattr) \
-	X(mmap) X(munmap) X(mremap) X(brk) X(shmat) X(remap_file_pages) X(mprotect) X(pkey_mprotect) \
-	X(madvise) X(process_madvise) X(mlock) X(mlock2) X(mlockall) X(mseal) X(mincore) X(mbind) \
-	X(userfaultfd) X(io_setup) X(io_uring_setup) \
-	X(seccomp) X(prctl) X(landlock_restrict_self) X(unshare) X(setns) X(capset) X(setgroups) \
-	X(setuid) X(setreuid) X(setresuid) X(setfsuid) X(setgid) X(setregid) X(setresgid) X(setfsgid)
-/* clang-format on */
+#define MW_CALL(name)             \
+	{                         \
+		SYS_##name, #name \
+	}
+
+/* NULL unless the call is gated. The names are arrays, since the agent can have no pointers in its data. */
+static inline const char *mw_gated_call_name(long number)
+{
+	static const struct {
+		short number;
+		char name[sizeof("landlock_restrict_self")];
+	} calls[] = {
+		MW_CALL(fork),
+		MW_CALL(vfork),
+		MW_CALL(clone),
+		MW_CALL(clone3),
+		MW_CALL(exit),
+		MW_CALL(futex),
+		MW_CALL(rt_sigaction),
+		MW_CALL(tkill),
+		MW_CALL(tgkill),
+		MW_CALL(rt_tgsigqueueinfo),
+		MW_CALL(sched_setscheduler),
+		MW_CALL(sched_setattr),
+		MW_CALL(mmap),
+		MW_CALL(munmap),
+		MW_CALL(mremap),
+		MW_CALL(brk),
+		MW_CALL(shmat),
+		MW_CALL(remap_file_pages),
+		MW_CALL(mprotect),
+		MW_CALL(pkey_mprotect),
+		MW_CALL(madvise),
+		MW_CALL(process_madvise),
+		MW_CALL(mlock),
+		MW_CALL(mlock2),
+		MW_CALL(mlockall),
+		MW_CALL(mseal),
+		MW_CALL(mincore),
+		MW_CALL(mbind),
+		MW_CALL(userfaultfd),
+		MW_CALL(io_setup),
+		MW_CALL(io_uring_setup),
+		MW_CALL(seccomp),
+		MW_CALL(prctl),
+		MW_CALL(landlock_restrict_self),
+		MW_CALL(unshare),
+		MW_CALL(setns),
+		MW_CALL(capset),
+		MW_CALL(setgroups),
+		MW_CALL(setuid),
+		MW_CALL(setreuid),
+		MW_CALL(setresuid),
+		MW_CALL(setfsuid),
+		MW_CALL(setgid),
+		MW_CALL(setregid),
+		MW_CALL(setresgid),
+		MW_CALL(setfsgid),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		if (calls[i].number == number)
+			return calls[i].name;
+	return NULL;
+}
 
 static inline bool mw_call_is_gated(long number)
 {
-#define MW_IS_CALL(name) number == SYS_##name ||
-	return MW_GATED_CALLS(MW_IS_CALL) false;
-#undef MW_IS_CALL
+	return mw_gated_call_name(number);
 }
 
 static inline bool mw_policy_is_real_time(int policy)

@@ -213,7 +213,7 @@ static bool try_once(struct mw_operation *operation, uint64_t duration_ns,
 	for (size_t i = 0; i < status->nr_faults; i++)
 		if (!examine(operation, &status->faults[i], suspects))
 			return false;
-	return mw_agent_ask(&operation->agent, (struct mw_agent_request){ .verb = MW_AGENT_TELL });
+	return mw_agent_poll(&operation->agent);
 }
 
 static bool find_strays(struct mw_operation *operation)

@@ -161,12 +161,18 @@ bool mw_agent_ask(struct mw_agent *agent, struct mw_agent_request request)
 	return ask_with(agent, request, -1);
 }
 
+bool mw_agent_poll(struct mw_agent *agent)
+{
+	return mw_agent_ask(agent, (struct mw_agent_request){ .verb = MW_AGENT_TELL });
+}
+
 bool mw_agent_order(struct mw_agent *agent, struct mw_agent_request request, const char *purpose)
 {
 	if (!mw_agent_ask(agent, request))
 		return false;
-	return !agent->status.error || mw_refuse(agent->refusal, MW_REMAP_FAILED, "it could not %s: %s",
-						 purpose, strerror((int)-agent->status.error));
+	return !agent->status.error ||
+	       mw_refuse(agent->refusal, MW_REMAP_FAILED, "it could not %s: %s", purpose,
+			 strerror((int)-agent->status.error));
 }
 
 bool mw_agent_end(struct mw_agent *agent)

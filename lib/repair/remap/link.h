@@ -35,7 +35,9 @@ void mw_agent_close(struct mw_agent *agent);
 
 /* Fails if there is no answer. The agent's own error is in the status. */
 bool mw_agent_ask(struct mw_agent *agent, struct mw_agent_request request);
-/* Fails on such an error too. @purpose completes "it could not". */
+/* Fetches the status, and changes nothing. */
+bool mw_agent_poll(struct mw_agent *agent);
+/* Fails on the agent's error too. @purpose completes "it could not". */
 bool mw_agent_order(struct mw_agent *agent, struct mw_agent_request request, const char *purpose);
 
 /* Reads the status that the latest agent has left behind, and refuses for its reason. False if none has. */

@@ -100,8 +100,8 @@ static bool take_turn(struct measurement *measurement, bool on, struct mw_trial 
 	measurement->on_seconds += on ? reading.seconds : 0;
 	trial->seconds = seconds_a_pass(reading);
 	if (corrects)
-		trial->seconds = without_overhead(trial->seconds,
-						  seconds_a_pass(watch(measurement, true, turn_ns)));
+		trial->seconds = without_overhead(
+			trial->seconds, seconds_a_pass(watch(measurement, true, turn_ns)));
 	return true;
 }
 
@@ -162,8 +162,7 @@ bool mw_operation_measure(struct mw_operation *operation)
 	for (size_t i = 0; done && i < MW_NR_TRIAL_PAIRS; i++)
 		done = take_pair(&measurement, i % 2 == 0, &pairs[i]);
 	free(measurement.counters);
-	if (!done ||
-	    !mw_agent_ask(&operation->agent, (struct mw_agent_request){ .verb = MW_AGENT_TELL }))
+	if (!done || !mw_agent_poll(&operation->agent))
 		return false;
 	operation->result->nr_rollbacks =
 		mw_since(operation->agent.status.nr_rollbacks, nr_earlier);

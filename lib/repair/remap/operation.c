@@ -11,16 +11,16 @@ static bool has_no_repair(struct mw_operation *operation)
 
 	if (!tid)
 		return true;
-	answered = mw_agent_connect(&other, tid) &&
-		   mw_agent_ask(&other, (struct mw_agent_request){ .verb = MW_AGENT_TELL });
+	answered = mw_agent_connect(&other, tid) && mw_agent_poll(&other);
 	mw_agent_close(&other);
 	if (!answered)
 		return other.status.ending;
-	return mw_refuse(operation->refusal, MW_REMAP_IN_PLACE,
-			 other.status.is_kept ?
-				 "it has a repair already; end that with memwatchctl fix %d --undo" :
-				 "an unfinished repair is being undone; wait a moment, or run memwatchctl fix %d --undo",
-			 operation->patient.pid);
+	return mw_refuse(
+		operation->refusal, MW_REMAP_IN_PLACE,
+		other.status.is_kept ?
+			"it has a repair already; end that with memwatchctl fix %d --undo" :
+			"an unfinished repair is being undone; wait a moment, or run memwatchctl fix %d --undo",
+		operation->patient.pid);
 }
 
 static bool has_instruction_to_redirect(struct mw_operation *operation)
@@ -29,7 +29,8 @@ static bool has_instruction_to_redirect(struct mw_operation *operation)
 
 	mw_refuse(operation->refusal, MW_REMAP_CODE, "no instruction is known to use the line");
 	mw_vec_for_each(instruction, &operation->request->instructions)
-		found |= mw_operation_can_redirect(operation, *instruction, false, operation->refusal);
+		found |= mw_operation_can_redirect(operation, *instruction, false,
+						   operation->refusal);
 	return found;
 }
 
@@ -38,9 +39,10 @@ static bool has_fit_page(struct mw_operation *operation)
 	bool found = !operation->request->lines.count;
 
 	mw_vec_for_each(line, &operation->request->lines)
-		found = found || mw_remap_suits_page(&operation->patient,
-						     *line / MW_SMALL_PAGE_SIZE * MW_SMALL_PAGE_SIZE,
-						     operation->refusal);
+		found = found ||
+			mw_remap_suits_page(&operation->patient,
+					    *line / MW_SMALL_PAGE_SIZE * MW_SMALL_PAGE_SIZE,
+					    operation->refusal);
 	return found;
 }
 

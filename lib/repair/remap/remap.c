@@ -20,8 +20,9 @@ bool mw_remap_dry_run(const struct mw_remap_request *request, struct mw_remap_re
 bool mw_remap(const struct mw_remap_request *request, struct mw_remap_result *result)
 {
 	struct mw_operation operation;
-	bool done = mw_operation_begin(&operation, request, result) && mw_operation_open(&operation) &&
-		    mw_operation_learn(&operation) && mw_operation_measure(&operation) &&
+	bool done = mw_operation_begin(&operation, request, result) &&
+		    mw_operation_open(&operation) && mw_operation_learn(&operation) &&
+		    mw_operation_measure(&operation) &&
 		    mw_operation_keep(&operation, MW_ROLLBACK_PAUSE_NS, MW_MAX_ROLLBACKS_A_SECOND);
 
 	return conclude(&operation, done);
@@ -42,10 +43,10 @@ static enum mw_remap_state state_of(struct mw_agent *agent, bool undoes)
 
 	if (!tid)
 		return state_of_ended(agent);
-	if (!mw_agent_connect(agent, tid) ||
-	    !mw_agent_ask(agent, (struct mw_agent_request){ .verb = MW_AGENT_TELL }))
-		return mw_agent_thread(agent->patient) && !agent->status.ending ? MW_REMAP_UNKNOWN :
-										  state_of_ended(agent);
+	if (!mw_agent_connect(agent, tid) || !mw_agent_poll(agent))
+		return mw_agent_thread(agent->patient) && !agent->status.ending ?
+			       MW_REMAP_UNKNOWN :
+			       state_of_ended(agent);
 	is_kept = agent->status.is_kept;
 	if (undoes && !mw_agent_end(agent))
 		return MW_REMAP_UNKNOWN;

@@ -137,11 +137,11 @@ bool mw_operation_guard_homes(struct mw_operation *operation)
 	if (!mw_patient_refresh(&operation->patient, operation->refusal) ||
 	    !keep_fit_homes(operation))
 		return false;
-	mw_vec_for_each(home, &operation->homes.list)
-		if (!mw_agent_order(
-			    &operation->agent,
-			    (struct mw_agent_request){ .verb = MW_AGENT_GUARD, .address = *home },
-			    "guard the page"))
+	mw_vec_for_each(home, &operation->homes.list) {
+		struct mw_agent_request request = { .verb = MW_AGENT_GUARD, .address = *home };
+
+		if (!mw_agent_order(&operation->agent, request, "guard the page"))
 			return false;
+	}
 	return wait_for_calls(operation) && keep_fit_homes(operation);
 }

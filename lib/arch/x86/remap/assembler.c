@@ -27,9 +27,11 @@ void x86_bytes(struct x86_assembler *as, const void *bytes, size_t size)
 
 void x86_begin(struct x86_assembler *as, uint64_t start, struct mw_translation *out)
 {
+	static const char mark[MW_MARK_SIZE] = MW_CODE_MARK;
+
 	*out = (struct mw_translation){ start };
 	*as = (struct x86_assembler){ out };
-	x86_bytes(as, (char[MW_MARK_SIZE]){ MW_CODE_MARK }, MW_MARK_SIZE);
+	x86_bytes(as, mark, sizeof(mark));
 }
 
 size_t x86_labels(struct x86_assembler *as, size_t count)
@@ -100,7 +102,9 @@ static void refer(struct x86_assembler *as, size_t before_end, size_t label)
 
 void x86_jump(struct x86_assembler *as, size_t label)
 {
-	x86_bytes(as, (uint8_t[X86_JUMP_SIZE]){ X86_JUMP_OPCODE }, X86_JUMP_SIZE);
+	static const uint8_t bytes[X86_JUMP_SIZE] = { X86_JUMP_OPCODE };
+
+	x86_bytes(as, bytes, sizeof(bytes));
 	refer(as, sizeof(int32_t), label);
 }
 
