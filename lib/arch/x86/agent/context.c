@@ -8,9 +8,6 @@
 /* Those that lahf copies: sign, zero, adjust, parity and carry. */
 #define LOW_FLAGS 0xd5
 
-extern const char thunk_has_saved[] __attribute__((visibility("hidden")));
-extern const char end_of_thunk_code[] __attribute__((visibility("hidden")));
-
 THUNK_CODE uint64_t interrupted_at(const void *context)
 {
 	return ((const ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
@@ -26,7 +23,7 @@ static THUNK_CODE greg_t flags_from(greg_t flags, greg_t saved)
 /* In one instruction, so that a further signal finds the context either as it was or finished. */
 static THUNK_CODE void go_on_at(greg_t *registers, greg_t stack, uint64_t address)
 {
-	_Static_assert(REG_RIP == REG_RSP + 1, "they are written together");
+	_Static_assert(REG_RIP - REG_RSP == 1, "they are written together");
 	__asm__ volatile("movq %1, %%xmm5\n"
 			 "movq %2, %%xmm6\n"
 			 "punpcklqdq %%xmm6, %%xmm5\n"

@@ -52,6 +52,8 @@ uint64_t before_handler(unsigned int index, void *information, void *context);
 
 /* Each is a signal handler that calls before_handler(), and then becomes the handler that this gives. */
 extern const char thunks[MW_NR_THUNKS][MW_THUNK_SIZE];
+/* From the first on, a thunk has its arguments in vector registers. All THUNK_CODE lies before the second. */
+extern const char thunk_has_saved[], end_of_thunk_code[];
 
 /* clone() for a thread that ends when @run returns. @cleared is for CLONE_CHILD_CLEARTID. */
 long clone_thread(unsigned long flags, void *stack_top, void (*run)(void), uint32_t *cleared);
