@@ -220,7 +220,7 @@ sparse:
 	printf '%s\n' $(sort $(LIB_SOURCES) $(CTL_SOURCES) $(DAEMON_SOURCES) $(ALLOC_SOURCES) $(REPAIR_SOURCES) $(SINGLE_SOURCES) $(AGENT_SOURCES)) | \
 		xargs -n 1 sparse -Wsparse-error -Wno-non-pointer-null -D__unwind_word__=__word__ $(MW_CPPFLAGS)
 
--include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk tests/fuzz/fuzz.mk
+-include module/module.mk tests/workloads/workloads.mk tests/unit/fixtures/fixtures.mk tests/fuzz/fuzz.mk tests/remap/remap.mk
 include dist/install.mk dist/single.mk
 
 print-cppflags:

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* System calls that must end the repair before they take effect. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+
+#include "victim.h"
+
+static void park_while_on(void)
+{
+	park();
+	check_sums();
+	await(is_on());
+}
+
+static void *map_when_free(void *has_begun)
+{
+	while (mmap(control.arena, PAGE, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+		store(*(bool *)has_begun, true);
+	start_afresh();
+	return NULL;
+}
+
+void unmap_page(void)
+{
+	bool has_begun = false;
+	pthread_t thread = start_thread(map_when_free, &has_begun);
+
+	await(load(has_begun));
+	park_while_on();
+	expect(!munmap(control.arena, PAGE));
+	expect(!pthread_join(thread, NULL));
+}
+
+void discard_page(void)
+{
+	park_while_on();
+	expect(!madvise(control.arena, PAGE, MADV_DONTNEED));
+	start_afresh();
+}
+
+static void go_on_at(void *address)
+{
+	expect(address != MAP_FAILED);
+	control.arena = (struct arena *)address;
+	check_sums();
+	resume();
+}
+
+void move_page(void)
+{
+	void *place = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	park_while_on();
+	go_on_at(mremap(control.arena, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, place));
+}
+
+void grow_block(void)
+{
+	static size_t size = BLOCK_SIZE;
+	ptrdiff_t offset = (char *)control.arena - (char *)control.block;
+
+	park_while_on();
+	size += BLOCK_SIZE;
+	void *block = realloc(control.block, size);
+
+	expect(block);
+	control.block = block;
+	go_on_at((char *)block + offset);
+}
+
+void trim_heap(void)
+{
+	void *end = sbrk(0);
+
+	park_while_on();
+	expect(!brk(control.arena) && !brk(end));
+	start_afresh();
+}
+
+void load_library(void)
+{
+#ifndef IS_STATIC
+	await(is_on());
+	expect(dlopen("libresolv.so.2", RTLD_LAZY));
+#endif
+}
+
+void set_user(void)
+{
+	await(is_on());
+	expect(!setuid(getuid()));
+}
+
+/* It would kill the process for the agent's next switch. */
+void filter_calls(void)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { sizeof(rules) / sizeof(*rules), rules };
+
+	expect(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	await(is_on());
+	expect(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program));
+}
+
+static void *lock_and_leave(void *)
+{
+	expect(!pthread_mutex_lock(&control.arena->mutex));
+	await(is_on());
+	return NULL;
+}
+
+void abandon_mutex(void)
+{
+	pthread_mutex_t *mutex = &control.arena->mutex;
+	pthread_mutexattr_t robust;
+
+	pthread_mutexattr_init(&robust);
+	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+	expect(!pthread_mutex_init(mutex, &robust));
+	expect(!pthread_join(start_thread(lock_and_leave, NULL), NULL));
+	expect(pthread_mutex_trylock(mutex) == EOWNERDEAD);
+	expect(!pthread_mutex_consistent(mutex) && !pthread_mutex_unlock(mutex));
+}
+
+/* Not through the C library, which would bring the page back by trying first. */
+void inherit_priority(void)
+{
+	uint32_t *word = &control.arena->futex;
+
+	await(is_on());
+	expect(!syscall(SYS_futex, word, FUTEX_LOCK_PI_PRIVATE, 0, NULL));
+	expect(*word == (uint32_t)gettid());
+	expect(!syscall(SYS_futex, word, FUTEX_UNLOCK_PI_PRIVATE) && !*word);
+}
