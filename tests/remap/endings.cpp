@@ -6,7 +6,10 @@
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "victim.h"
 
@@ -91,10 +94,60 @@ void load_library(void)
 #endif
 }
 
+/* /proc/self/task has a link for each thread. */
+static nlink_t count_threads(void)
+{
+	struct stat tasks;
+
+	expect(!stat("/proc/self/task", &tasks));
+	return tasks.st_nlink;
+}
+
 void set_user(void)
 {
 	await(is_on());
 	expect(!setuid(getuid()));
+}
+
+/* unshare() of a user namespace, for one, fails unless the agent has left the process by then. */
+void unshare_nothing(void)
+{
+	nlink_t with_agent;
+
+	await(is_on());
+	with_agent = count_threads();
+	expect(!unshare(0));
+	expect(count_threads() < with_agent);
+}
+
+/* The priority is invalid, so that this takes no right and changes nothing. */
+void ask_for_real_time(void)
+{
+	struct sched_param none = {};
+
+	await(is_on());
+	expect(sched_setscheduler(0, SCHED_FIFO, &none));
+}
+
+/* As a conservative collector or a leak checker does. */
+void read_all_memory(void)
+{
+	unsigned long start, end;
+	char rights[5], byte;
+	FILE *maps;
+
+	await(is_on());
+	maps = fopen("/proc/self/maps", "re");
+	while (fscanf(maps, "%lx-%lx %4s%*[^\n]", &start, &end, rights) == 3) {
+		for (; !strcmp(rights, "rw-p") && start < end && end - start < BLOCK_SIZE;
+		     start += PAGE) {
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+			struct iovec to = { &byte, 1 }, from = { (void *)start, 1 };
+
+			process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+		}
+	}
+	fclose(maps);
 }
 
 /* It would kill the process for the agent's next switch. */

@@ -23,10 +23,11 @@ ANSWER_SECONDS = 60
 # The repair outlasts these. With each is the least number of roll-backs that it must cause.
 HAZARDS = {"late": 20, "kernel": 3, "guest": 1, "cancel": 1, "fork": 4, "spawn": 2, "signal": 1, "nest": 1, "jump": 0,
            "throw": 0}
-# These end it. With each are the storage that it needs, and the system call that must be given as the reason.
+# These end it. With each are the storage that it needs, and the system call that is the reason, if any.
 ENDINGS = {"munmap": ("mmap", "munmap"), "madvise": ("mmap", "madvise"), "mprotect": ("mmap", "mprotect"),
            "mremap": ("mmap", "mremap"), "robust": ("mmap", "exit"), "inherit": ("mmap", "futex"),
-           "setuid": ("mmap", "setuid"), "realloc": ("block", "mremap"), "brk": ("brk", "brk")}
+           "setuid": ("mmap", "setuid"), "realloc": ("block", "mremap"), "brk": ("brk", "brk"),
+           "unshare": ("heap", "unshare"), "realtime": ("heap", "sched_setscheduler"), "scan": ("heap", None)}
 
 Status = collections.namedtuple("Status", "is_kept switches rollbacks ending")
 
@@ -119,7 +120,8 @@ class Victim:
         self.do("pristine")
         self.do("check")
         status = self.status()
-        require(not status.is_kept and f"it called {call}" in status.ending, f"{self.name}: {deed} left {status}")
+        reason = f"it called {call}" if call else "it read all of its memory"
+        require(not status.is_kept and reason in status.ending, f"{self.name}: {deed} left {status}")
         return status
 
     def exec(self):

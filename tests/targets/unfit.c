@@ -10,6 +10,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,6 +127,8 @@ static void change_process(char *page)
 
 	if (is("seccomp"))
 		enter_seccomp();
+	else if (is("real-time"))
+		must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	else if (is("traced"))
 		must(ptrace(PTRACE_TRACEME, 0, NULL, NULL));
 	else if (is("unprivileged"))

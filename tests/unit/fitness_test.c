@@ -45,6 +45,7 @@ static const struct example processes[] = {
 	{ "shadow-memory", MW_REMAP_RUNTIME, "sanitizer" },
 	{ "vgpreload_core-amd64-linux.so", MW_REMAP_RUNTIME, "Valgrind" },
 	{ "libother.so", MW_REMAP_RUNTIME, "32-bit" },
+	{ "real-time", MW_REMAP_RUNTIME, "real-time" },
 	{ "locked", MW_REMAP_PINNED, "locked 4 KiB" },
 	{ "io_uring", MW_REMAP_PINNED, "io_uring" },
 	{ "aio", MW_REMAP_PINNED, "asynchronous I/O" },
