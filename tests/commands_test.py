@@ -138,6 +138,7 @@ class Findings(Case):
         finding = self.the_finding(self.run_until_found(TARGETS / "jit", UNTIL_TOLD))
         self.assertEqual(finding["object"]["name"], "counters")
         self.assertEqual({access["module"] for access in finding["accesses"]}, {None})
+        self.assertIn("by a JIT", finding["repair"]["live_reason"])
 
     def test_lines_that_are_visited_once(self):
         """The threads also truly share their positions, which may be found first and cost more."""

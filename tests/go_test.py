@@ -58,6 +58,7 @@ class Go(ProgramCase):
         finding = self.find(self.build("shard_map.go"))
         self.assertEqual({each["field"] for each in finding["accesses"] if each["op"] == "write"}, {"shard.guard"})
         self.assertEqual((finding["language"], finding["fix"]["shape"]), ("go", "separate_allocations"))
+        self.assertRegex(finding["repair"]["live_reason"], "^Go places")
         self.assertEqual((finding["object"]["storage"], finding["object"]["type"]), ("heap", "main.shard"))
         line = int(finding["object"]["allocated_at"].removeprefix("shard_map.go:"))
         self.assertIn("new(shard)", self.source.read_text().splitlines()[line - 1])

@@ -73,6 +73,7 @@ class HotSpot(JavaCase):
         self.assertEqual((finding["object"]["storage"], finding["object"]["type"]), ("heap", "shop.Shop.Ledger"))
         self.assertIn("refunds++; // refunds", {each["source"] for each in finding["accesses"]})
         self.assertIn("Contended", finding["advice"])
+        self.assertRegex(finding["repair"]["live_reason"], "^the JVM places")
         self.assertEqual(json.loads(self.ctl("report", "--rejudge", db, "--format", "json")[0]), self.report())
         self.assert_patch_keeps_the_counts(finding, "fields")
 

@@ -5,18 +5,20 @@ import ctypes
 import json
 import os
 import re
+import select
 import shutil
 import subprocess
 import unittest
 from pathlib import Path
 
-from support import machine
+from support import corpus, machine
 from support.cli import CONTENDED, CTL, PATIENCE, TARGETS, UNTIL_TOLD, wait_until
 from support.programs import ProgramCase
-from support.repair import build_id_of, output_of
+from support.repair import build_id_of, output_of, report_blaming, sites_in
 from support.workloads import BUILD, SOURCES
 
 HEAP = BUILD / "workloads/linear_regression"
+TRIALS = TARGETS / "remap_trials"
 SYS_USERFAULTFD = 323
 
 
@@ -43,6 +45,27 @@ def report_on(program, shift=0):
     repair = {"method": "remap", "instructions": instructions}
     finding = {"id": "1", "kind": "false_sharing", "process": program.name[:15], "repair": repair}
     return {"schema": 1, "findings": [finding]}
+
+
+def report_with_two_methods():
+    report = report_on(TRIALS)
+    report["findings"] += [{**report_blaming(sites_in(TRIALS, "blamed"))["findings"][0], "id": "2"}]
+    return report
+
+
+class Recorded(ProgramCase):
+    def test_what_no_program_file_would_change_is_the_reason(self):
+        """These recordings' programs are absent, so their instructions are unknown too."""
+        for name, reason in (("postgres_xid_scan", "several processes"), ("own_stack", "a stack"),
+                             ("openmp_large", "more pages"), ("ccbench_independent", "no instruction")):
+            with self.subTest(name):
+                (finding,) = corpus.rejudge(corpus.unpack(name, self.scratch))["findings"]
+                self.assertIsNone(finding["repair"]["live"])
+                self.assertIn(reason, finding["repair"]["live_reason"])
+
+    def test_an_absent_program_is_not_said_to_lack_a_build_id(self):
+        (finding,) = corpus.rejudge(corpus.unpack("histogram", self.scratch))["findings"]
+        self.assertIn("no file that could be read", finding["repair"]["reason"])
 
 
 @machine.needs_contention
@@ -117,18 +140,40 @@ class Live(RemapCase):
                 self.assertNotIn("memwatch-agent", thread_names(target.pid))
                 self.finish(target)
 
+    def test_sharing_that_is_left_is_not_called_absent(self):
+        cases = ((TRIALS, "shared", "shared memory"), (TRIALS, "file", "from a file"),
+                 (TARGETS / "shapes", "readers", "may sleep on"))
+        for program, way, reason in cases:
+            with self.subTest(way):
+                self.set_environment(WAY=way)
+                target = self.begin(program)
+                out, _ = self.ctl("fix", target.pid, "--sharing", "--budget", 10, status=1)
+                self.assertRegex(" ".join(out.split()), f"Left: [^.]*{reason}.* is out of reach")
+                self.finish(target)
+
+    def test_a_program_without_a_build_id_can_be_repaired_only_live(self):
+        target = self.begin(self.compile(SOURCES / "ccbench_independent.c", "-Wl,--build-id=none"))
+        _, result = self.fix(target, "--sharing", "--dry-run")
+        repair = result["findings"][0]["repair"]
+        self.assertEqual((repair["live"], repair["method"], result["remap"]["refusal"]), ("remap", None, None))
+        self.assertIn("no build id", repair["reason"])
+        self.finish(target)
+
 
 class InANewRun(RemapCase):
-    def repair(self, report, *command, **how):
+    def blaming(self, report):
         blame = self.scratch / "blame.json"
         blame.write_text(json.dumps(report))
-        return self.ctl("run", "--fix", blame, *self.to_json, "--", *command, **how)
+        return ["run", "--fix", blame, *self.to_json, "--"]
+
+    def repair(self, report, *command, **how):
+        return self.ctl(*self.blaming(report), *command, **how)
 
     def assert_repaired(self, report, *command):
         """A run gets longer only if it ended before the attempt did."""
         for seconds in 1.5, 6, 24:
             self.repair(report, *command, seconds)
-            (outcome,) = self.report()["repairs"]
+            (outcome,) = [each for each in self.report()["repairs"] if each["method"] == "remap"]
             if "ended before" not in (outcome["problem"] or ""):
                 break
         self.assert_measured(outcome["remap"])
@@ -146,6 +191,30 @@ class InANewRun(RemapCase):
         program = self.compile(SOURCES / "ccbench_independent.c", "-static", "-Wl,--build-id")
         self.find(program)
         self.assert_repaired(self.report(), program)
+
+    def test_beside_another_method(self):
+        self.assert_repaired(report_with_two_methods(), TRIALS)
+        other = self.report()["repairs"][1]
+        self.assertEqual((other["method"], other["blocks"], other["problem"]), ("isolate", 1, None))
+
+    def test_a_foiled_attempt_is_made_again(self):
+        for way in "idle", "protect":
+            with self.subTest(way):
+                self.set_environment(WAY=way)
+                ctl = self.start(CTL, *self.blaming(report_on(TRIALS)), TRIALS, UNTIL_TOLD, stdin=subprocess.PIPE)
+                select.select([ctl.stdout], [], [], PATIENCE)
+                self.assertIn("again", self.finish(ctl)[0])
+
+    def test_seccomp_stops_the_command_unless_another_repair_remains(self):
+        def run_confined(report, status):
+            confined = TARGETS / "confined", "filter-reboot", "exec"
+            return self.finish(self.start(*confined, CTL, *self.blaming(report), TRIALS, 0.05), status)
+
+        self.assert_one_line(run_confined(report_on(TRIALS), 1), "its repair is to remap bytes", "seccomp")
+        run_confined(report_with_two_methods(), 0)
+        remap, other = self.report()["repairs"]
+        self.assertIn("seccomp", remap["problem"])
+        self.assertEqual((other["blocks"], other["problem"]), (1, None))
 
     def test_a_wrong_offset_does_no_harm(self):
         for shift in 1, 3, 1 << 40:

@@ -38,7 +38,9 @@ static void add_call(struct mw_repair_site *site, const struct mw_call_chain *ch
 
 	if (!build_id) {
 		site->obstacle =
-			"the code that allocates it has no build id; link with -Wl,--build-id";
+			frame->binary ?
+				"the code that allocates it has no build id; link with -Wl,--build-id" :
+				"the code that allocates it is in no file that could be read";
 		return;
 	}
 	if (!site->mapped && !mw_binary_is_runtime(frame->binary) &&

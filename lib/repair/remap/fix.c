@@ -41,6 +41,12 @@ static void choose_findings(struct mw_sharing_repair *repair)
 	}
 }
 
+static bool has_bytes_to_part(const struct mw_finding *finding)
+{
+	return finding->kind == MW_FALSE_SHARING || finding->repair.live ||
+	       (finding->kind == MW_MIXED_SHARING && finding->fix.keeps_true_sharing);
+}
+
 static void remap_findings(struct mw_sharing_repair *repair)
 {
 	struct mw_live_repair *live = repair->live;
@@ -48,12 +54,12 @@ static void remap_findings(struct mw_sharing_repair *repair)
 					    .turn_ns = TURN_NS,
 					    .is_interrupted = mw_live_repair_is_interrupted };
 	struct mw_remap_result result = {};
-	bool is_needed = false, kept = false;
+	bool kept = false;
 
 	mw_vec_for_each(each, &repair->findings) {
 		const struct mw_finding *finding = *each;
 
-		is_needed |= finding->kind == MW_FALSE_SHARING || finding->repair.live;
+		repair->is_needed |= has_bytes_to_part(finding);
 		if (!finding->repair.live)
 			continue;
 		mw_vec_for_each(instruction, &finding->repair.instructions)
@@ -68,7 +74,7 @@ static void remap_findings(struct mw_sharing_repair *repair)
 			kept = mw_remap(&request, &result);
 		take_result(repair, &result, kept);
 	}
-	live->failed = is_needed && !kept && !live->dry_run;
+	live->failed = repair->is_needed && !kept && !live->dry_run;
 	mw_vec_free(&request.instructions);
 	mw_vec_free(&request.lines);
 }

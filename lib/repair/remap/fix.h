@@ -10,12 +10,14 @@
  * struct mw_sharing_repair - the caller sets @live
  * @state: in which the process was found
  * @findings: all of its sharing, whether or not that can be repaired
+ * @is_needed: some of that is between different bytes
  * @has_remapping: one was tried or found
  */
 struct mw_sharing_repair {
 	struct mw_live_repair *live;
 	enum mw_remap_state state;
 	MW_DECLARE_VEC(const struct mw_finding *) findings;
+	bool is_needed;
 	bool has_remapping;
 	struct mw_remapping remapping;
 };

@@ -115,6 +115,11 @@ void mw_sharing_repair_text(FILE *out, const struct mw_sharing_repair *repair)
 		print_finding(&printer, *finding);
 	if (repair->has_remapping)
 		print_verdict(&printer, repair);
+	else if (repair->is_needed)
+		mw_print_paragraph(
+			&printer, "",
+			"The sharing in process %d is out of reach, so nothing was changed. For a fix in the source: memwatchctl attach %d",
+			pid, pid);
 	else
 		fprintf(out, "Process %d has no %s, so nothing was changed.\n", pid,
 			repair->findings.count ? "bytes that can be parted" : "costly sharing");

@@ -218,11 +218,12 @@ static void say_live_repair(FILE *out, const struct mw_finding *finding)
 	fprintf(out, "`memwatchctl fix %d %s` %s", finding->pid, options[repair->live] ?: "--numa",
 		mw_words_effect(repair->live));
 	if (repair->method == repair->live)
-		fprintf(out, " now, and `run --fix REPORT.json` %s",
+		fprintf(out, " while it runs, and `run --fix REPORT.json` %s",
 			is_remap ? "in a new run" : "from the start");
 	fputc('.', out);
 	if (is_remap)
-		fputs(" With `--dry-run` it checks that the process itself allows that.", out);
+		fputs(" `fix` with `--dry-run` checks whether the process itself allows that.",
+		      out);
 	if (repair->method && repair->method != repair->live)
 		fprintf(out, " From the start, `memwatchctl run --fix REPORT.json` %s.",
 			mw_words_effect(repair->method));
@@ -261,11 +262,12 @@ char *mw_words_remapped(const struct mw_remapping *remapping)
 {
 	if (!remapping->nr_pages)
 		return NULL;
-	return mw_format(
-		"%u groups of bytes in %u page%s, for %u instruction%s; %" PRIu64 " roll-back%s",
-		remapping->nr_groups, remapping->nr_pages, remapping->nr_pages == 1 ? "" : "s",
-		remapping->nr_instructions, remapping->nr_instructions == 1 ? "" : "s",
-		remapping->nr_rollbacks, remapping->nr_rollbacks == 1 ? "" : "s");
+	return mw_format("%u group%s of bytes in %u page%s, for %u instruction%s; %" PRIu64
+			 " roll-back%s",
+			 remapping->nr_groups, remapping->nr_groups == 1 ? "" : "s",
+			 remapping->nr_pages, remapping->nr_pages == 1 ? "" : "s",
+			 remapping->nr_instructions, remapping->nr_instructions == 1 ? "" : "s",
+			 remapping->nr_rollbacks, remapping->nr_rollbacks == 1 ? "" : "s");
 }
 
 char *mw_words_measured_gain(const struct mw_remapping *remapping)
