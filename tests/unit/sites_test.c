@@ -154,7 +154,11 @@ START_TEST(ways_into_a_gate_can_be_run_twice)
 	      "-1: 2 5 / 3 3");
 	GATES("mov $11, %%eax; xor %%edi, %%edi; lea 8(%%rsp), %%rsi; syscall; ret", "11: 2 5 2 5");
 	GATES("mov $11, %%eax; mov (%%rbx), %%rdi; syscall; ret", "11: 2 / 3 5");
-	GATES("mov $11, %%eax; mov %%rdi, (%%rsp); syscall; ret", "11: 2 / 4 5");
+	GATES("mov $11, %%eax; mov %%rdi, (%%rsp); syscall; ret", "11: 2 4 / 5");
+	GATES("mov %%rsi, %%rax; mov 8(%%rsp), %%r8; mov %%r11, 8(%%rsp); syscall; ret",
+	      "-1: 2 5 / 5 3");
+	GATES("mov $11, %%eax; mov %%rdi, (%%rsp); xor %%edi, %%edi; syscall; ret",
+	      "11: 2 2 / 4 5");
 	GATES("mov $11, %%eax; mov %%rbp, %%rsp; syscall; ret", "11: 2 / 3 5");
 	GATES("mov $11, %%eax; lea 1(%%rdi), %%rdi; syscall; ret", "11: 2 / 4 5");
 	GATES("mov $11, %%eax; lea 99(%%rip), %%rdi; syscall; ret", "11: 2 / 7 5");

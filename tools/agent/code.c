@@ -95,15 +95,16 @@ static long map_again(uint64_t start, uint64_t size)
 	return call(mremap, start, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP);
 }
 
-/* Until the gates are in, the program can unload a library that memwatchctl has read. */
+/* If something else had come to lie there, mapping it again would take its pages away. */
 static int add_text(const struct mw_agent_text *text)
 {
-	int err = nr_texts == MAX_TEXTS ? -ENOSPC : guard_range(text->start, text->size);
 	uint64_t word = 0;
 	long pristine;
 
-	if (err || !copy_in(&word, text->start, sizeof(word)) || word != text->first_word)
-		return err ?: -ESTALE;
+	if (nr_texts == MAX_TEXTS)
+		return -ENOSPC;
+	if (!copy_in(&word, text->start, sizeof(word)) || word != text->first_word)
+		return -ESTALE;
 	pristine = map_again(text->start, text->size);
 	if (pristine < 0)
 		return (int)pristine;
@@ -145,7 +146,7 @@ bool keep_only_gates(void)
 	return is_complete;
 }
 
-/* The child of a fork calls this too, with a copy of whatever state the agent was in. */
+/* The loader, which came first, keeps its gates longest. The child of a fork calls this too, in any state. */
 void restore_texts(void)
 {
 	while (nr_texts) {

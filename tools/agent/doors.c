@@ -5,7 +5,7 @@
  */
 #include "agent.h"
 
-#define MAX_GUARDED 1024
+#define MAX_GUARDED 4096
 /* A later thread may get the agent's id. */
 #define MAX_EXIT_POLLS 10000
 #define TURNSTILE_POLL_NS (100 * NSEC_PER_USEC)

@@ -176,7 +176,8 @@ int install_plan(const struct mw_agent_plan *next)
 	int err = next->nr_pages > MW_MAX_SPLIT_PAGES ? -E2BIG : 0;
 
 	switch_off();
-	for_each_switched(area, next)
+	/* Again, since a call of sigaction() may have been just past its gate the first time. */
+	if (next_switched(next, NULL))
 		err = err ?: wrap_handlers();
 	for (uint64_t i = 0; i < next->nr_pages; i++)
 		err = err ?: prepare_page(&pages[i]);
@@ -184,6 +185,8 @@ int install_plan(const struct mw_agent_plan *next)
 		err = err ?: add_area(&areas[i]);
 	for (uint64_t i = 0; i < next->nr_texts; i++)
 		err = err ?: patch_text(&texts[i]);
+	if (next->completes_gates)
+		err = err ?: wrap_handlers();
 	if (err)
 		return err;
 	retire_plan();

@@ -154,7 +154,7 @@ static int obey(const struct mw_agent_request *request, int descriptor)
 	case MW_AGENT_RESERVE:
 		return reserve(request->address, request->size);
 	case MW_AGENT_GUARD:
-		return guard_range(request->address, PAGE);
+		return guard_range(request->address, request->size);
 	case MW_AGENT_INSTALL:
 		return install(request->address);
 	case MW_AGENT_SWITCH_OFF:

@@ -89,7 +89,8 @@ static uint64_t pack_plan(struct parcel *parcel, const struct mw_delivery *deliv
 {
 	MW_DECLARE_VEC(struct mw_agent_area) areas = {};
 	MW_DECLARE_VEC(struct mw_agent_text) texts = {};
-	struct mw_agent_plan plan = { .nr_pages = delivery->pages.count };
+	struct mw_agent_plan plan = { .nr_pages = delivery->pages.count,
+				      .completes_gates = delivery->completes_gates };
 
 	/* The hops come after the code that they lead to, since threads may be taking them already. */
 	mw_vec_for_each(code, &delivery->code)

@@ -16,6 +16,7 @@ struct mw_delivery {
 	MW_DECLARE_VEC(struct mw_translation) code;
 	MW_DECLARE_VEC(struct mw_patched_text) texts;
 	MW_DECLARE_VEC(struct mw_agent_page) pages;
+	bool completes_gates;
 };
 
 /* Adds @text as our copy is now. @is_patched has an entry for each of its pages. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <elfutils/libdwelf.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -46,10 +48,14 @@ static void add_range(void *context, pid_t pid, const struct mw_map_event *event
 void mw_loaded_code_init(struct mw_loaded_code *code, pid_t pid)
 {
 	pid_t tid = mw_procfs_live_thread(pid) ?: pid;
+	char link[32];
 
 	*code = (struct mw_loaded_code){};
 	if (!mw_read_text(code->name, sizeof(code->name), "/proc/%d/comm", pid))
 		mw_text_defuse(code->name);
+	snprintf(link, sizeof(link), "/proc/%d/exe", tid);
+	if (readlink(link, code->program, sizeof(code->program) - 1) < 0)
+		code->program[0] = '\0';
 	mw_procfs_mappings(tid, tid, add_range, code);
 }
 
@@ -75,7 +81,7 @@ static const struct mw_mapping *mapping_of(const struct mw_loaded_code *code,
 bool mw_loaded_code_locate(const struct mw_loaded_code *code, const struct mw_finding *finding,
 			   struct mw_remap_request *request)
 {
-	/* Every program has the C library, so only the name can tell that its code is meant. */
+	/* Other programs may have the same libraries, so without code of its own only the name can tell. */
 	bool is_meant = mw_text_equal(code->name, finding->process_name);
 
 	mw_vec_for_each(instruction, &finding->repair.instructions) {
@@ -83,7 +89,7 @@ bool mw_loaded_code_locate(const struct mw_loaded_code *code, const struct mw_fi
 
 		if (!mapping)
 			return false;
-		is_meant |= !mapping->image->is_c_library;
+		is_meant |= !strcmp(mapping->image->path, code->program);
 	}
 	if (!is_meant)
 		return false;

@@ -3,6 +3,8 @@
 #ifndef MW_REPAIR_REMAP_LOCATE_H
 #define MW_REPAIR_REMAP_LOCATE_H
 
+#include <limits.h>
+
 #include "finding/finding.h"
 #include "process/image.h"
 #include "repair/remap/remap.h"
@@ -10,6 +12,7 @@
 /* The code that a process maps from files. The build ids are read from those very files. */
 struct mw_loaded_code {
 	char name[32];
+	char program[PATH_MAX];
 	struct mw_table images;
 	MW_DECLARE_VEC(struct mw_loaded_range) ranges;
 };

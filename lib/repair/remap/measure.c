@@ -140,8 +140,7 @@ static bool judge(struct mw_operation *operation, double on_seconds)
 				 *operation->culprit.text ? operation->culprit.text :
 							    "too many instructions use the page");
 	return result->gain.speedup_low >= MIN_SPEEDUP ||
-	       mw_refuse(operation->refusal, MW_REMAP_NO_GAIN,
-			 "the repair was not measured to gain %.0f%% or more",
+	       mw_refuse(operation->refusal, MW_REMAP_NO_GAIN, "its gain may be under %.0f%%",
 			 100 * (MIN_SPEEDUP - 1));
 }
 

@@ -139,7 +139,10 @@ static uint64_t add_at_best(struct mw_jumps *jumps, const struct mw_way_in *ways
 	return mw_jumps_add(jumps, sorted, nr_sorted, target);
 }
 
-/* The call itself comes last, since threads would then sleep in our code, even after the repair's end. */
+/*
+ * With a jump in the place of the call itself, threads sleep in our code, even after the repair's end. But an
+ * unknown call may be one that can be cancelled, and a gate that cannot restart would lose the cancel.
+ */
 static struct mw_gate choose_gate(struct mw_jumps *jumps, const struct mw_site *site,
 				  uint64_t entry)
 {
@@ -147,6 +150,8 @@ static struct mw_gate choose_gate(struct mw_jumps *jumps, const struct mw_site *
 	uint64_t start =
 		add_at_best(jumps, site->ways_in + nr_own, site->nr_ways_in - nr_own, entry);
 
+	if (!start && site->call == MW_UNKNOWN_CALL)
+		start = mw_jumps_add(jumps, site->ways_in, nr_own, entry);
 	if (start)
 		return (struct mw_gate){ site, start, true };
 	start = add_at_best(jumps, site->last_resorts, site->nr_last_resorts, entry);
@@ -195,14 +200,14 @@ static bool add_gates(struct mw_operation *operation, struct mw_module *module,
 	return done;
 }
 
-bool mw_operation_install_gates(struct mw_operation *operation)
+bool mw_operation_install_gates(struct mw_operation *operation, bool of_loader)
 {
-	struct mw_delivery delivery = {};
+	struct mw_delivery delivery = { .completes_gates = !of_loader };
 	bool done = true;
 
 	mw_vec_for_each(module, &operation->modules)
-		done = done &&
-		       (!module->gate_sites.list.count || add_gates(operation, module, &delivery));
+		if (module->gate_sites.list.count && module->is_loader == of_loader)
+			done = done && add_gates(operation, module, &delivery);
 	done = done && mw_deliver(&delivery, &operation->hops);
 	mw_delivery_uninit(&delivery);
 	return done;

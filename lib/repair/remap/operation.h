@@ -16,6 +16,7 @@
 
 /**
  * struct mw_module - one of the patient's texts
+ * @is_loader: it is the code that loads and unloads libraries
  * @is_patched: for each of its pages, whether a jump has ever been there
  * @is_checked: for whether its code can be translated; if not, @obstacle says why
  * @is_translated: in the plan that is installed
@@ -24,6 +25,7 @@ struct mw_module {
 	struct mw_text *text;
 	struct mw_sites gate_sites;
 	struct mw_jumps gates;
+	bool is_loader;
 	bool *is_patched;
 	bool is_checked;
 	struct mw_refusal obstacle;
@@ -75,7 +77,8 @@ void mw_operation_forget_code(struct mw_operation *operation);
 /* Whether the instruction can be redirected; @has_run as in mw_arch_site_at(). */
 bool mw_operation_can_redirect(struct mw_operation *operation, uint64_t instruction, bool has_run,
 			       struct mw_refusal *why_not);
-bool mw_operation_install_gates(struct mw_operation *operation);
+/* Those of the loader, or all others. */
+bool mw_operation_install_gates(struct mw_operation *operation, bool of_loader);
 /* Installs @layout, switched off. It records in, or counts in, those of the two tables that are not 0. */
 bool mw_operation_install(struct mw_operation *operation, struct mw_remap_layout *layout,
 			  uint64_t sightings, uint64_t counters);

@@ -50,7 +50,7 @@ enum mw_agent_verb {
 	MW_AGENT_ARM,
 	/* Maps @size zeroed bytes at @address or, if that is 0, anywhere. */
 	MW_AGENT_RESERVE,
-	/* Has the gates look out for the page at @address. */
+	/* Has the gates look out for @size bytes at @address. */
 	MW_AGENT_GUARD,
 	/* Switches off, and replaces the last plan by the struct mw_agent_plan at @address. */
 	MW_AGENT_INSTALL,
@@ -174,7 +174,7 @@ struct mw_agent_text {
 	uint64_t nr_patches;
 };
 
-/* It stays where it is, with all that it refers to. */
+/* It stays where it is, with all that it refers to. Once it @completes_gates, handlers can be wrapped unseen. */
 struct mw_agent_plan {
 	uint64_t areas;
 	uint64_t nr_areas;
@@ -182,6 +182,7 @@ struct mw_agent_plan {
 	uint64_t nr_pages;
 	uint64_t texts;
 	uint64_t nr_texts;
+	uint64_t completes_gates;
 };
 
 #endif

@@ -3,9 +3,11 @@
  * A thread may be just past a gate as that is put in, or as it learns of a page. So after either change we
  * wait for such calls to end, and only then check that the process is still as it was.
  */
+#include <elf.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "process/procfs.h"
 #include "repair/remap/fitness.h"
 #include "repair/remap/gated.h"
@@ -81,7 +83,64 @@ static bool has_same_code(struct mw_operation *operation)
 			return mw_refuse(operation->refusal, MW_REMAP_SYSTEM_CALL,
 					 "it has just loaded %s; try again", vma->path);
 	}
+	mw_vec_for_each(text, &operation->texts.list) {
+		const struct mw_vma *vma = mw_patient_vma(&operation->patient, text->start);
+
+		if (!vma || !vma->executable)
+			return mw_refuse(operation->refusal, MW_REMAP_SYSTEM_CALL,
+					 "it has just unloaded %s; try again", text->path);
+	}
 	return true;
+}
+
+/* The dynamic loader's first page, or in a static program its entry; 0 if that cannot be read. */
+static uint64_t address_in_loader(const struct mw_patient *patient)
+{
+	int fd = mw_open_regular("/proc/%d/auxv", patient->tid);
+	uint64_t base = 0, entry = 0;
+	Elf64_auxv_t item;
+
+	while (fd >= 0 && read(fd, &item, sizeof(item)) == sizeof(item)) {
+		base = item.a_type == AT_BASE ? item.a_un.a_val : base;
+		entry = item.a_type == AT_ENTRY ? item.a_un.a_val : entry;
+	}
+	if (fd >= 0)
+		close(fd);
+	return base ?: entry;
+}
+
+static bool guard(struct mw_operation *operation, uint64_t start, uint64_t size)
+{
+	struct mw_agent_request request = { .verb = MW_AGENT_GUARD,
+					    .address = start,
+					    .size = size };
+
+	return mw_agent_order(&operation->agent, request, "guard its memory");
+}
+
+static bool settle_gates(struct mw_operation *operation, bool of_loader)
+{
+	return mw_operation_install_gates(operation, of_loader) && wait_for_calls(operation) &&
+	       has_same_code(operation);
+}
+
+/*
+ * The loader comes first. If a patched library were unloaded unseen, undoing the repair would put its code
+ * over whatever had come to lie there.
+ */
+static bool install_gates(struct mw_operation *operation)
+{
+	const struct mw_vma *loader =
+		mw_patient_vma(&operation->patient, address_in_loader(&operation->patient));
+
+	if (!loader)
+		return mw_refuse(operation->refusal, MW_REMAP_CODE, "its loader cannot be found");
+	mw_vec_for_each(module, &operation->modules)
+		module->is_loader = !strcmp(module->text->path, loader->path);
+	mw_vec_for_each(text, &operation->texts.list)
+		if (!guard(operation, text->start, text->size))
+			return false;
+	return settle_gates(operation, true) && settle_gates(operation, false);
 }
 
 /* The signature of the C library's own registration has been looked for. */
@@ -105,8 +164,7 @@ bool mw_operation_open(struct mw_operation *operation)
 	size_t counters_size = sizeof(struct mw_pass_counter) << MW_COUNTER_BITS;
 
 	if (!mw_operation_goes_on(operation) || !mw_agent_load(agent) ||
-	    !has_usual_signature(operation) || !mw_operation_install_gates(operation) ||
-	    !wait_for_calls(operation) || !has_same_code(operation) ||
+	    !has_usual_signature(operation) || !install_gates(operation) ||
 	    !mw_remap_suits_process(&operation->patient, agent->tid, operation->refusal))
 		return false;
 	operation->sightings = mw_room_anywhere(agent, sightings_size + counters_size + 1);
@@ -137,11 +195,8 @@ bool mw_operation_guard_homes(struct mw_operation *operation)
 	if (!mw_patient_refresh(&operation->patient, operation->refusal) ||
 	    !keep_fit_homes(operation))
 		return false;
-	mw_vec_for_each(home, &operation->homes.list) {
-		struct mw_agent_request request = { .verb = MW_AGENT_GUARD, .address = *home };
-
-		if (!mw_agent_order(&operation->agent, request, "guard the page"))
+	mw_vec_for_each(home, &operation->homes.list)
+		if (!guard(operation, *home, MW_SMALL_PAGE_SIZE))
 			return false;
-	}
 	return wait_for_calls(operation) && keep_fit_homes(operation);
 }

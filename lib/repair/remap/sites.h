@@ -45,7 +45,7 @@ bool mw_arch_site_at(const struct mw_text *text, uint64_t address, bool has_run,
  * Appends, in order, each system call instruction that might make one of the calls in gated.h. All that
  * reaches such a call passes each of its ways in. The instructions from a way in up to the call can
  * be broken off anywhere and run again from the start, with the same result, and they touch no
- * memory but to read the stack, and work at any address. Refuses code that could make such a call unseen.
+ * memory but the stack, and work at any address. Refuses code that could make such a call unseen.
  */
 bool mw_arch_find_gates(const struct mw_text *text, struct mw_sites *sites,
 			struct mw_refusal *refusal);

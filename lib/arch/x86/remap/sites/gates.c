@@ -10,8 +10,8 @@
 
 #define MAX_STEPS_BACK 16
 
-/* Adds the registers that @view reads to @read. Returns false if it does more than set general registers and flags. */
-static bool only_sets_registers(const struct zydis_view *view, uint32_t *read)
+/* Adds the registers that @view reads to @read. Returns false if it does more than set general registers, flags and the stack. */
+static bool only_sets_values(const struct zydis_view *view, uint32_t *read)
 {
 	switch (view->instruction.mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
@@ -39,8 +39,7 @@ static bool only_sets_registers(const struct zydis_view *view, uint32_t *read)
 				*read |= x86_general_bit(operand->reg.value);
 		} else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 			if (operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN &&
-			    (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ||
-			     operand->mem.base != ZYDIS_REGISTER_RSP || operand->mem.index ||
+			    (operand->mem.base != ZYDIS_REGISTER_RSP || operand->mem.index ||
 			     operand->mem.segment != ZYDIS_REGISTER_SS))
 				return false;
 			*read |= x86_general_bit(operand->mem.base) |
@@ -50,19 +49,28 @@ static bool only_sets_registers(const struct zydis_view *view, uint32_t *read)
 	return true;
 }
 
-/* @written has the registers that the instructions after @step set, and gets its own too. */
+/* What the instructions up to the call set. Nothing before them may read that. */
+struct effects {
+	uint32_t registers;
+	bool stack;
+};
+
+/* @later is about the instructions after @step, and gets its own too. */
 static bool can_be_repeated(const struct mw_text *text, const struct x86_step *step,
-			    uint32_t *written)
+			    struct effects *later)
 {
 	struct zydis_view view;
 	uint32_t read = 0;
 
-	if (!x86_step_view(text, step, &view) ||
+	if (later->stack || !x86_step_view(text, step, &view) ||
 	    view.instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE ||
-	    !only_sets_registers(&view, &read))
+	    !only_sets_values(&view, &read))
 		return false;
-	*written |= x86_general_writes(&view);
-	return !(*written & (read | x86_general_bit(ZYDIS_REGISTER_RSP)));
+	later->registers |= x86_general_writes(&view);
+	/* glibc's cancellable calls end in such a store, and a cancel is lost unless their gate can restart. */
+	later->stack = view.operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		       view.operands->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+	return !(later->registers & (read | x86_general_bit(ZYDIS_REGISTER_RSP)));
 }
 
 static void add_gate(struct mw_sites *sites, const struct x86_sweep *sweep,
@@ -71,7 +79,7 @@ static void add_gate(struct mw_sites *sites, const struct x86_sweep *sweep,
 	const struct mw_text *text = sweep->text;
 	struct mw_site *site = mw_vec_push(&sites->list);
 	bool is_repeatable = true;
-	uint32_t written = 0;
+	struct effects later = {};
 
 	*site = (struct mw_site){ .address = text->start + step->at, .call = number };
 	x86_add_way_in(site->ways_in, &site->nr_ways_in, text, step);
@@ -81,7 +89,7 @@ static void add_gate(struct mw_sites *sites, const struct x86_sweep *sweep,
 		if (!x86_step_is_straight(step) || step->is_cut || step->is_torn ||
 		    step->is_padding)
 			return;
-		is_repeatable = is_repeatable && can_be_repeated(text, step, &written);
+		is_repeatable = is_repeatable && can_be_repeated(text, step, &later);
 		if (is_repeatable)
 			x86_add_way_in(site->ways_in, &site->nr_ways_in, text, step);
 		else
