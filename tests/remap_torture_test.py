@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 from remap_commands_test import cannot_remap
-from support import machine, marks, torture
+from support import evidence, machine, marks, torture
 from support.torture import BUILDS, ENDINGS, HAZARDS, STORAGES, Victim
 
 SEED = 1
@@ -52,6 +52,15 @@ class Torture(unittest.TestCase):
         for deed, call in (("dlopen", "mmap"), ("seccomp", "seccomp")):
             victim.repair()
             victim.end_by(deed, call)
+
+    def test_a_library_is_unloaded_as_soon_as_it_is_patched(self):
+        with Victim("pie-O2", "heap", SEED) as victim:
+            victim.do("plug")
+            subprocess.run(victim.driver_command("keep"), capture_output=True)
+            evidence.wait_until(lambda: not victim.has_agent())
+            victim.do("unplugged")
+            victim.do("check")
+            self.assertIn("it called munmap", victim.status().ending)
 
     @unittest.skipUnless(os.access("/dev/userfaultfd", os.W_OK) and os.geteuid() == 0, "needs root and that device")
     def test_root_repairs_another_users_process(self):

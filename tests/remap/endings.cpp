@@ -2,6 +2,7 @@
 /* System calls that must end the repair before they take effect. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
@@ -92,6 +93,56 @@ void load_library(void)
 	await(is_on());
 	expect(dlopen("libresolv.so.2", RTLD_LAZY));
 #endif
+}
+
+static struct {
+	void *handle;
+	char *code;
+	size_t size;
+	pthread_t unloader;
+} plugin;
+
+static int find_plugin_code(struct dl_phdr_info *file, size_t, void *)
+{
+	for (int i = 0; strstr(file->dlpi_name, "libgomp") && i < file->dlpi_phnum; i++) {
+		if (file->dlpi_phdr[i].p_type == PT_LOAD && file->dlpi_phdr[i].p_flags & PF_X) {
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+			plugin.code =
+				(char *)((file->dlpi_addr + file->dlpi_phdr[i].p_vaddr) & -PAGE);
+			plugin.size = file->dlpi_phdr[i].p_memsz;
+		}
+	}
+	return 0;
+}
+
+static void *unload_when_patched(void *pristine)
+{
+	while (!memcmp(plugin.code, pristine, plugin.size))
+		sched_yield();
+	expect(!dlclose(plugin.handle));
+	expect(mmap(plugin.code, plugin.size, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == plugin.code);
+	free(pristine);
+	return NULL;
+}
+
+/* The library has system calls of its own, and so gets gates. */
+void load_plugin(void)
+{
+#ifndef IS_STATIC
+	plugin.handle = dlopen("libgomp.so.1", RTLD_LAZY);
+#endif
+	dl_iterate_phdr(find_plugin_code, NULL);
+	expect(plugin.handle && plugin.code);
+	plugin.unloader = start_thread(unload_when_patched,
+				       memcpy(malloc(plugin.size), plugin.code, plugin.size));
+}
+
+void check_plugins_place(void)
+{
+	expect(!pthread_join(plugin.unloader, NULL));
+	for (size_t i = 0; i < plugin.size; i++)
+		expect(!plugin.code[i]);
 }
 
 /* /proc/self/task has a link for each thread. */

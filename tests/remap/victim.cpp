@@ -189,6 +189,8 @@ static const struct {
 	{ "unshare", unshare_nothing },
 	{ "realtime", ask_for_real_time },
 	{ "scan", read_all_memory },
+	{ "plug", load_plugin },
+	{ "unplugged", check_plugins_place },
 	{ "seccomp", filter_calls },
 	{ "robust", abandon_mutex },
 	{ "inherit", inherit_priority },

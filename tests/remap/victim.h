@@ -141,6 +141,9 @@ void move_page(void);
 void grow_block(void);
 void trim_heap(void);
 void load_library(void);
+/* These two come before a repair, and after its end. */
+void load_plugin(void);
+void check_plugins_place(void);
 void set_user(void);
 void unshare_nothing(void);
 void ask_for_real_time(void);
