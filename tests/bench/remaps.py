@@ -2,6 +2,7 @@
 """What remapping gains, against a fix in the source."""
 
 import json
+import math
 import re
 import statistics
 import subprocess
@@ -28,8 +29,8 @@ class Run(NamedTuple):
 
 
 def command_of(program, seconds):
-    """The demo always runs for two seconds."""
-    return [program] if program.parent == DEMO.parent else [program, str(seconds)]
+    """The demo takes whole seconds."""
+    return [program, str(math.ceil(seconds) if program.parent == DEMO.parent else seconds)]
 
 
 def finish(process, remap=None):

@@ -43,20 +43,25 @@ static void *sender(void *unused)
 	return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	int seconds = RUN_SECONDS;
 	pthread_t threads[2];
 
+	if (argc > 1 && (sscanf(argv[1], "%d", &seconds) != 1 || seconds < 1)) {
+		fputs("usage: server_stats [SECONDS]\n", stderr);
+		return 2;
+	}
 	if (pthread_create(&threads[0], NULL, receiver, NULL) ||
 	    pthread_create(&threads[1], NULL, sender, NULL)) {
 		fputs("cannot start a thread\n", stderr);
 		return 1;
 	}
-	sleep(RUN_SECONDS);
+	sleep(seconds);
 	stop.requested = true;
 	pthread_join(threads[0], NULL);
 	pthread_join(threads[1], NULL);
 	printf("%ld million events a second\n",
-	       (stats.requests_received + stats.replies_sent) / RUN_SECONDS / 1000000);
+	       (stats.requests_received + stats.replies_sent) / seconds / 1000000);
 	return 0;
 }
