@@ -143,22 +143,6 @@ static const char *add_huge_pages(struct mw_repair_plan *plan, const struct mw_f
 	return NULL;
 }
 
-/* The command inherits our seccomp filter and our rights. What else would hinder us need not hinder it. */
-static bool may_remap(struct mw_refusal *refusal)
-{
-	struct mw_refusal ours = {};
-	struct mw_patient self;
-
-	if (!mw_remap_suits_kernel(refusal))
-		return false;
-	if (mw_patient_open(&self, getpid(), &ours))
-		mw_remap_suits_process(&self, 0, &ours);
-	mw_patient_close(&self);
-	if (ours.obstacle == MW_REMAP_SECCOMP || ours.obstacle == MW_REMAP_NO_USERFAULTFD)
-		*refusal = ours;
-	return !refusal->obstacle;
-}
-
 static const char *add_remapping(struct mw_repair_plan *plan, const struct mw_finding *finding)
 {
 	const struct mw_repair *repair = &finding->repair;
@@ -169,7 +153,9 @@ static const char *add_remapping(struct mw_repair_plan *plan, const struct mw_fi
 	mw_vec_for_each(instruction, &repair->instructions)
 		if (!is_sound(&instruction->code))
 			return "an instruction that lacks a `path`, a `build_id` or an `offset` in hexadecimal";
-	if (plan->no_remapping.obstacle || (!plan->remappings && !may_remap(&plan->no_remapping))) {
+	if (plan->no_remapping.obstacle ||
+	    (!plan->remappings && (!mw_remap_suits_kernel(&plan->no_remapping) ||
+				   !mw_remap_suits_our_children(&plan->no_remapping)))) {
 		planned.obstacle = plan->no_remapping.why.text;
 	} else {
 		plan->remappings = plan->remappings ?: mw_remappings_new();

@@ -106,9 +106,10 @@ static int find_plugin_code(struct dl_phdr_info *file, size_t, void *)
 {
 	for (int i = 0; strstr(file->dlpi_name, "libgomp") && i < file->dlpi_phnum; i++) {
 		if (file->dlpi_phdr[i].p_type == PT_LOAD && file->dlpi_phdr[i].p_flags & PF_X) {
-			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+			uintptr_t start = file->dlpi_addr + file->dlpi_phdr[i].p_vaddr;
+
 			plugin.code =
-				(char *)((file->dlpi_addr + file->dlpi_phdr[i].p_vaddr) & -PAGE);
+				(char *)(start & -PAGE); /* NOLINT(performance-no-int-to-ptr) */
 			plugin.size = file->dlpi_phdr[i].p_memsz;
 		}
 	}

@@ -151,12 +151,18 @@ static void add_status(struct status *status, pid_t pid, pid_t tid)
 	fclose(file);
 }
 
+static bool has_no_filter(const struct status *status, struct mw_refusal *refusal)
+{
+	return !status->has_seccomp ||
+	       mw_refuse(
+		       refusal, MW_REMAP_SECCOMP,
+		       "it runs under seccomp, which could kill it for a system call that the repair makes");
+}
+
 static bool suits_status(const struct status *status, struct mw_refusal *refusal)
 {
-	if (status->has_seccomp)
-		return mw_refuse(
-			refusal, MW_REMAP_SECCOMP,
-			"it runs under seccomp, which could kill it for a system call that the repair makes");
+	if (!has_no_filter(status, refusal))
+		return false;
 	if (status->tracer)
 		return mw_refuse(refusal, MW_REMAP_DEBUGGER,
 				 "process %ld is tracing it; detach that first", status->tracer);
@@ -276,6 +282,14 @@ static bool can_get_userfaultfd(const struct status *status, pid_t tid, struct m
 			"that takes a userfaultfd; use sudo, get access to /dev/userfaultfd, or set vm.unprivileged_userfaultfd=1");
 	close(device);
 	return true;
+}
+
+bool mw_remap_suits_our_children(struct mw_refusal *refusal)
+{
+	struct status status = {};
+
+	add_status(&status, getpid(), getpid());
+	return has_no_filter(&status, refusal) && can_get_userfaultfd(&status, getpid(), refusal);
 }
 
 static bool has_no_real_time_thread(const struct mw_pids *tids, struct mw_refusal *refusal)

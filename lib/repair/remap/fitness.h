@@ -7,6 +7,8 @@
 
 /* Whether the kernel can do it at all. */
 bool mw_remap_suits_kernel(struct mw_refusal *refusal);
+/* Whether the seccomp filter and the rights that they inherit from us allow it. */
+bool mw_remap_suits_our_children(struct mw_refusal *refusal);
 /* @agent is the thread of ours that it has already, or 0. */
 bool mw_remap_suits_process(const struct mw_patient *patient, pid_t agent,
 			    struct mw_refusal *refusal);

@@ -81,7 +81,8 @@ static bool is_known(const struct mw_hops *hops, uint64_t page)
 
 static bool is_earlier_hop_page(const struct mw_patient *patient, uint64_t page, uint8_t *bytes)
 {
-	return mw_patient_has_our_code(patient, page) && mw_patient_read(patient, page, bytes, PAGE) &&
+	return mw_patient_has_our_code(patient, page) &&
+	       mw_patient_read(patient, page, bytes, PAGE) &&
 	       !memcmp(bytes, MW_HOPS_MARK, sizeof(MW_HOPS_MARK));
 }
 

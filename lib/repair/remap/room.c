@@ -53,7 +53,8 @@ static uint64_t best_place(const struct mw_patient *patient, uint64_t near, uint
 
 	mw_vec_for_each(vma, &patient->vmas) {
 		struct gap gap = gap_before(patient, vma);
-		uint64_t place = min(mw_since(gap.end, size), round_up(near + GIB, MW_SMALL_PAGE_SIZE));
+		uint64_t place =
+			min(mw_since(gap.end, size), round_up(near + GIB, MW_SMALL_PAGE_SIZE));
 		uint64_t cost = mw_distance(place, near) + (place < gap.heap_limit ? GIB / 2 : 0);
 
 		if (place >= gap.start && cost < lowest_cost) {

@@ -115,7 +115,7 @@ static bool guard(struct mw_operation *operation, uint64_t start, uint64_t size)
 					    .address = start,
 					    .size = size };
 
-	return mw_agent_order(&operation->agent, request, "guard its memory");
+	return mw_agent_order(&operation->agent, request, "watch over its memory");
 }
 
 static bool settle_gates(struct mw_operation *operation, bool of_loader)

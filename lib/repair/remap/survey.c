@@ -41,7 +41,8 @@ static void take_sighting(struct mw_operation *operation, struct mw_table *forms
 			  const struct mw_sighting *seen)
 {
 	uint64_t thread = seen->mark - (seen->instruction << MW_MARK_SHIFT);
-	uint64_t key = mw_hash(mw_hash(mw_hash(thread, seen->instruction), seen->base), seen->index);
+	uint64_t key =
+		mw_hash(mw_hash(mw_hash(thread, seen->instruction), seen->base), seen->index);
 	uintptr_t number = (uintptr_t)mw_table_get(&operation->touch_numbers, key);
 	struct mw_touches *touches = &operation->touches;
 	const struct mw_access_form *form;
@@ -84,7 +85,8 @@ static bool look(struct mw_operation *operation, struct mw_table *forms, struct 
 
 bool mw_operation_survey(struct mw_operation *operation)
 {
-	struct mw_agent_request on = { .verb = MW_AGENT_SWITCH_ON, .duration_ns = MW_ROLLBACK_PAUSE_NS };
+	struct mw_agent_request on = { .verb = MW_AGENT_SWITCH_ON,
+				       .duration_ns = MW_ROLLBACK_PAUSE_NS };
 	struct mw_agent_request off = { .verb = MW_AGENT_SWITCH_OFF };
 	struct mw_access_form *form;
 	struct mw_table forms = {};
