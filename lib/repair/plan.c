@@ -143,6 +143,11 @@ static const char *add_huge_pages(struct mw_repair_plan *plan, const struct mw_f
 	return NULL;
 }
 
+static bool may_remap(struct mw_refusal *refusal)
+{
+	return mw_remap_suits_kernel(refusal) && mw_remap_suits_our_children(refusal);
+}
+
 static const char *add_remapping(struct mw_repair_plan *plan, const struct mw_finding *finding)
 {
 	const struct mw_repair *repair = &finding->repair;
@@ -153,9 +158,7 @@ static const char *add_remapping(struct mw_repair_plan *plan, const struct mw_fi
 	mw_vec_for_each(instruction, &repair->instructions)
 		if (!is_sound(&instruction->code))
 			return "an instruction that lacks a `path`, a `build_id` or an `offset` in hexadecimal";
-	if (plan->no_remapping.obstacle ||
-	    (!plan->remappings && (!mw_remap_suits_kernel(&plan->no_remapping) ||
-				   !mw_remap_suits_our_children(&plan->no_remapping)))) {
+	if (plan->no_remapping.obstacle || (!plan->remappings && !may_remap(&plan->no_remapping))) {
 		planned.obstacle = plan->no_remapping.why.text;
 	} else {
 		plan->remappings = plan->remappings ?: mw_remappings_new();
