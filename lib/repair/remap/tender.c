@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "process/procfs.h"
 #include "repair/family.h"
 #include "repair/remap/locate.h"
 #include "repair/remap/tender.h"
+#include "repair/remap/threads.h"
 
 /* Each has a bit in a word. */
 #define MAX_FINDINGS 64
@@ -211,17 +211,6 @@ static void hear_worker(struct tender *tender, struct charge *charge)
 	conclude_attempt(tender, charge, &result);
 }
 
-static bool is_running(pid_t pid, pid_t tid)
-{
-	char stat[128];
-	const char *name_end;
-
-	if (mw_read_text(stat, sizeof(stat), "/proc/%d/task/%d/stat", pid, tid))
-		return false;
-	name_end = strrchr(stat, ')');
-	return name_end && !strncmp(name_end, ") R", 3);
-}
-
 static bool has_two_running_threads(pid_t pid)
 {
 	struct mw_pids threads = {};
@@ -229,7 +218,7 @@ static bool has_two_running_threads(pid_t pid)
 
 	mw_procfs_threads(pid, &threads);
 	for (size_t i = 0; threads.list.count > 1 && i < threads.list.count && count < 2; i++)
-		count += is_running(pid, threads.list.items[i]);
+		count += mw_thread_state(pid, threads.list.items[i]) == 'R';
 	mw_vec_free(&threads.list);
 	return count == 2;
 }
